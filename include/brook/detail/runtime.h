@@ -1,0 +1,93 @@
+// What the typed headers and generated code ask of libbrook. Not for programs to call.
+// Every function may be called from any thread, and none throws.
+#ifndef FRESHET_BROOK_DETAIL_RUNTIME_H
+#define FRESHET_BROOK_DETAIL_RUNTIME_H
+
+#include <stddef.h>
+
+#define FRESHET_API __attribute__((visibility("default")))
+
+namespace brook {
+
+enum BRerror {
+  BR_NO_ERROR = 0,
+  BR_ERROR_DECLARATION,
+  BR_ERROR_READ,
+  BR_ERROR_WRITE,
+  BR_ERROR_KERNEL,
+  BR_ERROR_DOMAIN,
+  BR_ERROR_ASSIGN,
+  BR_ERROR_INVALID_PARAMATER,  // Brook+'s spelling
+  BR_ERROR_NOT_SUPPORTED,
+  BR_ERROR_WARNING
+};
+
+// Waits for all work on all devices.
+FRESHET_API void finish();
+
+namespace detail {
+
+// A whole stream or a domain of one, counted by reference. Null stands for a stream that was never
+// declared, and every function accepts it.
+struct View;
+
+// Extents and positions come x first. Bad ones give a view that carries an error.
+FRESHET_API View* create(size_t element_bytes, unsigned rank, const long long* extents);
+FRESHET_API View* domain(View* view, unsigned rank, const long long* start, const long long* end);
+FRESHET_API void retain(View* view);
+FRESHET_API void release(View* view);
+
+FRESHET_API unsigned rank(const View* view);
+FRESHET_API const unsigned* extents(const View* view);  // four of them, padded with 1
+
+FRESHET_API void read(View* view, const void* from, const char* flags);
+FRESHET_API void write(View* view, void* to, const char* flags);
+FRESHET_API void assign(View* to, View* from);
+FRESHET_API bool finish(View* view);  // false if the stream carries an error
+FRESHET_API bool is_sync(View* view);
+FRESHET_API BRerror take_error(View* view);
+FRESHET_API const char* take_error_log(View* view);  // valid until this thread asks again
+
+enum FloatMode { kDefaultFloat, kStrictFloat, kFastFloat };
+
+// The kernels of one .br file. Generated code keeps these two in static storage, with `state` null.
+struct Module {
+  const char* source;  // preprocessed, with line markers
+  FloatMode float_mode;
+  void* state;
+};
+
+struct Kernel {
+  Module* module;
+  const char* name;
+  void* state;
+};
+
+// A view, or else `bytes` of host memory: a constant, or the variable that receives a reduction.
+struct Argument {
+  View* view;
+  const void* data;
+  size_t bytes;
+};
+
+// The arguments are in the order of the kernel's parameters.
+FRESHET_API void call(Kernel& kernel, const Argument* arguments, size_t count);
+
+// Devices are numbered from 0 across all back ends, best first, and live as long as the process.
+struct DeviceInfo {
+  const char* backend;  // "cuda", "opencl", "cpu" or "check"
+  const char* name;
+  bool is_gpu;
+};
+
+// The devices of a type ("cal", "cpu" or "all"), as up to `capacity` numbers. Returns their count.
+FRESHET_API unsigned find_devices(const char* type, unsigned* numbers, unsigned capacity);
+FRESHET_API DeviceInfo device_info(unsigned number);
+// The device on which the calling thread's new streams live.
+FRESHET_API unsigned current_device();
+FRESHET_API void use_device(unsigned number);
+
+}  // namespace detail
+}  // namespace brook
+
+#endif

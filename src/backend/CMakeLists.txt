@@ -1,0 +1,6 @@
+freshet_part(backend USES plan)
+foreach(part host check cpu gpu cuda opencl registry)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

@@ -1,0 +1,91 @@
+// Every operation of the IR, with its meaning and its properties.
+//
+// Arithmetic is total, so any of it may be speculated, and it is the same on every device:
+//  - integers wrap; x / 0 is 0; x % 0 is x; MIN / -1 is MIN and MIN % -1 is 0;
+//  - a shift count is taken modulo the width of the type;
+//  - float to integer conversion truncates and saturates, and NaN becomes 0;
+//  - float Min and Max ignore a NaN operand and order -0 before +0;
+//  - floats round to nearest, keep denormals, and are fused only by an explicit Fma.
+// Only `Library` operations may differ between devices, so they are never folded.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace freshet::ir {
+
+// clang-format off
+enum class Op : uint8_t {
+  Const,  // `bits`, zero-extended
+
+  // Operands and result have one type. Rem on floats is fmod. Shr follows the type's sign.
+  // And, Or, Xor and Not also take Bool. Round takes halves away from zero.
+  Add, Sub, Mul, Div, Rem, Neg, Abs, Min, Max,
+  And, Or, Xor, Not, Shl, Shr,
+  Fma, Sqrt, Floor, Ceil, Trunc, Round,
+  Exp, Exp2, Log, Log2, Log10, Pow, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh,
+
+  Eq, Ne, Lt, Le,  // to Bool; only Ne holds for a NaN
+  Select,          // (condition, if true, if false)
+  Convert,         // by value; to Bool is != 0
+  Bitcast,         // between types of one size
+
+  If,    // (condition); two blocks, whose yields become the results
+  Loop,  // (first values); one block, whose params are the carried values and yields the next ones
+  Exit,  // (condition, the loop's results...); only directly inside a Loop's block
+
+  // `slot` is the array. The index is I32 and in range.
+  ArrayLoad,   // (index)
+  ArrayStore,  // (index, value)
+
+  // `slot` is the parameter and `field` the field, or the axis where noted.
+  Scalar,
+
+  // What one instance sees. Indices come x first, one for each axis of the parameter; each is I32,
+  // U32 or I64, and is clamped to its axis.
+  Position,       // I32; `field` is the axis
+  SpaceExtent,    // I32; `field` is the axis
+  InputPosition,  // I32 position in a resized input; `field` is the axis
+  Extent,         // I32; `field` is the axis
+  Read,           // of an Input, or what an Output held before the call
+  Write,          // (value); at the end of the body, at most once for each field
+  Gather,         // (indices...)
+  Scatter,        // (value, indices...)
+  ScatterRead,    // (indices...); sees this instance's earlier scatters
+
+  // What one GPU thread sees. Addresses are byte offsets, U32 or U64, into a Buffer parameter.
+  ThreadId,    // U32, in the group
+  GroupId,     // U32; `field` is the axis
+  GroupCount,  // U32; `field` is the axis
+  Load,        // (address); several results are one wide, naturally aligned access
+  Store,       // (address, values...); likewise
+  AtomicAdd,   // (address, value); the old value, or no result if it is not wanted
+  Shuffle,     // (value, lane): the value held by that lane of this thread's lane group
+  Barrier,     // for the group, ordering shared and global memory
+  Fence,       // earlier stores become visible to the whole device before later ones
+};
+// clang-format on
+
+enum class Effect : uint8_t {
+  None,      // a function of its operands alone
+  Library,   // the same, but each device has its own implementation
+  Context,   // a function of its operands, the launch and the instance or thread
+  Observes,  // reads memory that the kernel may change; removable, but not movable
+  Mutates,   // changes memory or involves other threads
+  Control,
+};
+
+struct OpInfo {
+  std::string_view name;
+  int8_t arity;  // negative when it varies
+  Effect effect;
+  uint8_t cost;  // roughly, in simple instructions
+  bool commutative;
+};
+
+const OpInfo& info(Op op);
+
+// Whether equal operands give equal results anywhere in one instance, with no effect.
+inline bool is_pure(Op op) { return info(op).effect <= Effect::Context; }
+
+}  // namespace freshet::ir
