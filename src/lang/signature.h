@@ -1,0 +1,48 @@
+// Kernels and their types as host code sees them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace freshet::lang {
+
+enum class ParamKind : uint8_t {
+  Constant,  // float s
+  Input,     // float a<>
+  Output,    // out float a<>
+  Gather,    // float a[][]
+  Scatter,   // out float a[][]
+  Reduce,    // reduce float r<>, with or without <>
+};
+
+struct ParamSignature {
+  std::string name;
+  ParamKind kind;
+  // The element in C++, with typedefs of scalars and vectors resolved: "float", "uint4",
+  // "unsigned char", "long long", "wchar_t", "bool", or the name of a HostStruct.
+  std::string type;
+  uint32_t rank = 0;            // subscripts of a Gather or Scatter
+  std::vector<uint32_t> sizes;  // of a Gather with every size given, slowest first; else empty
+};
+
+// A kernel that the host can call. Sub-kernels that return a value have no signature.
+struct KernelSignature {
+  std::string name;
+  bool is_reduction = false;
+  std::vector<ParamSignature> params;
+};
+
+// A struct that a kernel's parameter needs.
+struct HostStruct {
+  std::string name;
+  // C++ that stands alone, given the vector types and the structs listed earlier:
+  // "typedef struct Tag { float x; } Name;"
+  std::string definition;
+  // The .br file itself defines it, so a program that includes the generated header may not have
+  // seen it. Otherwise it comes from the header at `path`.
+  bool in_main_file = true;
+  std::string path;
+};
+
+}  // namespace freshet::lang
