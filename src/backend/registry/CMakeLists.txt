@@ -1,0 +1,1 @@
+freshet_part(registry USES cuda opencl cpu check)
