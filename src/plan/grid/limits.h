@@ -23,7 +23,8 @@ struct Limits {
   bool has_exact_division = false;  // and square root, on floats
   bool has_denormals = false;       // on floats
   bool has_64bit_atomics = false;
-  bool is_nvidia = false;  // its compiler takes inline PTX
+  bool has_device_fence = false;  // a Fence orders memory between the groups of one launch
+  bool is_nvidia = false;         // its compiler takes inline PTX
 };
 
 }  // namespace freshet::plan::grid
