@@ -1,0 +1,122 @@
+// Handles to streams. Copies of a handle share one stream, and a const handle can be written to.
+#ifndef FRESHET_BROOK_STREAM_H
+#define FRESHET_BROOK_STREAM_H
+
+#include "VectorDataType.h"
+#include "detail/runtime.h"
+#include "detail/shape.h"
+
+namespace brook {
+
+template <class T>
+class Stream;
+
+// A stream of any element type. A kernel checks the element's size when it is called.
+class stream {
+ public:
+  // Names no stream until one is assigned to it.
+  stream() noexcept : view_(nullptr) {}
+  stream(const stream& other) noexcept : view_(other.view_) { detail::retain(view_); }
+  stream(stream&& other) noexcept : view_(other.view_) { other.view_ = nullptr; }
+  ~stream() { detail::release(view_); }
+
+  stream& operator=(stream other) noexcept {
+    swap(other);
+    return *this;
+  }
+
+  // The extents come slowest first, as in the declaration `float s<height, width>`.
+  template <class T, class... Extents>
+  static Stream<T> create(Extents... extents) {
+    return Stream<T>(detail::shape(extents...));
+  }
+
+  // Host to stream. The data is captured before this returns.
+  void read(const void* from, const char* flags = nullptr) const {
+    detail::read(view_, from, flags);
+  }
+
+  // Stream to host. With "async", the data is valid once isSync() is true or finish() has returned.
+  void write(void* to, const char* flags = nullptr) const { detail::write(view_, to, flags); }
+
+  // Copies the elements of a stream of the same shape, from any device.
+  void assign(const stream& source) const { detail::assign(view_, source.view_); }
+
+  // Waits until the stream is stored and its writes have arrived. False if it carries an error.
+  bool finish() const { return detail::finish(view_); }
+  bool isSync() const { return detail::is_sync(view_); }
+
+  // The first error, and the text of all of them. Each clears what it returns, and neither waits.
+  BRerror error() const { return detail::take_error(view_); }
+  const char* errorLog() const { return detail::take_error_log(view_); }
+
+  // A writable view of the box from `start` up to `end`. Each is an integer, an integer vector or
+  // an array with an entry for each axis, x first.
+  template <class Start, class End>
+  stream domain(const Start& start, const End& end) const {
+    const detail::Point low = detail::point(start, rank());
+    const detail::Point high = detail::point(end, rank());
+    // Corners of unequal rank make no box, which the runtime reports as a bad rank.
+    return stream(detail::domain(view_, low.rank == high.rank ? low.rank : 0, low.at, high.at));
+  }
+
+  unsigned rank() const { return detail::rank(view_); }
+  // Axis 0 is x. Axes beyond the rank have extent 1.
+  unsigned extent(unsigned axis) const {
+    return axis < detail::kMaxRank ? detail::extents(view_)[axis] : 1;
+  }
+  size_t size() const {
+    const unsigned* extents = detail::extents(view_);
+    return view_ ? size_t(1) * extents[0] * extents[1] * extents[2] * extents[3] : 0;
+  }
+
+  void swap(stream& other) noexcept {
+    detail::View* const mine = view_;
+    view_ = other.view_;
+    other.view_ = mine;
+  }
+
+  // For generated code.
+  detail::View* view() const { return view_; }
+
+ protected:
+  stream(size_t element_bytes, const detail::Point& extents)
+      : view_(detail::create(element_bytes, extents.rank, extents.at)) {}
+
+ private:
+  explicit stream(detail::View* adopted) : view_(adopted) {}
+
+  detail::View* view_;
+};
+
+// A stream of T. New streams hold zeros.
+template <class T>
+class Stream : public stream {
+ public:
+  Stream() = default;
+  // The extents come x first: dimensions[0] is the width.
+  Stream(unsigned axes, const unsigned* dimensions)
+      : stream(sizeof(T), detail::point(dimensions, axes)) {}
+  explicit Stream(const detail::Point& extents) : stream(sizeof(T), extents) {}
+
+  // An untyped handle is taken on trust; a stream of another type is refused.
+  Stream(const stream& untyped) : stream(untyped) {}
+  template <class Other>
+  Stream(const Stream<Other>&) = delete;
+
+  template <class Start, class End>
+  Stream domain(const Start& start, const End& end) const {
+    return stream::domain(start, end);
+  }
+
+  void assign(const Stream& source) const { stream::assign(source); }
+};
+
+inline void streamRead(const stream& to, const void* from) { to.read(from); }
+inline void streamWrite(const stream& from, void* to) { from.write(to); }
+// Exchanges the handles. No element moves.
+inline void streamSwap(stream& a, stream& b) { a.swap(b); }
+
+}  // namespace brook
+
+#endif

@@ -1,0 +1,82 @@
+// The host's view of the kernel language's vectors: unpadded, and aligned like their components.
+#ifndef FRESHET_BROOK_VECTOR_DATA_TYPE_H
+#define FRESHET_BROOK_VECTOR_DATA_TYPE_H
+
+namespace brook {
+namespace detail {
+
+// Missing constructor arguments are zero: float4(1) is (1, 0, 0, 0). The conversion to a pointer
+// also gives v[i].
+template <class T, unsigned N>
+struct Vector;
+
+template <class T>
+struct Vector<T, 2> {
+  T x, y;
+
+  constexpr Vector(T first = T(), T second = T()) : x(first), y(second) {}
+  operator T*() { return reinterpret_cast<T*>(this); }
+  operator const T*() const { return reinterpret_cast<const T*>(this); }
+};
+
+template <class T>
+struct Vector<T, 3> {
+  T x, y, z;
+
+  constexpr Vector(T first = T(), T second = T(), T third = T()) : x(first), y(second), z(third) {}
+  operator T*() { return reinterpret_cast<T*>(this); }
+  operator const T*() const { return reinterpret_cast<const T*>(this); }
+};
+
+template <class T>
+struct Vector<T, 4> {
+  T x, y, z, w;
+
+  constexpr Vector(T first = T(), T second = T(), T third = T(), T fourth = T())
+      : x(first), y(second), z(third), w(fourth) {}
+  operator T*() { return reinterpret_cast<T*>(this); }
+  operator const T*() const { return reinterpret_cast<const T*>(this); }
+};
+
+// Without these, == would compile and compare addresses. A program's own operators take precedence.
+template <class T, unsigned N>
+bool operator==(const Vector<T, N>& a, const Vector<T, N>& b) {
+  for (unsigned i = 0; i < N; i++) {
+    if (a[i] != b[i]) return false;
+  }
+  return true;
+}
+
+template <class T, unsigned N>
+bool operator!=(const Vector<T, N>& a, const Vector<T, N>& b) {
+  return !(a == b);
+}
+
+}  // namespace detail
+}  // namespace brook
+
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+
+#define FRESHET_VECTORS_OF(name, type)            \
+  typedef brook::detail::Vector<type, 2> name##2; \
+  typedef brook::detail::Vector<type, 3> name##3; \
+  typedef brook::detail::Vector<type, 4> name##4
+
+FRESHET_VECTORS_OF(bool, bool);
+FRESHET_VECTORS_OF(char, char);
+FRESHET_VECTORS_OF(uchar, uchar);
+FRESHET_VECTORS_OF(short, short);
+FRESHET_VECTORS_OF(ushort, ushort);
+FRESHET_VECTORS_OF(int, int);
+FRESHET_VECTORS_OF(uint, uint);
+FRESHET_VECTORS_OF(long, long);
+FRESHET_VECTORS_OF(ulong, ulong);
+FRESHET_VECTORS_OF(float, float);
+FRESHET_VECTORS_OF(double, double);
+
+#undef FRESHET_VECTORS_OF
+
+#endif

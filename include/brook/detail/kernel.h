@@ -1,0 +1,42 @@
+// What generated code builds a kernel's callable object from. Not for programs to use.
+#ifndef FRESHET_BROOK_DETAIL_KERNEL_H
+#define FRESHET_BROOK_DETAIL_KERNEL_H
+
+#include "../Stream.h"
+#include "runtime.h"
+
+namespace brook {
+namespace detail {
+
+template <class T>
+Argument argument(const Stream<T>& handle) {
+  return Argument{handle.view(), nullptr, 0};
+}
+
+template <class T>
+Argument argument(const T& value) {
+  return Argument{nullptr, &value, sizeof value};
+}
+
+// Each kernel derives a class that adds a typed operator(). Objects are initialised before any
+// code runs, so a constructor at file scope may call a kernel.
+class KernelObject {
+ public:
+  constexpr explicit KernelObject(Kernel* kernel) : kernel_(kernel) {}
+
+ protected:
+  template <class... Values>
+  void call(const Values&... values) const {
+    // The spare entry keeps the array legal for a kernel without parameters.
+    const Argument arguments[] = {detail::argument(values)..., Argument{nullptr, nullptr, 0}};
+    detail::call(*kernel_, arguments, sizeof...(Values));
+  }
+
+ private:
+  Kernel* kernel_;
+};
+
+}  // namespace detail
+}  // namespace brook
+
+#endif
