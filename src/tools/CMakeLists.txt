@@ -1,0 +1,27 @@
+if(NOT TARGET freshet_lang)
+  return()
+endif()
+add_subdirectory(generate)
+add_subdirectory(program)
+
+add_executable(brcc brcc.cpp)
+freshet_configure(brcc)
+target_link_libraries(brcc PRIVATE freshet_generate)
+
+if(NOT TARGET brook)
+  return()
+endif()
+find_package(CLI11 REQUIRED)
+add_executable(freshet freshet.cpp devices.cpp)
+freshet_configure(freshet)
+target_link_libraries(freshet PRIVATE freshet_program freshet_registry CLI11::CLI11)
+add_dependencies(freshet brook)
+# Parsing a command line takes no time, but optimising the parser does.
+set_source_files_properties(freshet.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+foreach(tool brcc freshet)
+  target_compile_definitions(${tool} PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
+endforeach()
+
+# The tools find include/ and lib/ beside their own folder.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)

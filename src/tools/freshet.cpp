@@ -1,0 +1,110 @@
+// freshet: builds, runs and checks Brook programs, and lists devices.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "tools/devices.h"
+#include "tools/generate/error.h"
+#include "tools/program/program.h"
+
+namespace freshet::tools {
+namespace {
+
+constexpr int kUsageError = 2;
+
+constexpr const char* kEnvironmentHelp = R"(Environment:
+  FRESHET_BACKEND  cuda, opencl, cpu or check; by default, the best one present
+  FRESHET_PLAN     auto, off or always: whether calls are merged
+  FRESHET_CACHE    the folder for built programs and compiled kernels
+  FRESHET_STATS    a file that receives the program's counters at exit, as JSON
+  CXX, CXXFLAGS    the compiler for host code, and more flags for it)";
+
+void add_repeatable(CLI::App& command, const std::string& flag, const std::string& value_name,
+                    std::vector<std::string>& values, const std::string& help) {
+  command.add_option(flag, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+void add_source_options(CLI::App& command, Recipe& recipe, const std::string& files_help) {
+  command.add_option("FILE", recipe.files, files_help)->type_name("")->required();
+  lang::Options& options = recipe.options.preprocessor;
+  add_repeatable(command, "-I", "FOLDER", options.include_dirs, "Search this folder for headers");
+  add_repeatable(command, "-D", "NAME[=VALUE]", options.defines, "Define a macro");
+}
+
+void add_build_options(CLI::App& command, Recipe& recipe) {
+  add_source_options(command, recipe, ".br and .cpp files; x.br provides x.h");
+  add_repeatable(command, "-L", "FOLDER", recipe.library_dirs, "Search this folder for libraries");
+  add_repeatable(command, "-l", "NAME", recipe.libraries, "Link with this library");
+  FloatMode& mode = recipe.options.float_mode;
+  CLI::Option* strict = command.add_flag_callback(
+      "--strict-float", [&mode] { mode = FloatMode::Strict; },
+      "Never contract a * b + c into one fused operation");
+  CLI::Option* fast = command.add_flag_callback(
+      "--fast-math", [&mode] { mode = FloatMode::Fast; },
+      "Allow faster, less exact floating point in kernels");
+  fast->excludes(strict);
+}
+
+int check_files(const Recipe& recipe) {
+  int status = 0;
+  for (const std::string& file : recipe.files) {
+    status |= report_errors("freshet", [&] {
+      check_file(file, recipe.options.preprocessor);
+      return 0;
+    });
+  }
+  return status;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Freshet runs Brook stream programs on GPUs and CPUs.", "freshet");
+  app.set_version_flag("--version", "freshet " FRESHET_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(kEnvironmentHelp);
+
+  Recipe recipe;
+  CLI::App* run = app.add_subcommand(
+      "run", "Build a program if need be and run it, with the arguments that follow --");
+  add_build_options(*run, recipe);
+
+  std::string output;
+  CLI::App* build = app.add_subcommand("build", "Build a program without running it");
+  add_build_options(*build, recipe);
+  build->add_option("-o", output, "Where to write the program")->type_name("PROGRAM")->required();
+
+  CLI::App* check = app.add_subcommand("check", "Report the mistakes in kernels")->footer("");
+  add_source_options(*check, recipe, ".br files");
+
+  std::string backend;
+  CLI::App* devices =
+      app.add_subcommand("devices", "List the devices, and say why any back end has none");
+  devices->footer("");
+  devices->add_option("BACKEND", backend, "Only this back end; exit with 1 if it has no device")
+      ->type_name("");
+
+  char** const end = argv + argc;
+  char** const separator = std::find(argv, end, std::string_view("--"));
+  try {
+    app.parse(static_cast<int>(separator - argv), argv);
+    if (separator != end && !*run) throw CLI::ValidationError("only run takes arguments after --");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+
+  if (*run) run_program(recipe, {std::min(separator + 1, end), end});
+  if (*check) return check_files(recipe);
+  if (*devices) return list_devices(backend);
+  if (*build) {
+    save_program(recipe, output);
+    return 0;
+  }
+  std::cerr << app.help();
+  return kUsageError;
+}
+
+}  // namespace
+}  // namespace freshet::tools
+
+int main(int argc, char** argv) {
+  using namespace freshet::tools;
+  return report_errors("freshet", [&] { return dispatch(argc, argv); });
+}

@@ -1,0 +1,27 @@
+// From a .br file to the C++ header and source that stand for it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lang/translate.h"
+
+namespace freshet::tools {
+
+enum class FloatMode : uint8_t { Default, Strict, Fast };
+
+struct KernelOptions {
+  lang::Options preprocessor;
+  FloatMode float_mode = FloatMode::Default;
+};
+
+// Prints warnings, and throws lang::CompileError if there are errors.
+lang::Translation check_file(const std::string& path, const lang::Options& options);
+
+// Checks the file, then writes PREFIX.h with a callable for each kernel, and PREFIX.cpp with the
+// kernels' source and the file's host code. Returns the paths of all that it read.
+std::vector<std::string> generate(const std::string& path, const std::string& prefix,
+                                  const KernelOptions& options);
+
+}  // namespace freshet::tools

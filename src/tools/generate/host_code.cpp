@@ -1,0 +1,171 @@
+#include "tools/generate/host_code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+#include "tools/generate/error.h"
+#include "tools/generate/files.h"
+#include "tools/generate/spelling.h"
+
+namespace freshet::tools {
+namespace {
+
+using lang::ByteRange;
+using lang::HostFile;
+
+struct Edit {
+  ByteRange range;
+  std::string text;
+};
+
+// The first line that starts with `directive`, which is given without spaces.
+std::optional<ByteRange> find_directive(const std::string& text, std::string_view directive) {
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    size_t matched = 0;
+    for (size_t i = begin; i < end; i++) {
+      if (std::isblank(static_cast<unsigned char>(text[i]))) continue;
+      if (text[i] != directive[matched]) break;
+      if (++matched == directive.size()) {
+        return ByteRange{static_cast<uint32_t>(begin), static_cast<uint32_t>(i + 1)};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool has_include_guard(const std::string& text) {
+  return find_directive(text, "#pragmaonce") || find_directive(text, "#ifndef") ||
+         find_directive(text, "#if!defined");
+}
+
+std::string line_marker(size_t line, const std::string& path) {
+  return fmt::format("#line {} {}\n", line, string_literal(path));
+}
+
+// `a<h, w>` becomes `a{shape(h, w)}`. The extents stay where they are, as the user wrote them.
+void rewrite_declarator(const lang::HostDeclarator& declarator, bool creates,
+                        std::vector<Edit>& edits) {
+  const std::string name = std::string(declarator.pointer_depth, '*') + declarator.name;
+  if (!creates || declarator.pointer_depth > 0 || declarator.extents.empty()) {
+    edits.push_back({declarator.range, name});
+    return;
+  }
+  edits.push_back({{declarator.range.begin, declarator.extents.front().begin},
+                   name + "{::brook::detail::shape("});
+  edits.push_back({{declarator.extents.back().end, declarator.range.end}, ")}"});
+}
+
+// A list that mixes streams with other variables is split into a declaration for each run.
+void rewrite_declaration(const lang::StreamDeclaration& declaration, std::vector<Edit>& edits) {
+  const std::string& qualifiers = declaration.qualifiers;
+  const bool creates = !declaration.is_parameter && qualifiers.find("extern") == std::string::npos;
+  const lang::HostDeclarator* previous = nullptr;
+  for (const lang::HostDeclarator& declarator : declaration.declarators) {
+    if (!previous || previous->is_stream != declarator.is_stream) {
+      const std::string type = declarator.is_stream ? "::brook::Stream<" + declaration.element + ">"
+                                                    : declaration.element;
+      edits.push_back(
+          {{previous ? previous->range.end : declaration.range.begin, declarator.range.begin},
+           fmt::format("{}{} {} ", previous ? "; " : "", qualifiers, type)});
+    }
+    if (declarator.is_stream) rewrite_declarator(declarator, creates, edits);
+    previous = &declarator;
+  }
+}
+
+// Every line keeps its number. An edit inside another is dropped.
+std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
+  std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return edit.range.begin; });
+  std::string result;
+  size_t done = 0;
+  for (const auto& [range, replacement] : edits) {
+    if (range.begin < done) continue;
+    result += text.substr(done, range.begin - done);
+    result += replacement;
+    const std::string_view removed = text.substr(range.begin, range.end - range.begin);
+    result.append(std::ranges::count(removed, '\n'), '\n');
+    done = range.end;
+  }
+  result += text.substr(done);
+  // The second newline ends a last line that ends in a backslash.
+  return result + "\n\n";
+}
+
+class Rewriter {
+ public:
+  explicit Rewriter(const lang::Translation& translation)
+      : files_(translation.files),
+        is_plain_(find_plain_headers(translation)),
+        is_open_(files_.size()) {}
+
+  std::string rewrite(uint32_t index) {
+    if (is_open_[index]) return "";
+    is_open_[index] = true;
+    const HostFile& file = files_[index];
+    std::vector<Edit> edits;
+    for (const ByteRange& kernel : file.kernels) edits.push_back({kernel, ""});
+    for (const auto& definition : file.structs) edits.push_back({definition.range, ""});
+    for (const auto& declaration : file.streams) rewrite_declaration(declaration, edits);
+    for (const auto& inclusion : file.inclusions) edits.push_back(include(file, inclusion));
+    const auto once = find_directive(file.text, "#pragmaonce");
+    if (once) edits.push_back({*once, ""});
+    is_open_[index] = false;
+
+    const std::string text = line_marker(1, file.path) + apply_edits(file.text, std::move(edits));
+    return once ? guarded(guard_macro("ONCE", file.path), text) : text;
+  }
+
+ private:
+  Edit include(const HostFile& includer, const lang::Inclusion& inclusion) {
+    if (is_plain_[inclusion.file]) {
+      return {inclusion.range, include_directive(files_[inclusion.file].path)};
+    }
+    const auto before = std::string_view(includer.text).substr(0, inclusion.range.begin);
+    const size_t line = 1 + std::ranges::count(before, '\n');
+    return {inclusion.range, "\n" + rewrite(inclusion.file) + line_marker(line, includer.path)};
+  }
+
+  const std::vector<HostFile>& files_;
+  std::vector<bool> is_plain_;
+  std::vector<bool> is_open_;
+};
+
+}  // namespace
+
+std::vector<bool> find_plain_headers(const lang::Translation& translation) {
+  const auto& files = translation.files;
+  std::vector<bool> is_plain(files.size());
+  for (size_t i = 1; i < files.size(); i++) {
+    is_plain[i] = files[i].kernels.empty() && files[i].streams.empty() &&
+                  (files[i].structs.empty() || has_include_guard(files[i].text));
+  }
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (size_t i = 1; i < files.size(); i++) {
+      for (const lang::Inclusion& inclusion : files[i].inclusions) {
+        if (is_plain[i] && !is_plain[inclusion.file]) {
+          is_plain[i] = false;
+          changed = true;
+        }
+      }
+    }
+  }
+  return is_plain;
+}
+
+std::string include_directive(const std::string& path) {
+  const std::string absolute = absolute_path(path);
+  if (absolute.find('"') == std::string::npos) return "#include \"" + absolute + '"';
+  if (absolute.find('>') == std::string::npos) return "#include <" + absolute + '>';
+  throw Error("C++ cannot include a path with both \" and > in it: " + absolute);
+}
+
+std::string host_code(const lang::Translation& translation) {
+  return Rewriter(translation).rewrite(0);
+}
+
+}  // namespace freshet::tools

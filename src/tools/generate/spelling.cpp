@@ -1,0 +1,69 @@
+#include "tools/generate/spelling.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cctype>
+#include <functional>
+
+namespace freshet::tools {
+namespace {
+
+// The words that C++ takes and C leaves free.
+constexpr std::string_view kReservedWords =
+    " alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class co_await"
+    " co_return co_yield compl concept const_cast consteval constexpr constinit decltype delete"
+    " dynamic_cast explicit export friend main mutable namespace new noexcept not not_eq nullptr"
+    " operator or or_eq private protected public reinterpret_cast requires static_assert"
+    " static_cast template this thread_local throw try typeid typename typeof using virtual xor"
+    " xor_eq ";
+
+}  // namespace
+
+std::string string_literal(std::string_view bytes) {
+  std::string literal = "\"";
+  for (const char c : bytes) {
+    const bool could_start_trigraph = c == '?' && literal.back() == '?';
+    if (c == '"' || c == '\\' || could_start_trigraph) {
+      literal += {'\\', c};
+    } else if (c == '\n') {
+      literal += "\\n";
+    } else if (c >= ' ' && c <= '~') {
+      literal += c;
+    } else {
+      literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    }
+  }
+  return literal + '"';
+}
+
+std::string identifier_from(std::string_view text) {
+  std::string identifier(text);
+  for (char& c : identifier) {
+    if (!std::isalnum(static_cast<unsigned char>(c))) c = '_';
+  }
+  return identifier;
+}
+
+std::string guard_macro(std::string_view label, std::string_view content) {
+  return fmt::format("FRESHET_{}_{:016X}", identifier_from(label),
+                     std::hash<std::string_view>()(content));
+}
+
+std::string guarded(const std::string& macro, const std::string& text) {
+  return fmt::format("#ifndef {0}\n#define {0}\n{1}#endif\n", macro, text);
+}
+
+std::string host_name(const std::string& kernel) {
+  const bool reserved = kReservedWords.find(' ' + kernel + ' ') != std::string_view::npos;
+  return reserved ? kernel + '_' : kernel;
+}
+
+// Asking the libraries is exact where a list of names would not be. libm depends on libc, so its
+// handle searches both.
+bool is_library_name(const std::string& name) {
+  static void* const libraries = dlopen("libm.so.6", RTLD_LAZY);
+  return dlsym(libraries, name.c_str()) != nullptr;
+}
+
+}  // namespace freshet::tools

@@ -1,0 +1,26 @@
+// From .br and C++ files to a program.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tools/generate/generate.h"
+#include "tools/program/toolchain.h"
+
+namespace freshet::tools {
+
+struct Recipe {
+  std::vector<std::string> files;
+  KernelOptions options;  // the include folders and macros also apply to host code
+  std::vector<std::string> library_dirs;
+  std::vector<std::string> libraries;
+};
+
+// Builds `program`, keeping all else that it writes in the folder `scratch`. Returns the paths that
+// decide the result: those that were read, and those that would be read if they existed. Throws
+// Error or lang::CompileError.
+std::set<std::string> compile(const Recipe& recipe, const Toolchain& toolchain,
+                              const std::string& scratch, const std::string& program);
+
+}  // namespace freshet::tools
