@@ -1,5 +1,5 @@
 freshet_part(backend USES plan)
-foreach(part host check cpu gpu cuda opencl registry)
+foreach(part host check cpu gpu vendor cuda opencl registry)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

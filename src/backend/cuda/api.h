@@ -1,0 +1,124 @@
+// The CUDA driver's entry points, and owners for its objects.
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "backend/device.h"
+#include "backend/vendor/library.h"
+
+#define FRESHET_CUDA_ENTRIES(X)                  \
+  X(cuCtxPopCurrent)                             \
+  X(cuCtxPushCurrent)                            \
+  X(cuDeviceGet)                                 \
+  X(cuDeviceGetAttribute)                        \
+  X(cuDeviceGetCount)                            \
+  X(cuDeviceGetName)                             \
+  X(cuDevicePrimaryCtxRelease)                   \
+  X(cuDevicePrimaryCtxRetain)                    \
+  X(cuDeviceTotalMem)                            \
+  X(cuDriverGetVersion)                          \
+  X(cuEventCreate)                               \
+  X(cuEventDestroy)                              \
+  X(cuEventRecord)                               \
+  X(cuEventSynchronize)                          \
+  X(cuFuncGetAttribute)                          \
+  X(cuGetErrorString)                            \
+  X(cuInit)                                      \
+  X(cuLaunchKernel)                              \
+  X(cuMemAlloc)                                  \
+  X(cuMemFree)                                   \
+  X(cuMemFreeHost)                               \
+  X(cuMemHostAlloc)                              \
+  X(cuMemHostGetDevicePointer)                   \
+  X(cuMemcpy2DAsync)                             \
+  X(cuMemcpyAsync)                               \
+  X(cuMemsetD32Async)                            \
+  X(cuMemsetD8Async)                             \
+  X(cuModuleGetFunction)                         \
+  X(cuModuleLoadData)                            \
+  X(cuModuleUnload)                              \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuStreamCreate)                              \
+  X(cuStreamDestroy)                             \
+  X(cuStreamQuery)                               \
+  X(cuStreamSynchronize)                         \
+  X(cuStreamWaitEvent)                           \
+  X(cuStreamWaitValue32)                         \
+  X(cuStreamWriteValue32)
+
+namespace freshet::backend::cuda {
+
+struct Api {
+  FRESHET_CUDA_ENTRIES(FRESHET_DECLARE_ENTRY)
+};
+
+// Loads the driver on first use. Throws Error if it is not installed.
+const Api& api();
+
+// Throws Error or OutOfMemory unless the result is success. `action` completes "could not ...".
+void check(CUresult result, std::string_view action);
+
+int attribute(CUdevice device, CUdevice_attribute which);
+uint64_t memory_bytes(CUdevice device);
+std::string name_of(CUdevice device);
+
+// A device's primary context, which other CUDA libraries in the process share.
+class Context {
+ public:
+  explicit Context(CUdevice device);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  // Makes the context current on this thread, and then puts back whichever was. If that fails,
+  // the calls in its scope fail too and report it.
+  class Scope {
+   public:
+    explicit Scope(const Context& context);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    bool is_pushed_;
+  };
+
+ private:
+  CUdevice device_;
+  CUcontext handle_ = nullptr;
+};
+
+using SharedContext = std::shared_ptr<const Context>;
+
+// Ignores failure: after a fault, or once the driver has shut down at exit, nothing is left to
+// free.
+template <class Handle>
+struct Release {
+  SharedContext context;
+  CUresult (*release)(Handle) = nullptr;
+
+  void operator()(Handle handle) const {
+    const Context::Scope scope(*context);
+    release(handle);
+  }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release<Handle>>;
+
+Owned<CUstream> make_stream(const SharedContext& context);
+Owned<CUevent> make_event(const SharedContext& context);
+
+// Place::Host is pinned, and mapped for kernels to use.
+std::unique_ptr<Buffer> make_buffer(const SharedContext& context, uint64_t bytes, Place place);
+
+inline CUdeviceptr pointer_to(Address address) {
+  return address.buffer != nullptr ? address.buffer->address + address.offset : 0;
+}
+
+}  // namespace freshet::backend::cuda

@@ -1,0 +1,46 @@
+// How far a stream has got.
+//
+// The stream itself writes each ticket into host memory, so the host learns of progress by reading
+// a word rather than by calling the driver.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+
+#include "backend/cuda/api.h"
+
+namespace freshet::backend::cuda {
+
+class Timeline {
+ public:
+  Timeline(SharedContext context, CUstream stream);
+
+  Ticket latest() const { return latest_; }
+
+  // These need the context to be current.
+  Ticket mark();
+  // Makes another stream wait for the ticket.
+  void hold(CUstream other, Ticket ticket);
+
+  // Both are thread-safe, and throw Error if the device has faulted.
+  bool has_reached(Ticket ticket);
+  void wait(Ticket ticket);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_written(Ticket ticket) const;
+  void watch_for_faults(Clock::time_point now);
+
+  SharedContext context_;
+  CUstream stream_;
+  std::unique_ptr<Buffer> word_;  // the low half of the last ticket reached
+  Owned<CUevent> tail_;
+  bool has_memory_operations_;  // some virtual GPUs lack them
+  std::atomic<Ticket> latest_ = 0;
+  std::atomic<CUresult> fault_ = CUDA_SUCCESS;
+  std::atomic<Clock::time_point> next_fault_check_;
+};
+
+}  // namespace freshet::backend::cuda

@@ -1,0 +1,23 @@
+// The OpenCL devices of this machine, and what they say of themselves.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/opencl/api.h"
+#include "plan/grid/limits.h"
+
+namespace freshet::backend::opencl {
+
+// Those of every platform that can run our kernels, GPUs first. Throws Error if there are none,
+// saying what to install.
+std::vector<cl_device_id> usable_devices();
+
+bool is_gpu(cl_device_id device);
+std::string name_of(cl_device_id device);
+std::string details_of(cl_device_id device);
+// Changes whenever the device's compiler might.
+std::string toolchain_of(cl_device_id device);
+plan::grid::Limits limits_of(cl_device_id device);
+
+}  // namespace freshet::backend::opencl

@@ -1,0 +1,160 @@
+#include "backend/opencl/queue.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace freshet::backend::opencl {
+namespace {
+
+// Past this many, submitting looks for old tickets to drop, in case nobody ever waits.
+constexpr size_t kTicketsKept = 64;
+
+void flush(cl_command_queue queue) { check(api().clFlush(queue), "start its work"); }
+
+void wait_for(const Event& event) {
+  cl_event handle = event.get();
+  check(api().clWaitForEvents(1, &handle), "finish its work");
+}
+
+bool is_complete(const Event& event) {
+  const auto status =
+      query<cl_int>(api().clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+  if (status < 0) check(status, "finish its work");
+  return status == CL_COMPLETE;
+}
+
+}  // namespace
+
+class Queue::MappedSlice final : public vendor::Slice {
+ public:
+  MappedSlice(Queue& queue, uint64_t bytes)
+      : queue_(queue), memory_(queue.context_, bytes, Place::Host) {}
+
+  std::byte* bytes() override { return memory_.host; }
+
+  void send(Address to, uint64_t offset, uint64_t count) override {
+    const std::lock_guard lock(queue_.mutex_);
+    start(queue_.uploads_.get(), api().clEnqueueWriteBuffer, to, memory_.host + offset, count);
+    queue_.unsubmitted_upload_ = last_;
+  }
+
+  void fetch(Address from, uint64_t count) override {
+    const std::lock_guard lock(queue_.mutex_);
+    start(queue_.downloads_.get(), api().clEnqueueReadBuffer, from, memory_.host, count);
+  }
+
+  void wait() override {
+    if (last_) wait_for(last_);
+  }
+
+ private:
+  template <class Transfer>
+  void start(cl_command_queue queue, Transfer transfer, Address device, std::byte* host,
+             uint64_t count) {
+    last_ = queue_.enqueue_in(queue, "start a transfer", {&device, 1}, transfer,
+                              memory_of(device).handle(), CL_FALSE, device.offset, count, host);
+    flush(queue);
+  }
+
+  Queue& queue_;
+  Memory memory_;
+  Event last_;
+};
+
+Queue::Queue(SharedContext context)
+    : context_(std::move(context)),
+      main_(context_->make_queue()),
+      uploads_(context_->make_queue()),
+      downloads_(context_->make_queue()),
+      staging_([this](uint64_t bytes) { return std::make_unique<MappedSlice>(*this, bytes); }) {}
+
+// Transfers use host memory that is about to be freed.
+Queue::~Queue() {
+  for (const auto* queue : {&main_, &uploads_, &downloads_}) api().clFinish(queue->get());
+}
+
+void Queue::gather_waits(cl_command_queue queue, std::span<const Address> buffers) {
+  waits_.clear();
+  for (const Address& address : buffers) {
+    if (address.buffer == nullptr) continue;
+    const Use& use = memory_of(address).last_use;
+    if (!use.event || use.queue == queue || std::ranges::count(waits_, use.event.get()) > 0)
+      continue;
+    // An event of another queue may never complete unless that queue is flushed.
+    flush(use.queue);
+    waits_.push_back(use.event.get());
+  }
+}
+
+Event Queue::record_use(cl_command_queue queue, std::span<const Address> buffers, cl_event event) {
+  Event shared(event, api().clReleaseEvent);
+  for (const Address& address : buffers) {
+    if (address.buffer != nullptr) memory_of(address).last_use = {queue, shared};
+  }
+  return shared;
+}
+
+void Queue::upload(Address to, const void* from, uint64_t bytes, Ticket idle) {
+  if (std::byte* host = host_pointer(to)) {
+    wait(idle);
+    std::memcpy(host, from, bytes);
+  } else {
+    staging_.upload(to, from, bytes);
+  }
+}
+
+void Queue::download(void* to, Address from, uint64_t bytes, Ticket ready) {
+  // On the host, so that a download that is not ready does not hold up one that is.
+  wait(ready);
+  if (const std::byte* host = host_pointer(from)) {
+    std::memcpy(to, host, bytes);
+  } else {
+    staging_.download(to, from, bytes);
+  }
+}
+
+Ticket Queue::submit() {
+  const std::lock_guard lock(mutex_);
+  if (const Event upload = std::exchange(unsubmitted_upload_, nullptr)) {
+    cl_event uploaded = upload.get();
+    cl_event marker = nullptr;
+    check(api().clEnqueueMarkerWithWaitList(main_.get(), 1, &uploaded, &marker), "order its work");
+    unsubmitted_ = Event(marker, api().clReleaseEvent);
+  }
+  if (unsubmitted_) {
+    flush(main_.get());
+    tickets_.push_back(std::exchange(unsubmitted_, nullptr));
+    while (tickets_.size() > kTicketsKept && is_complete(tickets_.front())) retire(reached_ + 1);
+  }
+  return reached_ + tickets_.size();
+}
+
+Event Queue::event_of(Ticket ticket) {
+  if (ticket <= reached_) return nullptr;
+  const std::lock_guard lock(mutex_);
+  return ticket <= reached_ ? nullptr : tickets_.at(ticket - reached_ - 1);
+}
+
+void Queue::retire(Ticket ticket) {
+  for (; reached_ < ticket; reached_++) tickets_.pop_front();
+}
+
+bool Queue::has_reached(Ticket ticket) {
+  const Event event = event_of(ticket);
+  if (!event) return true;
+  if (!is_complete(event)) return false;
+  const std::lock_guard lock(mutex_);
+  retire(ticket);
+  return true;
+}
+
+void Queue::wait(Ticket ticket) {
+  const Event event = event_of(ticket);
+  if (!event) return;
+  wait_for(event);
+  const std::lock_guard lock(mutex_);
+  retire(ticket);
+}
+
+}  // namespace freshet::backend::opencl

@@ -1,0 +1,78 @@
+// One ordered queue, built from three of OpenCL's so that transfers overlap kernels.
+//
+// OpenCL leaves it undefined to change a buffer in one queue while another uses it, even if they
+// touch different bytes. So each buffer remembers its last command, and a command in another queue
+// waits for that one. Transfers overlap only the work on other buffers.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "backend/opencl/memory.h"
+#include "backend/vendor/staging.h"
+
+namespace freshet::backend::opencl {
+
+// Thread-safe. Its functions mean what those of Device mean.
+class Queue {
+ public:
+  explicit Queue(SharedContext context);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  // Queues a command that uses these buffers. It is a clEnqueue... function and its arguments,
+  // without the queue and the events.
+  template <class... Command>
+  void enqueue(std::string_view action, std::span<const Address> buffers, Command... command) {
+    const std::lock_guard lock(mutex_);
+    unsubmitted_ = enqueue_in(main_.get(), action, buffers, command...);
+  }
+
+  void upload(Address to, const void* from, uint64_t bytes, Ticket idle);
+  void download(void* to, Address from, uint64_t bytes, Ticket ready);
+
+  Ticket submit();
+  bool has_reached(Ticket ticket);
+  void wait(Ticket ticket);
+
+ private:
+  class MappedSlice;
+
+  // These need the lock.
+  template <class Enqueue, class... Arguments>
+  Event enqueue_in(cl_command_queue queue, std::string_view action,
+                   std::span<const Address> buffers, Enqueue function, Arguments... arguments) {
+    gather_waits(queue, buffers);
+    cl_event event = nullptr;
+    check(function(queue, arguments..., waits_.size(), waits_.empty() ? nullptr : waits_.data(),
+                   &event),
+          action);
+    return record_use(queue, buffers, event);
+  }
+  void gather_waits(cl_command_queue queue, std::span<const Address> buffers);
+  static Event record_use(cl_command_queue queue, std::span<const Address> buffers, cl_event event);
+
+  // Null if the ticket is known to be reached.
+  Event event_of(Ticket ticket);
+  void retire(Ticket ticket);  // needs the lock
+
+  SharedContext context_;
+  Owned<cl_command_queue> main_;
+  Owned<cl_command_queue> uploads_;
+  Owned<cl_command_queue> downloads_;
+
+  std::mutex mutex_;
+  std::vector<cl_event> waits_;
+  Event unsubmitted_;         // the last command of the main queue, if it has no ticket yet
+  Event unsubmitted_upload_;  // and likewise of the uploads
+  std::atomic<Ticket> reached_ = 0;
+  std::deque<Event> tickets_;  // those after `reached_`
+
+  vendor::Staging staging_;
+};
+
+}  // namespace freshet::backend::opencl
