@@ -1,0 +1,22 @@
+freshet_part(cpu USES host)
+file(GLOB emitter CONFIGURE_DEPENDS emit/*.cpp)
+target_sources(freshet_cpu PRIVATE ${emitter})
+target_link_libraries(freshet_cpu PRIVATE ${CMAKE_DL_LIBS})
+
+# Only the plug-in needs LLVM and oneTBB. Without it the back end reports that it has no device.
+find_package(LLVM 19.1 CONFIG QUIET HINTS /usr/lib/llvm-19)
+find_package(TBB CONFIG QUIET)
+if(NOT TARGET LLVM OR NOT TARGET TBB::tbb)
+  message(STATUS "The cpu back end is left out: it needs llvm-19-dev and libtbb-dev")
+  return()
+endif()
+
+add_library(freshet_jit MODULE jit/jit.cpp jit/compiler.cpp jit/loader.cpp jit/pool.cpp)
+freshet_configure(freshet_jit)
+set_target_properties(freshet_jit PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_include_directories(freshet_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(freshet_jit PRIVATE LLVM TBB::tbb)
+
+add_dependencies(freshet_cpu freshet_jit)
+set_source_files_properties(plugin.cpp PROPERTIES COMPILE_DEFINITIONS
+  "FRESHET_JIT_NEEDS=\"$<TARGET_FILE:LLVM>\",\"$<TARGET_FILE:TBB::tbb>\"")

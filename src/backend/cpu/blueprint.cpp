@@ -1,0 +1,88 @@
+#include "backend/cpu/blueprint.h"
+
+#include <algorithm>
+
+#include "backend/cpu/abi.h"
+#include "backend/host/device.h"
+#include "ir/uniformity.h"
+#include "ir/usage.h"
+
+namespace freshet::backend::cpu {
+namespace {
+
+using ir::Op;
+
+constexpr uint64_t kMaxStackArrayBytes = 16 << 10;
+
+// Two vectors in flight hide most latencies. Kernels with wide values take one, since they would
+// run out of registers. A loop that only builds up a value or two, with all lanes in step, is
+// bound by latency alone and has registers for four.
+uint32_t vectors_in_flight(const ir::Kernel& kernel) {
+  const ir::Uniformity uniformity(kernel);
+  const auto varies = [&](ir::Value value) { return uniformity.varies_along(value, 0); };
+  bool is_wide = false;
+  bool has_loop = false;
+  bool loops_are_light = true;
+  ir::walk(kernel.body, [&](const ir::Instr& instr) {
+    if (instr.op == Op::Loop) {
+      has_loop = true;
+      loops_are_light &= (uniformity.exit_axes(instr) & 1) == 0 &&
+                         std::ranges::count_if(instr.blocks[0].params, varies) <= 1;
+    }
+    if (instr.results.empty() || !varies(instr.result())) return;
+    is_wide |= instr.result().type == ir::Type::F64;
+    if (instr.op == Op::Read || instr.op == Op::Gather) {
+      is_wide |= kernel.params[instr.slot].layout.size > 4;
+    }
+  });
+  return (has_loop && loops_are_light ? 4 : 2) / (is_wide ? 2 : 1);
+}
+
+// Most gathers become plain loads.
+uint64_t cost_of(const ir::Instr& instr) {
+  return instr.op == Op::Gather ? 2 * ir::info(Op::Read).cost : ir::info(instr.op).cost;
+}
+
+}  // namespace
+
+Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions)
+    : lanes(vectors_in_flight(kernel) * instructions.vector_bytes / 4),
+      operand_count(kernel.operand_count),
+      cost(host::instance_cost(kernel, cost_of)) {
+  std::vector<bool> is_table(kernel.params.size());
+  ir::walk(kernel, [&](const ir::Instr& instr) {
+    uses_position |= instr.op == Op::Position || instr.op == Op::InputPosition;
+    if (instr.op == Op::Extent || instr.op == Op::Gather || instr.op == Op::Scatter ||
+        instr.op == Op::ScatterRead) {
+      is_table[instr.slot] = true;
+    }
+  });
+
+  const std::vector<ir::Usage> usage = ir::usage_of(kernel);
+  for (size_t slot = 0; slot < kernel.params.size(); slot++) {
+    const ir::Param& param = kernel.params[slot];
+    const Stream stream{param.binding, param.layout.size, usage[slot].reads, usage[slot].writes};
+    const bool is_positional = param.role == ir::Role::Input || param.role == ir::Role::Output;
+    if (is_positional && (stream.is_loaded || stream.is_stored)) streams.push_back(stream);
+    if (is_table[slot]) tables.push_back({param.binding, param.layout.size});
+    if (kernel.reduction && slot == kernel.reduction->target) {
+      target = stream;
+      is_commutative = kernel.reduction->commutative;
+    }
+  }
+
+  uint64_t stack_bytes = 0;
+  for (const ir::Array& array : kernel.arrays) {
+    std::optional<uint64_t>& offset = array_offsets.emplace_back();
+    if (array.space == ir::Space::Constant) continue;
+    const uint64_t bytes = uint64_t{array.length} * lanes * ir::size_of(array.type);
+    if (stack_bytes + bytes <= kMaxStackArrayBytes) {
+      stack_bytes += bytes;
+    } else {
+      offset = array_bytes;
+      array_bytes += (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+    }
+  }
+}
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,45 @@
+// What the emitter and the host must agree on about one kernel. It depends on no step, so each
+// kernel is compiled once.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backend/cpu/target.h"
+#include "ir/kernel.h"
+
+namespace freshet::backend::cpu {
+
+// An operand that is touched at the instance's own position.
+struct Stream {
+  uint32_t binding;
+  uint32_t element_size;
+  bool is_loaded;
+  bool is_stored;
+};
+
+// An operand that is touched anywhere, or asked for its extents.
+struct Table {
+  uint32_t binding;
+  uint32_t element_size;
+};
+
+struct Blueprint {
+  Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions);
+
+  uint32_t lanes;  // in a gang; a power of two
+  uint32_t operand_count;
+  std::vector<Stream> streams;  // a reduction's target is not among them
+  std::vector<Table> tables;
+  std::optional<Stream> target;
+  bool is_commutative = false;
+  bool uses_position = false;
+
+  // For each array that is not on the stack or constant, its place in Tile::arrays.
+  std::vector<std::optional<uint64_t>> array_offsets;
+  uint64_t array_bytes = 0;
+
+  uint64_t cost;  // of one instance, in simple instructions
+};
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,13 @@
+// The cpu back end. docs/cpu.md explains how its parts fit together.
+#pragma once
+
+#include "backend/cpu/target.h"
+#include "backend/device.h"
+
+namespace freshet::backend::cpu {
+
+// A device whose code is made for `target`, which this machine must be able to run, and is tuned
+// for a last-level cache of this size.
+std::unique_ptr<Device> open_device(Target target, uint64_t cache_bytes);
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,28 @@
+// A kernel's own arrays. A private array keeps the lanes of each element side by side, so an index
+// that all lanes share makes one vector access.
+#pragma once
+
+#include "backend/cpu/blueprint.h"
+#include "backend/cpu/emit/frame.h"
+
+namespace freshet::backend::cpu {
+
+class Arrays {
+ public:
+  Arrays(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+         const Blueprint& blueprint);
+
+  Reg load(uint32_t slot, const Reg& index) const;
+  void store(uint32_t slot, const Reg& index, const Reg& value, const Reg& mask) const;
+
+ private:
+  Reg bounded(uint32_t slot, const Reg& index) const;
+  Reg own_cells(const Reg& index) const;
+  Reg shared_cells(uint32_t slot, const Reg& index) const;
+
+  const Gang& gang_;
+  const std::vector<ir::Array>& arrays_;
+  std::vector<Reg> bases_;
+};
+
+}  // namespace freshet::backend::cpu

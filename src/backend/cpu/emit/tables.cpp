@@ -1,0 +1,144 @@
+#include "backend/cpu/emit/tables.h"
+
+namespace freshet::backend::cpu {
+namespace {
+
+// Elements up to this size are moved whole, even if only some of their fields are wanted.
+constexpr uint32_t kMaxWholeElement = 64;
+
+}  // namespace
+
+Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale) {
+  Assembler& code = gang.code;
+  if (gang.machine.instructions.has_fast_gather && element.bits >= 32) {
+    return code.gather(element, code.element_at(base, index, scale));
+  }
+  return code.vector_of(element.with_lanes(gang.lanes), [&](uint32_t lane) {
+    const Reg own = code.resize(code.extract(index, lane), kLong, false);
+    return code.load(element, code.element_at(base, own, scale));
+  });
+}
+
+Selection::Selection(const Gang& gang, const Frame& frame, const ir::Param& param,
+                     const ir::Values& indices, std::span<const Lanes> values)
+    : gang_(gang), frame_(frame), param_(param), base_(frame.first(param)) {
+  Assembler& code = gang.code;
+  // The slowest axis is the likeliest to stay the same through a loop, so it is added first.
+  for (uint32_t axis = indices.size(); axis-- > 0;) {
+    const Index index{axis, indices[axis].type, values[axis]};
+    if (index.lanes.value.is_vector()) {
+      varying_.push_back(index);
+    } else {
+      const Reg steps = code.resize(clamped(index), kLong, false);
+      base_ = code.advance(base_, code.op("mul", steps, frame.pitch(param, axis)));
+    }
+  }
+}
+
+Reg Selection::clamped(const Index& index) const {
+  Assembler& code = gang_.code;
+  const std::optional<Ramp>& ramp = index.lanes.ramp;
+  // Rebuilding a ramp here keeps its vector off the paths that need only its first lane.
+  Reg value = ramp && !ramp->holds ? gang_.ramp(ramp->first) : index.lanes.value;
+  const Reg last = code.op("sub", frame_.extent(param_, index.axis), 1);
+  if (ir::is_signed(index.type)) value = code.intrinsic("smax", {value, constant(value.form, 0)});
+  value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
+  return code.resize(value, kInt, false);
+}
+
+Selection::Spread Selection::spread() const {
+  Assembler& code = gang_.code;
+  if (varying_.size() == 1 && varying_[0].axis == 0) {
+    return {clamped(varying_[0]), param_.layout.size};
+  }
+  Reg bytes = constant(kLong.with_lanes(gang_.lanes), 0);
+  for (const Index& index : varying_) {
+    const Reg steps = code.resize(clamped(index), kLong, false);
+    bytes = code.op("add", bytes, code.op("mul", steps, frame_.pitch(param_, index.axis)));
+  }
+  return {bytes, 1};
+}
+
+std::function<Reg(const Reg&)> Selection::places() const {
+  const Spread where = spread();
+  return [this, indices = gang_.spill(where.index), scale = where.scale](const Reg& lane) {
+    const Reg index = gang_.code.resize(gang_.lane_of(indices, lane), kLong, false);
+    return gang_.code.element_at(base_, index, scale);
+  };
+}
+
+bool Selection::may_be_consecutive() const {
+  return varying_.size() == 1 && varying_[0].axis == 0 && varying_[0].lanes.follows_x;
+}
+
+std::pair<Reg, Reg> Selection::consecutive() const {
+  Assembler& code = gang_.code;
+  const auto place_of = [&](const Reg& index) {
+    return code.element_at(base_, code.resize(index, kLong, false), param_.layout.size);
+  };
+  if (const std::optional<Ramp>& ramp = varying_[0].lanes.ramp) {
+    const Reg starts =
+        code.intrinsic("usub.sat", {frame_.extent(param_, 0), int_constant(gang_.lanes - 1)});
+    const Reg fits = code.compare("ult", ramp->first, starts);
+    return {ramp->holds ? code.op("and", *ramp->holds, fits) : fits, place_of(ramp->first)};
+  }
+  const Reg index = clamped(varying_[0]);
+  const Reg first = code.extract(index, 0);
+  const Reg counts_up = gang_.all(gang_.boolean(code.compare("eq", index, gang_.ramp(first))));
+  return {counts_up, place_of(first)};
+}
+
+// Where the elements lie one after another: in the table itself, or else in a copy.
+Reg Selection::lined_up() const {
+  Assembler& code = gang_.code;
+  const uint32_t size = param_.layout.size;
+  const Reg copy = code.stack_memory(uint64_t{gang_.lanes} * size);
+  const auto fill_copy = [&] {
+    const auto place_of = places();
+    const Form element = size <= sizeof(uint64_t) ? integer_form(8 * size) : kByte.with_lanes(size);
+    gang_.for_each_lane([&](const Reg& lane) {
+      const Reg bytes = code.load(element, place_of(lane));
+      code.store(bytes, code.element_at(copy, lane, size));
+    });
+  };
+  if (!may_be_consecutive()) {
+    fill_copy();
+    return copy;
+  }
+  const auto [is_consecutive, first] = consecutive();
+  const Variable place = code.variable(first);
+  code.branch(
+      is_consecutive, [] {},
+      [&] {
+        fill_copy();
+        code.set(place, copy);
+      },
+      Odds::Likely);
+  return code.get(place);
+}
+
+Reg Selection::load(uint32_t field) {
+  Assembler& code = gang_.code;
+  const ir::Layout& layout = param_.layout;
+  const auto [type, offset] = layout.fields[field];
+  if (varying_.empty()) return code.load(form_of(type), code.advance(base_, offset));
+  if (layout.size <= kMaxWholeElement && (may_be_consecutive() || layout.fields.size() > 2)) {
+    if (!lined_up_) lined_up_ = lined_up();
+    return load_field(gang_, layout, field, *lined_up_);
+  }
+  const Spread where = spread();
+  return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale);
+}
+
+void Selection::store(const Fields& fields, const Reg& mask) const {
+  Assembler& code = gang_.code;
+  const auto store_singly = [&] { store_lanes(gang_, param_.layout, fields, mask, places()); };
+  // Other instances may be writing the fields that this one leaves alone.
+  if (!may_be_consecutive() || !is_complete(fields)) return store_singly();
+  const std::pair<Reg, Reg> run = consecutive();
+  code.branch(
+      code.op("and", run.first, gang_.all(mask)),
+      [&] { store_fields(gang_, param_.layout, fields, run.second); }, store_singly);
+}
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,56 @@
+// Gathers and scatters. Indices are clamped in every lane, active or not, so loads need no mask.
+//
+// Most indices count up from lane to lane except at the ends of a row, where they clamp or wrap.
+// One test for each gang, usually of a scalar, then chooses between moving the elements together
+// and moving them singly.
+#pragma once
+
+#include "backend/cpu/emit/elements.h"
+#include "backend/cpu/emit/frame.h"
+#include "backend/cpu/emit/lanes.h"
+
+namespace freshet::backend::cpu {
+
+// Loads `base[index]` for each lane, where elements are `scale` bytes. No index is negative.
+Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale);
+
+// The elements of a table that a gang's indices name.
+class Selection {
+ public:
+  Selection(const Gang& gang, const Frame& frame, const ir::Param& param, const ir::Values& indices,
+            std::span<const Lanes> values);
+
+  // Loads of several fields share the work of finding the elements, so the first must dominate
+  // the rest, and the table must not change between them.
+  Reg load(uint32_t field);
+  void store(const Fields& fields, const Reg& mask) const;
+
+ private:
+  struct Index {
+    uint32_t axis;
+    ir::Type type;
+    Lanes lanes;
+  };
+  // Each lane's distance from `base_`, in units of `scale` bytes.
+  struct Spread {
+    Reg index;
+    uint32_t scale;
+  };
+
+  Reg clamped(const Index& index) const;
+  Spread spread() const;
+  std::function<Reg(const Reg& lane)> places() const;
+  bool may_be_consecutive() const;
+  // An i1 that says whether the elements are consecutive, and where the first is if so.
+  std::pair<Reg, Reg> consecutive() const;
+  Reg lined_up() const;
+
+  const Gang& gang_;
+  const Frame& frame_;
+  const ir::Param& param_;
+  Reg base_;  // takes account of the indices that all lanes share
+  std::vector<Index> varying_;
+  std::optional<Reg> lined_up_;
+};
+
+}  // namespace freshet::backend::cpu

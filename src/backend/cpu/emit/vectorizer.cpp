@@ -1,0 +1,326 @@
+#include "backend/cpu/emit/vectorizer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace freshet::backend::cpu {
+namespace {
+
+using ir::Op;
+
+// An arm that costs no more than this is run without asking whether any lane wants it.
+constexpr uint32_t kCheapArm = 8;
+
+bool is_worth_skipping(const ir::Block& arm) {
+  uint32_t cost = 0;
+  // A loop that no lane has entered might never end.
+  ir::walk(arm, [&](const ir::Instr& instr) {
+    cost += instr.op == Op::Loop ? kCheapArm + 1 : ir::info(instr.op).cost;
+  });
+  return cost > kCheapArm;
+}
+
+}  // namespace
+
+Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+                       const Blueprint& blueprint)
+    : gang_(gang),
+      code_(gang.code),
+      frame_(frame),
+      kernel_(kernel),
+      blueprint_(blueprint),
+      uniformity_(kernel),
+      definitions_(ir::definitions(kernel)),
+      arrays_(gang, frame, kernel, blueprint),
+      active_(constant(kInt.with_lanes(gang.lanes), -1)),
+      values_(kernel.value_count) {}
+
+std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row) {
+  column_ = column;
+  row_ = row;
+  active_ = gang_.boolean(code_.compare("slt", lane_numbers(active_.form), frame_.active_lanes()));
+  emit_block(kernel_.body, active_);
+  for (const auto& [slot, written] : written_) store_output(slot, written);
+  return regs(kernel_.body.yields);
+}
+
+std::vector<Reg> Vectorizer::emit_combine(const std::vector<Reg>& earlier,
+                                          const std::vector<Reg>& later) {
+  const ir::Block& combine = kernel_.reduction->combine;
+  for (size_t i = 0; i < earlier.size(); i++) {
+    values_[combine.params[i].id] = {{earlier[i]}};
+    values_[combine.params[earlier.size() + i].id] = {{later[i]}};
+  }
+  emit_block(combine, active_);
+  return regs(combine.yields);
+}
+
+Reg Vectorizer::stream_elements(const ir::Param& param) const {
+  const Reg offset = code_.op("mul", row_, frame_.pitch(param, 1));
+  return code_.element_at(code_.advance(frame_.first(param), offset), column_, param.layout.size);
+}
+
+void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* loop) {
+  const size_t outer_selections = selections_.size();
+  for (size_t i = 0; i < block.instrs.size(); i++) {
+    const ir::Instr& instr = block.instrs[i];
+    switch (instr.op) {
+      case Op::If: emit_if(instr, mask); break;
+      case Op::Loop: emit_loop(instr, mask); break;
+      case Op::Exit: mask = emit_exit(instr, mask, *loop); break;
+      case Op::Scatter: i += emit_scatters(std::span(block.instrs).subspan(i), mask) - 1; break;
+      case Op::ArrayStore:
+        arrays_.store(instr.slot, reg(instr.args[0]), reg(instr.args[1]), mask);
+        break;
+      case Op::Write:
+        written_[instr.slot].resize(kernel_.params[instr.slot].layout.fields.size());
+        written_[instr.slot][instr.field] = instr.args[0];
+        break;
+      default: {
+        Lanes value = emit_value(instr, mask);
+        values_[instr.result().id] = std::move(value);
+      }
+    }
+  }
+  while (selections_.size() > outer_selections) selections_.pop_back();
+}
+
+void Vectorizer::emit_if(const ir::Instr& instr, const Reg& mask) {
+  const Reg condition = reg(instr.args[0]);
+  const std::vector<Variable> results = variables_for(instr.results);
+  const auto run_arm = [&](size_t which, const Reg& arm_mask) {
+    const ir::Block& arm = instr.blocks[which];
+    emit_block(arm, arm_mask);
+    for (size_t i = 0; i < results.size(); i++) {
+      Reg value = reg(arm.yields[i]);
+      if (which == 1 && condition.is_vector()) {
+        const Reg other = code_.get(results[i]);
+        value = code_.select(gang_.truth(condition), other, value);
+      }
+      code_.set(results[i], value);
+    }
+  };
+  if (condition.is_vector()) {
+    for (size_t which = 0; which < 2; which++) {
+      const Reg arm_mask = code_.op("and", mask, code_.op("xor", condition, -which));
+      if (is_worth_skipping(instr.blocks[which])) {
+        code_.when(gang_.any(arm_mask), [&] { run_arm(which, arm_mask); });
+      } else {
+        run_arm(which, arm_mask);
+      }
+    }
+  } else {
+    code_.branch(gang_.truth(condition), [&] { run_arm(0, mask); }, [&] { run_arm(1, mask); });
+  }
+  bind(instr.results, results);
+  for (size_t i = 0; i < results.size(); i++) {
+    for (const ir::Block& arm : instr.blocks) {
+      values_[instr.results[i].id].follows_x |= values_[arm.yields[i].id].follows_x;
+    }
+  }
+}
+
+// Lanes that have left go on computing with the rest. That is harmless, since their results are
+// already put by and nothing under the mask acts for them; so carried values need no blending.
+void Vectorizer::emit_loop(const ir::Instr& instr, const Reg& mask) {
+  const ir::Block& body = instr.blocks[0];
+  OpenLoop loop{.results = variables_for(instr.results), .end = code_.label()};
+  if ((uniformity_.exit_axes(instr) & 1) != 0) loop.running = code_.variable(mask);
+  const std::vector<Variable> carried = variables_for(body.params);
+  for (size_t i = 0; i < carried.size(); i++) code_.set(carried[i], reg(instr.args[i]));
+
+  const Label top = code_.label();
+  code_.jump(top);
+  code_.place(top);
+  bind(body.params, carried);
+  for (size_t i = 0; i < carried.size(); i++) {
+    values_[body.params[i].id].follows_x = values_[instr.args[i].id].follows_x;
+  }
+  emit_block(body, loop.running ? code_.get(*loop.running) : mask, &loop);
+  for (size_t i = 0; i < carried.size(); i++) code_.set(carried[i], reg(body.yields[i]));
+  code_.jump(top);
+  code_.place(loop.end);
+  bind(instr.results, loop.results);
+}
+
+Reg Vectorizer::emit_exit(const ir::Instr& instr, const Reg& mask, const OpenLoop& loop) {
+  // Lanes that stay may take these results too: they will get their own when they leave.
+  const auto put_results_by = [&] {
+    for (size_t i = 0; i < loop.results.size(); i++) {
+      Reg value = reg(instr.args[i + 1]);
+      if (loop.running) {
+        const Reg earlier = code_.get(loop.results[i]);
+        value = code_.select(gang_.truth(mask), value, earlier);
+      }
+      code_.set(loop.results[i], value);
+    }
+  };
+  const Reg& condition = reg(instr.args[0]);
+  const Label stay = code_.label();
+  Reg staying = mask;
+  if (condition.is_vector()) {
+    put_results_by();
+    staying = code_.op("and", mask, code_.op("xor", condition, -1));
+    code_.set(*loop.running, staying);
+    code_.jump(gang_.any(staying), stay, loop.end);
+  } else {
+    const Label leave = code_.label();
+    code_.jump(gang_.truth(condition), leave, stay);
+    code_.place(leave);
+    put_results_by();
+    code_.jump(loop.end);
+  }
+  code_.place(stay);
+  return staying;
+}
+
+size_t Vectorizer::emit_scatters(std::span<const ir::Instr> instrs, const Reg& mask) {
+  const auto indices_of = [](const ir::Instr& scatter) {
+    return ir::Values(scatter.args.begin() + 1, scatter.args.end());
+  };
+  const uint32_t slot = instrs[0].slot;
+  const ir::Values indices = indices_of(instrs[0]);
+  Fields fields(kernel_.params[slot].layout.fields.size());
+  size_t count = 0;
+  for (const ir::Instr& instr : instrs) {
+    if (instr.op != Op::Scatter || instr.slot != slot || indices_of(instr) != indices) break;
+    fields[instr.field] = reg(instr.args[0]);
+    count++;
+  }
+  Selection(gang_, frame_, kernel_.params[slot], indices, lanes_of(indices)).store(fields, mask);
+  return count;
+}
+
+Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
+  const ir::Effect effect = ir::info(instr.op).effect;
+  if (effect <= ir::Effect::Library) {
+    const std::vector<Lanes> lanes = lanes_of(instr.args);
+    const std::vector<Argument> args(lanes.begin(), lanes.end());
+    if (effect == ir::Effect::Library) return {{emit_library_call(gang_, instr.op, args, mask)}};
+    Lanes result{{emit_arithmetic(gang_, instr, args)}};
+    if (instr.op == Op::Const) result.constant = instr.bits;
+    track_x(gang_, instr, lanes, result);
+    return result;
+  }
+  const auto param = [&]() -> const ir::Param& { return kernel_.params[instr.slot]; };
+  switch (instr.op) {
+    case Op::Position:
+    case Op::InputPosition: return emit_position(instr.field);
+    case Op::SpaceExtent: return {{frame_.space(instr.field)}};
+    case Op::Extent: return {{frame_.extent(param(), instr.field)}};
+    case Op::Scalar: return {{frame_.scalar(param(), instr.field)}};
+    case Op::Read:
+      return {{load_field(gang_, param().layout, instr.field, stream_elements(param()))}};
+    case Op::Gather: return {{emit_gather(instr)}};
+    case Op::ScatterRead:
+      return {
+          {Selection(gang_, frame_, param(), instr.args, lanes_of(instr.args)).load(instr.field)}};
+    case Op::ArrayLoad: return {{arrays_.load(instr.slot, reg(instr.args[0]))}};
+    default:
+      throw std::logic_error(fmt::format("kernel '{}' is not one instance: it uses {}",
+                                         kernel_.name, ir::info(instr.op).name));
+  }
+}
+
+Lanes Vectorizer::emit_position(uint32_t axis) const {
+  Reg position = frame_.origin(axis);
+  if (axis <= 1) {
+    position = code_.op("add", position, code_.resize(axis == 0 ? column_ : row_, kInt, false));
+  }
+  if (axis != 0) return {{position}};
+  return {{gang_.ramp(position)}, Ramp{position}, true};
+}
+
+Reg Vectorizer::emit_gather(const ir::Instr& instr) {
+  for (KnownSelection& known : selections_) {
+    if (known.slot == instr.slot && known.indices == instr.args) {
+      return known.selection.load(instr.field);
+    }
+  }
+  selections_.push_back(
+      {instr.slot, instr.args,
+       Selection(gang_, frame_, kernel_.params[instr.slot], instr.args, lanes_of(instr.args))});
+  return selections_.back().selection.load(instr.field);
+}
+
+void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
+  const ir::Param& param = kernel_.params[slot];
+  Fields fields(written.size());
+  for (size_t i = 0; i < written.size(); i++) {
+    if (written[i]) fields[i] = reg(written[i]);
+  }
+  const Reg place = stream_elements(param);
+  if (!std::ranges::find(blueprint_.streams, param.binding, &Stream::binding)->is_loaded) {
+    store_fields(gang_, param.layout, fields, place, frame_.streams_stores());
+    return;
+  }
+  const auto is_conditional = [&](ir::Value value) {
+    return !value || may_be_unchanged(value, slot);
+  };
+  if (!std::ranges::all_of(written, is_conditional)) {
+    store_fields(gang_, param.layout, fields, place);
+    return;
+  }
+  // A cache line that is not stored to need not be written back. Unchanged elements are sent to
+  // the stack instead, since a branch on them would be hard to predict.
+  Reg changed = constant(active_.form, 0);
+  for (size_t i = 0; i < fields.size(); i++) {
+    if (!fields[i]) continue;
+    const Form bits = fields[i]->form.as_integer();
+    const Reg before = code_.cast("bitcast", load_field(gang_, param.layout, i, place), bits);
+    const Reg after = code_.cast("bitcast", *fields[i], bits);
+    changed = code_.op("or", changed, gang_.boolean(code_.compare("ne", before, after)));
+  }
+  const Reg nowhere = code_.stack_memory(uint64_t{gang_.lanes} * param.layout.size);
+  store_fields(gang_, param.layout, fields,
+               code_.select_blindly(gang_.any(changed), place, nowhere));
+}
+
+// Whether some path through selects and branches leads from the value to the output's own Read.
+bool Vectorizer::may_be_unchanged(ir::Value value, uint32_t slot) const {
+  std::vector<bool> seen(kernel_.value_count);
+  for (ir::Values pending = {value}; !pending.empty();) {
+    const ir::Value next = pending.back();
+    pending.pop_back();
+    const ir::Instr* instr = definitions_[next.id];
+    if (instr == nullptr || seen[next.id]) continue;
+    seen[next.id] = true;
+    if (instr->op == Op::Read && instr->slot == slot) return true;
+    if (instr->op == Op::Select) pending.insert(pending.end(), {instr->args[1], instr->args[2]});
+    if (instr->op == Op::If) {
+      const size_t index = std::ranges::find(instr->results, next) - instr->results.begin();
+      for (const ir::Block& arm : instr->blocks) pending.push_back(arm.yields[index]);
+    }
+  }
+  return false;
+}
+
+std::vector<Reg> Vectorizer::regs(const ir::Values& values) const {
+  std::vector<Reg> found;
+  for (const ir::Value value : values) found.push_back(reg(value));
+  return found;
+}
+
+std::vector<Lanes> Vectorizer::lanes_of(const ir::Values& values) const {
+  std::vector<Lanes> found;
+  for (const ir::Value value : values) found.push_back(values_[value.id]);
+  return found;
+}
+
+// They start as zeros, since a lane that never sets one must still hold a defined value.
+std::vector<Variable> Vectorizer::variables_for(const ir::Values& values) const {
+  std::vector<Variable> variables;
+  for (const ir::Value value : values) {
+    const uint32_t lanes = uniformity_.varies_along(value, 0) ? gang_.lanes : 0;
+    variables.push_back(code_.variable(constant(form_of(value.type).with_lanes(lanes), 0)));
+  }
+  return variables;
+}
+
+void Vectorizer::bind(const ir::Values& values, const std::vector<Variable>& variables) {
+  for (size_t i = 0; i < values.size(); i++) values_[values[i].id] = {{code_.get(variables[i])}};
+}
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,78 @@
+// Turns the code of one instance into the code of a gang.
+//
+// Control flow on which the lanes agree stays as it is. Where they may not, every path runs under
+// a mask of the lanes that take it, and is skipped if that is empty.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "backend/cpu/emit/arrays.h"
+#include "backend/cpu/emit/tables.h"
+#include "ir/uniformity.h"
+
+namespace freshet::backend::cpu {
+
+class Vectorizer {
+ public:
+  Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+             const Blueprint& blueprint);
+
+  // Runs the body for the gang at this place in the tile (both are i64), stores its outputs, and
+  // returns its yields.
+  std::vector<Reg> emit_body(const Reg& column, const Reg& row);
+  // The fields of two partial results, folded.
+  std::vector<Reg> emit_combine(const std::vector<Reg>& earlier, const std::vector<Reg>& later);
+
+  // Where a stream has the element of the current gang's first lane.
+  Reg stream_elements(const ir::Param& param) const;
+
+ private:
+  struct OpenLoop {
+    std::vector<Variable> results;
+    std::optional<Variable> running;  // a mask, if lanes may leave at different times
+    Label end;
+  };
+  struct KnownSelection {
+    uint32_t slot;
+    ir::Values indices;
+    Selection selection;
+  };
+
+  void emit_block(const ir::Block& block, Reg mask, const OpenLoop* loop = nullptr);
+  void emit_if(const ir::Instr& instr, const Reg& mask);
+  void emit_loop(const ir::Instr& instr, const Reg& mask);
+  // Returns the mask of the lanes that stay.
+  Reg emit_exit(const ir::Instr& instr, const Reg& mask, const OpenLoop& loop);
+  // Takes all the leading instructions that scatter to one element, and returns their number.
+  size_t emit_scatters(std::span<const ir::Instr> instrs, const Reg& mask);
+  Lanes emit_value(const ir::Instr& instr, const Reg& mask);
+  Lanes emit_position(uint32_t axis) const;
+  Reg emit_gather(const ir::Instr& instr);
+  void store_output(uint32_t slot, const ir::Values& written);
+  bool may_be_unchanged(ir::Value value, uint32_t slot) const;
+
+  const Reg& reg(ir::Value value) const { return values_[value.id].value; }
+  std::vector<Reg> regs(const ir::Values& values) const;
+  std::vector<Lanes> lanes_of(const ir::Values& values) const;
+  std::vector<Variable> variables_for(const ir::Values& values) const;
+  void bind(const ir::Values& values, const std::vector<Variable>& variables);
+
+  const Gang& gang_;
+  Assembler& code_;
+  const Frame& frame_;
+  const ir::Kernel& kernel_;
+  const Blueprint& blueprint_;
+  ir::Uniformity uniformity_;
+  std::vector<const ir::Instr*> definitions_;
+  Arrays arrays_;
+
+  Reg column_;
+  Reg row_;
+  Reg active_;
+  std::vector<Lanes> values_;
+  std::deque<KnownSelection> selections_;   // those of the gathers that dominate the current point
+  std::map<uint32_t, ir::Values> written_;  // by slot and field
+};
+
+}  // namespace freshet::backend::cpu

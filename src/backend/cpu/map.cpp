@@ -1,0 +1,45 @@
+#include "backend/cpu/map.h"
+
+namespace freshet::backend::cpu {
+namespace {
+
+// A share that begins at a multiple of this begins on a cache line and at a gang's first lane.
+constexpr uint64_t kAlignedRun = 64;
+// With this many rows to share out, none needs to be split.
+constexpr uint64_t kManyRows = 64;
+
+bool should_stream(const Blueprint& blueprint, const plan::Step& step, uint64_t cache_bytes) {
+  uint64_t bytes = 0;
+  for (const Stream& stream : blueprint.streams) bytes += step.space.count() * stream.element_size;
+  for (const Table& table : blueprint.tables) {
+    bytes += step.operands[table.binding].shape.count() * table.element_size;
+  }
+  if (bytes <= cache_bytes) return false;
+  // An output that takes the place of an input is in the cache already.
+  for (const Stream& output : blueprint.streams) {
+    for (const Stream& input : blueprint.streams) {
+      const bool shared = step.operands[output.binding].first == step.operands[input.binding].first;
+      if (shared && input.is_loaded && !output.is_loaded) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void run_map(const Executable& executable, const plan::Step& step, const Team& team,
+             uint64_t cache_bytes) {
+  const Blueprint& blueprint = executable.blueprint;
+  const uint64_t instances = step.space.count();
+  const uint64_t width = step.space.extents[0];
+  const bool streams_stores = should_stream(blueprint, step, cache_bytes);
+  const bool keeps_rows = blueprint.uses_position && instances >= kManyRows * width;
+  const uint64_t grain = keeps_rows ? width : kAlignedRun;
+  team.share(divide_up(instances, grain), instances * blueprint.cost,
+             [&](Runner& runner, uint64_t first, uint64_t count) {
+               runner.bind(executable, step, streams_stores);
+               runner.run(first * grain, std::min(count * grain, instances - first * grain));
+             });
+}
+
+}  // namespace freshet::backend::cpu

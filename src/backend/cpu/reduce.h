@@ -1,0 +1,15 @@
+// Reductions. The kernel's body turns runs of instances into partial results with SIMD code, and
+// a scalar function folds those.
+//
+// The tree is laid over the instances' row-major numbers, and follows from the extents, the
+// element's size and commutativity alone. So the body, the operands' strides, the gang's size and
+// the threads have no say in the bits.
+#pragma once
+
+#include "backend/cpu/team.h"
+
+namespace freshet::backend::cpu {
+
+void run_reduction(const Executable& executable, const plan::Step& step, const Team& team);
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,71 @@
+// Runs part of a step on one thread, by cutting it into tiles for the compiled code.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/cpu/executable.h"
+
+namespace freshet::backend::cpu {
+
+// Memory that is kept between steps, so that the steady state allocates nothing.
+class Scratch {
+ public:
+  // Starts on a cache line. Growing loses the contents. Throws OutOfMemory.
+  std::byte* reserve(uint64_t bytes) {
+    if (bytes > size_) grow(bytes);
+    return buffer_ ? buffer_->host : nullptr;
+  }
+  void release_if_above(uint64_t bytes);
+
+ private:
+  void grow(uint64_t bytes);
+
+  std::unique_ptr<Buffer> buffer_;
+  uint64_t size_ = 0;
+};
+
+// Instances are numbered in row-major order.
+class alignas(kCacheLine) Runner {
+ public:
+  // Both must outlive the calls below. With `streams_stores`, outputs bypass the cache.
+  void bind(const Executable& executable, const plan::Step& step, bool streams_stores = false);
+
+  void run(uint64_t first, uint64_t count);
+  // For a reduction: the instances' elements go to `count` partial results, as Tile describes.
+  void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates);
+  // See FoldFunction.
+  void fold(const std::byte* from, std::byte* to, uint64_t outer, uint64_t length, uint64_t inner) {
+    executable_->fold(&tile_, from, to, outer, length, inner);
+  }
+
+  // For a reduction's use.
+  Scratch leaf;
+  Scratch partials;
+
+ private:
+  // A stream whose short last gang goes through a buffer.
+  struct Staged {
+    Stream stream;
+    std::byte* home;
+    uint64_t pitch;
+    std::byte* buffer;
+  };
+
+  void run_rectangle(uint64_t x, uint64_t width, uint64_t rows);
+  void run_tails(uint64_t skipped, uint32_t width, uint64_t rows);
+  bool stores_are_aligned(uint64_t rows) const;
+
+  const Executable* executable_ = nullptr;
+  const plan::Step* step_ = nullptr;
+  bool is_flat_ = false;  // the space can be taken as one long row
+  bool streams_stores_ = false;
+  std::byte* next_partial_ = nullptr;
+  Tile tile_{};
+  std::vector<View> views_;
+  std::vector<Staged> staged_;
+  Scratch staging_;
+  Scratch arrays_;
+};
+
+}  // namespace freshet::backend::cpu
