@@ -1,0 +1,48 @@
+# Each target installs what it lacks, configures CMake and builds only what it needs.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
+
+# Expanded late: the set-up may have just installed Ninja, and a build folder keeps its generator.
+generator = $$(test ! -e "$(BUILD)/CMakeCache.txt" && command -v ninja >/dev/null && echo -GNinja)
+
+# $(call build,purpose,targets)
+define build
+	@scripts/setup --memory "$(BUILD)/unavailable-packages" $(1)
+	@cmake -S . -B "$(BUILD)" $(generator) --log-level=NOTICE $(CMAKE_FLAGS)
+	@cmake --build "$(BUILD)" --parallel $(JOBS) --target $(2)
+endef
+
+.PHONY: all test demo bench lint format setup clean
+.NOTPARALLEL:
+
+all:
+	$(call build,build,freshet brcc)
+
+test:
+	$(call build,test,all)
+	cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+demo:
+	$(call build,build,freshet potts)
+	"$(BUILD)/examples/potts" $(ARGS)
+
+bench:
+	$(call build,build,bench)
+	"$(BUILD)/bin/bench" $(ARGS)
+
+lint:
+	$(call build,lint,kernels)
+	scripts/lint "$(BUILD)" $(JOBS)
+
+format:
+	scripts/lint --format
+
+# Tries again for packages that could not be installed before.
+setup:
+	rm -f "$(BUILD)/unavailable-packages"
+	scripts/setup --memory "$(BUILD)/unavailable-packages" test
+
+clean:
+	rm -rf "$(BUILD)"
