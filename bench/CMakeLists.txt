@@ -1,0 +1,40 @@
+# `bench` runs the other programs here, each in a process of its own, and compares their times.
+if(NOT TARGET brook OR NOT TARGET brcc)
+  return()
+endif()
+
+set(programs ${PROJECT_BINARY_DIR}/bench/bin)
+
+find_package(CLI11 REQUIRED)
+add_executable(bench EXCLUDE_FROM_ALL report/main.cpp report/rows.cpp report/run.cpp)
+freshet_configure(bench)
+target_link_libraries(bench PRIVATE freshet_cuda freshet_opencl CLI11::CLI11)
+target_compile_options(bench PRIVATE -O0)
+target_compile_definitions(bench PRIVATE FRESHET_BENCH_PROGRAMS="${programs}")
+
+# The host code in FOLDER/FOLDER.cpp and the kernels in FOLDER/kernels.br.
+function(bench_program folder)
+  add_executable(bench_${folder} EXCLUDE_FROM_ALL ${folder}/${folder}.cpp)
+  freshet_configure(bench_${folder})
+  freshet_add_kernels(bench_${folder} ${folder}/kernels.br)
+  set_target_properties(bench_${folder} PROPERTIES
+    OUTPUT_NAME ${folder} RUNTIME_OUTPUT_DIRECTORY ${programs})
+  add_dependencies(bench bench_${folder})
+endfunction()
+
+bench_program(workloads)
+bench_program(programs)
+
+if(FRESHET_NVCC)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/baselines/baselines.cu)
+  file(MAKE_DIRECTORY ${programs})
+  add_custom_command(
+    OUTPUT ${programs}/baselines
+    COMMAND ${FRESHET_NVCC} -O3 -arch=native -std=c++17 ${source} -o ${programs}/baselines
+    DEPENDS ${source} baselines/device.cuh baselines/kernels.cuh
+            workloads/harness.h workloads/problems.h
+    COMMENT "Building the CUDA baselines"
+    VERBATIM)
+  add_custom_target(bench_baselines DEPENDS ${programs}/baselines)
+  add_dependencies(bench bench_baselines)
+endif()

@@ -1,0 +1,152 @@
+// Runs each benchmark beside its rival and prints the table.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend/survey.h"
+#include "rows.h"
+#include "run.h"
+
+namespace bench {
+namespace {
+
+struct Machine {
+  std::string backend;           // empty for the default, where there is no GPU
+  std::string gpu;               // empty if the back end runs on none
+  bool has_opencl_twin = false;  // OpenCL's first device is the one that cuda uses
+};
+
+std::string first_gpu(const freshet::backend::Survey& survey) {
+  return !survey.devices.empty() && survey.devices[0].is_gpu ? survey.devices[0].name : "";
+}
+
+Machine find_machine() {
+  const char* chosen = std::getenv("FRESHET_BACKEND");
+  const std::string backend = chosen != nullptr ? chosen : "";
+  const std::string cuda = first_gpu(freshet::backend::survey_cuda());
+  const std::string opencl = first_gpu(freshet::backend::survey_opencl());
+  if (!cuda.empty() && (backend.empty() || backend == "cuda"))
+    return {"cuda", cuda, opencl == cuda};
+  if (!opencl.empty() && (backend.empty() || backend == "opencl")) return {"opencl", opencl};
+  return {backend};
+}
+
+class Report {
+ public:
+  Report(Machine machine, std::string scale, bool shows_unplanned)
+      : machine_(std::move(machine)),
+        scale_(std::move(scale)),
+        shows_unplanned_(shows_unplanned),
+        has_baselines_(machine_.backend == "cuda" && scale_ != "tiny" && is_built("baselines")) {}
+
+  bool all_succeeded() const {
+    return std::ranges::all_of(times_, [](const auto& entry) { return entry.second.has_value(); });
+  }
+
+  void print_heading() {
+    fmt::print("Freshet on {}{}, at the {} scale. Times are medians in milliseconds.\n",
+               machine_.backend.empty() ? "the CPU" : machine_.backend,
+               machine_.gpu.empty() ? "" : fmt::format(" ({})", machine_.gpu), scale_);
+    if (!has_baselines_) {
+      fmt::print("No CUDA baselines: they need nvcc, the cuda back end and a scale above tiny.\n");
+    } else if (const auto copy = scale_ == "gpu" ? time(kCopy) : std::nullopt) {
+      copy_gib_per_ms_ = kCopyTrafficGib / *copy;
+      fmt::print("A copy moves {:.0f} GB/s. The required speed-ups are those for an H100.\n",
+                 copy_gib_per_ms_ * (1 << 30) / 1e6);
+    }
+    fmt::print("\n");
+    print_line("workload", "Freshet", "unplanned", "rival", "", "speed-up", "required", "of copy");
+  }
+
+  void print(const Row& row) {
+    if (row.needs_opencl_gpu && !machine_.has_opencl_twin) return;
+    const bool has_rival = row.rival.program != "baselines" || has_baselines_;
+    const auto ours = time(row.ours);
+    const auto rival = has_rival ? time(row.rival) : std::nullopt;
+
+    std::string unplanned;
+    if (shows_unplanned_ && row.ours.environment.empty()) {
+      unplanned = cell(time({row.ours.program, row.ours.workload, kUnplanned}));
+    }
+    std::string speedup;
+    std::string verdict;
+    if (ours && rival) {
+      speedup = fmt::format("{:.2f}x", *rival / *ours);
+      if (scale_ == "gpu" && row.required_speedup > 0) {
+        verdict = fmt::format("{:.2f} {:6}", row.required_speedup,
+                              *rival / *ours >= row.required_speedup ? "met" : "MISSED");
+      }
+    }
+    std::string share;
+    if (ours && row.traffic_gib > 0 && copy_gib_per_ms_ > 0) {
+      share = fmt::format("{:.0f}%", 100 * row.traffic_gib / *ours / copy_gib_per_ms_);
+    }
+    print_line(row.name, cell(ours), unplanned, has_rival ? cell(rival) : "",
+               has_rival ? row.rival_name : "", speedup, verdict, share);
+  }
+
+ private:
+  static std::string cell(std::optional<double> milliseconds) {
+    return milliseconds ? fmt::format("{:.3f}", *milliseconds) : "FAILED";
+  }
+
+  void print_line(std::string_view name, std::string_view ours, std::string_view unplanned,
+                  std::string_view rival, std::string_view rival_name, std::string_view speedup,
+                  std::string_view verdict, std::string_view share) const {
+    std::string line = fmt::format("{:14} {:>9}", name, ours);
+    if (shows_unplanned_) line += fmt::format(" {:>10}", unplanned);
+    line +=
+        fmt::format(" {:>10} {:10} {:>8} {:>13} {:>7}", rival, rival_name, speedup, verdict, share);
+    fmt::print("{}\n", line.erase(line.find_last_not_of(' ') + 1));
+    std::fflush(stdout);
+  }
+
+  // Rows that share a run share its time.
+  std::optional<double> time(const Run& run) {
+    const auto [entry, is_new] =
+        times_.try_emplace(fmt::format("{} {} {}", run.environment, run.program, run.workload));
+    if (is_new) entry->second = time_of(run, machine_.backend, scale_);
+    return entry->second;
+  }
+
+  Machine machine_;
+  std::string scale_;
+  bool shows_unplanned_;
+  bool has_baselines_;
+  double copy_gib_per_ms_ = 0;
+  std::map<std::string, std::optional<double>> times_;
+};
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  const std::vector<bench::Row> rows = bench::all_rows();
+  std::vector<std::string> known(rows.size());
+  std::ranges::transform(rows, known.begin(), &bench::Row::name);
+
+  std::vector<std::string> names;
+  std::string scale;
+  bool shows_unplanned = false;
+  CLI::App app("Times each workload beside its rival. FRESHET_BACKEND chooses the back end.");
+  app.add_option("rows", names, "The rows to run; all by default")->check(CLI::IsMember(known));
+  app.add_option("--scale", scale, "The problem sizes; by default, those that suit the device")
+      ->check(CLI::IsMember({"tiny", "cpu", "gpu"}));
+  app.add_flag("--unplanned", shows_unplanned, "Add a column of times under FRESHET_PLAN=off");
+  CLI11_PARSE(app, argc, argv);
+
+  const bench::Machine machine = bench::find_machine();
+  if (scale.empty()) scale = machine.gpu.empty() ? "cpu" : "gpu";
+  bench::Report report(machine, scale, shows_unplanned);
+  report.print_heading();
+  for (const bench::Row& row : rows) {
+    if (names.empty() || std::ranges::count(names, row.name) > 0) report.print(row);
+  }
+  return report.all_succeeded() ? 0 : 1;
+}

@@ -1,0 +1,57 @@
+#include "rows.h"
+
+namespace bench {
+namespace {
+
+Row against_cuda(const char* name, double required_speedup, double traffic_gib = 0) {
+  return {name,  {"workloads", name}, "plain CUDA", {"baselines", name},
+          false, required_speedup,    traffic_gib};
+}
+
+Row opencl_against_ours(const std::string& workload) {
+  constexpr double kWithinATenth = 1 / 1.1;
+  return {"opencl-" + workload,
+          {"workloads", workload, "FRESHET_BACKEND=opencl"},
+          "our cuda",
+          {"workloads", workload},
+          true,
+          kWithinATenth};
+}
+
+Row against_unplanned(const char* name) {
+  return {name, {"programs", name}, "unplanned", {"programs", name, kUnplanned}};
+}
+
+Row against_variant(const char* name, const char* variant) {
+  return {name, {"programs", name}, variant, {"programs", variant}};
+}
+
+}  // namespace
+
+std::vector<Row> all_rows() {
+  return {
+      against_cuda("triad", 1.07, 3),
+      against_cuda("sum", 0.95, 1),
+      // Half a GiB of text, and the 27% of the scores' 32-byte sectors that hold a match, twice.
+      against_cuda("flow", 2.0, 1.04),
+      against_cuda("options", 1.0, 1),
+      against_cuda("mandelbrot", 0.95),
+      against_cuda("chain", 12.8, 2),
+      against_cuda("small", 20),
+      against_cuda("small-io", 15),
+      against_cuda("match", 1.6),
+      against_cuda("upload", 4),
+      against_cuda("download", 1.8),
+      against_cuda("heat", 5),
+      against_cuda("heat-small", 4),
+      against_cuda("potts", 1.3),
+      against_cuda("matmul", 2.5),
+      opencl_against_ours("triad"),
+      opencl_against_ours("sum"),
+      opencl_against_ours("options"),
+      against_unplanned("polynomial"),
+      against_variant("pipeline", "lockstep"),
+  };
+}
+
+}  // namespace bench
