@@ -5,7 +5,7 @@ namespace freshet::ir {
 Values Rewriter::copy_block(const Block& block, const Values& params) {
   bind(block.params, params);
   for (const Instr& instr : block.instrs) {
-    builder_.set_location(instr.location);
+    builder_.set_location(relocate(instr.location));
     bind(instr.results, rewrite(instr));
   }
   return mapped(block.yields);
@@ -24,7 +24,7 @@ Values Rewriter::copy(const Instr& instr, uint32_t slot) {
              .field = instr.field,
              .bits = instr.bits,
              .args = mapped(instr.args),
-             .location = instr.location};
+             .location = relocate(instr.location)};
   for (const Block& block : instr.blocks) twin.blocks.push_back(detached_copy(block));
   return builder_.emit(std::move(twin), types_of(instr.results));
 }

@@ -22,6 +22,7 @@ class Rewriter {
  protected:
   // Returns what stands for the instruction's results.
   virtual Values rewrite(const Instr& instr) { return copy(instr, instr.slot); }
+  virtual Location relocate(Location location) const { return location; }
 
   // Appends the same instruction, on mapped operands and with another slot.
   Values copy(const Instr& instr, uint32_t slot);

@@ -1,0 +1,139 @@
+#include "ir/splice.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/rewriter.h"
+#include "ir/verify.h"
+
+namespace freshet::ir {
+namespace {
+
+bool uses_parameter(Op op) {
+  return op == Op::Scalar || op == Op::Extent || op == Op::Gather || op == Op::Scatter ||
+         op == Op::ScatterRead;
+}
+
+// Operand n becomes slot n.
+void declare_operands(Kernel& joined, std::span<const Kernel* const> stages,
+                      std::span<const Tap> taps) {
+  std::map<int16_t, Param> operands;
+  const Tap* tap = taps.data();
+  for (const Kernel* stage : stages) {
+    for (const Param& param : stage->params) {
+      if (param.role == Role::Scalar) continue;
+      if (tap->operand != Tap::kOpen) {
+        const auto [entry, is_new] = operands.emplace(tap->operand, param);
+        if (is_new && param.role == Role::Output) entry->second.role = Role::Input;
+      }
+      if (tap->store != Tap::kOpen) operands.insert_or_assign(tap->store, param);
+      tap++;
+    }
+  }
+  for (auto& [number, param] : operands) joined.add_param(std::move(param));
+}
+
+class StageCopier : public Rewriter {
+ public:
+  // `written` has the fields that each tap ends up with.
+  StageCopier(const Kernel& stage, Builder& builder, std::span<const Tap> taps,
+              std::vector<Values>& written)
+      : Rewriter(stage, builder),
+        taps_(taps),
+        written_(written),
+        first_tap_(written.size()),
+        first_array_(builder.kernel().arrays.size()),
+        first_file_(builder.kernel().files.size()) {
+    Kernel& joined = builder.kernel();
+    written.resize(first_tap_ + stage.operand_count);
+    for (const Param& param : stage.params) {
+      slots_.push_back(param.role == Role::Scalar ? joined.add_param(param) : tap(param).operand);
+      if (param.role == Role::Output) fields(param).resize(param.layout.fields.size());
+    }
+    joined.arrays.insert(joined.arrays.end(), stage.arrays.begin(), stage.arrays.end());
+    joined.files.insert(joined.files.end(), stage.files.begin(), stage.files.end());
+  }
+
+  void append() {
+    Kernel& joined = builder().kernel();
+    joined.body.yields = copy_block(source().body);
+    for (const Param& param : source().params) {
+      if (param.role == Role::Output) keep_unwritten_fields(param);
+    }
+    if (const auto& reduction = source().reduction) {
+      joined.reduction = {slots_[reduction->target], detached_copy(reduction->combine)};
+    }
+  }
+
+ protected:
+  Values rewrite(const Instr& instr) override {
+    if (instr.op == Op::Read) return {read(source().params[instr.slot], instr.field)};
+    if (instr.op == Op::Write) {
+      fields(source().params[instr.slot])[instr.field] = mapped(instr.args[0]);
+      return {};
+    }
+    if (instr.op == Op::ArrayLoad || instr.op == Op::ArrayStore) {
+      return copy(instr, first_array_ + instr.slot);
+    }
+    return copy(instr, uses_parameter(instr.op) ? slots_[instr.slot] : instr.slot);
+  }
+
+  Location relocate(Location location) const override {
+    return {first_file_ + location.file, location.line};
+  }
+
+ private:
+  const Tap& tap(const Param& param) const { return taps_[first_tap_ + param.binding]; }
+  Values& fields(const Param& param) { return written_[first_tap_ + param.binding]; }
+
+  Value read(const Param& param, uint32_t field) {
+    const Tap& link = tap(param);
+    return link.from != Tap::kOpen ? written_[link.from][field]
+                                   : builder().read(link.operand, field);
+  }
+
+  void keep_unwritten_fields(const Param& param) {
+    if (tap(param).from == Tap::kOpen && tap(param).operand == Tap::kOpen) return;
+    for (uint32_t field = 0; field < fields(param).size(); field++) {
+      if (!fields(param)[field]) fields(param)[field] = read(param, field);
+    }
+  }
+
+  std::span<const Tap> taps_;
+  std::vector<Values>& written_;
+  size_t first_tap_;
+  uint32_t first_array_;
+  uint32_t first_file_;
+  std::vector<uint32_t> slots_;
+};
+
+std::string joined_name(std::span<const Kernel* const> stages) {
+  std::vector<std::string_view> seen;
+  std::string name;
+  for (const Kernel* stage : stages) {
+    if (std::ranges::find(seen, stage->name) != seen.end()) continue;
+    name += (seen.empty() ? "" : "_") + stage->name;
+    seen.emplace_back(stage->name);
+  }
+  return name + "_x" + std::to_string(stages.size());
+}
+
+}  // namespace
+
+Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps) {
+  Kernel joined{.name = joined_name(stages), .float_mode = stages.front()->float_mode};
+  declare_operands(joined, stages, taps);
+  Builder builder(joined);
+  std::vector<Values> written;
+  for (const Kernel* stage : stages) StageCopier(*stage, builder, taps, written).append();
+  for (size_t tap = 0; tap < taps.size(); tap++) {
+    if (taps[tap].store == Tap::kOpen) continue;
+    for (uint32_t field = 0; field < written[tap].size(); field++) {
+      builder.write(taps[tap].store, field, written[tap][field]);
+    }
+  }
+  verify(joined, "splice");
+  return joined;
+}
+
+}  // namespace freshet::ir

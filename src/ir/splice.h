@@ -1,0 +1,26 @@
+// Joins kernels that run over one space into a single kernel, in which what one writes and the
+// next reads is just an SSA value.
+#pragma once
+
+#include <span>
+
+#include "ir/kernel.h"
+
+namespace freshet::ir {
+
+// How one operand of one stage is connected. Taps are numbered through all stages in order.
+struct Tap {
+  static constexpr int16_t kOpen = -1;
+
+  int16_t from = kOpen;     // the earlier tap whose Writes it reads
+  int16_t operand = kOpen;  // or else the joined kernel's operand that it uses
+  int16_t store = kOpen;    // the joined kernel's operand that receives its Writes
+
+  bool operator==(const Tap&) const = default;
+};
+
+// Operands must be numbered without gaps. The scalar block is those of the stages, end to end.
+// Only the last stage may be a reduction. The result is not simplified.
+Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps);
+
+}  // namespace freshet::ir

@@ -1,0 +1,111 @@
+#include "plan/clusters.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace freshet::plan {
+namespace {
+
+// With more small calls than this side by side, one batch a level beats a kernel for each chain.
+constexpr uint32_t kWideLevel = 8;
+
+bool can_share_kernel(const Call& a, const Call& b) {
+  const auto is_fast = [](const Call& call) {
+    return call.routine->float_mode == ir::FloatMode::Fast;
+  };
+  return a.space == b.space && is_fast(a) == is_fast(b);
+}
+
+// Siblings save only reads, which matters if memory is what they wait for.
+bool is_memory_bound(const Call& call) {
+  return !call.routine->has_loop && !call.routine->is_batchable(call.space);
+}
+
+}  // namespace
+
+void Clusters::form(const Window& window, const Dependences& dependences) {
+  nodes_.resize(window.calls.size());
+  mark_fusable(window, dependences);
+  for (uint32_t call : dependences.needed()) place(window, dependences, call);
+}
+
+void Clusters::mark_fusable(const Window& window, const Dependences& dependences) {
+  std::vector<uint32_t>& small_calls = scratch_;  // by level
+  small_calls.assign(dependences.needed().size(), 0);
+  for (uint32_t number : dependences.needed()) {
+    const Call& call = window.calls[number];
+    const bool is_small = call.routine->is_batchable(call.space);
+    nodes_[number] = {.parent = number, .next = number, .can_fuse = !is_small};
+    small_calls[dependences.level(number)] += is_small ? 1 : 0;
+  }
+  for (uint32_t number : dependences.needed()) {
+    bool& can_fuse = nodes_[number].can_fuse;
+    can_fuse |= small_calls[dependences.level(number)] <= kWideLevel;
+    can_fuse = can_fuse && !window.calls[number].routine->is_copy();
+  }
+}
+
+// A cluster with no successor can move down to this call. One with a successor cannot, but the
+// call can move up to it if nothing that the call needs comes later.
+void Clusters::place(const Window& window, const Dependences& dependences, uint32_t call) {
+  const std::span<const Edge> edges = dependences.edges(call);
+  if (nodes_[call].can_fuse) {
+    std::vector<uint32_t>& candidates = scratch_;
+    candidates.clear();
+    uint32_t latest = 0;
+    for (Edge edge : edges) {
+      const uint32_t cluster = root(edge.call);
+      latest = std::max(latest, cluster);
+      candidates.push_back(cluster);
+      if (!edge.is_local) nodes_[cluster].barred_for = call;
+    }
+    const uint32_t sibling = dependences.sibling(call);
+    if (sibling != kNone && is_memory_bound(window.calls[call]) &&
+        is_memory_bound(window.calls[sibling])) {
+      candidates.push_back(root(sibling));
+    }
+    std::erase_if(candidates, [&](uint32_t cluster) {
+      return !nodes_[cluster].can_fuse || nodes_[cluster].barred_for == call ||
+             !can_share_kernel(window.calls[cluster], window.calls[call]);
+    });
+
+    const auto fixed = std::ranges::find_if(candidates, [&](uint32_t cluster) {
+      return nodes_[cluster].has_successor && cluster >= latest;
+    });
+    const uint32_t target = fixed != candidates.end() ? *fixed : call;
+    for (uint32_t cluster : candidates) {
+      if (cluster < target && !nodes_[cluster].has_successor) join(target, root(cluster));
+    }
+    join(target, call);
+  }
+  for (Edge edge : edges) {
+    const uint32_t cluster = root(edge.call);
+    if (cluster != root(call)) nodes_[cluster].has_successor = true;
+  }
+}
+
+uint32_t Clusters::root(uint32_t call) {
+  while (nodes_[call].parent != call) {
+    uint32_t& parent = nodes_[call].parent;
+    parent = nodes_[parent].parent;
+    call = parent;
+  }
+  return call;
+}
+
+void Clusters::join(uint32_t target, uint32_t other) {
+  if (target == other) return;
+  nodes_[other].parent = target;
+  std::swap(nodes_[target].next, nodes_[other].next);
+}
+
+std::span<const uint32_t> Clusters::members(uint32_t call) {
+  scratch_.assign(1, call);
+  for (uint32_t member = nodes_[call].next; member != call; member = nodes_[member].next) {
+    scratch_.push_back(member);
+  }
+  std::ranges::sort(scratch_);
+  return scratch_;
+}
+
+}  // namespace freshet::plan

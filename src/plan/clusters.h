@@ -1,0 +1,47 @@
+// Groups calls that could be spliced together, however many they are.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/dependence.h"
+
+namespace freshet::plan {
+
+// All edges inside a cluster are local, and all others lead to earlier clusters. A cluster stays as
+// close to its place in the program as it can, so temporaries live no longer than was written.
+class Clusters {
+ public:
+  void form(const Window& window, const Dependences& dependences);
+
+  // Calls `visit` with the calls of each cluster, all in an order in which they can run.
+  template <class Visit>
+  void for_each(const Dependences& dependences, Visit&& visit) {
+    for (const uint32_t& call : dependences.needed()) {
+      const Node& node = nodes_[call];
+      if (node.parent != call) continue;
+      visit(node.next == call ? std::span(&call, 1) : members(call));
+    }
+  }
+
+ private:
+  // A cluster's root is the call at whose place it runs.
+  struct Node {
+    uint32_t parent;
+    uint32_t next;  // in a ring of the cluster's members
+    uint32_t barred_for = kNone;
+    bool can_fuse = false;
+    bool has_successor = false;
+  };
+
+  void mark_fusable(const Window& window, const Dependences& dependences);
+  void place(const Window& window, const Dependences& dependences, uint32_t call);
+  uint32_t root(uint32_t call);
+  void join(uint32_t target, uint32_t other);
+  std::span<const uint32_t> members(uint32_t call);
+
+  std::vector<Node> nodes_;
+  std::vector<uint32_t> scratch_;
+};
+
+}  // namespace freshet::plan

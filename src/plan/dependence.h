@@ -1,0 +1,76 @@
+// Which calls of a window matter, and which must follow which.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/hazards.h"
+#include "plan/window.h"
+
+namespace freshet::plan {
+
+struct Edge {
+  uint32_t call;
+  // Each instance depends only on the same instance of that call, so the two can be spliced.
+  bool is_local;
+};
+
+// One use of a value.
+struct Site {
+  uint32_t call = kNone;
+  uint32_t port = 0;
+
+  explicit operator bool() const { return call != kNone; }
+};
+
+struct ValueFacts {
+  Site producer;             // none if the value is older than the window
+  uint32_t readers = 0;      // accesses of needed calls
+  uint32_t updater = kNone;  // the last call that starts a new value from it
+  bool is_needed = false;
+  bool is_mutated = false;  // changed in place by a needed call
+};
+
+// Keeps its memory from one window to the next.
+class Dependences {
+ public:
+  void analyse(const Window& window);
+
+  // The calls whose results someone can observe, in order. The rest is about these alone.
+  const std::vector<uint32_t>& needed() const { return needed_; }
+  const ValueFacts& value(uint32_t number) const { return values_[number]; }
+  std::span<const Edge> edges(uint32_t call) const {
+    return {edges_.data() + calls_[call].first_edge, calls_[call].edge_count};
+  }
+  // The length of the longest path of edges that ends at the call.
+  uint32_t level(uint32_t call) const { return calls_[call].level; }
+  // An earlier call that reads one of this one's inputs at the same positions, if there is one.
+  uint32_t sibling(uint32_t call) const { return calls_[call].sibling; }
+
+ private:
+  struct CallFacts {
+    uint32_t first_edge = 0;
+    uint32_t edge_count = 0;
+    uint32_t level = 0;
+    uint32_t sibling = kNone;
+  };
+
+  void find_needed(const Window& window);
+  void connect(const Window& window, Site site);
+  void order_in_place(const Window& window, uint32_t call, const Access& access);
+  void add_edge(uint32_t call, uint32_t predecessor, bool is_local);
+
+  std::vector<uint32_t> needed_;
+  std::vector<ValueFacts> values_;
+  std::vector<CallFacts> calls_;
+  std::vector<Edge> edges_;
+
+  std::vector<Site> last_reader_;      // by value
+  std::vector<Site> previous_reader_;  // by access
+  std::vector<uint32_t> hazards_of_;   // by value
+  std::vector<Hazards> hazards_;
+  size_t hazards_in_use_ = 0;
+  std::vector<uint32_t> predecessors_;
+};
+
+}  // namespace freshet::plan

@@ -1,0 +1,68 @@
+// A kernel as the planner sees it: what it does with each operand, and roughly what it costs.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "ir/resize.h"
+#include "ir/usage.h"
+#include "plan/launch.h"
+
+namespace freshet::plan {
+
+struct Port {
+  ir::Role role;
+  ir::Usage usage;
+  uint32_t element_bytes = 0;
+  uint32_t layout = 0;  // equal layouts have equal numbers
+  uint32_t rank = 0;    // subscripts of a Gather or Scatter
+
+  bool is_positional() const { return role == ir::Role::Input || role == ir::Role::Output; }
+};
+
+class Routine {
+ public:
+  // Simplified, with these inputs resized.
+  static Routine compiled(const ir::Kernel& lowered, std::span<const ir::Resize> resizes = {});
+  // Exactly as lowered, and so needing every operand.
+  static Routine interpreted(const ir::Kernel& lowered);
+  // Copies its first operand to its second, without a kernel.
+  static const Routine& copy();
+  // The stages joined by `make`, which is not called until the code is wanted.
+  static Routine merged(std::span<const Routine* const> stages, std::vector<Port> ports,
+                        std::function<ir::Kernel()> make);
+
+  const std::shared_ptr<const ir::Kernel>& code() const;
+  bool has_code() const { return code_ != nullptr; }
+  bool is_copy() const { return code_ == nullptr && make_ == nullptr; }
+  // Whether a call over this space is so small that launching it costs more than running it.
+  bool is_batchable(const Shape& space) const {
+    constexpr uint64_t kLoopWeight = 8;
+    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_copy();
+  }
+
+  uint64_t id;  // unique in the process
+  std::string name;
+  std::vector<Port> ports;  // by operand number
+  uint32_t scalar_bytes = 0;
+  uint32_t size = 0;  // in instructions
+  ir::FloatMode float_mode = ir::FloatMode::Default;
+  bool has_loop = false;
+  bool reduces = false;
+
+ private:
+  Routine();
+  explicit Routine(ir::Kernel simplified);
+
+  mutable std::shared_ptr<const ir::Kernel> code_;
+  std::function<ir::Kernel()> make_;
+};
+
+// How an input of another shape is read from a space. Where ranks differ, the slowest axes align.
+ir::Resize resize_between(uint32_t slot, const Shape& input, const Shape& space);
+
+}  // namespace freshet::plan
