@@ -123,6 +123,7 @@ void Queue::upload(Address to, const void* from, uint64_t bytes, Ticket idle) {
   const Context::Scope scope(*context_);
   timeline_.hold(uploads_.stream.get(), idle);
   uploads_.is_open = true;
+  is_forked_ = false;  // The next launch must join the upload, whatever its order.
   has_unsubmitted_work_ = true;
   staging_.upload(to, from, bytes);
 }

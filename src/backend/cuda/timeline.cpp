@@ -48,6 +48,7 @@ Ticket Timeline::mark() {
           ? api().cuStreamWriteValue32(stream_, word_->address, low, CU_STREAM_WRITE_VALUE_DEFAULT)
           : api().cuMemsetD32Async(word_->address, low, 1, stream_);
   if (result != CUDA_SUCCESS) fault_ = result;
+  // That call stands for a check, so a short round trip never pays for one.
   next_fault_check_.store(Clock::now() + kFaultCheckPeriod, std::memory_order_relaxed);
   return ticket;
 }
