@@ -10,10 +10,7 @@ namespace {
 constexpr uint32_t kWideLevel = 8;
 
 bool can_share_kernel(const Call& a, const Call& b) {
-  const auto is_fast = [](const Call& call) {
-    return call.routine->float_mode == ir::FloatMode::Fast;
-  };
-  return a.space == b.space && is_fast(a) == is_fast(b);
+  return a.space == b.space && a.routine->is_fast() == b.routine->is_fast();
 }
 
 // Siblings save only reads, which matters if memory is what they wait for.

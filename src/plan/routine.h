@@ -39,6 +39,9 @@ class Routine {
   const std::shared_ptr<const ir::Kernel>& code() const;
   bool has_code() const { return code_ != nullptr; }
   bool is_copy() const { return code_ == nullptr && make_ == nullptr; }
+  // Fast math is a setting of the device's compiler, so such code shares a launch only with its
+  // like.
+  bool is_fast() const { return float_mode == ir::FloatMode::Fast; }
   // Whether a call over this space is so small that launching it costs more than running it.
   bool is_batchable(const Shape& space) const {
     constexpr uint64_t kLoopWeight = 8;

@@ -73,7 +73,7 @@ struct Argument {
 // The arguments are in the order of the kernel's parameters.
 FRESHET_API void call(Kernel& kernel, const Argument* arguments, size_t count);
 
-// Devices are numbered from 0 across all back ends, best first, and live as long as the process.
+// Devices are numbered across all back ends, and live as long as the process.
 struct DeviceInfo {
   const char* backend;  // "cuda", "opencl", "cpu" or "check"
   const char* name;

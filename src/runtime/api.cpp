@@ -1,0 +1,112 @@
+// The functions that libbrook exports.
+#include <algorithm>
+#include <cstring>
+
+#include "brook/detail/runtime.h"
+#include "runtime/call.h"
+#include "runtime/engines.h"
+#include "runtime/stats.h"
+#include "runtime/transfers.h"
+
+namespace runtime = freshet::runtime;
+
+namespace {
+
+// There is no stream to carry the mark, so it is printed.
+void report_undeclared(const char* verb) {
+  runtime::make_mark(brook::BR_ERROR_DECLARATION,
+                     std::string(verb) + ": the stream was never declared");
+}
+
+}  // namespace
+
+void brook::finish() {
+  for (runtime::Engine* engine : runtime::open_engines()) engine->finish();
+}
+
+namespace brook::detail {
+
+View* create(size_t element_bytes, unsigned rank, const long long* extents) {
+  return runtime::create_stream(runtime::current_engine(), element_bytes, rank, extents);
+}
+
+View* domain(View* view, unsigned rank, const long long* start, const long long* end) {
+  return view != nullptr ? runtime::create_domain(*view, rank, start, end) : nullptr;
+}
+
+void retain(View* view) {
+  if (view != nullptr) view->retain();
+}
+
+void release(View* view) {
+  if (view != nullptr) runtime::release(*view);
+}
+
+unsigned rank(const View* view) { return view != nullptr ? view->box.shape.rank : 0; }
+
+const unsigned* extents(const View* view) {
+  static constexpr freshet::plan::Extents kEmpty = {0, 1, 1, 1};
+  return (view != nullptr ? view->box.shape.extents : kEmpty).data();
+}
+
+// No flag changes a read: the data is always captured, by the fastest way there is.
+void read(View* view, const void* from, const char* /*flags*/) {
+  view != nullptr ? runtime::upload(*view, from) : report_undeclared("read");
+}
+
+void write(View* view, void* to, const char* flags) {
+  const bool is_async = flags != nullptr && std::strstr(flags, "async") != nullptr;
+  view != nullptr ? runtime::download(*view, to, is_async) : report_undeclared("write");
+}
+
+void assign(View* to, View* from) {
+  if (to == nullptr) return report_undeclared("assign");
+  if (from != nullptr) return runtime::assign(*to, *from);
+  const runtime::Lock lock(to->stream->engine->mutex);
+  to->stream->mark(BR_ERROR_ASSIGN, "assign: the source was never declared");
+}
+
+bool finish(View* view) { return view != nullptr && runtime::finish(*view); }
+
+bool is_sync(View* view) { return view == nullptr || runtime::is_sync(*view); }
+
+BRerror take_error(View* view) {
+  if (view == nullptr) return BR_ERROR_DECLARATION;
+  const runtime::Lock lock(view->stream->engine->mutex);
+  return view->stream->value->marks.take_error();
+}
+
+const char* take_error_log(View* view) {
+  if (view == nullptr) return "the stream was never declared\n";
+  thread_local std::string log;
+  const runtime::Lock lock(view->stream->engine->mutex);
+  log = view->stream->value->marks.take_log();
+  return log.c_str();
+}
+
+void call(Kernel& kernel, const Argument* arguments, size_t count) {
+  runtime::call(kernel, {arguments, count});
+}
+
+unsigned find_devices(const char* type, unsigned* numbers, unsigned capacity) {
+  const std::vector<unsigned> found = runtime::device_numbers(type != nullptr ? type : "");
+  std::copy_n(found.begin(), std::min<size_t>(capacity, found.size()), numbers);
+  return found.size();
+}
+
+DeviceInfo device_info(unsigned number) {
+  const freshet::backend::Choice choice = runtime::device_with_number(number);
+  return {choice.backend->name.data(), choice.entry->name.c_str(), choice.entry->is_gpu};
+}
+
+unsigned current_device() { return runtime::current_device(); }
+
+void use_device(unsigned number) { runtime::use_device(number); }
+
+}  // namespace brook::detail
+
+freshet::Stats freshet::stats() { return runtime::total_stats(); }
+
+const char* freshet::backend_name() {
+  return brook::detail::device_info(runtime::current_device()).backend;
+}

@@ -1,0 +1,110 @@
+#include "runtime/arguments.h"
+
+#include <fmt/format.h>
+
+namespace freshet::runtime {
+namespace {
+
+using brook::detail::Argument;
+using ir::Param;
+using ir::Role;
+
+template <class... Args>
+[[noreturn]] __attribute__((cold, noinline)) void reject(brook::BRerror code, const Param& param,
+                                                         fmt::format_string<Args...> format,
+                                                         Args&&... args) {
+  throw BadCall(code, fmt::format("argument '{}' {}", param.name,
+                                  fmt::format(format, std::forward<Args>(args)...)));
+}
+
+constexpr brook::BRerror kInvalid = brook::BR_ERROR_INVALID_PARAMATER;
+
+void check_kind(const Param& param, const Argument& argument, const Engine& engine) {
+  const bool may_be_plain = param.role == Role::Scalar || param.role == Role::Target;
+  if (argument.view == nullptr) {
+    if (argument.data == nullptr) reject(kInvalid, param, "is a stream that was never declared");
+    if (!may_be_plain) reject(kInvalid, param, "must be a stream, not a plain value");
+    if (argument.bytes != param.layout.size) {
+      reject(kInvalid, param, "has {} bytes, but the kernel's type has {}", argument.bytes,
+             param.layout.size);
+    }
+    return;
+  }
+  const Stream& stream = *argument.view->stream;
+  if (param.role == Role::Scalar) reject(kInvalid, param, "must be a plain value, not a stream");
+  if (stream.engine != &engine) {
+    reject(brook::BR_ERROR_KERNEL, param,
+           "is on {}, but the call runs on {}; assign() copies between devices",
+           stream.engine->name, engine.name);
+  }
+  if (!stream.is_valid) reject(kInvalid, param, "comes from a bad declaration or domain");
+  if (stream.element_bytes != param.layout.size) {
+    reject(kInvalid, param, "has elements of {} bytes, but the kernel's have {}",
+           stream.element_bytes, param.layout.size);
+  }
+}
+
+void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape& space) {
+  if (param.role == Role::Output) {
+    if (shape.extents == space.extents) return;
+    reject(kInvalid, param, "has shape {}, but the first output has {}", describe(shape),
+           describe(space));
+  }
+  if (space.count() == 0) return;
+  if (shape.count() == 0) reject(kInvalid, param, "is empty");
+  if (param.role == Role::Input) return;
+  for (uint32_t axis = 0; axis < shape.rank; axis++) {
+    const uint32_t extent = shape.extents[axis];
+    if (param.role != Role::Target && axis >= param.rank && extent > 1) {
+      reject(kInvalid, param, "has shape {}, but the kernel gives it only {} subscript{}",
+             describe(shape), param.rank, param.rank == 1 ? "" : "s");
+    }
+    if (param.role == Role::Target && (axis >= space.rank || space.extents[axis] % extent != 0)) {
+      reject(kInvalid, param, "has shape {}, which does not divide the input's {}", describe(shape),
+             describe(space));
+    }
+  }
+}
+
+// Which write would win is not something to leave to chance.
+void check_apart(std::span<const Param> params, Arguments arguments, size_t later) {
+  const View& view = *arguments[later].view;
+  for (size_t i = 0; i < later; i++) {
+    const View* other = arguments[i].view;
+    if (is_written(params[i].role) && other != nullptr && other->stream == view.stream &&
+        other->box.overlaps(view.box)) {
+      reject(kInvalid, params[later], "overlaps output '{}'", params[i].name);
+    }
+  }
+}
+
+}  // namespace
+
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine) {
+  if (!kernel.failure().empty()) throw BadCall(brook::BR_ERROR_KERNEL, kernel.failure());
+  const std::span<const Param> params = kernel.lowered().params;
+  if (params.size() != arguments.size()) {
+    throw BadCall(kInvalid, fmt::format("it takes {} arguments, and was given {}", params.size(),
+                                        arguments.size()));
+  }
+  const bool reduces = kernel.routine().reduces;
+  const Param* leader = nullptr;
+  plan::Shape space{.extents = {0, 1, 1, 1}};
+  for (size_t i = 0; i < params.size(); i++) {
+    check_kind(params[i], arguments[i], engine);
+    if (leader == nullptr &&
+        (reduces ? params[i].role == Role::Input : is_written(params[i].role))) {
+      leader = &params[i];
+      space = arguments[i].view->box.shape;
+    }
+  }
+  if (reduces && space.count() == 0) reject(kInvalid, *leader, "is empty, so there is no result");
+  for (size_t i = 0; i < params.size(); i++) {
+    if (arguments[i].view == nullptr) continue;
+    check_shape(params[i], arguments[i].view->box.shape, space);
+    if (is_written(params[i].role)) check_apart(params, arguments, i);
+  }
+  return space;
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,29 @@
+// Checks the arguments of a call against its kernel.
+#pragma once
+
+#include <span>
+#include <stdexcept>
+
+#include "runtime/kernel.h"
+#include "runtime/stream.h"
+
+namespace freshet::runtime {
+
+using Arguments = std::span<const brook::detail::Argument>;
+
+// Its text names the argument at fault, but not the kernel.
+class BadCall : public std::runtime_error {
+ public:
+  BadCall(brook::BRerror error, const std::string& text) : runtime_error(text), code(error) {}
+
+  brook::BRerror code;
+};
+
+inline bool is_written(ir::Role role) {
+  return role == ir::Role::Output || role == ir::Role::Scatter || role == ir::Role::Target;
+}
+
+// Returns the space that the call runs over, which may be empty. Throws BadCall.
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine);
+
+}  // namespace freshet::runtime

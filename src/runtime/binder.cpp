@@ -1,0 +1,206 @@
+#include "runtime/binder.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Place;
+using plan::Access;
+using plan::kNone;
+
+// Stands for a buffer until there is one. Blocks are aligned, so this changes no variant.
+backend::Buffer* placeholder() {
+  static auto* const buffer = new backend::Buffer;
+  return buffer;
+}
+
+// Whether the kernel reads each element only a few times, so that crossing the bus for it is no
+// worse than an upload.
+bool reads_lightly(const plan::Call& call, const plan::Port& port) {
+  return port.is_positional() || (!call.routine->has_loop && call.space.count() <= kSmallBytes);
+}
+
+}  // namespace
+
+Binder::Binder(backend::Device& device, Timeline& timeline, Store& store, Ledger& ledger)
+    : device_(device),
+      timeline_(timeline),
+      store_(store),
+      ledger_(ledger),
+      can_map_(device.traits().host_memory == backend::HostMemory::Mapped) {}
+
+void Binder::begin(const plan::Window& window, std::span<Value* const> values,
+                   const plan::Dependences& dependences) {
+  window_ = &window;
+  values_ = values;
+  reads_left_.resize(values.size());
+  for (uint32_t i = 0; i < values.size(); i++) reads_left_[i] = dependences.value(i).readers;
+}
+
+void Binder::describe(const plan::Call& call, plan::Operand* operands) const {
+  const plan::Port* port = call.routine->ports.data();
+  for (const Access& access : window_->accesses_of(call)) {
+    plan::Operand& operand = *operands++;
+    const uint32_t number = access.writes != kNone ? access.writes : access.reads;
+    const plan::Box* box = access.box != kNone ? &window_->boxes[access.box] : nullptr;
+    const plan::Shape& whole = number != kNone ? values_[number]->shape : box->shape;
+    operand = {.first = {number != kNone ? placeholder() : nullptr},
+               .shape = box != nullptr ? box->shape : whole,
+               .enclosing = {whole.extents[0], whole.extents[1], whole.extents[2]}};
+    if (box != nullptr && number != kNone) {
+      for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
+        operand.first.offset += box->origin[axis] * operand.stride(axis);
+      }
+      operand.first.offset *= values_[number]->element_bytes;
+    }
+    // A row and a one-row matrix line up element for element.
+    if (operand.shape.rank != call.space.rank && port->is_positional() &&
+        operand.shape.extents == call.space.extents) {
+      operand.shape.rank = call.space.rank;
+    }
+    port++;
+  }
+}
+
+void Binder::count_reads(const plan::Call& call) {
+  for (const Access& access : window_->accesses_of(call)) {
+    if (access.reads != kNone) reads_left_[access.reads]--;
+  }
+}
+
+void Binder::bind(const plan::Call& call, plan::Operand* operands) {
+  const std::span<const Access> accesses = window_->accesses_of(call);
+  // Sources first: a destination may take the memory of one.
+  for (uint32_t port = 0; port < accesses.size(); port++) {
+    if (accesses[port].reads == kNone || accesses[port].writes != kNone) continue;
+    Address& first = operands[port].first;
+    first = source(call, call.routine->ports[port], accesses[port]) + first.offset;
+  }
+  for (uint32_t port = 0; port < accesses.size(); port++) {
+    if (accesses[port].writes == kNone) continue;
+    Address& first = operands[port].first;
+    first = destination(call, port) + first.offset;
+  }
+}
+
+Address Binder::source(const plan::Call& call, const plan::Port& port, const Access& access) {
+  Value& value = *values_[access.reads];
+  value.used = timeline_.now();
+  if (value.device.buffer != nullptr) return value.device;
+  if (value.host.buffer != nullptr) {
+    if (call.routine->is_copy()) return value.host;
+    // What is read just once need never be on the device.
+    if (can_map_ && !std::exchange(value.was_read, true) && reads_lightly(call, port)) {
+      return value.host;
+    }
+  }
+  bring_to_device(value);
+  return value.device;
+}
+
+Address Binder::destination(const plan::Call& call, uint32_t port) {
+  const std::span<const Access> accesses = window_->accesses_of(call);
+  const Access& access = accesses[port];
+  Value& value = *values_[access.writes];
+  value.written = value.used = timeline_.now();
+  if (access.is_in_place()) {
+    bring_to_device(value);
+    if (value.host.buffer != nullptr) outdated_.push_back(&value);
+    return value.device;
+  }
+  if (access.is_update()) {
+    Value& old = *values_[access.reads];
+    old.used = timeline_.now();
+    if (!old.is_stored()) {
+      materialise(value);
+    } else if (bring_to_device(old); can_take_over(call, port, access.reads)) {
+      store_.transfer(old, value);
+    } else {
+      store_.allocate(value, Place::Device);
+      send_uploads();
+      device_.copy({{value.device, old.device, value.bytes}});
+      is_disturbed_ = true;
+    }
+    return value.device;
+  }
+  if (value.is_small()) {
+    const bool goes_home = can_map_ && value.is_for_host && reads_left_[access.writes] == 0;
+    store_.allocate(value, goes_home ? Place::Host : Place::Device);
+    return goes_home ? value.host : value.device;
+  }
+  // In a batch, another call may be reading the same input.
+  const bool may_alias =
+      call.routine->ports[port].role == ir::Role::Output && !call.routine->is_batchable(call.space);
+  for (const Access& other : accesses) {
+    if (!may_alias || other.reads == kNone || other.writes != kNone) continue;
+    Value& input = *values_[other.reads];
+    if (input.bytes == value.bytes && input.device.buffer != nullptr &&
+        can_take_over(call, port, other.reads)) {
+      store_.transfer(input, value);
+      is_disturbed_ = true;
+      return value.device;
+    }
+  }
+  store_.allocate(value, Place::Device);
+  return value.device;
+}
+
+// Only if this call is the last to want the value, each instance sees only its own element of it,
+// and no other output starts from it.
+bool Binder::can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const {
+  if (!is_spent(number) || values_[number]->shape.extents != call.space.extents) return false;
+  const std::span<const Access> accesses = window_->accesses_of(call);
+  for (uint32_t port = 0; port < accesses.size(); port++) {
+    const Access& access = accesses[port];
+    if (port == output || access.reads != number) continue;
+    if (call.routine->ports[port].role != ir::Role::Input) return false;
+    if (access.box != kNone) return false;
+  }
+  return true;
+}
+
+void Binder::bring_to_device(Value& value) {
+  if (value.device.buffer != nullptr) return;
+  if (value.host.buffer == nullptr) return materialise(value);
+  store_.allocate(value, Place::Device);
+  uploads_.push_back({value.device, value.host, Pool::block_size(value.bytes)});
+  if (value.snapshots == 0) outdated_.push_back(&value);
+}
+
+void Binder::materialise(Value& value) {
+  store_.allocate(value, Place::Device);
+  value.written = value.used = timeline_.now();
+  device_.zero(value.device, value.bytes);
+  is_disturbed_ = true;
+}
+
+void Binder::send_uploads() {
+  if (!uploads_.empty()) {
+    device_.copy_together(uploads_);
+    uploads_.clear();
+    ledger_.stats.transfers++;
+    is_disturbed_ = true;
+  }
+}
+
+void Binder::drop_host_copies() {
+  for (Value* value : outdated_) store_.free(*value, Place::Host);
+  is_disturbed_ |= !outdated_.empty();
+  outdated_.clear();
+}
+
+void Binder::release(const plan::Call& call) {
+  for (const Access& access : window_->accesses_of(call)) {
+    for (const uint32_t number : {access.reads, access.writes}) {
+      if (number == kNone || !is_spent(number)) continue;
+      store_.free(*values_[number]);
+      is_disturbed_ = true;
+    }
+  }
+}
+
+bool Binder::take_disturbance() { return std::exchange(is_disturbed_, false); }
+
+}  // namespace freshet::runtime

@@ -1,0 +1,137 @@
+#include "runtime/downloads.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/engine.h"
+#include "runtime/stream.h"
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Place;
+
+constexpr uint64_t kMaxPostedBytes = 256 << 20;
+constexpr size_t kMaxPostedJobs = 65536;
+constexpr uint64_t kMaxPrefetchBytes = 32 << 20;
+
+}  // namespace
+
+void Downloads::run(Lock& lock, const Job& job) {
+  const auto is_in_the_way = [&](const Job& earlier) {
+    return earlier.to < job.to + job.value->bytes && job.to < earlier.to + earlier.value->bytes;
+  };
+  while (std::ranges::any_of(jobs_, is_in_the_way)) advance(lock);
+  deliver(lock, job);
+}
+
+void Downloads::deliver(Lock& lock, const Job& job) {
+  Value& value = *job.value;
+  try {
+    value.is_for_host = true;
+    if (engine_.queue.demand(value)) engine_.flush();
+    if (!value.is_stored()) {
+      std::memset(job.to, 0, value.bytes);
+    } else if (value.is_small()) {
+      const bool is_unified = engine_.traits.host_memory == backend::HostMemory::Unified;
+      if (!is_unified && value.host.buffer == nullptr) fetch_small(value);
+      engine_.wait(lock, value.written);
+      const Address from = is_unified ? value.device : value.host;
+      std::memcpy(job.to, from.buffer->host + from.offset, value.bytes);
+    } else {
+      const backend::Ticket ready = engine_.timeline.ticket(value.written);
+      const Address from = value.device;
+      engine_.ledger.stats.transfers++;
+      unlocked(lock, [&] { engine_.device->download(job.to, from, value.bytes, ready); });
+      engine_.timeline.note_done(value.written);
+    }
+    engine_.ledger.stats.bytes_downloaded += value.bytes;
+  } catch (const backend::Error& error) {
+    value.marks.add(make_mark(brook::BR_ERROR_WRITE, fmt::format("write: {}", error.what())));
+    if (job.stream != nullptr) job.stream->value->marks.inherit(value.marks);
+  }
+  engine_.store.release_snapshot(&value);
+}
+
+// Other results that the host is expected to want come along. A second fetch from one flush's
+// results suggests that it wants them all.
+void Downloads::fetch_small(Value& value) {
+  uint64_t bytes = 0;
+  const auto add = [&](Value& each) {
+    engine_.store.allocate(each, Place::Host);
+    each.written = each.used = engine_.timeline.now();
+    pieces_.push_back({each.host, each.device, Pool::block_size(each.bytes)});
+    bytes += each.bytes;
+  };
+  pieces_.clear();
+  add(value);
+  const bool wants_all = ++fetches_since_flush_ > 1;
+  std::erase_if(engine_.queue.recent_results(), [&](Value* other) {
+    const bool is_on_device_alone = other->references > 0 && !other->is_pending &&
+                                    other->is_small() && other->device.buffer != nullptr &&
+                                    other->host.buffer == nullptr;
+    if (!is_on_device_alone) return true;
+    if (bytes > kMaxPrefetchBytes || !(wants_all || other->is_for_host)) return false;
+    add(*other);
+    return true;
+  });
+  engine_.device->copy_together(pieces_);
+  engine_.ledger.stats.transfers++;
+}
+
+void Downloads::post(Lock& lock, const Job& job) {
+  while (!jobs_.empty() && (posted_bytes_ > kMaxPostedBytes || jobs_.size() >= kMaxPostedJobs)) {
+    advance(lock);
+  }
+  job.stream->retain();
+  job.stream->downloads++;
+  job.value->is_for_host = true;
+  jobs_.push_back(job);
+  posted_bytes_ += job.value->bytes;
+  if (!courier_.joinable()) courier_ = std::thread(&Downloads::serve, this);
+  if (!engine_.queue.demand(*job.value)) {
+    changed_.notify_all();
+  } else if (job.value->is_small()) {
+    engine_.note_recorded();  // others may yet join it
+  } else {
+    engine_.flush();
+  }
+}
+
+void Downloads::wait(Lock& lock, const Stream* stream) {
+  while (stream != nullptr ? stream->downloads > 0 : !jobs_.empty()) advance(lock);
+}
+
+void Downloads::note_flush() {
+  fetches_since_flush_ = 0;
+  if (!jobs_.empty()) changed_.notify_all();
+}
+
+void Downloads::advance(Lock& lock) { is_running_ ? changed_.wait(lock) : run_next(lock); }
+
+void Downloads::run_next(Lock& lock) {
+  const Job job = jobs_.front();
+  const uint64_t bytes = job.value->bytes;
+  is_running_ = true;
+  deliver(lock, job);
+  is_running_ = false;
+  jobs_.pop_front();
+  posted_bytes_ -= bytes;
+  job.stream->downloads--;
+  job.stream->release_locked();
+  changed_.notify_all();
+}
+
+// Never ends: engines live as long as the process, and at exit this thread is waiting.
+void Downloads::serve() {
+  Lock lock(engine_.mutex);
+  while (true) {
+    changed_.wait(
+        lock, [&] { return !is_running_ && !jobs_.empty() && !jobs_.front().value->is_pending; });
+    run_next(lock);
+  }
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,59 @@
+#include "runtime/engine.h"
+
+#include <fmt/format.h>
+
+namespace freshet::runtime {
+
+Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_backend,
+               std::string_view device_name, PlanMode plan_mode)
+    : device(std::move(opened)),
+      backend_name(its_backend),
+      name(fmt::format("{} ({})", device_name, its_backend)),
+      traits(device->traits()),
+      mode(plan_mode),
+      timeline(*device),
+      store(*device, timeline, ledger),
+      queue(*device, mode, timeline, store, ledger),
+      downloads(*this),
+      timer(mutex, [this] { flush(); }) {}
+
+void Engine::flush() {
+  try {
+    queue.flush();
+  } catch (const backend::Error&) {
+    // Faults are sticky.
+  }
+  timer.note_flush();
+  downloads.note_flush();
+}
+
+void Engine::wait(Lock& lock, Epoch epoch) {
+  if (timeline.is_done(epoch)) return;
+  const backend::Ticket ticket = timeline.ticket(epoch);
+  unlocked(lock, [&] { device->wait(ticket); });
+  timeline.note_done(epoch);
+}
+
+void Engine::drain(Lock& lock) {
+  downloads.wait(lock, nullptr);
+  try {
+    wait(lock, timeline.now());
+  } catch (const backend::Error& error) {
+    make_mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+void Engine::finish() {
+  Lock lock(mutex);
+  flush();
+  drain(lock);
+}
+
+void Engine::quiesce() {
+  timer.stop();
+  Lock lock(mutex);
+  queue.stop_background_work();
+  drain(lock);
+}
+
+}  // namespace freshet::runtime

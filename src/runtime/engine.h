@@ -1,0 +1,75 @@
+// All that the runtime keeps for one device, behind one lock.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "runtime/downloads.h"
+#include "runtime/queue.h"
+#include "runtime/quiet_timer.h"
+
+namespace freshet::runtime {
+
+// Never destroyed, since a static stream may outlive everything else.
+class Engine {
+ public:
+  Engine(std::unique_ptr<backend::Device> opened, std::string_view its_backend,
+         std::string_view device_name, PlanMode plan_mode);
+
+  // After recording: flushes a full window, or leaves it to the timer.
+  void note_recorded() {
+    if (queue.is_full()) {
+      flush();
+    } else if (mode == PlanMode::Auto && !queue.is_empty()) {
+      timer.note_work();
+    }
+  }
+  // A device that has faulted says so at the next wait, not here.
+  void flush();
+  // Lets go of the lock meanwhile. Throws Error if the device has faulted.
+  void wait(Lock& lock, Epoch epoch);
+
+  // Runs and waits for everything.
+  void finish();
+  // Before the process ends: lets what has started end, and stops what would start by itself.
+  void quiesce();
+
+  const std::unique_ptr<backend::Device> device;
+  const std::string_view backend_name;
+  const std::string name;  // for messages
+  const backend::Traits traits;
+  const PlanMode mode;
+
+  std::mutex mutex;
+  Ledger ledger;
+  Timeline timeline;
+  Store store;
+  Queue queue;
+  Downloads downloads;
+  QuietTimer timer;
+
+  // Kept between calls, so that recording one allocates nothing.
+  struct {
+    std::vector<Use> uses;
+    std::vector<std::byte> scalars;
+    std::vector<ir::Resize> resizes;
+  } scratch;
+
+ private:
+  void drain(Lock& lock);
+};
+
+template <class Work>
+void unlocked(Lock& lock, Work&& work) {
+  lock.unlock();
+  try {
+    work();
+  } catch (...) {
+    lock.lock();
+    throw;
+  }
+  lock.lock();
+}
+
+}  // namespace freshet::runtime

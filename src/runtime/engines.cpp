@@ -1,0 +1,102 @@
+#include "runtime/engines.h"
+
+#include <algorithm>
+
+#include "runtime/shutdown.h"
+
+namespace freshet::runtime {
+namespace {
+
+struct Known {
+  backend::Choice choice;
+  Engine* engine = nullptr;
+};
+
+struct Table {
+  std::mutex mutex;
+  std::vector<Known> devices;
+
+  unsigned number_of(backend::Choice choice) {
+    const size_t number = std::ranges::find(devices, choice, &Known::choice) - devices.begin();
+    if (number == devices.size()) devices.push_back({choice});
+    return number;
+  }
+
+  Known& at(unsigned number) {
+    if (number >= devices.size()) refuse_to_run("a device was used that getDevices never gave");
+    return devices[number];
+  }
+};
+
+Table& table() {
+  static auto& all = *new Table;  // outlives static streams
+  return all;
+}
+
+template <class Work>
+auto or_refuse(Work&& work) {
+  try {
+    return work();
+  } catch (const backend::Error& error) {
+    refuse_to_run(error.what());
+  }
+}
+
+constexpr unsigned kUnchosen = UINT32_MAX;
+thread_local unsigned chosen_number = kUnchosen;
+thread_local Engine* chosen_engine = nullptr;
+
+}  // namespace
+
+std::vector<unsigned> device_numbers(std::string_view type) {
+  const std::lock_guard lock(table().mutex);
+  std::vector<unsigned> numbers;
+  for (backend::Choice choice : or_refuse([&] { return backend::devices_of_type(type); })) {
+    numbers.push_back(table().number_of(choice));
+  }
+  return numbers;
+}
+
+backend::Choice device_with_number(unsigned number) {
+  const std::lock_guard lock(table().mutex);
+  return table().at(number).choice;
+}
+
+unsigned current_device() {
+  if (chosen_number == kUnchosen) {
+    const std::lock_guard lock(table().mutex);
+    chosen_number = table().number_of(or_refuse(backend::default_device));
+  }
+  return chosen_number;
+}
+
+void use_device(unsigned number) {
+  chosen_number = number;
+  chosen_engine = nullptr;
+}
+
+Engine& current_engine() {
+  if (chosen_engine != nullptr) return *chosen_engine;
+  const unsigned number = current_device();
+  const std::lock_guard lock(table().mutex);
+  Known& known = table().at(number);
+  if (known.engine == nullptr) {
+    const backend::DeviceEntry& entry = *known.choice.entry;
+    known.engine =
+        new Engine(or_refuse(entry.open), known.choice.backend->name, entry.name, plan_mode());
+    quiesce_at_exit();
+  }
+  chosen_engine = known.engine;
+  return *chosen_engine;
+}
+
+std::vector<Engine*> open_engines() {
+  const std::lock_guard lock(table().mutex);
+  std::vector<Engine*> engines;
+  for (const Known& known : table().devices) {
+    if (known.engine != nullptr) engines.push_back(known.engine);
+  }
+  return engines;
+}
+
+}  // namespace freshet::runtime

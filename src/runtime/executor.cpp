@@ -1,0 +1,273 @@
+#include "runtime/executor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/box_copy.h"
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Effort;
+using plan::Access;
+using plan::Call;
+using plan::kNone;
+using plan::Routine;
+using plan::Task;
+
+// Only good enough to tell whether a merged kernel is worth compiling.
+struct Speeds {
+  double seconds_per_launch;
+  double bytes_per_second;
+};
+constexpr Speeds kGpu{3e-6, 1e12};
+constexpr Speeds kHost{0.1e-6, 2e10};
+
+uint64_t bytes_moved(const Call& call) {
+  uint64_t bytes = 0;
+  for (const plan::Port& port : call.routine->ports) {
+    if (port.role == ir::Role::Target) continue;
+    bytes += port.element_bytes * ((port.usage.reads ? 1 : 0) + (port.usage.writes ? 1 : 0));
+  }
+  return bytes * call.space.count();
+}
+
+uint32_t add_once(std::vector<const Routine*>& routines, const Routine* routine) {
+  const size_t index = std::ranges::find(routines, routine) - routines.begin();
+  if (index == routines.size()) routines.push_back(routine);
+  return index;
+}
+
+}  // namespace
+
+Executor::Executor(backend::Device& device, Binder& binder, Programs& programs, Store& store,
+                   Ledger& ledger)
+    : device_(device),
+      traits_(device.traits()),
+      binder_(binder),
+      programs_(programs),
+      store_(store),
+      ledger_(ledger) {}
+
+void Executor::run(const plan::Window& window, std::span<Value* const> values,
+                   const plan::Plan& plan) {
+  window_ = &window;
+  values_ = values;
+  plan_ = &plan;
+  has_failures_ = false;
+  may_overlap_ = false;
+  for (const plan::Round& round : plan.rounds) {
+    may_overlap_ &= round.may_overlap;
+    run_together(plan.tasks_of(round));
+  }
+}
+
+// Makes as few batches of independent tasks as their kernels allow: nearly always one.
+void Executor::run_together(Tasks tasks) {
+  if (tasks.size() == 1) return run_alone(tasks[0]);
+  const bool is_fast = call_of(tasks[0]).routine->is_fast();
+  routines_.clear();
+  const auto is_admitted = [&](const Task& task) {
+    const Routine* routine = call_of(task).routine;
+    return routine->is_fast() == is_fast &&
+           add_once(routines_, routine) < Programs::kMaxKernelsInBatch;
+  };
+  if (std::ranges::all_of(tasks, is_admitted)) return run_batch(tasks);
+  std::vector<Task> sorted(tasks.begin(), tasks.end());
+  const Tasks rest = std::ranges::stable_partition(sorted, is_admitted);
+  run_together(Tasks(sorted).first(sorted.size() - rest.size()));
+  run_together(rest);
+}
+
+void Executor::run_batch(Tasks tasks) {
+  describe(tasks);
+  backend::Program* program = programs_.batch(routines_, steps_, merger_for(tasks));
+  if (program == nullptr) {
+    for (const Task& task : tasks) run_alone(task);
+    return;
+  }
+  launch(tasks, [&] { start_batch(*program, tasks); });
+}
+
+void Executor::run_alone(const Task& task) {
+  const Tasks alone(&task, 1);
+  const Routine& routine = *call_of(task).routine;
+  describe(alone);
+  if (routine.is_copy()) return launch(alone, [&] { copy(call_of(task)); });
+  backend::Program* program = nullptr;
+  if (is_merged(task)) {
+    program = programs_.merged(routine, steps_, merger_for(alone));
+    if (program == nullptr) return run_singly(task);
+  } else {
+    try {
+      program = programs_.single(routine, steps_, Effort::Compile);
+    } catch (const std::exception& error) {
+      for_each_member(alone, [&](const Call& call) { binder_.count_reads(call); });
+      fail(alone, error.what());
+      return retire(alone);
+    }
+  }
+  launch(alone, [&] { start(*program, steps_); });
+}
+
+void Executor::run_singly(const Task& task) {
+  for (uint32_t i = task.first_member; i < task.first_member + task.member_count; i++) {
+    run_alone({plan_->members[i], i, 1});
+    may_overlap_ = false;
+  }
+}
+
+void Executor::describe(Tasks tasks) {
+  size_t operand_count = 0;
+  for (const Task& task : tasks) operand_count += call_of(task).routine->ports.size();
+  if (operands_.size() < operand_count) operands_.resize(operand_count);
+  steps_.clear();
+  routines_.clear();
+  plan::Operand* operands = operands_.data();
+  for (const Task& task : tasks) {
+    const Call& call = call_of(task);
+    binder_.describe(call, operands);
+    steps_.push_back({add_once(routines_, call.routine), call.space, operands,
+                      window_->scalars.data() + call.first_scalar});
+    operands += call.routine->ports.size();
+  }
+}
+
+Merger Executor::merger_for(Tasks tasks) {
+  const Speeds& speeds = traits_.host_memory == backend::HostMemory::Unified ? kHost : kGpu;
+  size_t calls = 0;
+  double bytes_saved = 0;
+  parts_.clear();
+  for (const Task& task : tasks) {
+    calls += task.member_count;
+    if (!is_merged(task)) {
+      add_once(parts_, call_of(task).routine);
+      continue;
+    }
+    bytes_saved -= static_cast<double>(bytes_moved(call_of(task)));
+    for_each_member({&task, 1}, [&](const Call& call) {
+      parts_.push_back(call.routine);
+      bytes_saved += static_cast<double>(bytes_moved(call));
+    });
+  }
+  described_ = tasks;
+  return {parts_,
+          static_cast<double>(calls - 1) * speeds.seconds_per_launch +
+              bytes_saved / speeds.bytes_per_second,
+          [this](const Routine& routine) { return is_cached(routine, described_); }};
+}
+
+bool Executor::is_cached(const Routine& routine, Tasks tasks) {
+  const Call* example = nullptr;
+  for_each_member(tasks, [&](const Call& call) {
+    if (call.routine == &routine) example = &call;
+  });
+  std::vector<plan::Operand> operands(routine.ports.size());
+  binder_.describe(*example, operands.data());
+  const plan::Step step{0, example->space, operands.data(),
+                        window_->scalars.data() + example->first_scalar};
+  return programs_.single(routine, {&step, 1}, Effort::CacheOnly) != nullptr;
+}
+
+// The tasks have been described.
+template <class Start>
+void Executor::launch(Tasks tasks, Start&& start) {
+  for_each_member(tasks, [&](const Call& call) { binder_.count_reads(call); });
+  try {
+    bind(tasks);
+    start();
+  } catch (const std::exception& error) {
+    fail(tasks, error.what());
+  }
+  binder_.drop_host_copies();
+  retire(tasks);
+}
+
+void Executor::bind(Tasks tasks) {
+  plan::Operand* operands = operands_.data();
+  try {
+    for (const Task& task : tasks) {
+      const Call& call = call_of(task);
+      if (is_merged(task)) keep_recipes(task);
+      binder_.bind(call, operands);
+      for (const plan::Port& port : call.routine->ports) {
+        const plan::Operand& operand = *operands++;
+        if (!port.usage.writes || call.routine->is_copy()) continue;
+        ledger_.stats.bytes_stored += operand.shape.count() * port.element_bytes;
+      }
+    }
+  } catch (const backend::OutOfMemory&) {
+    binder_.send_uploads();  // the inputs that were given memory must still get their contents
+    throw;
+  }
+  binder_.send_uploads();
+}
+
+// For each value that the merged call does not store, and that someone still holds. Going
+// backwards, a recipe holds its own inputs in time for them to get recipes too.
+void Executor::keep_recipes(const Task& task) {
+  const std::span<const Access> merged = window_->accesses_of(call_of(task));
+  const std::span<const uint32_t> members = plan_->members_of(task);
+  for (auto member = members.rbegin(); member != members.rend(); ++member) {
+    const Call& call = window_->calls[*member];
+    for (const Access& access : window_->accesses_of(call)) {
+      if (!access.makes_value() || values_[access.writes]->references == 1) continue;
+      if (std::ranges::find(merged, access.writes, &Access::writes) != merged.end()) continue;
+      store_.remember(*values_[access.writes], *window_, call, values_);
+    }
+  }
+}
+
+void Executor::start(backend::Program& program, plan::Steps steps) {
+  const bool overlaps = !binder_.take_disturbance() && may_overlap_;
+  program.run(steps, overlaps ? backend::Order::Beside : backend::Order::After);
+  ledger_.stats.launches++;
+  may_overlap_ = true;
+}
+
+void Executor::start_batch(backend::Program& program, Tasks tasks) {
+  if (traits_.has_raw_pointers) return start(program, steps_);
+  sorter_.clear();
+  for (size_t i = 0; i < tasks.size(); i++) {
+    sorter_.add(steps_[i], call_of(tasks[i]).routine->ports.size());
+  }
+  for (const BufferSorter::Group& group : sorter_.groups()) start(program, group.steps);
+}
+
+void Executor::copy(const Call& call) {
+  const uint32_t element_bytes = values_[window_->accesses_of(call)[0].reads]->element_bytes;
+  copy_box(device_, operands_[1], operands_[0], element_bytes);
+  may_overlap_ = false;
+}
+
+void Executor::fail(Tasks tasks, const char* reason) {
+  has_failures_ = true;
+  may_overlap_ = false;
+  for_each_member(tasks, [&](const Call& call) {
+    const MarkRef mark = make_mark(brook::BR_ERROR_KERNEL,
+                                   fmt::format("kernel '{}': {}", call.routine->name, reason));
+    for (const Access& access : window_->accesses_of(call)) {
+      if (access.writes == kNone) continue;
+      values_[access.writes]->marks.add(mark);
+      // Zeros, rather than what the memory last held.
+      if (access.reads == kNone) store_.free(*values_[access.writes]);
+    }
+  });
+}
+
+void Executor::retire(Tasks tasks) {
+  if (has_failures_) for_each_member(tasks, [&](const Call& call) { pass_on_marks(call); });
+  for_each_member(tasks, [&](const Call& call) { binder_.release(call); });
+}
+
+void Executor::pass_on_marks(const Call& call) {
+  for (const Access& output : window_->accesses_of(call)) {
+    for (const Access& input : window_->accesses_of(call)) {
+      if (output.writes == kNone || input.reads == kNone) continue;
+      values_[output.writes]->marks.inherit(values_[input.reads]->marks);
+    }
+  }
+}
+
+}  // namespace freshet::runtime

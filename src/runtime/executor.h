@@ -1,0 +1,79 @@
+// Carries out a plan: finds each round's code, binds its memory and launches it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/planner.h"
+#include "runtime/binder.h"
+#include "runtime/buffer_sorter.h"
+#include "runtime/programs.h"
+
+namespace freshet::runtime {
+
+class Executor {
+ public:
+  Executor(backend::Device& device, Binder& binder, Programs& programs, Store& store,
+           Ledger& ledger);
+
+  // A launch that fails marks its outputs and all that is computed from them; the rest goes on.
+  void run(const plan::Window& window, std::span<Value* const> values, const plan::Plan& plan);
+
+ private:
+  using Tasks = std::span<const plan::Task>;
+
+  void run_together(Tasks tasks);
+  void run_batch(Tasks tasks);
+  void run_alone(const plan::Task& task);
+  void run_singly(const plan::Task& task);
+
+  void describe(Tasks tasks);
+  Merger merger_for(Tasks tasks);
+  bool is_cached(const plan::Routine& routine, Tasks tasks);
+
+  template <class Start>
+  void launch(Tasks tasks, Start&& start);
+  void bind(Tasks tasks);
+  void keep_recipes(const plan::Task& task);
+  void start(backend::Program& program, plan::Steps steps);
+  void start_batch(backend::Program& program, Tasks tasks);
+  void copy(const plan::Call& call);
+
+  void fail(Tasks tasks, const char* reason);
+  void retire(Tasks tasks);
+  void pass_on_marks(const plan::Call& call);
+
+  const plan::Call& call_of(const plan::Task& task) const { return window_->calls[task.call]; }
+  bool is_merged(const plan::Task& task) const {
+    return task.call != plan_->members[task.first_member];
+  }
+  template <class Visit>
+  void for_each_member(Tasks tasks, Visit&& visit) const {
+    for (const plan::Task& task : tasks) {
+      for (uint32_t member : plan_->members_of(task)) visit(window_->calls[member]);
+    }
+  }
+
+  backend::Device& device_;
+  backend::Traits traits_;
+  Binder& binder_;
+  Programs& programs_;
+  Store& store_;
+  Ledger& ledger_;
+
+  const plan::Window* window_ = nullptr;
+  std::span<Value* const> values_;
+  const plan::Plan* plan_ = nullptr;
+  bool may_overlap_ = false;
+  bool has_failures_ = false;
+
+  // Of the launch at hand.
+  std::vector<plan::Step> steps_;
+  std::vector<plan::Operand> operands_;
+  std::vector<const plan::Routine*> routines_;
+  std::vector<const plan::Routine*> parts_;
+  Tasks described_;
+  BufferSorter sorter_;
+};
+
+}  // namespace freshet::runtime

@@ -1,0 +1,67 @@
+#include "runtime/kernel.h"
+
+#include <atomic>
+
+#include "ir/lower/lower.h"
+#include "ir/verify.h"
+
+namespace freshet::runtime {
+namespace {
+
+using brook::detail::Module;
+
+// Guards the `state` of modules, and the making of kernels.
+std::mutex& loading_mutex() {
+  static auto& mutex = *new std::mutex;
+  return mutex;
+}
+
+const lang::Module& loaded(Module& module) {
+  using Held = std::shared_ptr<const lang::Module>;
+  if (module.state == nullptr) module.state = new Held(lang::load(module.source));
+  return **static_cast<Held*>(module.state);
+}
+
+ir::FloatMode float_mode_of(const Module& module) {
+  switch (module.float_mode) {
+    case brook::detail::kStrictFloat: return ir::FloatMode::Strict;
+    case brook::detail::kFastFloat: return ir::FloatMode::Fast;
+    default: return ir::FloatMode::Default;
+  }
+}
+
+}  // namespace
+
+Kernel& Kernel::of(brook::detail::Kernel& declared) {
+  const std::atomic_ref state(declared.state);
+  if (state.load(std::memory_order_acquire) == nullptr) {
+    const std::lock_guard lock(loading_mutex());
+    if (state.load() == nullptr) state.store(new Kernel(declared), std::memory_order_release);
+  }
+  return *static_cast<Kernel*>(state.load(std::memory_order_acquire));
+}
+
+Kernel::Kernel(brook::detail::Kernel& declared) : name_(declared.name) {
+  try {
+    lowered_ = ir::lower(loaded(*declared.module), name_, float_mode_of(*declared.module));
+    ir::verify(lowered_, "lowering");
+    routine_ = plan::Routine::compiled(lowered_);
+  } catch (const std::exception& error) {
+    failure_ = error.what();
+  }
+}
+
+const plan::Routine& Kernel::resized(const std::vector<ir::Resize>& resizes) {
+  const std::lock_guard lock(mutex_);
+  const auto found = resized_.find(resizes);
+  if (found != resized_.end()) return found->second;
+  return resized_.emplace(resizes, plan::Routine::compiled(lowered_, resizes)).first->second;
+}
+
+const plan::Routine& Kernel::interpreted() {
+  const std::lock_guard lock(mutex_);
+  if (!interpreted_) interpreted_ = plan::Routine::interpreted(lowered_);
+  return *interpreted_;
+}
+
+}  // namespace freshet::runtime

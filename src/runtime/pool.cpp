@@ -1,0 +1,119 @@
+#include "runtime/pool.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace freshet::runtime {
+namespace {
+
+constexpr uint64_t kMiB = 1 << 20;
+constexpr uint64_t kGranule = 64;
+constexpr uint64_t kFinelyRounded = 32 * kMiB;
+constexpr uint64_t kFirstSlab = 4 * kMiB;
+constexpr uint64_t kLargestSlab = 64 * kMiB;
+constexpr uint64_t kSpareBytes = 192 * kMiB;   // beyond twice the live streams
+constexpr uint64_t kMaxBusyBytes = 16 * kMiB;  // of one class, before an upload waits for one
+
+// Sizes go up by a granule, then by an eighth of a power of two, and at last by a 64th.
+uint64_t step_below(uint64_t bytes) {
+  return std::max(kGranule, std::bit_floor(bytes - 1) / (bytes > kFinelyRounded ? 64 : 8));
+}
+
+}  // namespace
+
+Pool::Pool(backend::Device& device, backend::Place place, Timeline& timeline, Ledger& ledger)
+    : device_(device), place_(place), timeline_(timeline), ledger_(ledger) {
+  // Without raw pointers a batch can only reach into one slab for each operand.
+  const bool is_batched_by_slab =
+      place == backend::Place::Device && !device.traits().has_raw_pointers;
+  next_slab_bytes_ = is_batched_by_slab ? kLargestSlab : kFirstSlab;
+}
+
+uint64_t Pool::block_size(uint64_t bytes) {
+  const uint64_t step = step_below(bytes);
+  return (bytes + step - 1) & -step;
+}
+
+Ring<Block>& Pool::free_list(uint64_t size) {
+  if (size > kSmallBytes) return large_[size];
+  const int step_bits = std::countr_zero(step_below(size));
+  return small_[8 * (step_bits - std::countr_zero(kGranule)) + (size >> step_bits) - 1];
+}
+
+Address Pool::take(uint64_t bytes) {
+  const uint64_t size = block_size(bytes);
+  Ring<Block>& free = free_list(size);
+  return free.empty() ? fresh(size) : free.pop().address;
+}
+
+Block Pool::take_for_upload(uint64_t bytes) {
+  const uint64_t size = block_size(bytes);
+  Ring<Block>& free = free_list(size);
+  if (free.empty()) return {fresh(size)};
+  const Epoch used = free.front().used;
+  if (used < timeline_.now() && timeline_.poll(used)) return free.pop();
+  if (size > kSmallBytes) {
+    const bool has_room = allocated_bytes_ + size <= 2 * ledger_.live_bytes + kSpareBytes;
+    if (free.size() >= 2 || !has_room) return free.pop();
+  } else if (free.size() * size >= kMaxBusyBytes) {
+    timeline_.wait(used);
+    return free.pop();
+  }
+  try {
+    return {fresh(size)};
+  } catch (const backend::OutOfMemory&) {
+    if (free.empty()) throw;
+    timeline_.wait(used);
+    return free.pop();
+  }
+}
+
+void Pool::give(const Block& block, uint64_t bytes) { free_list(block_size(bytes)).push(block); }
+
+Address Pool::fresh(uint64_t size) {
+  if (size > kSmallBytes) return {allocate(size)};
+  if (size > slab_room_) {
+    slab_ = {allocate(next_slab_bytes_)};
+    slab_room_ = next_slab_bytes_;
+    next_slab_bytes_ = std::min(2 * next_slab_bytes_, kLargestSlab);
+  }
+  const Address block = slab_;
+  slab_.offset += size;
+  slab_room_ -= size;
+  return block;
+}
+
+backend::Buffer* Pool::allocate(uint64_t size) {
+  const uint64_t allowance = 2 * ledger_.live_bytes + kSpareBytes;
+  shrink_to(allowance - std::min(allowance, size));
+  std::unique_ptr<backend::Buffer> buffer;
+  try {
+    buffer = device_.allocate(size, place_);
+  } catch (const backend::OutOfMemory&) {
+    shrink_to(0);
+    buffer = device_.allocate(size, place_);
+  }
+  allocated_bytes_ += size;
+  Stats& stats = ledger_.stats;
+  stats.device_allocations++;
+  if (place_ == backend::Place::Device) {
+    stats.peak_device_bytes = std::max(stats.peak_device_bytes, allocated_bytes_);
+  }
+  backend::Buffer* key = buffer.get();
+  buffers_.emplace(key, std::move(buffer));
+  return key;
+}
+
+// Frees unused buffers, largest first, until no more than this is allocated or none is left.
+void Pool::shrink_to(uint64_t bytes) {
+  for (auto entry = large_.rbegin(); entry != large_.rend() && allocated_bytes_ > bytes; ++entry) {
+    auto& [size, free] = *entry;
+    while (!free.empty() && allocated_bytes_ > bytes) {
+      timeline_.wait(free.front().used);
+      buffers_.erase(free.pop().address.buffer);
+      allocated_bytes_ -= size;
+    }
+  }
+}
+
+}  // namespace freshet::runtime

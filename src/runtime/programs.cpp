@@ -1,0 +1,184 @@
+#include "runtime/programs.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <utility>
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Effort;
+using plan::Routine;
+
+// Seconds. Looking on disk means generating the source, since that is the key.
+constexpr double kCostOfLooking = 0.5e-3;
+constexpr double kWorthBackgroundCompile = 5e-3;
+constexpr double kCostOfCompiling = 0.2;
+
+constexpr uint32_t kMaxStandIns = 2;
+constexpr uint32_t kMaxStandInSize = 1500;  // instructions
+constexpr size_t kMaxIdleBatches = 64;
+constexpr uint32_t kMaxGrownBatchSize = 2000;  // instructions
+
+uint32_t total_size(std::span<const Routine* const> routines) {
+  uint32_t size = 0;
+  for (const Routine* routine : routines) size += routine->size;
+  return size;
+}
+
+}  // namespace
+
+bool Programs::Entry::holds_code() const {
+  return std::ranges::any_of(
+      builds, [](const Build& build) { return build.program != nullptr || build.coming.valid(); });
+}
+
+Programs::Build& Programs::build_for(Entry& entry, plan::Steps steps) {
+  const plan::Variant variant = device_.choose(entry.launch, steps);
+  const auto found = std::ranges::find(entry.builds, variant, &Build::variant);
+  return found != entry.builds.end() ? *found : entry.builds.emplace_back(Build{variant});
+}
+
+void Programs::attempt(const Entry& entry, Build& build, Effort effort) {
+  if (build.program != nullptr || !build.failure.empty()) return;
+  if (effort == Effort::CacheOnly && std::exchange(build.is_uncached, true)) return;
+  try {
+    build.program = device_.build(entry.launch, build.variant, effort);
+  } catch (const backend::OutOfMemory&) {
+    throw;
+  } catch (const backend::Error& error) {
+    build.failure = error.what();
+  }
+}
+
+backend::Program* Programs::single(const Routine& routine, plan::Steps steps, Effort effort) {
+  Entry& entry = entries_[routine.id];
+  if (entry.launch.kernels.empty()) entry.launch.kernels = {routine.code()};
+  Build& build = build_for(entry, steps);
+  attempt(entry, build, effort);
+  if (!build.failure.empty() && effort == Effort::Compile) throw backend::Error(build.failure);
+  return build.program.get();
+}
+
+backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
+                                   const Merger& merger) {
+  if (entries_.size() >= trim_at_) {
+    std::erase_if(entries_, [](const auto& each) { return !each.second.holds_code(); });
+    trim_at_ = std::max(trim_at_, 2 * entries_.size());
+  }
+  Entry& entry = entries_[routine.id];
+  if (!is_worth_a_look(entry, merger)) return nullptr;
+  if (entry.launch.kernels.empty()) entry.launch.kernels = {routine.code()};
+  return consider(entry, steps, merger);
+}
+
+backend::Program* Programs::batch(std::span<const Routine* const> routines,
+                                  std::span<plan::Step> steps, const Merger& merger) {
+  Batch& batch = batch_with(routines);
+  if (!is_worth_a_look(batch.entry, merger)) return nullptr;
+  std::array<uint32_t, kMaxKernelsInBatch> numbers{};
+  for (size_t i = 0; i < routines.size(); i++) {
+    numbers[i] = std::ranges::find(batch.routines, routines[i]) - batch.routines.begin();
+  }
+  for (plan::Step& step : steps) step.kernel = numbers[step.kernel];
+  return consider(batch.entry, steps, merger);
+}
+
+// A batch serves any subset of its kernels. A new one takes in the last one's too, so that a
+// program compiles about as many batches as it has kernels, not one for each combination.
+Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) {
+  const auto serves = [&](const Batch& batch) {
+    return std::ranges::all_of(routines, [&](const Routine* routine) {
+      return std::ranges::find(batch.routines, routine) != batch.routines.end();
+    });
+  };
+  const auto is_ready = [&](const Batch& batch) {
+    return serves(batch) && batch.entry.holds_code();
+  };
+  auto found = std::ranges::find_if(batches_, is_ready);
+  if (found == batches_.end()) found = std::ranges::find_if(batches_, serves);
+  if (found != batches_.end()) return *found;
+
+  if (batches_.size() > kMaxIdleBatches) {
+    batches_.remove_if([](const Batch& batch) { return !batch.entry.holds_code(); });
+  }
+  std::vector<const Routine*> all(routines.begin(), routines.end());
+  if (!batches_.empty() && batches_.front().routines[0]->is_fast() == all[0]->is_fast()) {
+    for (const Routine* routine : batches_.front().routines) {
+      if (std::ranges::find(all, routine) == all.end()) all.push_back(routine);
+    }
+    if (all.size() > kMaxKernelsInBatch || total_size(all) > kMaxGrownBatchSize) {
+      all.resize(routines.size());
+    }
+  }
+  // By name, so that the next run finds the same code on disk.
+  std::ranges::stable_sort(all, {}, &Routine::name);
+  Batch& batch = batches_.emplace_front(Batch{std::move(all)});
+  batch.entry.launch.kind = plan::LaunchKind::Batch;
+  for (const Routine* routine : batch.routines)
+    batch.entry.launch.kernels.push_back(routine->code());
+  return batch;
+}
+
+bool Programs::is_worth_a_look(Entry& entry, const Merger& merger) {
+  entry.seconds_forgone += merger.seconds_saved;
+  if (eager_ || !entry.builds.empty() || entry.seconds_forgone >= kCostOfLooking) return true;
+  // Running the parts would mean looking for those instead.
+  return std::ranges::any_of(merger.parts,
+                             [&](const Routine* part) { return !entries_[part->id].holds_code(); });
+}
+
+backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merger& merger) {
+  Build& build = build_for(entry, steps);
+  if (build.program != nullptr) return build.program.get();
+  const bool is_urgent = eager_ || merger.seconds_saved >= kCostOfCompiling;
+  if (in_background_ != nullptr) {
+    const auto state = in_background_->coming.wait_for(std::chrono::seconds(0));
+    if (state == std::future_status::ready || (is_urgent && in_background_ == &build)) {
+      collect(*in_background_);
+    }
+  }
+  if (in_background_ == &build) return nullptr;
+  if (!is_urgent) attempt(entry, build, Effort::CacheOnly);
+  if (build.program != nullptr || !build.failure.empty()) return build.program.get();
+
+  if (is_urgent || replaces_owed_compiles(merger)) {
+    attempt(entry, build, Effort::Compile);
+  } else if (entry.seconds_forgone >= kWorthBackgroundCompile && in_background_ == nullptr &&
+             may_build_in_background_) {
+    in_background_ = &build;
+    build.coming = std::async(std::launch::async, [this, &entry, &build] {
+      return device_.build(entry.launch, build.variant, Effort::Compile);
+    });
+  }
+  return build.program.get();
+}
+
+bool Programs::replaces_owed_compiles(const Merger& merger) {
+  if (total_size(merger.parts) > kMaxStandInSize) return false;
+  const auto is_owed = [&](const Routine* part) {
+    return entries_[part->id].stand_ins < kMaxStandIns && !merger.is_cached(*part);
+  };
+  if (std::ranges::none_of(merger.parts, is_owed)) return false;
+  for (auto part = merger.parts.begin(); part != merger.parts.end(); ++part) {
+    if (std::find(merger.parts.begin(), part, *part) == part) entries_[(*part)->id].stand_ins++;
+  }
+  return true;
+}
+
+void Programs::collect(Build& build) {
+  in_background_ = nullptr;
+  try {
+    build.program = build.coming.get();
+  } catch (const std::exception& error) {
+    build.failure = error.what();
+  }
+}
+
+void Programs::stop_background_work() {
+  may_build_in_background_ = false;
+  if (in_background_ != nullptr) collect(*in_background_);
+}
+
+}  // namespace freshet::runtime

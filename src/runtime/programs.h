@@ -1,0 +1,81 @@
+// The code that one device has built, and the decision when a merged kernel is worth building.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <list>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "backend/device.h"
+#include "plan/routine.h"
+
+namespace freshet::runtime {
+
+// Why a merged kernel or a batch is wanted.
+struct Merger {
+  std::span<const plan::Routine* const> parts;  // what would run instead
+  double seconds_saved;                         // this time, by a rough estimate
+  // Whether a part can run without compiling.
+  std::function<bool(const plan::Routine&)> is_cached;
+};
+
+class Programs {
+ public:
+  static constexpr size_t kMaxKernelsInBatch = 32;
+
+  // If `eager`, every merged kernel is built at once.
+  Programs(backend::Device& device, bool eager) : device_(device), eager_(eager) {}
+
+  // Null if the effort does not suffice. Throws Error, each time, for code that cannot be built.
+  backend::Program* single(const plan::Routine& routine, plan::Steps steps, backend::Effort effort);
+
+  // These return null if the parts should run singly, for now or for good.
+  backend::Program* merged(const plan::Routine& routine, plan::Steps steps, const Merger& merger);
+  // The steps' kernels index `routines`, and are renumbered for the program that is returned.
+  backend::Program* batch(std::span<const plan::Routine* const> routines,
+                          std::span<plan::Step> steps, const Merger& merger);
+
+  // Waits for what is compiling in the background, and starts no more of it.
+  void stop_background_work();
+
+ private:
+  struct Build {
+    plan::Variant variant;
+    std::unique_ptr<backend::Program> program;
+    std::future<std::unique_ptr<backend::Program>> coming;
+    std::string failure;
+    bool is_uncached = false;
+  };
+  struct Entry {
+    plan::Launch launch;  // with no kernels until it is first looked for
+    std::list<Build> builds;
+    double seconds_forgone = 0;
+    uint32_t stand_ins = 0;  // merged kernels compiled at once in place of this one
+
+    bool holds_code() const;
+  };
+  struct Batch {
+    std::vector<const plan::Routine*> routines;
+    Entry entry;
+  };
+
+  Build& build_for(Entry& entry, plan::Steps steps);
+  void attempt(const Entry& entry, Build& build, backend::Effort effort);
+  bool is_worth_a_look(Entry& entry, const Merger& merger);
+  backend::Program* consider(Entry& entry, plan::Steps steps, const Merger& merger);
+  bool replaces_owed_compiles(const Merger& merger);
+  void collect(Build& build);
+  Batch& batch_with(std::span<const plan::Routine* const> routines);
+
+  backend::Device& device_;
+  bool eager_;
+  bool may_build_in_background_ = true;
+  std::unordered_map<uint64_t, Entry> entries_;  // by routine
+  size_t trim_at_ = 8192;
+  std::list<Batch> batches_;  // most recently made first
+  Build* in_background_ = nullptr;
+};
+
+}  // namespace freshet::runtime

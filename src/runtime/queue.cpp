@@ -1,0 +1,146 @@
+#include "runtime/queue.h"
+
+#include <array>
+
+namespace freshet::runtime {
+namespace {
+
+using plan::kNone;
+
+constexpr size_t kMaxCalls = 65536;
+
+bool merges(const backend::Device& device, PlanMode mode) {
+  return mode != PlanMode::Off && !device.traits().is_interpreter;
+}
+
+std::optional<plan::MergeLimits> merge_limits(const backend::Device& device, PlanMode mode) {
+  if (!merges(device, mode)) return std::nullopt;
+  return plan::MergeLimits{device.traits().max_operands, device.traits().max_scalar_bytes};
+}
+
+}  // namespace
+
+Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& store,
+             Ledger& ledger)
+    : timeline_(timeline),
+      store_(store),
+      ledger_(ledger),
+      max_calls_(merges(device, mode) ? kMaxCalls : 1),
+      has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified),
+      planner_(merge_limits(device, mode)),
+      binder_(device, timeline, store, ledger),
+      programs_(device, mode == PlanMode::Always),
+      executor_(device, binder_, programs_, store, ledger) {}
+
+uint32_t Queue::number(Value& value) {
+  if (value.number == kNone) {
+    value.number = values_.size();
+    value.references++;
+    values_.push_back(&value);
+  }
+  return value.number;
+}
+
+void Queue::record(const plan::Routine& routine, const plan::Shape& space,
+                   std::span<const Use> uses, std::span<const std::byte> scalars) {
+  for (const Use& use : uses) {
+    if (use.reads == nullptr || use.reads->recipe == nullptr) continue;
+    // It is wanted a second time, so it may well be wanted a third.
+    demand(*use.reads);
+  }
+  append(routine, space, uses, scalars);
+}
+
+void Queue::append(const plan::Routine& routine, const plan::Shape& space,
+                   std::span<const Use> uses, std::span<const std::byte> scalars) {
+  window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
+                           static_cast<uint32_t>(window_.scalars.size())});
+  window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
+  for (const Use& use : uses) {
+    plan::Access access;
+    if (use.reads != nullptr) access.reads = number(*use.reads);
+    if (use.writes != nullptr) {
+      access.writes = number(*use.writes);
+      use.writes->is_pending = true;
+      if (access.makes_value() && use.writes->is_small()) small_bytes_ += use.writes->bytes;
+    }
+    if (use.box != nullptr) {
+      access.box = window_.boxes.size();
+      window_.boxes.push_back(*use.box);
+    }
+    window_.accesses.push_back(access);
+  }
+}
+
+Value* Queue::record_copy(Value& from, const plan::Box* box) {
+  Value* copy = store_.make(box != nullptr ? box->shape : from.shape, from.element_bytes);
+  copy->marks.inherit(from.marks);
+  const std::array uses = {Use{.reads = &from, .box = box}, Use{.writes = copy}};
+  record(plan::Routine::copy(), copy->shape, uses, {});
+  return copy;
+}
+
+void Queue::revive(Value& value) {
+  const Recipe& recipe = *value.recipe;
+  std::vector<Use> uses = recipe.uses;
+  std::vector<Value*> unwanted;
+  for (size_t i = 0; i < uses.size(); i++) {
+    Use& use = uses[i];
+    if (use.reads != nullptr && use.reads->recipe != nullptr) revive(*use.reads);
+    const plan::Port& port = recipe.routine->ports[i];
+    if (port.usage.writes && use.writes == nullptr) {
+      use.writes = unwanted.emplace_back(store_.make(recipe.space, port.element_bytes));
+    }
+  }
+  append(*recipe.routine, recipe.space, uses, recipe.scalars);
+  for (Value* output : unwanted) store_.release(output);
+  store_.forget_recipe(value);
+}
+
+bool Queue::demand(Value& value) {
+  if (value.recipe != nullptr) revive(value);
+  value.is_demanded = value.is_pending;
+  return value.is_pending;
+}
+
+void Queue::flush() {
+  run_window();
+  if (!holds_too_much()) return;
+  // Recipes pin their inputs; stored, they would take less.
+  for (Value* value : store_.recipe_values()) {
+    if (value->recipe != nullptr && value->references > value->snapshots) demand(*value);
+  }
+  run_window();
+}
+
+void Queue::run_window() {
+  if (is_empty()) return;
+  for (const Value* value : values_) {
+    window_.fates.push_back(value->references == 1 ? plan::Fate::Dead
+                            : value->is_demanded   ? plan::Fate::Demanded
+                                                   : plan::Fate::Live);
+  }
+  const plan::Plan& plan = planner_.plan(window_);
+  binder_.begin(window_, values_, planner_.dependences());
+  executor_.run(window_, values_, plan);
+
+  if (recent_results_.size() > kMaxCalls) recent_results_.clear();
+  for (Value* value : values_) {
+    if (value->is_pending && has_own_memory_ && value->is_small() && value->references > 1) {
+      recent_results_.push_back(value);
+    }
+    value->number = kNone;
+    value->is_pending = value->is_demanded = false;
+    store_.release(value);
+  }
+  values_.clear();
+  window_.clear();
+  small_bytes_ = 0;
+  timeline_.submit();
+}
+
+void Queue::materialise(Value& value) {
+  if (!value.is_stored() && value.bytes > 0) binder_.materialise(value);
+}
+
+}  // namespace freshet::runtime

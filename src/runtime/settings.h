@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace freshet::runtime {
+
+enum class PlanMode : uint8_t {
+  Auto,
+  Off,     // a window of one call
+  Always,  // merge at once, and never flush by the clock
+};
+
+// From FRESHET_PLAN.
+PlanMode plan_mode();
+
+// Ends the program with a message. For a setting under which no stream could ever work.
+[[noreturn]] void refuse_to_run(std::string_view reason);
+
+}  // namespace freshet::runtime

@@ -1,0 +1,145 @@
+#include "runtime/stream.h"
+
+#include <fmt/format.h>
+
+namespace freshet::runtime {
+namespace {
+
+constexpr std::string_view kAxisNames = "xyzw";
+constexpr uint64_t kMaxStreamBytes = uint64_t{1} << 48;
+
+Stream* new_stream(Engine& engine, const plan::Shape& shape, uint32_t element_bytes) {
+  auto* stream = new Stream;
+  stream->stream = stream;
+  stream->box.shape = shape;
+  stream->engine = &engine;
+  stream->element_bytes = element_bytes;
+  stream->value = engine.store.make(shape, element_bytes);
+  engine.ledger.live_bytes += stream->value->bytes;
+  return stream;
+}
+
+Stream* invalid_stream(Engine& engine, uint32_t element_bytes, const MarkRef& mark) {
+  Stream* stream = new_stream(engine, {.extents = {0, 1, 1, 1}}, element_bytes);
+  stream->is_valid = false;
+  stream->value->marks.add(mark);
+  return stream;
+}
+
+void destroy(Stream& stream) {
+  stream.engine->ledger.live_bytes -= stream.value->bytes;
+  stream.engine->store.release(stream.value);
+  delete &stream;
+}
+
+// Each returns what is wrong, or nothing.
+std::string check_declaration(size_t element_bytes, unsigned rank, const long long* extents) {
+  if (rank < 1 || rank > ir::kMaxRank) return fmt::format("its rank is {}, not 1 to 4", rank);
+  if (extents == nullptr) return "its extents are a null pointer";
+  if (element_bytes == 0 || element_bytes > UINT32_MAX) {
+    return fmt::format("its elements have {} bytes", element_bytes);
+  }
+  uint64_t bytes = element_bytes;
+  for (unsigned axis = 0; axis < rank; axis++) {
+    if (extents[axis] < 0 || extents[axis] > UINT32_MAX) {
+      return fmt::format("its extent along {} is {}, not 0 to {}", kAxisNames[axis], extents[axis],
+                         UINT32_MAX);
+    }
+    if (__builtin_mul_overflow(bytes, extents[axis], &bytes) || bytes > kMaxStreamBytes) {
+      return "its extents multiply to more than any memory holds";
+    }
+  }
+  return {};
+}
+
+std::string check_domain(const plan::Shape& shape, unsigned rank, const long long* start,
+                         const long long* end) {
+  if (start == nullptr || end == nullptr) return "its start or end is a null pointer";
+  if (rank < shape.rank || rank > ir::kMaxRank) {
+    return fmt::format("it gives {} coordinates for a stream of rank {}", rank, shape.rank);
+  }
+  for (unsigned axis = 0; axis < shape.rank; axis++) {
+    if (start[axis] < 0 || start[axis] >= end[axis] || end[axis] > shape.extents[axis]) {
+      return fmt::format("along {} it runs from {} to {}, which is empty or not within 0 to {}",
+                         kAxisNames[axis], start[axis], end[axis], shape.extents[axis]);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Value& Stream::value_to_change() {
+  if (value->snapshots > 0) {
+    Value* copy = engine->queue.record_copy(*value, nullptr);
+    copy->marks.continue_from(value->marks);
+    replace(copy);
+  }
+  return *value;
+}
+
+void Stream::release_locked() {
+  if (drop()) destroy(*this);
+}
+
+View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents) {
+  const std::string fault = check_declaration(element_bytes, rank, extents);
+  const Lock lock(engine.mutex);
+  if (!fault.empty()) {
+    return invalid_stream(
+        engine, element_bytes,
+        make_mark(brook::BR_ERROR_DECLARATION, "cannot declare a stream: " + fault));
+  }
+  plan::Shape shape{.rank = rank};
+  for (unsigned axis = 0; axis < rank; axis++) shape.extents[axis] = extents[axis];
+  engine.timer.note_activity();
+  return new_stream(engine, shape, element_bytes);
+}
+
+View* create_domain(View& parent, unsigned rank, const long long* start, const long long* end) {
+  Stream& stream = *parent.stream;
+  if (!stream.is_valid) {
+    stream.retain();
+    return &stream;
+  }
+  const plan::Shape& shape = parent.box.shape;
+  if (const std::string fault = check_domain(shape, rank, start, end); !fault.empty()) {
+    const MarkRef mark =
+        make_mark(brook::BR_ERROR_INVALID_PARAMATER,
+                  fmt::format("bad domain of a stream of shape {}: {}", describe(shape), fault));
+    const Lock lock(stream.engine->mutex);
+    stream.value->marks.add(mark);
+    return invalid_stream(*stream.engine, stream.element_bytes, mark);
+  }
+  auto* domain = new View{.stream = &stream, .box = parent.box};
+  for (unsigned axis = 0; axis < shape.rank; axis++) {
+    domain->box.origin[axis] += start[axis];
+    domain->box.shape.extents[axis] = end[axis] - start[axis];
+  }
+  domain->is_whole = domain->box == stream.box;
+  stream.retain();
+  return domain;
+}
+
+void release(View& view) {
+  if (!view.drop()) return;
+  Stream& stream = *view.stream;
+  if (&view != &stream) {
+    delete &view;
+    return release(stream);
+  }
+  Engine& engine = *stream.engine;
+  const Lock lock(engine.mutex);
+  destroy(stream);
+  engine.note_recorded();
+}
+
+std::string describe(const plan::Shape& shape) {
+  std::string text = "<";
+  for (uint32_t axis = shape.rank; axis-- > 0;) {
+    text += std::to_string(shape.extents[axis]) + (axis > 0 ? ", " : ">");
+  }
+  return text;
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,68 @@
+// Streams, which name values, and the views through which programs hold them.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "brook/detail/runtime.h"
+#include "runtime/engine.h"
+
+namespace freshet::runtime {
+struct Stream;
+}
+
+struct brook::detail::View {
+  std::atomic<uint32_t> references = 1;
+  bool is_whole = true;
+  freshet::runtime::Stream* stream = nullptr;  // a domain holds a reference to it
+  freshet::plan::Box box;
+
+  void retain() { references.fetch_add(1, std::memory_order_relaxed); }
+  // Whether that was the last reference.
+  bool drop() { return references.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+  const freshet::plan::Box* part() const { return is_whole ? nullptr : &box; }
+};
+
+namespace freshet::runtime {
+
+using brook::detail::View;
+
+// A stream is its own whole view. What can change is guarded by its engine's lock.
+struct Stream : View {
+  Engine* engine = nullptr;
+  Value* value = nullptr;
+  uint32_t element_bytes = 0;
+  uint32_t downloads = 0;       // posted and not yet done
+  bool is_valid = true;         // false after a bad declaration or domain, and then empty
+  bool was_downloaded = false;  // its current value
+
+  // A value to take the place of the current one.
+  Value* successor() const {
+    Value* next = engine->store.make(box.shape, element_bytes);
+    next->is_for_host = was_downloaded;
+    return next;
+  }
+  // Takes over the caller's reference.
+  void replace(Value* next) {
+    engine->store.release(std::exchange(value, next));
+    was_downloaded = false;
+  }
+  // The current value, after copying it if somebody needs it unchanged.
+  Value& value_to_change();
+  void mark(brook::BRerror code, std::string message) const {
+    value->marks.add(make_mark(code, std::move(message)));
+  }
+
+  void release_locked();
+};
+
+// Extents and positions are as the program gave them, and so may be anything.
+View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents);
+View* create_domain(View& parent, unsigned rank, const long long* start, const long long* end);
+void release(View& view);
+
+// As a program would declare it, slowest first: "<4, 3>".
+std::string describe(const plan::Shape& shape);
+
+}  // namespace freshet::runtime

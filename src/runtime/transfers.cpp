@@ -1,0 +1,174 @@
+#include "runtime/transfers.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+namespace freshet::runtime {
+namespace {
+
+using backend::HostMemory;
+using backend::Place;
+
+// From this size on, a kernel costs less than the upload, so it had better run meanwhile than wait
+// to be fused.
+constexpr uint64_t kWorthOverlapping = 1 << 20;
+
+void fill(Engine& engine, Value& value, const void* from) {
+  const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
+  if (value.is_small()) {
+    engine.store.allocate_for_upload(value, is_unified ? Place::Device : Place::Host);
+    const Address to = is_unified ? value.device : value.host;
+    std::memcpy(to.buffer->host + to.offset, from, value.bytes);
+    return;
+  }
+  engine.store.allocate_for_upload(value, Place::Device);
+  engine.device->upload(value.device, from, value.bytes, engine.timeline.ticket(value.used));
+  value.written = value.used = engine.timeline.now();
+  engine.ledger.stats.transfers++;
+  engine.timeline.submit();
+}
+
+// Copies a whole value into a domain.
+void patch(View& view, Value& from) {
+  Stream& stream = *view.stream;
+  Value& value = stream.value_to_change();
+  value.marks.inherit(from.marks);
+  const std::array uses = {Use{.reads = &from}, Use{&value, &value, &view.box}};
+  stream.engine->queue.record(plan::Routine::copy(), view.box.shape, uses, {});
+}
+
+// Whether there is anything to transfer. If there should be and cannot, marks the stream.
+bool can_transfer(const View& view, const void* host, brook::BRerror code, std::string_view verb) {
+  const Stream& stream = *view.stream;
+  if (!stream.is_valid) {
+    if (!stream.value->marks.has_error()) {
+      stream.mark(code, fmt::format("{}: the stream's declaration or domain was bad", verb));
+    }
+    return false;
+  }
+  if (view.box.shape.count() == 0) return false;
+  if (host == nullptr) stream.mark(code, fmt::format("{}: the host pointer is null", verb));
+  return host != nullptr;
+}
+
+void assign_across(View& to, View& from) {
+  std::vector<std::byte> bytes(from.box.shape.count() * from.stream->element_bytes);
+  download(from, bytes.data(), false);
+  upload(to, bytes.data());
+  Marks marks;
+  {
+    const Lock lock(from.stream->engine->mutex);
+    marks.inherit(from.stream->value->marks);
+  }
+  const Lock lock(to.stream->engine->mutex);
+  to.stream->value->marks.inherit(marks);
+}
+
+template <class Work>
+void marking_faults(const Stream& stream, Work&& work) {
+  try {
+    work();
+  } catch (const backend::Error& error) {
+    stream.mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", stream.engine->name, error.what()));
+  }
+}
+
+}  // namespace
+
+void upload(View& view, const void* from) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  const Lock lock(engine.mutex);
+  if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
+  Value* value = engine.store.make(view.box.shape, stream.element_bytes);
+  if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
+  if (engine.mode == PlanMode::Auto && value->bytes >= kWorthOverlapping &&
+      engine.traits.host_memory != HostMemory::Unified) {
+    engine.flush();
+  }
+  try {
+    fill(engine, *value, from);
+    engine.ledger.stats.bytes_uploaded += value->bytes;
+    if (!view.is_whole) patch(view, *value);
+  } catch (const backend::Error& error) {
+    engine.store.free(*value);
+    stream.mark(brook::BR_ERROR_READ, fmt::format("read: {}", error.what()));
+  }
+  if (!view.is_whole) engine.store.release(value);
+  engine.note_recorded();
+}
+
+void download(View& view, void* to, bool in_background) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  Lock lock(engine.mutex);
+  if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return;
+  Value* value = view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, &view.box);
+  const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to)};
+  if (view.is_whole) {
+    stream.was_downloaded = true;
+  } else {
+    engine.store.release(value);
+  }
+  in_background ? engine.downloads.post(lock, job) : engine.downloads.run(lock, job);
+}
+
+void assign(View& to, View& from) {
+  Stream& stream = *to.stream;
+  Engine& engine = *stream.engine;
+  Lock lock(engine.mutex);
+  if (!stream.is_valid || !from.stream->is_valid) {
+    return stream.mark(brook::BR_ERROR_ASSIGN, "assign: a stream's declaration or domain was bad");
+  }
+  if (to.box.shape.extents != from.box.shape.extents ||
+      stream.element_bytes != from.stream->element_bytes) {
+    return stream.mark(
+        brook::BR_ERROR_ASSIGN,
+        fmt::format("assign: the source is {} of {} bytes each, but the destination is {} of {}",
+                    describe(from.box.shape), from.stream->element_bytes, describe(to.box.shape),
+                    stream.element_bytes));
+  }
+  if (to.box.shape.count() == 0) return;
+  if (from.stream->engine != &engine) {
+    lock.unlock();
+    return assign_across(to, from);
+  }
+  Value* copy = engine.queue.record_copy(*from.stream->value, from.part());
+  copy->shape = to.box.shape;
+  if (to.is_whole) {
+    stream.replace(copy);
+  } else {
+    patch(to, *copy);
+    engine.store.release(copy);
+  }
+  engine.note_recorded();
+}
+
+bool finish(View& view) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  Lock lock(engine.mutex);
+  if (engine.queue.demand(*stream.value)) engine.flush();
+  marking_faults(stream, [&] {
+    engine.queue.materialise(*stream.value);
+    engine.wait(lock, stream.value->written);
+  });
+  engine.downloads.wait(lock, &stream);
+  return !stream.value->marks.has_error();
+}
+
+bool is_sync(View& view) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  const Lock lock(engine.mutex);
+  engine.queue.demand(*stream.value);
+  if (!engine.queue.is_empty()) engine.flush();
+  bool is_done = true;  // a device that has faulted will do no more
+  marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->written); });
+  return is_done && stream.downloads == 0;
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,115 @@
+#include "runtime/value.h"
+
+#include <utility>
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Place;
+
+constexpr size_t kValuesInChunk = 256;
+
+Address& address_in(Value& value, Place place) {
+  return place == Place::Device ? value.device : value.host;
+}
+
+}  // namespace
+
+Store::Store(backend::Device& device, Timeline& timeline, Ledger& ledger)
+    : ledger_(ledger),
+      device_pool_(device, Place::Device, timeline, ledger),
+      host_pool_(device, Place::Host, timeline, ledger) {}
+
+Value* Store::make(const plan::Shape& shape, uint32_t element_bytes) {
+  if (spare_values_.empty()) {
+    Value* chunk = chunks_.emplace_back(std::make_unique<Value[]>(kValuesInChunk)).get();
+    for (size_t i = kValuesInChunk; i-- > 0;) spare_values_.push_back(chunk + i);
+  }
+  Value* value = spare_values_.back();
+  spare_values_.pop_back();
+  *value = {.bytes = shape.count() * element_bytes, .element_bytes = element_bytes, .shape = shape};
+  return value;
+}
+
+void Store::destroy(Value* value) {
+  free(*value);
+  if (value->recipe != nullptr) forget_recipe(*value);
+  value->marks = {};
+  spare_values_.push_back(value);
+}
+
+void Store::set_address(Value& value, Place place, Address address) {
+  if (value.is_stored()) ledger_.stored_bytes -= value.bytes;
+  address_in(value, place) = address;
+  if (value.is_stored()) ledger_.stored_bytes += value.bytes;
+}
+
+void Store::allocate(Value& value, Place place) {
+  set_address(value, place, pool(place).take(value.bytes));
+}
+
+void Store::transfer(Value& from, Value& to) {
+  set_address(to, Place::Device, from.device);
+  set_address(from, Place::Device, {});
+}
+
+void Store::allocate_for_upload(Value& value, Place place) {
+  const Block block = pool(place).take_for_upload(value.bytes);
+  set_address(value, place, block.address);
+  value.used = block.used;
+}
+
+void Store::free(Value& value, Place place) {
+  const Address address = address_in(value, place);
+  if (address.buffer == nullptr) return;
+  pool(place).give({address, value.used}, value.bytes);
+  set_address(value, place, {});
+}
+
+void Store::free(Value& value) {
+  free(value, Place::Device);
+  free(value, Place::Host);
+}
+
+void Store::remember(Value& value, const plan::Window& window, const plan::Call& call,
+                     std::span<Value* const> values) {
+  if (recipe_count_ == recipes_.size()) recipes_.push_back(std::make_unique<Recipe>());
+  Recipe& recipe = *recipes_[recipe_count_];
+  recipe.index = recipe_count_++;
+  recipe.value = &value;
+  recipe.routine = call.routine;
+  recipe.space = call.space;
+  const auto scalars = window.scalars.begin() + call.first_scalar;
+  recipe.scalars.assign(scalars, scalars + call.routine->scalar_bytes);
+  recipe.uses.clear();
+  recipe.boxes.resize(call.routine->ports.size());
+  for (const plan::Access& access : window.accesses_of(call)) {
+    Use use;
+    if (access.reads != plan::kNone) use.reads = snapshot(values[access.reads]);
+    if (access.writes == value.number) use.writes = &value;
+    if (access.box != plan::kNone) {
+      use.box = &(recipe.boxes[recipe.uses.size()] = window.boxes[access.box]);
+    }
+    recipe.uses.push_back(use);
+  }
+  value.recipe = &recipe;
+}
+
+void Store::forget_recipe(Value& value) {
+  Recipe& recipe = *std::exchange(value.recipe, nullptr);
+  for (const Use& use : recipe.uses) {
+    if (use.reads != nullptr) release_snapshot(use.reads);
+  }
+  const size_t index = recipe.index;
+  std::swap(recipes_[index], recipes_[--recipe_count_]);
+  recipes_[index]->index = index;
+}
+
+std::vector<Value*> Store::recipe_values() const {
+  std::vector<Value*> values;
+  values.reserve(recipe_count_);
+  for (size_t i = 0; i < recipe_count_; i++) values.push_back(recipes_[i]->value);
+  return values;
+}
+
+}  // namespace freshet::runtime

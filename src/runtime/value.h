@@ -1,0 +1,109 @@
+// Values: the contents that streams name, wherever they are and whether or not they exist yet.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "plan/window.h"
+#include "runtime/marks.h"
+#include "runtime/pool.h"
+
+namespace freshet::runtime {
+
+struct Recipe;
+
+// In one of four states: stored, in either place or both; to be made by a call in the window; a
+// recipe; or none of these, and so all zeros.
+struct Value {
+  uint32_t references = 1;        // its stream's, the window's and the snapshots
+  uint32_t snapshots = 0;         // holders for whom it must not change: recipes and downloads
+  uint32_t number = plan::kNone;  // in the window
+  bool is_pending = false;        // a call in the window writes it
+  bool is_demanded = false;       // the next flush must store it
+  bool is_for_host = false;       // it will probably be downloaded
+  bool was_read = false;          // by a kernel
+  uint64_t bytes = 0;
+  Address device;
+  Address host;  // only for small values, on a device with its own memory
+  Epoch written = 0;
+  Epoch used = 0;
+  Marks marks;
+  Recipe* recipe = nullptr;
+  uint32_t element_bytes = 0;
+  plan::Shape shape;
+
+  bool is_stored() const { return device.buffer != nullptr || host.buffer != nullptr; }
+  bool is_small() const { return bytes <= kSmallBytes; }
+};
+
+// One operand of a call, as plan::Access describes it.
+struct Use {
+  Value* reads = nullptr;
+  Value* writes = nullptr;
+  const plan::Box* box = nullptr;
+};
+
+// The call that would compute a value that was never stored.
+struct Recipe {
+  Value* value;
+  const plan::Routine* routine;
+  plan::Shape space;
+  std::vector<Use> uses;  // of all the call's outputs, only `value` is named here
+  std::vector<plan::Box> boxes;
+  std::vector<std::byte> scalars;
+  size_t index;
+};
+
+// Owns one device's values and recipes, and their memory.
+class Store {
+ public:
+  Store(backend::Device& device, Timeline& timeline, Ledger& ledger);
+
+  // All zeros, with one reference. Its node is recycled but never freed.
+  Value* make(const plan::Shape& shape, uint32_t element_bytes);
+  void release(Value* value) {
+    if (--value->references == 0) destroy(value);
+  }
+  static Value* snapshot(Value* value) {
+    value->references++;
+    value->snapshots++;
+    return value;
+  }
+  void release_snapshot(Value* value) {
+    value->snapshots--;
+    release(value);
+  }
+
+  // These give memory, with undefined contents, for the device's queue to fill.
+  void allocate(Value& value, backend::Place place);
+  // Hands the device memory of one value to another of the same size.
+  void transfer(Value& from, Value& to);
+  // For the host to fill, once the value's `used` epoch is over.
+  void allocate_for_upload(Value& value, backend::Place place);
+  void free(Value& value, backend::Place place);
+  void free(Value& value);
+
+  // Makes a recipe of a call in the window, whose values are given by number.
+  void remember(Value& value, const plan::Window& window, const plan::Call& call,
+                std::span<Value* const> values);
+  void forget_recipe(Value& value);
+  std::vector<Value*> recipe_values() const;
+
+ private:
+  void destroy(Value* value);
+  void set_address(Value& value, backend::Place place, Address address);
+  Pool& pool(backend::Place place) {
+    return place == backend::Place::Device ? device_pool_ : host_pool_;
+  }
+
+  Ledger& ledger_;
+  Pool device_pool_;
+  Pool host_pool_;
+  std::vector<std::unique_ptr<Value[]>> chunks_;
+  std::vector<Value*> spare_values_;
+  std::vector<std::unique_ptr<Recipe>> recipes_;  // those in use, then spare ones
+  size_t recipe_count_ = 0;
+};
+
+}  // namespace freshet::runtime
