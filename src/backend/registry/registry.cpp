@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -57,10 +58,19 @@ std::vector<Choice> host_devices() {
   return devices_of(kCpu.survey().devices.empty() ? kCheck : kCpu);
 }
 
+// Asking OpenCL loads every installed platform, which takes 50 ms with PoCL among them.
+bool may_have_gpu() {
+  constexpr std::array kDeviceFiles = {"/dev/dri",  "/dev/kfd",   "/dev/nvidiactl", "/dev/dxg",
+                                       "/dev/mali", "/dev/mali0", "/dev/kgsl-3d0",  "/dev/galcore"};
+  return std::ranges::any_of(kDeviceFiles,
+                             [](const char* path) { return access(path, F_OK) == 0; });
+}
+
 std::vector<Choice> best_devices() {
   const std::string_view demanded = setting("FRESHET_BACKEND");
   if (!demanded.empty()) return demanded_devices(demanded);
   for (const Backend* backend : {&kCuda, &kOpenCl}) {
+    if (backend == &kOpenCl && !may_have_gpu()) continue;
     std::vector<Choice> gpus = devices_of(*backend);
     std::erase_if(gpus, [](Choice choice) { return !choice.entry->is_gpu; });
     if (!gpus.empty()) return gpus;
