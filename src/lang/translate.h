@@ -18,8 +18,8 @@ struct Options {
 // Only `diagnostics` and the paths of `files` are meaningful if there are errors.
 struct Translation {
   std::vector<Diagnostic> diagnostics;
-  // The .br file, then each header that was read, once. A header is read if it is found beside its
-  // includer (quoted names only) or in `include_dirs`; the rest are left to the host compiler.
+  // The .br file, then each header that was read, once. A quoted header is read if it is found
+  // beside its includer or in `include_dirs`; the rest are left to the host compiler.
   std::vector<HostFile> files;
   // The kernels and the declarations that they use, preprocessed, with line markers; for `load`.
   std::string embedded_source;

@@ -1,0 +1,1 @@
+freshet_part(lower USES ir lang)

@@ -1,0 +1,71 @@
+// A builder for one outermost block, which turns assignments into SSA as it goes.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "ir/builder.h"
+#include "lang/tree.h"
+
+namespace freshet::ir::lowering {
+
+class Emitter : public Builder {
+ public:
+  // A scalar variable.
+  using Slot = uint32_t;
+
+  Emitter(Kernel& kernel, const lang::Sources& sources) : Builder(kernel), sources_(sources) {}
+
+  // Appends to `block` the prologue, then what `fill` builds. `fill` returns the yields.
+  void build(Block& block, const std::function<Values()>& fill);
+  // What is built here comes before everything else, and so is visible everywhere.
+  void in_prologue(const std::function<void()>& fill) { inside(prologue_, fill); }
+
+  // Sets the location of what follows. Throws lang::CompileError if the kernel has grown too large.
+  void locate(lang::Location location);
+
+  // Constants are shared, so equal ones are the same Value.
+  Value shared(Type type, uint64_t bits);
+  Value number(Type type, int64_t value);
+  Value decimal(Type type, double value);
+  Value truth(bool value) { return shared(Type::Bool, value ? 1 : 0); }
+  Values zeros(const lang::Type* type);
+
+  // The bits of what `compute` returns, if plain arithmetic on constants gives them. Emits nothing.
+  std::optional<std::vector<uint64_t>> precompute(const std::function<Values()>& compute);
+
+  // a * b + c, fused unless the kernel is strict.
+  Value multiply_add(Value a, Value b, Value c);
+  Value either(Value a, Value b);
+  Value negation(Value condition);
+
+  // Returns the first of as many new slots as there are values.
+  Slot add_slots(const Values& values);
+  Value get(Slot slot) const { return slots_[slot]; }
+  Values get(std::span<const Slot> slots) const;
+  void set(Slot slot, Value value);
+  void set(std::span<const Slot> slots, const Values& values);
+
+  // As `branch`, and merges the slots that the arms set.
+  Values choose(Value condition, const std::function<Values()>& then,
+                const std::function<Values()>& otherwise);
+
+ private:
+  struct Arm {
+    Block block;
+    Values values;
+    std::map<Slot, Value> assigned;
+  };
+
+  Arm build_arm(const std::function<Values()>& fill);
+
+  const lang::Sources& sources_;
+  Location current_location_;
+  Block prologue_;
+  std::map<std::pair<Type, uint64_t>, Value> constants_;
+  std::unordered_map<uint32_t, uint64_t> constant_bits_;  // by id
+  Values slots_;
+  std::vector<std::pair<Slot, Value>> undo_;  // what each `set` replaced
+};
+
+}  // namespace freshet::ir::lowering

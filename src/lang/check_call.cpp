@@ -1,0 +1,116 @@
+// Calls of sub-kernels and intrinsics.
+#include <fmt/core.h>
+
+#include "lang/checker.h"
+
+namespace freshet::lang {
+namespace {
+
+using Kind = Expr::Kind;
+using Domain = IntrinsicInfo::Domain;
+using Result = IntrinsicInfo::Result;
+
+const Type* result_type(Result result, const Type* operand) {
+  switch (result) {
+    case Result::Same: return operand;
+    case Result::Component: return numeric_type(operand->scalar);
+    case Result::Flags: return numeric_type(Scalar::Int, operand->width);
+    case Result::Flag: return numeric_type(Scalar::Int);
+    default: return void_type();
+  }
+}
+
+}  // namespace
+
+bool Checker::has_count(std::string_view name, const Exprs& arguments, size_t wanted,
+                        Location location) {
+  if (arguments.size() == wanted) return true;
+  reporter_.report(
+      "argument-count", location,
+      fmt::format("'{}' takes {}, not {}", name, counted(wanted, "argument"), arguments.size()));
+  return false;
+}
+
+Expr* Checker::call(const Function& callee, Exprs arguments, Location location) {
+  if (callee.result->is_error() ||
+      !has_count(callee.name, arguments, callee.params.size(), location)) {
+    return error(location);
+  }
+  for (size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = pass(arguments[i], *callee.params[i], callee);
+  if (any_error(arguments)) return error(location);
+  Expr* expr = make(Kind::Call, callee.result, location, std::move(arguments));
+  expr->callee = &callee;
+  if (function_ != nullptr) function_->calls.push_back(expr);
+  return expr;
+}
+
+Expr* Checker::pass(Expr* argument, const Variable& param, const Function& callee) {
+  if (argument->is_error() || param.type->is_error()) return error(argument->location);
+  if (param.type->is_array()) return pass_array(argument, param, callee);
+  return param.is_result() ? pass_output(argument, param.type) : coerce(argument, param.type);
+}
+
+// The argument is converted on the way in and on the way out.
+Expr* Checker::pass_output(Expr* argument, const Type* type) {
+  if (!is_value(argument) || !is_assignable(argument)) return error(argument->location);
+  if (same_type(argument->type, type) ||
+      (type->is_numeric() && argument->type->width == type->width))
+    return argument;
+  return fail("type-mismatch", argument->location,
+              fmt::format("an output of type '{}' cannot be stored in '{}'", spell(type),
+                          spell(argument->type)));
+}
+
+Expr* Checker::pass_array(Expr* argument, const Variable& param, const Function& callee) {
+  Variable* root = root_of(*argument);
+  const std::string wanted =
+      fmt::format("'{}' takes '{}'", callee.name, spell(param.type, param.name));
+  if (!argument->type->is_array()) {
+    const bool is_stream = argument->kind == Kind::Variable && root->param == ParamKind::Input;
+    return fail("expected-gather", argument->location,
+                fmt::format("{}, but this is {}", wanted,
+                            is_stream ? "one element of a stream" : "a single value"),
+                is_stream ? fmt::format("declare it as '{}' in place of {}<>",
+                                        spell(param.type, root->name), root->name)
+                          : "pass a gather parameter or a local array");
+  }
+  if (rank_of(argument->type) != rank_of(param.type) ||
+      !same_type(element_of(argument->type), element_of(param.type))) {
+    return fail("type-mismatch", argument->location,
+                fmt::format("{}, not '{}'", wanted, spell(argument->type)));
+  }
+  if (param.is_result() && !is_assignable(argument)) return error(argument->location);
+  if (root != nullptr && !root->is_global) root->is_indexed = true;
+  return argument;
+}
+
+Expr* Checker::call(const IntrinsicInfo& intrinsic, Exprs arguments, Location location) {
+  if (!has_count(intrinsic.name, arguments, intrinsic.operands + intrinsic.outputs, location))
+    return error(location);
+  const std::span<Expr*> operands = std::span(arguments).first(intrinsic.operands);
+  for (Expr*& operand : operands) {
+    if (!is_numeric(operand, fmt::format("'{}'", intrinsic.name))) return error(location);
+    if (intrinsic.domain == Domain::Truth)
+      operand = convert(operand, numeric_type(Scalar::Bool, operand->type->width));
+  }
+  Scalar least = Scalar::Bool;
+  if (intrinsic.domain == Domain::Number) least = Scalar::Int;
+  if (intrinsic.domain == Domain::Real) least = Scalar::Float;
+  const Common common = unify(operands, least);
+  if (intrinsic.intrinsic == Intrinsic::Cross && common.type->width != 3) {
+    return fail("bad-operand", location,
+                fmt::format("'cross' needs vectors of 3 components, not '{}'", spell(common.type)));
+  }
+  for (Expr*& output : std::span(arguments).subspan(intrinsic.operands))
+    output = pass_output(output, common.type);
+  if (any_error(arguments)) return error(location);
+
+  Expr* expr = make(Kind::Intrinsic, result_type(intrinsic.result, common.type), location,
+                    std::move(arguments));
+  expr->intrinsic = &intrinsic;
+  expr->is_flexible = common.is_flexible && is_real(expr->type->scalar);
+  return expr;
+}
+
+}  // namespace freshet::lang

@@ -1,0 +1,85 @@
+// Builds checked expressions for the parser. A mistake is reported once and gives an expression of
+// the error type, which passes silently through whatever is built from it.
+#pragma once
+
+#include "lang/report.h"
+#include "lang/token.h"
+#include "lang/tree.h"
+
+namespace freshet::lang {
+
+// How deep the tree may be, sub-kernels included. Everything that walks it is recursive.
+inline constexpr uint32_t kMaxTreeDepth = 4096;
+
+using Exprs = std::vector<Expr*>;
+
+class Checker {
+ public:
+  // `function` is null at file scope.
+  Checker(Module& module, Reporter& reporter, Function* function)
+      : module_(module), reporter_(reporter), function_(function) {}
+
+  Expr* error(Location location) { return make(Expr::Kind::Error, error_type(), location); }
+  Expr* fail(Problem problem, Location location, std::string message, std::string cure = {});
+
+  // check_convert.cpp
+  Expr* literal(const Token& token);
+  Expr* integer(Scalar scalar, int64_t value, Location location);
+  Expr* coerce(Expr* expr, const Type* type);  // as assignment does
+  Expr* cast(Expr* expr, const Type* type, Location location);
+  Expr* condition(Expr* expr);
+  Expr* construct(const Type* type, const Exprs& arguments, Location location);
+  // The parts have the types of the leading scalars of `type`.
+  Expr* compose(const Type* type, Exprs parts, Location location);
+  std::optional<int64_t> integer_constant(const Expr* expr, std::string_view what);
+
+  // check_operator.cpp
+  Expr* unary(const Token& sign, Expr* operand);
+  Expr* binary(Operator op, Expr* left, Expr* right, Location location);
+  Expr* conditional(Expr* test, Expr* then, Expr* otherwise, Location location);
+  Expr* comma(Expr* left, Expr* right, Location location);
+  Expr* assign(Expr* target, std::optional<Operator> op, Expr* value, Location location);
+  Expr* increment(const Token& sign, Expr* target, Expr::Kind kind);
+
+  // check_access.cpp
+  Expr* variable(Variable& variable, Location location);
+  Expr* member(Expr* base, const Token& name);
+  Expr* index(Expr* base, Expr* subscript, Location location);
+  Expr* instance(Location location);
+  Expr* index_of(Expr* stream, Location location);
+  Expr* extents(Expr* array, Location location);
+
+  // check_call.cpp
+  Expr* call(const Function& callee, Exprs arguments, Location location);
+  Expr* call(const IntrinsicInfo& intrinsic, Exprs arguments, Location location);
+  bool has_count(std::string_view name, const Exprs& arguments, size_t wanted, Location location);
+
+ private:
+  // What operands are brought to before an operation.
+  struct Common {
+    const Type* type;
+    bool is_flexible;
+  };
+
+  Expr* make(Expr::Kind kind, const Type* type, Location location, Exprs operands = {});
+  Expr* convert(Expr* expr, const Type* type, bool is_flexible = false);
+  Common unify(std::span<Expr*> operands, Scalar least);
+  void warn_if_truncated(const Expr* expr, const Type* type);
+  bool is_numeric(const Expr* expr, std::string_view user);
+  bool is_value(const Expr* expr);
+  bool is_assignable(const Expr* target);
+  Expr* swizzle(Expr* base, const Token& name);
+  Expr* pass(Expr* argument, const Variable& param, const Function& callee);
+  Expr* pass_array(Expr* argument, const Variable& param, const Function& callee);
+  Expr* pass_output(Expr* argument, const Type* type);
+
+  Module& module_;
+  Reporter& reporter_;
+  Function* function_;
+};
+
+inline bool any_error(std::span<Expr* const> exprs) {
+  return std::ranges::any_of(exprs, &Expr::is_error);
+}
+
+}  // namespace freshet::lang

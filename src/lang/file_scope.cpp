@@ -1,0 +1,89 @@
+#include "lang/file_scope.h"
+
+#include <fmt/core.h>
+
+#include "lang/parser.h"
+
+namespace freshet::lang {
+
+void FileScope::parse_kernels() {
+  // Every head comes before any body, so that a kernel can call a later one.
+  std::deque<Parser> parsers;
+  for (uint32_t index = 0; index < outline_.items.size(); ++index) {
+    const Item& item = outline_.items[index];
+    if (!item.is_kernel) continue;
+    if (!item.has_body && item.tokens.back().is(";")) {
+      prototypes_.insert(item.kernel_name);
+      continue;
+    }
+    used_items_.insert(index);
+    Function& function = module_.functions.emplace_back(
+        Function{item.kernel_name, item.tokens.front().location, error_type()});
+    parsers.emplace_back(item, *this, &function).parse_kernel_head();
+    if (!kernels_.emplace(function.name, &function).second) {
+      reporter_.report("redefinition", function.location,
+                       fmt::format("there is already a kernel named '{}'", function.name),
+                       "kernels cannot be overloaded; give each its own name");
+    }
+  }
+  for (Parser& parser : parsers) parser.parse_kernel_body();
+}
+
+// Returns whether the item is sound, so far as is known.
+bool FileScope::parse_item(uint32_t index) {
+  if (used_items_.insert(index).second &&
+      !Parser(outline_.items[index], *this, nullptr).parse_file_declaration()) {
+    broken_items_.insert(index);
+  }
+  return !broken_items_.contains(index);
+}
+
+std::optional<Meaning> FileScope::meaning_of(std::string_view name) const {
+  const auto found = outline_.names.find(name);
+  return found == outline_.names.end() ? std::nullopt : std::optional(found->second.meaning);
+}
+
+const Symbol* FileScope::find(std::string_view name) {
+  const std::optional<Meaning> meaning = meaning_of(name);
+  if (meaning != Meaning::Type && meaning != Meaning::Constant) return nullptr;
+  if (!parse_item(outline_.names.at(name).item) && !scope_.names.contains(name)) {
+    scope_.names[name] =
+        meaning == Meaning::Type
+            ? Symbol{.type = error_type()}
+            : Symbol{&module_.variables.emplace_back(Variable{name, error_type()})};
+  }
+  const auto found = scope_.names.find(name);
+  return found == scope_.names.end() ? nullptr : &found->second;
+}
+
+const Type* FileScope::find_tag(std::string_view tag) {
+  const auto declared = outline_.tags.find(tag);
+  if (declared == outline_.tags.end()) return nullptr;
+  if (!parse_item(declared->second.item)) return error_type();
+  const auto found = scope_.tags.find(tag);
+  return found == scope_.tags.end() ? nullptr : found->second;
+}
+
+const Function* FileScope::find_kernel(std::string_view name) const {
+  const auto found = kernels_.find(name);
+  return found == kernels_.end() ? nullptr : found->second;
+}
+
+std::vector<std::string_view> FileScope::names() const {
+  std::vector<std::string_view> names;
+  for (const auto& [name, function] : kernels_) names.push_back(name);
+  for (const auto& [tag, declared] : outline_.tags) names.push_back(tag);
+  for (const auto& [name, declared] : outline_.names) {
+    if (declared.meaning == Meaning::Type || declared.meaning == Meaning::Constant)
+      names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+const Item* FileScope::item_defining(const Type* structure) const {
+  const auto found = struct_items_.find(structure);
+  return found == struct_items_.end() ? nullptr : found->second;
+}
+
+}  // namespace freshet::lang

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lang/file_scope.h"
+#include "lang/preprocessor.h"
+
+namespace freshet::lang {
+
+// Adds the kernels' signatures and the structs that they need to a translation whose files are
+// already listed.
+void describe_kernels(const Module& module, const FileScope& file_scope,
+                      const Preprocessed& preprocessed, Translation& translation);
+
+}  // namespace freshet::lang

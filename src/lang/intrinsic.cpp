@@ -1,0 +1,85 @@
+#include "lang/intrinsic.h"
+
+#include <algorithm>
+#include <array>
+
+namespace freshet::lang {
+namespace {
+
+using enum Intrinsic;
+using enum IntrinsicInfo::Domain;
+using enum IntrinsicInfo::Result;
+
+constexpr auto kIntrinsics = std::to_array<IntrinsicInfo>({
+    {"abs", Abs, 1, Number},
+    {"acos", Acos, 1},
+    {"all", All, 1, Truth, Flag},
+    {"any", Any, 1, Truth, Flag},
+    {"asin", Asin, 1},
+    {"atan", Atan, 1},
+    {"atan2", Atan2, 2},
+    {"ceil", Ceil, 1},
+    {"clamp", Clamp, 3, Number},
+    {"cos", Cos, 1},
+    {"cosh", Cosh, 1},
+    {"cross", Cross, 2, Number},
+    {"degrees", Degrees, 1},
+    {"distance", Distance, 2, Real, Component},
+    {"dot", Dot, 2, Number, Component},
+    {"exp", Exp, 1},
+    {"exp2", Exp2, 1},
+    {"fabs", Abs, 1},
+    {"floor", Floor, 1},
+    {"fmax", Max, 2},
+    {"fmin", Min, 2},
+    {"fmod", Fmod, 2},
+    {"frac", Frac, 1},
+    {"frexp", Frexp, 1, Real, Same, 1},
+    {"isfinite", IsFinite, 1, Real, Flags},
+    {"isinf", IsInf, 1, Real, Flags},
+    {"isnan", IsNan, 1, Real, Flags},
+    {"ldexp", Ldexp, 2},
+    {"length", Length, 1, Real, Component},
+    {"lerp", Lerp, 3},
+    {"log", Log, 1},
+    {"log10", Log10, 1},
+    {"log2", Log2, 1},
+    {"max", Max, 2, Number},
+    {"min", Min, 2, Number},
+    {"modf", Modf, 1, Real, Same, 1},
+    {"normalize", Normalize, 1},
+    {"pow", Pow, 2},
+    {"radians", Radians, 1},
+    {"round", Round, 1},
+    {"rsqrt", Rsqrt, 1},
+    {"saturate", Saturate, 1},
+    {"sign", Sign, 1, Number},
+    {"sin", Sin, 1},
+    {"sincos", SinCos, 1, Real, None, 2},
+    {"sinh", Sinh, 1},
+    {"smoothstep", SmoothStep, 3},
+    {"sqrt", Sqrt, 1},
+    {"step", Step, 2},
+    {"tan", Tan, 1},
+    {"tanh", Tanh, 1},
+    {"trunc", Trunc, 1},
+});
+
+}  // namespace
+
+const IntrinsicInfo* find_intrinsic(std::string_view name) {
+  const auto* found = std::ranges::find(kIntrinsics, name, &IntrinsicInfo::name);
+  // C's names for the float forms, such as sqrtf.
+  if (found == kIntrinsics.end() && name.ends_with('f')) {
+    found = std::ranges::find(kIntrinsics, name.substr(0, name.size() - 1), &IntrinsicInfo::name);
+  }
+  return found == kIntrinsics.end() ? nullptr : found;
+}
+
+std::vector<std::string_view> intrinsic_names() {
+  std::vector<std::string_view> names;
+  for (const IntrinsicInfo& info : kIntrinsics) names.push_back(info.name);
+  return names;
+}
+
+}  // namespace freshet::lang

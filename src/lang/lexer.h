@@ -1,0 +1,17 @@
+// Text to the preprocessing tokens of C++, which host code and kernels share.
+#pragma once
+
+#include "lang/token.h"
+
+namespace freshet::lang {
+
+struct Lexed {
+  Tokens tokens;
+  std::optional<Location> open_comment;  // a comment that never ends
+};
+
+// Accepts any bytes: what is no token, such as a quotation that does not end, becomes Stray.
+// `text` must outlive the tokens.
+Lexed lex(std::string_view text, uint32_t file, Sources& sources);
+
+}  // namespace freshet::lang

@@ -1,0 +1,239 @@
+#include <fmt/core.h>
+
+#include "lang/parser.h"
+
+namespace freshet::lang {
+namespace {
+
+// The operator of a compound assignment such as `+=`.
+std::optional<Operator> compound_operator(const Token& token) {
+  if (token.kind != TokenKind::Punctuator || !token.text.ends_with('=')) return std::nullopt;
+  const OperatorInfo* info = find_operator(token.text.substr(0, token.text.size() - 1));
+  return info == nullptr || is_comparison(info->op) ? std::nullopt : std::optional(info->op);
+}
+
+bool is_cuda_or_opencl(const Token& name) {
+  return name.is_any({"threadIdx", "blockIdx", "blockDim", "gridDim", "__syncthreads",
+                      "get_global_id", "get_local_id", "get_group_id", "get_global_size",
+                      "get_local_size"});
+}
+
+}  // namespace
+
+Expr* Parser::parse_expression() {
+  Expr* expr = parse_assignment();
+  while (peek().is(",")) {
+    const Location location = take().location;
+    expr = check_.comma(expr, parse_assignment(), location);
+  }
+  return expr;
+}
+
+Expr* Parser::parse_assignment() {
+  Expr* target = parse_conditional();
+  const std::optional<Operator> op = compound_operator(peek());
+  if (!op && !peek().is("=")) return target;
+  const Nested nested(*this);
+  const Location location = take().location;
+  return check_.assign(target, op, parse_assignment(), location);
+}
+
+Expr* Parser::parse_conditional() {
+  Expr* test = parse_binary(1);
+  if (!peek().is("?")) return test;
+  const Nested nested(*this);
+  const Location location = take().location;
+  Expr* then = parse_expression();
+  expect(":");
+  return check_.conditional(test, then, parse_assignment(), location);
+}
+
+Expr* Parser::parse_binary(int least_precedence) {
+  Expr* left = parse_unary();
+  while (const OperatorInfo* info = find_operator(peek().text)) {
+    if (info->precedence < least_precedence) break;
+    const Nested nested(*this);
+    const Location location = take().location;
+    left = check_.binary(info->op, left, parse_binary(info->precedence + 1), location);
+  }
+  return left;
+}
+
+Expr* Parser::parse_unary() {
+  const Nested nested(*this);
+  const Token& first = peek();
+  if (first.is_any({"*", "&"})) reject_pointer();
+  if (first.is("sizeof")) return parse_sizeof();
+  if (first.is_any({"+", "-", "~", "!", "++", "--"})) {
+    take();
+    Expr* operand = parse_unary();
+    return first.is_any({"++", "--"}) ? check_.increment(first, operand, Expr::Kind::Assign)
+                                      : check_.unary(first, operand);
+  }
+  if (!starts_cast()) return parse_postfix(parse_primary());
+  take();
+  const Type* type = parse_type_name();
+  expect(")");
+  if (peek().is("{") && !type->is_void()) return parse_postfix(parse_initialiser(type));
+  return check_.cast(parse_unary(), type, first.location);
+}
+
+bool Parser::starts_cast() { return peek().is("(") && starts_type(1) && !peek(2).is("("); }
+
+Expr* Parser::parse_sizeof() {
+  const Location location = take().location;
+  const Type* type = nullptr;
+  if (starts_cast()) {
+    take();
+    type = parse_type_name();
+    expect(")");
+  } else {
+    type = parse_unary()->type;
+  }
+  if (type->is_error()) return check_.error(location);
+  if (type->size == 0) {
+    return check_.fail("bad-operand", location, fmt::format("'{}' has no fixed size", spell(type)),
+                       type->is_array() ? "ask a gather for its size with extents()" : "");
+  }
+  return check_.integer(Scalar::ULong, type->size, location);
+}
+
+Expr* Parser::parse_postfix(Expr* expr) {
+  while (true) {
+    if (peek().is("->")) reject_pointer();
+    if (peek().is("[")) {
+      const Location location = take().location;
+      Expr* subscript = parse_expression();
+      expect("]");
+      expr = check_.index(expr, subscript, location);
+    } else if (accept(".")) {
+      expr = check_.member(expr, expect_name("a member's name"));
+    } else if (peek().is_any({"++", "--"})) {
+      expr = check_.increment(take(), expr, Expr::Kind::Postfix);
+    } else {
+      return expr;
+    }
+  }
+}
+
+Expr* Parser::parse_primary() {
+  const Token& first = peek();
+  if (first.kind == TokenKind::Number || first.kind == TokenKind::Character)
+    return check_.literal(take());
+  if (first.kind == TokenKind::String) {
+    reject("string", "kernels have no strings",
+           "pass text in a stream of char or ushort, or list characters: {'a', 'b'}");
+  }
+  if (accept("(")) {
+    Expr* expr = parse_expression();
+    expect(")");
+    return expr;
+  }
+  if (peek(1).is("(") && starts_type()) {
+    const Type* type = parse_type_name();
+    return check_.construct(type, parse_arguments(), first.location);
+  }
+  if (!first.is_word() || is_keyword(first)) expected("an expression");
+  if (first.is("indexof") && peek(1).is_word()) {
+    take();
+    return check_.index_of(parse_name(), first.location);
+  }
+  return peek(1).is("(") ? parse_call() : parse_name();
+}
+
+Exprs Parser::parse_arguments() {
+  Exprs arguments;
+  expect("(");
+  if (accept(")")) return arguments;
+  do arguments.push_back(parse_assignment());
+  while (accept(","));
+  expect(")");
+  return arguments;
+}
+
+// A variable never hides a function, so a parameter may be called `length`; a kernel hides an
+// intrinsic, so new intrinsics break no program.
+Expr* Parser::parse_call() {
+  const Token& name = take();
+  const Location location = name.location;
+  if (const Function* kernel = file_scope_.find_kernel(name.text))
+    return check_.call(*kernel, parse_arguments(), location);
+  if (const IntrinsicInfo* intrinsic = find_intrinsic(name.text))
+    return check_.call(*intrinsic, parse_arguments(), location);
+  if (name.is_any({"instance", "indexof", "extents", "streamSize"})) {
+    const Exprs arguments = parse_arguments();
+    if (!check_.has_count(name.text, arguments, name.is("instance") ? 0 : 1, location))
+      return check_.error(location);
+    if (name.is("instance")) return check_.instance(location);
+    if (name.is("indexof")) return check_.index_of(arguments.front(), location);
+    Expr* extents = check_.extents(arguments.front(), location);
+    return name.is("extents") ? extents
+                              : check_.cast(extents, numeric_type(Scalar::Float, 4), location);
+  }
+  at_ = skip_brackets(item_.tokens, at_);
+  if (find_local(name.text) != nullptr || file_scope_.meaning_of(name.text) == Meaning::Constant) {
+    return check_.fail("not-callable", location,
+                       fmt::format("'{}' is a variable and cannot be called", name.text),
+                       "subscripts are written with []");
+  }
+  return unknown_name(name);
+}
+
+Expr* Parser::parse_name() {
+  const Token& name = take();
+  const Symbol* symbol = find_local(name.text);
+  if (symbol == nullptr && name.is_any({"true", "false"}))
+    return check_.integer(Scalar::Bool, name.is("true") ? 1 : 0, name.location);
+  if (symbol == nullptr) symbol = file_scope_.find(name.text);
+  if (symbol != nullptr && symbol->variable != nullptr)
+    return check_.variable(*symbol->variable, name.location);
+  if (symbol != nullptr || find_builtin_type(name.text) != nullptr) {
+    --at_;
+    expected("an expression");
+  }
+  return unknown_name(name);
+}
+
+Expr* Parser::unknown_name(const Token& name) {
+  const Location location = name.location;
+  if (!unknown_names_.insert(name.text).second) return check_.error(location);
+  const std::optional<Meaning> meaning = file_scope_.meaning_of(name.text);
+  if (name.is_any({"printf", "assert", "push", "instanceInGroup", "syncGroup"})) {
+    return check_.fail("unsupported", location,
+                       fmt::format("'{}' is not supported in kernels", name.text));
+  }
+  if (meaning == Meaning::Variable) {
+    return check_.fail(
+        "mutable-global", location,
+        fmt::format("'{}' is a variable of the host, which kernels cannot reach", name.text),
+        "pass it as a parameter, or make it const");
+  }
+  if (meaning == Meaning::HostFunction) {
+    return check_.fail(
+        "host-function", location,
+        fmt::format("'{}' is a function of the host, which kernels cannot call", name.text),
+        "start its definition with 'kernel'");
+  }
+  if (is_cuda_or_opencl(name)) {
+    return check_.fail(
+        "cuda-builtin", location,
+        fmt::format("Brook has no '{}': a kernel runs once for each element of its output",
+                    name.text),
+        "a parameter 'a<>' is already this element; instance().x and .y give its position");
+  }
+  if (file_scope_.find_kernel(name.text) != nullptr || find_intrinsic(name.text) != nullptr ||
+      name.is("instance")) {
+    return check_.fail("unknown-name", location,
+                       fmt::format("no variable is named '{}'", name.text),
+                       fmt::format("to call the function, write {}(...)", name.text));
+  }
+  if (file_scope_.has_prototype(name.text)) {
+    return check_.fail("undefined-kernel", location,
+                       fmt::format("kernel '{}' is declared but never defined", name.text),
+                       "define it in this file or in a header that it includes");
+  }
+  return check_.fail("unknown-name", location, fmt::format("unknown name '{}'", name.text),
+                     suggest_name(name.text));
+}
+
+}  // namespace freshet::lang

@@ -1,0 +1,255 @@
+// Specifiers, structs, enums and array lengths.
+#include <fmt/core.h>
+
+#include "lang/parser.h"
+
+namespace freshet::lang {
+namespace {
+
+// Bounds on one variable or element, whose every scalar may become a value of the IR.
+constexpr uint64_t kMaxScalars = 65536;
+constexpr uint32_t kMaxTypeDepth = 32;
+
+bool is_integer_word(const Token& token) {
+  return token.is_any({"signed", "unsigned", "char", "short", "int", "long"});
+}
+
+bool is_fixed_type(const Token& token) {
+  return token.is_any({"fixed", "fixed2", "fixed3", "fixed4", "shortfixed", "shortfixed2",
+                       "shortfixed3", "shortfixed4"});
+}
+
+}  // namespace
+
+bool Parser::starts_type(size_t ahead) {
+  const Token& token = peek(ahead);
+  if (!token.is_word()) return false;
+  if (is_qualifier(token)) return find_local(token.text) == nullptr;
+  return is_integer_word(token) || token.is_any({"struct", "enum", "typedef"}) ||
+         find_type(token) != nullptr;
+}
+
+Parser::Specifiers Parser::parse_specifiers() {
+  Specifiers specifiers;
+  while (accept_qualifier(specifiers)) {
+  }
+  if (peek().is_any({"union", "class"}) && find_type(peek()) == nullptr) {
+    reject("unsupported", fmt::format("a kernel cannot use a {}", peek().text), "use a struct");
+  }
+  if (peek().is("struct")) {
+    specifiers.type = parse_struct(specifiers);
+  } else if (peek().is("enum")) {
+    specifiers.type = parse_enum();
+  } else {
+    specifiers.type = is_integer_word(peek()) ? parse_integer_words() : parse_named_type();
+  }
+  while (accept_qualifier(specifiers)) {
+  }
+  return specifiers;
+}
+
+bool Parser::accept_qualifier(Specifiers& specifiers) {
+  const Token& word = peek();
+  if (word.is("vout") && peek(1).is("[")) reject("unsupported", "'vout' streams are not supported");
+  // Anywhere else, these words are names.
+  if (!peek(1).is_word() && !(word.is("const") && specifiers.type != nullptr)) return false;
+  if (word.is_any({"iter", "vout", "shared"}) && starts_type(1)) {
+    reject("unsupported", fmt::format("'{}' {} are not supported", word.text,
+                                      word.is("shared") ? "arrays" : "streams"));
+  }
+  const bool in_head = function_ != nullptr && function_->result->is_error();
+  if (!is_qualifier(word) && !word.is("typedef") &&
+      !(in_head && word.is_any({"kernel", "out", "reduce"})))
+    return false;
+  specifiers.is_const |= word.is_any({"const", "constexpr"});
+  specifiers.is_static |= word.is_any({"static", "extern"});
+  specifiers.is_typedef |= word.is("typedef");
+  specifiers.is_out |= word.is("out");
+  specifiers.is_reduce |= word.is("reduce");
+  take();
+  return true;
+}
+
+const Type* Parser::parse_type_name() {
+  const Type* type = parse_specifiers().type;
+  if (peek().is_any({"*", "&"})) reject_pointer();
+  return type;
+}
+
+const Type* Parser::parse_named_type() {
+  if (peek().is("std") && peek(1).is("::")) at_ += 2;
+  if (const Type* type = find_type(peek())) {
+    take();
+    return type;
+  }
+  if (peek(1).is_any({"(", "<", "[", ",", ")"})) expected("a type");
+  const Token& name = expect_name("a type");
+  if (is_fixed_type(name)) {
+    reporter_.report("unsupported", name.location, "fixed-point types are not supported",
+                     "use uchar or ushort, and scale by hand");
+  } else if (unknown_names_.insert(name.text).second) {
+    reporter_.report("unknown-type", name.location, fmt::format("unknown type '{}'", name.text),
+                     suggest_name(name.text));
+  }
+  return error_type();
+}
+
+const Type* Parser::parse_integer_words() {
+  const size_t first = at_;
+  std::string_view sign;
+  std::string size;
+  while (is_integer_word(peek())) {
+    const Token& word = take();
+    if (word.is_any({"signed", "unsigned"})) {
+      sign = word.text;
+    } else if (!word.is("int")) {
+      size += size.empty() ? std::string(word.text) : fmt::format(" {}", word.text);
+    }
+  }
+  // `unsigned int4` is Brook+ for `uint4`.
+  const Type* vector = size.empty() && peek(1).is_word() ? find_builtin_type(peek().text) : nullptr;
+  if (vector != nullptr && vector->is_vector() && is_signed(vector->scalar)) {
+    return find_builtin_type(fmt::format("{}{}", sign == "unsigned" ? "u" : "", take().text));
+  }
+  if (size.empty()) size = "int";
+  if (accept("double")) size += " double";
+  const bool keeps_sign = sign == "unsigned" || (sign == "signed" && size == "char");
+  if (const Type* type = find_builtin_type(keeps_sign ? fmt::format("{} {}", sign, size) : size))
+    return type;
+  reporter_.report(
+      "bad-type", item_.tokens[first].location,
+      fmt::format("kernels have no type '{}'", spell(item_.tokens.subspan(first, at_ - first))));
+  return error_type();
+}
+
+const Type* Parser::parse_tag_use() {
+  const Token& keyword = take();
+  const Token& tag = expect_name("a name or '{'");
+  if (const Type* type = find_tag(tag.text)) return type;
+  if (peek().is("*")) reject_pointer();
+  reporter_.report("unknown-type", tag.location,
+                   fmt::format("unknown type '{} {}'", keyword.text, tag.text),
+                   suggest_name(tag.text));
+  return error_type();
+}
+
+const Type* Parser::parse_struct(Specifiers& specifiers) {
+  if (!peek(1).is("{") && !peek(2).is("{")) return parse_tag_use();
+  const Token& keyword = take();
+  const std::string_view tag = peek().is("{") ? "" : expect_name("the struct's name").text;
+  Type& structure =
+      module_.types.emplace_back(Type{.kind = Type::Kind::Struct, .name = tag, .tag = tag});
+  {
+    const Nested nested(*this, true);
+    expect("{");
+    while (!accept("}")) {
+      if (!accept(";")) parse_members(structure);
+    }
+  }
+  if (structure.members.empty()) {
+    reporter_.report("bad-type", keyword.location, "a struct needs at least one member");
+  }
+  const bool is_broken = std::ranges::any_of(structure.members, &Type::is_error, &Member::type);
+  if (structure.members.empty() || is_broken) structure = *error_type();
+  if (scopes_.empty()) file_scope_.struct_items_[&structure] = &item_;
+  if (!tag.empty()) scope().tags[tag] = &structure;
+  specifiers.defined_struct = &structure;
+  return &structure;
+}
+
+void Parser::parse_members(Type& structure) {
+  const Specifiers specifiers = parse_specifiers();
+  do {
+    if (peek().is("(") || peek(1).is_any({"(", ":", "="}) || specifiers.is_static) {
+      reject("unsupported", "a struct that kernels use can hold only plain data members");
+    }
+    const Token& name = expect_name("a member's name");
+    const Type* type = object_type(specifiers.type, parse_lengths(), name);
+    if (std::ranges::count(structure.members, name.text, &Member::name) > 0) {
+      reporter_.report("redefinition", name.location,
+                       fmt::format("there is already a member named '{}'", name.text));
+    } else if (structure.scalar_count + type->scalar_count > kMaxScalars ||
+               type->depth >= kMaxTypeDepth) {
+      reject("array-size", "this struct is too large", "keep large tables in a gather");
+    } else {
+      add_member(structure, name.text, type);
+    }
+  } while (accept(","));
+  expect(";");
+}
+
+const Type* Parser::parse_enum() {
+  if (peek(1).is_any({"class", "struct"}))
+    reject("unsupported", "a kernel cannot use a scoped enum", "use a plain enum");
+  if (!peek(1).is_any({"{", ":"}) && !peek(2).is_any({"{", ":"})) return parse_tag_use();
+  const Nested nested(*this);
+  take();
+  const std::string_view tag = peek().is_word() ? take().text : "";
+  const Type* type = accept(":") ? parse_type_name() : numeric_type(Scalar::Int);
+  if (!type->is_integer()) reject("bad-type", "an enum's type must be an integer");
+  if (!tag.empty()) scope().tags[tag] = type;
+  expect("{");
+  for (int64_t value = 0; !accept("}"); value = fold(Operator::Add, Scalar::Long, value, 1)) {
+    const Token& name = expect_name("an enumerator");
+    if (accept("="))
+      value = check_.integer_constant(parse_conditional(), "an enumerator").value_or(0);
+    Scalar scalar = type->scalar;
+    for (const Scalar wider : {Scalar::UInt, Scalar::Long}) {
+      if (wrap(scalar, value) != value) scalar = wider;
+    }
+    declare(name, {&module_.variables.emplace_back(Variable{.name = name.text,
+                                                            .type = numeric_type(scalar),
+                                                            .location = name.location,
+                                                            .is_global = true,
+                                                            .is_const = true,
+                                                            .value = value})});
+    if (!peek().is("}")) expect(",");
+  }
+  return type;
+}
+
+Parser::Lengths Parser::parse_lengths() {
+  Lengths lengths;
+  while (accept("[")) {
+    int64_t length = 0;
+    if (!peek().is("]")) {
+      const Expr* size = parse_conditional();
+      length = check_.integer_constant(size, "an array's size").value_or(1);
+      if (length < 1 || length > INT32_MAX) {
+        reporter_.report("array-size", size->location,
+                         fmt::format("an array cannot have {} elements", length));
+        length = 1;
+      }
+    }
+    lengths.push_back(static_cast<uint32_t>(length));
+    expect("]");
+  }
+  return lengths;
+}
+
+// The type of a variable, a member or a typedef.
+const Type* Parser::object_type(const Type* element, const Lengths& lengths, const Token& name) {
+  if (element->is_void()) {
+    reporter_.report("bad-type", name.location, fmt::format("'{}' cannot be void", name.text));
+    return error_type();
+  }
+  const Type* type = element;
+  for (auto length = lengths.rbegin(); length != lengths.rend() && !type->is_error(); ++length) {
+    if (*length == 0) {
+      reporter_.report("array-size", name.location,
+                       fmt::format("array '{}' needs a size", name.text));
+      return error_type();
+    }
+    if (uint64_t{*length} * type->scalar_count > kMaxScalars || type->depth >= kMaxTypeDepth) {
+      reporter_.report("array-size", name.location,
+                       fmt::format("array '{}' has more than {} scalars or {} levels", name.text,
+                                   kMaxScalars, kMaxTypeDepth),
+                       "keep large tables in a gather");
+      return error_type();
+    }
+    type = &module_.types.emplace_back(array_of(type, *length));
+  }
+  return type;
+}
+
+}  // namespace freshet::lang

@@ -1,0 +1,141 @@
+// The parser's cursor and scopes.
+#include "lang/parser.h"
+
+#include <fmt/core.h>
+
+namespace freshet::lang {
+namespace {
+
+constexpr uint32_t kMaxNesting = 1024;
+
+}  // namespace
+
+bool is_keyword(const Token& token) {
+  return token.is_any({"break",  "case",   "char",     "const",   "continue", "default", "do",
+                       "double", "else",   "enum",     "float",   "for",      "goto",    "if",
+                       "int",    "long",   "register", "return",  "short",    "signed",  "sizeof",
+                       "static", "struct", "switch",   "typedef", "unsigned", "void",    "while"});
+}
+
+Parser::Nested::Nested(Parser& parser, bool opens_scope)
+    : parser_(parser), opens_scope_(opens_scope) {
+  if (++parser.file_scope_.nesting_ > kMaxNesting) {
+    parser.reporter_.abandon("nesting-limit", parser.here(), "the code is nested too deeply here",
+                             "move the inner part into a variable or a sub-kernel");
+  }
+  if (opens_scope) parser.scopes_.emplace_back();
+}
+
+Parser::Nested::~Nested() {
+  --parser_.file_scope_.nesting_;
+  if (opens_scope_) parser_.scopes_.pop_back();
+}
+
+Parser::Parser(const Item& item, FileScope& file_scope, Function* function)
+    : item_(item),
+      file_scope_(file_scope),
+      module_(file_scope.module_),
+      reporter_(file_scope.reporter_),
+      function_(function),
+      check_(module_, reporter_, function) {}
+
+const Token& Parser::take() {
+  const Token& token = peek();
+  if (!token.is_end()) ++at_;
+  return token;
+}
+
+Location Parser::here() const { return (peek().is_end() ? item_.tokens.back() : peek()).location; }
+
+bool Parser::accept(std::string_view spelling) {
+  if (!peek().is(spelling)) return false;
+  ++at_;
+  return true;
+}
+
+void Parser::expect(std::string_view spelling) {
+  if (accept(spelling)) return;
+  if (spelling != ";" || !(peek().starts_line || peek().is("}")))
+    expected(fmt::format("'{}'", spelling));
+  // The semicolon was surely forgotten: point to where it belongs, and carry on.
+  const Token& last = item_.tokens[at_ - 1];
+  reporter_.report("syntax", {last.location.file, last.origin.end}, "expected ';'");
+}
+
+const Token& Parser::expect_name(std::string_view what) {
+  if (peek().is_any({"*", "&", "&&"})) reject_pointer();
+  if (!peek().is_word() || is_keyword(peek())) expected(what);
+  return take();
+}
+
+void Parser::expected(std::string_view what) {
+  if (peek().is_end()) reject("syntax", fmt::format("expected {} after this", what));
+  if (peek().kind == TokenKind::Stray &&
+      peek().text.find_first_of("'\"") != std::string_view::npos) {
+    reject("bad-literal", "this quotation never ends");
+  }
+  reject("syntax", fmt::format("expected {}, not '{}'", what, peek().text));
+}
+
+void Parser::reject(Problem problem, std::string message, std::string cure) {
+  reporter_.report(problem, here(), std::move(message), std::move(cure));
+  throw SyntaxError();
+}
+
+void Parser::reject_pointer() {
+  reject("pointer", "kernels have no pointers or references",
+         "read memory through a gather, 'float a[]', and return results through 'out' parameters");
+}
+
+void Parser::declare(const Token& name, Symbol symbol) {
+  const bool is_new = scope().names.insert_or_assign(name.text, symbol).second;
+  if (!is_new && !scopes_.empty()) {
+    reporter_.report("redefinition", name.location,
+                     fmt::format("'{}' is already declared in this scope", name.text),
+                     "rename one of the two");
+  }
+}
+
+const Symbol* Parser::find_local(std::string_view name) const {
+  for (auto outer = scopes_.rbegin(); outer != scopes_.rend(); ++outer) {
+    if (const auto found = outer->names.find(name); found != outer->names.end())
+      return &found->second;
+  }
+  return nullptr;
+}
+
+const Type* Parser::find_type(const Token& name) {
+  if (!name.is_word()) return nullptr;
+  const Symbol* symbol = find_local(name.text);
+  if (symbol == nullptr) {
+    if (const Type* builtin = find_builtin_type(name.text)) return builtin;
+    const std::optional<Meaning> meaning = file_scope_.meaning_of(name.text);
+    if (!meaning) return find_tag(name.text);
+    if (meaning == Meaning::Type) symbol = file_scope_.find(name.text);
+  }
+  if (symbol != nullptr && symbol->is_pointer) reject_pointer();
+  return symbol == nullptr ? nullptr : symbol->type;
+}
+
+const Type* Parser::find_tag(std::string_view tag) {
+  for (auto outer = scopes_.rbegin(); outer != scopes_.rend(); ++outer) {
+    if (const auto found = outer->tags.find(tag); found != outer->tags.end()) return found->second;
+  }
+  return file_scope_.find_tag(tag);
+}
+
+std::string Parser::suggest_name(std::string_view name) const {
+  std::vector<std::string_view> names;
+  for (const Scope& outer : scopes_) {
+    for (const auto& [local, symbol] : outer.names) names.push_back(local);
+  }
+  std::ranges::sort(names);
+  for (const auto& more : {file_scope_.names(), intrinsic_names(), builtin_type_names()}) {
+    names.insert(names.end(), more.begin(), more.end());
+  }
+  names.insert(names.end(), {"instance", "indexof", "extents", "streamSize", "return", "while",
+                             "break", "continue", "unsigned", "const", "out", "reduce"});
+  return suggest(name, names);
+}
+
+}  // namespace freshet::lang

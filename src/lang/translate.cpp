@@ -1,0 +1,86 @@
+// The order of the front end's stages.
+#include "lang/translate.h"
+
+#include <fmt/core.h>
+
+#include "lang/call_graph.h"
+#include "lang/embed.h"
+#include "lang/host_interface.h"
+#include "lang/host_scan.h"
+#include "lang/load.h"
+
+namespace freshet::lang {
+namespace {
+
+struct Compilation {
+  // Throws Abandoned.
+  void check(std::string text, std::string path, const Options* options) {
+    Sources& sources = module->sources;
+    preprocess(sources.add(std::move(path), std::move(text)), options, sources, reporter,
+               preprocessed);
+    // After a mistake in a directive, the tokens are not what the user meant.
+    if (reporter.error_count() > 0) throw Abandoned();
+    outline = outline_of(preprocessed.tokens);
+    file_scope.parse_kernels();
+    check_call_graph(*module, reporter);
+  }
+
+  std::string embedded_source() const {
+    std::vector<TokenSpan> runs;
+    for (const uint32_t index : file_scope.used_items())
+      runs.push_back(outline.items[index].tokens);
+    return embed(runs, module->sources);
+  }
+
+  std::shared_ptr<Module> module = std::make_shared<Module>();
+  Reporter reporter{module->sources};
+  Preprocessed preprocessed;
+  Outline outline;
+  FileScope file_scope{outline, *module, reporter};
+};
+
+}  // namespace
+
+Translation translate(std::string text, const std::string& path, const Options& options) {
+  Compilation compilation;
+  const Sources& sources = compilation.module->sources;
+  Translation translation;
+  try {
+    compilation.check(std::move(text), path, &options);
+    for (const ReadFile& file : compilation.preprocessed.files) {
+      translation.files.push_back(
+          scan_host_file(file, compilation.outline, sources, compilation.reporter));
+    }
+  } catch (const Abandoned&) {
+    translation.files.clear();
+    for (const ReadFile& file : compilation.preprocessed.files)
+      translation.files.push_back({sources.path(file.source)});
+  }
+  translation.diagnostics = compilation.reporter.take();
+  if (translation.ok()) {
+    translation.embedded_source = compilation.embedded_source();
+    describe_kernels(*compilation.module, compilation.file_scope, compilation.preprocessed,
+                     translation);
+  }
+  return translation;
+}
+
+Translation translate_file(const std::string& path, const Options& options) {
+  std::optional<std::string> text = read_file(path);
+  if (!text) throw CompileError(fmt::format("cannot read '{}'", path));
+  return translate(std::move(*text), path, options);
+}
+
+std::shared_ptr<const Module> load(std::string_view source) {
+  Compilation compilation;
+  try {
+    compilation.check(std::string(source), "<source>", nullptr);
+  } catch (const Abandoned&) {
+    throw CompileError(render(compilation.reporter.take()));
+  }
+  if (compilation.reporter.error_count() > 0)
+    throw CompileError(render(compilation.reporter.take()));
+  return compilation.module;
+}
+
+}  // namespace freshet::lang
