@@ -1,8 +1,7 @@
-if(NOT TARGET freshet_lang)
-  return()
-endif()
 add_subdirectory(generate)
 add_subdirectory(program)
+
+add_compile_definitions(FRESHET_VERSION="${PROJECT_VERSION}")
 
 add_executable(brcc brcc.cpp)
 freshet_configure(brcc)
@@ -18,10 +17,6 @@ target_link_libraries(freshet PRIVATE freshet_program freshet_registry CLI11::CL
 add_dependencies(freshet brook)
 # Parsing a command line takes no time, but optimising the parser does.
 set_source_files_properties(freshet.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
-foreach(tool brcc freshet)
-  target_compile_definitions(${tool} PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
-endforeach()
 
 # The tools find include/ and lib/ beside their own folder.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
