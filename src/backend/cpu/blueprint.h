@@ -34,6 +34,7 @@ struct Blueprint {
   std::optional<Stream> target;
   bool is_commutative = false;
   bool uses_position = false;
+  bool scatters = false;
 
   // For each array that is not on the stack or constant, its place in Tile::arrays.
   std::vector<std::optional<uint64_t>> array_offsets;

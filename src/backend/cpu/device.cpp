@@ -27,7 +27,7 @@ class CpuProgram final : public host::HostProgram {
   void execute(plan::Steps steps) override {
     if (steps.size() == 1) return run_step(steps.front(), team_);
     team_.share(steps.size(), work_of(steps), [&](Runner& runner, uint64_t first, uint64_t count) {
-      for (const plan::Step& step : steps.subspan(first, count)) run_step(step, Team(runner));
+      for (const plan::Step& step : steps.subspan(first, count)) run_small_step(step, runner);
     });
   }
 
@@ -46,6 +46,13 @@ class CpuProgram final : public host::HostProgram {
     } else {
       run_map(executable, step, team, cache_bytes_);
     }
+  }
+
+  void run_small_step(const plan::Step& step, Runner& runner) const {
+    const Executable& executable = executables_[step.kernel];
+    if (executable.blueprint.target) return run_reduction(executable, step, Team(runner));
+    runner.bind(executable, step);
+    runner.run(0, step.space.count());
   }
 
   std::vector<Executable> executables_;

@@ -14,15 +14,8 @@ bool should_stream(const Blueprint& blueprint, const plan::Step& step, uint64_t 
   for (const Table& table : blueprint.tables) {
     bytes += step.operands[table.binding].shape.count() * table.element_size;
   }
-  if (bytes <= cache_bytes) return false;
-  // An output that takes the place of an input is in the cache already.
-  for (const Stream& output : blueprint.streams) {
-    for (const Stream& input : blueprint.streams) {
-      const bool shared = step.operands[output.binding].first == step.operands[input.binding].first;
-      if (shared && input.is_loaded && !output.is_loaded) return false;
-    }
-  }
-  return true;
+  // What takes the place of an input is in the cache already.
+  return bytes > cache_bytes && !updates_in_place(blueprint, step);
 }
 
 }  // namespace

@@ -15,6 +15,9 @@ constexpr uint64_t kLeafBytes = 4096;
 constexpr uint64_t kLeastLeaf = 64;
 // From this many results side by side, lanes are best spent on different results.
 constexpr uint64_t kManyColumns = 32;
+// With this many slabs, threads need not share one.
+constexpr uint64_t kManySlabs = 128;
+constexpr uint64_t kInstancesAtOnce = 1 << 15;
 constexpr uint64_t kFoldWorkPerElement = 24;
 constexpr uint64_t kMaxKeptBytes = 16 << 20;
 
@@ -32,6 +35,9 @@ struct Stage {
 struct Stages {
   std::array<Stage, ir::kMaxRank> list;
   size_t count = 0;
+
+  // The last stage's runs are slabs of the space that have nothing to do with each other.
+  uint64_t slabs() const { return list[count - 1].outer; }
 };
 
 Stages stages_of(const plan::Shape& space, const plan::Shape& target) {
@@ -64,19 +70,25 @@ class Reducer {
         size_(executable.blueprint.target->element_size),
         leaf_(std::max(kLeastLeaf, std::bit_floor(kLeafBytes / size_))) {}
 
-  void run() {
-    Stages stages = stages_of(step_.space, target_.shape);
+  void run(Stages stages, uint64_t first_slab, uint64_t slab_count) {
+    const uint64_t slabs = stages.slabs();
+    for (Stage& stage : std::span(stages.list).first(stages.count)) {
+      stage.outer = stage.outer / slabs * slab_count;
+    }
     Stage& first = stages.list[0];
+    instances_ = first.count();
+    first_instance_ = instances_ / slab_count * first_slab;
     first.length = first.inner >= kManyColumns ? accumulate_columns(first) : fold_leaves(first);
     for (size_t i = 0; i < stages.count; i++) fold_partials(stages.list[i]);
-    deliver();
+    const uint64_t results_per_slab = stages.list[stages.count - 1].inner;
+    deliver(first_slab * results_per_slab, slab_count * results_per_slab);
     team_.leader().partials.release_if_above(kMaxKeptBytes);
   }
 
  private:
   template <class Job>
   void for_each_item(uint64_t items, const Job& job) {
-    const uint64_t work = step_.space.count() * executable_.blueprint.cost;
+    const uint64_t work = instances_ * executable_.blueprint.cost;
     team_.share(items, work, [&](Runner& runner, uint64_t first, uint64_t count) {
       runner.bind(executable_, step_);
       for (uint64_t item = first; item < first + count; item++) job(runner, item);
@@ -100,7 +112,8 @@ class Reducer {
       const uint64_t top = group % groups * kDepth;
       const uint64_t first = (group / groups * stage.length + top) * stage.inner + column;
       for (uint64_t row = 0; row < std::min(kDepth, stage.length - top); row++) {
-        runner.run(first + row * stage.inner, std::min(leaf_, stage.inner - column),
+        runner.run(first_instance_ + first + row * stage.inner,
+                   std::min(leaf_, stage.inner - column),
                    partials_ + (group * stage.inner + column) * size_, row > 0);
       }
     });
@@ -131,7 +144,7 @@ class Reducer {
       const uint64_t first_row = run * stage.length + part * span;
       std::byte* leaf = runner.leaf.reserve(leaf_rows * row_bytes);
       for (uint64_t row = 0; row < rows; row += leaf_rows) {
-        runner.run((first_row + row) * stage.inner,
+        runner.run(first_instance_ + (first_row + row) * stage.inner,
                    runs * std::min(leaf_rows, rows - row) * stage.inner, leaf, row > 0);
       }
       uint64_t length = std::min(leaf_rows, rows);
@@ -164,18 +177,19 @@ class Reducer {
     }
   }
 
-  void deliver() const {
+  // Copies the results to the target's elements from `first` on.
+  void deliver(uint64_t first, uint64_t count) const {
     const plan::Extents& extents = target_.shape.extents;
-    const uint64_t row_bytes = extents[0] * size_;
-    const std::byte* from = partials_;
-    for (uint64_t w = 0; w < extents[3]; w++) {
-      for (uint64_t z = 0; z < extents[2]; z++) {
-        for (uint64_t y = 0; y < extents[1]; y++, from += row_bytes) {
-          const uint64_t element =
-              y * target_.stride(1) + z * target_.stride(2) + w * target_.stride(3);
-          std::memcpy(host::pointer_to(target_.first) + element * size_, from, row_bytes);
-        }
+    for (uint64_t done = 0; done < count;) {
+      uint64_t rest = first + done;
+      const uint64_t run = std::min(count - done, extents[0] - rest % extents[0]);
+      uint64_t element = 0;
+      for (uint32_t axis = 0; rest != 0; rest /= extents[axis++]) {
+        element += rest % extents[axis] * target_.stride(axis);
       }
+      std::memcpy(host::pointer_to(target_.first) + element * size_, partials_ + done * size_,
+                  run * size_);
+      done += run;
     }
   }
 
@@ -185,6 +199,8 @@ class Reducer {
   const plan::Operand& target_;
   uint64_t size_;  // of an element, in bytes
   uint64_t leaf_;  // elements
+  uint64_t first_instance_ = 0;
+  uint64_t instances_ = 0;
   std::byte* partials_ = nullptr;
   std::byte* spare_ = nullptr;
 };
@@ -192,7 +208,21 @@ class Reducer {
 }  // namespace
 
 void run_reduction(const Executable& executable, const plan::Step& step, const Team& team) {
-  Reducer(executable, step, team).run();
+  const plan::Operand& target = step.operands[executable.blueprint.target->binding];
+  const Stages stages = stages_of(step.space, target.shape);
+  const uint64_t slabs = stages.slabs();
+  if (slabs < kManySlabs) return Reducer(executable, step, team).run(stages, 0, slabs);
+
+  // Taking a few slabs through all the stages at a time keeps their partial results in the cache.
+  const uint64_t instances = step.space.count();
+  const uint64_t at_once = divide_up(kInstancesAtOnce, instances / slabs);
+  const auto reduce_slabs = [&](Runner& runner, uint64_t first, uint64_t count) {
+    const Team alone(runner);
+    for (uint64_t done = 0; done < count; done += at_once) {
+      Reducer(executable, step, alone).run(stages, first + done, std::min(at_once, count - done));
+    }
+  };
+  team.share(slabs, instances * executable.blueprint.cost, reduce_slabs);
 }
 
 }  // namespace freshet::backend::cpu

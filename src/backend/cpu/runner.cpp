@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "backend/host/memory.h"
 
@@ -12,14 +13,18 @@ namespace {
 // The tails of this many rows are run at once.
 constexpr uint64_t kStagedRows = 16;
 
-void copy_rows(std::byte* to, uint64_t to_pitch, const std::byte* from, uint64_t from_pitch,
-               uint64_t bytes, uint64_t rows) {
-  for (uint64_t row = 0; row < rows; row++) {
-    std::memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
-  }
-}
-
 }  // namespace
+
+bool updates_in_place(const Blueprint& blueprint, const plan::Step& step) {
+  for (const Stream& output : blueprint.streams) {
+    if (!output.is_stored) continue;
+    const Address& place = step.operands[output.binding].first;
+    for (const Stream& input : blueprint.streams) {
+      if (input.is_loaded && step.operands[input.binding].first == place) return true;
+    }
+  }
+  return false;
+}
 
 void Scratch::grow(uint64_t bytes) {
   release_if_above(0);
@@ -38,7 +43,10 @@ void Runner::bind(const Executable& executable, const plan::Step& step, bool str
   executable_ = &executable;
   step_ = &step;
   streams_stores_ = streams_stores;
-  if (views_.size() < blueprint.operand_count) views_.resize(blueprint.operand_count);
+  if (views_.size() < blueprint.operand_count) {
+    views_.resize(blueprint.operand_count);
+    homes_.resize(blueprint.operand_count);
+  }
   tile_.views = views_.data();
   tile_.scalars = step.scalars;
   tile_.arrays = arrays_.reserve(blueprint.array_bytes);
@@ -87,14 +95,22 @@ void Runner::run(uint64_t first, uint64_t count) {
   }
 }
 
+template <class Visit>
+void Runner::for_each_stream(const Visit& visit) const {
+  const Blueprint& blueprint = executable_->blueprint;
+  for (const Stream& stream : blueprint.streams) visit(stream);
+  if (const std::optional<Stream>& target = blueprint.target) {
+    visit(Stream{target->binding, target->element_size, tile_.accumulates, true});
+  }
+}
+
 void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
   const Blueprint& blueprint = executable_->blueprint;
-  const plan::Extents& origin = tile_.origin;
   for (const Stream& stream : blueprint.streams) {
     const plan::Operand& operand = step_->operands[stream.binding];
     uint64_t element = x;
     for (uint32_t axis = 1; !is_flat_ && axis < ir::kMaxRank; axis++) {
-      element += origin[axis] * operand.stride(axis);
+      element += tile_.origin[axis] * operand.stride(axis);
     }
     View& view = views_[stream.binding];
     view.first = host::pointer_to(operand.first) + element * stream.element_size;
@@ -107,60 +123,76 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
     next_partial_ += rows * view.pitches[0];
   }
 
-  const uint32_t tail = width & (blueprint.lanes - 1);
-  if (width > tail) {
-    tile_.width = width - tail;
-    tile_.rows = rows;
-    tile_.active_lanes = blueprint.lanes;
-    tile_.streams_stores = streams_stores_ && stores_are_aligned(rows);
-    executable_->run(&tile_);
+  const uint32_t lanes = blueprint.lanes;
+  const uint32_t tail = width & (lanes - 1);
+  const uint64_t whole = width - tail;
+  if (whole != 0) run_tile(whole, rows, lanes, streams_stores_ && stores_are_aligned(rows));
+  if (tail == 0) return;
+  if (whole != 0 && is_repeatable()) {
+    // A last gang that overlaps the one before it is cheaper than a short one.
+    move_right(width - lanes);
+    run_tile(lanes, rows, lanes);
+  } else {
+    move_right(whole);
+    run_staged(tail, rows);
   }
-  if (tail != 0) run_tails(width - tail, tail, rows);
 }
 
-// The compiled code moves whole gangs, so the ends of the rows are copied to where that is safe.
-// That costs no more than masked loads and stores do, and spares compiling a second body.
-void Runner::run_tails(uint64_t skipped, uint32_t width, uint64_t rows) {
-  const Blueprint& blueprint = executable_->blueprint;
-  const uint64_t lanes = blueprint.lanes;
-  uint64_t bytes_per_lane = blueprint.target ? blueprint.target->element_size : 0;
-  for (const Stream& stream : blueprint.streams) bytes_per_lane += stream.element_size;
-  std::byte* buffer = staging_.reserve(kStagedRows * lanes * bytes_per_lane);
+void Runner::run_tile(uint64_t width, uint64_t rows, uint32_t active_lanes, bool streams_stores) {
+  tile_.width = width;
+  tile_.rows = rows;
+  tile_.active_lanes = active_lanes;
+  tile_.streams_stores = streams_stores;
+  executable_->run(&tile_);
+}
 
-  staged_.clear();
-  const auto stage = [&](const Stream& stream) {
+void Runner::move_right(uint64_t columns) {
+  tile_.origin[0] += columns;
+  for_each_stream(
+      [&](const Stream& stream) { views_[stream.binding].first += columns * stream.element_size; });
+}
+
+// The compiled code moves whole gangs, so short rows are copied to where that is safe. That costs
+// about what masked loads and stores do, and spares compiling a second body.
+void Runner::run_staged(uint32_t width, uint64_t rows) {
+  const uint64_t lanes = executable_->blueprint.lanes;
+  const uint64_t cells = std::min(rows, kStagedRows) * lanes;
+  uint64_t bytes = 0;
+  for_each_stream([&](const Stream& stream) { bytes += cells * stream.element_size; });
+  std::byte* buffer = staging_.reserve(bytes);
+  for_each_stream([&](const Stream& stream) {
     View& view = views_[stream.binding];
-    staged_.push_back(
-        {stream, view.first + skipped * stream.element_size, view.pitches[0], buffer});
-    view.first = buffer;
-    view.pitches[0] = lanes * stream.element_size;
-    buffer += std::min(rows, kStagedRows) * view.pitches[0];
-  };
-  for (const Stream& stream : blueprint.streams) stage(stream);
-  if (blueprint.target) {
-    stage({blueprint.target->binding, blueprint.target->element_size, tile_.accumulates, true});
-  }
+    homes_[stream.binding].first = std::exchange(view.first, buffer);
+    homes_[stream.binding].pitch = std::exchange(view.pitches[0], lanes * stream.element_size);
+    buffer += cells * stream.element_size;
+  });
 
-  tile_.origin[0] += skipped;
-  tile_.width = lanes;
-  tile_.active_lanes = width;
-  tile_.streams_stores = false;
   for (uint64_t row = 0; row < rows; row += kStagedRows, tile_.origin[1] += kStagedRows) {
-    tile_.rows = std::min(rows - row, kStagedRows);
-    for (const Staged& end : staged_) {
-      const uint64_t size = end.stream.element_size;
-      if (!end.stream.is_loaded) continue;
-      copy_rows(end.buffer, lanes * size, end.home + row * end.pitch, end.pitch, width * size,
-                tile_.rows);
-    }
-    executable_->run(&tile_);
-    for (const Staged& end : staged_) {
-      const uint64_t size = end.stream.element_size;
-      if (!end.stream.is_stored) continue;
-      copy_rows(end.home + row * end.pitch, end.pitch, end.buffer, lanes * size, width * size,
-                tile_.rows);
-    }
+    const uint64_t count = std::min(rows - row, kStagedRows);
+    const auto copy = [&](const Stream& stream, bool goes_home) {
+      const View& view = views_[stream.binding];
+      const Home& home = homes_[stream.binding];
+      for (uint64_t i = 0; i < count; i++) {
+        std::byte* to = view.first + i * view.pitches[0];
+        std::byte* from = home.first + (row + i) * home.pitch;
+        if (goes_home) std::swap(to, from);
+        std::memcpy(to, from, uint64_t{width} * stream.element_size);
+      }
+    };
+    for_each_stream([&](const Stream& stream) {
+      if (stream.is_loaded) copy(stream, false);
+    });
+    run_tile(lanes, count, width);
+    for_each_stream([&](const Stream& stream) {
+      if (stream.is_stored) copy(stream, true);
+    });
   }
+}
+
+bool Runner::is_repeatable() const {
+  const Blueprint& blueprint = executable_->blueprint;
+  if (blueprint.scatters || (blueprint.target && tile_.accumulates)) return false;
+  return !updates_in_place(blueprint, *step_);
 }
 
 bool Runner::stores_are_aligned(uint64_t rows) const {

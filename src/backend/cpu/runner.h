@@ -8,6 +8,9 @@
 
 namespace freshet::backend::cpu {
 
+// Whether the step stores to a stream that it also loads, under either's name.
+bool updates_in_place(const Blueprint& blueprint, const plan::Step& step);
+
 // Memory that is kept between steps, so that the steady state allocates nothing.
 class Scratch {
  public:
@@ -44,16 +47,20 @@ class alignas(kCacheLine) Runner {
   Scratch partials;
 
  private:
-  // A stream whose short last gang goes through a buffer.
-  struct Staged {
-    Stream stream;
-    std::byte* home;
+  // Where a stream really is, while its view shows a copy.
+  struct Home {
+    std::byte* first;
     uint64_t pitch;
-    std::byte* buffer;
   };
 
+  template <class Visit>
+  void for_each_stream(const Visit& visit) const;
   void run_rectangle(uint64_t x, uint64_t width, uint64_t rows);
-  void run_tails(uint64_t skipped, uint32_t width, uint64_t rows);
+  void run_tile(uint64_t width, uint64_t rows, uint32_t active_lanes, bool streams_stores = false);
+  void move_right(uint64_t columns);
+  void run_staged(uint32_t width, uint64_t rows);
+  // Whether running an instance twice is the same as running it once.
+  bool is_repeatable() const;
   bool stores_are_aligned(uint64_t rows) const;
 
   const Executable* executable_ = nullptr;
@@ -63,7 +70,7 @@ class alignas(kCacheLine) Runner {
   std::byte* next_partial_ = nullptr;
   Tile tile_{};
   std::vector<View> views_;
-  std::vector<Staged> staged_;
+  std::vector<Home> homes_;
   Scratch staging_;
   Scratch arrays_;
 };

@@ -143,7 +143,7 @@ Reg saturate(Assembler& code, Type to, const Reg& a) {
   return sign ? code.select(code.compare("ord", a, a), result, constant(form, 0)) : result;
 }
 
-Reg convert(const Gang& gang, Type to, Type from, Reg a) {
+Reg convert(const Gang& gang, Type to, Type from, const Reg& a) {
   Assembler& code = gang.code;
   const Form form = form_of(to);
   if (to == Type::Bool) {

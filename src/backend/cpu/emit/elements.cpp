@@ -78,6 +78,8 @@ Reg interleave(const Gang& gang, std::vector<Reg> vectors) {
       }
       vectors = std::move(next);
     }
+    // LLVM would merge these shuffles with the last one, and then split them up worse.
+    for (Reg& vector : vectors) vector = code.op("freeze", vector);
   }
   const Reg all = code.concatenate(vectors);
   return code.shuffle(all, all, all.form.lanes, [&](uint32_t lane) {

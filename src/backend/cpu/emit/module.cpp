@@ -76,19 +76,23 @@ void emit_fold(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blue
   const ir::Layout& layout = kernel.params[kernel.reduction->target].layout;
   Vectorizer vectorizer(gang, frame, kernel, blueprint);
 
-  const auto fold_rows = [&](const Reg& top, const Reg& bottom, const Reg& column) {
-    const auto element = [&](const Reg& row) {
-      const Reg index = code.op("add", code.op("mul", row, inner), column);
-      return load_all(gang, layout, code.element_at(from, index, layout.size));
-    };
-    const Partial partial(gang, element(top));
-    const Reg second = code.op("add", top, 1);
-    code.when(code.compare("ult", second, bottom), [&] {
-      code.repeat(second, bottom, 1, [&](const Reg& row) {
-        const std::vector<Reg> later = element(row);
-        partial.set(vectorizer.emit_combine(partial.get(), later));
-      });
-    });
+  const Reg pitch = code.op("mul", inner, layout.size);
+  const auto fold_rows = [&](const Reg& top, const Reg& rows_left, const Reg& column) {
+    const Reg index = code.op("add", code.op("mul", top, inner), column);
+    // Frozen, or LLVM would keep a pointer to each row up to date through all three loops.
+    Reg element = code.op("freeze", code.element_at(from, index, layout.size));
+    const Partial partial(gang, load_all(gang, layout, element));
+    const Label done = code.label();
+    for (uint64_t row = 1; row < kFanIn; row++) {
+      const Label more = code.label();
+      code.jump(code.compare("ugt", rows_left, long_constant(row)), more, done);
+      code.place(more);
+      element = code.advance(element, pitch);
+      const std::vector<Reg> later = load_all(gang, layout, element);
+      partial.set(vectorizer.emit_combine(partial.get(), later));
+    }
+    code.jump(done);
+    code.place(done);
     const Reg place = code.get(to);
     store_all(gang, layout, partial.get(), place);
     code.set(to, code.advance(place, layout.size));
@@ -97,9 +101,9 @@ void emit_fold(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blue
     const Reg start = code.op("mul", run, length);
     const Reg end = code.op("add", start, length);
     code.repeat(start, end, kFanIn, [&](const Reg& top) {
-      const Reg bottom = code.intrinsic("umin", {code.op("add", top, kFanIn), end});
+      const Reg rows_left = code.op("sub", end, top);
       code.repeat(long_constant(0), inner, 1,
-                  [&](const Reg& column) { fold_rows(top, bottom, column); });
+                  [&](const Reg& column) { fold_rows(top, rows_left, column); });
     });
   });
 }

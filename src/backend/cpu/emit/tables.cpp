@@ -38,8 +38,9 @@ Selection::Selection(const Gang& gang, const Frame& frame, const ir::Param& para
 Reg Selection::clamped(const Index& index) const {
   Assembler& code = gang_.code;
   const std::optional<Ramp>& ramp = index.lanes.ramp;
-  // Rebuilding a ramp here keeps its vector off the paths that need only its first lane.
-  Reg value = ramp && !ramp->holds ? gang_.ramp(ramp->first) : index.lanes.value;
+  // Rebuilding a ramp here, frozen so that LLVM does not share it, keeps its vector off the paths
+  // that need only its first lane.
+  Reg value = ramp && !ramp->holds ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
   const Reg last = code.op("sub", frame_.extent(param_, index.axis), 1);
   if (ir::is_signed(index.type)) value = code.intrinsic("smax", {value, constant(value.form, 0)});
   value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
@@ -92,7 +93,7 @@ std::pair<Reg, Reg> Selection::consecutive() const {
 Reg Selection::lined_up() const {
   Assembler& code = gang_.code;
   const uint32_t size = param_.layout.size;
-  const Reg copy = code.stack_memory(uint64_t{gang_.lanes} * size);
+  Reg copy = code.stack_memory(uint64_t{gang_.lanes} * size);
   const auto fill_copy = [&] {
     const auto place_of = places();
     const Form element = size <= sizeof(uint64_t) ? integer_form(8 * size) : kByte.with_lanes(size);
@@ -117,15 +118,17 @@ Reg Selection::lined_up() const {
   return code.get(place);
 }
 
-Reg Selection::load(uint32_t field) {
-  Assembler& code = gang_.code;
+void Selection::find() {
   const ir::Layout& layout = param_.layout;
-  const auto [type, offset] = layout.fields[field];
+  if (varying_.empty() || layout.size > kMaxWholeElement) return;
+  if (may_be_consecutive() || layout.fields.size() > 2) lined_up_ = lined_up();
+}
+
+Reg Selection::load(uint32_t field) const {
+  Assembler& code = gang_.code;
+  const auto [type, offset] = param_.layout.fields[field];
   if (varying_.empty()) return code.load(form_of(type), code.advance(base_, offset));
-  if (layout.size <= kMaxWholeElement && (may_be_consecutive() || layout.fields.size() > 2)) {
-    if (!lined_up_) lined_up_ = lined_up();
-    return load_field(gang_, layout, field, *lined_up_);
-  }
+  if (lined_up_) return load_field(gang_, param_.layout, field, *lined_up_);
   const Spread where = spread();
   return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale);
 }

@@ -20,9 +20,10 @@ class Selection {
   Selection(const Gang& gang, const Frame& frame, const ir::Param& param, const ir::Values& indices,
             std::span<const Lanes> values);
 
-  // Loads of several fields share the work of finding the elements, so the first must dominate
-  // the rest, and the table must not change between them.
-  Reg load(uint32_t field);
+  // Does all the branching that loads need. It must dominate them, and the table must not change
+  // in between.
+  void find();
+  Reg load(uint32_t field) const;
   void store(const Fields& fields, const Reg& mask) const;
 
  private:

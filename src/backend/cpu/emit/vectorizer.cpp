@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace freshet::backend::cpu {
 namespace {
@@ -66,7 +67,9 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
   const size_t outer_selections = selections_.size();
   for (size_t i = 0; i < block.instrs.size(); i++) {
     const ir::Instr& instr = block.instrs[i];
+    if (awaits_gathers(instr)) finish_gathers();
     switch (instr.op) {
+      case Op::Gather: begin_gather(instr); break;
       case Op::If: emit_if(instr, mask); break;
       case Op::Loop: emit_loop(instr, mask); break;
       case Op::Exit: mask = emit_exit(instr, mask, *loop); break;
@@ -84,6 +87,7 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
       }
     }
   }
+  finish_gathers();
   while (selections_.size() > outer_selections) selections_.pop_back();
 }
 
@@ -213,10 +217,11 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
     case Op::Scalar: return {{frame_.scalar(param(), instr.field)}};
     case Op::Read:
       return {{load_field(gang_, param().layout, instr.field, stream_elements(param()))}};
-    case Op::Gather: return {{emit_gather(instr)}};
-    case Op::ScatterRead:
-      return {
-          {Selection(gang_, frame_, param(), instr.args, lanes_of(instr.args)).load(instr.field)}};
+    case Op::ScatterRead: {
+      Selection selection(gang_, frame_, param(), instr.args, lanes_of(instr.args));
+      selection.find();
+      return {{selection.load(instr.field)}};
+    }
     case Op::ArrayLoad: return {{arrays_.load(instr.slot, reg(instr.args[0]))}};
     default:
       throw std::logic_error(fmt::format("kernel '{}' is not one instance: it uses {}",
@@ -233,16 +238,33 @@ Lanes Vectorizer::emit_position(uint32_t axis) const {
   return {{gang_.ramp(position)}, Ramp{position}, true};
 }
 
-Reg Vectorizer::emit_gather(const ir::Instr& instr) {
-  for (KnownSelection& known : selections_) {
-    if (known.slot == instr.slot && known.indices == instr.args) {
-      return known.selection.load(instr.field);
-    }
+// The loads are put off until one is needed, so that no vectors are held across the tests that find
+// the elements of the gathers which follow.
+void Vectorizer::begin_gather(const ir::Instr& instr) {
+  auto known = std::ranges::find_if(selections_, [&](const KnownSelection& other) {
+    return other.slot == instr.slot && other.indices == instr.args;
+  });
+  if (known == selections_.end()) {
+    Selection selection(gang_, frame_, kernel_.params[instr.slot], instr.args,
+                        lanes_of(instr.args));
+    selection.find();
+    selections_.push_back({instr.slot, instr.args, std::move(selection)});
+    known = std::prev(selections_.end());
   }
-  selections_.push_back(
-      {instr.slot, instr.args,
-       Selection(gang_, frame_, kernel_.params[instr.slot], instr.args, lanes_of(instr.args))});
-  return selections_.back().selection.load(instr.field);
+  begun_gathers_.emplace_back(&instr, &known->selection);
+}
+
+bool Vectorizer::awaits_gathers(const ir::Instr& instr) const {
+  if (ir::info(instr.op).effect >= ir::Effect::Mutates) return true;
+  return std::ranges::any_of(begun_gathers_, [&](const auto& begun) {
+    return std::ranges::count(instr.args, begun.first->result()) != 0;
+  });
+}
+
+void Vectorizer::finish_gathers() {
+  for (const auto& [gather, selection] : std::exchange(begun_gathers_, {})) {
+    values_[gather->result().id] = {{selection->load(gather->field)}};
+  }
 }
 
 void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {

@@ -48,7 +48,9 @@ class Vectorizer {
   size_t emit_scatters(std::span<const ir::Instr> instrs, const Reg& mask);
   Lanes emit_value(const ir::Instr& instr, const Reg& mask);
   Lanes emit_position(uint32_t axis) const;
-  Reg emit_gather(const ir::Instr& instr);
+  void begin_gather(const ir::Instr& instr);
+  bool awaits_gathers(const ir::Instr& instr) const;
+  void finish_gathers();
   void store_output(uint32_t slot, const ir::Values& written);
   bool may_be_unchanged(ir::Value value, uint32_t slot) const;
 
@@ -71,7 +73,8 @@ class Vectorizer {
   Reg row_;
   Reg active_;
   std::vector<Lanes> values_;
-  std::deque<KnownSelection> selections_;   // those of the gathers that dominate the current point
+  std::deque<KnownSelection> selections_;  // those of the gathers that dominate the current point
+  std::vector<std::pair<const ir::Instr*, const Selection*>> begun_gathers_;
   std::map<uint32_t, ir::Values> written_;  // by slot and field
 };
 

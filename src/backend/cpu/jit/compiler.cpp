@@ -16,7 +16,8 @@ namespace {
 // registers and invariants moved out of loops. The standard pipeline takes several times as long,
 // and narrows masks to one bit a lane, which x86 before AVX-512 handles badly.
 constexpr const char* kPasses =
-    "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),early-cse,adce,sink)";
+    "function(sroa<preserve-cfg>,early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),early-"
+    "cse,adce,sink)";
 
 // Runs a call that returns true on failure and leaves a message.
 template <class Call>
