@@ -52,6 +52,7 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
   std::vector<bool> is_table(kernel.params.size());
   ir::walk(kernel, [&](const ir::Instr& instr) {
     uses_position |= instr.op == Op::Position || instr.op == Op::InputPosition;
+    has_loops |= instr.op == Op::Loop;
     scatters |= instr.op == Op::Scatter;
     if (instr.op == Op::Extent || instr.op == Op::Gather || instr.op == Op::Scatter ||
         instr.op == Op::ScatterRead) {

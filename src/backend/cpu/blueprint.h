@@ -35,6 +35,7 @@ struct Blueprint {
   bool is_commutative = false;
   bool uses_position = false;
   bool scatters = false;
+  bool has_loops = false;
 
   // For each array that is not on the stack or constant, its place in Tile::arrays.
   std::vector<std::optional<uint64_t>> array_offsets;

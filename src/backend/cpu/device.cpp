@@ -1,5 +1,7 @@
 #include "backend/cpu/device.h"
 
+#include <chrono>
+
 #include "backend/cpu/map.h"
 #include "backend/cpu/reduce.h"
 #include "backend/host/device.h"
@@ -10,6 +12,7 @@ namespace {
 constexpr uint64_t kBriefWork = 100 * kWorkPerMicrosecond;
 // What it takes to set a step up, however small it is.
 constexpr uint64_t kWorkPerStep = kWorkPerMicrosecond / 40;
+constexpr uint64_t kMaxWeight = 4096;
 
 // Every kernel of a batch has the code that it would have alone, so a new mix compiles nothing.
 class CpuProgram final : public host::HostProgram {
@@ -19,14 +22,27 @@ class CpuProgram final : public host::HostProgram {
       : HostProgram(queue, launch),
         executables_(std::move(executables)),
         team_(team),
-        cache_bytes_(cache_bytes) {}
+        cache_bytes_(cache_bytes),
+        has_loops_(
+            std::ranges::any_of(executables_, &Blueprint::has_loops, &Executable::blueprint)),
+        weight_(has_loops_ ? kMaxWeight : 1) {}
 
  private:
-  bool is_brief(plan::Steps steps) const override { return work_of(steps) <= kBriefWork; }
+  bool is_brief(plan::Steps steps) const override { return work_of(steps) * weight_ <= kBriefWork; }
 
   void execute(plan::Steps steps) override {
-    if (steps.size() == 1) return run_step(steps.front(), team_);
-    team_.share(steps.size(), work_of(steps), [&](Runner& runner, uint64_t first, uint64_t count) {
+    if (!has_loops_) return run_steps(steps, team_);
+    const auto start = std::chrono::steady_clock::now();
+    run_steps(steps, team_.weighted(weight_));
+    const uint64_t microseconds =
+        (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
+    weight_ =
+        std::clamp<uint64_t>(microseconds * kWorkPerMicrosecond / work_of(steps), 1, kMaxWeight);
+  }
+
+  void run_steps(plan::Steps steps, const Team& team) const {
+    if (steps.size() == 1) return run_step(steps.front(), team);
+    team.share(steps.size(), work_of(steps), [&](Runner& runner, uint64_t first, uint64_t count) {
       for (const plan::Step& step : steps.subspan(first, count)) run_small_step(step, runner);
     });
   }
@@ -58,6 +74,10 @@ class CpuProgram final : public host::HostProgram {
   std::vector<Executable> executables_;
   Team team_;
   uint64_t cache_bytes_;
+  // Only running a loop shows how long it is. So the estimate of work is multiplied by how far it
+  // fell short last time, and at first by the most.
+  bool has_loops_;
+  uint64_t weight_;
 };
 
 class CpuDevice final : public host::HostDevice {

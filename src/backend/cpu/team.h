@@ -19,12 +19,19 @@ class Team {
   explicit Team(Runner& runner) : runners_(&runner, 1) {}
   Team(std::span<Runner> runners, ThreadPool& pool) : runners_(runners), pool_(&pool) {}
 
+  // The same threads, taking all work to be this many times as long as it is said to be.
+  Team weighted(uint64_t weight) const {
+    Team team = *this;
+    team.weight_ = weight;
+    return team;
+  }
+
   Runner& leader() const { return runners_.front(); }
 
   // Calls `job(runner, first, count)` on runs of the items, which take `work` in all.
   template <class Job>
   void share(uint64_t items, uint64_t work, const Job& job) const {
-    const uint64_t shares = share_count(items, work);
+    const uint64_t shares = share_count(items, work * weight_);
     if (shares <= 1) return job(leader(), 0, items);
     const auto start = [&](uint64_t index) {
       return items / shares * index + std::min(index, items % shares);
@@ -51,6 +58,7 @@ class Team {
 
   std::span<Runner> runners_;
   ThreadPool* pool_ = nullptr;
+  uint64_t weight_ = 1;
 };
 
 }  // namespace freshet::backend::cpu
