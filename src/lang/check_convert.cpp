@@ -65,7 +65,8 @@ Expr* Checker::integer(Scalar scalar, int64_t value, Location location) {
 }
 
 Expr* Checker::convert(Expr* expr, const Type* type, bool is_flexible) {
-  if (type->scalar == Scalar::Double) widen(*expr);
+  // A constant such as 1e12 keeps its digits on the way to an integer.
+  if (type->scalar == Scalar::Double || (!is_real(type->scalar) && expr->is_constant)) widen(*expr);
   if (same_type(expr->type, type) && expr->is_flexible == is_flexible) return expr;
   Expr* converted = make(Kind::Convert, type, expr->location, {expr});
   converted->is_flexible = is_flexible;
@@ -77,12 +78,15 @@ Checker::Common Checker::unify(std::span<Expr*> operands, Scalar least) {
   Scalar scalar = least;
   uint32_t width = 1;
   bool has_firm_real = false;
+  bool has_long = false;
   for (const Expr* operand : operands) {
     const Type& type = *operand->type;
     scalar = std::max(scalar, type.scalar);
     if (type.is_vector()) width = width == 1 ? type.width : std::min(width, type.width);
     has_firm_real |= is_real(type.scalar) && !operand->is_flexible;
+    has_long |= type.scalar == Scalar::Long || type.scalar == Scalar::ULong;
   }
+  if (scalar == Scalar::Float && has_long && !has_firm_real) scalar = Scalar::Double;
   const Common common{numeric_type(scalar, width), scalar == Scalar::Float && !has_firm_real};
   for (Expr*& operand : operands) {
     warn_if_truncated(operand, common.type);

@@ -9,7 +9,7 @@
 namespace freshet::lang {
 
 // How deep the tree may be, sub-kernels included. Everything that walks it is recursive.
-inline constexpr uint32_t kMaxTreeDepth = 4096;
+inline constexpr uint32_t kMaxTreeDepth = 2048;
 
 using Exprs = std::vector<Expr*>;
 

@@ -21,6 +21,8 @@ struct Diagnostic {
   std::string message;
   std::string source_line;
   std::string cure;  // may be empty
+
+  bool operator==(const Diagnostic&) const = default;
 };
 
 // "file:line:column: error: message [name]", the source line, a caret and the cure, each ending in

@@ -81,6 +81,16 @@ std::vector<std::string_view> FileScope::names() const {
   return names;
 }
 
+std::vector<std::string> FileScope::aliases_of(const Type* structure) const {
+  std::vector<std::string> aliases;
+  for (const auto& [name, symbol] : scope_.names) {
+    if (symbol.type != structure || name == structure->name) continue;
+    aliases.push_back(std::string(symbol.pointer_depth, '*').append(name));
+  }
+  std::ranges::sort(aliases);
+  return aliases;
+}
+
 const Item* FileScope::item_defining(const Type* structure) const {
   const auto found = struct_items_.find(structure);
   return found == struct_items_.end() ? nullptr : found->second;

@@ -14,7 +14,7 @@ namespace freshet::lang {
 struct Symbol {
   Variable* variable = nullptr;
   const Type* type = nullptr;
-  bool is_pointer = false;  // a typedef that only the host can use
+  uint32_t pointer_depth = 0;  // of a typedef that only the host can use
 };
 
 struct Scope {
@@ -43,6 +43,8 @@ class FileScope {
   const std::set<uint32_t>& used_items() const { return used_items_; }
   // The item at whose top level a struct is defined, if there is one.
   const Item* item_defining(const Type* structure) const;
+  // Other typedefs of a struct that were parsed, as declarators in order: "*CellPointer".
+  std::vector<std::string> aliases_of(const Type* structure) const;
 
  private:
   friend class Parser;

@@ -39,7 +39,7 @@ struct Inclusion {
   uint32_t file;    // in Translation::files
 };
 
-// The definition of a struct, with its semicolon.
+// The text that a HostStruct's definition replaces.
 struct StructDefinition {
   ByteRange range;
   uint32_t index;  // in Translation::structs

@@ -5,6 +5,15 @@
 namespace freshet::lang {
 namespace {
 
+// If the item also declares variables, only the braces go, leaving `struct Cell origin;`.
+ByteRange definition_range(TokenSpan item) {
+  const size_t open = std::ranges::find(item, "{", &Token::text) - item.begin();
+  const size_t end = skip_brackets(item, open);
+  const bool has_variables = !item.front().is_any({"typedef", "using"}) && end + 1 < item.size();
+  if (has_variables) return {item[open].origin.begin, item[end - 1].origin.end};
+  return {item.front().origin.begin, item.back().origin.end};
+}
+
 class StructExporter {
  public:
   StructExporter(const FileScope& file_scope, const Preprocessed& preprocessed,
@@ -15,13 +24,15 @@ class StructExporter {
   void require(const Type* type) {
     const Item* item = file_scope_.item_defining(type);
     if (item == nullptr || !listed_.insert(type).second) return;
-    std::string definition = fmt::format("typedef {} {};", spell_struct(*type), type->name);
+    std::string definition = fmt::format("typedef {} {}", spell_struct(*type), type->name);
+    for (const std::string& alias : file_scope_.aliases_of(type)) definition += ", " + alias;
+    definition += ';';
 
     const Token& first = item->tokens.front();
     const auto source =
         std::ranges::find(preprocessed_.files, first.location.file, &ReadFile::source);
     HostFile& file = translation_.files[source - preprocessed_.files.begin()];
-    const StructDefinition place{{first.origin.begin, item->tokens.back().origin.end},
+    const StructDefinition place{definition_range(item->tokens),
                                  static_cast<uint32_t>(translation_.structs.size())};
     const auto begin_of = [](const StructDefinition& other) { return other.range.begin; };
     file.structs.insert(std::ranges::upper_bound(file.structs, place.range.begin, {}, begin_of),

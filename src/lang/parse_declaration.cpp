@@ -13,8 +13,9 @@ bool Parser::parse_file_declaration() {
     if (accept("using")) {
       const Token& name = take();
       expect("=");
-      const Type* type = parse_type_name();
-      declare(name, {.type = object_type(type, parse_lengths(), name)});
+      const Specifiers specifiers = parse_specifiers();
+      if (peek().is_any({"*", "&"})) reject_pointer();
+      name_type(name, specifiers, 0);
       expect(";");
     } else {
       std::vector<const Stmt*> statements;
@@ -55,14 +56,17 @@ void Parser::parse_declaration(std::vector<const Stmt*>& statements) {
 }
 
 void Parser::parse_typedef(const Specifiers& specifiers) {
-  bool is_pointer = false;
-  while (function_ == nullptr && accept("*")) is_pointer = true;
-  const Token& name = expect_name("the type's name");
+  uint32_t pointer_depth = 0;
+  while (function_ == nullptr && accept("*")) ++pointer_depth;
+  name_type(expect_name("the type's name"), specifiers, pointer_depth);
+}
+
+void Parser::name_type(const Token& name, const Specifiers& specifiers, uint32_t pointer_depth) {
   const Type* type = object_type(specifiers.type, parse_lengths(), name);
-  if (Type* structure = specifiers.defined_struct; structure == type && !is_pointer) {
+  if (Type* structure = specifiers.defined_struct; structure == type && pointer_depth == 0) {
     if (structure->name == structure->tag) structure->name = name.text;
   }
-  declare(name, {.type = type, .is_pointer = is_pointer});
+  declare(name, {.type = type, .pointer_depth = pointer_depth});
 }
 
 Variable& Parser::parse_variable(const Specifiers& specifiers) {

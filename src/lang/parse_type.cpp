@@ -9,6 +9,7 @@ namespace {
 // Bounds on one variable or element, whose every scalar may become a value of the IR.
 constexpr uint64_t kMaxScalars = 65536;
 constexpr uint32_t kMaxTypeDepth = 32;
+constexpr size_t kMaxMembers = 1024;
 
 bool is_integer_word(const Token& token) {
   return token.is_any({"signed", "unsigned", "char", "short", "int", "long"});
@@ -169,7 +170,7 @@ void Parser::parse_members(Type& structure) {
       reporter_.report("redefinition", name.location,
                        fmt::format("there is already a member named '{}'", name.text));
     } else if (structure.scalar_count + type->scalar_count > kMaxScalars ||
-               type->depth >= kMaxTypeDepth) {
+               type->depth >= kMaxTypeDepth || structure.members.size() == kMaxMembers) {
       reject("array-size", "this struct is too large", "keep large tables in a gather");
     } else {
       add_member(structure, name.text, type);

@@ -113,7 +113,7 @@ const Type* Parser::find_type(const Token& name) {
     if (!meaning) return find_tag(name.text);
     if (meaning == Meaning::Type) symbol = file_scope_.find(name.text);
   }
-  if (symbol != nullptr && symbol->is_pointer) reject_pointer();
+  if (symbol != nullptr && symbol->pointer_depth > 0) reject_pointer();
   return symbol == nullptr ? nullptr : symbol->type;
 }
 

@@ -86,6 +86,7 @@ class Parser {
   bool starts_declaration();
   void parse_declaration(std::vector<const Stmt*>& statements);
   void parse_typedef(const Specifiers& specifiers);
+  void name_type(const Token& name, const Specifiers& specifiers, uint32_t pointer_depth);
   Variable& parse_variable(const Specifiers& specifiers);
   Expr* parse_initialiser(const Type* type);
   Exprs parse_braces(const Type* type);

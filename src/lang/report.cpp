@@ -9,7 +9,7 @@ namespace freshet::lang {
 namespace {
 
 constexpr uint32_t kMaxErrors = 50;
-constexpr size_t kMaxWarnings = 200;
+constexpr uint32_t kMaxWarnings = 200;
 constexpr size_t kMaxSuggestedLength = 64;
 
 bool same_letter(char a, char b) {
@@ -53,17 +53,15 @@ Diagnostic diagnose(const Sources& sources, Problem problem, Location location, 
 }
 
 void Reporter::add(Problem problem, Location location, std::string message, std::string cure) {
-  const bool is_error = problem.kind().severity == Severity::Error;
-  if (!is_error && diagnostics_.size() - error_count_ >= kMaxWarnings) return;
+  if (problem.kind().severity == Severity::Error) {
+    ++error_count_;
+  } else if (++warning_count_ > kMaxWarnings) {
+    return;
+  }
   Diagnostic added = diagnose(sources_, problem, location, std::move(message), std::move(cure));
   // One mistake in a macro, or at the end of a file, can be met many times.
-  const bool is_repeat = std::ranges::any_of(diagnostics_, [&](const Diagnostic& earlier) {
-    return earlier.line == added.line && earlier.column == added.column &&
-           earlier.name == added.name && earlier.file == added.file;
-  });
-  if (is_repeat) return;
-  diagnostics_.push_back(std::move(added));
-  if (is_error) ++error_count_;
+  if (std::ranges::find(diagnostics_, added) == diagnostics_.end())
+    diagnostics_.push_back(std::move(added));
 }
 
 void Reporter::report(Problem problem, Location location, std::string message, std::string cure) {

@@ -115,6 +115,7 @@ class Reporter {
   const Sources& sources_;
   std::vector<Diagnostic> diagnostics_;
   uint32_t error_count_ = 0;
+  uint32_t warning_count_ = 0;
 };
 
 Diagnostic diagnose(const Sources& sources, Problem problem, Location location, std::string message,
