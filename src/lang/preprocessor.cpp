@@ -23,6 +23,7 @@ constexpr std::string_view kPredefined = R"(
 #define __GNUC__ 12
 #define __linux__ 1
 #define __unix__ 1
+#define __LP64__ 1
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -327,7 +328,7 @@ class Preprocessor {
     if (const auto known = known_files_.find(*identity); known != known_files_.end())
       return known->second;
     std::optional<std::string> text = read_file(path);
-    if (!text) return std::nullopt;
+    if (!text || text->starts_with(kGeneratedMark)) return std::nullopt;
     return known_files_[*identity] = add_file(sources_.add(path, std::move(*text)));
   }
 

@@ -111,6 +111,7 @@ TEST_F(Includes, FollowQuotedNamesOnly) {
   write("lib/cell.h",
         "#pragma once\nstruct Cell { int x; };\nkernel int get(Cell c) { return c.x; }");
   write("lib/system.h", "#error never read");
+  write("main.h", std::string(kGeneratedMark) + "\n#error stale");
   write("body.h", "o.x = get(o);");
   const std::string main = write(
       "main.br",

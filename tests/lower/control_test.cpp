@@ -7,6 +7,7 @@
 #include <random>
 
 #include "ir/lower/lower.h"
+#include "ir/simplify.h"
 #include "lower/instance.h"
 
 namespace freshet::ir {
@@ -172,11 +173,14 @@ TEST(Control, RandomProgramsMatchDirectExecution) {
     const std::string source =
         generator.sub_kernels() + "kernel void k(out uint3 o<>) " + body.text;
     const Kernel kernel = lower_source(source);
+    const Kernel simplified = simplify(kernel);
     for (uint32_t start = 0; start < 6; ++start) {
       State state{start, 7 * start + 1, seed};
-      const Numbers result = run_instance(kernel, {{"o", {state.begin(), state.end()}}}).at("o");
+      const Arguments arguments{{"o", {state.begin(), state.end()}}};
       body.run(state);
-      ASSERT_EQ(result, Numbers(state.begin(), state.end())) << source;
+      const Numbers expected(state.begin(), state.end());
+      ASSERT_EQ(run_instance(kernel, arguments).at("o"), expected) << source;
+      ASSERT_EQ(run_instance(simplified, arguments).at("o"), expected) << source;
     }
   }
 }
