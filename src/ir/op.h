@@ -53,14 +53,14 @@ enum class Op : uint8_t {
   Scatter,        // (value, indices...)
   ScatterRead,    // (indices...); sees this instance's earlier scatters
 
-  // What one GPU thread sees. Addresses are byte offsets, U32 or U64, into a Buffer parameter.
+  // What one GPU thread sees. Addresses are U64 byte offsets into a Buffer parameter.
   ThreadId,    // U32, in the group
   GroupId,     // U32; `field` is the axis
   GroupCount,  // U32; `field` is the axis
-  Load,        // (address); several results are one wide, naturally aligned access
+  Load,        // (address); unsigned; 2 or 4 U32 results are one wide, naturally aligned access
   Store,       // (address, values...); likewise
-  AtomicAdd,   // (address, value); the old value, or no result if it is not wanted
-  Shuffle,     // (value, lane): the value held by that lane of this thread's lane group
+  AtomicAdd,   // (address, value), on U32; the old value, or no result if it is not wanted
+  Shuffle,     // (value, mask), on U32: the value of the thread whose id is ours xor mask
   Barrier,     // for the group, ordering shared and global memory
   Fence,       // earlier stores become visible to the whole device before later ones
 };
@@ -87,5 +87,8 @@ const OpInfo& info(Op op);
 
 // Whether equal operands give equal results anywhere in one instance, with no effect.
 inline bool is_pure(Op op) { return info(op).effect <= Effect::Context; }
+
+// Whether `slot` is a Buffer parameter and the first operand an address in it.
+inline bool accesses_buffer(Op op) { return op >= Op::Load && op <= Op::AtomicAdd; }
 
 }  // namespace freshet::ir

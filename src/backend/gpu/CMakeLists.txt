@@ -1,0 +1,1 @@
+freshet_part(gpu USES backend grid)

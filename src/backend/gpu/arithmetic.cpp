@@ -1,0 +1,153 @@
+#include "backend/gpu/arithmetic.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/evaluate.h"
+
+namespace freshet::backend::gpu {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+// Patterns over operands {a} and {b}. Whatever could overflow is done in {U}, the unsigned type
+// of at least 32 bits. The whole is converted to the result's type by being assigned.
+struct Spelling {
+  Op op;
+  std::string_view real;
+  std::string_view integer;
+  std::string_view with_sign;  // where it differs
+};
+
+// Every other operation is the library function of its name.
+constexpr Spelling kSpellings[] = {
+    {Op::Add, "{a} + {b}", "({U}){a} + ({U}){b}"},
+    {Op::Sub, "{a} - {b}", "({U}){a} - ({U}){b}"},
+    {Op::Mul, "{a} * {b}", "({U}){a} * ({U}){b}"},
+    {Op::Div, "{a} / {b}", "{b} == 0 ? 0 : {a} / {b}",
+     "{b} == 0 ? 0 : {b} == -1 ? -({U}){a} : ({U})({a} / {b})"},
+    {Op::Rem, "fmod{f}({a}, {b})", "{b} == 0 ? {a} : {a} % {b}",
+     "{b} == 0 ? {a} : {b} == -1 ? 0 : {a} % {b}"},
+    {Op::Neg, "-{a}", "-({U}){a}"},
+    {Op::Abs, "fabs{f}({a})", "{a}", "{a} < 0 ? -({U}){a} : ({U}){a}"},
+    {Op::Min, "fmin{f}({a}, {b})", "{a} < {b} ? {a} : {b}"},
+    {Op::Max, "fmax{f}({a}, {b})", "{a} < {b} ? {b} : {a}"},
+    {Op::And, "", "{a} & {b}"},
+    {Op::Or, "", "{a} | {b}"},
+    {Op::Xor, "", "{a} ^ {b}"},
+    {Op::Not, "", "~{a}"},
+    {Op::Shl, "", "({U}){a} << ({b} & {mask})"},
+    {Op::Shr, "", "{a} >> ({b} & {mask})"},
+    {Op::Eq, "{a} == {b}", "{a} == {b}"},
+    {Op::Ne, "{a} != {b}", "{a} != {b}"},
+    {Op::Lt, "{a} < {b}", "{a} < {b}"},
+    {Op::Le, "{a} <= {b}", "{a} <= {b}"},
+};
+
+constexpr Op kApproximable[] = {Op::Sqrt,  Op::Exp, Op::Exp2, Op::Log, Op::Log2,
+                                Op::Log10, Op::Sin, Op::Cos,  Op::Tan};
+
+std::string spell_conversion(const Dialect& dialect, Type to, ir::Value value) {
+  const std::string x = spell(value);
+  if (to == Type::Bool) return x + " != 0";
+  if (!is_float(value.type) || is_float(to)) return fmt::format("({}){}", name_of(to), x);
+  if (value.type == Type::F32 && size_of(to) == 4 && !dialect.f32_to_word.empty()) {
+    return fmt::format(fmt::runtime(dialect.f32_to_word), is_signed(to) ? "int" : "uint", x);
+  }
+
+  // Both bounds are zero or a power of two, so the comparisons are exact.
+  const int bits = 8 * static_cast<int>(size_of(to)) - (is_signed(to) ? 1 : 0);
+  const double high = std::ldexp(1, bits);
+  const double low = is_signed(to) ? -high : 0;
+  const auto constant = [&](Type type, double bound) {
+    return spell_constant(dialect, type, ir::real_bits(type, bound));
+  };
+  return fmt::format("{0} >= {1} ? {2} : {0} > {3} ? ({5}){0} : {0} == {0} ? {4} : 0", x,
+                     constant(value.type, high), constant(to, high), constant(value.type, low),
+                     constant(to, low), name_of(to));
+}
+
+std::string spell_call(const Dialect& dialect, const ir::Instr& instr, ir::FloatMode mode) {
+  const bool is_single = instr.result().type == Type::F32;
+  const bool approximates =
+      is_single && mode == ir::FloatMode::Fast && std::ranges::count(kApproximable, instr.op) > 0;
+  std::vector<std::string> args;
+  for (ir::Value arg : instr.args) args.push_back(spell(arg));
+  return fmt::format("{}{}{}({})", approximates ? dialect.fast_prefix : "", info(instr.op).name,
+                     is_single ? dialect.f32_suffix : "", fmt::join(args, ", "));
+}
+
+}  // namespace
+
+Type bits_type(Type type) {
+  switch (size_of(type)) {
+    case 1: return Type::U8;
+    case 2: return Type::U16;
+    case 4: return Type::U32;
+    default: return Type::U64;
+  }
+}
+
+std::string spell(ir::Value value) { return fmt::format("v{}", value.id); }
+
+std::string spell_constant(const Dialect& dialect, Type type, uint64_t bits) {
+  if (type == Type::Bool) return bits != 0 ? "true" : "false";
+  if (!is_float(type)) {
+    return bits <= INT32_MAX ? std::to_string(bits)
+                             : fmt::format("({}){:#x}u", name_of(type), bits);
+  }
+  const double value = ir::as_real(type, bits);
+  if (std::isfinite(value)) return fmt::format("{:a}{}", value, type == Type::F32 ? "f" : "");
+  return spell_bitcast(dialect, type, bits_type(type),
+                       spell_constant(dialect, bits_type(type), bits));
+}
+
+std::string spell_bitcast(const Dialect& dialect, Type to, Type from, const std::string& value) {
+  if (is_float(to) == is_float(from)) return value;
+  const bool is_single = size_of(to) == 4;
+  const std::string_view pattern = is_float(to)
+                                       ? (is_single ? dialect.f32_of_bits : dialect.f64_of_bits)
+                                       : (is_single ? dialect.bits_of_f32 : dialect.bits_of_f64);
+  return fmt::format(fmt::runtime(pattern), value);
+}
+
+std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir::FloatMode mode) {
+  const Type result = instr.result().type;
+  if (instr.op == Op::Const) return spell_constant(dialect, result, instr.bits);
+  const Type type = instr.args[0].type;
+  const std::string a = spell(instr.args[0]);
+  const std::string b = spell(instr.args.back());
+  switch (instr.op) {
+    case Op::Select: return fmt::format("{} ? {} : {}", a, spell(instr.args[1]), b);
+    case Op::Convert: return spell_conversion(dialect, result, instr.args[0]);
+    case Op::Bitcast: return spell_bitcast(dialect, result, type, a);
+    default: break;
+  }
+  if (instr.op == Op::Not && type == Type::Bool) return "!" + a;
+
+  const Spelling* row = std::ranges::find(kSpellings, instr.op, &Spelling::op);
+  if (row == std::end(kSpellings)) return spell_call(dialect, instr, mode);
+  const bool differs = is_signed(type) && !row->with_sign.empty();
+  const std::string_view pattern = is_float(type) ? row->real
+                                   : differs      ? row->with_sign
+                                                  : row->integer;
+  std::string text = fmt::format(fmt::runtime(pattern), fmt::arg("a", a), fmt::arg("b", b),
+                                 fmt::arg("U", size_of(type) == 8 ? "u64" : "u32"),
+                                 fmt::arg("mask", 8 * size_of(type) - 1),
+                                 fmt::arg("f", type == Type::F32 ? dialect.f32_suffix : ""));
+
+  const bool is_extreme = is_float(type) && (instr.op == Op::Min || instr.op == Op::Max);
+  if (!is_extreme || dialect.orders_zeros) return text;
+  // Equal operands differ at most in the sign of zero.
+  const Type bits = bits_type(type);
+  const std::string merged =
+      fmt::format("{} {} {}", spell_bitcast(dialect, bits, type, a),
+                  instr.op == Op::Min ? '|' : '&', spell_bitcast(dialect, bits, type, b));
+  return fmt::format("{} == {} ? {} : {}", a, b, spell_bitcast(dialect, type, bits, merged), text);
+}
+
+}  // namespace freshet::backend::gpu

@@ -1,0 +1,22 @@
+// The IR's arithmetic as C expressions that mean the same for every operand.
+#pragma once
+
+#include <string>
+
+#include "backend/gpu/dialect.h"
+#include "ir/kernel.h"
+
+namespace freshet::backend::gpu {
+
+std::string spell(ir::Value value);
+std::string spell_constant(const Dialect& dialect, ir::Type type, uint64_t bits);
+std::string spell_bitcast(const Dialect& dialect, ir::Type to, ir::Type from,
+                          const std::string& value);
+
+// An instruction whose effect is None or Library.
+std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir::FloatMode mode);
+
+// The unsigned integer of the same size.
+ir::Type bits_type(ir::Type type);
+
+}  // namespace freshet::backend::gpu

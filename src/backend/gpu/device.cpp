@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "backend/gpu/copier.h"
+#include "backend/gpu/driver.h"
+#include "backend/gpu/programs.h"
+#include "plan/grid/strategy.h"
+
+namespace freshet::backend::gpu {
+namespace {
+
+namespace grid = plan::grid;
+
+// Parameters that a launch may need beside its operands: scratch, tables and a few arguments.
+constexpr uint32_t kOwnBuffers = 4;
+
+// The profiles of the kernels that are still alive.
+class Profiles {
+ public:
+  const grid::Profile& of(const std::shared_ptr<const ir::Kernel>& kernel) {
+    if (entries_.size() >= sweep_at_) {
+      std::erase_if(entries_, [](const auto& entry) { return entry.second.kernel.expired(); });
+      sweep_at_ = std::max(sweep_at_, 2 * entries_.size());
+    }
+    Entry& entry = entries_[kernel.get()];
+    if (entry.kernel.expired()) entry = {kernel, grid::profile_of(*kernel)};
+    return entry.profile;
+  }
+
+ private:
+  struct Entry {
+    std::weak_ptr<const ir::Kernel> kernel;
+    grid::Profile profile;
+  };
+
+  std::unordered_map<const ir::Kernel*, Entry> entries_;
+  size_t sweep_at_ = 256;
+};
+
+class GpuDevice final : public Device {
+ public:
+  explicit GpuDevice(std::unique_ptr<Driver> driver)
+      : driver_(std::move(driver)), workspace_(*driver_), copier_(workspace_) {}
+
+  // Queued work may still use the workspace.
+  ~GpuDevice() override {
+    try {
+      driver_->wait(driver_->submit());
+    } catch (const Error&) {
+      // A device that has faulted runs nothing more.
+    }
+  }
+
+  Traits traits() const override {
+    const grid::Limits& limits = driver_->limits();
+    const uint32_t buffers = limits.parameter_bytes / buffer_parameter_bytes(driver_->language());
+    return {.host_memory = driver_->host_memory(),
+            .has_raw_pointers = limits.has_raw_pointers,
+            .max_operands = std::min(Traits{}.max_operands, buffers - kOwnBuffers),
+            .max_allocation = limits.max_allocation};
+  }
+
+  plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
+    if (launch.kind == plan::LaunchKind::Batch) return grid::choose_batch(steps);
+    const auto& kernel = launch.kernels.front();
+    return grid::choose_map(*kernel, profiles_.of(kernel), steps.front(), driver_->limits());
+  }
+
+  std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& variant,
+                                 Effort effort) override {
+    return build_program(workspace_, launch, variant, effort);
+  }
+
+  std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) override {
+    return driver_->allocate(bytes, place);
+  }
+  void zero(Address to, uint64_t bytes) override { driver_->zero(to, bytes); }
+  void copy(const Rows& rows) override { driver_->copy(rows); }
+  void copy_together(std::span<const Piece> pieces) override { copier_.copy(pieces); }
+  void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override {
+    driver_->upload(to, from, bytes, idle);
+  }
+  void download(void* to, Address from, uint64_t bytes, Ticket ready) override {
+    driver_->download(to, from, bytes, ready);
+  }
+
+  Ticket submit() override { return driver_->submit(); }
+  bool has_reached(Ticket ticket) override { return driver_->has_reached(ticket); }
+  void wait(Ticket ticket) override { driver_->wait(ticket); }
+
+ private:
+  std::unique_ptr<Driver> driver_;
+  Workspace workspace_;
+  Copier copier_;
+  mutable Profiles profiles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_device(std::unique_ptr<Driver> driver) {
+  return std::make_unique<GpuDevice>(std::move(driver));
+}
+
+}  // namespace freshet::backend::gpu

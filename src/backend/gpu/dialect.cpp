@@ -1,0 +1,69 @@
+#include "backend/gpu/dialect.h"
+
+namespace freshet::backend::gpu {
+namespace {
+
+constexpr Dialect kCuda = {
+    .prelude = "typedef long long i64;\ntypedef unsigned long long u64;\n",
+    .entry = "extern \"C\" __global__ void __launch_bounds__({0}) {1}",
+    .uniform_table = "__constant__ ",
+    .varying_table = "__device__ const ",
+    .shared = "__shared__ ",
+    .restrict = " __restrict__",
+    .passes_offsets = false,
+    .thread_id = "threadIdx.x",
+    .group_id = "blockIdx.{0}",
+    .group_count = "gridDim.{0}",
+    .vector = "uint{0}{{{1}}}",
+    .atomic_add = "atomicAdd({0}, {1})",
+    .barrier = "__syncthreads();",
+    .fence = "__threadfence();",
+    .f32_of_bits = "__uint_as_float({0})",
+    .bits_of_f32 = "__float_as_uint({0})",
+    .f64_of_bits = "__longlong_as_double({0})",
+    .bits_of_f64 = "__double_as_longlong({0})",
+    .f32_suffix = "f",
+    .f32_to_word = "__float2{0}_rz({1})",
+    .orders_zeros = true,
+};
+
+constexpr Dialect kOpenCl = {
+    .prelude = "#pragma OPENCL FP_CONTRACT OFF\ntypedef long i64;\ntypedef ulong u64;\n",
+    .doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .entry = "__kernel __attribute__((reqd_work_group_size({0}, 1, 1))) void {1}",
+    .global = "__global ",
+    .constant_buffer = "__constant ",
+    .uniform_table = "__constant ",
+    .varying_table = "__constant ",
+    .shared = "__local ",
+    .restrict = " restrict",
+    .passes_offsets = true,
+    .thread_id = "(u32)get_local_id(0)",
+    .group_id = "(u32)get_group_id({1})",
+    .group_count = "(u32)get_num_groups({1})",
+    .vector = "(uint{0})({1})",
+    .atomic_add = "atomic_add({0}, {1})",
+    .barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+    .fence = "mem_fence(CLK_GLOBAL_MEM_FENCE);",
+    .f32_of_bits = "as_float({0})",
+    .bits_of_f32 = "as_uint({0})",
+    .f64_of_bits = "as_double({0})",
+    .bits_of_f64 = "as_ulong({0})",
+    .fast_prefix = "native_",
+    .orders_zeros = false,
+};
+
+}  // namespace
+
+Dialect dialect_of(Language language, const plan::grid::Limits& limits) {
+  if (language == Language::Cuda) return kCuda;
+  Dialect dialect = kOpenCl;
+  if (limits.is_nvidia) {
+    // OpenCL's own fence promises nothing beyond the group.
+    dialect.fence = R"(asm volatile("membar.gl;" ::: "memory");)";
+    dialect.orders_zeros = true;
+  }
+  return dialect;
+}
+
+}  // namespace freshet::backend::gpu

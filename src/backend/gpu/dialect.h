@@ -1,0 +1,44 @@
+// All that CUDA C++ and OpenCL C spell differently. Patterns take their operands as {0}, {1}...
+#pragma once
+
+#include <string_view>
+
+#include "backend/gpu/driver.h"
+
+namespace freshet::backend::gpu {
+
+struct Dialect {
+  std::string_view prelude;  // defines the types that the languages name differently
+  std::string_view doubles;  // enables them
+  std::string_view entry;    // (group size, name)
+
+  // Address spaces.
+  std::string_view global;
+  std::string_view constant_buffer;
+  std::string_view uniform_table;
+  std::string_view varying_table;
+  std::string_view shared;
+  std::string_view restrict;
+  bool passes_offsets;  // a buffer is a pointer and an offset
+
+  std::string_view thread_id;
+  std::string_view group_id;     // (axis letter, axis number)
+  std::string_view group_count;  // likewise
+  std::string_view vector;       // (length, words)
+  std::string_view atomic_add;   // (pointer, value)
+  std::string_view barrier;
+  std::string_view fence;
+
+  std::string_view f32_of_bits;
+  std::string_view bits_of_f32;
+  std::string_view f64_of_bits;
+  std::string_view bits_of_f64;
+  std::string_view f32_suffix;   // of a library function
+  std::string_view fast_prefix;  // of its approximation, unless a compiler flag brings that
+  std::string_view f32_to_word;  // ("int" or "uint", value), saturating; may be empty
+  bool orders_zeros;             // fmin and fmax put -0 before +0
+};
+
+Dialect dialect_of(Language language, const plan::grid::Limits& limits);
+
+}  // namespace freshet::backend::gpu

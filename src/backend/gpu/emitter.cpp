@@ -1,0 +1,296 @@
+#include "backend/gpu/emitter.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "backend/gpu/arithmetic.h"
+#include "ir/uniformity.h"
+
+namespace freshet::backend::gpu {
+namespace {
+
+using ir::Instr;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+using plan::grid::Binding;
+
+constexpr std::string_view kEntry = "freshet_kernel";
+constexpr std::string_view kComponents = "xyzw";
+
+// Memory is accessed as u8, u32 and vectors of u32, which may alias one another, and as m16.
+constexpr std::string_view kTypes = R"(typedef signed char i8;
+typedef unsigned char u8;
+typedef short i16;
+typedef unsigned short u16;
+typedef unsigned short __attribute__((may_alias)) m16;
+typedef int i32;
+typedef unsigned int u32;
+typedef float f32;
+)";
+
+// A device's compiler leaves a loop with several exits rolled unless it is told otherwise.
+constexpr uint32_t kUnrollFactor = 8;
+constexpr uint32_t kMaxUnrolledCost = 32;
+
+bool should_unroll(const ir::Block& body) {
+  uint32_t cost = 0;
+  ir::walk(body, [&](const Instr& instr) {
+    cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
+  });
+  return cost < kMaxUnrolledCost && std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 1;
+}
+
+class Emitter {
+ public:
+  Emitter(const plan::grid::ThreadKernel& threads, const Dialect& dialect)
+      : threads_(threads), code_(threads.code), dialect_(dialect) {}
+
+  std::string run() {
+    text_ = fmt::format("{}{}", dialect_.prelude, kTypes);
+    if (uses_doubles(code_)) text_ += fmt::format("{}typedef double f64;\n", dialect_.doubles);
+    const std::vector<Use> uses = array_uses();
+    declare_tables(uses);
+    open_entry();
+    for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
+      const ir::Array& array = code_.arrays[slot];
+      if (uses[slot] == Use::None || array.space == ir::Space::Constant) continue;
+      line("{}{} a{}[{}];", array.space == ir::Space::Shared ? dialect_.shared : "",
+           array.type == Type::Bool ? "u8" : name_of(array.type), slot, array.length);
+    }
+    statements(code_.body, nullptr);
+    close();
+    return std::move(text_);
+  }
+
+ private:
+  enum class Use : uint8_t { None, Uniform, Varying };
+
+  template <class... Args>
+  void line(std::string_view pattern, const Args&... args) {
+    text_.append(size_t{2} * depth_, ' ');
+    fmt::vformat_to(std::back_inserter(text_), pattern, fmt::make_format_args(args...));
+    text_ += '\n';
+  }
+
+  void open(std::string_view head) {
+    line("{} {{", head);
+    depth_++;
+  }
+
+  void close() {
+    depth_--;
+    line("}}");
+  }
+
+  std::vector<Use> array_uses() const {
+    const ir::Uniformity uniformity(code_);
+    std::vector<Use> uses(code_.arrays.size());
+    ir::walk(code_, [&](const Instr& instr) {
+      if (instr.op != Op::ArrayLoad && instr.op != Op::ArrayStore) return;
+      const Use use = uniformity.is_uniform(instr.args[0]) ? Use::Uniform : Use::Varying;
+      uses[instr.slot] = std::max(uses[instr.slot], use);
+    });
+    return uses;
+  }
+
+  // Tables hold bits, since neither language has a literal for every float.
+  void declare_tables(const std::vector<Use>& uses) {
+    for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
+      const ir::Array& array = code_.arrays[slot];
+      if (uses[slot] == Use::None || array.space != ir::Space::Constant) continue;
+      const bool is_small = array.length * size_of(array.type) <= plan::grid::kMaxTableBytes;
+      line("{}{} a{}[{}] = {{{:#x}}};",
+           uses[slot] == Use::Uniform && is_small ? dialect_.uniform_table : dialect_.varying_table,
+           name_of(bits_type(array.type)), slot, array.length, fmt::join(array.contents, ", "));
+    }
+  }
+
+  std::string qualifiers(uint32_t buffer) const {
+    switch (threads_.bindings[buffer].memory) {
+      case Binding::Memory::Changing: return std::string(dialect_.global);
+      case Binding::Memory::Fixed: return fmt::format("{}const ", dialect_.global);
+      default: return fmt::format("{}const ", dialect_.constant_buffer);
+    }
+  }
+
+  void open_entry() {
+    std::vector<std::string> params;
+    for (uint32_t i = 0; i < threads_.bindings.size(); i++) {
+      const bool changes = threads_.bindings[i].memory == Binding::Memory::Changing;
+      params.push_back(
+          fmt::format("{}u8*{} b{}", qualifiers(i), changes ? "" : dialect_.restrict, i));
+      if (dialect_.passes_offsets) params.push_back(fmt::format("u64 o{}", i));
+    }
+    if (const auto& fields = threads_.argument_layout().fields; !fields.empty()) {
+      open("struct Arguments");
+      for (size_t i = 0; i < fields.size(); i++) line("{} s{};", name_of(fields[i].type), i);
+      depth_--;
+      line("}};");
+      params.emplace_back("const struct Arguments arguments");
+    }
+    line(dialect_.entry, threads_.group_size, kEntry);
+    open(fmt::format("({})", fmt::join(params, ", ")));
+    for (size_t i = 0; dialect_.passes_offsets && i < threads_.bindings.size(); i++) {
+      line("b{0} += o{0};", i);
+    }
+  }
+
+  void define(Value value, std::string_view expression) {
+    line("const {} {} = {};", name_of(value.type), spell(value), expression);
+  }
+
+  void declare(const Values& values) {
+    for (Value value : values) line("{} {};", name_of(value.type), spell(value));
+  }
+
+  void assign(const Values& to, std::span<const Value> from) {
+    for (size_t i = 0; i < to.size(); i++) line("{} = {};", spell(to[i]), spell(from[i]));
+  }
+
+  // `loop` is the instruction whose block this is, if it is a Loop.
+  void statements(const ir::Block& block, const Instr* loop) {
+    for (const Instr& instr : block.instrs) {
+      switch (instr.op) {
+        case Op::If: spell_if(instr); break;
+        case Op::Loop: spell_loop(instr); break;
+        case Op::Exit:
+          open(fmt::format("if ({})", spell(instr.args[0])));
+          assign(loop->results, std::span(instr.args).subspan(1));
+          line("break;");
+          close();
+          break;
+        default: statement(instr); break;
+      }
+    }
+  }
+
+  void spell_if(const Instr& instr) {
+    declare(instr.results);
+    for (const ir::Block& arm : instr.blocks) {
+      const bool is_first = &arm == instr.blocks.data();
+      if (!is_first && arm.instrs.empty() && arm.yields.empty()) break;
+      open(is_first ? fmt::format("if ({})", spell(instr.args[0])) : "else");
+      statements(arm, nullptr);
+      assign(instr.results, arm.yields);
+      close();
+    }
+  }
+
+  // Carried values pass through variables of their own, so that they all change at once.
+  void spell_loop(const Instr& instr) {
+    const ir::Block& body = instr.blocks[0];
+    declare(instr.results);
+    for (size_t i = 0; i < body.params.size(); i++) {
+      line("{} c{} = {};", name_of(body.params[i].type), body.params[i].id, spell(instr.args[i]));
+    }
+    if (should_unroll(body)) line("#pragma unroll {}", kUnrollFactor);
+    open("for (;;)");
+    for (Value param : body.params) define(param, fmt::format("c{}", param.id));
+    statements(body, &instr);
+    for (size_t i = 0; i < body.params.size(); i++) {
+      line("c{} = {};", body.params[i].id, spell(body.yields[i]));
+    }
+    close();
+  }
+
+  static std::string unit_of(std::span<const Value> words) {
+    if (words.size() > 1) return fmt::format("uint{}", words.size());
+    return std::string(words[0].type == Type::U16 ? "m16" : name_of(words[0].type));
+  }
+
+  std::string pointer(const Instr& instr, std::span<const Value> words) const {
+    return fmt::format("({}{}*)(b{} + {})", qualifiers(instr.slot), unit_of(words), instr.slot,
+                       spell(instr.args[0]));
+  }
+
+  void spell_load(const Instr& instr) {
+    const Values& words = instr.results;
+    if (words.size() == 1) return define(words[0], "*" + pointer(instr, words));
+    line("const {} w{} = *{};", unit_of(words), words[0].id, pointer(instr, words));
+    for (size_t i = 0; i < words.size(); i++) {
+      define(words[i], fmt::format("w{}.{}", words[0].id, kComponents[i]));
+    }
+  }
+
+  void spell_store(const Instr& instr) {
+    const std::span words = std::span(instr.args).subspan(1);
+    std::string value = spell(words[0]);
+    for (Value word : words.subspan(1)) value += ", " + spell(word);
+    if (words.size() > 1) value = fmt::format(fmt::runtime(dialect_.vector), words.size(), value);
+    line("*{} = {};", pointer(instr, words), value);
+  }
+
+  void statement(const Instr& instr) {
+    const auto arg = [&](size_t i) { return spell(instr.args[i]); };
+    switch (instr.op) {
+      case Op::Load: return spell_load(instr);
+      case Op::Store: return spell_store(instr);
+      case Op::ArrayStore: return line("a{}[{}] = {};", instr.slot, arg(0), arg(1));
+      case Op::Barrier: return line("{}", dialect_.barrier);
+      case Op::Fence: return line("{}", dialect_.fence);
+      case Op::Shuffle:  // only NVIDIA's devices report a shuffle width
+        declare(instr.results);
+        return line(
+            R"(asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)",
+            spell(instr.result()), arg(0), arg(1));
+      default: break;
+    }
+    if (instr.results.empty()) return line("{};", expression(instr));
+    define(instr.result(), expression(instr));
+  }
+
+  std::string expression(const Instr& instr) const {
+    if (info(instr.op).effect <= ir::Effect::Library) {
+      return spell_arithmetic(dialect_, instr, code_.float_mode);
+    }
+    const auto along_axis = [&](std::string_view pattern) {
+      return fmt::format(fmt::runtime(pattern), kComponents[instr.field], instr.field);
+    };
+    switch (instr.op) {
+      case Op::Scalar: return fmt::format("arguments.s{}", instr.field);
+      case Op::ThreadId: return std::string(dialect_.thread_id);
+      case Op::GroupId: return along_axis(dialect_.group_id);
+      case Op::GroupCount: return along_axis(dialect_.group_count);
+      case Op::AtomicAdd:
+        return fmt::format(fmt::runtime(dialect_.atomic_add),
+                           pointer(instr, std::span(instr.args).subspan(1)), spell(instr.args[1]));
+      case Op::ArrayLoad: {
+        const ir::Array& array = code_.arrays[instr.slot];
+        const Type held = array.space == ir::Space::Constant ? bits_type(array.type) : array.type;
+        return spell_bitcast(dialect_, array.type, held,
+                             fmt::format("a{}[{}]", instr.slot, spell(instr.args[0])));
+      }
+      default: throw std::logic_error(fmt::format("a thread has no {}", info(instr.op).name));
+    }
+  }
+
+  const plan::grid::ThreadKernel& threads_;
+  const ir::Kernel& code_;
+  Dialect dialect_;
+  std::string text_;
+  uint32_t depth_ = 0;
+};
+
+}  // namespace
+
+bool uses_doubles(const ir::Kernel& kernel) {
+  bool found = false;
+  ir::walk(kernel, [&](const Instr& instr) {
+    found = found || std::ranges::count(instr.results, Type::F64, &Value::type) > 0;
+  });
+  return found;
+}
+
+Source emit(const plan::grid::ThreadKernel& threads, Language language,
+            const plan::grid::Limits& limits) {
+  return {.text = Emitter(threads, dialect_of(language, limits)).run(),
+          .entry = std::string(kEntry),
+          .fast_math = threads.code.float_mode == ir::FloatMode::Fast};
+}
+
+}  // namespace freshet::backend::gpu

@@ -1,0 +1,176 @@
+#include "backend/gpu/programs.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend/gpu/routine.h"
+#include "plan/grid/batch.h"
+#include "plan/grid/fold.h"
+#include "plan/grid/map.h"
+
+namespace freshet::backend::gpu {
+namespace {
+
+namespace grid = plan::grid;
+using grid::Binding;
+using plan::LaunchKind;
+using plan::Step;
+
+class MapProgram final : public Program {
+ public:
+  MapProgram(Workspace& workspace, std::shared_ptr<const ir::Kernel> kernel,
+             const plan::Variant& variant)
+      : workspace_(workspace),
+        limits_(workspace.driver.limits()),
+        kernel_(std::move(kernel)),
+        variant_(variant),
+        element_bytes_(kernel_->operand_count) {
+    for (const ir::Param& param : kernel_->params) {
+      if (param.role != ir::Role::Scalar) element_bytes_[param.binding] = param.layout.size;
+    }
+  }
+
+  bool load(Effort effort) {
+    const auto threads_of = kernel_->reduction ? grid::fold_threads : grid::map_threads;
+    main_ =
+        Routine::load(workspace_, threads_of(*kernel_, variant_, LaunchKind::Map, limits_), effort);
+    if (!main_) return false;
+    const auto closing = grid::closing_threads(*kernel_, variant_, limits_);
+    if (closing) closing_ = Routine::load(workspace_, *closing, effort);
+    return !closing || closing_;
+  }
+
+  void run(plan::Steps steps, Order order) override {
+    const Step& step = steps.front();
+    grid::Geometry geometry = kernel_->reduction
+                                  ? fold_geometry(*kernel_, step, LaunchKind::Map, limits_)
+                                  : map_geometry(step, grid::Strategy::of(variant_), limits_);
+    launch(*main_, step, geometry, order);
+    if (!closing_) return;
+    geometry.groups = geometry.tiles;
+    launch(*closing_, step, geometry, Order::After);
+  }
+
+ private:
+  void launch(Routine& routine, const Step& step, const grid::Geometry& geometry, Order order) {
+    size_t index = 0;
+    uint32_t tables = 0;
+    for (const Binding& binding : routine.bindings()) {
+      if (binding.kind != Binding::Kind::Operand) {
+        routine.bind(index++, fold_scratch(binding.kind, geometry));
+        order = Order::After;
+      } else if (binding.memory == Binding::Memory::Constant) {
+        routine.bind(index++, constant_copy(step, binding.operand, tables++));
+        order = Order::After;
+      } else {
+        routine.bind(index++, step.operands[binding.operand].first);
+      }
+    }
+    routine.launch(step, geometry, order);
+  }
+
+  Address fold_scratch(Binding::Kind kind, const grid::Geometry& geometry) {
+    if (kind == Binding::Kind::Arrivals) {
+      return workspace_.arrivals.reserve(max_split_tiles(limits_) * sizeof(uint32_t));
+    }
+    const uint64_t bytes = kernel_->params[kernel_->reduction->target].layout.size;
+    return workspace_.partials.reserve(geometry.targets * geometry.parts * bytes);
+  }
+
+  // A stream shares its buffer with others, and the whole of that would count as constant memory.
+  Address constant_copy(const Step& step, uint32_t operand, uint32_t place) {
+    const plan::Operand& table = step.operands[operand];
+    const Address copy = workspace_.constants.reserve(grid::kMaxTables * grid::kMaxTableBytes) +
+                         place * grid::kMaxTableBytes;
+    workspace_.driver.copy({{copy, table.first, table.shape.count() * element_bytes_[operand]}});
+    return copy;
+  }
+
+  Workspace& workspace_;
+  const grid::Limits& limits_;
+  std::shared_ptr<const ir::Kernel> kernel_;
+  plan::Variant variant_;
+  std::vector<uint32_t> element_bytes_;  // by operand
+  std::unique_ptr<Routine> main_;
+  std::unique_ptr<Routine> closing_;
+};
+
+class BatchProgram final : public Program {
+ public:
+  BatchProgram(Workspace& workspace, const plan::Launch& launch, grid::Batch batch,
+               std::unique_ptr<Routine> routine)
+      : workspace_(workspace),
+        limits_(workspace.driver.limits()),
+        kernels_(launch.kernels),
+        formats_(std::move(batch.formats)),
+        descriptor_bytes_(batch.descriptor_bytes),
+        routine_(std::move(routine)) {
+    for (const auto& kernel : kernels_) {
+      storage_.resize(std::max<size_t>(storage_.size(), kernel->operand_count));
+    }
+  }
+
+  void run(plan::Steps steps, Order order) override {
+    std::ranges::fill(storage_, nullptr);
+    std::byte* descriptor = workspace_.tables.start(steps.size() * descriptor_bytes_);
+    for (const Step& step : steps) {
+      describe(step, descriptor);
+      descriptor += descriptor_bytes_;
+    }
+    const Address table = workspace_.tables.publish(order);
+
+    size_t index = 0;
+    for (const Binding& binding : routine_->bindings()) {
+      Address address;
+      if (binding.kind == Binding::Kind::Descriptors) address = table;
+      if (binding.kind == Binding::Kind::Storage) address = {storage_[binding.operand]};
+      routine_->bind(index++, address);
+    }
+    routine_->launch({}, {.groups = steps.size()}, order);
+  }
+
+ private:
+  void describe(const Step& step, std::byte* to) {
+    static constexpr grid::Geometry kOneGroup;
+    const ir::Kernel& kernel = *kernels_[step.kernel];
+    const grid::DescriptorFormat& format = formats_[step.kernel];
+    std::memcpy(to, &step.kernel, sizeof step.kernel);
+    if (kernel.reduction) {
+      pack(format.arguments, step, fold_geometry(kernel, step, LaunchKind::Batch, limits_), to);
+    } else {
+      pack(format.arguments, step, kOneGroup, to);
+    }
+    for (const auto [operand, offset] : format.pointers) {
+      const Address& first = step.operands[operand].first;
+      const uint64_t address =
+          first.offset + (limits_.has_raw_pointers ? first.buffer->address : 0);
+      std::memcpy(to + offset, &address, sizeof address);
+      storage_[operand] = first.buffer;
+    }
+  }
+
+  Workspace& workspace_;
+  const grid::Limits& limits_;
+  std::vector<std::shared_ptr<const ir::Kernel>> kernels_;
+  std::vector<grid::DescriptorFormat> formats_;
+  uint32_t descriptor_bytes_;
+  std::unique_ptr<Routine> routine_;
+  std::vector<Buffer*> storage_;  // by operand
+};
+
+}  // namespace
+
+std::unique_ptr<Program> build_program(Workspace& workspace, const plan::Launch& launch,
+                                       const plan::Variant& variant, Effort effort) {
+  if (launch.kind == LaunchKind::Map) {
+    auto program = std::make_unique<MapProgram>(workspace, launch.kernels.front(), variant);
+    if (!program->load(effort)) return nullptr;
+    return program;
+  }
+  grid::Batch batch = grid::batch_threads(launch, variant, workspace.driver.limits());
+  std::unique_ptr<Routine> routine = Routine::load(workspace, batch.threads, effort);
+  if (!routine) return nullptr;
+  return std::make_unique<BatchProgram>(workspace, launch, std::move(batch), std::move(routine));
+}
+
+}  // namespace freshet::backend::gpu

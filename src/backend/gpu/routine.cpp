@@ -1,0 +1,71 @@
+#include "backend/gpu/routine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend/gpu/emitter.h"
+#include "plan/grid/batch.h"
+
+namespace freshet::backend::gpu {
+
+namespace grid = plan::grid;
+
+uint32_t buffer_parameter_bytes(Language language) { return language == Language::Cuda ? 8 : 16; }
+
+std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadKernel& threads,
+                                       Effort effort) {
+  Driver& driver = workspace.driver;
+  const grid::Limits& limits = driver.limits();
+  if (!limits.has_doubles && uses_doubles(threads.code)) {
+    throw Error(fmt::format("{} has no double precision", driver.name()));
+  }
+  const auto fits = [&](const grid::ThreadKernel& kernel) {
+    return kernel.bindings.size() * buffer_parameter_bytes(driver.language()) +
+               kernel.argument_layout().size <=
+           limits.parameter_bytes;
+  };
+  std::optional<grid::ThreadKernel> spilled;
+  if (!fits(threads)) spilled = grid::with_arguments_in_memory(threads);
+  const grid::ThreadKernel& chosen = spilled ? *spilled : threads;
+  if (!fits(chosen)) {
+    throw Error(fmt::format("{} cannot pass {} streams to one kernel", driver.name(),
+                            threads.bindings.size()));
+  }
+
+  auto routine = std::make_unique<Routine>(workspace, threads);
+  routine->function_ = driver.load(emit(chosen, driver.language(), limits), effort);
+  if (!routine->function_) return nullptr;
+  if (routine->function_->max_group_size() < threads.group_size) {
+    throw Error(fmt::format("{} cannot run this kernel in groups of {}", driver.name(),
+                            threads.group_size));
+  }
+  routine->arguments_in_memory_ = spilled.has_value();
+  routine->buffers_.resize(chosen.bindings.size());
+  return routine;
+}
+
+Routine::Routine(Workspace& workspace, const grid::ThreadKernel& threads)
+    : workspace_(workspace),
+      bindings_(threads.bindings),
+      arguments_(threads.arguments),
+      group_size_(threads.group_size),
+      max_groups_(workspace.driver.limits().max_groups[0]),
+      scalars_(threads.argument_layout().size) {}
+
+void Routine::launch(const plan::Step& step, grid::Geometry geometry, Order order) {
+  Dispatch dispatch{.group_size = group_size_, .buffers = buffers_, .order = order};
+  for (; geometry.first_group < geometry.groups; geometry.first_group += max_groups_) {
+    dispatch.groups[0] = std::min(geometry.groups - geometry.first_group, max_groups_);
+    if (arguments_in_memory_) {
+      pack(arguments_, step, geometry, workspace_.tables.start(scalars_.size()));
+      buffers_[0] = workspace_.tables.publish(dispatch.order);
+    } else {
+      pack(arguments_, step, geometry, scalars_.data());
+      dispatch.scalars = scalars_;
+    }
+    function_->launch(dispatch);
+  }
+}
+
+}  // namespace freshet::backend::gpu

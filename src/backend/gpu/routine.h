@@ -1,0 +1,40 @@
+// A thread kernel on a device: compiled, and launched without allocating.
+#pragma once
+
+#include "backend/gpu/workspace.h"
+#include "plan/grid/thread_kernel.h"
+
+namespace freshet::backend::gpu {
+
+class Routine {
+ public:
+  // Null if the effort does not suffice. Thread-safe.
+  static std::unique_ptr<Routine> load(Workspace& workspace,
+                                       const plan::grid::ThreadKernel& threads, Effort effort);
+
+  Routine(Workspace& workspace, const plan::grid::ThreadKernel& threads);
+
+  const std::vector<plan::grid::Binding>& bindings() const { return bindings_; }
+  void bind(size_t index, Address address) {
+    buffers_[index + (arguments_in_memory_ ? 1 : 0)] = address;
+  }
+
+  // Runs the geometry's groups on the buffers that were last bound.
+  void launch(const plan::Step& step, plan::grid::Geometry geometry, Order order);
+
+ private:
+  Workspace& workspace_;
+  std::unique_ptr<Function> function_;
+  std::vector<plan::grid::Binding> bindings_;
+  std::vector<plan::grid::Argument> arguments_;
+  uint32_t group_size_;
+  uint64_t max_groups_;
+  std::vector<std::byte> scalars_;
+  std::vector<Address> buffers_;
+  bool arguments_in_memory_ = false;  // their table is the first buffer, ahead of the bindings
+};
+
+// The bytes of a kernel's parameters that each buffer takes.
+uint32_t buffer_parameter_bytes(Language language);
+
+}  // namespace freshet::backend::gpu

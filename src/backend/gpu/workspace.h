@@ -1,0 +1,66 @@
+// Memory that launches need for themselves.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "backend/gpu/driver.h"
+
+namespace freshet::backend::gpu {
+
+// Device memory that one launch after another uses, so that none of them may overlap the last.
+class Scratch {
+ public:
+  explicit Scratch(Driver& driver) : driver_(driver) {}
+
+  // At least this much. It holds zeros until a launch leaves something else there.
+  Address reserve(uint64_t bytes);
+
+ private:
+  Driver& driver_;
+  uint64_t bytes_ = 0;
+  // Queued work may still use the outgrown ones, which together are smaller than the last.
+  std::vector<std::unique_ptr<Buffer>> buffers_;
+};
+
+// Tables that the host writes and one launch reads. They fill pages, and a page is used again once
+// the device is past its last reader.
+class Tables {
+ public:
+  explicit Tables(Driver& driver) : driver_(driver) {}
+
+  // Room for the next table. Whatever reads the one before must have been queued.
+  std::byte* start(uint64_t bytes);
+  // Where kernels find it. If that takes a copy, the reader must come after it.
+  Address publish(Order& order);
+
+ private:
+  struct Page {
+    std::unique_ptr<Buffer> host;
+    std::unique_ptr<Buffer> device;  // where kernels cannot read the host's memory
+    uint64_t bytes = 0;
+    Ticket idle = 0;
+  };
+
+  void turn_page(uint64_t bytes);
+
+  Driver& driver_;
+  Page page_;
+  std::deque<Page> full_;
+  uint64_t begin_ = 0;  // of the latest table
+  uint64_t end_ = 0;
+};
+
+// What the programs of one device share.
+struct Workspace {
+  explicit Workspace(Driver& owner)
+      : driver(owner), tables(owner), partials(owner), arrivals(owner), constants(owner) {}
+
+  Driver& driver;
+  Tables tables;
+  Scratch partials;
+  Scratch arrivals;
+  Scratch constants;
+};
+
+}  // namespace freshet::backend::gpu

@@ -1,0 +1,50 @@
+// The numbers that a thread kernel is given, and how the host works them out for a step.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "plan/grid/geometry.h"
+#include "plan/launch.h"
+
+namespace freshet::plan::grid {
+
+// An expression over one step, the same for all its threads.
+struct Quantity {
+  enum class Kind : uint8_t {
+    Constant,     // `number`
+    Scalar,       // `number` bytes into the step's scalars
+    Count,        // of instances
+    SpaceExtent,  // along `axis`
+    Extent,       // of operand `number` along `axis`
+    Stride,       // likewise, in elements
+    Figure,       // of the geometry
+    Computed,     // `op` applied to the operands
+    // For the unsigned 32-bit operand d: n / d is ((n * Multiplier >> 32) + n) >> Shift.
+    Multiplier,
+    Shift,
+  };
+
+  Kind kind;
+  ir::Type type;
+  uint64_t number = 0;
+  uint32_t axis = 0;
+  uint64_t Geometry::* figure = nullptr;
+  ir::Op op = ir::Op::Const;
+  std::vector<Quantity> operands;
+
+  bool operator==(const Quantity&) const = default;
+};
+
+Quantity computed(ir::Op op, ir::Type type, std::vector<Quantity> operands);
+
+struct Argument {
+  Quantity quantity;
+  uint32_t offset;
+};
+
+// Writes each argument at its offset.
+void pack(std::span<const Argument> arguments, const Step& step, const Geometry& geometry,
+          std::byte* to);
+
+}  // namespace freshet::plan::grid
