@@ -29,13 +29,15 @@ std::vector<std::string> test_names() {
   return names;
 }
 
+std::string source_of(const std::string& text) { return text.substr(0, text.find(kPrefix)); }
+
 Translation translate_test(const std::string& name) {
   std::filesystem::current_path(kFolder);
-  return translate_file(name + ".br");
+  return translate(source_of(read_file(name + ".br").value()), name + ".br");
 }
 
 std::string with_expectations(const std::string& text, const Translation& translation) {
-  std::string result = text.substr(0, text.find(kPrefix));
+  std::string result = source_of(text);
   std::istringstream output(render(translation.diagnostics));
   for (std::string line; std::getline(output, line);) result.append(kPrefix).append(line + '\n');
   return result;
