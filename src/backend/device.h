@@ -98,6 +98,12 @@ class Device {
 
   virtual Traits traits() const = 0;
 
+  // How many of the first stages should share one pass through memory. Under 2, none is swept.
+  // Cheap, and a function of its arguments alone.
+  virtual size_t sweep_length(std::span<const plan::SweepStage> /*stages*/,
+                              const plan::Shape& /*space*/) const {
+    return 1;
+  }
   // The variant that suits these steps. Cheap, and a function of its arguments alone.
   virtual plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const = 0;
   // Null if the effort does not suffice. Thread-safe.

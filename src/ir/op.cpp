@@ -74,6 +74,7 @@ constexpr std::array kTable = {
     Row{Op::Gather, {"gather", -1, Context, 20}},
     Row{Op::Scatter, {"scatter", -1, Mutates, 20}},
     Row{Op::ScatterRead, {"scatter_read", -1, Observes, 20}},
+    Row{Op::Neighbour, {"neighbour", 1, Context, 2}},
     Row{Op::ThreadId, {"thread_id", 0, Context, 0}},
     Row{Op::GroupId, {"group_id", 0, Context, 0}},
     Row{Op::GroupCount, {"group_count", 0, Context, 0}},

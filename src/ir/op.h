@@ -52,6 +52,7 @@ enum class Op : uint8_t {
   Gather,         // (indices...)
   Scatter,        // (value, indices...)
   ScatterRead,    // (indices...); sees this instance's earlier scatters
+  Neighbour,      // (value): what it is in a nearby instance (neighbour.h); at the top level
 
   // What one GPU thread sees. Addresses are U64 byte offsets into a Buffer parameter.
   ThreadId,    // U32, in the group

@@ -91,7 +91,8 @@ class Verifier {
     } else if (effect == Effect::Control) {
       control(instr, parent);
     } else {
-      require(instr.op != Op::Write || parent == nullptr, "a Write must be at the top level");
+      const bool may_nest = instr.op != Op::Write && instr.op != Op::Neighbour;
+      require(may_nest || parent == nullptr, "this must be at the top level");
       access(instr);
     }
   }

@@ -54,7 +54,7 @@ void Clusters::place(const Window& window, const Dependences& dependences, uint3
       const uint32_t cluster = root(edge.call);
       latest = std::max(latest, cluster);
       candidates.push_back(cluster);
-      if (!edge.is_local) nodes_[cluster].barred_for = call;
+      if (edge.reach == Reach::Any) nodes_[cluster].barred_for = call;
     }
     const uint32_t sibling = dependences.sibling(call);
     if (sibling != kNone && is_memory_bound(window.calls[call]) &&

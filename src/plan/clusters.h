@@ -8,8 +8,8 @@
 
 namespace freshet::plan {
 
-// All edges inside a cluster are local, and all others lead to earlier clusters. A cluster stays as
-// close to its place in the program as it can, so temporaries live no longer than was written.
+// No edge inside a cluster has Reach::Any, and all others lead to earlier clusters. A cluster stays
+// as close to its place in the program as it can, so temporaries live no longer than was written.
 class Clusters {
  public:
   void form(const Window& window, const Dependences& dependences);

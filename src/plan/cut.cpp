@@ -45,9 +45,10 @@ size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t li
     const auto [period, count] = leading_repetition(window, calls.subspan(taken));
     const size_t room = (limit - taken) / period;
     if (room == 0) return taken == 0 || ends_in_reduction ? limit : taken;
-    const size_t repeats = count <= std::min(room, kMaxExactRepeats)
-                               ? count
-                               : std::bit_floor(std::min({count, room, kMaxRepeats}));
+    const size_t most = std::min(room, kMaxRepeats);
+    const size_t repeats = count >= most               ? most
+                           : count <= kMaxExactRepeats ? count
+                                                       : std::bit_floor(count);
     taken += repeats * period;
     if (repeats < count) break;
   }

@@ -9,16 +9,16 @@ uint32_t access_number(const Window& window, Site site) {
   return window.calls[site.call].first_access + site.port;
 }
 
-// Whether both sites touch all of a value in the same way, each instance its own element.
+const Port& port_at(const Window& window, Site site) {
+  return window.calls[site.call].routine->ports[site.port];
+}
+
+// Whether both sites use all of a value, as elements of one type.
 bool are_aligned(const Window& window, Site a, Site b) {
-  const auto port_of = [&](Site site) -> const Port& {
-    return window.calls[site.call].routine->ports[site.port];
+  const auto is_whole = [&](Site site) {
+    return window.accesses[access_number(window, site)].box == kNone;
   };
-  const auto is_local = [&](Site site) {
-    return port_of(site).is_positional() &&
-           window.accesses[access_number(window, site)].box == kNone;
-  };
-  return is_local(a) && is_local(b) && port_of(a).layout == port_of(b).layout;
+  return is_whole(a) && is_whole(b) && port_at(window, a).layout == port_at(window, b).layout;
 }
 
 }  // namespace
@@ -67,25 +67,42 @@ void Dependences::connect(const Window& window, Site site) {
   if (access.reads == kNone) return;
 
   ValueFacts& value = values_[access.reads];
-  const auto is_local = [&](Site other) {
-    return !value.is_mutated && are_aligned(window, other, site);
+  const auto reach = [&](Site earlier) {
+    return value.is_mutated ? Reach::Any : reach_between(window, earlier, site);
   };
-  if (value.producer) add_edge(site.call, value.producer.call, is_local(value.producer));
+  if (value.producer) add_edge(site.call, value.producer.call, reach(value.producer));
   if (value.is_mutated) order_in_place(window, site.call, access);
 
   // An update may take the old value's storage, so it is ordered like a write.
-  if (value.updater != kNone) add_edge(site.call, value.updater, false);
+  if (value.updater != kNone) add_edge(site.call, value.updater, Reach::Any);
   Site& last = last_reader_[access.reads];
   if (access.is_update()) {
     for (; last; last = previous_reader_[access_number(window, last)]) {
-      add_edge(site.call, last.call, is_local(last));
+      add_edge(site.call, last.call, reach(last));
     }
     value.updater = site.call;
     return;
   }
-  if (last && last.call != site.call && is_local(last)) calls_[site.call].sibling = last.call;
+  if (last && last.call != site.call && !value.is_mutated && are_aligned(window, last, site) &&
+      port_at(window, last).is_positional() && port_at(window, site).is_positional())
+    calls_[site.call].sibling = last.call;
   previous_reader_[access_number(window, site)] = last;
   last = site;
+}
+
+Reach Dependences::reach_between(const Window& window, Site earlier, Site later) {
+  if (earlier.call == later.call || !are_aligned(window, earlier, later)) return Reach::Any;
+  Reach reach = Reach::Same;
+  for (const Site site : {earlier, later}) {
+    if (port_at(window, site).is_positional()) continue;
+    if (!window.accesses[access_number(window, site)].is_congruent ||
+        window.calls[site.call].routine->is_copy())
+      return Reach::Any;
+    const Stage& stage = stencils_.stage_of(window, site.call);
+    if (!stage.routine->ports[site.port].is_positional()) return Reach::Any;
+    reach = Reach::Nearby;
+  }
+  return reach;
 }
 
 void Dependences::order_in_place(const Window& window, uint32_t call, const Access& access) {
@@ -99,12 +116,12 @@ void Dependences::order_in_place(const Window& window, uint32_t call, const Acce
   predecessors_.clear();
   const Box* box = access.box != kNone ? &window.boxes[access.box] : nullptr;
   hazards_[number].add(call, box, access.is_in_place(), predecessors_);
-  for (uint32_t predecessor : predecessors_) add_edge(call, predecessor, false);
+  for (uint32_t predecessor : predecessors_) add_edge(call, predecessor, Reach::Any);
 }
 
-void Dependences::add_edge(uint32_t call, uint32_t predecessor, bool is_local) {
+void Dependences::add_edge(uint32_t call, uint32_t predecessor, Reach reach) {
   if (predecessor == call) return;
-  edges_.push_back({predecessor, is_local});
+  edges_.push_back({predecessor, reach});
   calls_[call].edge_count++;
   calls_[call].level = std::max(calls_[call].level, calls_[predecessor].level + 1);
 }

@@ -5,14 +5,21 @@
 #include <vector>
 
 #include "plan/hazards.h"
+#include "plan/stencils.h"
 #include "plan/window.h"
 
 namespace freshet::plan {
 
+// Which instances of an earlier call each instance depends on.
+enum class Reach : uint8_t {
+  Same,    // so the two can be spliced
+  Nearby,  // so the two can share a sweep
+  Any,
+};
+
 struct Edge {
   uint32_t call;
-  // Each instance depends only on the same instance of that call, so the two can be spliced.
-  bool is_local;
+  Reach reach;
 };
 
 // One use of a value.
@@ -34,6 +41,8 @@ struct ValueFacts {
 // Keeps its memory from one window to the next.
 class Dependences {
  public:
+  explicit Dependences(Stencils& stencils) : stencils_(stencils) {}
+
   void analyse(const Window& window);
 
   // The calls whose results someone can observe, in order. The rest is about these alone.
@@ -58,8 +67,10 @@ class Dependences {
   void find_needed(const Window& window);
   void connect(const Window& window, Site site);
   void order_in_place(const Window& window, uint32_t call, const Access& access);
-  void add_edge(uint32_t call, uint32_t predecessor, bool is_local);
+  void add_edge(uint32_t call, uint32_t predecessor, Reach reach);
+  Reach reach_between(const Window& window, Site earlier, Site later);
 
+  Stencils& stencils_;
   std::vector<uint32_t> needed_;
   std::vector<ValueFacts> values_;
   std::vector<CallFacts> calls_;

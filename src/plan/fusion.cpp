@@ -22,13 +22,11 @@ void Fusion::trim() {
 }
 
 uint32_t Fusion::merge(Window& window, const Dependences& dependences,
-                       std::span<const uint32_t> calls) {
-  stages_.clear();
+                       std::span<const uint32_t> calls, std::span<const Routine* const> stages) {
+  stages_ = stages;
+  is_sweep_ = std::ranges::any_of(stages, &Routine::is_sweep);
   size_t tap_count = 0;
-  for (uint32_t call : calls) {
-    stages_.push_back(window.calls[call].routine);
-    tap_count += stages_.back()->ports.size();
-  }
+  for (const Routine* stage : stages) tap_count += stage->ports.size();
   if (tap_count > kMaxTaps) return kNone;
   find_locals(window, calls);
   choose_stored(window, dependences, calls);
@@ -123,10 +121,9 @@ void Fusion::wire(const Window& window, std::span<const uint32_t> calls) {
   taps_.clear();
   ports_.clear();
   accesses_.clear();
-  for (uint32_t number : calls) {
-    const Call& call = window.calls[number];
-    const Port* port = call.routine->ports.data();
-    for (const Access& access : window.accesses_of(call)) {
+  for (size_t i = 0; i < calls.size(); i++) {
+    const Port* port = stages_[i]->ports.data();
+    for (const Access& access : window.accesses_of(window.calls[calls[i]])) {
       Tap tap;
       if (access.reads != kNone) tap.from = local(access.reads).writer;
       const bool is_used = access.reads != kNone || !port->is_positional();
@@ -171,7 +168,7 @@ int16_t Fusion::store_for(const Port& port, const Access& access, Tap tap) {
 
   // A run of updates stays one update, so that elements it leaves alone need not be touched.
   while (tap.from != Tap::kOpen) tap = taps_[tap.from];
-  if (tap.operand != Tap::kOpen) {
+  if (tap.operand != Tap::kOpen && !is_sweep_) {
     Access& base = accesses_[tap.operand];
     if (base.writes == kNone && !local(base.reads).feeds_recipe) {
       base.writes = access.writes;
@@ -208,7 +205,7 @@ const Routine& Fusion::routine() {
   }
   if (const auto found = routines_.find(key_); found != routines_.end()) return found->second;
 
-  auto make = [stages = stages_, taps = taps_] {
+  auto make = [stages = std::vector(stages_.begin(), stages_.end()), taps = taps_] {
     std::vector<const ir::Kernel*> kernels;
     for (const Routine* stage : stages) kernels.push_back(stage->code().get());
     return ir::simplify(ir::splice(kernels, taps));

@@ -1,6 +1,7 @@
 // Turns a run of calls from one cluster into one call of a merged routine.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -13,6 +14,8 @@ namespace freshet::plan {
 struct MergeLimits {
   uint32_t max_operands;
   uint32_t max_scalar_bytes;
+  // How many of these stages the device would put in one sweep.
+  std::function<size_t(std::span<const SweepStage>, const Shape&)> sweep_length;
 };
 
 // A value made in the run is stored if it is demanded or read elsewhere, or if it is live and
@@ -20,14 +23,18 @@ struct MergeLimits {
 // runtime to keep as recipes.
 class Fusion {
  public:
-  explicit Fusion(MergeLimits limits) : limits_(limits) {}
+  explicit Fusion(MergeLimits limits) : limits_(std::move(limits)) {}
+
+  const MergeLimits& limits() const { return limits_; }
 
   // Ends the life of merged routines that were never used, if there are many.
   void trim();
 
   // Appends the merged call to the window and returns its number; none if it would be too large.
-  // A lone call that stores all of its outputs stays as it is.
-  uint32_t merge(Window& window, const Dependences& dependences, std::span<const uint32_t> calls);
+  // `stages` has each call's routine, or its stencil form. A lone call that stores all of its
+  // outputs stays as it is.
+  uint32_t merge(Window& window, const Dependences& dependences, std::span<const uint32_t> calls,
+                 std::span<const Routine* const> stages);
 
  private:
   // A value that the run touches.
@@ -55,7 +62,8 @@ class Fusion {
   std::map<std::vector<uint64_t>, Routine> routines_;
 
   // Of the run at hand.
-  std::vector<const Routine*> stages_;
+  std::span<const Routine* const> stages_;
+  bool is_sweep_ = false;
   std::vector<Local> locals_;
   std::vector<uint32_t> local_of_;  // by value; right only if it points back
   std::vector<ir::Tap> taps_;

@@ -70,11 +70,28 @@ using Steps = std::span<const Step>;
 enum class LaunchKind : uint8_t {
   Map,    // one step of one kernel, which may end in a reduction
   Batch,  // many small, independent steps of any of the kernels, with the bits that Map would give
+  // One step of one kernel with Neighbours, over a space of rank 3 or less with extents under 2^31.
+  // It has no Scatter and no reduction, so instances may be repeated. Its Outputs are contiguous,
+  // wholly overwritten, and overlap no other operand.
+  Sweep,
 };
 
 struct Launch {
   LaunchKind kind = LaunchKind::Map;
   std::vector<std::shared_ptr<const ir::Kernel>> kernels;
+};
+
+// One call of a run that could become a sweep.
+struct SweepStage {
+  // How many instances away it looks, along each axis.
+  std::array<uint32_t, ir::kMaxRank> before = {};
+  std::array<uint32_t, ir::kMaxRank> after = {};
+  uint32_t neighbours = 0;     // its Neighbour instructions
+  uint32_t stencil_bytes = 0;  // of each instance, read by its neighbours
+  uint32_t private_bytes = 0;  // of each instance, read by it alone
+  uint32_t written_bytes = 0;
+  uint32_t cost = 0;  // of its arithmetic, in simple instructions, counting a loop's body once
+  bool has_loop = false;
 };
 
 // The largest space that a step of a batch may have.

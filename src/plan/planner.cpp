@@ -6,9 +6,18 @@
 #include "plan/cut.h"
 
 namespace freshet::plan {
+namespace {
+
+// The instances at the rim of a sweep's tiles run more than once.
+bool can_be_repeated(const Window& window, const Call& call) {
+  return !call.routine->reduces &&
+         std::ranges::none_of(window.accesses_of(call), &Access::is_in_place);
+}
+
+}  // namespace
 
 Planner::Planner(std::optional<MergeLimits> limits) {
-  if (limits) fusion_.emplace(*limits);
+  if (limits) fusion_.emplace(std::move(*limits));
 }
 
 const Plan& Planner::plan(Window& window) {
@@ -17,6 +26,7 @@ const Plan& Planner::plan(Window& window) {
   plan_.members.clear();
   placements_.assign(window.calls.size(), {.index = kNone});
   overlap_start_ = 0;
+  stencils_.begin(window);
   dependences_.analyse(window);
   if (!fusion_) {
     for (const uint32_t& call : dependences_.needed()) add(window, call, {&call, 1});
@@ -35,15 +45,56 @@ void Planner::divide(Window& window, std::span<const uint32_t> cluster) {
     return add(window, cluster[0], cluster);
   }
   while (!cluster.empty()) {
-    size_t length = next_cut(window, cluster, kMaxMergedCalls);
-    uint32_t call = fusion_->merge(window, dependences_, cluster.first(length));
-    while (call == kNone && length > 1) {
-      length = next_cut(window, cluster, length - std::max<size_t>(1, length / 4));
-      call = fusion_->merge(window, dependences_, cluster.first(length));
+    size_t length = 0;
+    uint32_t call = kNone;
+    for (size_t limit = kMaxMergedCalls; call == kNone && limit > 0; limit = length * 3 / 4) {
+      length = choose_stages(window, cluster, limit);
+      call = fusion_->merge(window, dependences_, cluster.first(length), stages_);
     }
     add(window, call != kNone ? call : cluster[0], cluster.first(length));
     cluster = cluster.subspan(length);
   }
+}
+
+// How many of the first calls to merge, and in which form. They become a sweep only if one of them
+// is a stencil over another's result.
+size_t Planner::choose_stages(const Window& window, std::span<const uint32_t> cluster,
+                              size_t limit) {
+  cluster = cluster.first(std::min(cluster.size(), 2 * kMaxMergedCalls));
+  size_t length = next_cut(window, cluster, limit);
+  const size_t pointwise = first_stencil_edge(cluster.first(length));
+  if (pointwise < length) {
+    stages_.clear();
+    sweep_stages_.clear();
+    for (uint32_t call : cluster.first(std::min(limit, cluster.size()))) {
+      if (!can_be_repeated(window, window.calls[call])) break;
+      const Stage& stage = stencils_.stage_of(window, call);
+      stages_.push_back(stage.routine);
+      sweep_stages_.push_back(stage.summary);
+    }
+    const size_t most =
+        stages_.size() <= pointwise
+            ? 0
+            : fusion_->limits().sweep_length(sweep_stages_, window.calls[cluster[0]].space);
+    length = next_cut(window, cluster, std::max(std::min(most, stages_.size()), pointwise));
+    if (length > pointwise) {
+      stages_.resize(length);
+      return length;
+    }
+  }
+  stages_.clear();
+  for (uint32_t call : cluster.first(length)) stages_.push_back(window.calls[call].routine);
+  return length;
+}
+
+size_t Planner::first_stencil_edge(std::span<const uint32_t> calls) const {
+  const auto is_inside = [&](Edge edge) {
+    return edge.reach == Reach::Nearby && std::ranges::binary_search(calls, edge.call);
+  };
+  const auto has_one = [&](uint32_t call) {
+    return std::ranges::any_of(dependences_.edges(call), is_inside);
+  };
+  return std::ranges::find_if(calls, has_one) - calls.begin();
 }
 
 // Large tasks run in the order given. Small ones wait until a large one needs them.

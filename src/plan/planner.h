@@ -62,16 +62,21 @@ class Planner {
   };
 
   void divide(Window& window, std::span<const uint32_t> cluster);
+  size_t choose_stages(const Window& window, std::span<const uint32_t> cluster, size_t limit);
+  size_t first_stencil_edge(std::span<const uint32_t> calls) const;
   void add(const Window& window, uint32_t call, std::span<const uint32_t> members);
   void add_round(const Task& task);
   void release_waiting();
 
   std::optional<Fusion> fusion_;
-  Dependences dependences_;
+  Stencils stencils_;
+  Dependences dependences_{stencils_};
   Clusters clusters_;
   Plan plan_;
   std::vector<Placement> placements_;  // by call
   std::vector<Waiting> waiting_;
+  std::vector<const Routine*> stages_;
+  std::vector<SweepStage> sweep_stages_;
   uint32_t waiting_levels_ = 0;
   uint32_t overlap_start_ = 0;
 };

@@ -40,6 +40,7 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
   ir::walk(simplified, [&](const ir::Instr& instr) {
     size++;
     has_loop |= instr.op == ir::Op::Loop;
+    is_sweep |= instr.op == ir::Op::Neighbour;
   });
   code_ = std::make_shared<ir::Kernel>(std::move(simplified));
 }
@@ -76,6 +77,7 @@ Routine Routine::merged(std::span<const Routine* const> stages, std::vector<Port
     routine.scalar_bytes += stage->scalar_bytes;
     routine.size += stage->size;
     routine.has_loop |= stage->has_loop;
+    routine.is_sweep |= stage->is_sweep;
   }
   routine.ports = std::move(ports);
   routine.make_ = std::move(make);

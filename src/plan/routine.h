@@ -28,6 +28,8 @@ class Routine {
  public:
   // Simplified, with these inputs resized.
   static Routine compiled(const ir::Kernel& lowered, std::span<const ir::Resize> resizes = {});
+  // Of code that is already simplified.
+  explicit Routine(ir::Kernel simplified);
   // Exactly as lowered, and so needing every operand.
   static Routine interpreted(const ir::Kernel& lowered);
   // Copies its first operand to its second, without a kernel.
@@ -45,7 +47,8 @@ class Routine {
   // Whether a call over this space is so small that launching it costs more than running it.
   bool is_batchable(const Shape& space) const {
     constexpr uint64_t kLoopWeight = 8;
-    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_copy();
+    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_copy() &&
+           !is_sweep;
   }
 
   uint64_t id;  // unique in the process
@@ -56,10 +59,10 @@ class Routine {
   ir::FloatMode float_mode = ir::FloatMode::Default;
   bool has_loop = false;
   bool reduces = false;
+  bool is_sweep = false;  // it has Neighbours
 
  private:
   Routine();
-  explicit Routine(ir::Kernel simplified);
 
   mutable std::shared_ptr<const ir::Kernel> code_;
   std::function<ir::Kernel()> make_;

@@ -39,9 +39,10 @@ struct Box {
 
 // What a call does with one operand. An operand that is not used has only a box, for its extents.
 struct Access {
-  uint32_t reads = kNone;   // a value
-  uint32_t writes = kNone;  // a value: a new one, or `reads`
-  uint32_t box = kNone;     // none stands for the whole value
+  uint32_t reads = kNone;     // a value
+  uint32_t writes = kNone;    // a value: a new one, or `reads`
+  uint32_t box = kNone;       // none stands for the whole value
+  bool is_congruent = false;  // it reads a whole value that has the extents of the call's space
 
   bool is_in_place() const { return writes != kNone && writes == reads; }
   bool makes_value() const { return writes != kNone && writes != reads; }

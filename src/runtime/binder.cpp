@@ -19,6 +19,7 @@ backend::Buffer* placeholder() {
 // Whether the kernel reads each element only a few times, so that crossing the bus for it is no
 // worse than an upload.
 bool reads_lightly(const plan::Call& call, const plan::Port& port) {
+  if (call.routine->is_sweep) return false;
   return port.is_positional() || (!call.routine->has_loop && call.space.count() <= kSmallBytes);
 }
 
@@ -150,6 +151,7 @@ Address Binder::destination(const plan::Call& call, uint32_t port) {
 // Only if this call is the last to want the value, each instance sees only its own element of it,
 // and no other output starts from it.
 bool Binder::can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const {
+  if (call.routine->is_sweep) return false;
   if (!is_spent(number) || values_[number]->shape.extents != call.space.extents) return false;
   const std::span<const Access> accesses = window_->accesses_of(call);
   for (uint32_t port = 0; port < accesses.size(); port++) {

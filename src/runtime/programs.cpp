@@ -69,7 +69,10 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
   }
   Entry& entry = entries_[routine.id];
   if (!is_worth_a_look(entry, merger)) return nullptr;
-  if (entry.launch.kernels.empty()) entry.launch.kernels = {routine.code()};
+  if (entry.launch.kernels.empty()) {
+    entry.launch = {routine.is_sweep ? plan::LaunchKind::Sweep : plan::LaunchKind::Map,
+                    {routine.code()}};
+  }
   return consider(entry, steps, merger);
 }
 

@@ -15,7 +15,11 @@ bool merges(const backend::Device& device, PlanMode mode) {
 
 std::optional<plan::MergeLimits> merge_limits(const backend::Device& device, PlanMode mode) {
   if (!merges(device, mode)) return std::nullopt;
-  return plan::MergeLimits{device.traits().max_operands, device.traits().max_scalar_bytes};
+  return plan::MergeLimits{
+      device.traits().max_operands, device.traits().max_scalar_bytes,
+      [&device](std::span<const plan::SweepStage> stages, const plan::Shape& space) {
+        return device.sweep_length(stages, space);
+      }};
 }
 
 }  // namespace
@@ -44,9 +48,7 @@ uint32_t Queue::number(Value& value) {
 void Queue::record(const plan::Routine& routine, const plan::Shape& space,
                    std::span<const Use> uses, std::span<const std::byte> scalars) {
   for (const Use& use : uses) {
-    if (use.reads == nullptr || use.reads->recipe == nullptr) continue;
-    // It is wanted a second time, so it may well be wanted a third.
-    demand(*use.reads);
+    if (use.reads != nullptr && use.reads->recipe != nullptr) demand(*use.reads);
   }
   append(routine, space, uses, scalars);
 }
@@ -58,7 +60,11 @@ void Queue::append(const plan::Routine& routine, const plan::Shape& space,
   window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
   for (const Use& use : uses) {
     plan::Access access;
-    if (use.reads != nullptr) access.reads = number(*use.reads);
+    if (use.reads != nullptr) {
+      access.reads = number(*use.reads);
+      access.is_congruent = use.box == nullptr && use.reads->shape.extents == space.extents;
+      use.reads->was_wanted |= !use.reads->is_pending;
+    }
     if (use.writes != nullptr) {
       access.writes = number(*use.writes);
       use.writes->is_pending = true;
@@ -98,7 +104,11 @@ void Queue::revive(Value& value) {
 }
 
 bool Queue::demand(Value& value) {
-  if (value.recipe != nullptr) revive(value);
+  if (value.recipe != nullptr) {
+    revive(value);
+    value.is_worth_storing = true;
+  }
+  value.was_wanted = true;
   value.is_demanded = value.is_pending;
   return value.is_pending;
 }
@@ -116,9 +126,9 @@ void Queue::flush() {
 void Queue::run_window() {
   if (is_empty()) return;
   for (const Value* value : values_) {
-    window_.fates.push_back(value->references == 1 ? plan::Fate::Dead
-                            : value->is_demanded   ? plan::Fate::Demanded
-                                                   : plan::Fate::Live);
+    window_.fates.push_back(value->references == 1                          ? plan::Fate::Dead
+                            : value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded
+                                                                            : plan::Fate::Live);
   }
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());

@@ -41,6 +41,7 @@ struct Stream : View {
   Value* successor() const {
     Value* next = engine->store.make(box.shape, element_bytes);
     next->is_for_host = was_downloaded;
+    next->is_worth_storing = value->is_worth_storing && (value->is_pending || value->was_wanted);
     return next;
   }
   // Takes over the caller's reference.

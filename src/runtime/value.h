@@ -23,6 +23,8 @@ struct Value {
   bool is_demanded = false;       // the next flush must store it
   bool is_for_host = false;       // it will probably be downloaded
   bool was_read = false;          // by a kernel
+  bool was_wanted = false;        // after the flush that made it
+  bool is_worth_storing = false;  // its stream's last recipe had to be computed after all
   uint64_t bytes = 0;
   Address device;
   Address host;  // only for small values, on a device with its own memory

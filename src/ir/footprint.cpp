@@ -1,0 +1,221 @@
+#include "ir/footprint.h"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/evaluate.h"
+#include "ir/rewriter.h"
+#include "ir/simplify.h"
+
+namespace freshet::ir {
+namespace {
+
+constexpr size_t kMaxSites = 512;
+constexpr size_t kMaxIndexSize = 256;  // values
+constexpr int kMaxProbes = 400;        // ranges tried for one index
+
+// The positions from `first` to `last` read from `index` on, at this slope, before clamping.
+struct Stretch {
+  int64_t first;
+  int64_t last;
+  int64_t index;
+  int64_t slope;
+};
+
+bool matches(const Stretch& stretch, int64_t extent, int step, bool wraps) {
+  const auto agrees_at = [&](int64_t position) {
+    if (position < stretch.first || position > stretch.last) return true;
+    const int64_t index = stretch.index + stretch.slope * (position - stretch.first);
+    const int64_t wanted = wraps ? ((position + step) % extent + extent) % extent : position + step;
+    return std::clamp<int64_t>(index, 0, extent - 1) == std::clamp<int64_t>(wanted, 0, extent - 1);
+  };
+  // The wanted index is straight but near the edges, and rises through the middle. A clamped line
+  // that agrees on two neighbours there is that same line.
+  for (int64_t near = 0; near <= Footprints::kMaxStep + 2; near++) {
+    if (!agrees_at(near) || !agrees_at(extent - 1 - near) || !agrees_at(stretch.first + near) ||
+        !agrees_at(stretch.last - near)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class StencilMaker : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+  // Ahead of all other code, since Neighbours cannot be conditional.
+  void look(const Instr& gather, uint64_t offset) {
+    Value value = builder().read(gather.slot, gather.field);
+    if (offset != 0) {
+      value = builder().emit({.op = Op::Neighbour, .bits = offset, .args = {value}}, value.type);
+    }
+    seen_[&gather] = value;
+  }
+
+ protected:
+  Values rewrite(const Instr& instr) override {
+    if (const auto found = seen_.find(&instr); found != seen_.end()) return {found->second};
+    if (instr.op == Op::Extent && builder().kernel().params[instr.slot].role == Role::Input) {
+      return {builder().space_extent(instr.field)};
+    }
+    return copy(instr, instr.slot);
+  }
+
+ private:
+  std::unordered_map<const Instr*, Value> seen_;
+};
+
+}  // namespace
+
+Footprints::Footprints(const Kernel& kernel) : kernel_(kernel), definitions_(definitions(kernel)) {
+  if (kernel.reduction) return;
+  std::vector<Guard> guards;
+  find_sites(kernel.body, guards);
+  if (sites_.size() > kMaxSites) return;
+  uint64_t refused = 0;
+  for (const Site& site : sites_) {
+    const Values& indices = site.gather->args;
+    candidates_ |= operand_bit(site);
+    for (uint32_t axis = 0; axis < indices.size(); axis++) {
+      const std::optional<Sources> sources = sources_of(indices[axis]);
+      if (!sources || (sources->axes & ~(1U << axis)) != 0) refused |= operand_bit(site);
+    }
+  }
+  candidates_ &= ~refused;
+  for (const Site& site : sites_) {
+    if ((candidates_ & operand_bit(site)) == 0) continue;
+    for (Value index : site.gather->args) deciding_scalars_.merge(sources_of(index)->scalars);
+    for (const Guard& guard : site.guards) {
+      deciding_scalars_.merge(sources_of(guard.condition)->scalars);
+    }
+  }
+}
+
+uint64_t Footprints::operand_bit(const Site& site) const {
+  const uint32_t operand = kernel_.params[site.gather->slot].binding;
+  return operand < 64 ? uint64_t{1} << operand : 0;
+}
+
+// A guard matters if it confines a gather along one axis, as in `x == 0 ? a[n - 1] : a[x - 1]`.
+void Footprints::find_sites(const Block& block, std::vector<Guard>& guards) {
+  for (const Instr& instr : block.instrs) {
+    if (instr.op == Op::Gather) sites_.push_back({&instr, guards});
+    if (instr.op == Op::Loop) find_sites(instr.blocks[0], guards);
+    if (instr.op != Op::If) continue;
+    const std::optional<Sources> sources = sources_of(instr.args[0]);
+    const bool matters = sources && std::has_single_bit(sources->axes);
+    for (const bool holds : {true, false}) {
+      if (matters) guards.push_back({instr.args[0], holds, sources->axes});
+      find_sites(instr.blocks[holds ? 0 : 1], guards);
+      if (matters) guards.pop_back();
+    }
+  }
+}
+
+std::optional<Footprints::Sources> Footprints::sources_of(Value value) const {
+  Sources sources;
+  std::unordered_set<uint32_t> seen;
+  for (Values pending = {value}; !pending.empty();) {
+    const Value next = pending.back();
+    pending.pop_back();
+    if (!seen.insert(next.id).second) continue;
+    const Instr* instr = definitions_[next.id];
+    if (instr == nullptr || seen.size() > kMaxIndexSize) return std::nullopt;
+    if (instr->op == Op::Position) {
+      sources.axes |= 1U << instr->field;
+    } else if (instr->op == Op::Scalar) {
+      sources.scalars.insert(instr->slot);
+    } else if (instr->op == Op::If) {
+      const size_t index = std::ranges::find(instr->results, next) - instr->results.begin();
+      for (const Block& arm : instr->blocks) pending.push_back(arm.yields[index]);
+    } else if (info(instr->op).effect != Effect::None && instr->op != Op::SpaceExtent &&
+               instr->op != Op::Extent) {
+      return std::nullopt;
+    }
+    pending.insert(pending.end(), instr->args.begin(), instr->args.end());
+  }
+  return sources;
+}
+
+Footprints::Offsets Footprints::offsets(const CallFacts& call) const {
+  const bool is_too_long = std::ranges::max(call.extents) > INT32_MAX;
+  uint64_t near =
+      is_too_long || call.extents[kMaxStencilRank] > 1 ? 0 : candidates_ & call.congruent;
+  Offsets offsets;
+  for (const Site& site : sites_) {
+    Offset offset;
+    for (uint32_t axis = 0; axis < kMaxStencilRank && (near & operand_bit(site)) != 0; axis++) {
+      if (call.extents[axis] > 1 && !fit_axis(site, call, axis, offset)) near &= ~operand_bit(site);
+    }
+    offsets.push_back(offset.bits());
+  }
+  for (size_t i = 0; i < sites_.size(); i++) {
+    if ((near & operand_bit(sites_[i])) == 0) offsets[i] = kFar;
+  }
+  return offsets;
+}
+
+bool Footprints::fit_axis(const Site& site, const CallFacts& call, uint32_t axis,
+                          Offset& offset) const {
+  if (axis >= site.gather->args.size()) return false;
+  const Value index = site.gather->args[axis];
+  std::vector<Stretch> stretches;
+  std::vector<std::pair<uint32_t, uint32_t>> ranges = {{0, call.extents[axis] - 1}};
+  for (int probes = 0; !ranges.empty(); probes++) {
+    const auto [first, last] = ranges.back();
+    ranges.pop_back();
+    LineEvaluator evaluator(kernel_, definitions_, call, axis, first, last);
+    bool is_skipped = false;
+    bool is_settled = true;
+    for (const Guard& guard : site.guards) {
+      if (guard.axes != 1U << axis) continue;
+      const std::optional<Line> condition = evaluator.line_of(guard.condition);
+      is_skipped |= condition && (condition->first != 0) != guard.holds;
+      // A guard that keeps changing, like a checkerboard's, is taken to hold.
+      is_settled &= condition || probes > kMaxProbes / 2 || first == last;
+    }
+    if (is_skipped) continue;
+    if (const std::optional<Line> line = evaluator.line_of(index); line && is_settled) {
+      stretches.push_back({first, last, as_integer(index.type, line->first), line->slope});
+      continue;
+    }
+    if (first == last || probes > kMaxProbes) return false;
+    const uint32_t middle = first + (last - first) / 2;
+    ranges.emplace_back(middle + 1, last);
+    ranges.emplace_back(first, middle);
+  }
+  for (int distance = 0; distance <= kMaxStep; distance++) {
+    for (const int step : {-distance, distance}) {
+      for (const bool wraps : {false, true}) {
+        const auto fits = [&](const Stretch& stretch) {
+          return matches(stretch, call.extents[axis], step, wraps);
+        };
+        if (!std::ranges::all_of(stretches, fits)) continue;
+        offset.steps[axis] = static_cast<int8_t>(step);
+        offset.wraps[axis] = wraps;
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+Kernel Footprints::as_stencil(const Offsets& offsets) const {
+  Kernel stencil = without_code(kernel_);
+  Builder builder(stencil);
+  StencilMaker maker(kernel_, builder);
+  for (size_t i = 0; i < sites_.size(); i++) {
+    if (offsets[i] == kFar) continue;
+    Param& param = stencil.params[sites_[i].gather->slot];
+    param.role = Role::Input;
+    param.rank = 0;
+    maker.look(*sites_[i].gather, offsets[i]);
+  }
+  maker.copy_block(kernel_.body);
+  return simplify(stencil);
+}
+
+}  // namespace freshet::ir

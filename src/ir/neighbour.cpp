@@ -1,0 +1,56 @@
+#include "ir/neighbour.h"
+
+#include <cstdlib>
+
+#include "ir/rewriter.h"
+#include "ir/simplify.h"
+
+namespace freshet::ir {
+namespace {
+
+class EdgeExpander : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ protected:
+  Values rewrite(const Instr& instr) override {
+    if (instr.op != Op::Neighbour) return copy(instr, instr.slot);
+    return {expand(mapped(instr.args[0]), Offset::of(instr))};
+  }
+
+ private:
+  Value expand(Value value, Offset offset) {
+    for (uint32_t axis = 0; axis < kMaxRank; axis++) {
+      const int8_t step = offset.steps[axis];
+      if (step == 0 || offset.wraps[axis]) continue;
+      Offset nearer = offset;
+      nearer.steps[axis] = static_cast<int8_t>(step < 0 ? step + 1 : step - 1);
+      offset.wraps[axis] = true;
+      const Value is_inside = stays_inside(axis, step);
+      const Value far = expand(value, offset);
+      return builder().select(is_inside, far, expand(value, nearer));
+    }
+    if (offset.bits() == 0) return value;
+    return builder().emit({.op = Op::Neighbour, .bits = offset.bits(), .args = {value}},
+                          value.type);
+  }
+
+  Value stays_inside(uint32_t axis, int8_t step) {
+    Builder& b = builder();
+    const Value position = b.position(axis);
+    const Value distance = b.integer(Type::I32, std::abs(step));
+    if (step < 0) return b.apply(Op::Le, {distance, position});
+    return b.less(position, b.sub(b.space_extent(axis), distance));
+  }
+};
+
+}  // namespace
+
+Kernel with_wrapping_neighbours(const Kernel& kernel) {
+  Kernel expanded = without_code(kernel);
+  Builder builder(expanded);
+  EdgeExpander(kernel, builder).copy_block(kernel.body);
+  return simplify(expanded);
+}
+
+}  // namespace freshet::ir
