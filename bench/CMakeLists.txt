@@ -24,6 +24,10 @@ endfunction()
 
 bench_program(workloads)
 bench_program(programs)
+bench_program(stencils)
+
+set_target_properties(bench_stencils PROPERTIES EXCLUDE_FROM_ALL OFF)
+freshet_backend_tests(stencils COMMAND bench_stencils tiny ENVIRONMENT FRESHET_PLAN=always)
 
 if(FRESHET_NVCC)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/baselines/baselines.cu)

@@ -22,6 +22,11 @@ Row against_unplanned(const char* name) {
   return {name, {"programs", name}, "unplanned", {"programs", name, kUnplanned}};
 }
 
+Row stencil_against_unplanned(const char* name, double required_speedup) {
+  return {name,  {"stencils", name}, "unplanned", {"stencils", name, kUnplanned},
+          false, required_speedup};
+}
+
 Row against_variant(const char* name, const char* variant) {
   return {name, {"programs", name}, variant, {"programs", variant}};
 }
@@ -51,6 +56,12 @@ std::vector<Row> all_rows() {
       opencl_against_ours("options"),
       against_unplanned("polynomial"),
       against_variant("pipeline", "lockstep"),
+      stencil_against_unplanned("nine-point", 2),
+      stencil_against_unplanned("life", 2),
+      stencil_against_unplanned("wave", 2),
+      stencil_against_unplanned("edges", 1),
+      stencil_against_unplanned("cube", 1),
+      stencil_against_unplanned("n-body", 1),
   };
 }
 
