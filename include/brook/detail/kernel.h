@@ -2,11 +2,35 @@
 #ifndef FRESHET_BROOK_DETAIL_KERNEL_H
 #define FRESHET_BROOK_DETAIL_KERNEL_H
 
+#include <type_traits>
+
 #include "../Stream.h"
 #include "runtime.h"
 
 namespace brook {
 namespace detail {
+
+// For a gather declared with its sizes: a stream of any size, or a host array of that size.
+template <class T, long long... Extents>
+struct SizedGather {
+  SizedGather(const Stream<T>& typed) : handle(typed) {}
+  SizedGather(const stream& untyped) : handle(untyped) {}
+  template <class Other>
+  SizedGather(const Stream<Other>&) = delete;
+
+  template <class Row, class = typename std::enable_if<std::is_same<
+                           typename std::remove_all_extents<Row>::type, T>::value>::type>
+  SizedGather(const Row* array) : handle(shape(Extents...)) {
+    handle.read(array);
+  }
+
+  Stream<T> handle;
+};
+
+template <class T, long long... Extents>
+Argument argument(const SizedGather<T, Extents...>& gather) {
+  return Argument{gather.handle.view(), nullptr, 0};
+}
 
 template <class T>
 Argument argument(const Stream<T>& handle) {

@@ -65,7 +65,7 @@ std::optional<std::string> find_program(const std::string& name) {
   const std::string folders = variable ? variable : "/usr/bin:/bin";
   for (size_t begin = 0, end = 0; begin <= folders.size(); begin = end + 1) {
     end = std::min(folders.find(':', begin), folders.size());
-    const std::string path = (end > begin ? folders.substr(begin, end - begin) : ".") + '/' + name;
+    std::string path = (end > begin ? folders.substr(begin, end - begin) : ".") + '/' + name;
     if (is_program(path)) return path;
   }
   return std::nullopt;
