@@ -11,6 +11,7 @@ void FileScope::parse_kernels() {
   std::deque<Parser> parsers;
   for (uint32_t index = 0; index < outline_.items.size(); ++index) {
     const Item& item = outline_.items[index];
+    if (!item.is_kernel && item.has_body) check_host_function(item.tokens);
     if (!item.is_kernel) continue;
     if (!item.has_body && item.tokens.back().is(";")) {
       prototypes_.insert(item.kernel_name);
@@ -27,6 +28,21 @@ void FileScope::parse_kernels() {
     }
   }
   for (Parser& parser : parsers) parser.parse_kernel_body();
+}
+
+// A parameter such as `out float a<>` shows that the function was meant to be a kernel.
+void FileScope::check_host_function(TokenSpan tokens) {
+  for (size_t at = 1; at + 4 < tokens.size() && !tokens[at].is("{"); ++at) {
+    const bool is_result = tokens[at - 1].is_any({"(", ","}) &&
+                           tokens[at].is_any({"out", "reduce"}) && tokens[at + 1].is_word() &&
+                           tokens[at + 2].is_word() && tokens[at + 3].is_any({"<", "["});
+    if (!is_result) continue;
+    reporter_.report("missing-kernel", tokens.front().location,
+                     fmt::format("only a kernel can have the '{}' parameter '{}'", tokens[at].text,
+                                 tokens[at + 2].text),
+                     "start the definition with 'kernel', or 'reduce' for a reduction");
+    return;
+  }
 }
 
 // Returns whether the item is sound, so far as is known.

@@ -49,6 +49,7 @@ class FileScope {
  private:
   friend class Parser;
 
+  void check_host_function(TokenSpan tokens);
   bool parse_item(uint32_t index);
 
   const Outline& outline_;

@@ -11,6 +11,8 @@ constexpr auto kLongPunctuators = std::to_array<std::string_view>(
      "--",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "->", "::", "##"});
 constexpr std::string_view kPunctuators = "()[]{}<>+-*/%&|^~!=?:;,.#";
 constexpr size_t kMaxRawDelimiter = 16;
+// What code pasted from a web page has in place of a space.
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_newline(char c) { return c == '\n' || c == '\r'; }
@@ -69,6 +71,10 @@ class Lexer {
     at_ = after_splices(end_);
   }
 
+  bool at_word_part() const {
+    return is_word_part(peek()) && !text_.substr(at_).starts_with(kNoBreakSpace);
+  }
+
   void advance() { jump(at_ + 1); }
 
   bool accept(std::string_view spelling) {
@@ -93,6 +99,8 @@ class Lexer {
       if (is_newline(peek()) || is_blank(peek())) {
         next.starts_line |= is_newline(peek());
         advance();
+      } else if (accept(kNoBreakSpace)) {
+        continue;
       } else if (accept("//")) {
         while (!done() && !is_newline(peek())) advance();
       } else if (accept("/*")) {
@@ -127,7 +135,7 @@ class Lexer {
     for (char last = 0;; advance()) {
       const char c = peek();
       const bool in_exponent = last == 'e' || last == 'E' || last == 'p' || last == 'P';
-      const bool continues = is_word_part(c) || c == '.' ||
+      const bool continues = at_word_part() || c == '.' ||
                              ((c == '+' || c == '-') && in_exponent) ||
                              (c == '\'' && is_word_part(peek(1)));
       if (!continues) return TokenKind::Number;
@@ -137,7 +145,7 @@ class Lexer {
 
   TokenKind scan_word() {
     const size_t begin = at_;
-    while (is_word_part(peek())) advance();
+    while (at_word_part()) advance();
     const std::string_view word = text_.substr(begin, end_ - begin);
     const bool is_raw = word.ends_with('R') && is_encoding_prefix(word.substr(0, word.size() - 1));
     if (is_raw && peek() == '"' && skip_raw_string()) return TokenKind::String;

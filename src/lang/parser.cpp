@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 namespace freshet::lang {
 namespace {
 
@@ -97,8 +99,8 @@ void Parser::declare(const Token& name, Symbol symbol) {
 }
 
 const Symbol* Parser::find_local(std::string_view name) const {
-  for (auto outer = scopes_.rbegin(); outer != scopes_.rend(); ++outer) {
-    if (const auto found = outer->names.find(name); found != outer->names.end())
+  for (const Scope& outer : std::views::reverse(scopes_)) {
+    if (const auto found = outer.names.find(name); found != outer.names.end())
       return &found->second;
   }
   return nullptr;
@@ -118,8 +120,8 @@ const Type* Parser::find_type(const Token& name) {
 }
 
 const Type* Parser::find_tag(std::string_view tag) {
-  for (auto outer = scopes_.rbegin(); outer != scopes_.rend(); ++outer) {
-    if (const auto found = outer->tags.find(tag); found != outer->tags.end()) return found->second;
+  for (const Scope& outer : std::views::reverse(scopes_)) {
+    if (const auto found = outer.tags.find(tag); found != outer.tags.end()) return found->second;
   }
   return file_scope_.find_tag(tag);
 }

@@ -46,6 +46,7 @@ inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     {"undefined-kernel"},
     // Declarations.
     {"bad-type"},
+    {"missing-kernel"},
     {"bad-parameter"},
     {"bad-reduction"},
     {"local-stream"},

@@ -34,6 +34,7 @@ TEST(Lexer, ReadsFilesHoweverTheyWereSaved) {
                                8)),
             "a é");
   EXPECT_EQ(expand(std::string("\xfe\xff\0a\xd8\x3d\xde\x00", 8)), "a😀");
+  EXPECT_EQ(expand("kernel\u00a0void 1\u00a0x"), "kernel void 1 x");
   EXPECT_EQ(expand(""), "");
 }
 
