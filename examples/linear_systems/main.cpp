@@ -27,13 +27,13 @@ System random_system(std::mt19937& random) {
   return {static_cast<int>(unknowns), augmented, std::vector<double>(unknowns)};
 }
 
-// The solution arrives by the next brook::finish().
-void start_solving(System& system) {
+// Returns the matrix's last column, where elimination leaves the solution.
+Stream<double> solve(const System& system) {
   const int n = system.unknowns;
   const auto matrix = stream::create<double>(n, n + 1);
   matrix.read(system.augmented.data());
   for (int column = 0; column < n; column++) eliminate(matrix, column, matrix);
-  matrix.domain(int2(n, 0), int2(n + 1, n)).write(system.solution.data(), "async");
+  return matrix.domain(int2(n, 0), int2(n + 1, n));
 }
 
 bool is_solved(const System& system) {
@@ -63,7 +63,9 @@ int main(int argc, char** argv) {
   for (System& system : systems) system = random_system(random);
 
   const auto start = std::chrono::steady_clock::now();
-  for (System& system : systems) start_solving(system);
+  std::vector<Stream<double>> answers(count);
+  for (int i = 0; i < count; i++) answers[i] = solve(systems[i]);
+  for (int i = 0; i < count; i++) answers[i].write(systems[i].solution.data(), "async");
   brook::finish();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
