@@ -1,0 +1,155 @@
+// Compiles every kernel of the conformance tests, the benchmarks and the examples for an H100.
+// That needs no GPU, so the CUDA side of the emitter is exercised on any machine with the toolkit.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <vector>
+
+#include "backend/cuda/compiler.h"
+#include "backend/gpu/driver.h"
+#include "ir/lower/lower.h"
+#include "lang/translate.h"
+#include "plan/routine.h"
+
+namespace freshet::backend {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kArchitecture = 90;
+constexpr plan::grid::Limits kH100 = {.compute_units = 132,
+                                      .max_group_size = 1024,
+                                      .max_groups = {INT32_MAX, 65535, 65535},
+                                      .shuffle_width = 32,
+                                      .shared_bytes = 48 << 10,
+                                      .parameter_bytes = 4096,
+                                      .cache_bytes = 50 << 20,
+                                      .max_allocation = uint64_t{80} << 30,
+                                      .has_raw_pointers = true,
+                                      .has_doubles = true,
+                                      .has_exact_division = true,
+                                      .has_denormals = true,
+                                      .has_64bit_atomics = true,
+                                      .has_device_fence = true,
+                                      .is_nvidia = true};
+
+// A GPU that can compile but not run.
+class CompilingDriver final : public gpu::Driver {
+ public:
+  const std::string& name() const override { return name_; }
+  gpu::Language language() const override { return gpu::Language::Cuda; }
+  const plan::grid::Limits& limits() const override { return kH100; }
+  HostMemory host_memory() const override { return HostMemory::Mapped; }
+
+  std::unique_ptr<gpu::Function> load(const gpu::Source& source, Effort /*effort*/) override {
+    if (compiled.insert(source.text).second) {
+      EXPECT_GT(compiler_.inspect(source, kArchitecture).registers, 0U) << source.text;
+    }
+    return std::make_unique<Function>();
+  }
+
+  std::unique_ptr<Buffer> allocate(uint64_t /*bytes*/, Place /*place*/) override {
+    return std::make_unique<Buffer>();
+  }
+  void zero(Address /*to*/, uint64_t /*bytes*/) override {}
+  void copy(const Rows& /*rows*/) override {}
+  void upload(Address /*to*/, const void* /*from*/, uint64_t /*bytes*/, Ticket /*idle*/) override {}
+  void download(void* /*to*/, Address /*from*/, uint64_t /*bytes*/, Ticket /*ready*/) override {}
+  Ticket submit() override { return 0; }
+  bool has_reached(Ticket /*ticket*/) override { return true; }
+  void wait(Ticket /*ticket*/) override {}
+
+  std::set<std::string> compiled;
+
+ private:
+  struct Function final : gpu::Function {
+    uint32_t max_group_size() const override { return kH100.max_group_size; }
+    uint32_t resident_groups(uint32_t /*group_size*/) const override { return 1; }
+    void launch(const gpu::Dispatch& /*dispatch*/) override { FAIL() << "nothing can run"; }
+  };
+
+  std::string name_ = "H100";
+  cuda::Compiler compiler_;
+};
+
+struct Situation {
+  plan::LaunchKind kind;
+  plan::Shape space;
+  uint32_t margin;  // elements that the operands leave out on each side, as domains do
+};
+
+// Between them they reach the wide, the general and the batched code.
+constexpr Situation kSituations[] = {
+    {plan::LaunchKind::Map, {{4096, 4096, 1, 1}, 2}, 0},
+    {plan::LaunchKind::Map, {{37, 5, 3, 1}, 3}, 1},
+    {plan::LaunchKind::Batch, {{50, 1, 1, 1}, 1}, 0},
+};
+
+void build(Device& device, const std::shared_ptr<const ir::Kernel>& kernel,
+           const Situation& situation) {
+  Buffer memory;
+  std::vector<plan::Operand> operands(kernel->operand_count);
+  for (const ir::Param& param : kernel->params) {
+    if (param.role == ir::Role::Scalar) continue;
+    plan::Shape shape = param.role == ir::Role::Target ? plan::Shape{} : situation.space;
+    if (param.rank > 0) {
+      shape.rank = param.rank;
+      std::fill(shape.extents.begin() + param.rank, shape.extents.end(), 1);
+    }
+    operands[param.binding] = {
+        {&memory, uint64_t{situation.margin} * param.layout.size},
+        shape,
+        {shape.extents[0] + 2 * situation.margin, shape.extents[1], shape.extents[2]}};
+  }
+  const std::vector<std::byte> scalars(kernel->scalar_bytes);
+  const plan::Step step = {0, situation.space, operands.data(), scalars.data()};
+  const plan::Launch launch = {situation.kind, {kernel}};
+  EXPECT_NE(device.build(launch, device.choose(launch, {&step, 1}), Effort::Compile), nullptr);
+}
+
+std::vector<std::string> kernel_files() {
+  std::vector<std::string> files;
+  for (const char* folder : {"tests/conformance", "bench", "examples"}) {
+    for (const auto& entry :
+         fs::recursive_directory_iterator(fs::path(FRESHET_SOURCE_DIR) / folder)) {
+      if (entry.path().extension() == ".br")
+        files.push_back(entry.path().lexically_relative(FRESHET_SOURCE_DIR));
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+using EveryKernel = testing::TestWithParam<std::string>;
+
+TEST_P(EveryKernel, CompilesForAnH100) {
+  std::unique_ptr<CompilingDriver> driver;
+  try {
+    driver = std::make_unique<CompilingDriver>();
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const auto& compiled = driver->compiled;
+  const auto device = gpu::make_device(std::move(driver));
+
+  const fs::path path = fs::path(FRESHET_SOURCE_DIR) / GetParam();
+  const lang::Translation translation = lang::translate_file(path);
+  ASSERT_TRUE(translation.ok());
+  const auto module = lang::load(translation.embedded_source);
+  const auto mode = path.stem() == "fast_math" ? ir::FloatMode::Fast : ir::FloatMode::Default;
+  for (const lang::KernelSignature& signature : translation.kernels) {
+    SCOPED_TRACE(signature.name);
+    const auto routine = plan::Routine::compiled(ir::lower(*module, signature.name, mode));
+    for (const Situation& situation : kSituations) {
+      EXPECT_NO_THROW(build(*device, routine.code(), situation));
+    }
+  }
+  EXPECT_GE(compiled.size(), translation.kernels.size());
+}
+
+INSTANTIATE_TEST_SUITE_P(, EveryKernel, testing::ValuesIn(kernel_files()));
+
+}  // namespace
+}  // namespace freshet::backend
