@@ -1,1 +1,1 @@
-freshet_unit_test(gpu USES gpu cuda opencl vendor check lower lang)
+freshet_unit_test(gpu USES gpu cuda opencl vendor check lower)

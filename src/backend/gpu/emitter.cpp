@@ -33,16 +33,23 @@ typedef unsigned int u32;
 typedef float f32;
 )";
 
-// A device's compiler leaves a loop with several exits rolled unless it is told otherwise.
 constexpr uint32_t kUnrollFactor = 8;
 constexpr uint32_t kMaxUnrolledCost = 32;
 
-bool should_unroll(const ir::Block& body) {
+// How far to unroll a loop, or 0 to leave that to the device's compiler. It would leave a short
+// loop with several exits rolled, and would unroll those that the passes made for ragged ends.
+uint32_t unroll_factor(const ir::Block& body, std::span<const Binding> bindings) {
   uint32_t cost = 0;
+  bool is_ours = false;
   ir::walk(body, [&](const Instr& instr) {
     cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
+    is_ours |=
+        instr.op == Op::Shuffle || instr.op == Op::Barrier ||
+        (accesses_buffer(instr.op) && bindings[instr.slot].memory == Binding::Memory::Changing);
   });
-  return cost < kMaxUnrolledCost && std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 1;
+  if (is_ours) return 1;
+  const bool has_several_exits = std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 1;
+  return has_several_exits && cost < kMaxUnrolledCost ? kUnrollFactor : 0;
 }
 
 class Emitter {
@@ -188,7 +195,8 @@ class Emitter {
     for (size_t i = 0; i < body.params.size(); i++) {
       line("{} c{} = {};", name_of(body.params[i].type), body.params[i].id, spell(instr.args[i]));
     }
-    if (should_unroll(body)) line("#pragma unroll {}", kUnrollFactor);
+    if (const uint32_t factor = unroll_factor(body, threads_.bindings))
+      line("#pragma unroll {}", factor);
     open("for (;;)");
     for (Value param : body.params) define(param, fmt::format("c{}", param.id));
     statements(body, &instr);
