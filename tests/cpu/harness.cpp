@@ -184,9 +184,11 @@ backend::Device& check_device() {
 
 backend::Device& cpu_device() { return *cpu_devices().front(); }
 
-std::unique_ptr<backend::Device> open_cpu(uint32_t threads, uint64_t cache_bytes) {
+std::unique_ptr<backend::Device> open_cpu(uint32_t threads, uint64_t cache_bytes,
+                                          uint64_t own_cache_bytes) {
   setenv("FRESHET_THREADS", std::to_string(threads).c_str(), 1);
-  auto device = backend::cpu::open_device(backend::cpu::host_target(), cache_bytes);
+  auto device =
+      backend::cpu::open_device(backend::cpu::host_target(), own_cache_bytes, cache_bytes);
   unsetenv("FRESHET_THREADS");
   return device;
 }
@@ -197,7 +199,7 @@ const std::vector<backend::Device*>& cpu_devices() {
     const uint32_t widest = backend::cpu::host_target().instruction_set().vector_bytes;
     for (const backend::cpu::Target& target : {kAvx2, kSse}) {
       if (target.instruction_set().vector_bytes >= widest) continue;
-      all.push_back(backend::cpu::open_device(target, 0).release());
+      all.push_back(backend::cpu::open_device(target, 0, 0).release());
     }
     return all;
   }();

@@ -70,7 +70,8 @@ std::unique_ptr<backend::Program> build(backend::Device& device, const KernelPtr
 
 backend::Device& check_device();
 backend::Device& cpu_device();
-std::unique_ptr<backend::Device> open_cpu(uint32_t threads, uint64_t cache_bytes = 1 << 30);
+std::unique_ptr<backend::Device> open_cpu(uint32_t threads, uint64_t cache_bytes = 1 << 30,
+                                          uint64_t own_cache_bytes = 512 << 10);
 
 // The host's own device, then one for each narrower instruction set that it can run.
 const std::vector<backend::Device*>& cpu_devices();

@@ -193,7 +193,7 @@ TEST_F(Map, RunsTheWidestGangsOnAnyHost) {
   backend::cpu::Target target = backend::cpu::host_target();
   if (!target.triple.starts_with("x86_64")) GTEST_SKIP() << "the host is not x86";
   target.features += ",+avx512bw,-avx512f";
-  const auto device = backend::cpu::open_device(target, 0);
+  const auto device = backend::cpu::open_device(target, 0, 0);
   const KernelPtr kernel = simplified(R"(
     kernel void k(int4 a<>, int t[][], int n, out int2 b<>, out int s[][]) {
       int x = instance().x, y = instance().y, sum = 0;

@@ -1,6 +1,6 @@
 freshet_part(cpu USES host)
-file(GLOB emitter CONFIGURE_DEPENDS emit/*.cpp)
-target_sources(freshet_cpu PRIVATE ${emitter})
+file(GLOB parts CONFIGURE_DEPENDS emit/*.cpp sweep/*.cpp)
+target_sources(freshet_cpu PRIVATE ${parts})
 target_link_libraries(freshet_cpu PRIVATE ${CMAKE_DL_LIBS})
 
 # Only the plug-in needs LLVM and oneTBB. Without it the back end reports that it has no device.

@@ -9,7 +9,7 @@
 
 namespace freshet::backend::cpu {
 
-// One operand. For a stream, `first` is the tile's first element and only the first pitch is used.
+// One operand. For a stream, `first` is the tile's first element and the extents are not used.
 struct View {
   std::byte* first;
   std::array<uint64_t, ir::kMaxRank - 1> pitches;  // bytes between neighbours along y, z and w
@@ -35,6 +35,7 @@ struct Tile {
 };
 
 inline constexpr uint32_t kCacheLine = 64;
+inline constexpr uint32_t kMaxLanes = 64;  // in a gang
 
 inline constexpr const char* kRunName = "run";
 using RunFunction = void(const Tile* tile);

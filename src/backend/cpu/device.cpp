@@ -4,6 +4,7 @@
 
 #include "backend/cpu/map.h"
 #include "backend/cpu/reduce.h"
+#include "backend/cpu/sweep/sweep.h"
 #include "backend/host/device.h"
 
 namespace freshet::backend::cpu {
@@ -14,23 +15,24 @@ constexpr uint64_t kBriefWork = 100 * kWorkPerMicrosecond;
 constexpr uint64_t kWorkPerStep = kWorkPerMicrosecond / 40;
 constexpr uint64_t kMaxWeight = 4096;
 
-// Every kernel of a batch has the code that it would have alone, so a new mix compiles nothing.
-class CpuProgram final : public host::HostProgram {
+// Decides how much work there is, and so where it runs. Only running a loop shows how long it is.
+// So the estimate is multiplied by how far it fell short last time, and at first by the most.
+class CpuProgram : public host::HostProgram {
  public:
-  CpuProgram(host::Queue& queue, const plan::Launch& launch, std::vector<Executable> executables,
-             const Team& team, uint64_t cache_bytes)
+  CpuProgram(host::Queue& queue, const plan::Launch& launch, const Team& team, bool has_loops)
       : HostProgram(queue, launch),
-        executables_(std::move(executables)),
         team_(team),
-        cache_bytes_(cache_bytes),
-        has_loops_(
-            std::ranges::any_of(executables_, &Blueprint::has_loops, &Executable::blueprint)),
-        weight_(has_loops_ ? kMaxWeight : 1) {}
+        has_loops_(has_loops),
+        weight_(has_loops ? kMaxWeight : 1) {}
+
+ protected:
+  virtual uint64_t work_of(plan::Steps steps) const = 0;
+  virtual void run_steps(plan::Steps steps, const Team& team) const = 0;
 
  private:
-  bool is_brief(plan::Steps steps) const override { return work_of(steps) * weight_ <= kBriefWork; }
+  bool is_brief(plan::Steps steps) const final { return work_of(steps) * weight_ <= kBriefWork; }
 
-  void execute(plan::Steps steps) override {
+  void execute(plan::Steps steps) final {
     if (!has_loops_) return run_steps(steps, team_);
     const auto start = std::chrono::steady_clock::now();
     run_steps(steps, team_.weighted(weight_));
@@ -40,14 +42,30 @@ class CpuProgram final : public host::HostProgram {
         std::clamp<uint64_t>(microseconds * kWorkPerMicrosecond / work_of(steps), 1, kMaxWeight);
   }
 
-  void run_steps(plan::Steps steps, const Team& team) const {
+  Team team_;
+  bool has_loops_;
+  uint64_t weight_;
+};
+
+// Every kernel of a batch has the code that it would have alone, so a new mix compiles nothing.
+class MapProgram final : public CpuProgram {
+ public:
+  MapProgram(host::Queue& queue, const plan::Launch& launch, const Team& team,
+             std::vector<Executable> executables, uint64_t cache_bytes)
+      : CpuProgram(queue, launch, team,
+                   std::ranges::any_of(executables, &Blueprint::has_loops, &Executable::blueprint)),
+        executables_(std::move(executables)),
+        cache_bytes_(cache_bytes) {}
+
+ private:
+  void run_steps(plan::Steps steps, const Team& team) const override {
     if (steps.size() == 1) return run_step(steps.front(), team);
     team.share(steps.size(), work_of(steps), [&](Runner& runner, uint64_t first, uint64_t count) {
       for (const plan::Step& step : steps.subspan(first, count)) run_small_step(step, runner);
     });
   }
 
-  uint64_t work_of(plan::Steps steps) const {
+  uint64_t work_of(plan::Steps steps) const override {
     uint64_t work = 0;
     for (const plan::Step& step : steps) {
       work += kWorkPerStep + step.space.count() * executables_[step.kernel].blueprint.cost;
@@ -72,24 +90,45 @@ class CpuProgram final : public host::HostProgram {
   }
 
   std::vector<Executable> executables_;
-  Team team_;
   uint64_t cache_bytes_;
-  // Only running a loop shows how long it is. So the estimate of work is multiplied by how far it
-  // fell short last time, and at first by the most.
-  bool has_loops_;
-  uint64_t weight_;
+};
+
+class SweepProgram final : public CpuProgram {
+ public:
+  SweepProgram(host::Queue& queue, const plan::Launch& launch, const Team& team, Sweep sweep,
+               const Resources& resources)
+      : CpuProgram(queue, launch, team, sweep.has_loops()),
+        sweep_(std::move(sweep)),
+        resources_(resources) {}
+
+ private:
+  uint64_t work_of(plan::Steps steps) const override {
+    return kWorkPerStep + steps.front().space.count() * sweep_.load().work;
+  }
+
+  void run_steps(plan::Steps steps, const Team& team) const override {
+    sweep_.run(steps.front(), team, resources_);
+  }
+
+  Sweep sweep_;
+  Resources resources_;
 };
 
 class CpuDevice final : public host::HostDevice {
  public:
-  CpuDevice(Target target, uint64_t cache_bytes)
+  CpuDevice(Target target, uint64_t own_cache_bytes, uint64_t shared_cache_bytes)
       : library_(std::move(target)),
-        cache_bytes_(cache_bytes),
+        resources_{threads(), own_cache_bytes, shared_cache_bytes},
         runners_(threads()),
         pool_(threads()) {}
 
   // The hardware follows only so many streams of addresses at once.
   Traits traits() const override { return {.max_operands = 32}; }
+
+  size_t sweep_length(std::span<const plan::SweepStage> stages,
+                      const plan::Shape& space) const override {
+    return best_sweep_length(stages, space, resources_);
+  }
 
   // Compiled code takes any step: what a variant could promise is cheap to test as it runs.
   plan::Variant choose(const plan::Launch& /*launch*/, plan::Steps /*steps*/) const override {
@@ -98,27 +137,34 @@ class CpuDevice final : public host::HostDevice {
 
   std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& /*variant*/,
                                  Effort effort) override {
+    const Team team(runners_, pool_);
+    if (launch.kind == plan::LaunchKind::Sweep) {
+      std::optional<Sweep> sweep = Sweep::obtain(*launch.kernels.front(), library_, effort);
+      if (!sweep) return nullptr;
+      return std::make_unique<SweepProgram>(queue(), launch, team, std::move(*sweep), resources_);
+    }
     std::vector<Executable> executables;
     for (const auto& kernel : launch.kernels) {
       std::optional<Executable> executable = library_.obtain(*kernel, effort);
       if (!executable) return nullptr;
       executables.push_back(std::move(*executable));
     }
-    return std::make_unique<CpuProgram>(queue(), launch, std::move(executables),
-                                        Team(runners_, pool_), cache_bytes_);
+    return std::make_unique<MapProgram>(queue(), launch, team, std::move(executables),
+                                        resources_.shared_cache_bytes);
   }
 
  private:
   Library library_;
-  uint64_t cache_bytes_;
+  Resources resources_;
   std::vector<Runner> runners_;
   ThreadPool pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(Target target, uint64_t cache_bytes) {
-  return std::make_unique<CpuDevice>(std::move(target), cache_bytes);
+std::unique_ptr<Device> open_device(Target target, uint64_t own_cache_bytes,
+                                    uint64_t shared_cache_bytes) {
+  return std::make_unique<CpuDevice>(std::move(target), own_cache_bytes, shared_cache_bytes);
 }
 
 }  // namespace freshet::backend::cpu

@@ -26,6 +26,14 @@ bool updates_in_place(const Blueprint& blueprint, const plan::Step& step) {
   return false;
 }
 
+View view_of(const plan::Operand& table, uint64_t element_size) {
+  View view{.first = host::pointer_to(table.first), .extents = table.shape.extents};
+  for (uint32_t axis = 1; axis < ir::kMaxRank; axis++) {
+    view.pitches[axis - 1] = table.stride(axis) * element_size;
+  }
+  return view;
+}
+
 void Scratch::grow(uint64_t bytes) {
   release_if_above(0);
   buffer_ = host::allocate_pages(std::bit_ceil(bytes));
@@ -53,12 +61,7 @@ void Runner::bind(const Executable& executable, const plan::Step& step, bool str
   tile_.space = step.space.extents;
 
   for (const Table& table : blueprint.tables) {
-    const plan::Operand& operand = step.operands[table.binding];
-    const uint64_t size = table.element_size;
-    views_[table.binding] = {
-        .first = host::pointer_to(operand.first),
-        .pitches = {operand.stride(1) * size, operand.stride(2) * size, operand.stride(3) * size},
-        .extents = operand.shape.extents};
+    views_[table.binding] = view_of(step.operands[table.binding], table.element_size);
   }
   const auto is_contiguous = [&](const Stream& stream) {
     return step.operands[stream.binding].is_contiguous();

@@ -11,6 +11,8 @@ namespace freshet::backend::cpu {
 // Whether the step stores to a stream that it also loads, under either's name.
 bool updates_in_place(const Blueprint& blueprint, const plan::Step& step);
 
+View view_of(const plan::Operand& table, uint64_t element_size);
+
 // Memory that is kept between steps, so that the steady state allocates nothing.
 class Scratch {
  public:
@@ -45,6 +47,8 @@ class alignas(kCacheLine) Runner {
   // For a reduction's use.
   Scratch leaf;
   Scratch partials;
+  // For a sweep's.
+  Scratch planes;
 
  private:
   // Where a stream really is, while its view shows a copy.

@@ -43,8 +43,15 @@ uint64_t last_level_cache_bytes() {
   return reported > 0 ? std::min(reported, kMost) : kAssumed;
 }
 
+uint64_t own_cache_bytes() {
+  constexpr int64_t kAssumed = 512 << 10;
+  constexpr int64_t kMost = 2 << 20;
+  const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return reported > 0 ? std::min(reported, kMost) : kAssumed;
+}
+
 std::unique_ptr<Device> open_host() {
-  return cpu::open_device(cpu::host_target(), last_level_cache_bytes());
+  return cpu::open_device(cpu::host_target(), own_cache_bytes(), last_level_cache_bytes());
 }
 
 }  // namespace

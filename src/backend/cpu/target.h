@@ -24,4 +24,11 @@ struct Target {
   const InstructionSet& instruction_set() const;
 };
 
+// What work is cut up to suit.
+struct Resources {
+  uint32_t threads;
+  uint64_t own_cache_bytes;     // the largest cache that each core has to itself
+  uint64_t shared_cache_bytes;  // the last level
+};
+
 }  // namespace freshet::backend::cpu

@@ -11,7 +11,6 @@ namespace freshet::backend::host {
 namespace {
 
 constexpr uint64_t kBriefBytes = uint64_t{1} << 20;
-constexpr uint64_t kGuessedIterations = 128;
 // Keeps the product of a cost and a count of instances within 64 bits.
 constexpr uint64_t kMaxCost = uint64_t{1} << 20;
 

@@ -59,6 +59,8 @@ class HostProgram : public Program {
   std::vector<Arity> arities_;
 };
 
+inline constexpr uint64_t kGuessedIterations = 128;
+
 // What one instance costs, given each instruction's cost and guessing the length of each loop.
 uint64_t instance_cost(const ir::Kernel& kernel,
                        const std::function<uint64_t(const ir::Instr&)>& cost_of);

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "ir/neighbour.h"
+
 namespace freshet::backend::cpu {
 namespace {
 
@@ -217,6 +219,7 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
     case Op::Scalar: return {{frame_.scalar(param(), instr.field)}};
     case Op::Read:
       return {{load_field(gang_, param().layout, instr.field, stream_elements(param()))}};
+    case Op::Neighbour: return {{load_neighbour(instr)}};
     case Op::ScatterRead: {
       Selection selection(gang_, frame_, param(), instr.args, lanes_of(instr.args));
       selection.find();
@@ -236,6 +239,19 @@ Lanes Vectorizer::emit_position(uint32_t axis) const {
   }
   if (axis != 0) return {{position}};
   return {{gang_.ramp(position)}, Ramp{position}, true};
+}
+
+// Only the phases of a sweep have these, and their planes are padded.
+Reg Vectorizer::load_neighbour(const ir::Instr& instr) const {
+  const ir::Instr& read = *definitions_[instr.args[0].id];
+  const ir::Param& param = kernel_.params[read.slot];
+  const ir::Offset offset = ir::Offset::of(instr);
+  Reg place = stream_elements(param);
+  for (uint32_t axis = ir::kMaxStencilRank; axis-- > 0;) {
+    const int64_t steps = offset.steps[axis];
+    if (steps != 0) place = code_.advance(place, code_.op("mul", frame_.pitch(param, axis), steps));
+  }
+  return load_field(gang_, param.layout, read.field, place);
 }
 
 // The loads are put off until one is needed, so that no vectors are held across the tests that find

@@ -48,6 +48,7 @@ class Vectorizer {
   size_t emit_scatters(std::span<const ir::Instr> instrs, const Reg& mask);
   Lanes emit_value(const ir::Instr& instr, const Reg& mask);
   Lanes emit_position(uint32_t axis) const;
+  Reg load_neighbour(const ir::Instr& instr) const;
   void begin_gather(const ir::Instr& instr);
   bool awaits_gathers(const ir::Instr& instr) const;
   void finish_gathers();

@@ -1,0 +1,231 @@
+#include "backend/cpu/sweep/phases.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "backend/cpu/sweep/depths.h"
+#include "ir/rewriter.h"
+
+namespace freshet::backend::cpu {
+namespace {
+
+using ir::Op;
+
+ir::Type stored_type(ir::Type type) { return type == ir::Type::Bool ? ir::Type::U8 : type; }
+
+Halo reach_of(const ir::Offset& offset) {
+  Halo reach;
+  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+    const int8_t step = offset.steps[axis];
+    (step < 0 ? reach.before : reach.after)[axis] = std::abs(step);
+  }
+  return reach;
+}
+
+// What the phases written so far, which are the later ones, want of the earlier ones.
+struct Demands {
+  std::map<uint32_t, uint32_t> plane_of;  // by the value's id
+  std::vector<Plane> planes;
+  std::vector<Halo> halos;  // by plane
+};
+
+// Parameters and repeated values appear where they are first used, so that the code owes nothing
+// to the phase's place in the sweep.
+class PhaseWriter : private ir::Rewriter {
+ public:
+  PhaseWriter(const ir::Kernel& sweep, const Depths& depths, Demands& demands, Phase& phase,
+              ir::Builder& builder)
+      : Rewriter(sweep, builder), depths_(depths), demands_(demands), phase_(phase) {}
+
+  void write(uint32_t depth) {
+    std::vector<const ir::Instr*> own;
+    ir::Values made;
+    for (const ir::Instr& instr : source().body.instrs) {
+      if (depths_.of(instr) != depth) continue;
+      own.push_back(&instr);
+      for (const ir::Value result : instr.results) {
+        const auto plane = demands_.plane_of.find(result.id);
+        if (plane == demands_.plane_of.end()) continue;
+        made.push_back(result);
+        phase_.made.push_back(plane->second);
+        phase_.halo.include(demands_.halos[plane->second]);
+      }
+    }
+    for (const ir::Instr* instr : own) {
+      if (instr->results.empty() || !depths_.is_repeated(instr->result())) append(*instr);
+    }
+    ir::Values stored;
+    for (const ir::Value value : made) {
+      provide(value);
+      stored.push_back(as(stored_type(value.type), mapped(value)));
+    }
+    for (size_t i = 0; i < stored.size(); i++) {
+      builder().write(add_plane(phase_.made[i], ir::Role::Output, stored[i].type), 0, stored[i]);
+    }
+  }
+
+ private:
+  ir::Values rewrite(const ir::Instr& instr) override {
+    switch (instr.op) {
+      case Op::Neighbour: return {look_at(instr.args[0], ir::Offset::of(instr))};
+      case Op::Write:
+        phase_.moves_streams = true;
+        builder().write(param_slot(instr), instr.field, look_at(instr.args[0], {}));
+        return {};
+      case Op::Read: phase_.moves_streams = true; [[fallthrough]];
+      case Op::Scalar:
+      case Op::Extent:
+      case Op::Gather: return copy(instr, param_slot(instr));
+      case Op::ArrayLoad:
+      case Op::ArrayStore: return copy(instr, array_slot(instr.slot));
+      default: return copy(instr, instr.slot);
+    }
+  }
+
+  void append(const ir::Instr& instr) {
+    if (instr.op != Op::Neighbour && instr.op != Op::Write) {
+      for (const ir::Value input : depths_.inputs_of(instr)) provide(input);
+    }
+    bind(instr.results, rewrite(instr));
+  }
+
+  void provide(ir::Value value) {
+    if (mapped(value)) return;
+    if (depths_.is_repeated(value)) return append(depths_.definition(value));
+    bind({value}, {look_at(value, {})});
+  }
+
+  // Loads the value from its plane.
+  ir::Value look_at(ir::Value value, const ir::Offset& offset) {
+    const ir::Type type = stored_type(value.type);
+    const auto [entry, is_new] = demands_.plane_of.emplace(value.id, demands_.planes.size());
+    const uint32_t plane = entry->second;
+    if (is_new) {
+      demands_.planes.push_back({ir::size_of(type)});
+      demands_.halos.emplace_back();
+    }
+    const Halo reach = reach_of(offset);
+    demands_.planes[plane].reach.include(reach);
+    demands_.halos[plane].include(phase_.halo + reach);
+
+    ir::Value& read = reads_[plane];
+    if (!read) read = builder().read(add_plane(plane, ir::Role::Input, type), 0);
+    if (reach == Halo{}) return as(value.type, read);
+    const ir::Instr neighbour{.op = Op::Neighbour, .bits = offset.bits(), .args = {read}};
+    return as(value.type, builder().emit(neighbour, type));
+  }
+
+  ir::Value as(ir::Type type, ir::Value value) {
+    return value.type == type ? value : builder().convert(type, value);
+  }
+
+  uint32_t add_plane(uint32_t plane, ir::Role role, ir::Type type) {
+    phase_.operands.push_back({true, plane});
+    return phase_.kernel.add_param({.name = "plane", .role = role, .layout = ir::Layout::of(type)});
+  }
+
+  uint32_t param_slot(const ir::Instr& instr) {
+    const auto [entry, is_new] = params_.emplace(instr.slot, phase_.kernel.params.size());
+    if (!is_new) return entry->second;
+    const ir::Param& param = source().params[instr.slot];
+    if (param.role == ir::Role::Scalar) {
+      phase_.scalars.push_back({param.binding, phase_.kernel.scalar_bytes, param.layout.size});
+    } else {
+      phase_.operands.push_back({false, param.binding});
+    }
+    return phase_.kernel.add_param(param);
+  }
+
+  uint32_t array_slot(uint32_t slot) {
+    const auto [entry, is_new] = arrays_.emplace(slot, phase_.kernel.arrays.size());
+    return is_new ? phase_.kernel.add_array(source().arrays[slot]) : entry->second;
+  }
+
+  const Depths& depths_;
+  Demands& demands_;
+  Phase& phase_;
+  std::map<uint32_t, ir::Value> reads_;  // by plane
+  std::map<uint32_t, uint32_t> params_;  // the phase's slot for each of the sweep's
+  std::map<uint32_t, uint32_t> arrays_;
+};
+
+// Going backwards, a plane takes room at its last use and frees it where it is made.
+void share_room(Pipeline& pipeline) {
+  std::multimap<uint32_t, uint32_t> free;  // offsets by element size
+  std::set<uint32_t> placed;
+  for (size_t i = pipeline.phases.size(); i-- > 0;) {
+    const Phase& phase = pipeline.phases[i];
+    for (const Phase::Operand& operand : phase.operands) {
+      if (!operand.is_plane || !placed.insert(operand.index).second) continue;
+      Plane& plane = pipeline.planes[operand.index];
+      if (const auto room = free.extract(plane.element_size)) {
+        plane.offset = room.mapped();
+      } else {
+        plane.offset = pipeline.bytes_per_instance;
+        pipeline.bytes_per_instance += plane.element_size;
+      }
+    }
+    for (const uint32_t made : phase.made) {
+      free.emplace(pipeline.planes[made].element_size, pipeline.planes[made].offset);
+    }
+  }
+}
+
+// Which axes have a Neighbour that wraps, or one that does not.
+std::array<bool, kSweepRank> axes_that(bool wrap, const ir::Kernel& sweep) {
+  std::array<bool, kSweepRank> axes = {};
+  for (const ir::Instr& instr : sweep.body.instrs) {
+    if (instr.op != Op::Neighbour) continue;
+    const ir::Offset offset = ir::Offset::of(instr);
+    for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+      axes[axis] |= offset.steps[axis] != 0 && offset.wraps[axis] == wrap;
+    }
+  }
+  return axes;
+}
+
+}  // namespace
+
+void Halo::include(const Halo& other) {
+  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+    before[axis] = std::max(before[axis], other.before[axis]);
+    after[axis] = std::max(after[axis], other.after[axis]);
+  }
+}
+
+Halo Halo::operator+(const Halo& other) const {
+  Halo sum = *this;
+  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+    sum.before[axis] += other.before[axis];
+    sum.after[axis] += other.after[axis];
+  }
+  return sum;
+}
+
+Pipeline split_into_phases(const ir::Kernel& sweep) {
+  Pipeline pipeline{.wraps = axes_that(true, sweep)};
+  const std::array<bool, kSweepRank> stops = axes_that(false, sweep);
+  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+    // What lies past an edge can be only one thing.
+    if (pipeline.wraps[axis] && stops[axis]) {
+      return split_into_phases(ir::with_wrapping_neighbours(sweep));
+    }
+  }
+
+  const Depths depths(sweep);
+  Demands demands;
+  for (uint32_t depth = 0; depth <= depths.deepest(); depth++) {
+    Phase phase{.kernel = {.name = sweep.name, .float_mode = sweep.float_mode}};
+    phase.kernel.files = sweep.files;
+    ir::Builder builder(phase.kernel);
+    PhaseWriter(sweep, depths, demands, phase, builder).write(depth);
+    if (!phase.operands.empty()) pipeline.phases.push_back(std::move(phase));
+  }
+  std::ranges::reverse(pipeline.phases);
+  pipeline.planes = std::move(demands.planes);
+  share_room(pipeline);
+  return pipeline;
+}
+
+}  // namespace freshet::backend::cpu

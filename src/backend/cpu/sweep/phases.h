@@ -1,0 +1,67 @@
+// Cuts a sweep's kernel at its Neighbours into phases, each of which can run over a whole tile
+// before the next begins.
+//
+// Values pass between phases in planes: one scalar for each instance of the tile and its halo. The
+// first phase only unpacks the input streams into planes, and the last only packs planes into the
+// outputs. So the steps of a loop become phases with the same code.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "ir/neighbour.h"
+
+namespace freshet::backend::cpu {
+
+inline constexpr uint32_t kSweepRank = ir::kMaxStencilRank;
+
+// A distance around a box of instances, along each axis.
+struct Halo {
+  std::array<uint32_t, kSweepRank> before = {};
+  std::array<uint32_t, kSweepRank> after = {};
+
+  void include(const Halo& other);
+  Halo operator+(const Halo& other) const;
+  bool operator==(const Halo&) const = default;
+};
+
+struct Plane {
+  uint32_t element_size;
+  Halo reach;  // of the Neighbours that look at it
+  // The bytes of each instance that lie before it. Planes that are not needed together share room.
+  uint32_t offset = 0;
+};
+
+struct Phase {
+  struct Operand {
+    bool is_plane;
+    uint32_t index;  // of the plane, or else the sweep's binding
+  };
+  // A scalar parameter's place in the sweep's block and in the phase's own.
+  struct Scalar {
+    uint32_t from;
+    uint32_t to;
+    uint32_t bytes;
+  };
+
+  // Its Neighbours all look at Reads of planes, and never meet an edge.
+  ir::Kernel kernel;
+  std::vector<Operand> operands;  // by binding
+  std::vector<Scalar> scalars;
+  std::vector<uint32_t> made;  // planes
+  Halo halo;                   // how far beyond the tile later phases need them
+  bool moves_streams = false;
+};
+
+struct Pipeline {
+  std::vector<Phase> phases;
+  std::vector<Plane> planes;
+  // Otherwise, all Neighbours stop at that axis's edges.
+  std::array<bool, kSweepRank> wraps = {};
+  uint32_t bytes_per_instance = 0;  // of all the planes' room
+};
+
+// Throws Error if a private array is used on both sides of a Neighbour.
+Pipeline split_into_phases(const ir::Kernel& sweep);
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,45 @@
+// Runs tiles of a sweep on one thread, a phase at a time.
+#pragma once
+
+#include "backend/cpu/sweep/planes.h"
+#include "backend/cpu/sweep/sweep.h"
+
+namespace freshet::backend::cpu {
+
+class TileRunner {
+ public:
+  // All must outlive this. With `streams_stores`, outputs bypass the cache.
+  TileRunner(const Sweep& sweep, const plan::Step& step, const Tiling& tiling, Runner& runner,
+             bool streams_stores);
+
+  // Tiles are numbered in row-major order.
+  void run(uint64_t tile);
+
+ private:
+  // A box that crosses no edge of the space, and the position of its first instance.
+  struct Piece {
+    Box box;
+    Point position;
+  };
+
+  template <class Visit>
+  void for_each_piece(const Box& box, const Visit& visit) const;
+  void move_streams(size_t phase, const Piece& piece);
+  void compute(size_t phase, const Box& box);
+  void compute_gangs(size_t phase, const Piece& piece, uint32_t active_lanes);
+
+  const Sweep& sweep_;
+  const Pipeline& pipeline_;
+  const plan::Step& step_;
+  const Tiling& tiling_;
+  Runner& runner_;
+  bool streams_stores_;
+  Planes planes_;
+  Buffer memory_;  // of the planes
+  std::byte* scalars_;
+  View* views_;
+  plan::Operand* operands_;
+  Tile tile_{};
+};
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,36 @@
+// The cost model of sweeps: how a space is cut into tiles, and how many steps are worth joining.
+#pragma once
+
+#include "backend/cpu/sweep/phases.h"
+#include "backend/cpu/target.h"
+#include "plan/launch.h"
+
+namespace freshet::backend::cpu {
+
+// Tiles start at multiples of this along x, which is a whole number of gangs and of cache lines.
+inline constexpr uint32_t kTileAlignment = 64;
+
+// What a sweep asks of a tile.
+struct Load {
+  Halo halo;                    // of the first phase
+  uint32_t bytes_per_instance;  // in planes
+  uint32_t stream_bytes;        // of each instance, unpacked and packed
+  uint64_t work;                // of each instance, in all the steps
+  uint32_t steps;
+};
+
+struct Tiling {
+  std::array<uint32_t, kSweepRank> size;  // the last tile along an axis may be shorter
+  std::array<uint32_t, kSweepRank> counts;
+  double time;  // an estimate, in one thread's work
+
+  uint64_t count() const { return uint64_t{counts[0]} * counts[1] * counts[2]; }
+};
+
+Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources);
+
+// See Device::sweep_length.
+size_t best_sweep_length(std::span<const plan::SweepStage> stages, const plan::Shape& space,
+                         const Resources& resources);
+
+}  // namespace freshet::backend::cpu

@@ -1,0 +1,267 @@
+// That a sweep gives the bits of its steps run one by one on the interpreter, however it is tiled.
+#include "backend/cpu/sweep/tiling.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cpu/harness.h"
+#include "ir/footprint.h"
+#include "ir/print.h"
+#include "ir/simplify.h"
+#include "ir/splice.h"
+#include "ir/verify.h"
+
+namespace freshet::test {
+namespace {
+
+using namespace backend::cpu;
+using Sweeps = CpuTest;
+
+constexpr std::string_view kNext = "next_";
+
+// Kernels that take turns. An output called next_a is what the following steps get as a, and each
+// step has scalars of its own.
+class Chain {
+ public:
+  Chain(const std::vector<std::string>& sources, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+      ir::Kernel step = *simplified(sources[i % sources.size()]);
+      for (ir::Param& param : step.params) {
+        if (param.role == ir::Role::Scalar) param.name += std::to_string(i);
+      }
+      steps_.push_back(std::make_shared<ir::Kernel>(std::move(step)));
+    }
+  }
+
+  KernelPtr joined() const {
+    std::vector<ir::Kernel> stencils;
+    for (const KernelPtr& step : steps_) {
+      const ir::Footprints footprints(*step);
+      ir::CallFacts call{.extents = {1, 1, 1, 1}, .congruent = UINT64_MAX};
+      std::fill_n(call.extents.begin(), step->params.front().rank, 99);
+      stencils.push_back(footprints.as_stencil(footprints.offsets(call)));
+    }
+    std::vector<const ir::Kernel*> stages;
+    std::vector<ir::Tap> taps;
+    std::map<std::string, int16_t> operands;
+    std::map<std::string, int16_t> writers;
+    for (const ir::Kernel& stencil : stencils) {
+      stages.push_back(&stencil);
+      const std::map<std::string, int16_t> earlier = writers;
+      for (const ir::Param& param : stencil.params) {
+        if (param.role == ir::Role::Scalar) continue;
+        ir::Tap& tap = taps.emplace_back();
+        if (param.role == ir::Role::Output) {
+          writers[param.name.substr(kNext.size())] = static_cast<int16_t>(taps.size() - 1);
+        } else if (earlier.contains(param.name)) {
+          tap.from = earlier.at(param.name);
+        } else {
+          tap.operand = operands.emplace(param.name, operands.size()).first->second;
+        }
+      }
+    }
+    auto next = static_cast<int16_t>(operands.size());
+    for (const auto& [name, tap] : writers) taps[tap].store = next++;
+    return std::make_shared<ir::Kernel>(ir::simplify(ir::splice(stages, taps)));
+  }
+
+  // The bits of each output's last contents.
+  std::map<std::string, std::vector<uint64_t>> stepped(Scene scene) const {
+    std::map<std::string, std::vector<uint64_t>> outputs;
+    for (const KernelPtr& step : steps_) {
+      const Call call(step, scene);
+      call.run(check_device());
+      for (const ir::Param& param : step->params) {
+        if (param.role != ir::Role::Output) continue;
+        outputs[param.name] = call.bits(param.name);
+        scene.contents[param.name.substr(kNext.size())] =
+            [bits = outputs[param.name], fields = param.layout.fields.size()](
+                ir::Type, uint64_t element, uint32_t field) {
+              return bits[element * fields + field];
+            };
+      }
+    }
+    return outputs;
+  }
+
+ private:
+  std::vector<KernelPtr> steps_;
+};
+
+// Caches that make one tile, a few, and the smallest that there can be.
+const std::vector<backend::Device*>& devices() {
+  static const std::vector<backend::Device*> all = {
+      open_cpu(1).release(), open_cpu(3, 0, 24 << 10).release(), cpu_devices().back(),
+      open_cpu(2, 0, 0).release()};
+  return all;
+}
+
+void expect_agreement(const Chain& chain, const std::vector<plan::Shape>& spaces) {
+  const KernelPtr sweep = chain.joined();
+  ASSERT_NE(ir::print(*sweep).find("neighbour"), std::string::npos);
+  for (const Phase& phase : split_into_phases(*sweep).phases) ir::verify(phase.kernel, "phases");
+  std::vector<std::unique_ptr<backend::Program>> programs;
+  for (backend::Device* device : devices()) {
+    programs.push_back(
+        device->build({plan::LaunchKind::Sweep, {sweep}}, {}, backend::Effort::Compile));
+  }
+  for (const plan::Shape& space : spaces) {
+    Scene scene{.space = space, .shapes = {{"table", shape({7})}}};
+    const auto expected = chain.stepped(scene);
+    for (size_t i = 0; i < 2 * programs.size(); i++) {
+      scene.guards_start = i % 2 != 0;
+      const Call call(sweep, scene);
+      call.run(*devices()[i / 2], *programs[i / 2]);
+      for (const auto& [name, bits] : expected) {
+        ASSERT_TRUE(call.bits(name) == bits)
+            << name << " on device " << i / 2 << " over " << testing::PrintToString(space.extents);
+      }
+    }
+  }
+}
+
+std::vector<plan::Shape> grids() {
+  return {shape({1, 1}),  shape({2, 3}),    shape({1, 40}),   shape({70, 1}),
+          shape({17, 9}), shape({128, 24}), shape({131, 37}), shape({200, 5})};
+}
+
+// A kernel whose body knows its position (x, y, z) and the extents (w, h, d) of its stream a.
+std::string kernel(std::string_view params, std::string_view body) {
+  return fmt::format(R"(kernel void k({}) {{
+      int x = instance().x, y = instance().y, z = instance().z;
+      int w = extents(a).x, h = extents(a).y, d = extents(a).z;
+      {}
+    }})",
+                     params, body);
+}
+
+const std::string kHeat = kernel(
+    "float a[][], float s, out float next_a<>",
+    "next_a = 0.2f * (a[y][x] + a[y - 1][x] + a[y + 1][x] + a[y][x - 1] + a[y][x + 1]) + s;");
+
+TEST_F(Sweeps, StopAtEdges) {
+  for (const size_t length : {1, 2, 7, 16}) expect_agreement(Chain({kHeat}, length), grids());
+}
+
+TEST_F(Sweeps, WrapBytesDiagonally) {
+  const std::string life = kernel("uchar a[][], out uchar next_a<>", R"(
+      int sum = 0;
+      for (int i = -1; i <= 1; i++)
+        for (int j = -1; j <= 1; j++) sum += a[(y + h + i) % h][(x + w + j) % w];
+      next_a = (uchar)(sum * 3 + a[y][x]);)");
+  expect_agreement(Chain({life}, 5), grids());
+}
+
+TEST_F(Sweeps, GiveHalosTheirWrappedPosition) {
+  const std::string step =
+      kernel("uint4 a[][], uint2 r<>, int t, out uint4 next_a<>, out uint2 next_r<>", R"(
+      next_r = r.yx * 747796405u + (uint)(x + 1000 * y);
+      next_a = a[y][x];
+      if (((x + y + t) & 1) != 0) {
+        next_a = a[(y + h - 1) % h][x].yzwx + a[(y + 1) % h][x] + a[y][(x + w - 1) % w] +
+                 a[y][(x + 1) % w] * next_r.x;
+      })");
+  expect_agreement(Chain({step}, 4), grids());
+}
+
+TEST_F(Sweeps, TakeLopsidedNeighbourhoodsAndMixedEdges) {
+  const std::string_view params = "double a[][], out double next_a<>";
+  for (const char* body : {"next_a = a[y + 2][(x + 3) % w] - 0.5 * a[y - 1][x];",
+                           "next_a = a[(y + 1) % h][x - 8] - 0.5 * a[y][x + 1];",
+                           "next_a = a[y - 2][(x + 1) % w] - 0.5 * a[(y + 1) % h][x - 2];",
+                           "next_a = a[y + 1][x - 1];"}) {
+    SCOPED_TRACE(body);
+    expect_agreement(Chain({kernel(params, body)}, 3), grids());
+  }
+}
+
+TEST_F(Sweeps, CarryCoefficientsAndEarlierLevels) {
+  const std::string wave =
+      kernel("float a[][], float old<>, short c[][], out float next_a<>, out float next_old<>", R"(
+      next_a = (a[y][x - 1] + a[y + 1][x]) / (float)(c[y][x] + 30) - old + (float)c[y - 1][x + 1];
+      next_old = a[y][x];)");
+  expect_agreement(Chain({wave}, 5), grids());
+}
+
+TEST_F(Sweeps, JoinDifferentKernels) {
+  const std::string edges = kernel("float a[][], out short3 next_e<>",
+                                   "next_e = short3((short)(a[y][x + 1] - a[y][x - 1]), y, 7);");
+  const std::string mix =
+      "kernel void k(float a<>, short3 e<>, float s, out float next_a<>, out float next_u<>) {"
+      "next_a = e.x > 0 ? a : (float)e.y; next_u = s; }";
+  const std::string flat =
+      kernel("float a[][], float u[][], out float next_a<>", "next_a = a[y - 1][x] + u[y][x + 1];");
+  expect_agreement(Chain({kHeat, edges, mix, flat}, 7), grids());
+}
+
+// The loop would not end for a lane that held a negative number or a position past the edge.
+TEST_F(Sweeps, KeepLoopsArraysAndFarGathersInOnePhase) {
+  const std::string step = kernel("int a[][], int table[], out int next_a<>, out int next_b<>", R"(
+      int cells[3];
+      for (int i = 0; i < 3; i++) cells[i] = a[y][(x + w + i - 1) % w] & 7;
+      int count = 0;
+      for (long i = 0; i != cells[y % 3] + w - x; i++) count += table[i % 9];
+      next_a = count + a[y + 1][x];
+      next_b = cells[x % 3];)");
+  expect_agreement(Chain({step}, 3), {shape({1, 1}), shape({19, 4}), shape({131, 9})});
+}
+
+TEST_F(Sweeps, TakeLines) {
+  const std::string step =
+      kernel("float2 a[], out float2 next_a<>",
+             "next_a = a[(x + w - 1) % w].yx * 0.5f + a[(x + 1) % w] * (x % 2);");
+  expect_agreement(Chain({step}, 9), {shape({1}), shape({5}), shape({64}), shape({5001})});
+}
+
+TEST_F(Sweeps, TakeVolumes) {
+  const std::string step = kernel(
+      "int a[][][], out int next_a<>",
+      "next_a = a[(z + 1) % d][y - 1][x] + 3 * a[(z + d - 1) % d][y][x + 1] + a[z][y + 1][x] + z;");
+  expect_agreement(Chain({step}, 3), {shape({1, 1, 1}), shape({3, 2, 2}), shape({70, 13, 14})});
+}
+
+TEST_F(Sweeps, GiveStepsOneCodeAndTwoPlanes) {
+  const Pipeline pipeline = split_into_phases(*Chain({kHeat}, 12).joined());
+  ASSERT_EQ(pipeline.phases.size(), 14);
+  std::set<std::string> codes;
+  for (const Phase& phase : pipeline.phases) {
+    ir::Kernel kernel = phase.kernel;
+    for (ir::Param& param : kernel.params) param.name.clear();
+    codes.insert(ir::print(kernel));
+  }
+  EXPECT_EQ(codes.size(), 2);  // the step, and the copy that both unpacks and packs
+  EXPECT_EQ(pipeline.bytes_per_instance, 2 * sizeof(float));
+  EXPECT_EQ(pipeline.phases.front().halo, (Halo{{12, 12}, {12, 12}}));
+}
+
+constexpr Resources kLaptop{
+    .threads = 4, .own_cache_bytes = 512 << 10, .shared_cache_bytes = 16 << 20};
+
+size_t length_for(const plan::SweepStage& stage, const plan::Shape& space) {
+  return best_sweep_length(std::vector(32, stage), space, kLaptop);
+}
+
+TEST(SweepModel, JoinsLightStepsAndLeavesHeavyOnes) {
+  plan::SweepStage stage{{1, 1}, {1, 1}, 4, 4, 0, 4, 5};
+  for (const uint32_t side : {64, 131, 4096}) EXPECT_GE(length_for(stage, shape({side, side})), 6);
+  stage.cost = 400;
+  EXPECT_EQ(length_for(stage, shape({4096, 4096})), 1);
+  stage = {{1, 1}, {1, 1}, 4, 4, 0, 4, 5, true};
+  EXPECT_EQ(length_for(stage, shape({4096, 4096})), 1);
+  stage = {{8, 8, 8}, {8, 8, 8}, 6, 8, 0, 8, 7};
+  EXPECT_EQ(length_for(stage, shape({512, 512, 512})), 1);
+}
+
+TEST(SweepModel, FitsTilesToTheCacheAndTheThreads) {
+  const Load load{{{8, 8}, {8, 8}}, 8, 8, 100, 8};
+  const Tiling large = choose_tiling(load, shape({5000, 5000}), kLaptop);
+  EXPECT_LE((large.size[0] + 16) * (large.size[1] + 16) * 8, kLaptop.own_cache_bytes);
+  EXPECT_GE(large.size[0] * large.size[1] * 8, kLaptop.own_cache_bytes / 4);
+  EXPECT_EQ(large.size[0] % kTileAlignment, 0);
+  EXPECT_EQ(choose_tiling(load, shape({200, 200}), kLaptop).count(), kLaptop.threads);
+  EXPECT_EQ(choose_tiling(load, shape({32, 32}), kLaptop).count(), 1);
+}
+
+}  // namespace
+}  // namespace freshet::test
