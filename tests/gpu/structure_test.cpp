@@ -137,6 +137,7 @@ TEST(Structure, OnlySmallUniformTablesAreConstant) {
   grid::Limits limits = kHopper;
   limits.constant_bytes = 64 << 10;
   limits.constant_buffers = 8;
+  limits.is_nvidia = false;
   const auto constant_tables = [&](uint32_t length) {
     const auto threads = lower(R"(
       kernel void k(float t[], float a[], int n, out float o<>) {

@@ -14,7 +14,7 @@ constexpr std::string_view kIntegerSum = "reduce void sum(int a<>, reduce int r<
 // Composes odd affine maps: associative, not commutative, and it forgets no operand.
 constexpr std::string_view kCompose = R"(
   reduce void compose(uint3 a<>, reduce uint3 r<>) {
-    r = uint3(r.x * (a.x | 1u), r.y * (a.x | 1u) + a.y, a.z) | uint3(1u, 0u, 0u);
+    r = uint3((r.x | 1u) * (a.x | 1u), r.y * (a.x | 1u) + a.y, a.z);
   })";
 constexpr std::string_view kStencil = R"(
   kernel void blur(float2 a[][], int size, out float2 b<>) {

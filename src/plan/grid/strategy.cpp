@@ -32,6 +32,8 @@ bool meets_bounds(const Profile& profile, const Step& step) {
 
 bool tables_fit(const ir::Kernel& kernel, const Profile& profile, const Step& step,
                 const Limits& limits) {
+  // NVIDIA's caches serve a uniform read of global memory just as fast.
+  if (limits.is_nvidia) return false;
   // Each table is bound as the whole buffer that they share.
   const uint64_t count = profile.tables.size();
   if (count == 0 || count > kMaxTables || count >= limits.constant_buffers ||
@@ -51,12 +53,14 @@ uint32_t affordable(uint32_t instances, const Profile& profile) {
 }
 
 Strategy map_strategy(const Profile& profile, const Variant& facts, bool is_busy) {
+  // On a flat line every position costs a division, which pays only to regain alignment.
+  const bool prefers_rows = is_busy && facts.rank > 1 && profile.uses_position && facts.rows_aligned;
   Strategy strategy;
   if (facts.rank > 1 && profile.diverges) {
     strategy.tiling = Tiling::Compact;
   } else if (facts.rank > 1 && profile.indexes_by_position) {
     strategy.tiling = Tiling::Blocks;
-  } else if (facts.contiguous) {
+  } else if (facts.contiguous && !prefers_rows) {
     strategy.tiling = Tiling::Flat;
   }
   const bool is_aligned = strategy.tiling == Tiling::Flat ? facts.aligned : facts.rows_aligned;
