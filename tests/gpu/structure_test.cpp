@@ -87,6 +87,13 @@ TEST(Structure, AMaskedIndexIsClampedOnlyIntoAShortTable) {
   EXPECT_EQ(count(lower(kSource, shape({9}), {shape({255})}), Op::Min), 1);
 }
 
+TEST(Structure, NothingIsAssumedOfHugePositions) {
+  constexpr std::string_view kSource =
+      "kernel void k(int t[], out int o<>) { o = t[(uint)instance().x >> 20]; }";
+  EXPECT_EQ(count(lower(kSource, kLong, {shape({2048})}), Op::Min), 0);
+  EXPECT_GT(count(lower(kSource, shape({3'000'000'000}), {shape({2048})}), Op::Min), 0);
+}
+
 TEST(Structure, ALoopOverAGatherNeedsNoClamp) {
   const auto threads = lower(R"(
     kernel void k(float t[], out float o<>) { o = 0; for (int i = 0; i < extents(t).x; i++) o += t[i]; })",

@@ -54,7 +54,8 @@ uint32_t affordable(uint32_t instances, const Profile& profile) {
 
 Strategy map_strategy(const Profile& profile, const Variant& facts, bool is_busy) {
   // On a flat line every position costs a division, which pays only to regain alignment.
-  const bool prefers_rows = is_busy && facts.rank > 1 && profile.uses_position && facts.rows_aligned;
+  const bool prefers_rows =
+      is_busy && facts.rank > 1 && profile.uses_position && facts.rows_aligned;
   Strategy strategy;
   if (facts.rank > 1 && profile.diverges) {
     strategy.tiling = Tiling::Compact;
@@ -109,12 +110,12 @@ Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step&
   const bool is_busy = step.space.count() >= limits.compute_units * kBusyInstancesPerUnit;
   Strategy strategy = kernel.reduction ? fold_strategy(kernel, profile, step, facts, limits)
                                        : map_strategy(profile, facts, is_busy);
-  strategy.covered = meets_bounds(profile, step);
+  const bool narrow = facts.narrow && leaves_headroom(kernel, step);
+  strategy.covered = narrow && meets_bounds(profile, step);
   strategy.tables = is_busy && tables_fit(kernel, profile, step, limits);
 
   const bool ignores_shape =
       !kernel.reduction && strategy.tiling == Tiling::Flat && !profile.uses_position;
-  const bool narrow = facts.narrow && leaves_headroom(kernel, step);
   return {.rank = ignores_shape ? 1 : rounded_rank(facts.rank),
           .contiguous = facts.contiguous,
           .aligned = facts.aligned && (strategy.packed || profile.has_wide_elements),
