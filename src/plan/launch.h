@@ -92,6 +92,8 @@ struct SweepStage {
   uint32_t written_bytes = 0;
   uint32_t cost = 0;  // of its arithmetic, in simple instructions, counting a loop's body once
   bool has_loop = false;
+
+  bool operator==(const SweepStage&) const = default;
 };
 
 // The largest space that a step of a batch may have.

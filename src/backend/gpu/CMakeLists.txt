@@ -1,1 +1,1 @@
-freshet_part(gpu USES backend grid)
+freshet_part(gpu USES backend grid sweep)

@@ -4,6 +4,7 @@
 #include "backend/gpu/copier.h"
 #include "backend/gpu/driver.h"
 #include "backend/gpu/programs.h"
+#include "backend/gpu/sweeps.h"
 #include "plan/grid/strategy.h"
 
 namespace freshet::backend::gpu {
@@ -40,7 +41,10 @@ class Profiles {
 class GpuDevice final : public Device {
  public:
   explicit GpuDevice(std::unique_ptr<Driver> driver)
-      : driver_(std::move(driver)), workspace_(*driver_), copier_(workspace_) {}
+      : driver_(std::move(driver)),
+        workspace_(*driver_),
+        copier_(workspace_),
+        sweeps_(driver_->limits()) {}
 
   // Queued work may still use the workspace.
   ~GpuDevice() override {
@@ -60,14 +64,23 @@ class GpuDevice final : public Device {
             .max_allocation = limits.max_allocation};
   }
 
+  size_t sweep_length(std::span<const plan::SweepStage> stages,
+                      const plan::Shape& space) const override {
+    return sweeps_.length(stages, space);
+  }
+
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
     if (launch.kind == plan::LaunchKind::Batch) return grid::choose_batch(steps);
     const auto& kernel = launch.kernels.front();
+    if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
     return grid::choose_map(*kernel, profiles_.of(kernel), steps.front(), driver_->limits());
   }
 
   std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& variant,
                                  Effort effort) override {
+    if (launch.kind == plan::LaunchKind::Sweep) {
+      return build_sweep(workspace_, *launch.kernels.front(), variant, effort);
+    }
     return build_program(workspace_, launch, variant, effort);
   }
 
@@ -93,6 +106,7 @@ class GpuDevice final : public Device {
   Workspace workspace_;
   Copier copier_;
   mutable Profiles profiles_;
+  mutable SweepChoices sweeps_;
 };
 
 }  // namespace

@@ -19,6 +19,9 @@ class Routine {
     buffers_[index + (arguments_in_memory_ ? 1 : 0)] = address;
   }
 
+  // On one compute unit.
+  uint32_t resident_groups() const { return function_->resident_groups(group_size_); }
+
   // Runs the geometry's groups on the buffers that were last bound.
   void launch(const plan::Step& step, plan::grid::Geometry geometry, Order order);
 

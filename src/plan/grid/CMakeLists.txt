@@ -1,1 +1,2 @@
 freshet_part(grid USES plan)
+add_subdirectory(sweep)

@@ -25,6 +25,10 @@ struct Geometry {
   uint64_t block_length = 1;
   uint64_t parts = 1;  // of each block
   uint64_t part_length = 1;
+
+  // Only for sweeps that stream: band n starts at row n * band_rows - band_shift, or at the top.
+  uint64_t band_rows = 1;
+  uint64_t band_shift = 0;
 };
 
 // Threads in a group: a power of two.

@@ -36,9 +36,11 @@ class Instance : public ir::Rewriter {
   std::vector<ir::Values> reads;
   std::vector<ir::Values> writes;
 
- private:
+ protected:
   ir::Values rewrite(const ir::Instr& instr) override;
+  void move_to(const Site& site) { site_ = site; }
 
+ private:
   ir::Value gather(const ir::Instr& instr);
   void scatter(const ir::Instr& instr);
   Run indexed_element(const ir::Instr& instr);

@@ -18,12 +18,6 @@ constexpr uint64_t kBusyInstancesPerUnit = 1024;
 
 uint32_t rounded_rank(uint32_t rank) { return rank <= 2 ? rank : ir::kMaxRank; }
 
-bool leaves_headroom(const ir::Kernel& kernel, const Step& step) {
-  const auto fits = [](const Shape& shape) { return shape.count() <= kMaxNarrowExtent; };
-  return fits(step.space) &&
-         std::ranges::all_of(std::span(step.operands, kernel.operand_count), fits, &Operand::shape);
-}
-
 bool meets_bounds(const Profile& profile, const Step& step) {
   return !profile.bounds.empty() && std::ranges::all_of(profile.bounds, [&](const Bound& bound) {
     return step.operands[bound.operand].shape.extents[bound.axis] >= bound.extent;
@@ -103,6 +97,12 @@ Strategy fold_strategy(const ir::Kernel& kernel, const Profile& profile, const S
 }
 
 }  // namespace
+
+bool leaves_headroom(const ir::Kernel& kernel, const Step& step) {
+  const auto fits = [](const Shape& shape) { return shape.count() <= kMaxNarrowExtent; };
+  return fits(step.space) &&
+         std::ranges::all_of(std::span(step.operands, kernel.operand_count), fits, &Operand::shape);
+}
 
 Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step& step,
                    const Limits& limits) {

@@ -1,0 +1,88 @@
+#include "backend/gpu/sweeps.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend/gpu/routine.h"
+#include "plan/grid/sweep/cost.h"
+#include "plan/grid/sweep/schedule.h"
+#include "plan/grid/sweep/threads.h"
+
+namespace freshet::backend::gpu {
+namespace {
+
+namespace sweep = plan::grid::sweep;
+
+constexpr size_t kMaxRemembered = 64;
+
+// The latest entry that `matches`, or else a new one.
+template <class Entry, class Matches, class Make>
+const Entry& recall(std::vector<Entry>& entries, const Matches& matches, const Make& make) {
+  const auto found = std::find_if(entries.rbegin(), entries.rend(), matches);
+  if (found != entries.rend()) return *found;
+  if (entries.size() == kMaxRemembered) entries.erase(entries.begin());
+  return entries.emplace_back(make());
+}
+
+class SweepProgram final : public Program {
+ public:
+  SweepProgram(std::unique_ptr<Routine> routine, const sweep::Cover& cover, uint32_t compute_units)
+      : routine_(std::move(routine)),
+        cover_(cover),
+        places_(uint64_t{compute_units} * std::max(routine_->resident_groups(), 1U)) {}
+
+  void run(plan::Steps steps, Order order) override {
+    const plan::Step& step = steps.front();
+    size_t index = 0;
+    for (const plan::grid::Binding& binding : routine_->bindings()) {
+      routine_->bind(index++, step.operands[binding.operand].first);
+    }
+    routine_->launch(step, cover_.geometry(step.space, places_), order);
+  }
+
+ private:
+  std::unique_ptr<Routine> routine_;
+  sweep::Cover cover_;
+  uint64_t places_;
+};
+
+}  // namespace
+
+size_t SweepChoices::length(std::span<const plan::SweepStage> stages, const plan::Shape& space) {
+  const auto matches = [&](const Length& entry) {
+    return entry.space == space && std::ranges::equal(entry.stages, stages);
+  };
+  const auto make = [&] {
+    return Length{
+        {stages.begin(), stages.end()}, space, sweep::best_length(stages, space, limits_)};
+  };
+  return recall(lengths_, matches, make).length;
+}
+
+plan::Variant SweepChoices::choose(const std::shared_ptr<const ir::Kernel>& kernel,
+                                   const plan::Step& step) {
+  const auto matches = [&](const Choice& entry) {
+    return entry.space == step.space && entry.kernel.lock() == kernel;
+  };
+  const auto make = [&] {
+    return Choice{kernel, step.space, sweep::best_cover(*kernel, step.space, limits_)};
+  };
+  return sweep::variant_of(*kernel, step, recall(choices_, matches, make).cover);
+}
+
+std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& kernel,
+                                     const plan::Variant& variant, Effort effort) {
+  const plan::grid::Limits& limits = workspace.driver.limits();
+  const sweep::Cover cover{sweep::Blocking::of(variant), variant.rank,
+                           sweep::Schedule(kernel, std::nullopt).reach()};
+  if (!cover.is_viable()) {
+    throw Error(
+        fmt::format("{} has no group large enough for this sweep", workspace.driver.name()));
+  }
+  auto routine = Routine::load(workspace, sweep::threads_of(kernel, variant, limits), effort);
+  if (!routine) return nullptr;
+  return std::make_unique<SweepProgram>(std::move(routine), cover, limits.compute_units);
+}
+
+}  // namespace freshet::backend::gpu

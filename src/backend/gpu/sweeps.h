@@ -1,0 +1,38 @@
+// Chooses and builds sweeps.
+#pragma once
+
+#include "backend/gpu/workspace.h"
+#include "plan/grid/sweep/blocking.h"
+
+namespace freshet::backend::gpu {
+
+// Remembers the cost model's latest answers, since a loop asks the same at every launch.
+class SweepChoices {
+ public:
+  explicit SweepChoices(const plan::grid::Limits& limits) : limits_(limits) {}
+
+  size_t length(std::span<const plan::SweepStage> stages, const plan::Shape& space);
+  plan::Variant choose(const std::shared_ptr<const ir::Kernel>& kernel, const plan::Step& step);
+
+ private:
+  struct Length {
+    std::vector<plan::SweepStage> stages;
+    plan::Shape space;
+    size_t length;
+  };
+  struct Choice {
+    std::weak_ptr<const ir::Kernel> kernel;
+    plan::Shape space;
+    plan::grid::sweep::Cover cover;
+  };
+
+  const plan::grid::Limits& limits_;
+  std::vector<Length> lengths_;
+  std::vector<Choice> choices_;
+};
+
+// As Device::build.
+std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& kernel,
+                                     const plan::Variant& variant, Effort effort);
+
+}  // namespace freshet::backend::gpu

@@ -1,0 +1,26 @@
+// What a sweep asks of the machine for each instance, whatever the blocking.
+#pragma once
+
+#include "plan/grid/sweep/blocking.h"
+
+namespace freshet::plan::grid::sweep {
+
+struct Demand {
+  Reach reach;
+  uint32_t steps = 0;  // that each wait for their neighbours' results
+  uint32_t cost = 0;   // in simple instructions
+  uint32_t read_bytes = 0;
+  uint32_t written_bytes = 0;
+  uint32_t live_words = 0;   // that pass from one step to the next
+  uint32_t held_words = 0;   // in the windows of a strip
+  uint32_t window_rows = 0;  // the longest of those
+  // Words that cross to a neighbour along each axis, counted once for each place that they move.
+  std::array<uint32_t, ir::kMaxStencilRank> passed_words = {};
+
+  // An estimate, before there is a kernel, that takes the stage to feed on the one before.
+  void add(const SweepStage& stage, uint32_t rank);
+};
+
+Demand demand_of(const ir::Kernel& kernel, uint32_t rank);
+
+}  // namespace freshet::plan::grid::sweep

@@ -1,0 +1,42 @@
+// Hands values to the threads of a group that hold nearby cells. Every thread must take part.
+// Past the group's rim there is nobody, and what arrives from there is rubbish.
+#pragma once
+
+#include "plan/grid/sweep/patch.h"
+
+namespace freshet::plan::grid::sweep {
+
+// Whether threads that differ only in x can exchange registers.
+bool shuffles_along_x(const Blocking& blocking, const Limits& limits);
+
+class Relay {
+ public:
+  // What `value` is in the thread that is so many `threads` away.
+  struct Request {
+    ir::Value value;
+    Spot threads;
+  };
+
+  Relay(Frame& frame, const Cover& cover, ir::Value thread);
+
+  bool can_shuffle(const Spot& threads) const { return shuffles_ && threads[1] == 0; }
+  ir::Value shuffle(const Request& request);
+
+  // Through shared memory, with as few barriers as it has room for.
+  ir::Values exchange(std::span<const Request> requests);
+  // Must end the body of a loop that exchanges.
+  void end_trip();
+
+ private:
+  size_t exchange_some(std::span<const Request> requests, ir::Values& answers);
+  ir::Value slot(uint32_t plane, const Spot& threads);
+
+  Frame& frame_;
+  const Blocking& blocking_;
+  ir::Value thread_;
+  bool shuffles_;
+  uint32_t margin_;  // words at each end of shared memory, for the rim to look into
+  uint32_t rounds_ = 0;
+};
+
+}  // namespace freshet::plan::grid::sweep
