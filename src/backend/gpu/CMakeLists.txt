@@ -1,1 +1,1 @@
-freshet_part(gpu USES backend grid sweep)
+freshet_part(gpu USES backend grid reuse sweep)

@@ -5,6 +5,7 @@
 #include "backend/gpu/driver.h"
 #include "backend/gpu/programs.h"
 #include "backend/gpu/sweeps.h"
+#include "plan/grid/reuse/choice.h"
 #include "plan/grid/strategy.h"
 
 namespace freshet::backend::gpu {
@@ -18,22 +19,23 @@ constexpr uint32_t kOwnBuffers = 4;
 // The profiles of the kernels that are still alive.
 class Profiles {
  public:
-  const grid::Profile& of(const std::shared_ptr<const ir::Kernel>& kernel) {
+  struct Entry {
+    std::weak_ptr<const ir::Kernel> kernel;
+    grid::Profile profile;
+    grid::reuse::Options blockings;
+  };
+
+  const Entry& of(const std::shared_ptr<const ir::Kernel>& kernel, const grid::Limits& limits) {
     if (entries_.size() >= sweep_at_) {
       std::erase_if(entries_, [](const auto& entry) { return entry.second.kernel.expired(); });
       sweep_at_ = std::max(sweep_at_, 2 * entries_.size());
     }
     Entry& entry = entries_[kernel.get()];
-    if (entry.kernel.expired()) entry = {kernel, grid::profile_of(*kernel)};
-    return entry.profile;
+    if (entry.kernel.expired()) entry = {kernel, grid::profile_of(*kernel), {*kernel, limits}};
+    return entry;
   }
 
  private:
-  struct Entry {
-    std::weak_ptr<const ir::Kernel> kernel;
-    grid::Profile profile;
-  };
-
   std::unordered_map<const ir::Kernel*, Entry> entries_;
   size_t sweep_at_ = 256;
 };
@@ -73,7 +75,10 @@ class GpuDevice final : public Device {
     if (launch.kind == plan::LaunchKind::Batch) return grid::choose_batch(steps);
     const auto& kernel = launch.kernels.front();
     if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
-    return grid::choose_map(*kernel, profiles_.of(kernel), steps.front(), driver_->limits());
+    const grid::Limits& limits = driver_->limits();
+    const Profiles::Entry& known = profiles_.of(kernel, limits);
+    const plan::Variant plain = grid::choose_map(*kernel, known.profile, steps.front(), limits);
+    return known.blockings.improve(plain, *kernel, steps.front(), limits);
   }
 
   std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& variant,

@@ -5,7 +5,7 @@ namespace {
 
 constexpr Dialect kCuda = {
     .prelude = "typedef long long i64;\ntypedef unsigned long long u64;\n",
-    .entry = "extern \"C\" __global__ void __launch_bounds__({0}) {1}",
+    .entry = "extern \"C\" __global__ void __launch_bounds__({0}, {2}) {1}",
     .uniform_table = "__constant__ ",
     .varying_table = "__device__ const ",
     .shared = "__shared__ ",

@@ -10,7 +10,7 @@ namespace freshet::backend::gpu {
 struct Dialect {
   std::string_view prelude;  // defines the types that the languages name differently
   std::string_view doubles;  // enables them
-  std::string_view entry;    // (group size, name)
+  std::string_view entry;    // (group size, name, resident groups)
 
   // Address spaces.
   std::string_view global;

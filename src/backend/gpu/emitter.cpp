@@ -140,7 +140,7 @@ class Emitter {
       line("}};");
       params.emplace_back("const struct Arguments arguments");
     }
-    line(dialect_.entry, threads_.group_size, kEntry);
+    line(dialect_.entry, threads_.group_size, kEntry, threads_.resident_groups);
     open(fmt::format("({})", fmt::join(params, ", ")));
     for (size_t i = 0; dialect_.passes_offsets && i < threads_.bindings.size(); i++) {
       line("b{0} += o{0};", i);
@@ -233,12 +233,24 @@ class Emitter {
     line("*{} = {};", pointer(instr, words), value);
   }
 
+  // An index is in range, so adding a small constant to reach it did not wrap. Spelled apart,
+  // that constant becomes part of the access instruction.
+  std::string element(const Instr& access) const {
+    const Instr* sum = definitions_[access.args[0].id];
+    const Instr* addend =
+        sum != nullptr && sum->op == Op::Add ? definitions_[sum->args[1].id] : nullptr;
+    if (addend == nullptr || addend->op != Op::Const || addend->bits > UINT16_MAX) {
+      return fmt::format("a{}[{}]", access.slot, spell(access.args[0]));
+    }
+    return fmt::format("(a{} + {})[{}]", access.slot, spell(sum->args[0]), addend->bits);
+  }
+
   void statement(const Instr& instr) {
     const auto arg = [&](size_t i) { return spell(instr.args[i]); };
     switch (instr.op) {
       case Op::Load: return spell_load(instr);
       case Op::Store: return spell_store(instr);
-      case Op::ArrayStore: return line("a{}[{}] = {};", instr.slot, arg(0), arg(1));
+      case Op::ArrayStore: return line("{} = {};", element(instr), arg(1));
       case Op::Barrier: return line("{}", dialect_.barrier);
       case Op::Fence: return line("{}", dialect_.fence);
       case Op::Shuffle:  // only NVIDIA's devices report a shuffle width
@@ -270,8 +282,7 @@ class Emitter {
       case Op::ArrayLoad: {
         const ir::Array& array = code_.arrays[instr.slot];
         const Type held = array.space == ir::Space::Constant ? bits_type(array.type) : array.type;
-        return spell_bitcast(dialect_, array.type, held,
-                             fmt::format("a{}[{}]", instr.slot, spell(instr.args[0])));
+        return spell_bitcast(dialect_, array.type, held, element(instr));
       }
       default: throw std::logic_error(fmt::format("a thread has no {}", info(instr.op).name));
     }
@@ -279,6 +290,7 @@ class Emitter {
 
   const plan::grid::ThreadKernel& threads_;
   const ir::Kernel& code_;
+  std::vector<const Instr*> definitions_ = ir::definitions(code_);
   Dialect dialect_;
   std::string text_;
   uint32_t depth_ = 0;

@@ -7,6 +7,8 @@
 #include "plan/grid/batch.h"
 #include "plan/grid/fold.h"
 #include "plan/grid/map.h"
+#include "plan/grid/reuse/choice.h"
+#include "plan/grid/reuse/threads.h"
 
 namespace freshet::backend::gpu {
 namespace {
@@ -24,6 +26,7 @@ class MapProgram final : public Program {
         limits_(workspace.driver.limits()),
         kernel_(std::move(kernel)),
         variant_(variant),
+        blocking_(grid::reuse::blocking_of(variant)),
         element_bytes_(kernel_->operand_count) {
     for (const ir::Param& param : kernel_->params) {
       if (param.role != ir::Role::Scalar) element_bytes_[param.binding] = param.layout.size;
@@ -31,9 +34,7 @@ class MapProgram final : public Program {
   }
 
   bool load(Effort effort) {
-    const auto threads_of = kernel_->reduction ? grid::fold_threads : grid::map_threads;
-    main_ =
-        Routine::load(workspace_, threads_of(*kernel_, variant_, LaunchKind::Map, limits_), effort);
+    main_ = Routine::load(workspace_, main_threads(), effort);
     if (!main_) return false;
     const auto closing = grid::closing_threads(*kernel_, variant_, limits_);
     if (closing) closing_ = Routine::load(workspace_, *closing, effort);
@@ -42,9 +43,7 @@ class MapProgram final : public Program {
 
   void run(plan::Steps steps, Order order) override {
     const Step& step = steps.front();
-    grid::Geometry geometry = kernel_->reduction
-                                  ? fold_geometry(*kernel_, step, LaunchKind::Map, limits_)
-                                  : map_geometry(step, grid::Strategy::of(variant_), limits_);
+    grid::Geometry geometry = main_geometry(step);
     launch(*main_, step, geometry, order);
     if (!closing_) return;
     geometry.groups = geometry.tiles;
@@ -52,6 +51,18 @@ class MapProgram final : public Program {
   }
 
  private:
+  grid::ThreadKernel main_threads() const {
+    if (kernel_->reduction) return grid::fold_threads(*kernel_, variant_, LaunchKind::Map, limits_);
+    if (blocking_ != nullptr) return blocked_threads(*kernel_, variant_, *blocking_, limits_);
+    return grid::map_threads(*kernel_, variant_, LaunchKind::Map, limits_);
+  }
+
+  grid::Geometry main_geometry(const Step& step) const {
+    if (kernel_->reduction) return fold_geometry(*kernel_, step, LaunchKind::Map, limits_);
+    if (blocking_ != nullptr) return blocking_->geometry(step.space);
+    return map_geometry(step, grid::Strategy::of(variant_), limits_);
+  }
+
   void launch(Routine& routine, const Step& step, const grid::Geometry& geometry, Order order) {
     size_t index = 0;
     uint32_t tables = 0;
@@ -90,6 +101,7 @@ class MapProgram final : public Program {
   const grid::Limits& limits_;
   std::shared_ptr<const ir::Kernel> kernel_;
   plan::Variant variant_;
+  const grid::reuse::Blocking* blocking_;
   std::vector<uint32_t> element_bytes_;  // by operand
   std::unique_ptr<Routine> main_;
   std::unique_ptr<Routine> closing_;

@@ -39,11 +39,11 @@ class Instance : public ir::Rewriter {
  protected:
   ir::Values rewrite(const ir::Instr& instr) override;
   void move_to(const Site& site) { site_ = site; }
+  Run indexed_element(const ir::Instr& instr);
 
  private:
   ir::Value gather(const ir::Instr& instr);
   void scatter(const ir::Instr& instr);
-  Run indexed_element(const ir::Instr& instr);
   ir::Value clamped(ir::Value index, uint32_t param, uint32_t axis);
   ir::Value divide(const ir::Instr& instr);
   ir::Value call_library(const ir::Instr& instr);

@@ -24,7 +24,8 @@ struct Strategy {
   bool covered = false;   // the operands meet the profile's bounds
   bool tables = false;    // the profile's tables are in constant memory
   bool split = false;     // several groups share each of a reduction's blocks
-  uint16_t spare = 0;
+  uint8_t blocking = 0;   // if not 0, the tiling and instances are those of reuse/choice.h
+  uint8_t spare = 0;
 
   static Strategy of(const Variant& variant) { return std::bit_cast<Strategy>(variant.strategy); }
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }

@@ -38,6 +38,7 @@ struct ThreadKernel {
   std::vector<Binding> bindings;
   std::vector<Argument> arguments;
   uint32_t group_size = 1;
+  uint32_t resident_groups = 0;  // that should share a compute unit's registers; 0 for any number
 
   const ir::Layout& argument_layout() const { return code.params.back().layout; }
 };

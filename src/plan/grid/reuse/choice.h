@@ -1,0 +1,34 @@
+// Decides whether a Map launch is blocked, and how. The decision travels in Strategy::blocking.
+#pragma once
+
+#include <vector>
+
+#include "plan/grid/limits.h"
+#include "plan/grid/reuse/blocking.h"
+
+namespace freshet::plan::grid::reuse {
+
+// The blockings that fit one kernel and speed it up. Worked out once for each kernel.
+class Options {
+ public:
+  Options() = default;
+  Options(const ir::Kernel& kernel, const Limits& limits);
+
+  // A blocked variant if one should beat the plain variant on this step, or else the plain one.
+  Variant improve(const Variant& plain, const ir::Kernel& kernel, const Step& step,
+                  const Limits& limits) const;
+
+ private:
+  struct Option {
+    uint8_t number;
+    double time;  // of one thread, where the plain map's takes 1
+    bool stages;
+  };
+
+  std::vector<Option> options_;
+};
+
+// Null for a plain variant.
+const Blocking* blocking_of(const Variant& variant);
+
+}  // namespace freshet::plan::grid::reuse

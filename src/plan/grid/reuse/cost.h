@@ -1,0 +1,19 @@
+// What a blocking would cost one thread, roughly.
+#pragma once
+
+#include "plan/grid/limits.h"
+#include "plan/grid/reuse/study.h"
+
+namespace freshet::plan::grid::reuse {
+
+struct Cost {
+  double time = 0;         // in simple instructions, with a guess at the trips of each loop
+  uint32_t size = 0;       // of the code, likewise
+  uint32_t registers = 0;  // that hold what the cells carry and gather, where that is most
+  bool stages = false;
+};
+
+Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking,
+             const Limits& limits);
+
+}  // namespace freshet::plan::grid::reuse

@@ -1,0 +1,19 @@
+// Gives each thread of a Map launch a block of instances, which load once what they have in
+// common. Every instance gets the bits that it would get alone.
+#pragma once
+
+#include "plan/grid/limits.h"
+#include "plan/grid/reuse/blocking.h"
+#include "plan/grid/thread_kernel.h"
+
+namespace freshet::plan::grid::reuse {
+
+// Whether instances have no state but their values, and no effect but their Writes.
+bool can_block(const ir::Kernel& kernel);
+
+// The variant must be narrow, with no congruent operand. If it is `packed`, each run along x is
+// aligned, and lies wholly inside the space or wholly outside.
+ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
+                             const Blocking& blocking, const Limits& limits);
+
+}  // namespace freshet::plan::grid::reuse
