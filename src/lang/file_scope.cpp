@@ -46,7 +46,15 @@ void FileScope::check_host_function(TokenSpan tokens) {
 }
 
 // Returns whether the item is sound, so far as is known.
-bool FileScope::parse_item(uint32_t index) {
+bool FileScope::parse_item(std::string_view name, const Declared& declared) {
+  const uint32_t index = declared.item;
+  // A global name is the right one for every kernel that is itself global.
+  if (declared.has_namesake && (declared.in_namespace || outline_.has_kernel_in_namespace) &&
+      ambiguous_names_.insert(name).second) {
+    reporter_.report("redefinition", outline_.items[index].tokens.front().location,
+                     fmt::format("'{}' is also declared in another namespace", name),
+                     "kernels ignore namespaces, so rename one of the two");
+  }
   if (used_items_.insert(index).second &&
       !Parser(outline_.items[index], *this, nullptr).parse_file_declaration()) {
     broken_items_.insert(index);
@@ -62,7 +70,7 @@ std::optional<Meaning> FileScope::meaning_of(std::string_view name) const {
 const Symbol* FileScope::find(std::string_view name) {
   const std::optional<Meaning> meaning = meaning_of(name);
   if (meaning != Meaning::Type && meaning != Meaning::Constant) return nullptr;
-  if (!parse_item(outline_.names.at(name).item) && !scope_.names.contains(name)) {
+  if (!parse_item(name, outline_.names.at(name)) && !scope_.names.contains(name)) {
     scope_.names[name] =
         meaning == Meaning::Type
             ? Symbol{.type = error_type()}
@@ -75,7 +83,7 @@ const Symbol* FileScope::find(std::string_view name) {
 const Type* FileScope::find_tag(std::string_view tag) {
   const auto declared = outline_.tags.find(tag);
   if (declared == outline_.tags.end()) return nullptr;
-  if (!parse_item(declared->second.item)) return error_type();
+  if (!parse_item(tag, declared->second)) return error_type();
   const auto found = scope_.tags.find(tag);
   return found == scope_.tags.end() ? nullptr : found->second;
 }

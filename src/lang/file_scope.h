@@ -50,7 +50,7 @@ class FileScope {
   friend class Parser;
 
   void check_host_function(TokenSpan tokens);
-  bool parse_item(uint32_t index);
+  bool parse_item(std::string_view name, const Declared& declared);
 
   const Outline& outline_;
   Module& module_;
@@ -58,6 +58,7 @@ class FileScope {
   Scope scope_;
   std::unordered_map<std::string_view, const Function*> kernels_;
   std::set<std::string_view> prototypes_;
+  std::set<std::string_view> ambiguous_names_;  // each is reported once
   std::set<uint32_t> used_items_;
   std::set<uint32_t> broken_items_;
   std::unordered_map<const Type*, const Item*> struct_items_;

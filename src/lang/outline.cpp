@@ -10,6 +10,8 @@ constexpr size_t kMaxHeadTokens = 32;
 
 bool is_marker(const Token& token) { return token.is_any({"kernel", "reduce"}); }
 
+bool is_usable(Meaning meaning) { return meaning == Meaning::Type || meaning == Meaning::Constant; }
+
 size_t skip_attribute(TokenSpan tokens, size_t at) {
   if (!token_at(tokens, at).is("Attribute") || !token_at(tokens, at + 1).is("[")) return at;
   return skip_brackets(tokens.first(std::min(tokens.size(), at + 4 * kMaxHeadTokens)), at + 1);
@@ -52,6 +54,7 @@ class Outliner {
       const std::optional<Item> kernel = kernel_at(tokens_, at_);
       const Item& item = outline_.items.emplace_back(kernel ? *kernel : host_item());
       if (!item.is_kernel) declare_names(item.tokens);
+      outline_.has_kernel_in_namespace |= item.is_kernel && in_namespace();
       at_ += item.tokens.size();
     }
     return std::move(outline_);
@@ -89,7 +92,7 @@ class Outliner {
     size_t at = at_;
     while (at < tokens_.size() && !token(at).is("}")) {
       const Token& first = token(at);
-      const bool names_attribute = at > 0 && token(at - 1).is_any({"__attribute__", "alignas"});
+      const bool names_attribute = at > 0 && is_attribute(token(at - 1));
       is_initialised |=
           first.is("=") && !token(at_).is("template") && !token(at - 1).is("operator");
       is_function |= first.is("(") && !is_initialised && !names_attribute;
@@ -107,7 +110,12 @@ class Outliner {
     const Declared declared{meaning, static_cast<uint32_t>(outline_.items.size() - 1),
                             in_namespace()};
     const auto [entry, is_new] = table.emplace(name.text, declared);
-    if (!is_new && (entry->second.in_namespace || !declared.in_namespace)) entry->second = declared;
+    if (is_new) return;
+    const Declared earlier = entry->second;
+    if (earlier.in_namespace || !declared.in_namespace) entry->second = declared;
+    entry->second.has_namesake =
+        earlier.has_namesake || (is_usable(earlier.meaning) && is_usable(meaning) &&
+                                 (earlier.in_namespace || declared.in_namespace));
   }
 
   void declare_names(TokenSpan item) {
@@ -145,14 +153,18 @@ class Outliner {
 
   // Returns the index of the specifier's last token, or of its opening brace.
   size_t declare_tag(TokenSpan item, size_t keyword) {
-    const size_t tag = keyword + (token_at(item, keyword + 1).is_word() ? 1 : 0);
+    // Kernels can use neither a scoped enum nor an attribute, and are told so by name.
+    const bool is_scoped = token_at(item, keyword + 1).is_any({"class", "struct"});
+    size_t head = keyword + (is_scoped ? 1 : 0);
+    if (is_attribute(token_at(item, head + 1))) head = skip_brackets(item, head + 2) - 1;
+    const size_t tag = head + (token_at(item, head + 1).is_word() ? 1 : 0);
     size_t open = tag + 1;
     if (token_at(item, open).is(":")) {
       while (open < item.size() && !item[open].is("{")) ++open;
     }
     if (!token_at(item, open).is("{")) return open - 1;
-    if (tag != keyword) declare(outline_.tags, item[tag], Meaning::Type);
-    if (!item[keyword].is("enum")) return open;
+    if (tag != head) declare(outline_.tags, item[tag], Meaning::Type);
+    if (!item[keyword].is("enum") || is_scoped) return open;
     for (size_t at = open + 1; at < item.size() && !item[at].is("}");
          at = skip_brackets(item, at)) {
       if (item[at - 1].is_any({"{", ","})) declare(outline_.names, item[at], Meaning::Constant);
@@ -172,6 +184,8 @@ bool is_qualifier(const Token& token) {
   return token.is_any({"const", "constexpr", "static", "extern", "inline", "register", "volatile",
                        "thread_local", "mutable", "__inline", "__inline__"});
 }
+
+bool is_attribute(const Token& token) { return token.is_any({"__attribute__", "alignas"}); }
 
 bool is_builtin_type_word(const Token& token) {
   return token.is_any({"signed", "unsigned"}) || find_builtin_type(token.text) != nullptr;

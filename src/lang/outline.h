@@ -21,12 +21,14 @@ struct Declared {
   Meaning meaning;
   uint32_t item;
   bool in_namespace;
+  bool has_namesake = false;  // a type or a constant, and one of the two is in a namespace
 };
 
 struct Outline {
   std::vector<Item> items;
   std::unordered_map<std::string_view, Declared> names;  // all but kernels
   std::unordered_map<std::string_view, Declared> tags;   // of structs and enums
+  bool has_kernel_in_namespace = false;
 };
 
 Outline outline_of(TokenSpan tokens);
@@ -36,6 +38,8 @@ std::optional<Item> kernel_at(TokenSpan tokens, size_t at);
 
 // Words such as `static` and `const`, which may stand beside a type without being one.
 bool is_qualifier(const Token& token);
+// `alignas` or `__attribute__`.
+bool is_attribute(const Token& token);
 // `int`, `unsigned`, `float4` and the like.
 bool is_builtin_type_word(const Token& token);
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "lang/foreign_names.h"
 #include "lang/parser.h"
 
 namespace freshet::lang {
@@ -10,12 +11,6 @@ std::optional<Operator> compound_operator(const Token& token) {
   if (token.kind != TokenKind::Punctuator || !token.text.ends_with('=')) return std::nullopt;
   const OperatorInfo* info = find_operator(token.text.substr(0, token.text.size() - 1));
   return info == nullptr || is_comparison(info->op) ? std::nullopt : std::optional(info->op);
-}
-
-bool is_cuda_or_opencl(const Token& name) {
-  return name.is_any({"threadIdx", "blockIdx", "blockDim", "gridDim", "__syncthreads",
-                      "get_global_id", "get_local_id", "get_group_id", "get_global_size",
-                      "get_local_size"});
 }
 
 }  // namespace
@@ -75,7 +70,13 @@ Expr* Parser::parse_unary() {
   const Type* type = parse_type_name();
   expect(")");
   if (peek().is("{") && !type->is_void()) return parse_postfix(parse_initialiser(type));
-  return check_.cast(parse_unary(), type, first.location);
+  Expr* operand = parse_unary();
+  if (type->is_vector() && operand->kind == Expr::Kind::Comma) {
+    return check_.fail("bad-operand", first.location,
+                       "this cast would fill the vector with the last value in the list",
+                       fmt::format("to build a vector, write {}(...)", spell(type)));
+  }
+  return check_.cast(operand, type, first.location);
 }
 
 bool Parser::starts_cast() { return peek().is("(") && starts_type(1) && !peek(2).is("("); }
@@ -182,6 +183,7 @@ Expr* Parser::parse_call() {
 Expr* Parser::parse_name() {
   const Token& name = take();
   const Symbol* symbol = find_local(name.text);
+  if (symbol != nullptr) skip_declarator_brackets(name);
   if (symbol == nullptr && name.is_any({"true", "false"}))
     return check_.integer(Scalar::Bool, name.is("true") ? 1 : 0, name.location);
   if (symbol == nullptr) symbol = file_scope_.find(name.text);
@@ -191,7 +193,21 @@ Expr* Parser::parse_name() {
     --at_;
     expected("an expression");
   }
-  return unknown_name(name);
+  Expr* unknown = unknown_name(name);
+  // What follows the name of a namespace or a template would only add syntax errors.
+  if (peek().is("::") || name.text.ends_with("_cast")) throw SyntaxError();
+  return unknown;
+}
+
+// People repeat a parameter's declaration when they use it: `f(a<>)`, `f(table[][])`.
+void Parser::skip_declarator_brackets(const Token& name) {
+  const size_t first = at_;
+  while ((peek().is("<") && peek(1).is(">")) || (peek().is("[") && peek(1).is("]"))) at_ += 2;
+  if (at_ == first) return;
+  const Token& open = item_.tokens[first];
+  reporter_.report("syntax", open.location,
+                   fmt::format("'{}' belongs only in a declaration", open.is("<") ? "<>" : "[]"),
+                   fmt::format("write just '{}'", name.text));
 }
 
 Expr* Parser::unknown_name(const Token& name) {
@@ -214,12 +230,12 @@ Expr* Parser::unknown_name(const Token& name) {
         fmt::format("'{}' is a function of the host, which kernels cannot call", name.text),
         "start its definition with 'kernel'");
   }
-  if (is_cuda_or_opencl(name)) {
+  if (is_thread_builtin(name.text)) {
     return check_.fail(
         "cuda-builtin", location,
         fmt::format("Brook has no '{}': a kernel runs once for each element of its output",
                     name.text),
-        "a parameter 'a<>' is already this element; instance().x and .y give its position");
+        cure_for_foreign_name(name.text));
   }
   if (file_scope_.find_kernel(name.text) != nullptr || find_intrinsic(name.text) != nullptr ||
       name.is("instance")) {

@@ -11,6 +11,10 @@ constexpr uint64_t kMaxScalars = 65536;
 constexpr uint32_t kMaxTypeDepth = 32;
 constexpr size_t kMaxMembers = 1024;
 
+constexpr const char* kCustomLayout = "a struct that kernels use must have C's ordinary layout";
+constexpr const char* kCustomLayoutCure =
+    "remove the attribute, and add members if you want padding";
+
 bool is_integer_word(const Token& token) {
   return token.is_any({"signed", "unsigned", "char", "short", "int", "long"});
 }
@@ -18,6 +22,12 @@ bool is_integer_word(const Token& token) {
 bool is_fixed_type(const Token& token) {
   return token.is_any({"fixed", "fixed2", "fixed3", "fixed4", "shortfixed", "shortfixed2",
                        "shortfixed3", "shortfixed4"});
+}
+
+bool has_padding(const Type& structure) {
+  size_t filled = 0;
+  for (const Member& member : structure.members) filled += member.type->size;
+  return filled < structure.size;
 }
 
 }  // namespace
@@ -135,6 +145,7 @@ const Type* Parser::parse_tag_use() {
 }
 
 const Type* Parser::parse_struct(Specifiers& specifiers) {
+  if (is_attribute(peek(1))) reject("unsupported", kCustomLayout, kCustomLayoutCure);
   if (!peek(1).is("{") && !peek(2).is("{")) return parse_tag_use();
   const Token& keyword = take();
   const std::string_view tag = peek().is("{") ? "" : expect_name("the struct's name").text;
@@ -146,6 +157,11 @@ const Type* Parser::parse_struct(Specifiers& specifiers) {
     while (!accept("}")) {
       if (!accept(";")) parse_members(structure);
     }
+  }
+  if (is_attribute(peek())) reject("unsupported", kCustomLayout, kCustomLayoutCure);
+  if (keyword.packing != 0 && keyword.packing < structure.alignment && has_padding(structure)) {
+    reporter_.report("unsupported", keyword.location, kCustomLayout,
+                     "move it out of reach of #pragma pack, and repack the data on the host");
   }
   if (structure.members.empty()) {
     reporter_.report("bad-type", keyword.location, "a struct needs at least one member");

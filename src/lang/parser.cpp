@@ -5,6 +5,8 @@
 
 #include <ranges>
 
+#include "lang/foreign_names.h"
+
 namespace freshet::lang {
 namespace {
 
@@ -127,6 +129,7 @@ const Type* Parser::find_tag(std::string_view tag) {
 }
 
 std::string Parser::suggest_name(std::string_view name) const {
+  if (std::string cure = cure_for_foreign_name(name); !cure.empty()) return cure;
   std::vector<std::string_view> names;
   for (const Scope& outer : scopes_) {
     for (const auto& [local, symbol] : outer.names) names.push_back(local);

@@ -124,6 +124,7 @@ class Parser {
   Exprs parse_arguments();
   Expr* parse_call();
   Expr* parse_name();
+  void skip_declarator_brackets(const Token& name);
   Expr* unknown_name(const Token& name);
 
   const Item& item_;

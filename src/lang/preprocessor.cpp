@@ -40,6 +40,19 @@ constexpr std::string_view kPredefined = R"(
 #define LONG_MIN LLONG_MIN
 #define LONG_MAX LLONG_MAX
 #define ULONG_MAX ULLONG_MAX
+#define INT8_MIN SCHAR_MIN
+#define INT8_MAX SCHAR_MAX
+#define UINT8_MAX UCHAR_MAX
+#define INT16_MIN SHRT_MIN
+#define INT16_MAX SHRT_MAX
+#define UINT16_MAX USHRT_MAX
+#define INT32_MIN INT_MIN
+#define INT32_MAX INT_MAX
+#define UINT32_MAX UINT_MAX
+#define INT64_MIN LLONG_MIN
+#define INT64_MAX LLONG_MAX
+#define UINT64_MAX ULLONG_MAX
+#define SIZE_MAX ULLONG_MAX
 #define FLT_MIN 0x1p-126f
 #define FLT_MAX 0x1.fffffep127f
 #define FLT_EPSILON 0x1p-23f
@@ -161,7 +174,11 @@ class Preprocessor {
         close_file();
         continue;
       }
-      if (!starts_directive(tokens[at]) && is_active()) return tokens[at++];
+      if (!starts_directive(tokens[at]) && is_active()) {
+        Token token = tokens[at++];
+        token.packing = packings_.back();
+        return token;
+      }
       const TokenSpan run = run_at(tokens, at);
       at += run.size();
       if (!starts_directive(run.front())) {
@@ -171,6 +188,19 @@ class Preprocessor {
       }
     }
     return {};
+  }
+
+  // `pack(2)`, `pack()`, `pack(push)`, `pack(push, 2)` or `pack(pop)`.
+  void pack(TokenSpan line) {
+    const Token& first = token_at(line, 4);
+    if (first.is("push")) packings_.push_back(packings_.back());
+    if (first.is("pop") && packings_.size() > 1) packings_.pop_back();
+    if (first.is(")")) packings_.back() = 0;
+    for (const Token& token : line) {
+      if (token.kind != TokenKind::Number) continue;
+      // No type is aligned to more than 8.
+      packings_.back() = token.is_any({"1", "2", "4"}) ? token.text.front() - '0' : 0;
+    }
   }
 
   void close_file() {
@@ -208,6 +238,7 @@ class Preprocessor {
       renumber(line);
     } else if (name.is("pragma")) {
       if (token_at(line, 2).is("once")) read_once_.insert(open_.back().index);
+      if (token_at(line, 2).is("pack")) pack(line);
     } else if (name.is("error")) {
       if (!is_guessing()) reporter_.report("error-directive", name.location, spell(line));
     } else if (!name.is_any({"warning", "include_next", "import", "ident"}) && !is_guessing()) {
@@ -341,6 +372,7 @@ class Preprocessor {
   std::map<Identity, uint32_t> known_files_;
   std::set<uint32_t> entered_;
   std::set<uint32_t> read_once_;
+  std::vector<uint8_t> packings_ = {0};
   size_t reread_tokens_ = 0;
   bool has_unread_headers_ = false;
 };

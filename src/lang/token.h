@@ -22,6 +22,7 @@ struct Token {
   bool starts_line = false;
   bool follows_space = false;
   bool never_expands = false;  // names a macro, but was met during that macro's own expansion
+  uint8_t packing = 0;         // the most alignment that #pragma pack allows here; 0 for any
 
   bool is(std::string_view spelling) const { return text == spelling; }
   bool is_any(std::initializer_list<std::string_view> spellings) const {

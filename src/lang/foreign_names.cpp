@@ -1,0 +1,65 @@
+#include "lang/foreign_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "lang/type.h"
+
+namespace freshet::lang {
+namespace {
+
+struct Foreign {
+  std::string_view names;  // each between spaces
+  std::string_view cure;
+  bool is_thread_builtin = false;
+};
+
+constexpr auto kForeign = std::to_array<Foreign>({
+    {" threadIdx blockIdx blockDim gridDim get_global_id get_local_id get_group_id get_global_size"
+     " get_local_size ",
+     "a parameter 'a<>' is already this element; instance().x and .y give its position", true},
+    {" __syncthreads barrier ",
+     "end the kernel here and call another: each call sees all that earlier ones wrote", true},
+    {" atomicAdd atomicMin atomicMax atomic_add atomic_inc atomic_min atomic_max ",
+     "write each contribution to a stream, and combine them with a 'reduce' kernel"},
+    {" rand random drand48 ",
+     "hash instance() with a seed, or keep a generator's state in a stream"},
+    {" malloc calloc new ", "use a local array of constant size, or a stream from the host"},
+    {" fma fmaf mad ", "write a * b + c, which is fused into one rounding"},
+    {" mix ", "write lerp(a, b, t)"},
+    {" hypot hypotf ", "write length(float2(x, y))"},
+    {" log1p log1pf ", "write log(1 + x), which is less exact near 0"},
+    {" expm1 expm1f ", "write exp(x) - 1, which is less exact near 0"},
+    {" rint rintf lround nearbyint ", "round() takes halves away from zero"},
+    {" static_cast ", "write a cast as in C: (float)x"},
+    {" auto ", "name the variable's type"},
+    {" std ", "kernels cannot use the C++ library; write max, sqrt and the like without 'std::'"},
+});
+
+const Foreign* find_foreign(std::string_view name) {
+  const std::string word = fmt::format(" {} ", name);
+  const auto found = std::ranges::find_if(kForeign, [&](const Foreign& foreign) {
+    return foreign.names.find(word) != std::string_view::npos;
+  });
+  return found == kForeign.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool is_thread_builtin(std::string_view name) {
+  const Foreign* foreign = find_foreign(name);
+  return foreign != nullptr && foreign->is_thread_builtin;
+}
+
+std::string cure_for_foreign_name(std::string_view name) {
+  for (const std::string_view prefix : {"make_", "convert_"}) {
+    if (name.starts_with(prefix) && find_builtin_type(name.substr(prefix.size())) != nullptr)
+      return fmt::format("write {}(...)", name.substr(prefix.size()));
+  }
+  const Foreign* foreign = find_foreign(name);
+  return std::string(foreign == nullptr ? "" : foreign->cure);
+}
+
+}  // namespace freshet::lang
