@@ -2,6 +2,8 @@
 #ifndef FRESHET_BROOK_STREAM_H
 #define FRESHET_BROOK_STREAM_H
 
+#include <type_traits>
+
 #include "VectorDataType.h"
 #include "detail/runtime.h"
 #include "detail/shape.h"
@@ -89,6 +91,17 @@ class stream {
   detail::View* view_;
 };
 
+namespace detail {
+
+// Whether host elements suit a kernel that wants T. Kernels know an enum only as an integer.
+template <class Given, class T>
+constexpr bool suits() {
+  return std::is_same<Given, T>::value ||
+         (std::is_enum<Given>::value && std::is_integral<T>::value && sizeof(Given) == sizeof(T));
+}
+
+}  // namespace detail
+
 // A stream of T. New streams hold zeros.
 template <class T>
 class Stream : public stream {
@@ -101,7 +114,7 @@ class Stream : public stream {
 
   // An untyped handle is taken on trust; a stream of another type is refused.
   Stream(const stream& untyped) : stream(untyped) {}
-  template <class Other>
+  template <class Other, class = typename std::enable_if<!detail::suits<Other, T>()>::type>
   Stream(const Stream<Other>&) = delete;
 
   template <class Start, class End>

@@ -68,6 +68,30 @@ TEST_F(Brcc, WritesNothingWhenItFails) {
 
 using GeneratedCode = Sandbox;
 
+TEST_F(GeneratedCode, TakesEnumsAndLivesBesideTheStandardAlgorithms) {
+  write("k.br", R"(#include <algorithm>
+using namespace std;
+enum Mode { Off, On, High };
+enum Small : unsigned char { Low = 1, Top = 200 };
+kernel void copy(Mode a<>, out Mode b<>) { b = a; }
+kernel void transform(Mode m<>, Small table[3], out int r<>) { r = table[m]; }
+reduce void max(int a<>, reduce int r<>) { if (a > r) r = a; }
+static_assert(!is_convertible<Stream<Small>, Stream<int>>::value, "another size");
+static_assert(!is_convertible<Stream<Mode>, Stream<float>>::value, "not an integer");
+int main() {
+  const Mode modes[] = {Off, On};
+  const Small table[] = {Low, Top, Low};
+  Mode a<2>, b<2>;
+  int looked_up<2>, most = 0;
+  streamRead(a, modes);
+  copy(a, b);
+  transform(b, table, looked_up);
+  max(looked_up, most);
+  printf("%d %d", most, max(3, 4));
+})");
+  EXPECT_TRUE(printed(freshet({"run", "k.br"}), "200 4"));
+}
+
 TEST_F(GeneratedCode, FilesShareHeadersThatHoldKernelsStreamsAndStructs) {
   write("lib/cell.h", "typedef struct { int a; char b; } Cell;");
   write("lib/plain.h", "#pragma once\nenum { kPlain = 4 };\n");

@@ -13,13 +13,12 @@ namespace detail {
 // For a gather declared with its sizes: a stream of any size, or a host array of that size.
 template <class T, long long... Extents>
 struct SizedGather {
-  SizedGather(const Stream<T>& typed) : handle(typed) {}
-  SizedGather(const stream& untyped) : handle(untyped) {}
-  template <class Other>
+  SizedGather(const stream& given) : handle(given) {}
+  template <class Other, class = typename std::enable_if<!suits<Other, T>()>::type>
   SizedGather(const Stream<Other>&) = delete;
 
-  template <class Row, class = typename std::enable_if<std::is_same<
-                           typename std::remove_all_extents<Row>::type, T>::value>::type>
+  template <class Row, class = typename std::enable_if<
+                           suits<typename std::remove_all_extents<Row>::type, T>()>::type>
   SizedGather(const Row* array) : handle(shape(Extents...)) {
     handle.read(array);
   }

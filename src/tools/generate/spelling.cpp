@@ -18,6 +18,16 @@ constexpr std::string_view kReservedWords =
     " static_cast template this thread_local throw try typeid typename typeof using virtual xor"
     " xor_eq ";
 
+// Algorithms that `using namespace std` brings in, and that are likely names for a kernel. `move`
+// and `swap` are left out: overloading would silently choose the library's.
+constexpr std::string_view kAlgorithms =
+    " accumulate clamp copy count distance equal fill find generate iota max merge min partition"
+    " reduce replace reverse rotate sample search shuffle sort transform unique ";
+
+bool is_listed(std::string_view words, const std::string& name) {
+  return words.find(' ' + name + ' ') != std::string_view::npos;
+}
+
 }  // namespace
 
 std::string string_literal(std::string_view bytes) {
@@ -55,15 +65,14 @@ std::string guarded(const std::string& macro, const std::string& text) {
 }
 
 std::string host_name(const std::string& kernel) {
-  const bool reserved = kReservedWords.find(' ' + kernel + ' ') != std::string_view::npos;
-  return reserved ? kernel + '_' : kernel;
+  return is_listed(kReservedWords, kernel) ? kernel + '_' : kernel;
 }
 
-// Asking the libraries is exact where a list of names would not be. libm depends on libc, so its
+// Asking the C libraries is exact where a list of names would not be. libm depends on libc, so its
 // handle searches both.
 bool is_library_name(const std::string& name) {
   static void* const libraries = dlopen("libm.so.6", RTLD_LAZY);
-  return dlsym(libraries, name.c_str()) != nullptr;
+  return is_listed(kAlgorithms, name) || dlsym(libraries, name.c_str()) != nullptr;
 }
 
 }  // namespace freshet::tools

@@ -19,7 +19,7 @@ std::string guarded(const std::string& macro, const std::string& text);
 // What host code calls a kernel: its name, with an underscore added if C++ reserves it.
 std::string host_name(const std::string& kernel);
 
-// Whether the C library has a global of this name, which an object would collide with.
+// Whether the C or C++ library has something of this name, which an object would collide with.
 bool is_library_name(const std::string& name);
 
 }  // namespace freshet::tools
