@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/abi.h"
+#include "backend/cpu/stack.h"
 #include "backend/host/device.h"
 #include "ir/uniformity.h"
 #include "ir/usage.h"
@@ -14,10 +15,12 @@ using ir::Op;
 
 constexpr uint64_t kMaxStackArrayBytes = 16 << 10;
 
-// Two vectors in flight hide most latencies. Kernels with wide values take one, since they would
-// run out of registers. A loop that only builds up a value or two, with all lanes in step, is
-// bound by latency alone and has registers for four.
-uint32_t vectors_in_flight(const ir::Kernel& kernel) {
+struct Profile {
+  bool is_wide;   // its values take many registers
+  bool is_light;  // it has loops, and all only build up one value with every lane in step
+};
+
+Profile profile_of(const ir::Kernel& kernel) {
   const ir::Uniformity uniformity(kernel);
   const auto varies = [&](ir::Value value) { return uniformity.varies_along(value, 0); };
   bool is_wide = false;
@@ -35,7 +38,7 @@ uint32_t vectors_in_flight(const ir::Kernel& kernel) {
       is_wide |= kernel.params[instr.slot].layout.size > 4;
     }
   });
-  return (has_loop && loops_are_light ? 4 : 2) / (is_wide ? 2 : 1);
+  return {is_wide, has_loop && loops_are_light};
 }
 
 // Most gathers become plain loads.
@@ -46,9 +49,14 @@ uint64_t cost_of(const ir::Instr& instr) {
 }  // namespace
 
 Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions)
-    : lanes(vectors_in_flight(kernel) * instructions.vector_bytes / 4),
-      operand_count(kernel.operand_count),
-      cost(host::instance_cost(kernel, cost_of)) {
+    : operand_count(kernel.operand_count), cost(host::instance_cost(kernel, cost_of)) {
+  // Two vectors in flight hide most latencies; with wide values, registers allow only one. A light
+  // loop is bound by latency alone, and takes twice the lanes unless it can take several rows.
+  const Profile profile = profile_of(kernel);
+  lanes = (profile.is_wide ? 1 : 2) * instructions.vector_bytes / 4;
+  height = best_height(kernel, lanes, instructions);
+  if (profile.is_light && height == 1) lanes *= 2;
+
   std::vector<bool> is_table(kernel.params.size());
   ir::walk(kernel, [&](const ir::Instr& instr) {
     uses_position |= instr.op == Op::Position || instr.op == Op::InputPosition;

@@ -27,7 +27,8 @@ struct Table {
 struct Blueprint {
   Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions);
 
-  uint32_t lanes;  // in a gang; a power of two
+  uint32_t lanes;   // in a gang; a power of two
+  uint32_t height;  // rows that a gang takes together, where a tile has that many left
   uint32_t operand_count;
   std::vector<Stream> streams;  // a reduction's target is not among them
   std::vector<Table> tables;

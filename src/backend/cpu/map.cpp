@@ -26,8 +26,9 @@ void run_map(const Executable& executable, const plan::Step& step, const Team& t
   const uint64_t instances = step.space.count();
   const uint64_t width = step.space.extents[0];
   const bool streams_stores = should_stream(blueprint, step, cache_bytes);
-  const bool keeps_rows = blueprint.uses_position && instances >= kManyRows * width;
-  const uint64_t grain = keeps_rows ? width : kAlignedRun;
+  const uint64_t enough_rows = blueprint.height > 1 ? 2 * blueprint.height : kManyRows;
+  const bool keeps_rows = blueprint.uses_position && instances >= enough_rows * width;
+  const uint64_t grain = keeps_rows ? blueprint.height * width : kAlignedRun;
   team.share(divide_up(instances, grain), instances * blueprint.cost,
              [&](Runner& runner, uint64_t first, uint64_t count) {
                runner.bind(executable, step, streams_stores);

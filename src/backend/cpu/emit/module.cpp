@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "backend/cpu/emit/vectorizer.h"
+#include "backend/cpu/stack.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -43,16 +44,17 @@ class Partial {
   std::vector<Variable> fields_;
 };
 
-void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blueprint) {
+// There is at least one row from `first` to `end`.
+void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+               const Blueprint& blueprint, const Reg& first, const Reg& end) {
   Assembler& code = gang.code;
-  const Frame frame(code);
   Vectorizer vectorizer(gang, frame, kernel, blueprint);
-  code.repeat(long_constant(0), frame.rows(), 1, [&](const Reg& row) {
+  code.repeat(first, end, 1, [&](const Reg& row) {
     code.repeat(long_constant(0), frame.width(), gang.lanes, [&](const Reg& column) {
       const std::vector<Reg> element = vectorizer.emit_body(column, row);
       if (!kernel.reduction) return;
       const ir::Param& target = kernel.params[kernel.reduction->target];
-      const Reg place = vectorizer.stream_elements(target);
+      const Reg place = vectorizer.stream_elements(kernel.reduction->target);
       const Partial partial(gang, element);
       code.when(frame.accumulates(), [&] {
         partial.set(vectorizer.emit_combine(load_all(gang, target.layout, place), element));
@@ -60,6 +62,34 @@ void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& bluep
       store_all(gang, target.layout, partial.get(), place);
     });
   });
+}
+
+// The same for a multiple of the blueprint's height.
+void emit_stacked_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+                       const Blueprint& blueprint, const Reg& end) {
+  Assembler& code = gang.code;
+  const ir::Kernel stacked = stack_rows(kernel, blueprint.height);
+  Vectorizer vectorizer(gang, frame, stacked, blueprint, blueprint.height);
+  code.repeat(long_constant(0), end, blueprint.height, [&](const Reg& row) {
+    code.repeat(long_constant(0), frame.width(), gang.lanes,
+                [&](const Reg& column) { vectorizer.emit_body(column, row); });
+  });
+}
+
+void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blueprint) {
+  Assembler& code = gang.code;
+  const Frame frame(code);
+  const Reg top = long_constant(0);
+  const Reg rows = frame.rows();
+  if (blueprint.height == 1) {
+    emit_rows(gang, frame, kernel, blueprint, top, rows);
+  } else {
+    const Reg rest = code.op("sub", rows, code.op("urem", rows, blueprint.height));
+    code.when(code.compare("ne", rest, top),
+              [&] { emit_stacked_rows(gang, frame, kernel, blueprint, rest); });
+    code.when(code.compare("ne", rest, rows),
+              [&] { emit_rows(gang, frame, kernel, blueprint, rest, rows); });
+  }
   // Stores that bypass the cache are not otherwise ordered before the news that the tile is done.
   code.when(frame.streams_stores(), [&] { code.fence(); });
 }

@@ -28,12 +28,13 @@ bool is_worth_skipping(const ir::Block& arm) {
 }  // namespace
 
 Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
-                       const Blueprint& blueprint)
+                       const Blueprint& blueprint, uint32_t height)
     : gang_(gang),
       code_(gang.code),
       frame_(frame),
       kernel_(kernel),
       blueprint_(blueprint),
+      params_per_row_(kernel.params.size() / height),
       uniformity_(kernel),
       definitions_(ir::definitions(kernel)),
       arrays_(gang, frame, kernel, blueprint),
@@ -60,8 +61,10 @@ std::vector<Reg> Vectorizer::emit_combine(const std::vector<Reg>& earlier,
   return regs(combine.yields);
 }
 
-Reg Vectorizer::stream_elements(const ir::Param& param) const {
-  const Reg offset = code_.op("mul", row_, frame_.pitch(param, 1));
+Reg Vectorizer::stream_elements(uint32_t slot) const {
+  const ir::Param& param = kernel_.params[slot];
+  const Reg row = code_.op("add", row_, slot / params_per_row_);
+  const Reg offset = code_.op("mul", row, frame_.pitch(param, 1));
   return code_.element_at(code_.advance(frame_.first(param), offset), column_, param.layout.size);
 }
 
@@ -218,7 +221,7 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
     case Op::Extent: return {{frame_.extent(param(), instr.field)}};
     case Op::Scalar: return {{frame_.scalar(param(), instr.field)}};
     case Op::Read:
-      return {{load_field(gang_, param().layout, instr.field, stream_elements(param()))}};
+      return {{load_field(gang_, param().layout, instr.field, stream_elements(instr.slot))}};
     case Op::Neighbour: return {{load_neighbour(instr)}};
     case Op::ScatterRead: {
       Selection selection(gang_, frame_, param(), instr.args, lanes_of(instr.args));
@@ -246,7 +249,7 @@ Reg Vectorizer::load_neighbour(const ir::Instr& instr) const {
   const ir::Instr& read = *definitions_[instr.args[0].id];
   const ir::Param& param = kernel_.params[read.slot];
   const ir::Offset offset = ir::Offset::of(instr);
-  Reg place = stream_elements(param);
+  Reg place = stream_elements(read.slot);
   for (uint32_t axis = ir::kMaxStencilRank; axis-- > 0;) {
     const int64_t steps = offset.steps[axis];
     if (steps != 0) place = code_.advance(place, code_.op("mul", frame_.pitch(param, axis), steps));
@@ -289,7 +292,7 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
   for (size_t i = 0; i < written.size(); i++) {
     if (written[i]) fields[i] = reg(written[i]);
   }
-  const Reg place = stream_elements(param);
+  const Reg place = stream_elements(slot);
   if (!std::ranges::find(blueprint_.streams, param.binding, &Stream::binding)->is_loaded) {
     store_fields(gang_, param.layout, fields, place, frame_.streams_stores());
     return;

@@ -15,8 +15,9 @@ namespace freshet::backend::cpu {
 
 class Vectorizer {
  public:
+  // With a height, the kernel is one that stack_rows made.
   Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
-             const Blueprint& blueprint);
+             const Blueprint& blueprint, uint32_t height = 1);
 
   // Runs the body for the gang at this place in the tile (both are i64), stores its outputs, and
   // returns its yields.
@@ -25,7 +26,7 @@ class Vectorizer {
   std::vector<Reg> emit_combine(const std::vector<Reg>& earlier, const std::vector<Reg>& later);
 
   // Where a stream has the element of the current gang's first lane.
-  Reg stream_elements(const ir::Param& param) const;
+  Reg stream_elements(uint32_t slot) const;
 
  private:
   struct OpenLoop {
@@ -66,6 +67,7 @@ class Vectorizer {
   const Frame& frame_;
   const ir::Kernel& kernel_;
   const Blueprint& blueprint_;
+  uint32_t params_per_row_;
   ir::Uniformity uniformity_;
   std::vector<const ir::Instr*> definitions_;
   Arrays arrays_;

@@ -1,0 +1,91 @@
+// That gangs take several rows through a loop where that shares loads, and get the same bits.
+#include "backend/cpu/stack.h"
+
+#include "backend/cpu/blueprint.h"
+#include "cpu/harness.h"
+
+namespace freshet::test {
+namespace {
+
+using namespace backend::cpu;
+using Stacks = CpuTest;
+
+uint32_t height_of(std::string_view source) {
+  return Blueprint(*simplified(source), kAvx2.instruction_set()).height;
+}
+
+// Loops of 0 to 9 trips, over tables that are larger and smaller than they need.
+void expect_stacked(std::string_view source, uint32_t height) {
+  EXPECT_EQ(height_of(source), height);
+  std::vector<Scene> scenes = boxes();
+  for (const uint32_t rows : {5, 6, 7, 12, 13}) scenes.push_back({shape({32, rows})});
+  for (size_t i = 0; i < scenes.size(); i++) {
+    const plan::Extents& space = scenes[i].space.extents;
+    scenes[i].shapes = {{"a", shape({8, space[1] + 1})}, {"b", shape({space[0], 8})}};
+    scenes[i].contents["n"] = every(static_cast<double>((i + 3) % 10));
+  }
+  expect_agreement(source, scenes);
+}
+
+constexpr std::string_view kProduct = R"(
+    kernel void k(float a[][], float b[][], int n, out float c<>) {
+      c = 0.0f;
+      for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
+    })";
+
+TEST_F(Stacks, MultiplyMatrices) { expect_stacked(kProduct, 6); }
+
+TEST_F(Stacks, LoadWhatRowsShareOnce) {
+  std::map<uint32_t, int> gathers;
+  ir::walk(stack_rows(*simplified(kProduct), 6), [&](const ir::Instr& instr) {
+    if (instr.op == ir::Op::Gather) gathers[instr.slot]++;
+  });
+  EXPECT_EQ(gathers, (std::map<uint32_t, int>{{0, 6}, {1, 1}}));
+}
+
+TEST_F(Stacks, ConvolveInNestedLoops) {
+  expect_stacked(R"(kernel void k(double a[][], double b[][], int n, out double c<>) {
+      c = 0.0;
+      for (int i = 0; i < n; i++)
+        for (int j = -1; j < n; j++) c += a[i][j] * b[instance().y + i][instance().x + j];
+    })",
+                 6);
+}
+
+TEST_F(Stacks, KeepEachRowsStreamsAndBranches) {
+  expect_stacked(R"(
+    kernel void k(int2 a[][], int2 b[][], int n, short s<>, out int2 c<>, out int kept<>) {
+      int x = instance().x, y = instance().y, seen = 0;
+      for (int k = 0; k < n; k++) {
+        int2 mine = a[y][k];
+        if (k % 3 != 0) c += b[k][x] * mine.x;
+        if (b[k][x].x > 0) c.x ^= b[k + 1][x].y / mine.y;
+        if (mine.x > s) c.y -= b[k][x + 1].y / (k + y);
+        seen += b[k][x].y;
+      }
+      if (c.x > seen) kept = y + instance().z;
+    })",
+                 6);
+}
+
+TEST(StackHeight, FollowsTheRegisters) {
+  EXPECT_EQ(height_of(R"(kernel void k(float a[][], float4 b[][], int n, out float4 c<>) {
+      for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
+    })"),
+            3);
+}
+
+TEST(StackHeight, IsOneWhereRowsShareNothingOrPartWays) {
+  const std::string head =
+      "kernel void k(float a[][], int n, out float c<>, out float s[]) {"
+      "int x = instance().x, y = instance().y;";
+  for (const char* body : {"for (int k = 0; k < n; k++) c += a[y + k][x]; }",
+                           "for (int k = 0; k < y; k++) c += a[y][k] * a[k][x]; }",
+                           "for (int k = 0; k < n; k++) c += a[k][x]; }",
+                           "for (int k = 0; k < n; k++) s[y] = a[y][k] * a[k][x]; }"}) {
+    EXPECT_EQ(height_of(head + body), 1) << body;
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test
