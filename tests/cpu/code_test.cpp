@@ -43,7 +43,7 @@ TEST_F(Code, LoadsNeighboursTogetherAndBroadcastsWhatIsShared) {
       c = 0.0f;
       for (int i = 0; i < n; i++) c += a[y][i] * b[i][(x + 1) % n];
     })");
-  EXPECT_EQ(count(code, "vbroadcastss\t("), 1);
+  EXPECT_EQ(count(code, "vbroadcastss\t("), 6 + 1);  // for rows in stacks, and those left over
   EXPECT_EQ(count(code, "vinsertps") + count(code, "gather"), 0);
 }
 

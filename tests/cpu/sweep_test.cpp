@@ -221,17 +221,30 @@ TEST_F(Sweeps, TakeVolumes) {
   expect_agreement(Chain({step}, 3), {shape({1, 1, 1}), shape({3, 2, 2}), shape({70, 13, 14})});
 }
 
-TEST_F(Sweeps, GiveStepsOneCodeAndTwoPlanes) {
+size_t step_codes(const Pipeline& pipeline) {
+  std::set<std::string> codes;
+  for (Phase phase : pipeline.phases) {
+    for (ir::Param& param : phase.kernel.params) param.name.clear();
+    if (!phase.moves_streams) codes.insert(ir::print(phase.kernel));
+  }
+  return codes.size();
+}
+
+TEST_F(Sweeps, RunComponentsThatNeverMixApart) {
+  const Chain chain({kernel("float4 a[][], float s, out float4 next_a<>",
+                            "next_a = a[y - 1][x] * s + a[y][x + 1] * (float)(x & 3);")},
+                    3);
+  const Pipeline pipeline = split_into_phases(*chain.joined());
+  EXPECT_EQ(pipeline.phases.size(), 1 + 3 * 4 + 1);
+  EXPECT_EQ(step_codes(pipeline), 1);
+  expect_agreement(chain, grids());
+}
+
+TEST_F(Sweeps, GiveStepsOneCodeAndOneRoom) {
   const Pipeline pipeline = split_into_phases(*Chain({kHeat}, 12).joined());
   ASSERT_EQ(pipeline.phases.size(), 14);
-  std::set<std::string> codes;
-  for (const Phase& phase : pipeline.phases) {
-    ir::Kernel kernel = phase.kernel;
-    for (ir::Param& param : kernel.params) param.name.clear();
-    codes.insert(ir::print(kernel));
-  }
-  EXPECT_EQ(codes.size(), 2);  // the step, and the copy that both unpacks and packs
-  EXPECT_EQ(pipeline.bytes_per_instance, 2 * sizeof(float));
+  EXPECT_EQ(step_codes(pipeline), 1);
+  EXPECT_EQ(pipeline.bytes_per_instance, sizeof(float));
   EXPECT_EQ(pipeline.phases.front().halo, (Halo{{12, 12}, {12, 12}}));
 }
 
@@ -256,7 +269,7 @@ TEST(SweepModel, JoinsLightStepsAndLeavesHeavyOnes) {
 TEST(SweepModel, FitsTilesToTheCacheAndTheThreads) {
   const Load load{{{8, 8}, {8, 8}}, 8, 8, 100, 8};
   const Tiling large = choose_tiling(load, shape({5000, 5000}), kLaptop);
-  EXPECT_LE((large.size[0] + 16) * (large.size[1] + 16) * 8, kLaptop.own_cache_bytes);
+  EXPECT_LE((large.size[0] + 16) * (large.size[1] + 16) * 8, kLaptop.shared_cache_bytes / 16);
   EXPECT_GE(large.size[0] * large.size[1] * 8, kLaptop.own_cache_bytes / 4);
   EXPECT_EQ(large.size[0] % kTileAlignment, 0);
   EXPECT_EQ(choose_tiling(load, shape({200, 200}), kLaptop).count(), kLaptop.threads);

@@ -48,8 +48,10 @@ uint64_t cost_of(const ir::Instr& instr) {
 
 }  // namespace
 
-Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions)
-    : operand_count(kernel.operand_count), cost(host::instance_cost(kernel, cost_of)) {
+Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions, Stores stores)
+    : operand_count(kernel.operand_count),
+      may_stream(stores == Stores::MayStream),
+      cost(host::instance_cost(kernel, cost_of)) {
   // Two vectors in flight hide most latencies; with wide values, registers allow only one. A light
   // loop is bound by latency alone, and takes twice the lanes unless it can take several rows.
   const Profile profile = profile_of(kernel);

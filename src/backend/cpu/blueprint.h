@@ -24,8 +24,12 @@ struct Table {
   uint32_t element_size;
 };
 
+// Code that can store past the cache tests at each store whether to.
+enum class Stores : uint8_t { Cached, MayStream };
+
 struct Blueprint {
-  Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions);
+  Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions,
+            Stores stores = Stores::MayStream);
 
   uint32_t lanes;   // in a gang; a power of two
   uint32_t height;  // rows that a gang takes together, where a tile has that many left
@@ -33,6 +37,7 @@ struct Blueprint {
   std::vector<Stream> streams;  // a reduction's target is not among them
   std::vector<Table> tables;
   std::optional<Stream> target;
+  bool may_stream;
   bool is_commutative = false;
   bool uses_position = false;
   bool scatters = false;

@@ -7,8 +7,8 @@ namespace freshet::backend::cpu {
 
 Library::Library(Target target) : target_(std::move(target)), toolchain_(toolchain_of(target_)) {}
 
-std::optional<Executable> Library::obtain(const ir::Kernel& kernel, Effort effort) {
-  Blueprint blueprint(kernel, target_.instruction_set());
+std::optional<Executable> Library::obtain(const ir::Kernel& kernel, Effort effort, Stores stores) {
+  Blueprint blueprint(kernel, target_.instruction_set(), stores);
   const auto object =
       load(emit_module(kernel, blueprint, {target_.instruction_set(), is_linkable}), effort);
   if (!object) return std::nullopt;

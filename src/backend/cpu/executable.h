@@ -25,7 +25,8 @@ class Library {
   explicit Library(Target target);
 
   // Nothing if the effort does not suffice.
-  std::optional<Executable> obtain(const ir::Kernel& kernel, Effort effort);
+  std::optional<Executable> obtain(const ir::Kernel& kernel, Effort effort,
+                                   Stores stores = Stores::MayStream);
 
  private:
   std::shared_ptr<const LoadedObject> load(const std::string& source, Effort effort);

@@ -294,7 +294,8 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
   }
   const Reg place = stream_elements(slot);
   if (!std::ranges::find(blueprint_.streams, param.binding, &Stream::binding)->is_loaded) {
-    store_fields(gang_, param.layout, fields, place, frame_.streams_stores());
+    store_fields(gang_, param.layout, fields, place,
+                 blueprint_.may_stream ? std::optional(frame_.streams_stores()) : std::nullopt);
     return;
   }
   const auto is_conditional = [&](ir::Value value) {

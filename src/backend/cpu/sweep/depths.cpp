@@ -41,8 +41,8 @@ Depths::Depths(const ir::Kernel& kernel)
   }
 }
 
-bool Depths::is_repeated(ir::Value value) const {
-  return definition(value).op == Op::Neighbour || repeat_costs_[value.id].has_value();
+bool Depths::is_repeated(const ir::Instr& instr) const {
+  return instr.op == Op::Neighbour || (ir::is_pure(instr.op) && repeat_costs_[instr.result().id]);
 }
 
 ir::Values Depths::inputs_of(const ir::Instr& instr) const {
@@ -57,6 +57,15 @@ ir::Values Depths::inputs_of(const ir::Instr& instr) const {
     for (const ir::Block& block : part.blocks) add(block.yields);
   });
   return inputs;
+}
+
+std::set<uint32_t> Depths::arrays_of(const ir::Instr& instr) const {
+  std::set<uint32_t> arrays;
+  walk_from(instr, [&](const ir::Instr& part) {
+    if (part.op != Op::ArrayLoad && part.op != Op::ArrayStore) return;
+    if (kernel_.arrays[part.slot].space == ir::Space::Private) arrays.insert(part.slot);
+  });
+  return arrays;
 }
 
 // What does not vary along x is worked out once a row, and so is free.
@@ -79,12 +88,7 @@ bool Depths::spread() {
   std::vector<std::vector<const ir::Instr*>> users(kernel_.arrays.size());
   for (size_t i = instrs.size(); i-- > 0;) {
     const ir::Instr& instr = instrs[i];
-    walk_from(instr, [&](const ir::Instr& part) {
-      const bool uses_array = part.op == Op::ArrayLoad || part.op == Op::ArrayStore;
-      if (uses_array && kernel_.arrays[part.slot].space == ir::Space::Private) {
-        users[part.slot].push_back(&instr);
-      }
-    });
+    for (const uint32_t array : arrays_of(instr)) users[array].push_back(&instr);
     const std::optional<uint32_t> depth = depths_[i];
     if (!depth) continue;
     const bool needs_plane = instr.op == Op::Neighbour || instr.op == Op::Write;

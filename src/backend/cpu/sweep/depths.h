@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "ir/kernel.h"
 
@@ -19,10 +20,12 @@ class Depths {
   std::optional<uint32_t> of(const ir::Instr& instr) const { return depths_[index_of(instr)]; }
 
   const ir::Instr& definition(ir::Value value) const { return *definitions_[value.id]; }
-  // Whether each phase that needs the value does better to work it out again than to load it.
-  bool is_repeated(ir::Value value) const;
+  // Whether each phase that needs its result does better to work that out again than to load it.
+  bool is_repeated(const ir::Instr& instr) const;
   // The top-level values that an instruction or its blocks use.
   ir::Values inputs_of(const ir::Instr& instr) const;
+  // Likewise, the private arrays.
+  std::set<uint32_t> arrays_of(const ir::Instr& instr) const;
 
  private:
   size_t index_of(const ir::Instr& instr) const { return &instr - kernel_.body.instrs.data(); }

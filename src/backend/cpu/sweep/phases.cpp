@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
-#include "backend/cpu/sweep/depths.h"
+#include "backend/cpu/sweep/rooms.h"
+#include "backend/cpu/sweep/strands.h"
 #include "ir/rewriter.h"
 
 namespace freshet::backend::cpu {
@@ -35,16 +35,17 @@ struct Demands {
 class PhaseWriter : private ir::Rewriter {
  public:
   PhaseWriter(const ir::Kernel& sweep, const Depths& depths, Demands& demands, Phase& phase,
-              ir::Builder& builder)
-      : Rewriter(sweep, builder), depths_(depths), demands_(demands), phase_(phase) {}
+              ir::Builder& builder, bool wraps_x)
+      : Rewriter(sweep, builder),
+        depths_(depths),
+        demands_(demands),
+        phase_(phase),
+        wraps_x_(wraps_x) {}
 
-  void write(uint32_t depth) {
-    std::vector<const ir::Instr*> own;
+  void write(const Strand& strand) {
     ir::Values made;
-    for (const ir::Instr& instr : source().body.instrs) {
-      if (depths_.of(instr) != depth) continue;
-      own.push_back(&instr);
-      for (const ir::Value result : instr.results) {
+    for (const ir::Instr* instr : strand) {
+      for (const ir::Value result : instr->results) {
         const auto plane = demands_.plane_of.find(result.id);
         if (plane == demands_.plane_of.end()) continue;
         made.push_back(result);
@@ -52,8 +53,8 @@ class PhaseWriter : private ir::Rewriter {
         phase_.halo.include(demands_.halos[plane->second]);
       }
     }
-    for (const ir::Instr* instr : own) {
-      if (instr->results.empty() || !depths_.is_repeated(instr->result())) append(*instr);
+    for (const ir::Instr* instr : strand) {
+      if (!depths_.is_repeated(*instr)) append(*instr);
     }
     ir::Values stored;
     for (const ir::Value value : made) {
@@ -69,6 +70,8 @@ class PhaseWriter : private ir::Rewriter {
   ir::Values rewrite(const ir::Instr& instr) override {
     switch (instr.op) {
       case Op::Neighbour: return {look_at(instr.args[0], ir::Offset::of(instr))};
+      case Op::Position:
+      case Op::InputPosition: return {position(instr.field)};
       case Op::Write:
         phase_.moves_streams = true;
         builder().write(param_slot(instr), instr.field, look_at(instr.args[0], {}));
@@ -83,16 +86,28 @@ class PhaseWriter : private ir::Rewriter {
     }
   }
 
-  void append(const ir::Instr& instr) {
+  void append(ir::Instr instr) {
+    // Simplifying put the older operand first, and a constant is the younger only in the first
+    // step.
+    if (ir::info(instr.op).commutative && is_known(instr.args[0]) && !is_known(instr.args[1])) {
+      std::swap(instr.args[0], instr.args[1]);
+    }
     if (instr.op != Op::Neighbour && instr.op != Op::Write) {
       for (const ir::Value input : depths_.inputs_of(instr)) provide(input);
     }
     bind(instr.results, rewrite(instr));
   }
 
+  // From the position and the call alone.
+  bool is_known(ir::Value value) const {
+    const ir::Instr& definition = depths_.definition(value);
+    return definition.op != Op::Neighbour && depths_.is_repeated(definition);
+  }
+
   void provide(ir::Value value) {
     if (mapped(value)) return;
-    if (depths_.is_repeated(value)) return append(depths_.definition(value));
+    const ir::Instr& definition = depths_.definition(value);
+    if (depths_.is_repeated(definition)) return append(definition);
     bind({value}, {look_at(value, {})});
   }
 
@@ -114,6 +129,15 @@ class PhaseWriter : private ir::Rewriter {
     if (reach == Halo{}) return as(value.type, read);
     const ir::Instr neighbour{.op = Op::Neighbour, .bits = offset.bits(), .args = {read}};
     return as(value.type, builder().emit(neighbour, type));
+  }
+
+  ir::Value position(uint32_t axis) {
+    ir::Builder& b = builder();
+    if (axis != 0 || !wraps_x_) return b.position(axis);
+    // Before the edge, the difference is negative and so the larger.
+    const ir::Value x = as(ir::Type::U32, b.position(0));
+    const ir::Value past_edge = b.sub(x, as(ir::Type::U32, b.space_extent(0)));
+    return as(ir::Type::I32, b.apply(Op::Min, {x, past_edge}));
   }
 
   ir::Value as(ir::Type type, ir::Value value) {
@@ -145,32 +169,11 @@ class PhaseWriter : private ir::Rewriter {
   const Depths& depths_;
   Demands& demands_;
   Phase& phase_;
+  bool wraps_x_;
   std::map<uint32_t, ir::Value> reads_;  // by plane
   std::map<uint32_t, uint32_t> params_;  // the phase's slot for each of the sweep's
   std::map<uint32_t, uint32_t> arrays_;
 };
-
-// Going backwards, a plane takes room at its last use and frees it where it is made.
-void share_room(Pipeline& pipeline) {
-  std::multimap<uint32_t, uint32_t> free;  // offsets by element size
-  std::set<uint32_t> placed;
-  for (size_t i = pipeline.phases.size(); i-- > 0;) {
-    const Phase& phase = pipeline.phases[i];
-    for (const Phase::Operand& operand : phase.operands) {
-      if (!operand.is_plane || !placed.insert(operand.index).second) continue;
-      Plane& plane = pipeline.planes[operand.index];
-      if (const auto room = free.extract(plane.element_size)) {
-        plane.offset = room.mapped();
-      } else {
-        plane.offset = pipeline.bytes_per_instance;
-        pipeline.bytes_per_instance += plane.element_size;
-      }
-    }
-    for (const uint32_t made : phase.made) {
-      free.emplace(pipeline.planes[made].element_size, pipeline.planes[made].offset);
-    }
-  }
-}
 
 // Which axes have a Neighbour that wraps, or one that does not.
 std::array<bool, kSweepRank> axes_that(bool wrap, const ir::Kernel& sweep) {
@@ -216,15 +219,17 @@ Pipeline split_into_phases(const ir::Kernel& sweep) {
   const Depths depths(sweep);
   Demands demands;
   for (uint32_t depth = 0; depth <= depths.deepest(); depth++) {
-    Phase phase{.kernel = {.name = sweep.name, .float_mode = sweep.float_mode}};
-    phase.kernel.files = sweep.files;
-    ir::Builder builder(phase.kernel);
-    PhaseWriter(sweep, depths, demands, phase, builder).write(depth);
-    if (!phase.operands.empty()) pipeline.phases.push_back(std::move(phase));
+    for (const Strand& strand : strands_at(depth, sweep, depths)) {
+      Phase phase{.kernel = {.name = sweep.name, .float_mode = sweep.float_mode}};
+      phase.kernel.files = sweep.files;
+      ir::Builder builder(phase.kernel);
+      PhaseWriter(sweep, depths, demands, phase, builder, pipeline.wraps[0]).write(strand);
+      if (!phase.operands.empty()) pipeline.phases.push_back(std::move(phase));
+    }
   }
   std::ranges::reverse(pipeline.phases);
   pipeline.planes = std::move(demands.planes);
-  share_room(pipeline);
+  assign_rooms(pipeline);
   return pipeline;
 }
 

@@ -2,7 +2,7 @@
 // before the next begins.
 //
 // Values pass between phases in planes: one scalar for each instance of the tile and its halo. The
-// first phase only unpacks the input streams into planes, and the last only packs planes into the
+// first phases only unpack the input streams into planes, and the last only pack planes into the
 // outputs. So the steps of a loop become phases with the same code.
 #pragma once
 
@@ -28,8 +28,10 @@ struct Halo {
 struct Plane {
   uint32_t element_size;
   Halo reach;  // of the Neighbours that look at it
-  // The bytes of each instance that lie before it. Planes that are not needed together share room.
+  // Its room, as the bytes of each instance that lie before that, and how far it is moved back in
+  // the room along each axis.
   uint32_t offset = 0;
+  std::array<uint32_t, kSweepRank> lag = {};
 };
 
 struct Phase {
@@ -44,13 +46,16 @@ struct Phase {
     uint32_t bytes;
   };
 
-  // Its Neighbours all look at Reads of planes, and never meet an edge.
+  // Its Neighbours all look at Reads of planes, and never meet an edge. Its positions wrap once
+  // along x, if that axis does.
   ir::Kernel kernel;
   std::vector<Operand> operands;  // by binding
   std::vector<Scalar> scalars;
   std::vector<uint32_t> made;  // planes
   Halo halo;                   // how far beyond the tile later phases need them
   bool moves_streams = false;
+
+  bool packs() const { return made.empty(); }
 };
 
 struct Pipeline {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "backend/cpu/team.h"
 
@@ -52,7 +53,12 @@ Planes::Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Exten
     instances_ *=
         axis == 0 ? ((before + divide_up(rest + kMaxLanes, unit)) | 1) * unit : before + rest;
   }
-  instances_ = divide_up(instances_, kCacheLine) * kCacheLine;
+  for (const Plane& plane : pipeline.planes) slack_ = std::max(slack_, lag_of(plane));
+  instances_ = divide_up(slack_ + instances_, kCacheLine) * kCacheLine;
+}
+
+uint64_t Planes::lag_of(const Plane& plane) const {
+  return std::inner_product(plane.lag.begin(), plane.lag.end(), strides_.begin(), uint64_t{0});
 }
 
 Box Planes::around_tile(const Halo& halo) const {
@@ -68,7 +74,7 @@ Box Planes::around_tile(const Halo& halo) const {
 }
 
 uint64_t Planes::offset_of(const Plane& plane, const Point& point) const {
-  uint64_t element = 0;
+  uint64_t element = slack_ - lag_of(plane);
   for (uint32_t axis = 0; axis < kSweepRank; axis++) {
     element += (point[axis] - tile_.first[axis] + margins_[axis]) * strides_[axis];
   }

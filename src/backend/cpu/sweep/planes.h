@@ -40,6 +40,7 @@ class Planes {
   void pad(std::byte* memory, const Plane& plane, Box made) const;
 
  private:
+  uint64_t lag_of(const Plane& plane) const;
   void copy_slab(std::byte* memory, const Plane& plane, Box slab, uint32_t axis, int64_t to) const;
 
   const Pipeline& pipeline_;
@@ -49,6 +50,7 @@ class Planes {
   std::array<bool, kSweepRank> has_edges_;
   Point margins_;  // before the tile
   std::array<uint64_t, kSweepRank> strides_;
+  uint64_t slack_ = 0;  // elements at the start of a room, into which planes are moved back
   uint64_t instances_ = 1;
   Box tile_{};
 };

@@ -3,12 +3,27 @@
 #include "backend/cpu/sweep/tile_runner.h"
 
 namespace freshet::backend::cpu {
+namespace {
+
+// A blueprint prices loads and stores for streams in memory. Those of planes cost about 1.
+uint64_t work_of(const Phase& phase, const Blueprint& blueprint) {
+  uint64_t saved = 0;
+  for (const ir::Instr& instr : phase.kernel.body.instrs) {
+    if (instr.op == ir::Op::Read || instr.op == ir::Op::Write || instr.op == ir::Op::Neighbour) {
+      saved += ir::info(instr.op).cost - 1;
+    }
+  }
+  return blueprint.cost - saved;
+}
+
+}  // namespace
 
 std::optional<Sweep> Sweep::obtain(const ir::Kernel& kernel, Library& library, Effort effort) {
   Pipeline pipeline = split_into_phases(kernel);
   std::vector<Executable> executables;
   for (const Phase& phase : pipeline.phases) {
-    std::optional<Executable> executable = library.obtain(phase.kernel, effort);
+    std::optional<Executable> executable =
+        library.obtain(phase.kernel, effort, phase.packs() ? Stores::MayStream : Stores::Cached);
     if (!executable) return std::nullopt;
     executables.push_back(std::move(*executable));
   }
@@ -23,7 +38,7 @@ Sweep::Sweep(Pipeline pipeline, std::vector<Executable> executables)
     const Blueprint& blueprint = executables_[i].blueprint;
     load_.halo.include(phase.halo);
     if (!phase.moves_streams) {
-      load_.work += blueprint.cost;
+      load_.work += work_of(phase, blueprint);
       load_.steps++;
       continue;
     }

@@ -1,6 +1,7 @@
 #include "backend/cpu/sweep/tile_runner.h"
 
 #include <cstring>
+#include <utility>
 
 namespace freshet::backend::cpu {
 namespace {
@@ -49,7 +50,7 @@ void TileRunner::run(uint64_t tile) {
     const Phase& phase = pipeline_.phases[i];
     const Box box = planes_.around_tile(phase.halo);
     if (phase.moves_streams) {
-      for_each_piece(box, [&](const Piece& piece) { move_streams(i, piece); });
+      move_streams(i, box);
     } else {
       compute(i, box);
     }
@@ -57,98 +58,102 @@ void TileRunner::run(uint64_t tile) {
   }
 }
 
-// Pieces come from left to right.
 template <class Visit>
-void TileRunner::for_each_piece(const Box& box, const Visit& visit) const {
-  Piece piece{};
-  const auto along = [&](uint32_t axis, const auto& inner) {
-    const int64_t extent = step_.space.extents[axis];
-    for (int64_t first = box.first[axis]; first < box.end[axis]; first = piece.box.end[axis]) {
-      piece.position[axis] = wrapped(first, extent);
-      piece.box.first[axis] = first;
-      piece.box.end[axis] = std::min(box.end[axis], first + extent - piece.position[axis]);
-      inner();
-    }
-  };
-  along(2, [&] { along(1, [&] { along(0, [&] { visit(piece); }); }); });
+void TileRunner::for_each_piece(Box box, uint32_t axis, const Visit& visit) const {
+  const int64_t extent = step_.space.extents[axis];
+  for (const int64_t end = box.end[axis]; box.first[axis] < end; box.first[axis] = box.end[axis]) {
+    box.end[axis] = std::min(end, box.first[axis] + extent - wrapped(box.first[axis], extent));
+    visit(box);
+  }
+}
+
+void TileRunner::move_streams(size_t phase, const Box& box) {
+  for_each_piece(box, 2, [&](const Box& layers) {
+    for_each_piece(layers, 1, [&](const Box& rows) {
+      for_each_piece(rows, 0, [&](const Box& piece) { move_piece(phase, piece); });
+    });
+  });
 }
 
 // Streams have no room for whole gangs, so this is an ordinary step over a box of each operand.
-void TileRunner::move_streams(size_t phase, const Piece& piece) {
+void TileRunner::move_piece(size_t phase, const Box& piece) {
   const Executable& executable = sweep_.executable(phase);
   plan::Shape shape{.rank = kSweepRank};
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) shape.extents[axis] = piece.box.extent(axis);
+  for (uint32_t axis = 0; axis < kSweepRank; axis++) shape.extents[axis] = piece.extent(axis);
   for (const Stream& stream : executable.blueprint.streams) {
     const auto [is_plane, index] = pipeline_.phases[phase].operands[stream.binding];
     plan::Operand& operand = operands_[stream.binding];
     if (is_plane) {
-      operand.first = {&memory_, planes_.offset_of(pipeline_.planes[index], piece.box.first)};
+      operand.first = {&memory_, planes_.offset_of(pipeline_.planes[index], piece.first)};
       operand.enclosing = {static_cast<uint32_t>(planes_.stride(1)),
                            static_cast<uint32_t>(planes_.stride(2) / planes_.stride(1)), 1};
     } else {
       operand = step_.operands[index];
       for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-        operand.first.offset += piece.position[axis] * operand.stride(axis) * stream.element_size;
+        const int64_t position = wrapped(piece.first[axis], step_.space.extents[axis]);
+        operand.first.offset += position * operand.stride(axis) * stream.element_size;
       }
     }
     operand.shape = shape;
   }
   const plan::Step step{.space = shape, .operands = operands_};
-  runner_.bind(executable, step, streams_stores_ && pipeline_.phases[phase].made.empty());
+  runner_.bind(executable, step, streams_stores_ && pipeline_.phases[phase].packs());
   runner_.run(0, shape.count());
 }
 
-// Rows are rounded out to whole gangs. What the spare lanes store is never looked at, or else is
-// overwritten by the next piece. Only a loop could be harmed by what they load: it might never end.
+// Gangs run in the order of their addresses, since they store over what earlier ones loaded.
 void TileRunner::compute(size_t phase, const Box& box) {
   for (const auto [from, to, bytes] : pipeline_.phases[phase].scalars) {
     std::memcpy(scalars_ + to, step_.scalars + from, bytes);
   }
-  const Blueprint& blueprint = sweep_.executable(phase).blueprint;
-  const auto run_piece = [&](Piece piece) {
-    const auto start_at = [&](int64_t first) {
-      piece.position[0] += first - piece.box.first[0];
-      piece.box.first[0] = first;
-    };
-    if (!blueprint.has_loops) {
-      if (piece.box.first[0] == box.first[0]) start_at(box.first[0] & -kAlignedRun);
-      return compute_gangs(phase, piece, blueprint.lanes);
-    }
-    const uint32_t tail = piece.box.extent(0) % blueprint.lanes;
-    Piece head = piece;
-    head.box.end[0] -= tail;
-    if (head.box.extent(0) != 0) compute_gangs(phase, head, blueprint.lanes);
-    start_at(head.box.end[0]);
-    if (tail != 0) compute_gangs(phase, piece, tail);
-  };
-  if (blueprint.uses_position) {
-    for_each_piece(box, run_piece);
-  } else {
-    run_piece({box, box.first});
+  for (const Table& table : sweep_.executable(phase).blueprint.tables) {
+    const uint32_t binding = pipeline_.phases[phase].operands[table.binding].index;
+    views_[table.binding] = view_of(step_.operands[binding], table.element_size);
+  }
+  for (Box layer = box; layer.first[2] < box.end[2]; layer.first[2]++) {
+    for_each_piece(layer, 1, [&](const Box& rows) { compute_rows(phase, rows); });
   }
 }
 
-void TileRunner::compute_gangs(size_t phase, const Piece& piece, uint32_t active_lanes) {
+// Rows are rounded out to whole gangs, and what the spare lanes store is never looked at. Only a
+// loop could be harmed by what they load: it might never end.
+void TileRunner::compute_rows(size_t phase, const Box& rows) {
+  const Blueprint& blueprint = sweep_.executable(phase).blueprint;
+  const uint32_t lanes = blueprint.lanes;
+  if (!blueprint.has_loops) {
+    return compute_gangs(phase, rows, rows.first[0] & (kAlignedRun - 1), lanes);
+  }
+  const uint32_t rest = rows.extent(0) % lanes;
+  for (Box head = rows; head.first[1] < rows.end[1]; head.first[1]++) {
+    head.end[1] = head.first[1] + 1;
+    head.end[0] = rows.end[0] - rest;
+    Box tail = head;
+    tail.first[0] = std::exchange(tail.end[0], rows.end[0]);
+    if (head.extent(0) != 0) compute_gangs(phase, head, 0, lanes);
+    if (rest != 0) compute_gangs(phase, tail, 0, rest);
+  }
+}
+
+// Runs the piece's first layer, starting `lead` instances before it.
+void TileRunner::compute_gangs(size_t phase, const Box& piece, int64_t lead,
+                               uint32_t active_lanes) {
   const Executable& executable = sweep_.executable(phase);
-  const Blueprint& blueprint = executable.blueprint;
-  const std::vector<Phase::Operand>& operands = pipeline_.phases[phase].operands;
-  for (const Table& table : blueprint.tables) {
-    views_[table.binding] =
-        view_of(step_.operands[operands[table.binding].index], table.element_size);
-  }
-  tile_.width = divide_up(piece.box.extent(0), blueprint.lanes) * blueprint.lanes;
-  tile_.rows = piece.box.extent(1);
+  const uint32_t lanes = executable.blueprint.lanes;
+  tile_.width = (lead + piece.extent(0) + lanes - 1) & ~uint64_t{lanes - 1};
+  tile_.rows = piece.extent(1);
   tile_.active_lanes = active_lanes;
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) tile_.origin[axis] = piece.position[axis];
-  for (Point layer = piece.box.first; layer[2] < piece.box.end[2]; layer[2]++, tile_.origin[2]++) {
-    for (const Stream& stream : blueprint.streams) {
-      const Plane& plane = pipeline_.planes[operands[stream.binding].index];
-      views_[stream.binding] = {.first = memory_.host + planes_.offset_of(plane, layer),
-                                .pitches = {planes_.stride(1) * plane.element_size,
-                                            planes_.stride(2) * plane.element_size}};
-    }
-    executable.run(&tile_);
+  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+    tile_.origin[axis] = wrapped(piece.first[axis], step_.space.extents[axis]);
   }
+  tile_.origin[0] -= lead;
+  for (const Stream& stream : executable.blueprint.streams) {
+    const Plane& plane = pipeline_.planes[pipeline_.phases[phase].operands[stream.binding].index];
+    const uint64_t size = plane.element_size;
+    views_[stream.binding] = {
+        .first = memory_.host + planes_.offset_of(plane, piece.first) - lead * size,
+        .pitches = {planes_.stride(1) * size, planes_.stride(2) * size}};
+  }
+  executable.run(&tile_);
 }
 
 }  // namespace freshet::backend::cpu

@@ -16,17 +16,15 @@ class TileRunner {
   void run(uint64_t tile);
 
  private:
-  // A box that crosses no edge of the space, and the position of its first instance.
-  struct Piece {
-    Box box;
-    Point position;
-  };
-
+  // Cuts the box where it crosses an edge of the space along an axis, and visits the pieces in
+  // order.
   template <class Visit>
-  void for_each_piece(const Box& box, const Visit& visit) const;
-  void move_streams(size_t phase, const Piece& piece);
+  void for_each_piece(Box box, uint32_t axis, const Visit& visit) const;
+  void move_streams(size_t phase, const Box& box);
+  void move_piece(size_t phase, const Box& piece);
   void compute(size_t phase, const Box& box);
-  void compute_gangs(size_t phase, const Piece& piece, uint32_t active_lanes);
+  void compute_rows(size_t phase, const Box& rows);
+  void compute_gangs(size_t phase, const Box& piece, int64_t lead, uint32_t active_lanes);
 
   const Sweep& sweep_;
   const Pipeline& pipeline_;

@@ -1,6 +1,7 @@
 #include "backend/cpu/sweep/tiling.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 
@@ -14,15 +15,20 @@ namespace {
 constexpr double kLaunch = 0.3 * kWorkPerMicrosecond;
 constexpr double kHandover = 6.0 * kWorkPerMicrosecond;  // of work to other threads
 constexpr double kPhase = 0.04 * kWorkPerMicrosecond;
-constexpr double kRow = 250;             // starting one in a phase, and padding its ends
-constexpr double kRowFromMemory = 6000;  // until the processor prefetches it
+constexpr double kRow = 150;             // starting one in a phase, and padding its ends
+constexpr double kRowFromMemory = 4000;  // until the processor prefetches it
 constexpr double kRowOfMap = 1500;       // the gangs at its ends gather lane by lane
+constexpr double kShuffledGather = 5;    // of one field
 constexpr double kByteInOwnCache = 0.5;
 constexpr double kByteInSharedCache = 1;
-constexpr double kByteInMemory = 4;
+constexpr double kByteInMemory = 2.5;
+constexpr double kByteOnBus = 1.25;  // to memory, for which all threads wait their turn
 
-// The planes leave the rest of a core's cache to the streams that pass through it.
-constexpr double kPlanesShare = 0.75;
+// Planes leave the rest of a core's own cache to the streams that pass through it. Being walked in
+// order, they lose less in the shared cache than a small tile loses in its halo.
+constexpr double kShareOfOwnCache = 0.75;
+constexpr double kShareOfSharedCache = 0.25;
+constexpr double kAmplePlaneBytes = 1.5 * (1 << 20);
 // With this many tiles for each thread, smaller ones would even out little more.
 constexpr uint64_t kEnoughTilesPerThread = 8;
 // The model is rough, so a sweep must promise to take no more than this much of the maps' time.
@@ -30,7 +36,13 @@ constexpr double kWorthwhile = 0.9;
 
 double cost_per_byte(double bytes, const Resources& resources) {
   if (bytes <= resources.own_cache_bytes) return kByteInOwnCache;
-  return bytes <= resources.shared_cache_bytes / 2.0 ? kByteInSharedCache : kByteInMemory;
+  if (bytes <= resources.shared_cache_bytes / 2.0) return kByteInSharedCache;
+  return std::max(kByteInMemory, kByteOnBus * resources.threads);
+}
+
+double room_for_planes(const Resources& resources) {
+  const double shared = kShareOfSharedCache * resources.shared_cache_bytes / resources.threads;
+  return std::max(kShareOfOwnCache * resources.own_cache_bytes, std::min(shared, kAmplePlaneBytes));
 }
 
 class Tiler {
@@ -71,6 +83,7 @@ class Tiler {
       const uint64_t count = tiling.counts[axis] + divide_up(tiling.counts[axis], 4);
       std::array<uint32_t, kSweepRank> size = tiling.size;
       size[axis] = std::min(divide_up(space_[axis], count * unit), units - 1) * unit;
+      if (size[axis] + halo_along(axis) > space_[axis]) continue;
       const Tiling finer = tiles_of(size);
       const double price =
           std::log(total(finer) / total(tiling)) / std::log(1.0 * tiling.size[axis] / size[axis]);
@@ -98,27 +111,28 @@ class Tiler {
   }
 
   // A tile that spans an axis needs no halo along it.
-  double extent(const Tiling& tiling, uint32_t axis, double share_of_halo) const {
-    return tiling.size[axis] + (tiling.counts[axis] > 1 ? share_of_halo * halo_along(axis) : 0);
-  }
-  double rows(const Tiling& tiling, double share_of_halo) const {
-    return extent(tiling, 1, share_of_halo) * extent(tiling, 2, share_of_halo);
-  }
-  double plane_bytes(const Tiling& tiling) const {
-    return extent(tiling, 0, 1) * rows(tiling, 1) * load_.bytes_per_instance;
-  }
-  bool fits(const Tiling& tiling) const {
-    return plane_bytes(tiling) <= kPlanesShare * resources_.own_cache_bytes;
+  uint32_t halo_of(const Tiling& tiling, uint32_t axis) const {
+    return tiling.counts[axis] > 1 ? halo_along(axis) : 0;
   }
 
-  // The halo shrinks to nothing from phase to phase, so half of it is computed on average.
+  bool fits(const Tiling& tiling) const {
+    double bytes = load_.bytes_per_instance;
+    for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+      bytes *= tiling.size[axis] + halo_of(tiling, axis);
+    }
+    return bytes <= room_for_planes(resources_);
+  }
+
+  // Of an average tile. The halo shrinks to nothing from phase to phase, so half of it counts.
   double tile_time(const Tiling& tiling) const {
-    const bool is_scattered = tiling.counts[0] > 1 && byte_cost_ == kByteInMemory;
-    const double moving_a_row =
-        extent(tiling, 0, 0.5) * load_.stream_bytes * (byte_cost_ + kByteInOwnCache) +
-        (is_scattered ? kRowFromMemory : kRow);
-    const double computing_a_row = extent(tiling, 0, 0.5) * load_.work + load_.steps * kRow;
-    return rows(tiling, 0.5) * (moving_a_row + computing_a_row) + (load_.steps + 2) * kPhase;
+    const auto extent = [&](uint32_t axis) {
+      return 1.0 * space_[axis] / tiling.counts[axis] + 0.5 * halo_of(tiling, axis);
+    };
+    const bool is_scattered = tiling.counts[0] > 1 && byte_cost_ >= kByteInMemory;
+    const double moving_a_row = extent(0) * load_.stream_bytes * (byte_cost_ + kByteInOwnCache) +
+                                (is_scattered ? kRowFromMemory : kRow);
+    const double computing_a_row = extent(0) * load_.work + load_.steps * kRow;
+    return extent(1) * extent(2) * (moving_a_row + computing_a_row) + (load_.steps + 2) * kPhase;
   }
 
   const Load& load_;
@@ -142,8 +156,11 @@ double time_as_map(const plan::SweepStage& stage, const plan::Shape& space,
   const double instances = space.count();
   const double bytes = instances * (read_bytes(stage) + stage.written_bytes);
   const double row_ends = stage.before[0] + stage.after[0] > 0 ? kRowOfMap : 0;
+  // Each gather tests for an edge, and elements with several fields are shuffled apart.
+  const bool has_fields = stage.stencil_bytes > sizeof(double);
+  const double gathering = stage.neighbours * (has_fields ? kShuffledGather : 1);
   const double computing =
-      instances * (work_of(stage) + stage.neighbours + row_ends / space.extents[0]);
+      instances * (work_of(stage) + gathering + row_ends / space.extents[0]) + bytes / 2;
   const double alone = std::max(computing, bytes * cost_per_byte(bytes, resources));
   return kLaunch + std::min(alone, alone / resources.threads + kHandover);
 }
@@ -166,11 +183,15 @@ size_t best_sweep_length(std::span<const plan::SweepStage> stages, const plan::S
       load.halo.before[axis] += stage.before[axis];
       load.halo.after[axis] += stage.after[axis];
     }
-    load.bytes_per_instance = load.stream_bytes = std::max(load.stream_bytes, bytes);
+    load.stream_bytes = std::max(load.stream_bytes, bytes);
+    load.bytes_per_instance =
+        std::max({load.bytes_per_instance, read_bytes(stage), stage.written_bytes});
     load.work += work_of(stage);
     load.steps++;
     as_maps += time_as_map(stage, space, resources);
-    if (load.steps == 1) continue;
+    // The best length is never sharp, and powers of two leave the fewest remainders.
+    const bool is_round = std::has_single_bit(load.steps) || load.steps == stages.size();
+    if (load.steps == 1 || !is_round) continue;
     const double ratio = (kLaunch + choose_tiling(load, space, resources).time) / as_maps;
     if (ratio < best_ratio) {
       best = load.steps;

@@ -27,6 +27,7 @@ struct Tiling {
   uint64_t count() const { return uint64_t{counts[0]} * counts[1] * counts[2]; }
 };
 
+// Along an axis that is cut, a tile with its halo is no longer than the space.
 Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources);
 
 // See Device::sweep_length.
