@@ -10,7 +10,7 @@
 
 namespace brook {
 
-template <class T>
+template <class Element>
 class Stream;
 
 // A stream of any element type. A kernel checks the element's size when it is called.
@@ -28,9 +28,9 @@ class stream {
   }
 
   // The extents come slowest first, as in the declaration `float s<height, width>`.
-  template <class T, class... Extents>
-  static Stream<T> create(Extents... extents) {
-    return Stream<T>(detail::shape(extents...));
+  template <class Element, class... Extents>
+  static Stream<Element> create(Extents... extents) {
+    return Stream<Element>(detail::shape(extents...));
   }
 
   // Host to stream. The data is captured before this returns.
@@ -93,28 +93,30 @@ class stream {
 
 namespace detail {
 
-// Whether host elements suit a kernel that wants T. Kernels know an enum only as an integer.
-template <class Given, class T>
+// Whether host elements suit a kernel that wants `Element`. Kernels know an enum only as an
+// integer.
+template <class Given, class Element>
 constexpr bool suits() {
-  return std::is_same<Given, T>::value ||
-         (std::is_enum<Given>::value && std::is_integral<T>::value && sizeof(Given) == sizeof(T));
+  return std::is_same<Given, Element>::value ||
+         (std::is_enum<Given>::value && std::is_integral<Element>::value &&
+          sizeof(Given) == sizeof(Element));
 }
 
 }  // namespace detail
 
-// A stream of T. New streams hold zeros.
-template <class T>
+// A stream that knows its type. New streams hold zeros.
+template <class Element>
 class Stream : public stream {
  public:
   Stream() = default;
   // The extents come x first: dimensions[0] is the width.
   Stream(unsigned axes, const unsigned* dimensions)
-      : stream(sizeof(T), detail::point(dimensions, axes)) {}
-  explicit Stream(const detail::Point& extents) : stream(sizeof(T), extents) {}
+      : stream(sizeof(Element), detail::point(dimensions, axes)) {}
+  explicit Stream(const detail::Point& extents) : stream(sizeof(Element), extents) {}
 
   // An untyped handle is taken on trust; a stream of another type is refused.
   Stream(const stream& untyped) : stream(untyped) {}
-  template <class Other, class = typename std::enable_if<!detail::suits<Other, T>()>::type>
+  template <class Other, class = typename std::enable_if<!detail::suits<Other, Element>()>::type>
   Stream(const Stream<Other>&) = delete;
 
   template <class Start, class End>

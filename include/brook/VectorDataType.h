@@ -7,48 +7,50 @@ namespace detail {
 
 // Missing constructor arguments are zero: float4(1) is (1, 0, 0, 0). The conversion to a pointer
 // also gives v[i].
-template <class T, unsigned N>
+template <class Element, unsigned Length>
 struct Vector;
 
-template <class T>
-struct Vector<T, 2> {
-  T x, y;
+template <class Element>
+struct Vector<Element, 2> {
+  Element x, y;
 
-  constexpr Vector(T first = T(), T second = T()) : x(first), y(second) {}
-  operator T*() { return reinterpret_cast<T*>(this); }
-  operator const T*() const { return reinterpret_cast<const T*>(this); }
+  constexpr Vector(Element first = Element(), Element second = Element()) : x(first), y(second) {}
+  operator Element*() { return reinterpret_cast<Element*>(this); }
+  operator const Element*() const { return reinterpret_cast<const Element*>(this); }
 };
 
-template <class T>
-struct Vector<T, 3> {
-  T x, y, z;
+template <class Element>
+struct Vector<Element, 3> {
+  Element x, y, z;
 
-  constexpr Vector(T first = T(), T second = T(), T third = T()) : x(first), y(second), z(third) {}
-  operator T*() { return reinterpret_cast<T*>(this); }
-  operator const T*() const { return reinterpret_cast<const T*>(this); }
+  constexpr Vector(Element first = Element(), Element second = Element(), Element third = Element())
+      : x(first), y(second), z(third) {}
+  operator Element*() { return reinterpret_cast<Element*>(this); }
+  operator const Element*() const { return reinterpret_cast<const Element*>(this); }
 };
 
-template <class T>
-struct Vector<T, 4> {
-  T x, y, z, w;
+template <class Element>
+struct Vector<Element, 4> {
+  Element x, y, z, w;
 
-  constexpr Vector(T first = T(), T second = T(), T third = T(), T fourth = T())
+  constexpr Vector(Element first = Element(), Element second = Element(), Element third = Element(),
+                   Element fourth = Element())
       : x(first), y(second), z(third), w(fourth) {}
-  operator T*() { return reinterpret_cast<T*>(this); }
-  operator const T*() const { return reinterpret_cast<const T*>(this); }
+  operator Element*() { return reinterpret_cast<Element*>(this); }
+  operator const Element*() const { return reinterpret_cast<const Element*>(this); }
 };
 
 // Without these, == would compile and compare addresses. A program's own operators take precedence.
-template <class T, unsigned N>
-bool operator==(const Vector<T, N>& a, const Vector<T, N>& b) {
-  for (unsigned i = 0; i < N; i++) {
+template <class Element, unsigned Length>
+bool operator==(const Vector<Element, Length>& a, const Vector<Element, Length>& b) {
+  for (unsigned i = 0; i < Length; i++) {
     if (a[i] != b[i]) return false;
   }
   return true;
 }
 
-template <class T, unsigned N>
-bool operator!=(const Vector<T, N>& a, const Vector<T, N>& b) {
+template <class Element, unsigned Length>
+bool operator!=(const Vector<Element, Length>& a, const Vector<Element, Length>& b) {
   return !(a == b);
 }
 

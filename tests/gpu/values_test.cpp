@@ -231,6 +231,20 @@ TEST_P(OnGpu, DescriptorsOutliveManyBatchesInFlight) {
   EXPECT_EQ(totals, std::vector<int32_t>(kSteps, rounds * (rounds + 1) / 2));
 }
 
+TEST_P(OnGpu, RefusesLocalArraysThatWouldOverrunAStack) {
+  const auto cramped = open([](plan::grid::Limits& limits) { limits.private_bytes = 2048; });
+  Problem problem;
+  problem.add(compile("kernel void k(int a<>, out int b<>) { int t[999]; t[a] = 1; b = t[b]; }"),
+              shape({4}));
+  try {
+    problem.run(*cramped);
+    FAIL() << "it ran";
+  } catch (const backend::Error& error) {
+    EXPECT_TRUE(
+        std::string_view(error.what()).ends_with("local arrays, and this kernel needs 3996"));
+  }
+}
+
 TEST_P(OnGpu, NamesAMissingFeature) {
   const auto lacking = open([](plan::grid::Limits& limits) { limits.has_doubles = false; });
   Problem problem;

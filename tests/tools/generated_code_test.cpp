@@ -68,6 +68,12 @@ TEST_F(Brcc, WritesNothingWhenItFails) {
 
 using GeneratedCode = Sandbox;
 
+TEST_F(GeneratedCode, LeavesShortMacroNamesToTheProgram) {
+  write("k.br", R"(kernel void set(out T r<>) { r = N; }
+int main() { T s<N>, r[N]; set(s); streamWrite(s, r); printf("%g", r[N - 1]); })");
+  EXPECT_TRUE(printed(freshet({"run", "-DN=3", "-DT=float", "k.br"}), "3"));
+}
+
 TEST_F(GeneratedCode, TakesEnumsAndLivesBesideTheStandardAlgorithms) {
   write("k.br", R"(#include <algorithm>
 using namespace std;

@@ -11,33 +11,33 @@ namespace brook {
 namespace detail {
 
 // For a gather declared with its sizes: a stream of any size, or a host array of that size.
-template <class T, long long... Extents>
+template <class Element, long long... Extents>
 struct SizedGather {
   SizedGather(const stream& given) : handle(given) {}
-  template <class Other, class = typename std::enable_if<!suits<Other, T>()>::type>
+  template <class Other, class = typename std::enable_if<!suits<Other, Element>()>::type>
   SizedGather(const Stream<Other>&) = delete;
 
   template <class Row, class = typename std::enable_if<
-                           suits<typename std::remove_all_extents<Row>::type, T>()>::type>
+                           suits<typename std::remove_all_extents<Row>::type, Element>()>::type>
   SizedGather(const Row* array) : handle(shape(Extents...)) {
     handle.read(array);
   }
 
-  Stream<T> handle;
+  Stream<Element> handle;
 };
 
-template <class T, long long... Extents>
-Argument argument(const SizedGather<T, Extents...>& gather) {
+template <class Element, long long... Extents>
+Argument argument(const SizedGather<Element, Extents...>& gather) {
   return Argument{gather.handle.view(), nullptr, 0};
 }
 
-template <class T>
-Argument argument(const Stream<T>& handle) {
+template <class Element>
+Argument argument(const Stream<Element>& handle) {
   return Argument{handle.view(), nullptr, 0};
 }
 
-template <class T>
-Argument argument(const T& value) {
+template <class Element>
+Argument argument(const Element& value) {
   return Argument{nullptr, &value, sizeof value};
 }
 

@@ -15,8 +15,8 @@ struct Point {
   long long at[kMaxRank];
 };
 
-template <class T>
-Point point(const T* values, unsigned rank) {
+template <class Element>
+Point point(const Element* values, unsigned rank) {
   Point result = {values ? rank : 0, {}};
   for (unsigned axis = 0; axis < result.rank && rank <= kMaxRank; axis++) {
     result.at[axis] = static_cast<long long>(values[axis]);
@@ -24,9 +24,9 @@ Point point(const T* values, unsigned rank) {
   return result;
 }
 
-template <class T, unsigned N>
-Point point(const Vector<T, N>& vector, unsigned /*rank*/) {
-  return point(static_cast<const T*>(vector), N);
+template <class Element, unsigned Length>
+Point point(const Vector<Element, Length>& vector, unsigned /*rank*/) {
+  return point(static_cast<const Element*>(vector), Length);
 }
 
 inline Point point(long long x, unsigned /*rank*/) { return point(&x, 1); }

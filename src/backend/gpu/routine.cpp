@@ -11,6 +11,18 @@ namespace freshet::backend::gpu {
 
 namespace grid = plan::grid;
 
+namespace {
+
+uint64_t private_bytes_of(const ir::Kernel& code) {
+  uint64_t bytes = 0;
+  for (const ir::Array& array : code.arrays) {
+    if (array.space == ir::Space::Private) bytes += uint64_t{array.length} * size_of(array.type);
+  }
+  return bytes;
+}
+
+}  // namespace
+
 uint32_t buffer_parameter_bytes(Language language) { return language == Language::Cuda ? 8 : 16; }
 
 std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadKernel& threads,
@@ -19,6 +31,11 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadK
   const grid::Limits& limits = driver.limits();
   if (!limits.has_doubles && uses_doubles(threads.code)) {
     throw Error(fmt::format("{} has no double precision", driver.name()));
+  }
+  const uint64_t room = limits.private_bytes / threads.group_size;
+  if (const uint64_t needed = private_bytes_of(threads.code); room != 0 && needed > room) {
+    throw Error(fmt::format("{} has room for {} bytes of local arrays, and this kernel needs {}",
+                            driver.name(), room, needed));
   }
   const auto fits = [&](const grid::ThreadKernel& kernel) {
     return kernel.bindings.size() * buffer_parameter_bytes(driver.language()) +

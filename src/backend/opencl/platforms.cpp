@@ -1,6 +1,7 @@
 #include "backend/opencl/platforms.h"
 
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,15 @@ namespace {
 
 // From the extension cl_nv_device_attribute_query.
 constexpr cl_device_info kNvidiaWarpSize = 0x4003;
+
+size_t default_stack_bytes() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  size_t bytes = 0;
+  pthread_attr_getstacksize(&attributes, &bytes);
+  pthread_attr_destroy(&attributes);
+  return bytes;
+}
 
 // The pattern of clGetPlatformIDs and clGetDeviceIDs. Both report an empty list as a failure.
 template <class Id, class List, class... Subject>
@@ -124,6 +134,10 @@ plan::grid::Limits limits_of(cl_device_id device) {
                        UINT16_MAX, UINT16_MAX};
   limits.shuffle_width = limits.is_nvidia ? count(kNvidiaWarpSize) : 0;
   limits.shared_bytes = narrow(bytes(CL_DEVICE_LOCAL_MEM_SIZE));
+  // A driver for CPUs keeps a whole group on one thread's stack, and overruns it unchecked.
+  if ((device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0) {
+    limits.private_bytes = default_stack_bytes() / 4 * 3;
+  }
   limits.parameter_bytes = narrow(size(CL_DEVICE_MAX_PARAMETER_SIZE));
   limits.constant_bytes = bytes(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   limits.constant_buffers = count(CL_DEVICE_MAX_CONSTANT_ARGS);
