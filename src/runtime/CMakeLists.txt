@@ -1,6 +1,3 @@
-if(NOT TARGET freshet_lower OR NOT TARGET freshet_gpu)
-  return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(brook SHARED ${sources})
 freshet_configure(brook)

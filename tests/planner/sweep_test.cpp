@@ -1,0 +1,71 @@
+// A host loop over a stencil runs several steps in each launch.
+#include <algorithm>
+
+#include "planner.h"
+#include "support/streams.h"
+
+namespace freshet::test {
+namespace {
+
+constexpr int kSide = 131;
+constexpr int kSteps = 25;
+
+// The plain loop on the host. `cell` gets a clamping reader and a position.
+template <class Cell>
+std::vector<int> stepped(int steps, Cell cell) {
+  std::vector<int> grid = tabulate<int>(kSide * kSide, scramble);
+  const auto at = [&](int x, int y) {
+    return 0U + grid[std::clamp(y, 0, kSide - 1) * kSide + std::clamp(x, 0, kSide - 1)];
+  };
+  for (int step = 0; step < steps; step++) {
+    grid = tabulate<int>(grid.size(), [&](int i) { return cell(at, i % kSide, i / kSide); });
+  }
+  return grid;
+}
+
+class Sweep : public testing::Test {
+ protected:
+  brook::Stream<int> a = upload(tabulate<int>(kSide * kSide, scramble), kSide, kSide);
+  brook::Stream<int> b = blank<int>(kSide, kSide);
+  Counters counters;
+
+  template <class Step>
+  uint64_t launches_of_loop(Step step) {
+    for (int i = 0; i < kSteps; i++) {
+      step();
+      streamSwap(a, b);
+    }
+    return counters.grown(&Stats::launches);
+  }
+};
+
+TEST_F(Sweep, BothStreamsHoldWhatThePlainLoopWouldLeave) {
+  EXPECT_LE(launches_of_loop([&] { smooth(a, b); }), kSteps / 3);
+  const auto cell = [](auto at, int x, int y) {
+    return at(x, y - 1) + at(x, y + 1) + at(x - 1, y) + at(x + 1, y);
+  };
+  EXPECT_TRUE(holds(a, stepped(kSteps, cell)));
+  EXPECT_TRUE(holds(b, stepped(kSteps - 1, cell)));
+}
+
+TEST_F(Sweep, AModulusThatIsTheExtentIsAWrap) {
+  EXPECT_LE(launches_of_loop([&] { roll(a, kSide, b); }), kSteps / 3);
+  EXPECT_TRUE(holds(a, stepped(kSteps, [](auto at, int x, int y) {
+                      return at((x + 1) % kSide, y) + at(x, y + 1);
+                    })));
+}
+
+TEST_F(Sweep, AnyOtherModulusRunsPlainly) {
+  EXPECT_EQ(launches_of_loop([&] { roll(a, 50, b); }), kSteps);
+  EXPECT_TRUE(holds(a, stepped(kSteps, [](auto at, int x, int y) {
+                      return at((x + 1) % 50, y) + at(x, y + 1);
+                    })));
+}
+
+TEST_F(Sweep, AFarGatherRunsPlainly) {
+  EXPECT_EQ(launches_of_loop([&] { transposed(a, b); }), kSteps);
+  EXPECT_TRUE(holds(a, stepped(kSteps, [](auto at, int x, int y) { return at(y, x) + 1; })));
+}
+
+}  // namespace
+}  // namespace freshet::test
