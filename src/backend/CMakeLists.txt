@@ -1,6 +1,4 @@
 freshet_part(backend USES plan)
 foreach(part host check cpu gpu vendor cuda opencl registry)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()

@@ -33,7 +33,7 @@ void Clusters::mark_fusable(const Window& window, const Dependences& dependences
     const Call& call = window.calls[number];
     const bool is_small = call.routine->is_batchable(call.space);
     nodes_[number] = {.parent = number, .next = number, .can_fuse = !is_small};
-    small_calls[dependences.level(number)] += is_small ? 1 : 0;
+    small_calls[dependences.level(number)] += is_small && !call.routine->is_copy() ? 1 : 0;
   }
   for (uint32_t number : dependences.needed()) {
     bool& can_fuse = nodes_[number].can_fuse;

@@ -47,8 +47,7 @@ class Routine {
   // Whether a call over this space is so small that launching it costs more than running it.
   bool is_batchable(const Shape& space) const {
     constexpr uint64_t kLoopWeight = 8;
-    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_copy() &&
-           !is_sweep;
+    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_sweep;
   }
 
   uint64_t id;  // unique in the process

@@ -65,17 +65,22 @@ void Executor::run(const plan::Window& window, std::span<Value* const> values,
 
 // Makes as few batches of independent tasks as their kernels allow: nearly always one.
 void Executor::run_together(Tasks tasks) {
+  if (tasks.empty()) return;
   if (tasks.size() == 1) return run_alone(tasks[0]);
   const bool is_fast = call_of(tasks[0]).routine->is_fast();
   routines_.clear();
   const auto is_admitted = [&](const Task& task) {
     const Routine* routine = call_of(task).routine;
-    return routine->is_fast() == is_fast &&
+    return !routine->is_copy() && routine->is_fast() == is_fast &&
            add_once(routines_, routine) < Programs::kMaxKernelsInBatch;
   };
   if (std::ranges::all_of(tasks, is_admitted)) return run_batch(tasks);
   std::vector<Task> sorted(tasks.begin(), tasks.end());
+  std::erase_if(sorted, [&](const Task& task) { return call_of(task).routine->is_copy(); });
   const Tasks rest = std::ranges::stable_partition(sorted, is_admitted);
+  for (const Task& task : tasks) {
+    if (call_of(task).routine->is_copy()) run_alone(task);
+  }
   run_together(Tasks(sorted).first(sorted.size() - rest.size()));
   run_together(rest);
 }

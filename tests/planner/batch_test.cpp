@@ -65,6 +65,19 @@ TEST(Batch, DisjointDomainsOfOneMatrixAreIndependent) {
   EXPECT_TRUE(holds(matrix, [](int i) { return i % kWidth < 20 ? i * (i / kWidth) : i + 1; }));
 }
 
+TEST(Batch, TransfersOfDomainsDoNotComeBetweenCalls) {
+  const auto streams = lines(200);
+  std::vector<int> firsts(200);
+  const Counters counters;
+  for (int k = 0; k < 200; k++) {
+    streams[k].domain(0, 1).read(&k);
+    times(streams[k], 3, streams[k]);
+    streams[k].domain(0, 1).write(&firsts[k], "async");
+  }
+  EXPECT_EQ(counters.grown(&Stats::launches), 1);
+  EXPECT_EQ(firsts, tabulate<int>(200, [](int k) { return 3 * k; }));
+}
+
 TEST(Batch, OverlappingDomainsKeepTheirOrder) {
   const auto line = upload(counting(100));
   std::vector<int> want = counting(100);
