@@ -35,20 +35,19 @@ Repetition leading_repetition(const Window& window, std::span<const uint32_t> ca
 }  // namespace
 
 size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t limit) {
-  limit = std::min(limit, calls.size());
-  for (size_t i = 0; i < limit; i++) {
-    if (window.calls[calls[i]].routine->reduces) limit = i + 1;
+  bool ends_in_reduction = false;
+  for (size_t i = 0; i < std::min(limit, calls.size()); i++) {
+    if (!window.calls[calls[i]].routine->reduces) continue;
+    limit = i + 1;
+    ends_in_reduction = true;
   }
-  const bool ends_in_reduction = window.calls[calls[limit - 1]].routine->reduces;
   size_t taken = 0;
-  while (taken < limit) {
+  while (taken < std::min(limit, calls.size())) {
     const auto [period, count] = leading_repetition(window, calls.subspan(taken));
-    const size_t room = (limit - taken) / period;
-    if (room == 0) return taken == 0 || ends_in_reduction ? limit : taken;
-    const size_t most = std::min(room, kMaxRepeats);
-    const size_t repeats = count >= most               ? most
-                           : count <= kMaxExactRepeats ? count
-                                                       : std::bit_floor(count);
+    const size_t most = std::min((limit - taken) / period, kMaxRepeats);
+    if (most == 0) return taken == 0 || ends_in_reduction ? limit : taken;
+    const size_t some = count <= kMaxExactRepeats ? count : std::bit_floor(count);
+    const size_t repeats = count >= most ? most : some;
     taken += repeats * period;
     if (repeats < count) break;
   }

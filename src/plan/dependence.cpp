@@ -23,10 +23,7 @@ bool are_aligned(const Window& window, Site a, Site b) {
 
 }  // namespace
 
-void Dependences::analyse(const Window& window) {
-  values_.assign(window.fates.size(), {});
-  find_needed(window);
-
+void Dependences::find_edges(const Window& window) {
   calls_.resize(window.calls.size());
   edges_.clear();
   last_reader_.assign(window.fates.size(), {});
@@ -41,19 +38,22 @@ void Dependences::analyse(const Window& window) {
 }
 
 void Dependences::find_needed(const Window& window) {
+  values_.assign(window.fates.size(), {});
   needed_.clear();
   for (uint32_t call = window.calls.size(); call-- > 0;) {
     const std::span<const Access> accesses = window.accesses_of(window.calls[call]);
-    const auto is_observed = [&](const Access& access) {
-      return access.writes != kNone &&
-             (window.fates[access.writes] != Fate::Dead || values_[access.writes].is_needed);
-    };
-    if (std::ranges::none_of(accesses, is_observed)) continue;
+    bool is_observed = false;
+    for (const Access& access : accesses) {
+      if (access.writes == kNone) continue;
+      is_observed |=
+          window.fates[access.writes] != Fate::Dead || values_[access.writes].readers > 0;
+    }
+    if (!is_observed) continue;
     needed_.push_back(call);
     for (const Access& access : accesses) {
       if (access.reads == kNone) continue;
       ValueFacts& value = values_[access.reads];
-      value.is_needed = true;
+
       value.is_mutated |= access.is_in_place();
       value.readers++;
     }

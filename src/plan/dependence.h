@@ -34,7 +34,7 @@ struct ValueFacts {
   Site producer;             // none if the value is older than the window
   uint32_t readers = 0;      // accesses of needed calls
   uint32_t updater = kNone;  // the last call that starts a new value from it
-  bool is_needed = false;
+
   bool is_mutated = false;  // changed in place by a needed call
 };
 
@@ -43,7 +43,9 @@ class Dependences {
  public:
   explicit Dependences(Stencils& stencils) : stencils_(stencils) {}
 
-  void analyse(const Window& window);
+  // Enough for `needed` and for each value's readers. Comes first.
+  void find_needed(const Window& window);
+  void find_edges(const Window& window);
 
   // The calls whose results someone can observe, in order. The rest is about these alone.
   const std::vector<uint32_t>& needed() const { return needed_; }
@@ -64,7 +66,6 @@ class Dependences {
     uint32_t sibling = kNone;
   };
 
-  void find_needed(const Window& window);
   void connect(const Window& window, Site site);
   void order_in_place(const Window& window, uint32_t call, const Access& access);
   void add_edge(uint32_t call, uint32_t predecessor, Reach reach);

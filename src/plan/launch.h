@@ -24,7 +24,12 @@ struct Shape {
   uint32_t rank = 1;
 
   uint64_t count() const { return uint64_t{extents[0]} * extents[1] * extents[2] * extents[3]; }
-  bool operator==(const Shape&) const = default;
+  // Spelled out, since comparing the arrays calls memcmp and this is on every call's path.
+  bool is_congruent(const Shape& other) const {
+    return extents[0] == other.extents[0] && extents[1] == other.extents[1] &&
+           extents[2] == other.extents[2] && extents[3] == other.extents[3];
+  }
+  bool operator==(const Shape& other) const { return rank == other.rank && is_congruent(other); }
 };
 
 // A byte in a back end's memory. Buffers themselves start on a 256-byte boundary.

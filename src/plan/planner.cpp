@@ -24,10 +24,13 @@ const Plan& Planner::plan(Window& window) {
   plan_.rounds.clear();
   plan_.tasks.clear();
   plan_.members.clear();
+  dependences_.find_needed(window);
+  if (fusion_ && plan_as_one_batch(window)) return plan_;
+
   placements_.assign(window.calls.size(), {.index = kNone});
   overlap_start_ = 0;
   stencils_.begin(window);
-  dependences_.analyse(window);
+  dependences_.find_edges(window);
   if (!fusion_) {
     for (const uint32_t& call : dependences_.needed()) add(window, call, {&call, 1});
     return plan_;
@@ -37,6 +40,24 @@ const Plan& Planner::plan(Window& window) {
   clusters_.for_each(dependences_, [&](std::span<const uint32_t> calls) { divide(window, calls); });
   release_waiting();
   return plan_;
+}
+
+// Small calls with no edges between them need none of the rest, which is most of their cost.
+bool Planner::plan_as_one_batch(const Window& window) {
+  const std::vector<uint32_t>& needed = dependences_.needed();
+  if (!window.is_loose || needed.empty()) return false;
+  plan_.tasks.resize(needed.size());
+  for (uint32_t i = 0; i < needed.size(); i++) {
+    const Call& call = window.calls[needed[i]];
+    if (!call.routine->is_batchable(call.space)) {
+      plan_.tasks.clear();
+      return false;
+    }
+    plan_.tasks[i] = {needed[i], i, 1};
+  }
+  plan_.members = needed;
+  plan_.rounds.push_back({0, static_cast<uint32_t>(needed.size()), false});
+  return true;
 }
 
 void Planner::divide(Window& window, std::span<const uint32_t> cluster) {

@@ -61,6 +61,7 @@ class Planner {
     uint32_t level;
   };
 
+  bool plan_as_one_batch(const Window& window);
   void divide(Window& window, std::span<const uint32_t> cluster);
   size_t choose_stages(const Window& window, std::span<const uint32_t> cluster, size_t limit);
   size_t first_stencil_edge(std::span<const uint32_t> calls) const;

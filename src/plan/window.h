@@ -70,6 +70,7 @@ struct Window {
   std::vector<Box> boxes;
   std::vector<std::byte> scalars;
   std::vector<Fate> fates;  // by value
+  bool is_loose = true;     // its recorder saw that no call depends on another
 
   std::span<const Access> accesses_of(const Call& call) const {
     return {accesses.data() + call.first_access, call.routine->ports.size()};
@@ -81,6 +82,7 @@ struct Window {
     boxes.clear();
     scalars.clear();
     fates.clear();
+    is_loose = true;
   }
 };
 

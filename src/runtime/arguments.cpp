@@ -46,7 +46,7 @@ void check_kind(const Param& param, const Argument& argument, const Engine& engi
 
 void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape& space) {
   if (param.role == Role::Output) {
-    if (shape.extents == space.extents) return;
+    if (shape.is_congruent(space)) return;
     reject(kInvalid, param, "has shape {}, but the first output has {}", describe(shape),
            describe(space));
   }

@@ -16,6 +16,13 @@ backend::Buffer* placeholder() {
   return buffer;
 }
 
+void narrow(plan::Operand& operand, const plan::Box& box, uint32_t element_bytes) {
+  operand.shape = box.shape;
+  for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
+    operand.first.offset += box.origin[axis] * operand.stride(axis) * element_bytes;
+  }
+}
+
 // Whether the kernel reads each element only a few times, so that crossing the bus for it is no
 // worse than an upload.
 bool reads_lightly(const plan::Call& call, const plan::Port& port) {
@@ -36,29 +43,28 @@ void Binder::begin(const plan::Window& window, std::span<Value* const> values,
                    const plan::Dependences& dependences) {
   window_ = &window;
   values_ = values;
+  has_dead_values_ = std::ranges::count(window.fates, plan::Fate::Dead) > 0;
   reads_left_.resize(values.size());
   for (uint32_t i = 0; i < values.size(); i++) reads_left_[i] = dependences.value(i).readers;
 }
 
 void Binder::describe(const plan::Call& call, plan::Operand* operands) const {
+  backend::Buffer* const buffer = placeholder();
   const plan::Port* port = call.routine->ports.data();
   for (const Access& access : window_->accesses_of(call)) {
     plan::Operand& operand = *operands++;
     const uint32_t number = access.writes != kNone ? access.writes : access.reads;
-    const plan::Box* box = access.box != kNone ? &window_->boxes[access.box] : nullptr;
-    const plan::Shape& whole = number != kNone ? values_[number]->shape : box->shape;
-    operand = {.first = {number != kNone ? placeholder() : nullptr},
-               .shape = box != nullptr ? box->shape : whole,
+    const plan::Shape& whole =
+        number != kNone ? values_[number]->shape : window_->boxes[access.box].shape;
+    operand = {.first = {number != kNone ? buffer : nullptr},
+               .shape = whole,
                .enclosing = {whole.extents[0], whole.extents[1], whole.extents[2]}};
-    if (box != nullptr && number != kNone) {
-      for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
-        operand.first.offset += box->origin[axis] * operand.stride(axis);
-      }
-      operand.first.offset *= values_[number]->element_bytes;
+    if (access.box != kNone && number != kNone) {
+      narrow(operand, window_->boxes[access.box], values_[number]->element_bytes);
     }
     // A row and a one-row matrix line up element for element.
     if (operand.shape.rank != call.space.rank && port->is_positional() &&
-        operand.shape.extents == call.space.extents) {
+        operand.shape.is_congruent(call.space)) {
       operand.shape.rank = call.space.rank;
     }
     port++;
@@ -83,10 +89,13 @@ void Binder::bind(const plan::Call& call, plan::Operand* operands) {
     if (accesses[port].writes == kNone) continue;
     Address& first = operands[port].first;
     first = destination(call, port) + first.offset;
+    ledger_.stats.bytes_stored +=
+        operands[port].shape.count() * call.routine->ports[port].element_bytes;
   }
 }
 
-Address Binder::source(const plan::Call& call, const plan::Port& port, const Access& access) {
+inline Address Binder::source(const plan::Call& call, const plan::Port& port,
+                              const Access& access) {
   Value& value = *values_[access.reads];
   value.used = timeline_.now();
   if (value.device.buffer != nullptr) return value.device;
@@ -101,11 +110,17 @@ Address Binder::source(const plan::Call& call, const plan::Port& port, const Acc
   return value.device;
 }
 
-Address Binder::destination(const plan::Call& call, uint32_t port) {
+inline Address Binder::destination(const plan::Call& call, uint32_t port) {
+  Value& value = *values_[window_->accesses_of(call)[port].writes];
+  value.written = value.used = timeline_.now();
+  const bool has_memory = value.device.buffer != nullptr && value.host.buffer == nullptr;
+  return has_memory ? value.device : find_memory(call, port);
+}
+
+Address Binder::find_memory(const plan::Call& call, uint32_t port) {
   const std::span<const Access> accesses = window_->accesses_of(call);
   const Access& access = accesses[port];
   Value& value = *values_[access.writes];
-  value.written = value.used = timeline_.now();
   if (access.is_in_place()) {
     bring_to_device(value);
     if (value.host.buffer != nullptr) outdated_.push_back(&value);
@@ -152,7 +167,7 @@ Address Binder::destination(const plan::Call& call, uint32_t port) {
 // and no other output starts from it.
 bool Binder::can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const {
   if (call.routine->is_sweep) return false;
-  if (!is_spent(number) || values_[number]->shape.extents != call.space.extents) return false;
+  if (!is_spent(number) || !values_[number]->shape.is_congruent(call.space)) return false;
   const std::span<const Access> accesses = window_->accesses_of(call);
   for (uint32_t port = 0; port < accesses.size(); port++) {
     const Access& access = accesses[port];

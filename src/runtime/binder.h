@@ -19,6 +19,8 @@ class Binder {
 
   // The call's operands as far as they are known without memory: enough to choose its code.
   void describe(const plan::Call& call, plan::Operand* operands) const;
+  // Without any, there is no need to count reads or to release.
+  bool has_dead_values() const { return has_dead_values_; }
   // Notes that a recorded call is about to read its inputs.
   void count_reads(const plan::Call& call);
   // Completes described operands. Throws Error.
@@ -43,6 +45,7 @@ class Binder {
   }
   Address source(const plan::Call& call, const plan::Port& port, const plan::Access& access);
   Address destination(const plan::Call& call, uint32_t port);
+  Address find_memory(const plan::Call& call, uint32_t port);
   void bring_to_device(Value& value);
   bool can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const;
 
@@ -57,6 +60,7 @@ class Binder {
   std::vector<uint32_t> reads_left_;
   std::vector<backend::Piece> uploads_;
   std::vector<Value*> outdated_;
+  bool has_dead_values_ = false;
   bool is_disturbed_ = false;
 };
 

@@ -13,6 +13,12 @@ using brook::detail::Argument;
 using ir::Role;
 using plan::Routine;
 
+template <class T>
+T* at_least(std::vector<T>& scratch, size_t size) {
+  if (scratch.size() < size) scratch.resize(size);
+  return scratch.data();
+}
+
 // Turns streams into the values that a call reads and writes.
 class Recorder {
  public:
@@ -22,11 +28,8 @@ class Recorder {
         params_(kernel.lowered().params),
         space_(space),
         routine_(choose_routine(kernel)),
-        uses_(engine.scratch.uses),
-        scalars_(engine.scratch.scalars) {
-    uses_.resize(routine_.ports.size());
-    scalars_.resize(routine_.scalar_bytes);
-  }
+        uses_(at_least(engine.scratch.uses, routine_.ports.size()), routine_.ports.size()),
+        scalars_(at_least(engine.scratch.scalars, routine_.scalar_bytes), routine_.scalar_bytes) {}
 
   void record(Lock& lock) {
     for (size_t i = 0; i < params_.size(); i++) name_input(params_[i], arguments_[i]);
@@ -48,7 +51,7 @@ class Recorder {
     for (uint32_t slot = 0; slot < params_.size(); slot++) {
       if (params_[slot].role != Role::Input) continue;
       const plan::Shape& shape = arguments_[slot].view->box.shape;
-      if (shape.extents != space_.extents) {
+      if (!shape.is_congruent(space_)) {
         resizes.push_back(plan::resize_between(slot, shape, space_));
       }
     }
@@ -120,11 +123,51 @@ class Recorder {
   std::span<const ir::Param> params_;
   plan::Shape space_;
   const Routine& routine_;
-  std::vector<Use>& uses_;
-  std::vector<std::byte>& scalars_;
+  std::span<Use> uses_;
+  std::span<std::byte> scalars_;
   Marks errors_;
   std::vector<Value*> copies_;
 };
+
+// The short way for nearly every call, which has nothing to check further, copy, resize or mark:
+// whole streams of one shape, one of them the output. False, with nothing done, for any other.
+bool record_plain(Engine& engine, const Kernel& kernel, Arguments arguments) {
+  const std::span<const Kernel::Slot> slots = kernel.plain_slots();
+  if (slots.empty() || slots.size() != arguments.size() || engine.traits.is_interpreter)
+    return false;
+  const View* output = arguments[kernel.plain_output()].view;
+  if (output == nullptr) return false;
+  const Routine& routine = kernel.routine();
+  Use* uses = at_least(engine.scratch.uses, slots.size());
+  std::byte* scalars = at_least(engine.scratch.scalars, routine.scalar_bytes);
+  const Argument* argument = arguments.data();
+  bool reads_output = false;
+  for (const Kernel::Slot& slot : slots) {
+    const auto [view, data, bytes] = *argument++;
+    if (slot.role == Role::Scalar) {
+      if (view != nullptr || data == nullptr || bytes != slot.bytes) return false;
+      std::memcpy(scalars + slot.binding, data, bytes);
+      continue;
+    }
+    if (view == nullptr || !view->is_whole) return false;
+    const Stream& stream = *view->stream;
+    const plan::Shape& shape = view->box.shape;
+    if (stream.engine != &engine || stream.element_bytes != slot.bytes) return false;
+    if (stream.value->bytes == 0 || !stream.value->marks.is_empty()) return false;
+    if (slot.role == Role::Gather ? shape.rank > slot.rank : !shape.is_congruent(output->box.shape))
+      return false;
+    uses[slot.binding] = {.reads = slot.is_read ? stream.value : nullptr};
+    reads_output |= slot.is_read && &stream == output->stream;
+  }
+  Stream& stream = *output->stream;
+  const bool is_renewed = !reads_output && stream.renew();
+  Value* value = is_renewed ? stream.value : stream.successor();
+  uses[slots[kernel.plain_output()].binding].writes = value;
+  engine.queue.record(routine, stream.box.shape, {uses, routine.ports.size()},
+                      {scalars, routine.scalar_bytes});
+  if (!is_renewed) stream.replace(value);
+  return true;
+}
 
 // That of the first stream.
 Engine& engine_for(Arguments arguments) {
@@ -162,6 +205,7 @@ void call(brook::detail::Kernel& declared, Arguments arguments) {
   Lock lock(engine.mutex);
   Kernel& kernel = Kernel::of(declared);
   engine.ledger.stats.calls++;
+  if (record_plain(engine, kernel, arguments)) return engine.note_recorded();
   try {
     const plan::Shape space = check_arguments(kernel, arguments, engine);
     if (space.count() == 0) return;

@@ -33,10 +33,12 @@ uint64_t bytes_moved(const Call& call) {
   return bytes * call.space.count();
 }
 
-uint32_t add_once(std::vector<const Routine*>& routines, const Routine* routine) {
-  const size_t index = std::ranges::find(routines, routine) - routines.begin();
-  if (index == routines.size()) routines.push_back(routine);
-  return index;
+inline uint32_t add_once(std::vector<const Routine*>& routines, const Routine* routine) {
+  for (uint32_t index = 0; index < routines.size(); index++) {
+    if (routines[index] == routine) return index;
+  }
+  routines.push_back(routine);
+  return routines.size() - 1;
 }
 
 }  // namespace
@@ -67,14 +69,21 @@ void Executor::run(const plan::Window& window, std::span<Value* const> values,
 void Executor::run_together(Tasks tasks) {
   if (tasks.empty()) return;
   if (tasks.size() == 1) return run_alone(tasks[0]);
-  const bool is_fast = call_of(tasks[0]).routine->is_fast();
+  describe(tasks);
+  const bool is_fast = routines_[0]->is_fast();
+  const auto is_batchable = [&](const Routine* routine) {
+    return !routine->is_copy() && routine->is_fast() == is_fast;
+  };
+  if (routines_.size() <= Programs::kMaxKernelsInBatch &&
+      std::ranges::all_of(routines_, is_batchable)) {
+    return run_batch(tasks);
+  }
   routines_.clear();
   const auto is_admitted = [&](const Task& task) {
     const Routine* routine = call_of(task).routine;
-    return !routine->is_copy() && routine->is_fast() == is_fast &&
-           add_once(routines_, routine) < Programs::kMaxKernelsInBatch;
+    return is_batchable(routine) && add_once(routines_, routine) < Programs::kMaxKernelsInBatch;
   };
-  if (std::ranges::all_of(tasks, is_admitted)) return run_batch(tasks);
+
   std::vector<Task> sorted(tasks.begin(), tasks.end());
   std::erase_if(sorted, [&](const Task& task) { return call_of(task).routine->is_copy(); });
   const Tasks rest = std::ranges::stable_partition(sorted, is_admitted);
@@ -85,8 +94,8 @@ void Executor::run_together(Tasks tasks) {
   run_together(rest);
 }
 
+// The tasks have been described.
 void Executor::run_batch(Tasks tasks) {
-  describe(tasks);
   backend::Program* program = programs_.batch(routines_, steps_, merger_for(tasks));
   if (program == nullptr) {
     for (const Task& task : tasks) run_alone(task);
@@ -108,7 +117,7 @@ void Executor::run_alone(const Task& task) {
     try {
       program = programs_.single(routine, steps_, Effort::Compile);
     } catch (const std::exception& error) {
-      for_each_member(alone, [&](const Call& call) { binder_.count_reads(call); });
+      count_reads(alone);
       fail(alone, error.what());
       return retire(alone);
     }
@@ -127,14 +136,15 @@ void Executor::describe(Tasks tasks) {
   size_t operand_count = 0;
   for (const Task& task : tasks) operand_count += call_of(task).routine->ports.size();
   if (operands_.size() < operand_count) operands_.resize(operand_count);
-  steps_.clear();
+  steps_.resize(tasks.size());
   routines_.clear();
+  plan::Step* step = steps_.data();
   plan::Operand* operands = operands_.data();
   for (const Task& task : tasks) {
     const Call& call = call_of(task);
     binder_.describe(call, operands);
-    steps_.push_back({add_once(routines_, call.routine), call.space, operands,
-                      window_->scalars.data() + call.first_scalar});
+    *step++ = {add_once(routines_, call.routine), call.space, operands,
+               window_->scalars.data() + call.first_scalar};
     operands += call.routine->ports.size();
   }
 }
@@ -178,7 +188,7 @@ bool Executor::is_cached(const Routine& routine, Tasks tasks) {
 // The tasks have been described.
 template <class Start>
 void Executor::launch(Tasks tasks, Start&& start) {
-  for_each_member(tasks, [&](const Call& call) { binder_.count_reads(call); });
+  count_reads(tasks);
   try {
     bind(tasks);
     start();
@@ -189,6 +199,11 @@ void Executor::launch(Tasks tasks, Start&& start) {
   retire(tasks);
 }
 
+void Executor::count_reads(Tasks tasks) {
+  if (!binder_.has_dead_values()) return;
+  for_each_member(tasks, [&](const Call& call) { binder_.count_reads(call); });
+}
+
 void Executor::bind(Tasks tasks) {
   plan::Operand* operands = operands_.data();
   try {
@@ -196,11 +211,7 @@ void Executor::bind(Tasks tasks) {
       const Call& call = call_of(task);
       if (is_merged(task)) keep_recipes(task);
       binder_.bind(call, operands);
-      for (const plan::Port& port : call.routine->ports) {
-        const plan::Operand& operand = *operands++;
-        if (!port.usage.writes || call.routine->is_copy()) continue;
-        ledger_.stats.bytes_stored += operand.shape.count() * port.element_bytes;
-      }
+      operands += call.routine->ports.size();
     }
   } catch (const backend::OutOfMemory&) {
     binder_.send_uploads();  // the inputs that were given memory must still get their contents
@@ -263,6 +274,7 @@ void Executor::fail(Tasks tasks, const char* reason) {
 
 void Executor::retire(Tasks tasks) {
   if (has_failures_) for_each_member(tasks, [&](const Call& call) { pass_on_marks(call); });
+  if (!binder_.has_dead_values()) return;
   for_each_member(tasks, [&](const Call& call) { binder_.release(call); });
 }
 

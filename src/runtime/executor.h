@@ -33,6 +33,7 @@ class Executor {
 
   template <class Start>
   void launch(Tasks tasks, Start&& start);
+  void count_reads(Tasks tasks);
   void bind(Tasks tasks);
   void keep_recipes(const plan::Task& task);
   void start(backend::Program& program, plan::Steps steps);

@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "ir/lower/lower.h"
@@ -46,8 +47,24 @@ Kernel::Kernel(brook::detail::Kernel& declared) : name_(declared.name) {
     lowered_ = ir::lower(loaded(*declared.module), name_, float_mode_of(*declared.module));
     ir::verify(lowered_, "lowering");
     routine_ = plan::Routine::compiled(lowered_);
+    find_plain_slots();
   } catch (const std::exception& error) {
     failure_ = error.what();
+  }
+}
+
+void Kernel::find_plain_slots() {
+  const auto is_plain = [](const plan::Port& port) {
+    if (port.role == ir::Role::Output) return port.usage.writes;
+    return port.usage.reads && (port.role == ir::Role::Input || port.role == ir::Role::Gather);
+  };
+  const std::vector<plan::Port>& ports = routine_->ports;
+  if (std::ranges::count(ports, ir::Role::Output, &plan::Port::role) != 1) return;
+  if (!std::ranges::all_of(ports, is_plain)) return;
+  for (const ir::Param& param : lowered_.params) {
+    if (param.role == ir::Role::Output) plain_output_ = plain_slots_.size();
+    const bool is_read = param.role != ir::Role::Scalar && ports[param.binding].usage.reads;
+    plain_slots_.push_back({param.role, is_read, param.rank, param.binding, param.layout.size});
   }
 }
 

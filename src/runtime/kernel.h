@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,18 @@ class Kernel {
   const std::string& failure() const { return failure_; }
   const ir::Kernel& lowered() const { return lowered_; }
 
+  // What recording needs of each parameter, if the kernel has one output, no scatter and no
+  // operand that it ignores. Otherwise empty.
+  struct Slot {
+    ir::Role role;
+    bool is_read;
+    uint32_t rank;
+    uint32_t binding;
+    uint32_t bytes;
+  };
+  std::span<const Slot> plain_slots() const { return plain_slots_; }
+  size_t plain_output() const { return plain_output_; }
+
   const plan::Routine& routine() const { return *routine_; }
   const plan::Routine& resized(const std::vector<ir::Resize>& resizes);
   const plan::Routine& interpreted();
@@ -29,10 +42,14 @@ class Kernel {
  private:
   explicit Kernel(brook::detail::Kernel& declared);
 
+  void find_plain_slots();
+
   std::string name_;
   std::string failure_;
   ir::Kernel lowered_;
   std::optional<plan::Routine> routine_;
+  std::vector<Slot> plain_slots_;
+  size_t plain_output_ = 0;
 
   std::mutex mutex_;
   std::map<std::vector<ir::Resize>, plan::Routine> resized_;

@@ -20,6 +20,7 @@ void print_unasked_marks();
 // The marks on one value. Null, as it nearly always is, when there are none.
 class Marks {
  public:
+  bool is_empty() const { return state_ == nullptr; }
   bool has_error() const { return state_ != nullptr && state_->error != nullptr; }
 
   void add(const MarkRef& mark);

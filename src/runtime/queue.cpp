@@ -1,5 +1,6 @@
 #include "runtime/queue.h"
 
+#include <algorithm>
 #include <array>
 
 namespace freshet::runtime {
@@ -8,6 +9,9 @@ namespace {
 using plan::kNone;
 
 constexpr size_t kMaxCalls = 65536;
+// Independent calls gain nothing from a longer window, and planning them costs half as much while
+// their values are still in the processor's cache.
+constexpr size_t kMaxLooseCalls = 1024;
 
 bool merges(const backend::Device& device, PlanMode mode) {
   return mode != PlanMode::Off && !device.traits().is_interpreter;
@@ -30,13 +34,14 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       store_(store),
       ledger_(ledger),
       max_calls_(merges(device, mode) ? kMaxCalls : 1),
+      max_loose_calls_(mode == PlanMode::Auto ? std::min(kMaxLooseCalls, max_calls_) : max_calls_),
       has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified),
       planner_(merge_limits(device, mode)),
       binder_(device, timeline, store, ledger),
       programs_(device, mode == PlanMode::Always),
       executor_(device, binder_, programs_, store, ledger) {}
 
-uint32_t Queue::number(Value& value) {
+inline uint32_t Queue::number(Value& value) {
   if (value.number == kNone) {
     value.number = values_.size();
     value.references++;
@@ -57,24 +62,26 @@ void Queue::append(const plan::Routine& routine, const plan::Shape& space,
                    std::span<const Use> uses, std::span<const std::byte> scalars) {
   window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
                            static_cast<uint32_t>(window_.scalars.size())});
-  window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
+  if (!scalars.empty())
+    window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
   for (const Use& use : uses) {
-    plan::Access access;
-    if (use.reads != nullptr) {
-      access.reads = number(*use.reads);
-      access.is_congruent = use.box == nullptr && use.reads->shape.extents == space.extents;
-      use.reads->was_wanted |= !use.reads->is_pending;
+    plan::Access& access = window_.accesses.emplace_back();
+    if (Value* value = use.reads) {
+      const bool is_shared = use.writes != nullptr && value->number != kNone;
+      if (value->is_pending || is_shared || use.writes == value) window_.is_loose = false;
+      value->was_wanted |= !value->is_pending;
+      access.reads = number(*value);
+      access.is_congruent = use.box == nullptr && value->shape.is_congruent(space);
     }
-    if (use.writes != nullptr) {
-      access.writes = number(*use.writes);
-      use.writes->is_pending = true;
-      if (access.makes_value() && use.writes->is_small()) small_bytes_ += use.writes->bytes;
+    if (Value* value = use.writes) {
+      access.writes = number(*value);
+      value->is_pending = true;
+      if (value != use.reads && value->is_small()) small_bytes_ += value->bytes;
     }
     if (use.box != nullptr) {
       access.box = window_.boxes.size();
       window_.boxes.push_back(*use.box);
     }
-    window_.accesses.push_back(access);
   }
 }
 
@@ -98,6 +105,7 @@ void Queue::revive(Value& value) {
       use.writes = unwanted.emplace_back(store_.make(recipe.space, port.element_bytes));
     }
   }
+  window_.is_loose = false;  // its inputs may be older values that a call has since updated
   append(*recipe.routine, recipe.space, uses, recipe.scalars);
   for (Value* output : unwanted) store_.release(output);
   store_.forget_recipe(value);
@@ -125,10 +133,12 @@ void Queue::flush() {
 
 void Queue::run_window() {
   if (is_empty()) return;
+  window_.fates.resize(values_.size());
+  plan::Fate* fate = window_.fates.data();
   for (const Value* value : values_) {
-    window_.fates.push_back(value->references == 1                          ? plan::Fate::Dead
-                            : value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded
-                                                                            : plan::Fate::Live);
+    *fate++ = value->references == 1                          ? plan::Fate::Dead
+              : value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded
+                                                              : plan::Fate::Live;
   }
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());

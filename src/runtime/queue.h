@@ -23,7 +23,8 @@ class Queue {
   bool is_empty() const { return window_.calls.empty(); }
   // By the count of its calls, or by the memory that only it and recipes keep alive.
   bool is_full() const {
-    return window_.calls.size() >= max_calls_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
+    return window_.calls.size() >= (window_.is_loose ? max_loose_calls_ : max_calls_) ||
+           small_bytes_ > kMaxSmallBytes || holds_too_much();
   }
 
   // Makes sure that the next flush stores the value. False if it needs no flush.
@@ -53,6 +54,7 @@ class Queue {
   Store& store_;
   Ledger& ledger_;
   size_t max_calls_;
+  size_t max_loose_calls_;
   bool has_own_memory_;
 
   plan::Window window_;

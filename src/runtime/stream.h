@@ -44,6 +44,15 @@ struct Stream : View {
     next->is_worth_storing = value->is_worth_storing && (value->is_pending || value->was_wanted);
     return next;
   }
+  // Lets a small value that nobody else holds be its own successor, keeping its device memory.
+  bool renew() const {
+    if (value->references > 1 || !value->is_small() || value->device.buffer == nullptr ||
+        value->host.buffer != nullptr || was_downloaded || value->is_worth_storing) {
+      return false;
+    }
+    value->is_for_host = value->was_wanted = false;
+    return true;
+  }
   // Takes over the caller's reference.
   void replace(Value* next) {
     engine->store.release(std::exchange(value, next));

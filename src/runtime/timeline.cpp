@@ -13,6 +13,7 @@ void Timeline::note_done(Epoch epoch) {
 
 void Timeline::submit() {
   tickets_.push(device_.submit());
+  now_++;
   if (tickets_.size() > kMaxEpochsInFlight) wait(done_ + kMaxEpochsInFlight / 2);
 }
 

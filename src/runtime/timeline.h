@@ -15,7 +15,7 @@ class Timeline {
  public:
   explicit Timeline(backend::Device& device) : device_(device) {}
 
-  Epoch now() const { return done_ + tickets_.size() + 1; }
+  Epoch now() const { return now_; }
   // As far as is known, without asking the device.
   bool is_done(Epoch epoch) const { return epoch <= done_; }
   void note_done(Epoch epoch);
@@ -29,6 +29,7 @@ class Timeline {
 
  private:
   backend::Device& device_;
+  Epoch now_ = 1;
   Epoch done_ = 0;
   Ring<backend::Ticket> tickets_;  // of the epochs after `done_`
 };

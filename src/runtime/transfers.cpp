@@ -123,7 +123,7 @@ void assign(View& to, View& from) {
   if (!stream.is_valid || !from.stream->is_valid) {
     return stream.mark(brook::BR_ERROR_ASSIGN, "assign: a stream's declaration or domain was bad");
   }
-  if (to.box.shape.extents != from.box.shape.extents ||
+  if (!to.box.shape.is_congruent(from.box.shape) ||
       stream.element_bytes != from.stream->element_bytes) {
     return stream.mark(
         brook::BR_ERROR_ASSIGN,
@@ -151,7 +151,13 @@ bool finish(View& view) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
-  if (engine.queue.demand(*stream.value)) engine.flush();
+  Value& value = *stream.value;
+  if (!value.is_pending && value.is_stored() && engine.timeline.is_done(value.written) &&
+      stream.downloads == 0) {
+    value.was_wanted = true;
+    return !value.marks.has_error();
+  }
+  if (engine.queue.demand(value)) engine.flush();
   marking_faults(stream, [&] {
     engine.queue.materialise(*stream.value);
     engine.wait(lock, stream.value->written);

@@ -93,6 +93,7 @@ void Store::remember(Value& value, const plan::Window& window, const plan::Call&
     recipe.uses.push_back(use);
   }
   value.recipe = &recipe;
+  free(value);  // it may have been renewed
 }
 
 void Store::forget_recipe(Value& value) {

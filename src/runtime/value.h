@@ -13,8 +13,8 @@ namespace freshet::runtime {
 
 struct Recipe;
 
-// In one of four states: stored, in either place or both; to be made by a call in the window; a
-// recipe; or none of these, and so all zeros.
+// In one of four states: stored, in either place or both; to be made by a call in the window,
+// perhaps in memory that it already has; a recipe; or none of these, and so all zeros.
 struct Value {
   uint32_t references = 1;        // its stream's, the window's and the snapshots
   uint32_t snapshots = 0;         // holders for whom it must not change: recipes and downloads

@@ -147,7 +147,7 @@ TEST(Footprint, IsNotFooledByWhatOnlyLooksNear) {
   EXPECT_EQ(footprint("a[x == 500 ? 0 : x]"), "far");
   EXPECT_EQ(footprint("a[x ^ 1]"), "far");
   EXPECT_EQ(footprint("a[(uchar)x]"), "far");
-  EXPECT_EQ(footprint("a[(uint)x - 1]"), "far");
+  EXPECT_EQ(footprint("a[(uint)x - 1]"), "-1 wrapping");  // the greatest uint is clamped to the end
   EXPECT_EQ(footprint("a[x + 9]"), "far");
   EXPECT_EQ(footprint("a[f + 1.0f]", 40'000'000), "far");  // floats cannot count that far
   EXPECT_EQ(footprint("a[x + 1] + a[0]"), "far, far");
