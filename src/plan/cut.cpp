@@ -9,6 +9,7 @@ namespace {
 constexpr size_t kMaxPeriod = kMaxMergedCalls;
 constexpr size_t kMaxExactRepeats = 6;
 constexpr size_t kMaxRepeats = 16;
+constexpr uint64_t kMinSharingInstances = 1 << 14;
 
 struct Repetition {
   size_t period = 1;
@@ -32,9 +33,27 @@ Repetition leading_repetition(const Window& window, std::span<const uint32_t> ca
   return best;
 }
 
+// A large call that gathers in a loop, like a matrix product, gains far more from giving each
+// thread several outputs than from one pass saved. A reduction, a scatter or an array would prevent
+// that.
+size_t first_spoiler(const Window& window, std::span<const uint32_t> calls) {
+  bool shares_operands = false;
+  bool prevents_sharing = false;
+  for (size_t i = 0; i < std::min(calls.size(), kMaxMergedCalls); i++) {
+    const Call& call = window.calls[calls[i]];
+    const bool prevents = call.routine->reduces || call.routine->has_own_memory;
+    prevents_sharing |= prevents;
+    shares_operands |=
+        call.routine->gathers_in_loop && !prevents && call.space.count() >= kMinSharingInstances;
+    if (shares_operands && prevents_sharing) return i;
+  }
+  return SIZE_MAX;
+}
+
 }  // namespace
 
 size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t limit) {
+  limit = std::min(limit, first_spoiler(window, calls));
   bool ends_in_reduction = false;
   for (size_t i = 0; i < std::min(limit, calls.size()); i++) {
     if (!window.calls[calls[i]].routine->reduces) continue;

@@ -40,6 +40,11 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
   ir::walk(simplified, [&](const ir::Instr& instr) {
     size++;
     has_loop |= instr.op == ir::Op::Loop;
+    has_own_memory |= instr.op == ir::Op::Scatter || instr.op == ir::Op::ArrayStore;
+    if (instr.op == ir::Op::Loop && !gathers_in_loop) {
+      ir::walk(instr.blocks[0],
+               [&](const ir::Instr& inner) { gathers_in_loop |= inner.op == ir::Op::Gather; });
+    }
     is_sweep |= instr.op == ir::Op::Neighbour;
   });
   code_ = std::make_shared<ir::Kernel>(std::move(simplified));

@@ -57,6 +57,8 @@ class Routine {
   uint32_t size = 0;  // in instructions
   ir::FloatMode float_mode = ir::FloatMode::Default;
   bool has_loop = false;
+  bool gathers_in_loop = false;  // so that neighbouring instances can share operands
+  bool has_own_memory = false;   // it scatters or has arrays, which rules that out
   bool reduces = false;
   bool is_sweep = false;  // it has Neighbours
 

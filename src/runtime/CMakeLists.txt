@@ -6,3 +6,9 @@ target_include_directories(brook INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(brook PRIVATE freshet_lower freshet_registry)
 # Its threads and exit handlers must outlive any module that loaded it.
 target_link_options(brook PRIVATE -Wl,-z,nodelete -Wl,--no-undefined)
+
+# Recording a call crosses many small functions, and is on a budget of tens of nanoseconds.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo LANGUAGES CXX)
+set_target_properties(brook PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_ipo})
+target_compile_options(brook PRIVATE $<$<CONFIG:Release>:-O3>)

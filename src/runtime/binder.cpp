@@ -89,6 +89,7 @@ void Binder::bind(const plan::Call& call, plan::Operand* operands) {
     if (accesses[port].writes == kNone) continue;
     Address& first = operands[port].first;
     first = destination(call, port) + first.offset;
+    if (call.routine->is_copy()) continue;
     ledger_.stats.bytes_stored +=
         operands[port].shape.count() * call.routine->ports[port].element_bytes;
   }

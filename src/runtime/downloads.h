@@ -3,17 +3,16 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "runtime/mutex.h"
 #include "runtime/value.h"
 
 namespace freshet::runtime {
 
 class Engine;
 struct Stream;
-using Lock = std::unique_lock<std::mutex>;
 
 // Functions that take the engine's lock let go of it while they wait.
 class Downloads {
@@ -46,7 +45,7 @@ class Downloads {
   std::deque<Job> jobs_;  // the first may be running
   uint64_t posted_bytes_ = 0;
   bool is_running_ = false;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::thread courier_;
 
   std::vector<backend::Piece> pieces_;

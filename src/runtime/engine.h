@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "runtime/downloads.h"
@@ -41,7 +40,7 @@ class Engine {
   const backend::Traits traits;
   const PlanMode mode;
 
-  std::mutex mutex;
+  Mutex mutex;
   Ledger ledger;
   Timeline timeline;
   Store store;
@@ -59,17 +58,5 @@ class Engine {
  private:
   void drain(Lock& lock);
 };
-
-template <class Work>
-void unlocked(Lock& lock, Work&& work) {
-  lock.unlock();
-  try {
-    work();
-  } catch (...) {
-    lock.lock();
-    throw;
-  }
-  lock.lock();
-}
 
 }  // namespace freshet::runtime

@@ -4,8 +4,9 @@
 #include <atomic>
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "runtime/mutex.h"
 
 namespace freshet::runtime {
 
@@ -13,8 +14,7 @@ namespace freshet::runtime {
 // store and not a system call. All but `stop` are called with the mutex held, as is `flush`.
 class QuietTimer {
  public:
-  QuietTimer(std::mutex& mutex, std::function<void()> flush)
-      : mutex_(mutex), flush_(std::move(flush)) {}
+  QuietTimer(Mutex& mutex, std::function<void()> flush) : mutex_(mutex), flush_(std::move(flush)) {}
 
   void note_activity() {
     activity_.store(activity_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -36,14 +36,14 @@ class QuietTimer {
   void wake();
   void watch();
 
-  std::mutex& mutex_;
+  Mutex& mutex_;
   std::function<void()> flush_;
   std::atomic<uint64_t> activity_ = 0;
   std::atomic<uint64_t> flushes_ = 0;
   std::atomic<bool> has_work_ = false;
   std::atomic<bool> is_stopped_ = false;
   bool is_parked_ = true;
-  std::condition_variable woken_;
+  std::condition_variable_any woken_;
   std::thread thread_;
 };
 

@@ -119,6 +119,16 @@ TEST_F(Fusion, AFarGatherNeedsItsProducerStored) {
   EXPECT_EQ(launches(), 2);
 }
 
+TEST_F(Fusion, ALargeMatrixProductIsNotTiedToAReduction) {
+  const auto ones = upload(std::vector<float>(128 * 128, 1), 128, 128);
+  const auto result = blank<float>(128, 128);
+  float sum = 0;
+  product(ones, ones, 128, result);
+  float_sum(result, sum);
+  EXPECT_EQ(sum, 128 * 128 * 128);
+  EXPECT_EQ(launches(), 2);
+}
+
 TEST_F(Fusion, LongChainsOfDistinctStreamsSplitSilently) {
   std::vector<Stream<int>> terms;
   for (int k = 0; k < 600; k++) terms.push_back(upload(counting(kLength, k)));

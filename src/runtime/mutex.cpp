@@ -1,0 +1,28 @@
+#include "runtime/mutex.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <ctime>
+
+namespace freshet::runtime {
+namespace {
+
+constexpr int kSpins = 2000;  // about as long as recording a few calls takes
+constexpr timespec kLongestSleep = {.tv_nsec = 500'000};
+
+}  // namespace
+
+void Mutex::wait_and_lock() {
+  for (int spin = 0; spin < kSpins; spin++) {
+    if (is_locked_.load(std::memory_order_relaxed) == 0 && try_lock()) return;
+  }
+  sleepers_++;
+  while (!try_lock()) syscall(SYS_futex, &is_locked_, FUTEX_WAIT_PRIVATE, 1, &kLongestSleep);
+  sleepers_--;
+}
+
+void Mutex::wake() { syscall(SYS_futex, &is_locked_, FUTEX_WAKE_PRIVATE, 1); }
+
+}  // namespace freshet::runtime
