@@ -78,7 +78,7 @@ class GpuDevice final : public Device {
     const grid::Limits& limits = driver_->limits();
     const Profiles::Entry& known = profiles_.of(kernel, limits);
     const plan::Variant plain = grid::choose_map(*kernel, known.profile, steps.front(), limits);
-    return known.blockings.improve(plain, *kernel, steps.front(), limits);
+    return known.blockings.improve(plain, steps.front(), limits);
   }
 
   std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& variant,

@@ -75,12 +75,14 @@ Options::Options(const ir::Kernel& kernel, const Limits& limits) {
       !can_block(kernel)) {
     return;
   }
-  const Study study(kernel);
-  const double plain_time = cost_of(kernel, study, kPlain, limits).time;
+  const double plain_time = cost_of(kernel, Study(kernel), kPlain, limits).time;
+  exposed_ = expose(kernel);
+  profile_ = profile_of(exposed_.kernel);
+  const Study study(exposed_.kernel);
   uint8_t number = 0;
   for (const Blocking& blocking : kBlockings) {
     number++;
-    const Cost cost = cost_of(kernel, study, blocking, limits);
+    const Cost cost = cost_of(exposed_.kernel, study, blocking, limits);
     const double time = cost.time / plain_time;
     if (cost.registers <= kMaxRegisters && cost.size <= kMaxSize &&
         time < kMostTimeKept * blocking.copies(kTileAxes)) {
@@ -89,10 +91,10 @@ Options::Options(const ir::Kernel& kernel, const Limits& limits) {
   }
 }
 
-Variant Options::improve(const Variant& plain, const ir::Kernel& kernel, const Step& step,
+Variant Options::improve(const Variant& plain, const Step& step,
                          const Limits& limits) const {
   if (options_.empty() || !plain.narrow || step.space.count() < kMinInstances ||
-      std::ranges::max(step.space.extents) > kMaxExtent) {
+      std::ranges::max(step.space.extents) > std::min(kMaxExtent, exposed_.max_extent)) {
     return plain;
   }
   double least = kMostTimeKept * duration((step.space.count() - 1) / kGroupSize + 1, limits);
@@ -106,8 +108,9 @@ Variant Options::improve(const Variant& plain, const ir::Kernel& kernel, const S
   }
   if (best == nullptr) return plain;
 
+  const ir::Kernel& kernel = exposed_.kernel;
   const Variant facts = facts_of(kernel, step);
-  const Strategy known = Strategy::of(plain);
+  const Strategy known = Strategy::of(choose_map(kernel, profile_, step, limits));
   const uint32_t run = kBlockings[best->number - 1].run[0];
   // Constant memory is slow when each thread fetches another element.
   const Strategy strategy{.packed = facts.aligned && has_aligned_runs(kernel, step, run),

@@ -5,6 +5,7 @@
 
 #include "plan/grid/limits.h"
 #include "plan/grid/reuse/blocking.h"
+#include "plan/grid/reuse/expose.h"
 
 namespace freshet::plan::grid::reuse {
 
@@ -15,7 +16,7 @@ class Options {
   Options(const ir::Kernel& kernel, const Limits& limits);
 
   // A blocked variant if one should beat the plain variant on this step, or else the plain one.
-  Variant improve(const Variant& plain, const ir::Kernel& kernel, const Step& step,
+  Variant improve(const Variant& plain, const Step& step,
                   const Limits& limits) const;
 
  private:
@@ -26,6 +27,8 @@ class Options {
   };
 
   std::vector<Option> options_;
+  Exposed exposed_;
+  Profile profile_;
 };
 
 // Null for a plain variant.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "plan/grid/reuse/expose.h"
 #include "plan/grid/reuse/jam.h"
 
 namespace freshet::plan::grid::reuse {
@@ -175,7 +176,8 @@ bool can_block(const ir::Kernel& kernel) {
 
 ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
                              const Blocking& blocking, const Limits& limits) {
-  Frame frame(kernel, variant, LaunchKind::Map, limits);
+  const Exposed exposed = expose(kernel);
+  Frame frame(exposed.kernel, variant, LaunchKind::Map, limits);
   Blocker(frame, blocking).build();
   ThreadKernel threads = frame.finish();
   threads.resident_groups = blocking.resident_groups;
