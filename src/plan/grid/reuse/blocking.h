@@ -12,11 +12,10 @@ namespace freshet::plan::grid::reuse {
 // A tile spans x and y. Along the other axes, all its instances are at one position.
 inline constexpr uint32_t kTileRank = 2;
 inline constexpr ir::Axes kTileAxes = 0b11;
-inline constexpr uint32_t kGroupSize = 256;
 
 using Pair = std::array<uint32_t, kTileRank>;
 
-// All are powers of two.
+// All but the cells and runs are powers of two.
 struct Blocking {
   Pair cells;       // instances of a thread
   Pair lanes;       // threads of a group
@@ -25,6 +24,7 @@ struct Blocking {
   uint32_t depth;   // the most trips whose operands are staged at once; 0 stages nothing
   uint32_t resident_groups = 0;  // as in ThreadKernel
 
+  uint32_t group_size() const { return lanes[0] * lanes[1]; }
   uint32_t tile(uint32_t axis) const { return cells[axis] * lanes[axis]; }
 
   // How many of a thread's cells differ in a value that varies along these axes.

@@ -1,6 +1,7 @@
 #include "plan/grid/reuse/choice.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "plan/grid/memory.h"
 #include "plan/grid/reuse/cost.h"
@@ -13,32 +14,34 @@ constexpr Blocking kPlain = {{1, 1}, {32, 8}, {1, 1}, 1, 0};
 
 // clang-format off
 constexpr Blocking kBlockings[] = {
-    // cells   lanes     run    unroll depth
-    // Lines, for what all instances gather alike.
-    {{1, 1}, {256, 1}, {1, 1}, 4, 128},
-    {{2, 1}, {256, 1}, {1, 1}, 4, 128},
-    // Columns, for windows.
+    // cells   lanes     run    unroll, depth, resident groups
+    // Lines, for what all instances gather alike and for windows along x.
+    {{1, 1}, {256, 1}, {1, 1}, 8, 256},
+    {{7, 1}, {256, 1}, {7, 1}, 8, 128},
+    // Patches, for windows.
     {{1, 4}, {32, 8},  {1, 4}, 4, 0},
-    {{1, 8}, {32, 8},  {1, 8}, 4, 0},
+    {{1, 8}, {32, 8},  {1, 8}, 8, 0},
+    {{2, 8}, {32, 8},  {2, 8}, 4, 0},
+    {{5, 4}, {32, 8},  {5, 4}, 4, 0},
     // Squares, for products.
     {{1, 1}, {16, 16}, {1, 1}, 8, 32},
     {{2, 2}, {16, 16}, {2, 2}, 8, 32},
     {{4, 4}, {16, 16}, {4, 4}, 8, 16},
-    {{4, 8}, {16, 16}, {4, 4}, 8, 16},
-    {{8, 8}, {16, 16}, {4, 4}, 8, 16, 2},
+    {{4, 8}, {16, 16}, {2, 2}, 8, 16, 2},
+    {{8, 8}, {16, 16}, {4, 4}, 8, 8, 2},
 };
 // clang-format on
 
 constexpr uint32_t kMaxRegisters = 96;  // which leaves a thread enough for addresses and staging
 constexpr uint32_t kMaxSize = 6000;
-constexpr double kMostTimeKept = 0.9;  // a smaller gain is within the model's error
+constexpr double kMostTimeKept = 0.93;  // a smaller gain is within the model's error
 // Without a loop, so few gathers wait for memory rather than for instructions.
 constexpr uint32_t kMinGathers = 12;
 
 constexpr uint64_t kMinInstances = 4096;
 constexpr uint32_t kMaxExtent = 1U << 30;  // so that no position in a tile wraps
-// A compute unit is partly idle while its first group starts and its last one ends.
-constexpr double kIdleGroups = 0.5;
+// A compute unit with fewer independent instances takes no less time.
+constexpr uint32_t kBusyInstances = 1024;
 
 bool gathers_often(const ir::Kernel& kernel) {
   uint32_t gathers = 0;
@@ -52,10 +55,12 @@ bool gathers_often(const ir::Kernel& kernel) {
   return gathers >= kMinGathers;
 }
 
-// In units of the time that one group takes.
-double duration(uint64_t groups, const Limits& limits) {
+// In threads that the busiest compute unit runs, or could run in the same time.
+double duration(uint64_t groups, uint32_t group_size, uint32_t independent_cells,
+                const Limits& limits) {
   const uint64_t in_turn = (groups - 1) / limits.compute_units + 1;
-  return static_cast<double>(in_turn) + kIdleGroups;
+  return static_cast<double>(
+      std::max<uint64_t>(in_turn * group_size, kBusyInstances / independent_cells));
 }
 
 bool has_aligned_runs(const ir::Kernel& kernel, const Step& step, uint32_t run) {
@@ -64,15 +69,14 @@ bool has_aligned_runs(const ir::Kernel& kernel, const Step& step, uint32_t run) 
     const Operand& operand = step.operands[param.binding];
     return operand.first.offset % kWidestAccess == 0 && operand.stride(1) % run == 0;
   };
-  return run > 1 && step.space.extents[0] % run == 0 &&
+  return run > 1 && std::has_single_bit(run) && step.space.extents[0] % run == 0 &&
          std::ranges::all_of(kernel.params, is_aligned);
 }
 
 }  // namespace
 
 Options::Options(const ir::Kernel& kernel, const Limits& limits) {
-  if (group_size_of(LaunchKind::Map, limits) != kGroupSize || !gathers_often(kernel) ||
-      !can_block(kernel)) {
+  if (limits.max_group_size < kPlain.group_size() || !gathers_often(kernel) || !can_block(kernel)) {
     return;
   }
   const double plain_time = cost_of(kernel, Study(kernel), kPlain, limits).time;
@@ -86,23 +90,26 @@ Options::Options(const ir::Kernel& kernel, const Limits& limits) {
     const double time = cost.time / plain_time;
     if (cost.registers <= kMaxRegisters && cost.size <= kMaxSize &&
         time < kMostTimeKept * blocking.copies(kTileAxes)) {
-      options_.push_back({number, time, cost.stages});
+      options_.push_back(
+          {number, time, cost.branches ? 1 : blocking.copies(kTileAxes), cost.stages});
     }
   }
 }
 
-Variant Options::improve(const Variant& plain, const Step& step,
-                         const Limits& limits) const {
+Variant Options::improve(const Variant& plain, const Step& step, const Limits& limits) const {
   if (options_.empty() || !plain.narrow || step.space.count() < kMinInstances ||
       std::ranges::max(step.space.extents) > std::min(kMaxExtent, exposed_.max_extent)) {
     return plain;
   }
-  double least = kMostTimeKept * duration((step.space.count() - 1) / kGroupSize + 1, limits);
+  const uint32_t plain_size = kPlain.group_size();
+  double least = duration((step.space.count() - 1) / plain_size + 1, plain_size, 1, limits);
   const Option* best = nullptr;
   for (const Option& option : options_) {
-    const uint64_t groups = kBlockings[option.number - 1].geometry(step.space).groups;
-    const double time = option.time * duration(groups, limits);
-    if (time >= least) continue;
+    const Blocking& blocking = kBlockings[option.number - 1];
+    const double time =
+        option.time * duration(blocking.geometry(step.space).groups, blocking.group_size(),
+                               option.independent_cells, limits);
+    if (time >= kMostTimeKept * least) continue;
     least = time;
     best = &option;
   }

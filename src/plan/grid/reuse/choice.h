@@ -16,13 +16,13 @@ class Options {
   Options(const ir::Kernel& kernel, const Limits& limits);
 
   // A blocked variant if one should beat the plain variant on this step, or else the plain one.
-  Variant improve(const Variant& plain, const Step& step,
-                  const Limits& limits) const;
+  Variant improve(const Variant& plain, const Step& step, const Limits& limits) const;
 
  private:
   struct Option {
     uint8_t number;
     double time;  // of one thread, where the plain map's takes 1
+    uint32_t independent_cells;
     bool stages;
   };
 

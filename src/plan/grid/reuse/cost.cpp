@@ -1,10 +1,12 @@
 #include "plan/grid/reuse/cost.h"
 
 #include <algorithm>
-#include <map>
+#include <numeric>
+#include <ranges>
 #include <set>
 
 #include "plan/grid/reuse/stage.h"
+#include "plan/grid/reuse/windows.h"
 
 namespace freshet::plan::grid::reuse {
 namespace {
@@ -14,11 +16,16 @@ using ir::Instr;
 using ir::Op;
 using ir::Value;
 
-constexpr double kTrips = 64;
+// An outermost loop tends to cross a stream, and one within it a window.
+constexpr double kTrips = 256;
+constexpr double kNestedTrips = 12;
 constexpr double kLoopTime = 3;  // of counting and testing
 // A load with its clamps and address, and a word's part in a wide read of shared memory.
 constexpr double kLoadTime = 7;
 constexpr double kStagedWordTime = 1;
+constexpr double kStagingTime = 64;  // of waiting for the first chunk
+constexpr double kScatteredLoadTime = 32;
+constexpr uint32_t kBanks = 32;
 
 class Estimator {
  public:
@@ -27,14 +34,17 @@ class Estimator {
 
   // Of one pass through the block. `loop` is given if this is the body of a steady one.
   Cost of_block(const ir::Block& block, Axes parted, const SteadyLoop* loop = nullptr) const {
-    Cost cost = of_gathers(block, parted, loop);
+    const Instrs instrs = live_instrs(block, loop);
+    Cost cost = of_gathers(instrs, parted, loop);
     uint32_t nested_registers = 0;
-    for (const Instr& instr : block.instrs) {
-      if (instr.op == Op::Gather) continue;
-      const Cost part = instr.blocks.empty() ? of_plain(instr, parted) : of_control(instr, parted);
+    for (const Instr* instr : instrs) {
+      if (instr->op == Op::Gather) continue;
+      const Cost part =
+          instr->blocks.empty() ? of_plain(*instr, parted) : of_control(*instr, parted);
       cost.time += part.time;
       cost.size += part.size;
       cost.stages |= part.stages;
+      cost.branches |= part.branches;
       nested_registers = std::max(nested_registers, part.registers);
     }
     cost.registers += nested_registers;
@@ -42,6 +52,24 @@ class Estimator {
   }
 
  private:
+  using Instrs = std::vector<const Instr*>;
+
+  // All but those that only serve the indices of staged gathers, or a steady loop's test.
+  Instrs live_instrs(const ir::Block& block, const SteadyLoop* loop) const {
+    std::set<uint32_t> used;
+    for (Value value : block.yields) used.insert(value.id);
+    Instrs live;
+    for (const Instr& instr : std::views::reverse(block.instrs)) {
+      if (loop != nullptr && is_pure(instr.op) && !used.contains(instr.result().id)) continue;
+      live.push_back(&instr);
+      if (staged_panel(instr, loop) != nullptr || (loop != nullptr && instr.op == Op::Exit))
+        continue;
+      for (Value operand : operands_within(instr)) used.insert(operand.id);
+    }
+    std::ranges::reverse(live);
+    return live;
+  }
+
   uint32_t copies(Value value, Axes parted) const {
     return blocking_.copies(study_.axes(value) | parted);
   }
@@ -51,7 +79,9 @@ class Estimator {
     const uint32_t count =
         instr.results.empty() ? blocking_.copies(kTileAxes) : copies(instr.result(), parted);
     const uint32_t size = count * info(instr.op).cost;
-    return {.time = static_cast<double>(size), .size = size};
+    return {.time = static_cast<double>(size),
+            .size = size,
+            .branches = in_loop_ && (instr.op == Op::Div || instr.op == Op::Sqrt)};
   }
 
   Cost of_control(const Instr& control, Axes parted) const {
@@ -61,14 +91,32 @@ class Estimator {
       const Cost b = of_block(control.blocks[1], parted);
       const uint32_t tests = blocking_.copies(parted) * info(Op::If).cost;
       return {std::max(a.time, b.time) + tests, a.size + b.size + tests,
-              std::max(a.registers, b.registers), a.stages || b.stages};
+              std::max(a.registers, b.registers), a.stages || b.stages, in_loop_};
     }
-    const SteadyLoop* steady = study_.steady(control);
-    const uint32_t unroll = steady != nullptr ? blocking_.unroll : 1;
-    Cost cost = of_block(control.blocks[0], parted, steady);
-    cost.time = kTrips * (cost.time + blocking_.copies(parted) * kLoopTime / unroll);
-    if (steady != nullptr) cost.size *= unroll + 1;
-    cost.registers += registers_across(control, parted);
+    return of_loop(control, parted);
+  }
+
+  Cost of_loop(const Instr& loop, Axes parted) const {
+    const SteadyLoop* steady = study_.steady(loop);
+    const uint32_t unroll = steady != nullptr ? steady->unroll(blocking_) : 1;
+    Estimator inner = *this;
+    inner.in_loop_ = true;
+    const double trips = in_loop_ ? kNestedTrips : kTrips;
+    const double control = blocking_.copies(parted) * kLoopTime;
+    Cost cost = inner.of_block(loop.blocks[0], parted, steady);
+    cost.time += control / unroll;
+    if (steady == nullptr) {
+      cost.time *= trips;
+    } else {
+      inner.blocking_.unroll = 1;
+      inner.blocking_.depth = 0;
+      const Cost single = inner.of_block(loop.blocks[0], parted, steady);
+      const double left_over = (unroll - 1) / 2.0;
+      cost.time = (trips - left_over) * cost.time + left_over * (single.time + control) +
+                  (cost.stages ? kStagingTime : 0);
+      cost.size = unroll * cost.size + single.size;
+    }
+    cost.registers += registers_across(loop, parted);
     return cost;
   }
 
@@ -83,89 +131,83 @@ class Estimator {
       seen.insert(param.id);
       hold(param);
     }
-    ir::walk(loop.blocks[0], [&](const Instr& instr) {
-      for (Value arg : instr.args) {
-        const Instr* origin = study_.definition(arg);
-        const bool is_free = origin == nullptr || origin->op == Op::Position;
-        if (seen.insert(arg.id).second && study_.axes(arg) != 0 && !is_free) hold(arg);
-      }
-      for (Value result : instr.results) seen.insert(result.id);
-    });
+    for (const Instr* outer : live_instrs(loop.blocks[0], study_.steady(loop))) {
+      walk_from(*outer, [&](const Instr& instr) {
+        for (Value result : instr.results) seen.insert(result.id);
+        if (instr.op == Op::Gather) return;
+        for (Value arg : instr.args) {
+          const Instr* origin = study_.definition(arg);
+          const bool is_free = origin == nullptr || origin->op == Op::Position;
+          if (seen.insert(arg.id).second && study_.axes(arg) != 0 && !is_free) hold(arg);
+        }
+      });
+    }
     return registers;
   }
 
-  const Panel* staged_panel(const Instr& gather, const SteadyLoop* loop) const {
-    if (loop == nullptr || staged_depth(loop->panels, blocking_, limits_) == 0) return nullptr;
+  const Panel* staged_panel(const Instr& instr, const SteadyLoop* loop) const {
+    if (loop == nullptr || instr.op != Op::Gather) return nullptr;
     const auto panel = std::ranges::find_if(loop->panels, [&](const Panel& each) {
-      return each.gathers.front() == &gather && gains_from_staging(each, blocking_);
+      return std::ranges::count(each.gathers, &instr) > 0 && gains_from_staging(each, blocking_);
     });
-    return panel != loop->panels.end() ? &*panel : nullptr;
+    const bool is_staged =
+        panel != loop->panels.end() && staged_depth(loop->panels, blocking_, limits_) > 0;
+    return is_staged ? &*panel : nullptr;
   }
 
-  Cost of_gathers(const ir::Block& block, Axes parted, const SteadyLoop* loop) const {
-    // Elements that lie above one another, near the instance's own row.
-    struct Window {
-      const Instr* gather;
-      uint32_t height;
-    };
-    std::map<std::pair<uint32_t, uint32_t>, Window> windows;
+  Cost of_gathers(const Instrs& instrs, Axes parted, const SteadyLoop* loop) const {
+    Windows windows(study_, blocking_, loop, loop != nullptr ? loop->unroll(blocking_) : 1);
     std::set<std::vector<uint32_t>> elements;
+    std::set<uint32_t> params;
     Cost cost;
-    for (const Instr& instr : block.instrs) {
-      if (instr.op != Op::Gather) continue;
-      std::vector<uint32_t> element = {instr.slot};
-      for (Value index : instr.args) element.push_back(index.id);
+    for (const Instr* gather : instrs) {
+      if (gather->op != Op::Gather) continue;
+      std::vector<uint32_t> element = {gather->slot};
+      for (Value index : gather->args) element.push_back(index.id);
       if (!elements.insert(element).second) continue;
 
-      const uint32_t count = copies(instr.result(), parted);
-      const uint32_t words = count * study_.words_gathered(instr.slot);
+      const uint32_t count = copies(gather->result(), parted);
       cost.size += count;
-      if (const Panel* panel = staged_panel(instr, loop)) {
-        const double fetched = static_cast<double>(breadth_of(*panel, blocking_)) / kGroupSize;
-        cost.time += words * kStagedWordTime + fetched * (kLoadTime + panel->words);
-        cost.registers += words;
-        cost.stages = true;
-      } else if (is_in_window(instr, parted)) {
-        windows.try_emplace({instr.slot, instr.args[0].id}, Window{&instr, 0})
-            .first->second.height++;
-      } else {
-        cost.time += count * load_time(instr, loop);
-        if (loop != nullptr) cost.registers += words;
+      // A compiler works through the elements of one parameter a few at a time.
+      if (params.insert(gather->slot).second) {
+        cost.registers += count * study_.words_gathered(gather->slot);
       }
-    }
-    for (const auto& [column, window] : windows) {
-      const Instr& gather = *window.gather;
-      const bool slides = loop != nullptr && study_.creeps_with(gather.args[1], loop->counted);
-      const uint32_t trips = slides ? blocking_.unroll : 1;
-      const uint32_t run = blocking_.run[1];
-      const uint32_t count = copies(gather.result(), parted);
-      const uint32_t loads = count / run * (window.height * trips + run - 1);
-      cost.time += loads * load_time(gather, loop) / trips;
-      if (window.height > 1 || loop != nullptr) {
-        cost.registers += count * study_.words_gathered(gather.slot);
+      if (const Panel* panel = staged_panel(*gather, loop)) {
+        cost.time += staged_time(*panel);
+        cost.stages = true;
+      } else {
+        const bool overlaps = parted == 0 && windows.is_near(*gather);
+        cost.time += (overlaps ? windows.add(*gather) : count) * load_time(*gather, loop);
       }
     }
     return cost;
   }
 
-  bool is_in_window(const Instr& gather, Axes parted) const {
-    return gather.args.size() > 1 && (parted & 2) == 0 && (study_.axes(gather.args[0]) & 2) == 0 &&
-           study_.creeps_along(gather.args[1], 1);
+  // Reading is fastest where a run is just one wide access, and where all threads read the same.
+  double staged_time(const Panel& panel) const {
+    const double fetched =
+        static_cast<double>(breadth_of(panel, blocking_)) / blocking_.group_size();
+    const double run_words = panel.words * (panel.axes != 0 ? blocking_.run[panel.axes / 2] : 1);
+    const double misfit = panel.axes != 0 ? std::max(run_words / 4, 4 / run_words) : 0.5;
+    return blocking_.copies(panel.axes) * panel.words * kStagedWordTime * std::min(misfit, 2.0) +
+           fetched * (kLoadTime + panel.words);
   }
 
-  // A warp's load takes longer when its threads are a run apart, or each in a row of its own.
+  // A warp's load takes longer when its threads meet in the cache's banks, as they do an even run
+  // apart, or when each is in a row of its own.
   double load_time(const Instr& gather, const SteadyLoop* loop) const {
-    constexpr double kScatteredFactor = 4;
-    if (!(study_.axes(gather.result()) & 1)) return kLoadTime;
+    if ((study_.axes(gather.result()) & 1) == 0) return kLoadTime;
     const Value x = gather.args[0];
-    const bool scatters =
-        loop != nullptr && !study_.creeps_along(x, 0) && study_.creeps_with(x, loop->counted);
-    return kLoadTime * (scatters ? kScatteredFactor : std::max(1U, blocking_.run[0] / 2));
+    if (loop != nullptr && !study_.creeps_along(x, 0) && study_.creeps_with(x, loop->counted)) {
+      return kScatteredLoadTime;
+    }
+    return kLoadTime * std::max(1U, std::gcd(blocking_.run[0], kBanks) / 2);
   }
 
   const Study& study_;
-  const Blocking& blocking_;
+  Blocking blocking_;
   const Limits& limits_;
+  bool in_loop_ = false;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ struct Cost {
   uint32_t size = 0;       // of the code, likewise
   uint32_t registers = 0;  // that hold what the cells carry and gather, where that is most
   bool stages = false;
+  bool branches = false;  // in a loop, as exact division does, so that cells wait for one another
 };
 
 Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking,

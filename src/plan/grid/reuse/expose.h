@@ -7,7 +7,8 @@ namespace freshet::plan::grid::reuse {
 
 struct Exposed {
   ir::Kernel kernel;
-  uint32_t max_extent = 0;  // it has the same results over any space that is no longer along an axis
+  uint32_t max_extent =
+      0;  // it has the same results over any space that is no longer along an axis
 };
 
 // A float index that is a position plus a constant becomes an integer sum, and the few gathers of

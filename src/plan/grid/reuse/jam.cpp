@@ -80,7 +80,7 @@ void Jam::run_loop(const Instr& loop, const Cells& cells, Axes parted) {
 Values Jam::run_sure_trips(const SteadyLoop& loop, const Cells& cells, const Values& carried) {
   const Blocking& blocking = tile_.blocking;
   const uint32_t depth = staged_depth(loop.panels, blocking, frame_.limits());
-  const uint32_t unroll = depth > 0 ? std::min(depth, blocking.unroll) : blocking.unroll;
+  const uint32_t unroll = std::min(loop.unroll(blocking), depth > 0 ? depth : UINT32_MAX);
   if (depth == 0 && unroll == 1) return carried;
 
   Probe probe(tile_, loop.counted, *cells.front(), tile_.origin, {});

@@ -1,6 +1,7 @@
 #include "plan/grid/reuse/stage.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace freshet::plan::grid::reuse {
 namespace {
@@ -36,7 +37,9 @@ uint32_t breadth_of(const Panel& panel, const Blocking& blocking) {
 }
 
 bool gains_from_staging(const Panel& panel, const Blocking& blocking) {
-  return panel.axes == 0 || panel.lies_along_trips || blocking.lanes[1 - axis_of(panel)] > 1;
+  if (panel.axes == 0) return true;
+  return std::has_single_bit(breadth_of(panel, blocking)) &&
+         (panel.lies_along_trips || blocking.lanes[1 - axis_of(panel)] > 1);
 }
 
 uint32_t staged_depth(std::span<const Panel> panels, const Blocking& blocking,
@@ -47,7 +50,8 @@ uint32_t staged_depth(std::span<const Panel> panels, const Blocking& blocking,
     for (const Panel& panel : panels) {
       if (!gains_from_staging(panel, blocking)) continue;
       held += depth * pitch_of(panel, blocking);
-      fetched += std::max(depth * breadth_of(panel, blocking) / kGroupSize, 1U) * panel.words;
+      fetched +=
+          std::max(depth * breadth_of(panel, blocking) / blocking.group_size(), 1U) * panel.words;
     }
     if (fetched <= kMaxFetchedWords && sizeof(uint32_t) * kChunks * held <= limits.shared_bytes) {
       return held > 0 ? depth : 0;
@@ -78,11 +82,12 @@ void Stage::share_out(Shelf& shelf) {
   const Panel& panel = *shelf.panel;
   const bool by_trips = panel.lies_along_trips;
   const uint32_t breadth = breadth_of(panel, tile_.blocking);
+  const uint32_t threads = tile_.blocking.group_size();
   const uint32_t near_size = by_trips ? depth_ : breadth;
   const uint32_t far_size = by_trips ? breadth : depth_;
   const uint32_t preferred = by_trips ? kLanesAlongTrips : kLanesAlongPlaces;
-  const uint32_t near_lanes = std::min(near_size, std::max(preferred, kGroupSize / far_size));
-  const uint32_t far_lanes = std::min(far_size, kGroupSize / near_lanes);
+  const uint32_t near_lanes = std::min(near_size, std::max(preferred, threads / far_size));
+  const uint32_t far_lanes = std::min(far_size, threads / near_lanes);
 
   const Value thread = frame_.thread(Type::U32);
   const auto lane = [&](uint32_t stride, uint32_t lanes, bool is_trip) {

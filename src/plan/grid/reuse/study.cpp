@@ -8,11 +8,32 @@ namespace {
 using ir::Instr;
 using ir::Op;
 using ir::Value;
+using ir::Values;
 
-constexpr uint32_t kMaxProbedValues = 64;  // behind the indices of one panel
+constexpr uint32_t kMaxProbedValues = 64;    // behind the indices of one panel
+constexpr uint32_t kMaxUnrolledCost = 1280;  // for one instance
 constexpr uint32_t kMaxCreepDepth = 8;
 
 }  // namespace
+
+Values operands_within(const Instr& outer) {
+  Values operands;
+  walk_from(outer, [&](const Instr& instr) {
+    operands.insert(operands.end(), instr.args.begin(), instr.args.end());
+    for (const ir::Block& block : instr.blocks) {
+      operands.insert(operands.end(), block.yields.begin(), block.yields.end());
+    }
+  });
+  return operands;
+}
+
+uint32_t SteadyLoop::unroll(const Blocking& blocking) const {
+  uint32_t cost = 0;
+  ir::walk(counted.body(), [&](const Instr& instr) { cost += info(instr.op).cost; });
+  uint32_t trips = blocking.unroll;
+  while (trips > 1 && trips * cost > kMaxUnrolledCost) trips /= 2;
+  return trips;
+}
 
 Study::Study(const ir::Kernel& kernel)
     : kernel_(kernel), uniformity_(kernel), definitions_(ir::definitions(kernel)) {

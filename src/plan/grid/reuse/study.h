@@ -21,6 +21,9 @@ struct Panel {
 struct SteadyLoop {
   CountedLoop counted;
   std::vector<Panel> panels;
+
+  // The blocking's, or less if the body is long.
+  uint32_t unroll(const Blocking& blocking) const;
 };
 
 class Study {
@@ -58,6 +61,16 @@ class Study {
   std::vector<std::vector<bool>> gathered_;
   std::unordered_map<const ir::Instr*, SteadyLoop> steady_;
 };
+
+// Like ir::walk, over one instruction and those nested in it.
+template <class Visit>
+void walk_from(const ir::Instr& instr, const Visit& visit) {
+  visit(instr);
+  for (const ir::Block& block : instr.blocks) ir::walk(block, visit);
+}
+
+// All that those use or yield.
+ir::Values operands_within(const ir::Instr& outer);
 
 inline uint32_t words_of(ir::Type type) { return size_of(type) > 4 ? 2 : 1; }
 

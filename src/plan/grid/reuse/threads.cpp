@@ -15,23 +15,6 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
-template <class Visit>
-void walk_from(const Instr& instr, const Visit& visit) {
-  visit(instr);
-  for (const ir::Block& block : instr.blocks) ir::walk(block, visit);
-}
-
-Values operands_within(const Instr& outer) {
-  Values operands;
-  walk_from(outer, [&](const Instr& instr) {
-    operands.insert(operands.end(), instr.args.begin(), instr.args.end());
-    for (const ir::Block& block : instr.blocks) {
-      operands.insert(operands.end(), block.yields.begin(), block.yields.end());
-    }
-  });
-  return operands;
-}
-
 bool contains(const Instr& outer, Op op) {
   bool found = false;
   walk_from(outer, [&](const Instr& instr) { found |= instr.op == op; });
@@ -180,6 +163,7 @@ ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
   Frame frame(exposed.kernel, variant, LaunchKind::Map, limits);
   Blocker(frame, blocking).build();
   ThreadKernel threads = frame.finish();
+  threads.group_size = blocking.group_size();
   threads.resident_groups = blocking.resident_groups;
   return threads;
 }

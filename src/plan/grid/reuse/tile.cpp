@@ -29,7 +29,8 @@ Coordinates origin_of(Frame& frame, const Blocking& blocking) {
 // Where runs are read from shared memory, pairs of threads lie across x. Each thread then has a
 // close neighbour in its row and another in its column, which halves the passes of a wide read.
 std::array<Value, kTileRank> start_of(Frame& frame, const Blocking& blocking) {
-  const uint32_t across = blocking.run[0] > 1 && blocking.lanes[1] > 1 ? 2 : 1;
+  const uint32_t across =
+      blocking.depth > 0 && blocking.run[0] > 1 && blocking.lanes[1] > 1 ? 2 : 1;
   const Value thread = frame.thread(Type::U32);
   const Value rest = frame.with(Op::Div, thread, across);
   const Value x = frame.with(Op::Rem, rest, blocking.lanes[0]);
