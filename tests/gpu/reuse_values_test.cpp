@@ -55,17 +55,17 @@ TEST_P(OnGpu, ReuseAttractsBodies) {
   const auto kernel = compile(kBodies);
   Problem problem;
   problem.add(kernel, shape({4099}), {{shape({4099})}, {shape({140})}, {shape({4099})}}, {141});
-  EXPECT_BLOCKED(kernel, problem, 2, 1);
+  EXPECT_BLOCKED(kernel, problem, 1, 1);
 }
 
 TEST_P(OnGpu, ReuseConvolvesWithAnyRadius) {
   const auto kernel = compile(kConvolution);
-  const plan::Shape space = shape({125, 61});
+  const plan::Shape space = shape({157, 61});
   Problem problem;
   for (const int radius : {0, 1, 4}) {
     problem.add(kernel, space, {{space}, {shape({9, 9})}, {space}}, {radius});
   }
-  EXPECT_BLOCKED(kernel, problem, 1, 8);
+  EXPECT_BLOCKED(kernel, problem, 5, 4);
 }
 
 TEST_P(OnGpu, ReuseConvolvesByFloatIndicesUnderConditions) {

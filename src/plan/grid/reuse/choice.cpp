@@ -10,7 +10,8 @@
 namespace freshet::plan::grid::reuse {
 namespace {
 
-constexpr Blocking kPlain = {{1, 1}, {32, 8}, {1, 1}, 1, 0};
+// As a device's compiler leaves the plain map.
+constexpr Blocking kPlain = {{1, 1}, {32, 8}, {1, 1}, 4, 0};
 
 // clang-format off
 constexpr Blocking kBlockings[] = {
@@ -40,8 +41,10 @@ constexpr uint32_t kMinGathers = 12;
 
 constexpr uint64_t kMinInstances = 4096;
 constexpr uint32_t kMaxExtent = 1U << 30;  // so that no position in a tile wraps
-// A compute unit with fewer independent instances takes no less time.
+// A compute unit waits for latencies unless it has this many instances in flight. One that reads
+// shared memory waits less, and counts for several.
 constexpr uint32_t kBusyInstances = 1024;
+constexpr uint32_t kStagedOverlap = 4;
 
 bool gathers_often(const ir::Kernel& kernel) {
   uint32_t gathers = 0;
@@ -56,11 +59,9 @@ bool gathers_often(const ir::Kernel& kernel) {
 }
 
 // In threads that the busiest compute unit runs, or could run in the same time.
-double duration(uint64_t groups, uint32_t group_size, uint32_t independent_cells,
-                const Limits& limits) {
+double duration(uint64_t groups, uint32_t group_size, uint32_t overlap, const Limits& limits) {
   const uint64_t in_turn = (groups - 1) / limits.compute_units + 1;
-  return static_cast<double>(
-      std::max<uint64_t>(in_turn * group_size, kBusyInstances / independent_cells));
+  return static_cast<double>(std::max<uint64_t>(in_turn * group_size, kBusyInstances / overlap));
 }
 
 bool has_aligned_runs(const ir::Kernel& kernel, const Step& step, uint32_t run) {
@@ -90,8 +91,8 @@ Options::Options(const ir::Kernel& kernel, const Limits& limits) {
     const double time = cost.time / plain_time;
     if (cost.registers <= kMaxRegisters && cost.size <= kMaxSize &&
         time < kMostTimeKept * blocking.copies(kTileAxes)) {
-      options_.push_back(
-          {number, time, cost.branches ? 1 : blocking.copies(kTileAxes), cost.stages});
+      const uint32_t overlap = blocking.copies(kTileAxes) * (cost.stages ? kStagedOverlap : 1);
+      options_.push_back({number, time, cost.branches ? 1 : overlap, cost.stages});
     }
   }
 }
@@ -106,9 +107,8 @@ Variant Options::improve(const Variant& plain, const Step& step, const Limits& l
   const Option* best = nullptr;
   for (const Option& option : options_) {
     const Blocking& blocking = kBlockings[option.number - 1];
-    const double time =
-        option.time * duration(blocking.geometry(step.space).groups, blocking.group_size(),
-                               option.independent_cells, limits);
+    const double time = option.time * duration(blocking.geometry(step.space).groups,
+                                               blocking.group_size(), option.overlap, limits);
     if (time >= kMostTimeKept * least) continue;
     least = time;
     best = &option;

@@ -21,8 +21,8 @@ class Options {
  private:
   struct Option {
     uint8_t number;
-    double time;  // of one thread, where the plain map's takes 1
-    uint32_t independent_cells;
+    double time;       // of one thread, where the plain map's takes 1
+    uint32_t overlap;  // instances in flight that one thread counts for
     bool stages;
   };
 

@@ -19,7 +19,6 @@ using ir::Value;
 // An outermost loop tends to cross a stream, and one within it a window.
 constexpr double kTrips = 256;
 constexpr double kNestedTrips = 12;
-constexpr double kLoopTime = 3;  // of counting and testing
 // A load with its clamps and address, and a word's part in a wide read of shared memory.
 constexpr double kLoadTime = 7;
 constexpr double kStagedWordTime = 1;
@@ -54,10 +53,13 @@ class Estimator {
  private:
   using Instrs = std::vector<const Instr*>;
 
-  // All but those that only serve the indices of staged gathers, or a steady loop's test.
+  // All but those that only serve the indices of staged gathers, or a steady loop's counting.
   Instrs live_instrs(const ir::Block& block, const SteadyLoop* loop) const {
     std::set<uint32_t> used;
-    for (Value value : block.yields) used.insert(value.id);
+    for (size_t i = 0; i < block.yields.size(); i++) {
+      const bool counts = loop != nullptr && loop->counted.induction(block.params[i]) != nullptr;
+      if (!counts) used.insert(block.yields[i].id);
+    }
     Instrs live;
     for (const Instr& instr : std::views::reverse(block.instrs)) {
       if (loop != nullptr && is_pure(instr.op) && !used.contains(instr.result().id)) continue;
@@ -102,17 +104,15 @@ class Estimator {
     Estimator inner = *this;
     inner.in_loop_ = true;
     const double trips = in_loop_ ? kNestedTrips : kTrips;
-    const double control = blocking_.copies(parted) * kLoopTime;
     Cost cost = inner.of_block(loop.blocks[0], parted, steady);
-    cost.time += control / unroll;
     if (steady == nullptr) {
-      cost.time *= trips;
+      cost.time = trips * (cost.time + blocking_.copies(parted) * info(Op::Loop).cost);
     } else {
       inner.blocking_.unroll = 1;
       inner.blocking_.depth = 0;
       const Cost single = inner.of_block(loop.blocks[0], parted, steady);
       const double left_over = (unroll - 1) / 2.0;
-      cost.time = (trips - left_over) * cost.time + left_over * (single.time + control) +
+      cost.time = (trips - left_over) * cost.time + left_over * single.time +
                   (cost.stages ? kStagingTime : 0);
       cost.size = unroll * cost.size + single.size;
     }

@@ -1,0 +1,217 @@
+// Blocking fires where it should: what is chosen, and what the threads' loops contain.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "backend/gpu/emitter.h"
+#include "gpu/hopper.h"
+#include "gpu/problem.h"
+#include "gpu/reuse_kernels.h"
+#include "ir/evaluate.h"
+#include "plan/grid/reuse/choice.h"
+#include "plan/grid/reuse/counted_loop.h"
+#include "plan/grid/reuse/threads.h"
+#include "plan/grid/strategy.h"
+#ifdef FRESHET_HAS_CUDA
+#include "backend/cuda/compiler.h"
+#endif
+
+namespace freshet::test {
+namespace {
+
+namespace grid = plan::grid;
+namespace reuse = grid::reuse;
+using ir::Op;
+using reuse::Pair;
+
+const plan::Shape kSquare = shape({4096, 4096});
+constexpr Pair kPlain = {0, 0};
+
+// Every operand has the space's extents.
+plan::Variant choose(const ir::Kernel& kernel, const plan::Shape& space,
+                     const grid::Limits& limits = kHopper) {
+  backend::Buffer buffer;
+  const std::vector<plan::Operand> operands(
+      kernel.operand_count, {{&buffer}, space, {space.extents[0], space.extents[1], 1}});
+  const plan::Step step{0, space, operands.data()};
+  const plan::Variant plain = grid::choose_map(kernel, grid::profile_of(kernel), step, limits);
+  return reuse::Options(kernel, limits).improve(plain, step, limits);
+}
+
+Pair cells(std::string_view source, const plan::Shape& space) {
+  const reuse::Blocking* blocking = reuse::blocking_of(choose(*compile(source), space));
+  return blocking != nullptr ? blocking->cells : kPlain;
+}
+
+grid::ThreadKernel lower(std::string_view source, const plan::Shape& space,
+                         const grid::Limits& limits = kHopper) {
+  const KernelPointer kernel = compile(source);
+  const plan::Variant variant = choose(*kernel, space, limits);
+  const reuse::Blocking* blocking = reuse::blocking_of(variant);
+  if (blocking == nullptr) throw std::logic_error("the kernel is not blocked");
+  return reuse::blocked_threads(*kernel, variant, *blocking, limits);
+}
+
+grid::ThreadKernel lower(std::string_view source, const reuse::Blocking& blocking) {
+  return reuse::blocked_threads(*compile(source), {.rank = 2, .narrow = true}, blocking, kHopper);
+}
+
+int count(const ir::Block& block, Op op) {
+  int found = 0;
+  ir::walk(block, [&](const ir::Instr& instr) { found += instr.op == op ? 1 : 0; });
+  return found;
+}
+
+// The first of the innermost loops, which is the fastest form.
+const ir::Block& inner_loop(const grid::ThreadKernel& threads) {
+  const ir::Block* found = nullptr;
+  ir::walk(threads.code, [&](const ir::Instr& instr) {
+    if (found == nullptr && instr.op == Op::Loop && count(instr.blocks[0], Op::Loop) == 0) {
+      found = instr.blocks.data();
+    }
+  });
+  if (found == nullptr) throw std::logic_error("the thread has no loop");
+  return *found;
+}
+
+TEST(Reuse, AProductsTripsOnlyReadSharedMemoryAndMultiply) {
+  const auto threads = lower(kProduct, {{8, 8}, {16, 16}, {4, 4}, 8, 8});
+  const ir::Block& trips = inner_loop(threads);
+  EXPECT_EQ(count(trips, Op::Fma), 8 * 64);
+  EXPECT_EQ(count(trips, Op::ArrayLoad), 8 * 16);
+  EXPECT_EQ(count(trips, Op::Load), 0);
+  EXPECT_EQ(count(trips, Op::Min) + count(trips, Op::Max), 0);
+  // Its share of the first chunk and of the next, and a trip that is left over.
+  EXPECT_EQ(count(threads.code.body, Op::Load), 8 + 8 + 16);
+}
+
+TEST(Reuse, ProductsAreStagedHoweverTheyAreWritten) {
+  for (const std::string_view source : {kProduct, kTransposedProduct, kLegacyProduct}) {
+    const auto threads = lower(source, kSquare);
+    EXPECT_EQ(count(inner_loop(threads), Op::Load), 0) << source;
+    EXPECT_GE(count(inner_loop(threads), Op::Fma), 8 * 32) << source;
+  }
+}
+
+TEST(Reuse, WithoutSharedMemoryAProductStillLoadsOnceForEachAxis) {
+  const auto threads = lower(kProduct, {{4, 8}, {32, 8}, {1, 8}, 2, 0});
+  EXPECT_EQ(count(inner_loop(threads), Op::Fma), 2 * 32);
+  EXPECT_EQ(count(inner_loop(threads), Op::Load), 2 * (4 + 8));
+
+  grid::Limits limits = kHopper;
+  limits.shared_bytes = 0;
+  EXPECT_EQ(count(lower(kProduct, kSquare, limits).code.body, Op::Barrier), 0);
+}
+
+TEST(Reuse, BodiesAreStagedFromInsideABranch) {
+  const auto threads = lower(kBodies, shape({1 << 16}));
+  EXPECT_EQ(count(inner_loop(threads), Op::Load), 0);
+  EXPECT_EQ(count(inner_loop(threads), Op::ArrayLoad), 4 * count(inner_loop(threads), Op::Div));
+}
+
+TEST(Reuse, WindowsShareLoads) {
+  constexpr reuse::Blocking kPatch = {{5, 4}, {32, 8}, {5, 4}, 4, 0};
+  // Four trips look at eight columns of each row, and at four weights.
+  const auto rolled = lower(kConvolution, kPatch);
+  EXPECT_EQ(count(inner_loop(rolled), Op::Fma), 4 * 20);
+  EXPECT_EQ(count(inner_loop(rolled), Op::Load), 8 * 4 + 4);
+
+  const auto unrolled = lower(kLegacyConvolution, kPatch);
+  EXPECT_EQ(count(unrolled.code.body, Op::Fma), 25 * 20);
+  EXPECT_EQ(count(unrolled.code.body, Op::Load), 9 * 8 + 25);
+}
+
+TEST(Reuse, BlocksShrinkToKeepTheDeviceFull) {
+  EXPECT_EQ(cells(kProduct, shape({2048, 2048})), (Pair{8, 8}));
+  EXPECT_EQ(cells(kProduct, shape({1000, 1000})), (Pair{4, 4}));
+  EXPECT_EQ(cells(kProduct, shape({128, 128})), (Pair{1, 1}));
+  EXPECT_EQ(cells(kProduct, shape({32, 32})), kPlain);
+  EXPECT_EQ(cells(kBodies, shape({1 << 16})), (Pair{1, 1}));
+}
+
+TEST(Reuse, BlocksShrinkToFitRegisters) {
+  EXPECT_EQ(cells(kTransposedProduct, kSquare), (Pair{4, 8}));
+}
+
+TEST(Reuse, LeavesAloneWhatCannotGain) {
+  for (const std::string_view source :
+       {// Few gathers; nothing in common; a loop that instances leave apart; an array; a scatter.
+        R"(kernel void k(float a[][], out float c<>) {
+                int2 p = instance().xy; c = a[p.y - 1][p.x] + a[p.y][p.x] + a[p.y + 1][p.x]; })",
+        R"(kernel void k(int a[], int first<>, int n, out int c<>) {
+                c = first; for (int i = 0; i < n; i++) c = a[c]; })",
+        R"(kernel void k(float a[], int n<>, out float c<>) {
+                c = 0; for (int i = 0; i < n; i++) c += a[i]; })",
+        R"(kernel void k(int a[], int n, out int c<>) {
+                int t[9]; for (int i = 0; i < n; i++) t[a[i]] = i; c = t[instance().x]; })",
+        R"(kernel void k(int a[], int n, out int c[]) {
+                for (int i = 0; i < n; i++) c[instance().x + i] = a[i]; })"}) {
+    EXPECT_EQ(cells(source, kSquare), kPlain) << source;
+  }
+}
+
+TEST(Reuse, FloatIndicesAreLeftWhereTheyWouldRound) {
+  EXPECT_NE(cells(kLegacyConvolution, shape({1 << 21, 64})), kPlain);
+  EXPECT_EQ(cells(kLegacyConvolution, shape({1 << 24, 64})), kPlain);
+}
+
+// The bits of an expression in which every scalar is 1000.
+uint64_t fold(const std::vector<const ir::Instr*>& definitions, ir::Value value) {
+  const ir::Instr& instr = *definitions[value.id];
+  if (instr.args.empty()) return instr.op == Op::Const ? instr.bits : 1000;
+  return ir::evaluate(instr.op, value.type, instr.args[0].type, fold(definitions, instr.args[0]),
+                      fold(definitions, instr.args.back()));
+}
+
+// None if the loop is not counted.
+std::optional<uint64_t> sure_trips(const std::string& head) {
+  const KernelPointer kernel =
+      compile("kernel void k(float a[], int n, out float c<>) { c = 0; " + head + " c += a[k]; }");
+  const auto definitions = ir::definitions(*kernel);
+  const auto loop = std::ranges::find(kernel->body.instrs, Op::Loop, &ir::Instr::op);
+  const auto counted = reuse::CountedLoop::of(*loop, definitions);
+  if (!counted) return std::nullopt;
+
+  ir::Kernel scratch;
+  ir::Builder builder(scratch);
+  const ir::Value trips = counted->sure_trips(builder, [&](ir::Value value) {
+    return builder.constant(value.type, fold(definitions, value));
+  });
+  return fold(ir::definitions(scratch), trips);
+}
+
+TEST(Reuse, CountsTripsThatAreCertain) {
+  EXPECT_EQ(sure_trips("for (int k = 0; k < n; k++)"), 1000);
+  EXPECT_EQ(sure_trips("for (int k = -n; k <= n; k++)"), 2001);
+  EXPECT_EQ(sure_trips("for (int k = n; k > 0; k -= 4)"), 250);
+  EXPECT_EQ(sure_trips("for (int k = n; k >= 0; k--)"), 1001);
+  EXPECT_EQ(sure_trips("for (int k = 0; k < n; k += 3)"), 333);
+  EXPECT_EQ(sure_trips("for (int k = n; k < 5; k++)"), 0);
+  EXPECT_EQ(sure_trips("for (uint k = n; k > 10u; k--)"), 990);
+  EXPECT_EQ(sure_trips("for (int k = 0; k < n * 0.5f; k++)"), 500);
+  EXPECT_EQ(sure_trips("for (float k = 0.5f; k < n; k += 1.0f)"), 999);
+  EXPECT_EQ(sure_trips("for (float k = 0; k < n * 1e6f; k += 1.0f)"), 1 << 20);
+  EXPECT_EQ(sure_trips("for (float k = 0; k < n; k += 0.1f)"), std::nullopt);
+  EXPECT_EQ(sure_trips("for (int k = 0; k < n; k--)"), std::nullopt);
+  EXPECT_EQ(sure_trips("for (int k = 1; k < n; k *= 2)"), std::nullopt);
+  EXPECT_EQ(sure_trips("for (int k = 0; k < n - c; k++)"), std::nullopt);
+}
+
+#ifdef FRESHET_HAS_CUDA
+TEST(Reuse, NothingSpillsOnAnH100) {
+  std::optional<backend::cuda::Compiler> compiler;
+  try {
+    compiler.emplace();
+  } catch (const backend::Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  for (const std::string_view source : {kProduct, kConvolution}) {
+    const auto code =
+        backend::gpu::emit(lower(source, kSquare), backend::gpu::Language::Cuda, kHopper);
+    EXPECT_EQ(compiler->inspect(code, 90).stack_bytes, 0U) << source;
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace freshet::test
