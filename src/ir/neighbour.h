@@ -18,6 +18,7 @@ struct Offset {
 
   static Offset of(const Instr& neighbour) { return std::bit_cast<Offset>(neighbour.bits); }
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
+  bool is_diagonal() const { return (steps[0] != 0) + (steps[1] != 0) + (steps[2] != 0) > 1; }
 };
 
 // The same kernel with only wrapping Neighbours: each that stops at an edge becomes Selects, by

@@ -96,7 +96,9 @@ struct SweepStage {
   uint32_t private_bytes = 0;  // of each instance, read by it alone
   uint32_t written_bytes = 0;
   uint32_t cost = 0;  // of its arithmetic, in simple instructions, counting a loop's body once
+  uint32_t double_cost = 0;  // the part of that in double precision
   bool has_loop = false;
+  bool looks_diagonally = false;
 
   bool operator==(const SweepStage&) const = default;
 };

@@ -32,6 +32,7 @@ Limits limits_of(CUdevice device) {
   limits.parameter_bytes = 4096;
   limits.cache_bytes = ask(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   limits.max_allocation = memory_bytes(device);
+  limits.double_slowdown = ask(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
   limits.has_raw_pointers = true;
   limits.has_doubles = true;
   limits.has_exact_division = true;

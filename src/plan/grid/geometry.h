@@ -26,8 +26,9 @@ struct Geometry {
   uint64_t parts = 1;  // of each block
   uint64_t part_length = 1;
 
-  // Only for sweeps that stream: band n starts at row n * band_rows - band_shift, or at the top.
+  // Only for sweeps that stream. Bands follow each other from `band_shift` rows above the space.
   uint64_t band_rows = 1;
+  uint64_t longer_bands = 0;  // the first ones, which have a row more
   uint64_t band_shift = 0;
 };
 

@@ -19,6 +19,7 @@ struct Limits {
   uint32_t constant_buffers = 0;
   uint64_t cache_bytes = 0;
   uint64_t max_allocation = 0;
+  uint32_t double_slowdown = 16;  // against floats; a guess where the driver does not tell
   bool has_raw_pointers = false;
   bool has_doubles = false;
   bool has_exact_division = false;  // and square root, on floats

@@ -1,14 +1,13 @@
 #include "plan/grid/sweep/blocking.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace freshet::plan::grid::sweep {
 namespace {
 
-constexpr uint64_t kMaxWaves = 4;
-
-// The first and the last band take the slower path, so each is made shorter by this share.
-constexpr uint64_t kEdgeBandRelief = 3;
+constexpr uint64_t kMaxWaves = 6;
+constexpr double kIdleShare = 0.25;  // of a wave, while the last groups finish
 
 }  // namespace
 
@@ -50,25 +49,38 @@ uint64_t Cover::groups_across(const Shape& space) const {
   return groups;
 }
 
-// Strips are as long as they can be while they fill the device a whole number of times.
+// A band at either end takes the slower path, so it gets half the rows, warm-up included. It keeps
+// enough that the next band is in the interior.
+Geometry Cover::in_bands(const Shape& space, uint64_t bands) const {
+  const uint64_t height = space.extents[stream_axis()];
+  bands = std::clamp<uint64_t>(bands, 1, height);
+  Geometry geometry{.groups = groups_across(space) * bands,
+                    .band_rows = height / bands,
+                    .longer_bands = height % bands};
+  if (!blocking.has_interior || bands <= 2) return geometry;
+  const uint64_t warm_up = warm_up_rows();
+  const uint64_t middle_rows = std::max((height + warm_up) / (bands - 1), warm_up);
+  const uint64_t end_rows = std::max(warm_up + blocking.unroll, (middle_rows - warm_up) / 2);
+  if (end_rows >= geometry.band_rows) return geometry;
+  geometry.band_rows = (height - 2 * end_rows) / (bands - 2);
+  geometry.longer_bands = (height - 2 * end_rows) % (bands - 2);
+  geometry.band_shift = geometry.band_rows - end_rows;
+  return geometry;
+}
+
+// Strips fill the device a whole number of times. Long ones warm up less, short ones end together.
 Geometry Cover::geometry(const Shape& space, uint64_t places) const {
   const uint64_t across = groups_across(space);
   if (!blocking.streams()) return {.groups = across};
-  const uint64_t height = space.extents[stream_axis()];
   Geometry best;
-  uint64_t least_rows = UINT64_MAX;
+  double least = std::numeric_limits<double>::infinity();
   for (uint64_t waves = 1; waves <= kMaxWaves; waves++) {
-    const uint64_t bands = std::clamp<uint64_t>(waves * places / across, 1, height);
-    const bool relieves = blocking.has_interior && bands > 2;
-    const uint64_t rows = relieves ? divide_up(height * kEdgeBandRelief + 2 * kEdgeBandRelief,
-                                               bands * kEdgeBandRelief - 2)
-                                   : divide_up(height, bands);
-    const uint64_t shift = relieves ? rows / kEdgeBandRelief : 0;
-    const uint64_t groups = across * divide_up(height + shift, rows);
-    const uint64_t rows_in_turn = divide_up(groups, places) * (rows + warm_up_rows());
-    if (rows_in_turn >= least_rows) continue;
-    least_rows = rows_in_turn;
-    best = {.groups = groups, .band_rows = rows, .band_shift = shift};
+    const Geometry bands = in_bands(space, waves * places / across);
+    const double duration = (static_cast<double>(divide_up(bands.groups, places)) + kIdleShare) *
+                            static_cast<double>(bands.band_rows + warm_up_rows());
+    if (duration >= least) continue;
+    least = duration;
+    best = bands;
   }
   return best;
 }

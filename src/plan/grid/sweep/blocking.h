@@ -34,7 +34,7 @@ struct Blocking {
   uint8_t unroll = 0;         // rows for each trip of a strip's loop; 0 is a tile, which has none
   uint8_t prefetch = 0;       // rows between a load and its first use
   bool whole = false;         // no edge of the space falls between the cells of one thread
-  bool has_interior = false;  // groups that touch no edge have code of their own
+  bool has_interior = false;  // tiles away from all edges, or strips from both ends, have own code
 
   static Blocking of(const Variant& variant) { return std::bit_cast<Blocking>(variant.strategy); }
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
@@ -66,6 +66,7 @@ struct Cover {
   // Whether the halo leaves anything to own. The rest needs that.
   bool is_viable() const;
   uint64_t groups_across(const Shape& space) const;
+  Geometry in_bands(const Shape& space, uint64_t bands) const;
   // `places` is how many groups the device can run at once.
   Geometry geometry(const Shape& space, uint64_t places) const;
 };

@@ -20,6 +20,7 @@ constexpr double kLaunchLatency = 5000;  // from one launch to the next, and thr
 constexpr double kBarrierLatency = 60;
 constexpr double kGroupStart = 100;
 constexpr uint32_t kRegisterFile = 65536;
+constexpr uint32_t kSchedulerLanes = 128;  // threads become resident so many at a time
 constexpr uint32_t kResidentThreads = 2048;
 constexpr uint32_t kResidentGroups = 32;
 constexpr uint32_t kSaturatingThreads = 384;  // with fewer, latencies show
@@ -30,7 +31,7 @@ constexpr uint32_t kGatherCost = 4;     // of a neighbour in a plain map
 constexpr uint32_t kInstanceCost = 16;  // of finding and storing an instance there
 constexpr uint32_t kRowCost = 16;       // likewise for a thread's row
 constexpr uint32_t kMaxCodeSize = 4000;
-constexpr uint32_t kMaxUnrolledSize = 1600;  // beyond this a loop outgrows the instruction cache
+constexpr uint32_t kMaxUnrolledSize = 1100;  // beyond this a loop outgrows the instruction cache
 constexpr uint32_t kMaxUnroll = 8;
 constexpr uint32_t kPrefetchedCost = 600;  // of the work that hides a load
 constexpr uint32_t kMaxPrefetch = 3;
@@ -41,9 +42,10 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 
 using Pair = std::array<uint8_t, kMaxSpreadAxes>;
 constexpr Pair kLineCells[] = {{1, 1}, {2, 1}, {4, 1}, {8, 1}};
-constexpr Pair kLineThreads[] = {{32, 1}, {128, 1}};
+constexpr Pair kLineThreads[] = {{32, 1}, {64, 1}, {128, 1}};
 constexpr Pair kPlaneCells[] = {{1, 1}, {2, 2}, {4, 2}, {4, 4}};
-constexpr Pair kPlaneThreads[] = {{8, 8}, {16, 12}, {16, 16}, {16, 24}, {32, 16}, {32, 24}};
+constexpr Pair kPlaneThreads[] = {{8, 8},   {16, 12}, {16, 16}, {16, 24},
+                                  {32, 16}, {32, 24}, {32, 32}};
 
 // Memory and arithmetic overlap, but not perfectly.
 double overlapped(double a, double b) { return std::max(a, b) + std::min(a, b) / 4; }
@@ -68,7 +70,7 @@ class Model {
           Cover cover{{cells, threads}, rank, demand.reach};
           if (streams) choose_loop(demand, cover.blocking);
           if (cover.blocking.group_size() > limits_.max_group_size || !cover.is_viable()) continue;
-          note_edges(cover);
+          note_edges(demand, cover);
           if (const double cycles = swept(demand, cover); cycles < best.cycles) {
             best = {cover, cycles};
           }
@@ -80,8 +82,9 @@ class Model {
 
   // A stage that looks at no neighbour would be fused with the one before.
   double plain(const SweepStage& stage, bool is_first) const {
-    if (stage.neighbours == 0 && !is_first) return share() * stage.cost / kLanes;
-    const uint32_t cost = stage.cost + stage.neighbours * kGatherCost + kInstanceCost;
+    const uint32_t arithmetic = weighted(stage.cost, stage.double_cost);
+    if (stage.neighbours == 0 && !is_first) return share() * arithmetic / kLanes;
+    const uint32_t cost = arithmetic + stage.neighbours * kGatherCost + kInstanceCost;
     const double bytes = stage.stencil_bytes + stage.private_bytes + stage.written_bytes;
     return launched(std::max(share() * cost / kLanes, moving(bytes, bytes)));
   }
@@ -89,6 +92,10 @@ class Model {
  private:
   double share() const { return static_cast<double>(space_.count()) / limits_.compute_units; }
   static double launched(double work) { return std::max(kHostLaunch, kLaunchLatency + work); }
+
+  uint32_t weighted(uint32_t cost, uint32_t double_cost) const {
+    return cost + double_cost * (limits_.double_slowdown - 1);
+  }
 
   // Both count bytes for each instance.
   double moving(double moved, double stored) const {
@@ -105,12 +112,14 @@ class Model {
     blocking.unroll = std::clamp(kMaxUnrolledSize / row_cost, 1U, turn);
   }
 
-  void note_edges(Cover& cover) const {
+  void note_edges(const Demand& demand, Cover& cover) const {
     Blocking& blocking = cover.blocking;
     blocking.whole = true;
     for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
       blocking.whole &= space_.extents[axis] % blocking.cells[axis] == 0;
     }
+    // Wrapping alone costs next to nothing.
+    if (blocking.whole && !demand.stops_at_edges) return;
     blocking.has_interior =
         blocking.streams() ||
         cover.groups_across(space_) >= kMinGroupsWithInterior * limits_.compute_units;
@@ -119,7 +128,8 @@ class Model {
   static uint32_t registers(const Demand& demand, const Blocking& blocking) {
     const uint32_t per_cell =
         demand.live_words * (2 + blocking.prefetch) + (blocking.streams() ? demand.held_words : 0);
-    return blocking.cell_count() * per_cell + kScratchRegisters;
+    return blocking.cell_count() * per_cell + kScratchRegisters +
+           (blocking.streams() ? blocking.cells[1] * demand.ghost_words : 0);
   }
 
   // What one thread does for a row, or for its tile.
@@ -139,7 +149,8 @@ class Model {
       if (!shuffles && words > 0) work.barriers = demand.steps;
     }
     const uint32_t cells = blocking.cell_count();
-    work.instructions = cells * demand.cost + kRowCost + work.exchanges;
+    work.instructions =
+        cells * weighted(demand.cost, demand.double_cost) + kRowCost + work.exchanges;
     if (!blocking.streams()) return work;
     const uint32_t turns = divide_up(demand.window_rows, blocking.unroll);
     if (turns > 1) work.instructions += 1.0 * cells * demand.held_words / blocking.unroll;
@@ -153,10 +164,12 @@ class Model {
     const uint32_t granted = std::min({wanted, kMaxRegisters, kRegisterFile / threads});
     Work work = work_of(demand, cover);
     work.exchanges += 8.0 * (wanted - granted);  // spills go the same way, and further
-    if (work.instructions > kMaxCodeSize && blocking.cell_count() > 1) return kNever;
+    if (blocking.cell_count() * demand.cost > kMaxCodeSize && blocking.cell_count() > 1)
+      return kNever;
 
     const uint64_t resident = std::min(
-        {kRegisterFile / (granted * threads), kResidentThreads / threads, kResidentGroups});
+        {std::max(kRegisterFile / granted / kSchedulerLanes * kSchedulerLanes / threads, 1U),
+         kResidentThreads / threads, kResidentGroups});
     const Geometry geometry = cover.geometry(space_, resident * limits_.compute_units);
     const uint64_t groups = divide_up(geometry.groups, limits_.compute_units);
     const double rows =

@@ -16,6 +16,7 @@ uint32_t words_of(Value value) { return words_in(size_of(value.type)); }
 // How one value is used.
 struct Use {
   Reach seen;  // by its own Neighbours
+  bool is_seen_diagonally = false;
   uint32_t age = 0;
   uint32_t steps = 0;
 };
@@ -32,6 +33,7 @@ std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uin
       const uint32_t lead = schedule.origin(input).reach.after[stream_axis];
       use.age =
           std::max(use.age, lead - entry.reach.after[stream_axis] - offset.steps[stream_axis]);
+      use.is_seen_diagonally |= offset.is_diagonal();
       use.seen.include(Reach{}.plus(offset));
     }
     for (Value result : entry.instr->results) uses[result.id].steps = steps;
@@ -50,9 +52,11 @@ void Demand::add(const SweepStage& stage, uint32_t rank) {
   }
   const uint32_t rows = stage.before[rank - 1] + stage.after[rank - 1];
   held_words += seen_words * rows + words_in(stage.private_bytes) * stage.after[rank - 1];
+  if (stage.looks_diagonally) ghost_words += seen_words * rows * (stage.before[0] + stage.after[0]);
   window_rows = std::max(window_rows, rows);
   steps += stage.neighbours > 0 ? 1 : 0;
   cost += stage.cost;
+  double_cost += stage.double_cost;
   live_words = std::max(live_words, seen_words + words_in(stage.private_bytes));
   // Whatever a stage reads may be state, which the sweep has to write back.
   read_bytes = std::max(read_bytes, stage.stencil_bytes + stage.private_bytes);
@@ -69,8 +73,15 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
       demand.live_words += words_of(instr.result());
     } else if (instr.op == Op::Write) {
       demand.written_bytes += size_of(instr.args[0].type);
-    } else if (instr.op != Op::Neighbour) {
+    } else if (instr.op == Op::Neighbour) {
+      const ir::Offset offset = ir::Offset::of(instr);
+      for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+        demand.stops_at_edges |= offset.steps[axis] != 0 && !offset.wraps[axis];
+      }
+    } else {
       demand.cost += info(instr.op).cost;
+      if (!instr.args.empty() && instr.args[0].type == ir::Type::F64)
+        demand.double_cost += info(instr.op).cost;
     }
   });
   for (const Entry& entry : schedule.entries()) {
@@ -79,6 +90,9 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
       demand.steps = std::max(demand.steps, use.steps);
       for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
         demand.passed_words[axis] += words_of(value) * use.seen.span(axis);
+      }
+      if (use.is_seen_diagonally) {
+        demand.ghost_words += words_of(value) * use.seen.span(0) * use.seen.span(rank - 1);
       }
       if (entry.keeping != Keeping::Held) continue;
       demand.held_words += words_of(value) * use.age;

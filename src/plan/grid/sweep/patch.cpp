@@ -57,26 +57,27 @@ Stand::Stand(Frame& frame, const Cover& cover)
   if (!blocking.streams()) return;
 
   const uint32_t axis = cover.stream_axis();
-  const Value band_rows = frame.argument(figure(&Geometry::band_rows));
-  const Value shift = frame.argument(figure(&Geometry::band_shift));
-  const Value top = frame.mul(group, band_rows);
-  const Value end = frame.apply(
-      Op::Min, {frame.sub(frame.add(top, band_rows), shift), frame.argument(extent(axis))});
-  first[axis] = frame.sub(frame.apply(Op::Max, {top, shift}), shift);
-  rows = frame.sub(end, first[axis]);
+  const auto start_of = [&](Value band) {
+    const Value longer = frame.argument(figure(&Geometry::longer_bands));
+    const Value shift = frame.argument(figure(&Geometry::band_shift));
+    const Value top = frame.add(frame.mul(band, frame.argument(figure(&Geometry::band_rows))),
+                                frame.apply(Op::Min, {band, longer}));
+    const Value row = frame.sub(frame.apply(Op::Max, {top, shift}), shift);
+    return frame.apply(Op::Min, {row, frame.argument(extent(axis))});
+  };
+  first[axis] = start_of(group);
+  rows = frame.sub(start_of(frame.with(Op::Add, group, 1)), first[axis]);
   const uint32_t beyond = cover.reach.after[axis] + blocking.prefetch + blocking.unroll;
-  is_interior =
-      both(frame, is_interior,
-           lies_inside(frame, axis, frame.with(Op::Sub, first[axis], cover.warm_up_rows()),
-                       frame.with(Op::Add, rows, cover.warm_up_rows() + beyond)));
+  is_interior = lies_inside(frame, axis, frame.with(Op::Sub, first[axis], cover.warm_up_rows()),
+                            frame.with(Op::Add, rows, cover.warm_up_rows() + beyond));
 }
 
-Patch::Patch(Frame& frame, const Cover& cover, const Stand& stand, bool meets_edge)
-    : frame_(frame), cover_(cover), stand_(stand), meets_edge_(meets_edge) {
+Patch::Patch(Frame& frame, const Cover& cover, const Stand& stand, bool is_interior)
+    : frame_(frame), cover_(cover), stand_(stand), is_interior_(is_interior) {
   for (uint32_t axis = 0; axis < cover.rank; axis++) {
     const bool streams = is_streamed(axis);
     origin_[axis] = frame.with(Op::Sub, stand.first[axis], streams ? cover.warm_up_rows() : 0);
-    if (!meets_edge) continue;
+    if (!meets_edge(axis)) continue;
     // The space may be smaller than the halo, and then wraps several times.
     const uint32_t halo = streams ? cover.warm_up_rows()
                                   : cover.halo_threads_before(axis) * cover.blocking.cells[axis];
@@ -128,7 +129,7 @@ Value Patch::is_finished(const Values& progress) {
 
 // The host reduces the distance, so that the sum passes the edge at most once.
 Value Patch::wrapped(uint32_t axis, Value position, uint32_t distance) {
-  if (!meets_edge_ || distance == 0) return frame_.with(Op::Add, position, distance);
+  if (!meets_edge(axis) || distance == 0) return frame_.with(Op::Add, position, distance);
   const Value sum =
       frame_.add(position, frame_.argument(combined(Op::Rem, number(distance), extent(axis))));
   return frame_.apply(Op::Min, {sum, frame_.sub(sum, frame_.argument(extent(axis)))});
@@ -148,7 +149,7 @@ Site Patch::site(const Spot& spot) {
 
 // No value if that is certain.
 Value Patch::stays_inside(const Spot& from, uint32_t axis, int32_t step) {
-  if (!meets_edge_) return {};
+  if (!meets_edge(axis)) return {};
   const int32_t to = from[axis] + step;
   if (!is_streamed(axis) && is_unbroken() && to >= 0 && to < cover_.blocking.cells[axis]) return {};
   return frame_.less(frame_.with(Op::Add, position(from, axis), step),
@@ -173,10 +174,10 @@ Value Patch::look(const Spot& from, ir::Offset offset,
   return fetch(to);
 }
 
-Run Patch::run_at(uint32_t param, std::span<const Value> position) {
+Run Patch::run_at(uint32_t param, std::span<const Value> position, uint32_t length) {
   Run run = frame_.element_at(param, position.first(cover_.rank));
-  run.length = run_length();
-  if (run.length > 1) run.aligned = frame_.variant().rows_aligned;
+  run.length = length;
+  if (length > 1) run.aligned = frame_.variant().rows_aligned;
   return run;
 }
 
@@ -184,9 +185,8 @@ std::vector<Values> Patch::load(uint32_t param, int32_t row, const std::vector<b
   const std::vector<Spot> spots = cells(row);
   std::vector<Values> elements;
   for (size_t i = 0; i < spots.size(); i += run_length()) {
-    for (Values& fields : grid::load(frame_, run_at(param, site(spots[i]).position), wanted)) {
-      elements.push_back(std::move(fields));
-    }
+    const Run run = run_at(param, site(spots[i]).position, run_length());
+    for (Values& fields : grid::load(frame_, run, wanted)) elements.push_back(std::move(fields));
   }
   return elements;
 }
@@ -194,22 +194,39 @@ std::vector<Values> Patch::load(uint32_t param, int32_t row, const std::vector<b
 void Patch::store(uint32_t param, int32_t row, std::span<const Values> elements) {
   const std::vector<Spot> spots = cells(row);
   for (size_t i = 0; i < spots.size(); i += run_length()) {
-    Values position(cover_.rank);
-    Value owns = stand_.owns;
-    for (uint32_t axis = 0; axis < cover_.rank; axis++) {
-      if (is_streamed(axis)) {
-        const Value nth = frame_.with(Op::Add, rows_done_, int64_t{row} - cover_.warm_up_rows());
-        position[axis] = frame_.add(stand_.first[axis], nth);
-        owns = both(frame_, owns, frame_.less(nth, stand_.rows));
-      } else {
-        position[axis] = frame_.with(Op::Add, stand_.first[axis], spots[i][axis]);
-        if (!meets_edge_) continue;
-        owns = both(frame_, owns, frame_.less(position[axis], frame_.argument(extent(axis))));
-      }
-    }
-    const Run run = run_at(param, position);
-    frame_.when(owns, [&] { grid::store(frame_, run, elements.subspan(i, run.length)); });
+    const Value x = frame_.with(Op::Add, stand_.first[0], spots[i][0]);
+    store_at(param, spots[i], x, stand_.owns, elements.subspan(i, run_length()));
   }
+}
+
+void Patch::store_interleaved(uint32_t param, int32_t row, std::span<const Values> elements) {
+  const uint32_t width = cover_.blocking.cells[0];
+  const Value start = frame_.sub(stand_.first[0], frame_.with(Op::Mul, stand_.thread, width));
+  for (uint32_t i = 0; i < width; i++) {
+    const Value column = frame_.with(Op::Add, stand_.thread, i * cover_.blocking.threads[0]);
+    const Value place = frame_.with(Op::Sub, column, cover_.halo_threads_before(0) * width);
+    store_at(param, cells(row).front(), frame_.add(start, column),
+             frame_.with(Op::Lt, place, cover_.owned(0)), elements.subspan(i, 1));
+  }
+}
+
+void Patch::store_at(uint32_t param, const Spot& spot, Value x, Value owns,
+                     std::span<const Values> elements) {
+  Values position(cover_.rank);
+  for (uint32_t axis = 0; axis < cover_.rank; axis++) {
+    if (is_streamed(axis)) {
+      const int64_t past_warm_up = int64_t{spot[axis]} - cover_.warm_up_rows();
+      const Value nth = frame_.with(Op::Add, rows_done_, past_warm_up);
+      position[axis] = frame_.add(stand_.first[axis], nth);
+      owns = both(frame_, owns, frame_.less(nth, stand_.rows));
+    } else {
+      position[axis] = axis == 0 ? x : frame_.with(Op::Add, stand_.first[axis], spot[axis]);
+      if (!meets_edge(axis)) continue;
+      owns = both(frame_, owns, frame_.less(position[axis], frame_.argument(extent(axis))));
+    }
+  }
+  const Run run = run_at(param, position, elements.size());
+  frame_.when(owns, [&] { grid::store(frame_, run, elements); });
 }
 
 }  // namespace freshet::plan::grid::sweep

@@ -25,11 +25,11 @@ Values Pipeline::Cell::rewrite(const Instr& instr) {
   return copy(instr, own->second);
 }
 
-Pipeline::Pipeline(const Setting& setting, bool meets_edge)
+Pipeline::Pipeline(const Setting& setting, bool is_interior)
     : frame_(setting.frame),
       schedule_(setting.schedule),
       cover_(setting.cover),
-      patch_(frame_, cover_, setting.stand, meets_edge),
+      patch_(frame_, cover_, setting.stand, is_interior),
       relay_(frame_, cover_, setting.stand.thread),
       cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {}
 
@@ -166,7 +166,11 @@ void Pipeline::write(int32_t row) {
       Values& fields = elements.emplace_back(frame_.source().params[param].layout.fields.size());
       for (const Entry* write : writes) fields[write->instr->field] = at(write->inputs[0], cell);
     }
-    patch_.store(param, stored, elements);
+    if (!patch_.moves_runs() && relay_.can_interleave(elements)) {
+      patch_.store_interleaved(param, stored, relay_.interleave(elements));
+    } else {
+      patch_.store(param, stored, elements);
+    }
   }
 }
 

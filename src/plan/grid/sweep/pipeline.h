@@ -20,7 +20,7 @@ class Pipeline {
     const Stand& stand;
   };
 
-  Pipeline(const Setting& setting, bool meets_edge);
+  Pipeline(const Setting& setting, bool is_interior);
 
   void run();
 

@@ -13,6 +13,12 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
+namespace {
+
+uint32_t words_of(Value value) { return divide_up(size_of(value.type), sizeof(uint32_t)); }
+
+}  // namespace
+
 bool shuffles_along_x(const Blocking& blocking, const Limits& limits) {
   return limits.shuffle_width > 0 && limits.shuffle_width % blocking.threads[0] == 0 &&
          blocking.group_size() % limits.shuffle_width == 0;
@@ -23,8 +29,9 @@ Relay::Relay(Frame& frame, const Cover& cover, Value thread)
       blocking_(cover.blocking),
       thread_(thread),
       shuffles_(shuffles_along_x(blocking_, frame.limits())),
+      is_line_(cover.spread_axes() == 1),
       margin_(divide_up(ir::Footprints::kMaxStep, blocking_.cells[0])) {
-  if (cover.spread_axes() < 2) return;
+  if (is_line_) return;
   margin_ += divide_up(ir::Footprints::kMaxStep, blocking_.cells[1]) * blocking_.threads[0];
 }
 
@@ -43,21 +50,28 @@ Values Relay::exchange(std::span<const Request> requests) {
 
 // A plane holds a word for each thread. Rounds use the even planes and the odd ones in turn, so
 // one round's barrier also tells that the round before has been read.
-Value Relay::slot(uint32_t plane, const Spot& threads) {
+Value Relay::slot(uint32_t plane, Value thread) {
   const uint32_t start = margin_ + (2 * plane + rounds_ % 2) * blocking_.group_size();
-  return frame_.with(Op::Add, frame_.convert(Type::I32, thread_),
-                     int64_t{start} + threads[0] + int64_t{threads[1]} * blocking_.threads[0]);
+  return frame_.with(Op::Add, frame_.convert(Type::I32, thread), start);
+}
+
+// The planes of one round.
+uint32_t Relay::room() const {
+  const uint32_t words = frame_.limits().shared_bytes / sizeof(uint32_t);
+  return (std::max(words, 2 * margin_) - 2 * margin_) / (2 * blocking_.group_size());
+}
+
+// Starts a round, with a plane for each word. Returns the array.
+uint32_t Relay::publish(const Values& words) {
+  rounds_++;
+  const uint32_t array = frame_.shared_words(2 * (words.size() * blocking_.group_size() + margin_));
+  for (uint32_t i = 0; i < words.size(); i++) frame_.array_store(array, slot(i, thread_), words[i]);
+  frame_.emit({.op = Op::Barrier});
+  return array;
 }
 
 // Returns how many it served.
 size_t Relay::exchange_some(std::span<const Request> requests, Values& answers) {
-  const uint32_t pair_words = 2 * blocking_.group_size();
-  const uint32_t words = frame_.limits().shared_bytes / sizeof(uint32_t);
-  const uint32_t room = (std::max(words, 2 * margin_) - 2 * margin_) / pair_words;
-  const auto words_of = [](Value value) {
-    return divide_up(size_of(value.type), sizeof(uint32_t));
-  };
-
   std::map<uint32_t, uint32_t> first_planes;  // by value
   Values sent;
   uint32_t planes = 0;
@@ -65,25 +79,54 @@ size_t Relay::exchange_some(std::span<const Request> requests, Values& answers) 
   for (; count < requests.size(); count++) {
     const Value value = requests[count].value;
     if (first_planes.contains(value.id)) continue;
-    if (count > 0 && planes + words_of(value) > room) break;
+    if (count > 0 && planes + words_of(value) > room()) break;
     first_planes[value.id] = planes;
     planes += words_of(value);
     sent.push_back(value);
   }
 
-  const uint32_t array = frame_.shared_words(planes * pair_words + 2 * margin_);
-  uint32_t plane = 0;
-  for (Value word : to_words(frame_, sent)) frame_.array_store(array, slot(plane++, {}), word);
-  frame_.emit({.op = Op::Barrier});
+  const uint32_t array = publish(to_words(frame_, sent));
   for (const auto& [value, threads] : requests.first(count)) {
-    Values received;
+    const Value holder = frame_.with(Op::Add, frame_.convert(Type::I32, thread_),
+                                     threads[0] + threads[1] * blocking_.threads[0]);
+    Values words;
     for (uint32_t i = 0; i < words_of(value); i++) {
-      received.push_back(frame_.array_load(array, slot(first_planes[value.id] + i, threads)));
+      words.push_back(frame_.array_load(array, slot(first_planes[value.id] + i, holder)));
     }
-    answers.push_back(from_words(frame_, received, {&value.type, 1}).front());
+    answers.push_back(from_words(frame_, words, {&value.type, 1}).front());
   }
-  rounds_++;
   return count;
+}
+
+bool Relay::can_interleave(std::span<const Values> elements) const {
+  uint32_t words = 0;
+  for (Value field : elements.front()) words += words_of(field);
+  return is_line_ && elements.size() > 1 && elements.size() * words <= room();
+}
+
+std::vector<Values> Relay::interleave(std::span<const Values> elements) {
+  const uint32_t cells = elements.size();
+  const uint32_t threads = blocking_.group_size();
+  Values fields;
+  for (const Values& element : elements)
+    fields.insert(fields.end(), element.begin(), element.end());
+  const Values sent = to_words(frame_, fields);
+  const uint32_t words_each = sent.size() / cells;
+  const uint32_t array = publish(sent);
+
+  const Value cell = frame_.with(Op::Rem, thread_, cells);
+  const Value first = frame_.add(frame_.with(Op::Mul, cell, 2 * words_each * threads),
+                                 frame_.with(Op::Div, thread_, cells));
+  std::vector<Values> dealt;
+  for (uint32_t i = 0; i < cells; i++) {
+    const Value holder = frame_.with(Op::Add, first, i * threads / cells);
+    Values words;
+    for (uint32_t word = 0; word < words_each; word++) {
+      words.push_back(frame_.array_load(array, slot(word, holder)));
+    }
+    dealt.push_back(from_words(frame_, words, ir::types_of(elements.front())));
+  }
+  return dealt;
 }
 
 void Relay::end_trip() {

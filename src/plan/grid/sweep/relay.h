@@ -24,17 +24,25 @@ class Relay {
 
   // Through shared memory, with as few barriers as it has room for.
   ir::Values exchange(std::span<const Request> requests);
+  // Deals a row of elements out afresh: a thread's n-th is then n group widths past its first, so
+  // that narrow stores coalesce.
+  bool can_interleave(std::span<const ir::Values> elements) const;
+  std::vector<ir::Values> interleave(std::span<const ir::Values> elements);
+
   // Must end the body of a loop that exchanges.
   void end_trip();
 
  private:
   size_t exchange_some(std::span<const Request> requests, ir::Values& answers);
-  ir::Value slot(uint32_t plane, const Spot& threads);
+  uint32_t room() const;
+  uint32_t publish(const ir::Values& words);
+  ir::Value slot(uint32_t plane, ir::Value thread);
 
   Frame& frame_;
   const Blocking& blocking_;
   ir::Value thread_;
   bool shuffles_;
+  bool is_line_;
   uint32_t margin_;  // words at each end of shared memory, for the rim to look into
   uint32_t rounds_ = 0;
 };

@@ -2,12 +2,13 @@
 
 #include "plan/grid/sweep/pipeline.h"
 #include "plan/grid/sweep/sink.h"
+#include "plan/grid/sweep/widen.h"
 
 namespace freshet::plan::grid::sweep {
 
 ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const Limits& limits) {
   const Blocking blocking = Blocking::of(variant);
-  const ir::Kernel source = with_idle_work_skipped(kernel);
+  const ir::Kernel source = with_idle_work_skipped(with_early_widening(kernel));
   Variant facts = variant;
   facts.strategy = Strategy{}.bits();
   Frame frame(source, facts, LaunchKind::Sweep, limits);
@@ -17,14 +18,18 @@ ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const 
                           blocking.streams() ? std::optional(variant.rank - 1) : std::nullopt);
   const Cover cover{blocking, variant.rank, schedule.reach()};
   const Stand stand(frame, cover);
-  const auto run = [&](bool meets_edge) {
-    Pipeline({frame, analysis, schedule, cover, stand}, meets_edge).run();
+  const auto run = [&](const Cover& path, bool is_interior) {
+    Pipeline({frame, analysis, schedule, path, stand}, is_interior).run();
     return ir::Values{};
   };
   if (blocking.has_interior) {
-    frame.branch(stand.is_interior, [&] { return run(false); }, [&] { return run(true); });
+    // The few strips at the ends are short, and leave the instruction cache to the others.
+    Cover rolled = cover;
+    rolled.blocking.unroll = blocking.streams() ? 1 : 0;
+    frame.branch(
+        stand.is_interior, [&] { return run(cover, true); }, [&] { return run(rolled, false); });
   } else {
-    run(true);
+    run(cover, false);
   }
   ThreadKernel threads = frame.finish();
   threads.group_size = blocking.group_size();
