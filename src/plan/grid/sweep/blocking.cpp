@@ -39,6 +39,10 @@ uint32_t Cover::owning_threads(uint32_t axis) const {
   return halo < blocking.threads[axis] ? blocking.threads[axis] - halo : 0;
 }
 
+bool Cover::divides(const Shape& space) const {
+  return space.extents[0] % blocking.cells[0] == 0 && space.extents[1] % blocking.cells[1] == 0;
+}
+
 bool Cover::is_viable() const { return owned(0) > 0 && (spread_axes() < 2 || owned(1) > 0); }
 
 uint64_t Cover::groups_across(const Shape& space) const {

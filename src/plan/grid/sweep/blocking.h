@@ -63,6 +63,8 @@ struct Cover {
   // The rows that a strip goes through before its first result.
   uint32_t warm_up_rows() const { return reach.span(stream_axis()) + blocking.prefetch; }
 
+  // Whether the blocking can be `whole`.
+  bool divides(const Shape& space) const;
   // Whether the halo leaves anything to own. The rest needs that.
   bool is_viable() const;
   uint64_t groups_across(const Shape& space) const;

@@ -19,6 +19,7 @@ constexpr double kHostLaunch = 7000;     // the host starts no more launches tha
 constexpr double kLaunchLatency = 5000;  // from one launch to the next, and through memory once
 constexpr double kBarrierLatency = 60;
 constexpr double kGroupStart = 100;
+constexpr uint32_t kWarp = 32;
 constexpr uint32_t kRegisterFile = 65536;
 constexpr uint32_t kSchedulerLanes = 128;  // threads become resident so many at a time
 constexpr uint32_t kResidentThreads = 2048;
@@ -42,7 +43,7 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 
 using Pair = std::array<uint8_t, kMaxSpreadAxes>;
 constexpr Pair kLineCells[] = {{1, 1}, {2, 1}, {4, 1}, {8, 1}};
-constexpr Pair kLineThreads[] = {{32, 1}, {64, 1}, {128, 1}};
+constexpr Pair kLineThreads[] = {{16, 1}, {32, 1}, {64, 1}, {128, 1}};
 constexpr Pair kPlaneCells[] = {{1, 1}, {2, 2}, {4, 2}, {4, 4}};
 constexpr Pair kPlaneThreads[] = {{8, 8},   {16, 12}, {16, 16}, {16, 24},
                                   {32, 16}, {32, 24}, {32, 32}};
@@ -69,7 +70,7 @@ class Model {
         for (const Pair& threads : axes == 1 ? Pairs(kLineThreads) : Pairs(kPlaneThreads)) {
           Cover cover{{cells, threads}, rank, demand.reach};
           if (streams) choose_loop(demand, cover.blocking);
-          if (cover.blocking.group_size() > limits_.max_group_size || !cover.is_viable()) continue;
+          if (!fits(cover)) continue;
           note_edges(demand, cover);
           if (const double cycles = swept(demand, cover); cycles < best.cycles) {
             best = {cover, cycles};
@@ -90,6 +91,11 @@ class Model {
   }
 
  private:
+  bool fits(const Cover& cover) const {
+    return cover.is_viable() && cover.blocking.group_size() <= limits_.max_group_size &&
+           least_shared_bytes(cover) <= limits_.shared_bytes;
+  }
+
   double share() const { return static_cast<double>(space_.count()) / limits_.compute_units; }
   static double launched(double work) { return std::max(kHostLaunch, kLaunchLatency + work); }
 
@@ -114,12 +120,9 @@ class Model {
 
   void note_edges(const Demand& demand, Cover& cover) const {
     Blocking& blocking = cover.blocking;
-    blocking.whole = true;
-    for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
-      blocking.whole &= space_.extents[axis] % blocking.cells[axis] == 0;
-    }
+    blocking.whole = cover.divides(space_);
     // Wrapping alone costs next to nothing.
-    if (blocking.whole && !demand.stops_at_edges) return;
+    if (!demand.stops_at_edges && (blocking.whole || blocking.streams())) return;
     blocking.has_interior =
         blocking.streams() ||
         cover.groups_across(space_) >= kMinGroupsWithInterior * limits_.compute_units;
@@ -159,7 +162,7 @@ class Model {
 
   double swept(const Demand& demand, const Cover& cover) const {
     const Blocking& blocking = cover.blocking;
-    const uint32_t threads = blocking.group_size();
+    const uint32_t threads = divide_up(blocking.group_size(), kWarp) * kWarp;
     const uint32_t wanted = registers(demand, blocking);
     const uint32_t granted = std::min({wanted, kMaxRegisters, kRegisterFile / threads});
     Work work = work_of(demand, cover);

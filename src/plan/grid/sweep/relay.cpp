@@ -17,7 +17,21 @@ namespace {
 
 uint32_t words_of(Value value) { return divide_up(size_of(value.type), sizeof(uint32_t)); }
 
+uint32_t margin_of(const Cover& cover) {
+  uint32_t margin = 0;
+  for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
+    const uint32_t step = std::min<uint32_t>(cover.reach.span(axis), ir::Footprints::kMaxStep);
+    const uint32_t pitch = axis == 0 ? 1 : cover.blocking.threads[0];
+    margin += divide_up(step, cover.blocking.cells[axis]) * pitch;
+  }
+  return margin;
+}
+
 }  // namespace
+
+uint32_t least_shared_bytes(const Cover& cover) {
+  return 2 * (cover.blocking.group_size() * sizeof(uint64_t) + margin_of(cover) * sizeof(uint32_t));
+}
 
 bool shuffles_along_x(const Blocking& blocking, const Limits& limits) {
   return limits.shuffle_width > 0 && limits.shuffle_width % blocking.threads[0] == 0 &&
@@ -30,10 +44,7 @@ Relay::Relay(Frame& frame, const Cover& cover, Value thread)
       thread_(thread),
       shuffles_(shuffles_along_x(blocking_, frame.limits())),
       is_line_(cover.spread_axes() == 1),
-      margin_(divide_up(ir::Footprints::kMaxStep, blocking_.cells[0])) {
-  if (is_line_) return;
-  margin_ += divide_up(ir::Footprints::kMaxStep, blocking_.cells[1]) * blocking_.threads[0];
-}
+      margin_(margin_of(cover)) {}
 
 Value Relay::shuffle(const Request& request) {
   const Value other = frame_.with(Op::Add, thread_, request.threads[0]);

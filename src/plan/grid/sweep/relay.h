@@ -9,6 +9,9 @@ namespace freshet::plan::grid::sweep {
 // Whether threads that differ only in x can exchange registers.
 bool shuffles_along_x(const Blocking& blocking, const Limits& limits);
 
+// What it takes to pass on any one value.
+uint32_t least_shared_bytes(const Cover& cover);
+
 class Relay {
  public:
   // What `value` is in the thread that is so many `threads` away.

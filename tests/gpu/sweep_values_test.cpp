@@ -1,0 +1,137 @@
+// A sweep leaves what its calls would, under every blocking.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "gpu/devices.h"
+#include "gpu/hopper.h"
+#include "gpu/sweep_devices.h"
+#include "gpu/sweep_loops.h"
+
+namespace freshet::test {
+namespace {
+
+using plan::Shape;
+using plan::grid::Limits;
+using plan::grid::sweep::Blocking;
+using MakeLoop = std::function<StencilLoop(const Shape&)>;
+
+// Warps are narrow, so that small spaces have many groups.
+struct Machine {
+  uint32_t shuffle_width;
+  uint32_t shared_bytes;
+};
+constexpr Machine kShuffling = {8, 48 << 10};
+constexpr Machine kCramped = {0, 1600};
+
+struct Way {
+  Blocking blocking;
+  Machine machine = kShuffling;
+  uint32_t bands = 1;
+  uint32_t margin = 0;
+};
+
+constexpr Blocking strips(uint8_t cells, uint8_t threads, uint8_t unroll, uint8_t prefetch) {
+  return {{cells, 1}, {threads, 1}, unroll, prefetch, false, true};
+}
+
+void simulate(const MakeLoop& make, std::span<const Shape> spaces, std::span<const Way> ways) {
+  for (const Shape& space : spaces) {
+    const Sweep sweep(make(space), space);
+    for (const Way& way : ways) {
+      SCOPED_TRACE(fmt::format("way {} over {}", &way - ways.data(), space.extents));
+      Limits limits = kHopper;
+      limits.shuffle_width = way.machine.shuffle_width;
+      limits.shared_bytes = way.machine.shared_bytes;
+      sweep.expect_as_stepped(*simulated(way.blocking, limits, way.bands), way.margin);
+    }
+  }
+}
+
+void simulate_in_a_plane(const MakeLoop& make) {
+  const Shape spaces[] = {shape({48, 44}), shape({35, 29}), shape({4, 2}), shape({3, 7}),
+                          shape({1, 5})};
+  const Way ways[] = {
+      {.blocking = strips(4, 8, 3, 1), .bands = 3},
+      {.blocking = strips(2, 16, 1, 0), .machine = kCramped, .bands = 2, .margin = 2},
+      {.blocking = strips(8, 8, 2, 3), .bands = 4, .margin = 3},
+      {.blocking = {{4, 4}, {8, 6}, 0, 0, false, true}},
+      {.blocking = {{4, 2}, {6, 12}}, .machine = kCramped, .margin = 1},
+  };
+  simulate(make, spaces, ways);
+}
+
+TEST(Sweeps, ClampFivePoints) {
+  simulate_in_a_plane([](const Shape&) { return heat(5); });
+}
+
+TEST(Sweeps, ClampDiagonalsOfDoubles) {
+  simulate_in_a_plane([](const Shape&) { return nine_point(2); });
+}
+
+TEST(Sweeps, WrapBytes) {
+  simulate_in_a_plane([](const Shape& space) { return life(2, space); });
+}
+
+TEST(Sweeps, CarryCompanionStateOverACheckerboard) {
+  simulate_in_a_plane([](const Shape& space) { return potts(2, space); });
+}
+
+TEST(Sweeps, AlternateKernelsWithACoefficient) {
+  simulate_in_a_plane([](const Shape&) { return wave(5); });
+}
+
+TEST(Sweeps, StoreEarlySteps) {
+  simulate_in_a_plane([](const Shape&) { return leapfrog(3); });
+}
+
+TEST(Sweeps, LookPastTheNextThreadWithMixedEdges) {
+  simulate_in_a_plane([](const Shape& space) { return drift(2, space); });
+}
+
+TEST(Sweeps, KeepArraysBranchesAndFarGathers) {
+  simulate_in_a_plane([](const Shape&) { return oddments(3); });
+}
+
+TEST(Sweeps, RunAlongALine) {
+  const Shape spaces[] = {shape({256}), shape({301}), shape({2})};
+  const Way ways[] = {{.blocking = strips(8, 8, 0, 0)},
+                      {.blocking = strips(4, 16, 0, 0), .margin = 1},
+                      {.blocking = {{1, 1}, {32, 1}}, .machine = kCramped}};
+  simulate([](const Shape&) { return line(7); }, spaces, ways);
+}
+
+TEST(Sweeps, StreamThroughACube) {
+  const Shape spaces[] = {shape({16, 8, 30}), shape({19, 11, 7}), shape({2, 3, 2})};
+  const Way ways[] = {
+      {.blocking = {{4, 2}, {4, 6}, 3, 1, false, true}, .bands = 3},
+      {.blocking = {{1, 1}, {12, 10}, 1, 0}, .machine = kCramped, .bands = 2, .margin = 1}};
+  simulate([](const Shape& space) { return cube(2, space); }, spaces, ways);
+}
+
+TEST_P(OnGpu, SweepsAsItChooses) {
+  const Shape space = shape({131, 77});
+  if (GetParam().is_cramped) {
+    Sweep(line(3), shape({301})).expect_as_stepped(*open([](Limits& limits) {
+      limits.shared_bytes = 512;
+    }));
+  } else {
+    Sweep(wave(4), space).expect_as_stepped(*device, 1);
+  }
+}
+
+TEST_P(OnGpu, SweepsInStrips) {
+  if (GetParam().is_cramped) GTEST_SKIP() << "its groups are too small";
+  const Shape space = shape({264, 90});
+  Sweep(heat(3), space).expect_as_stepped(*with_blocking(*device, strips(4, 32, 3, 1)));
+  Sweep(potts(2, space), space).expect_as_stepped(*with_blocking(*device, {{2, 1}, {32, 1}, 1, 1}));
+}
+
+TEST_P(OnGpu, SweepsInTilesAndCubes) {
+  if (GetParam().is_cramped) GTEST_SKIP() << "its groups are too small";
+  Sweep(oddments(3), shape({70, 41})).expect_as_stepped(*with_blocking(*device, {{2, 1}, {16, 8}}));
+  const Shape space = shape({36, 21, 19});
+  Sweep(cube(2, space), space).expect_as_stepped(*with_blocking(*device, {{2, 1}, {8, 8}, 1, 1}));
+}
+
+}  // namespace
+}  // namespace freshet::test
