@@ -8,7 +8,7 @@ namespace {
 
 constexpr size_t kMaxPeriod = kMaxMergedCalls;
 constexpr size_t kMaxExactRepeats = 6;
-constexpr size_t kMaxRepeats = 16;
+
 constexpr uint64_t kMinSharingInstances = 1 << 14;
 
 struct Repetition {
@@ -52,7 +52,8 @@ size_t first_spoiler(const Window& window, std::span<const uint32_t> calls) {
 
 }  // namespace
 
-size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t limit) {
+size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t limit,
+                size_t max_repeats) {
   limit = std::min(limit, first_spoiler(window, calls));
   bool ends_in_reduction = false;
   for (size_t i = 0; i < std::min(limit, calls.size()); i++) {
@@ -63,7 +64,7 @@ size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t li
   size_t taken = 0;
   while (taken < std::min(limit, calls.size())) {
     const auto [period, count] = leading_repetition(window, calls.subspan(taken));
-    const size_t most = std::min((limit - taken) / period, kMaxRepeats);
+    const size_t most = std::min((limit - taken) / period, max_repeats);
     if (most == 0) return taken == 0 || ends_in_reduction ? limit : taken;
     const size_t some = count <= kMaxExactRepeats ? count : std::bit_floor(count);
     const size_t repeats = count >= most ? most : some;

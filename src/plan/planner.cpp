@@ -8,6 +8,9 @@
 namespace freshet::plan {
 namespace {
 
+// More would save little traffic, and be one more kernel to compile.
+constexpr size_t kMaxMapRepeats = 16;
+
 // The instances at the rim of a sweep's tiles run more than once.
 bool can_be_repeated(const Window& window, const Call& call) {
   return !call.routine->reduces &&
@@ -82,7 +85,7 @@ void Planner::divide(Window& window, std::span<const uint32_t> cluster) {
 size_t Planner::choose_stages(const Window& window, std::span<const uint32_t> cluster,
                               size_t limit) {
   cluster = cluster.first(std::min(cluster.size(), 2 * kMaxMergedCalls));
-  size_t length = next_cut(window, cluster, limit);
+  size_t length = next_cut(window, cluster, limit, kMaxMapRepeats);
   const size_t pointwise = first_stencil_edge(cluster.first(length));
   if (pointwise < length) {
     stages_.clear();
@@ -97,7 +100,8 @@ size_t Planner::choose_stages(const Window& window, std::span<const uint32_t> cl
         stages_.size() <= pointwise
             ? 0
             : fusion_->limits().sweep_length(sweep_stages_, window.calls[cluster[0]].space);
-    length = next_cut(window, cluster, std::max(std::min(most, stages_.size()), pointwise));
+    length = next_cut(window, cluster, std::max(std::min(most, stages_.size()), pointwise),
+                      most > pointwise ? kMaxMergedCalls : kMaxMapRepeats);
     if (length > pointwise) {
       stages_.resize(length);
       return length;

@@ -153,6 +153,7 @@ bool record_plain(Engine& engine, const Kernel& kernel, Arguments arguments) {
     const Stream& stream = *view->stream;
     const plan::Shape& shape = view->box.shape;
     if (stream.engine != &engine || stream.element_bytes != slot.bytes) return false;
+    stream.prefetch_later_streams();
     if (stream.value->bytes == 0 || !stream.value->marks.is_empty()) return false;
     if (slot.role == Role::Gather ? shape.rank > slot.rank : !shape.is_congruent(output->box.shape))
       return false;

@@ -43,6 +43,7 @@ class Engine {
   Mutex mutex;
   Ledger ledger;
   Timeline timeline;
+  Nodes<Stream> streams;
   Store store;
   Queue queue;
   Downloads downloads;

@@ -9,7 +9,7 @@ constexpr std::string_view kAxisNames = "xyzw";
 constexpr uint64_t kMaxStreamBytes = uint64_t{1} << 48;
 
 Stream* new_stream(Engine& engine, const plan::Shape& shape, uint32_t element_bytes) {
-  auto* stream = new Stream;
+  auto* stream = new (engine.streams.take()) Stream;
   stream->stream = stream;
   stream->box.shape = shape;
   stream->engine = &engine;
@@ -29,7 +29,7 @@ Stream* invalid_stream(Engine& engine, uint32_t element_bytes, const MarkRef& ma
 void destroy(Stream& stream) {
   stream.engine->ledger.live_bytes -= stream.value->bytes;
   stream.engine->store.release(stream.value);
-  delete &stream;
+  stream.engine->streams.recycle(&stream);
 }
 
 // Each returns what is wrong, or nothing.

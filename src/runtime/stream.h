@@ -64,6 +64,10 @@ struct Stream : View {
     value->marks.add(make_mark(code, std::move(message)));
   }
 
+  void prefetch_later_streams() const {
+    Nodes<Stream>::prefetch_after(this);
+    Nodes<Value>::prefetch_after(value);
+  }
   void release_locked();
 };
 

@@ -83,6 +83,7 @@ void upload(View& view, const void* from) {
   Engine& engine = *stream.engine;
   const Lock lock(engine.mutex);
   if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
+  stream.prefetch_later_streams();
   Value* value = engine.store.make(view.box.shape, stream.element_bytes);
   if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
   if (engine.mode == PlanMode::Auto && value->bytes >= kWorthOverlapping &&
@@ -106,6 +107,7 @@ void download(View& view, void* to, bool in_background) {
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
   if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return;
+  stream.prefetch_later_streams();
   Value* value = view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, &view.box);
   const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to)};
   if (view.is_whole) {
@@ -151,6 +153,7 @@ bool finish(View& view) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
+  stream.prefetch_later_streams();
   Value& value = *stream.value;
   if (!value.is_pending && value.is_stored() && engine.timeline.is_done(value.written) &&
       stream.downloads == 0) {

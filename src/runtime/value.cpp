@@ -7,8 +7,6 @@ namespace {
 
 using backend::Place;
 
-constexpr size_t kValuesInChunk = 256;
-
 Address& address_in(Value& value, Place place) {
   return place == Place::Device ? value.device : value.host;
 }
@@ -21,12 +19,7 @@ Store::Store(backend::Device& device, Timeline& timeline, Ledger& ledger)
       host_pool_(device, Place::Host, timeline, ledger) {}
 
 Value* Store::make(const plan::Shape& shape, uint32_t element_bytes) {
-  if (spare_values_.empty()) {
-    Value* chunk = chunks_.emplace_back(std::make_unique<Value[]>(kValuesInChunk)).get();
-    for (size_t i = kValuesInChunk; i-- > 0;) spare_values_.push_back(chunk + i);
-  }
-  Value* value = spare_values_.back();
-  spare_values_.pop_back();
+  Value* value = values_.take();
   *value = {.bytes = shape.count() * element_bytes, .element_bytes = element_bytes, .shape = shape};
   return value;
 }
@@ -35,7 +28,7 @@ void Store::destroy(Value* value) {
   free(*value);
   if (value->recipe != nullptr) forget_recipe(*value);
   value->marks = {};
-  spare_values_.push_back(value);
+  values_.recycle(value);
 }
 
 void Store::set_address(Value& value, Place place, Address address) {

@@ -7,6 +7,7 @@
 
 #include "plan/window.h"
 #include "runtime/marks.h"
+#include "runtime/nodes.h"
 #include "runtime/pool.h"
 
 namespace freshet::runtime {
@@ -15,7 +16,7 @@ struct Recipe;
 
 // In one of four states: stored, in either place or both; to be made by a call in the window,
 // perhaps in memory that it already has; a recipe; or none of these, and so all zeros.
-struct Value {
+struct alignas(64) Value {
   uint32_t references = 1;        // its stream's, the window's and the snapshots
   uint32_t snapshots = 0;         // holders for whom it must not change: recipes and downloads
   uint32_t number = plan::kNone;  // in the window
@@ -102,8 +103,7 @@ class Store {
   Ledger& ledger_;
   Pool device_pool_;
   Pool host_pool_;
-  std::vector<std::unique_ptr<Value[]>> chunks_;
-  std::vector<Value*> spare_values_;
+  Nodes<Value> values_;
   std::vector<std::unique_ptr<Recipe>> recipes_;  // those in use, then spare ones
   size_t recipe_count_ = 0;
 };
