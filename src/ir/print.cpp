@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 #include <iterator>
 #include <utility>
 
@@ -59,7 +60,9 @@ class Printer {
 
   void constant(Type type, uint64_t bits) {
     if (is_float(type)) {
-      put(" {}", as_real(type, bits));
+      std::array<char, 32> digits{};
+      std::to_chars(digits.begin(), digits.end() - 1, as_real(type, bits));
+      put(" {}", digits.data());
     } else if (is_signed(type)) {
       put(" {}", as_integer(type, bits));
     } else {
