@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <random>
 #include <set>
 
 #include "cpu/harness.h"
@@ -219,6 +220,51 @@ TEST_F(Sweeps, TakeVolumes) {
       "int a[][][], out int next_a<>",
       "next_a = a[(z + 1) % d][y - 1][x] + 3 * a[(z + d - 1) % d][y][x + 1] + a[z][y + 1][x] + z;");
   expect_agreement(Chain({step}, 3), {shape({1, 1, 1}), shape({3, 2, 2}), shape({70, 13, 14})});
+}
+
+// Three fields of two sizes, of which each step changes some.
+std::string random_step(std::mt19937& random, const std::array<bool, 2>& wraps) {
+  const auto pick = [&](int count) { return static_cast<int>(random() % count); };
+  const auto index = [&](char position, char extent, bool wrap) {
+    const int step = pick(3) == 0 ? 0 : pick(7) - 3;
+    return wrap ? fmt::format("({0} + {1} + {2}) % {1}", position, extent, step)
+                : fmt::format("{} + {}", position, step);
+  };
+  const auto cell = [&](char field) {
+    const std::string row = index('y', 'h', wraps[1]);
+    return fmt::format("{}[{}][{}]", field, row, index('x', 'w', wraps[0]));
+  };
+  std::string params = "int a[][], int b[][], short c[][], int s";
+  std::string body;
+  const int changed = 1 + pick(7);
+  for (int i = 0; i < 3; i++) {
+    if ((changed >> i & 1) == 0) continue;
+    const char* type = i == 2 ? "short" : "int";
+    params += fmt::format(", out {} next_{}<>", type, "abc"[i]);
+    body += fmt::format("next_{} = ({})({}", "abc"[i], type, pick(2) == 0 ? "s" : "x * 5 + y");
+    // Between them, the outputs look at every field.
+    for (int field = 0; field < 3; field++) {
+      const bool is_due = field == i || (changed >> field & 1) == 0;
+      for (int terms = pick(2) + (is_due ? 1 : 0); terms > 0; terms--) {
+        body += " - 3 * " + cell("abc"[field]);
+      }
+    }
+    body += ");";
+  }
+  return kernel(params, body);
+}
+
+TEST_F(Sweeps, TakeRandomChains) {
+  for (uint32_t seed = 0; seed < 8; seed++) {
+    std::mt19937 random(seed);
+    const std::array<bool, 2> wraps = {(seed & 1) != 0, (seed & 2) != 0};
+    const std::vector<std::string> steps = {random_step(random, wraps), random_step(random, wraps),
+                                            random_step(random, wraps)};
+    SCOPED_TRACE(testing::PrintToString(steps));
+    const auto up_to = [&](uint32_t most) { return 1 + static_cast<uint32_t>(random() % most); };
+    expect_agreement(Chain(steps, 3 + seed % 4), {shape({2 + up_to(5), 2 + up_to(5)}),
+                                                  shape({64 + up_to(200), 2 + up_to(50)})});
+  }
 }
 
 size_t step_codes(const Pipeline& pipeline) {
