@@ -302,14 +302,23 @@ size_t length_for(const plan::SweepStage& stage, const plan::Shape& space) {
 }
 
 TEST(SweepModel, JoinsLightStepsAndLeavesHeavyOnes) {
-  plan::SweepStage stage{{1, 1}, {1, 1}, 4, 4, 0, 4, 5};
-  for (const uint32_t side : {64, 131, 4096}) EXPECT_GE(length_for(stage, shape({side, side})), 6);
-  stage.cost = 400;
-  EXPECT_EQ(length_for(stage, shape({4096, 4096})), 1);
-  stage = {{1, 1}, {1, 1}, 4, 4, 0, 4, 5, true};
-  EXPECT_EQ(length_for(stage, shape({4096, 4096})), 1);
-  stage = {{8, 8, 8}, {8, 8, 8}, 6, 8, 0, 8, 7};
-  EXPECT_EQ(length_for(stage, shape({512, 512, 512})), 1);
+  const plan::SweepStage light{.before = {1, 1},
+                               .after = {1, 1},
+                               .neighbours = 4,
+                               .stencil_bytes = 4,
+                               .written_bytes = 4,
+                               .cost = 5};
+  for (const uint32_t side : {64, 131, 4096}) EXPECT_GE(length_for(light, shape({side, side})), 6);
+
+  plan::SweepStage heavy = light;
+  heavy.cost = 400;
+  EXPECT_EQ(length_for(heavy, shape({4096, 4096})), 1);
+  plan::SweepStage looping = light;
+  looping.has_loop = true;
+  EXPECT_EQ(length_for(looping, shape({4096, 4096})), 1);
+  plan::SweepStage far = light;
+  far.before = far.after = {8, 8, 8};
+  EXPECT_EQ(length_for(far, shape({512, 512, 512})), 1);
 }
 
 TEST(SweepModel, FitsTilesToTheCacheAndTheThreads) {
