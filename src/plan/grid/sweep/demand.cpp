@@ -55,6 +55,7 @@ void Demand::add(const SweepStage& stage, uint32_t rank) {
   if (stage.looks_diagonally) ghost_words += seen_words * rows * (stage.before[0] + stage.after[0]);
   window_rows = std::max(window_rows, rows);
   steps += stage.neighbours > 0 ? 1 : 0;
+  stops_at_edges = true;
   cost += stage.cost;
   double_cost += stage.double_cost;
   live_words = std::max(live_words, seen_words + words_in(stage.private_bytes));

@@ -16,7 +16,7 @@ struct Demand {
   uint32_t held_words = 0;      // in the windows of a strip
   uint32_t ghost_words = 0;     // held beside those, for each thread, to look diagonally
   uint32_t window_rows = 0;     // the longest of those
-  bool stops_at_edges = false;  // rather than wrapping; known only from a kernel
+  bool stops_at_edges = false;  // rather than wrapping around
   // Words that cross to a neighbour along each axis, counted once for each place that they move.
   std::array<uint32_t, ir::kMaxStencilRank> passed_words = {};
 

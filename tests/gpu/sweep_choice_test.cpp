@@ -1,0 +1,159 @@
+// What the cost model chooses for an H100, and what the resulting code is like.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "backend/gpu/emitter.h"
+#include "gpu/hopper.h"
+#include "gpu/sweep_loops.h"
+#include "plan/grid/sweep/cost.h"
+#include "plan/grid/sweep/demand.h"
+#include "plan/grid/sweep/threads.h"
+#ifdef FRESHET_HAS_CUDA
+#include "backend/cuda/compiler.h"
+#endif
+
+namespace freshet::test {
+namespace {
+
+namespace grid = plan::grid;
+namespace sweep = grid::sweep;
+using ir::Op;
+using plan::Shape;
+using plan::SweepStage;
+
+constexpr SweepStage kFivePoints = {.before = {1, 1},
+                                    .after = {1, 1},
+                                    .neighbours = 4,
+                                    .stencil_bytes = 4,
+                                    .written_bytes = 4,
+                                    .cost = 5};
+const Shape kLarge = shape({8192, 8192});
+const Shape kSmall = shape({256, 256});
+
+size_t length_for(const SweepStage& stage, const Shape& space,
+                  const grid::Limits& limits = kHopper) {
+  return sweep::best_length(std::vector(32, stage), space, limits);
+}
+
+grid::ThreadKernel threads_for(const StencilLoop& loop, const Shape& space) {
+  static backend::Buffer buffer;
+  const KernelPointer kernel = Sweep(loop, space).kernel();
+  const plan::Operand whole{{&buffer}, space, {space.extents[0], space.extents[1], 1}};
+  const std::vector operands(kernel->operand_count, whole);
+  const sweep::Cover cover = sweep::best_cover(*kernel, space, kHopper);
+  return sweep::threads_of(*kernel, variant_of(*kernel, {0, space, operands.data()}, cover),
+                           kHopper);
+}
+
+size_t count_of(const ir::Block& block, Op op) {
+  size_t count = 0;
+  ir::walk(block, [&](const ir::Instr& instr) { count += instr.op == op ? 1 : 0; });
+  return count;
+}
+
+TEST(SweepLength, IsDeepForCheapStencils) {
+  EXPECT_GE(length_for(kFivePoints, kLarge), 8U);
+  EXPECT_GE(length_for(kFivePoints, kSmall), 16U);
+}
+
+TEST(SweepLength, IsOneWhereTheHaloWouldCostMoreThanMemory) {
+  SweepStage heavy = kFivePoints;
+  heavy.cost = 900;
+  EXPECT_EQ(length_for(heavy, kLarge), 1U);
+  EXPECT_EQ(length_for(kFivePoints, shape({2, 1 << 24})), 1U);
+}
+
+TEST(SweepLength, FollowsTheSpeedOfDoubles) {
+  SweepStage stage = kFivePoints;
+  stage.stencil_bytes = stage.written_bytes = 8;
+  stage.double_cost = stage.cost;
+  grid::Limits limits = kHopper;
+  limits.double_slowdown = 2;
+  EXPECT_GE(length_for(stage, kLarge, limits), 4U);
+  limits.double_slowdown = 64;
+  EXPECT_EQ(length_for(stage, kLarge, limits), 1U);
+}
+
+TEST(SweepLength, StopsBeforeALoop) {
+  std::vector stages(8, kFivePoints);
+  stages[3].has_loop = true;
+  EXPECT_EQ(sweep::best_length(stages, kLarge, kHopper), 3U);
+}
+
+TEST(SweepLength, TakesInAPointwiseEnd) {
+  const SweepStage threshold = {.private_bytes = 4, .written_bytes = 1, .cost = 40};
+  const SweepStage stages[] = {kFivePoints, kFivePoints, threshold};
+  EXPECT_EQ(sweep::best_length(stages, kLarge, kHopper), 3U);
+}
+
+TEST(SweepLength, IsOneWhereNoGroupFits) {
+  grid::Limits limits = kHopper;
+  limits.max_group_size = 8;
+  EXPECT_EQ(length_for(kFivePoints, kSmall, limits), 1U);
+  EXPECT_EQ(length_for(kFivePoints, shape({8, 8, 8, 8})), 1U);
+}
+
+TEST(SweepBlocking, StreamsOnlyThroughLargeGrids) {
+  const KernelPointer kernel = Sweep(heat(12), kLarge).kernel();
+  EXPECT_TRUE(sweep::best_cover(*kernel, kLarge, kHopper).blocking.streams());
+  EXPECT_FALSE(sweep::best_cover(*kernel, kSmall, kHopper).blocking.streams());
+}
+
+TEST(SweepBlocking, HoldsCompanionStateForOneRowAStep) {
+  // Two rows of two spins, and one row of seeds; the first step's seeds are loaded late.
+  EXPECT_EQ(sweep::demand_of(*Sweep(potts(4, kLarge), kLarge).kernel(), 2).held_words, 4U * 5 - 1);
+}
+
+TEST(SweepBlocking, BandsCoverTheSpaceExactly) {
+  const sweep::Cover cover{{{4, 1}, {32, 1}, 3, 2, true, true}, 2, {{4, 4}, {4, 4}}};
+  for (const uint32_t height : {1, 7, 100, 1001}) {
+    for (uint64_t wanted = 1; wanted < 40; wanted++) {
+      const grid::Geometry bands = cover.in_bands(shape({8, height}), wanted);
+      const auto start = [&](uint64_t n) {
+        return n * bands.band_rows + std::min(n, bands.longer_bands) - bands.band_shift;
+      };
+      EXPECT_LT(start(bands.groups - 1), height);
+      EXPECT_GE(start(bands.groups), height);
+    }
+  }
+}
+
+TEST(SweepCode, MovesSixteenBytesAtATime) {
+  ir::walk(threads_for(heat(8), kLarge).code, [](const ir::Instr& instr) {
+    if (accesses_buffer(instr.op)) {
+      EXPECT_EQ(instr.args.size() + instr.results.size(), 5U);
+    }
+  });
+}
+
+TEST(SweepCode, SkipsTheIdleHalfOfACheckerboard) {
+  size_t multiplications = 0;
+  ir::walk(threads_for(potts(2, kLarge), kLarge).code, [&](const ir::Instr& instr) {
+    if (instr.op == Op::If && !instr.results.empty()) {
+      multiplications += count_of(instr.blocks[0], Op::Mul) + count_of(instr.blocks[1], Op::Mul);
+    }
+  });
+  EXPECT_GT(multiplications, 0U);
+}
+
+#ifdef FRESHET_HAS_CUDA
+TEST(SweepCode, CompilesForHopperWithoutSpills) {
+  std::optional<backend::cuda::Compiler> compiler;
+  try {
+    compiler.emplace();
+  } catch (const backend::Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const Shape box = shape({320, 320, 320});
+  for (const grid::ThreadKernel& threads :
+       {threads_for(heat(12), kLarge), threads_for(heat(16), kSmall),
+        threads_for(wave(8), shape({4097, 4097})), threads_for(cube(2, box), box)}) {
+    const auto source = emit(threads, backend::gpu::Language::Cuda, kHopper);
+    EXPECT_EQ(compiler->inspect(source, 90).spill_bytes, 0U);
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace freshet::test
