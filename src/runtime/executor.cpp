@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "runtime/box_copy.h"
 
@@ -224,9 +225,8 @@ void Executor::bind(Tasks tasks) {
 // backwards, a recipe holds its own inputs in time for them to get recipes too.
 void Executor::keep_recipes(const Task& task) {
   const std::span<const Access> merged = window_->accesses_of(call_of(task));
-  const std::span<const uint32_t> members = plan_->members_of(task);
-  for (auto member = members.rbegin(); member != members.rend(); ++member) {
-    const Call& call = window_->calls[*member];
+  for (const uint32_t member : std::views::reverse(plan_->members_of(task))) {
+    const Call& call = window_->calls[member];
     for (const Access& access : window_->accesses_of(call)) {
       if (!access.makes_value() || values_[access.writes]->references == 1) continue;
       if (std::ranges::find(merged, access.writes, &Access::writes) != merged.end()) continue;

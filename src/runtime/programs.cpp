@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <thread>
 #include <utility>
 
 namespace freshet::runtime {
@@ -13,7 +14,8 @@ using plan::Routine;
 
 // Seconds. Looking on disk means generating the source, since that is the key.
 constexpr double kCostOfLooking = 0.5e-3;
-constexpr double kWorthBackgroundCompile = 5e-3;
+constexpr double kWorthCompiling = 5e-3;
+constexpr double kWorthCompilingSweep = 20e-3;
 constexpr double kCostOfCompiling = 0.2;
 
 constexpr uint32_t kMaxStandIns = 2;
@@ -28,6 +30,11 @@ uint32_t total_size(std::span<const Routine* const> routines) {
 }
 
 }  // namespace
+
+Programs::Programs(backend::Device& device, bool eager)
+    : device_(device),
+      eager_(eager),
+      max_in_background_(std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U)) {}
 
 bool Programs::Entry::holds_code() const {
   return std::ranges::any_of(
@@ -136,24 +143,26 @@ backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merg
   Build& build = build_for(entry, steps);
   if (build.program != nullptr) return build.program.get();
   const bool is_urgent = eager_ || merger.seconds_saved >= kCostOfCompiling;
-  if (in_background_ != nullptr) {
-    const auto state = in_background_->coming.wait_for(std::chrono::seconds(0));
-    if (state == std::future_status::ready || (is_urgent && in_background_ == &build)) {
-      collect(*in_background_);
-    }
-  }
-  if (in_background_ == &build) return nullptr;
+  std::erase_if(in_background_, [&](Build* other) {
+    const bool is_ready =
+        other->coming.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    if (is_ready || (is_urgent && other == &build)) collect(*other);
+    return !other->coming.valid();
+  });
+  if (build.coming.valid()) return nullptr;
   if (!is_urgent) attempt(entry, build, Effort::CacheOnly);
   if (build.program != nullptr || !build.failure.empty()) return build.program.get();
 
-  if (is_urgent || replaces_owed_compiles(merger)) {
+  // A sweep takes several times as long to compile as its parts.
+  const bool is_sweep = entry.launch.kind == plan::LaunchKind::Sweep;
+  if (is_urgent || (!is_sweep && replaces_owed_compiles(merger))) {
     attempt(entry, build, Effort::Compile);
-  } else if (entry.seconds_forgone >= kWorthBackgroundCompile && in_background_ == nullptr &&
-             may_build_in_background_) {
-    in_background_ = &build;
+  } else if (entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling) &&
+             in_background_.size() < max_in_background_) {
     build.coming = std::async(std::launch::async, [this, &entry, &build] {
       return device_.build(entry.launch, build.variant, Effort::Compile);
     });
+    in_background_.push_back(&build);
   }
   return build.program.get();
 }
@@ -171,7 +180,6 @@ bool Programs::replaces_owed_compiles(const Merger& merger) {
 }
 
 void Programs::collect(Build& build) {
-  in_background_ = nullptr;
   try {
     build.program = build.coming.get();
   } catch (const std::exception& error) {
@@ -180,8 +188,8 @@ void Programs::collect(Build& build) {
 }
 
 void Programs::stop_background_work() {
-  may_build_in_background_ = false;
-  if (in_background_ != nullptr) collect(*in_background_);
+  max_in_background_ = 0;
+  for (Build* build : std::exchange(in_background_, {})) collect(*build);
 }
 
 }  // namespace freshet::runtime

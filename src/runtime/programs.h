@@ -26,7 +26,7 @@ class Programs {
   static constexpr size_t kMaxKernelsInBatch = 32;
 
   // If `eager`, every merged kernel is built at once.
-  Programs(backend::Device& device, bool eager) : device_(device), eager_(eager) {}
+  Programs(backend::Device& device, bool eager);
 
   // Null if the effort does not suffice. Throws Error, each time, for code that cannot be built.
   backend::Program* single(const plan::Routine& routine, plan::Steps steps, backend::Effort effort);
@@ -66,16 +66,16 @@ class Programs {
   bool is_worth_a_look(Entry& entry, const Merger& merger);
   backend::Program* consider(Entry& entry, plan::Steps steps, const Merger& merger);
   bool replaces_owed_compiles(const Merger& merger);
-  void collect(Build& build);
+  static void collect(Build& build);
   Batch& batch_with(std::span<const plan::Routine* const> routines);
 
   backend::Device& device_;
   bool eager_;
-  bool may_build_in_background_ = true;
+  size_t max_in_background_;
   std::unordered_map<uint64_t, Entry> entries_;  // by routine
   size_t trim_at_ = 8192;
   std::list<Batch> batches_;  // most recently made first
-  Build* in_background_ = nullptr;
+  std::vector<Build*> in_background_;
 };
 
 }  // namespace freshet::runtime
