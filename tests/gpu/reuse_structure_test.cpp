@@ -27,19 +27,22 @@ using reuse::Pair;
 const plan::Shape kSquare = shape({4096, 4096});
 constexpr Pair kPlain = {0, 0};
 
-// Every operand has the space's extents.
+// Every operand has the space's extents, and every scalar is `scalar`.
 plan::Variant choose(const ir::Kernel& kernel, const plan::Shape& space,
-                     const grid::Limits& limits = kHopper) {
+                     const grid::Limits& limits = kHopper, int64_t scalar = 1000) {
   backend::Buffer buffer;
   const std::vector<plan::Operand> operands(
       kernel.operand_count, {{&buffer}, space, {space.extents[0], space.extents[1], 1}});
-  const plan::Step step{0, space, operands.data()};
+  const std::vector<int64_t> scalars(kernel.params.size(), scalar);
+  const plan::Step step{0, space, operands.data(),
+                        reinterpret_cast<const std::byte*>(scalars.data())};
   const plan::Variant plain = grid::choose_map(kernel, grid::profile_of(kernel), step, limits);
   return reuse::Options(kernel, limits).improve(plain, step, limits);
 }
 
-Pair cells(std::string_view source, const plan::Shape& space) {
-  const reuse::Blocking* blocking = reuse::blocking_of(choose(*compile(source), space));
+Pair cells(std::string_view source, const plan::Shape& space, int64_t scalar = 1000) {
+  const reuse::Blocking* blocking =
+      reuse::blocking_of(choose(*compile(source), space, kHopper, scalar));
   return blocking != nullptr ? blocking->cells : kPlain;
 }
 
@@ -122,7 +125,8 @@ TEST(Reuse, WindowsShareLoads) {
 }
 
 TEST(Reuse, BlocksShrinkToKeepTheDeviceFull) {
-  EXPECT_EQ(cells(kProduct, shape({2048, 2048})), (Pair{8, 8}));
+  EXPECT_EQ(cells(kProduct, shape({2048, 2048})), (Pair{8, 16}));
+  EXPECT_EQ(cells(kProduct, shape({1408, 1408})), (Pair{8, 8}));
   EXPECT_EQ(cells(kProduct, shape({1000, 1000})), (Pair{4, 4}));
   EXPECT_EQ(cells(kProduct, shape({128, 128})), (Pair{1, 1}));
   EXPECT_EQ(cells(kProduct, shape({32, 32})), kPlain);
@@ -130,7 +134,18 @@ TEST(Reuse, BlocksShrinkToKeepTheDeviceFull) {
 }
 
 TEST(Reuse, BlocksShrinkToFitRegisters) {
-  EXPECT_EQ(cells(kTransposedProduct, kSquare), (Pair{4, 8}));
+  EXPECT_EQ(cells(kTransposedProduct, kSquare), (Pair{8, 8}));
+  grid::Limits other = kHopper;
+  other.is_nvidia = false;
+  EXPECT_EQ(reuse::blocking_of(choose(*compile(kTransposedProduct), kSquare, other))->cells,
+            (Pair{4, 8}));
+}
+
+// Odd runs store slowly, which only a long loop repays.
+TEST(Reuse, ShortWindowsTakeEvenRuns) {
+  EXPECT_EQ(cells(kConvolution, kSquare, 6), (Pair{5, 4}));
+  EXPECT_EQ(cells(kConvolution, kSquare, 1), (Pair{2, 8}));
+  EXPECT_EQ(cells(kLegacyConvolution, kSquare), (Pair{2, 8}));
 }
 
 TEST(Reuse, LeavesAloneWhatCannotGain) {

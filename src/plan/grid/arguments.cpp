@@ -8,6 +8,7 @@
 namespace freshet::plan::grid {
 namespace {
 
+using ir::Op;
 using Kind = Quantity::Kind;
 
 static_assert(std::endian::native == std::endian::little);
@@ -28,6 +29,41 @@ uint64_t shift_for(uint64_t divisor) { return divisor == 0 ? 32 : std::bit_width
 uint64_t multiplier_for(uint64_t divisor) {
   if (divisor == 0) return 0;
   return (((uint64_t{1} << shift_for(divisor)) - divisor) << 32) / divisor + 1;
+}
+
+}  // namespace
+
+Quantity computed(ir::Op op, ir::Type type, std::vector<Quantity> operands) {
+  return {.kind = Kind::Computed, .type = type, .op = op, .operands = std::move(operands)};
+}
+
+std::optional<Quantity> quantity_of(const ir::Kernel& kernel,
+                                    std::span<const ir::Instr* const> definitions, ir::Value value,
+                                    uint32_t depth) {
+  const ir::Instr* origin = definitions[value.id];
+  if (origin == nullptr) return std::nullopt;
+  switch (origin->op) {
+    case Op::Const: return Quantity{Kind::Constant, value.type, origin->bits};
+    case Op::SpaceExtent: return Quantity{Kind::SpaceExtent, value.type, 0, origin->field};
+    case Op::Extent:
+      return Quantity{Kind::Extent, value.type, kernel.params[origin->slot].binding, origin->field};
+    case Op::Scalar: {
+      const ir::Param& param = kernel.params[origin->slot];
+      return Quantity{Kind::Scalar, value.type,
+                      param.binding + param.layout.fields[origin->field].offset};
+    }
+    default: break;
+  }
+  if (depth == 0 || info(origin->op).effect != ir::Effect::None || is_float(value.type)) {
+    return std::nullopt;
+  }
+  std::vector<Quantity> operands;
+  for (ir::Value arg : origin->args) {
+    std::optional<Quantity> operand = quantity_of(kernel, definitions, arg, depth - 1);
+    if (!operand) return std::nullopt;
+    operands.push_back(std::move(*operand));
+  }
+  return computed(origin->op, value.type, std::move(operands));
 }
 
 uint64_t value_of(const Quantity& quantity, const Step& step, const Geometry& geometry) {
@@ -51,12 +87,6 @@ uint64_t value_of(const Quantity& quantity, const Step& step, const Geometry& ge
   uint64_t bits = 0;
   copy_scalar(&bits, step.scalars + quantity.number, quantity.type);
   return bits;
-}
-
-}  // namespace
-
-Quantity computed(ir::Op op, ir::Type type, std::vector<Quantity> operands) {
-  return {.kind = Kind::Computed, .type = type, .op = op, .operands = std::move(operands)};
 }
 
 void pack(std::span<const Argument> arguments, const Step& step, const Geometry& geometry,

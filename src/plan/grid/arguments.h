@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "plan/grid/geometry.h"
@@ -37,6 +38,14 @@ struct Quantity {
 };
 
 Quantity computed(ir::Op op, ir::Type type, std::vector<Quantity> operands);
+
+// A value of an instance kernel as the host can compute it, in at most `depth` steps.
+std::optional<Quantity> quantity_of(const ir::Kernel& kernel,
+                                    std::span<const ir::Instr* const> definitions, ir::Value value,
+                                    uint32_t depth = 4);
+
+// Its bits.
+uint64_t value_of(const Quantity& quantity, const Step& step, const Geometry& geometry);
 
 struct Argument {
   Quantity quantity;

@@ -14,8 +14,6 @@ using ir::Values;
 using Kind = Quantity::Kind;
 using Accesses = decltype(Analysis::accesses);
 
-constexpr uint32_t kMaxQuantityDepth = 4;
-
 std::vector<uint32_t> element_key(const Instr& instr) {
   std::vector<uint32_t> key = {instr.slot};
   for (Value index : indices_of(instr)) key.push_back(index.id);
@@ -72,7 +70,8 @@ Values Instance::rewrite(const Instr& instr) {
   switch (instr.op) {
     case Op::Scalar:
     case Op::SpaceExtent:
-    case Op::Extent: return {frame_.argument(*quantity_of(instr.result(), 0))};
+    case Op::Extent:
+      return {frame_.argument(*quantity_of(source(), analysis_.definitions, instr.result()))};
     case Op::Position:
     case Op::InputPosition: return {frame_.convert(Type::I32, site_.position[instr.field])};
     case Op::Read: return {reads[instr.slot][instr.field]};
@@ -136,7 +135,8 @@ Value Instance::clamped(Value index, uint32_t param, uint32_t axis) {
 Value Instance::divide(const Instr& instr) {
   const Type type = instr.result().type;
   const bool is_word = type == Type::I32 || type == Type::U32;
-  const std::optional<Quantity> divisor = quantity_of(instr.args[1], kMaxQuantityDepth);
+  const std::optional<Quantity> divisor =
+      quantity_of(source(), analysis_.definitions, instr.args[1]);
   if (!is_word || !divisor || divisor->kind == Kind::Constant) return copy(instr, 0).front();
 
   const Value a = mapped(instr.args[0]);
@@ -166,35 +166,6 @@ Value Instance::call_library(const Instr& instr) {
     args.push_back(value);
   }
   return frame_.apply(instr.op, std::move(args));
-}
-
-// The value as the host can compute it, if it can.
-std::optional<Quantity> Instance::quantity_of(Value value, uint32_t depth) const {
-  const Instr* origin = analysis_.definitions[value.id];
-  if (origin == nullptr) return std::nullopt;
-  switch (origin->op) {
-    case Op::Const: return Quantity{Kind::Constant, value.type, origin->bits};
-    case Op::SpaceExtent: return Quantity{Kind::SpaceExtent, value.type, 0, origin->field};
-    case Op::Extent:
-      return Quantity{Kind::Extent, value.type, source().params[origin->slot].binding,
-                      origin->field};
-    case Op::Scalar: {
-      const ir::Param& param = source().params[origin->slot];
-      return Quantity{Kind::Scalar, value.type,
-                      param.binding + param.layout.fields[origin->field].offset};
-    }
-    default: break;
-  }
-  if (depth == 0 || info(origin->op).effect != ir::Effect::None || is_float(value.type)) {
-    return std::nullopt;
-  }
-  std::vector<Quantity> operands;
-  for (Value arg : origin->args) {
-    std::optional<Quantity> operand = quantity_of(arg, depth - 1);
-    if (!operand) return std::nullopt;
-    operands.push_back(std::move(*operand));
-  }
-  return computed(origin->op, value.type, std::move(operands));
 }
 
 }  // namespace freshet::plan::grid

@@ -47,7 +47,6 @@ class Instance : public ir::Rewriter {
   ir::Value clamped(ir::Value index, uint32_t param, uint32_t axis);
   ir::Value divide(const ir::Instr& instr);
   ir::Value call_library(const ir::Instr& instr);
-  std::optional<Quantity> quantity_of(ir::Value value, uint32_t depth) const;
 
   Frame& frame_;
   const Analysis& analysis_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/evaluate.h"
 #include "plan/grid/memory.h"
-#include "plan/grid/reuse/cost.h"
 #include "plan/grid/reuse/threads.h"
 
 namespace freshet::plan::grid::reuse {
@@ -28,12 +28,17 @@ constexpr Blocking kBlockings[] = {
     {{1, 1}, {16, 16}, {1, 1}, 8, 32},
     {{2, 2}, {16, 16}, {2, 2}, 8, 32},
     {{4, 4}, {16, 16}, {4, 4}, 8, 16},
-    {{4, 8}, {16, 16}, {2, 2}, 8, 16, 2},
+    {{4, 8}, {16, 16}, {2, 2}, 8, 16},
     {{8, 8}, {16, 16}, {4, 4}, 8, 8, 2},
+    {{8, 8}, {16, 16}, {2, 2}, 8, 8, 1},
+    {{8, 16}, {32, 8}, {4, 4}, 8, 8, 1},
 };
 // clang-format on
 
-constexpr uint32_t kMaxRegisters = 96;  // which leaves a thread enough for addresses and staging
+// These leave a thread enough for addresses and staging, out of 128 and out of 255.
+constexpr uint32_t kMaxRegisters = 96;
+constexpr uint32_t kMaxLoneRegisters = 176;
+constexpr double kMostFewTrips = 7;
 constexpr uint32_t kMaxSize = 6000;
 constexpr double kMostTimeKept = 0.93;  // a smaller gain is within the model's error
 // Without a loop, so few gathers wait for memory rather than for instructions.
@@ -58,6 +63,15 @@ bool gathers_often(const ir::Kernel& kernel) {
   return gathers >= kMinGathers;
 }
 
+// A group that has a compute unit to itself needs NVIDIA's registers, and long, staged loops to
+// hide its waiting.
+bool fits(const Cost& cost, const Blocking& blocking, Trips trips, const Limits& limits) {
+  if (cost.size > kMaxSize) return false;
+  if (blocking.resident_groups != 1) return cost.registers <= kMaxRegisters;
+  return limits.is_nvidia && cost.stages && !cost.branches && trips == Trips::Many &&
+         cost.registers <= kMaxLoneRegisters;
+}
+
 // In threads that the busiest compute unit runs, or could run in the same time.
 double duration(uint64_t groups, uint32_t group_size, uint32_t overlap, const Limits& limits) {
   const uint64_t in_turn = (groups - 1) / limits.compute_units + 1;
@@ -80,32 +94,56 @@ Options::Options(const ir::Kernel& kernel, const Limits& limits) {
   if (limits.max_group_size < kPlain.group_size() || !gathers_often(kernel) || !can_block(kernel)) {
     return;
   }
-  const double plain_time = cost_of(kernel, Study(kernel), kPlain, limits).time;
   exposed_ = expose(kernel);
   profile_ = profile_of(exposed_.kernel);
   const Study study(exposed_.kernel);
+  bool knows_trips = true;
+  ir::walk(exposed_.kernel, [&](const ir::Instr& instr) {
+    const SteadyLoop* loop = study.steady(instr);
+    if (loop == nullptr) return;
+    const std::optional<Quantity> trips = loop->counted.rough_trips(exposed_.kernel);
+    knows_trips &= trips.has_value();
+    if (trips) trips_.push_back(*trips);
+  });
+  if (!knows_trips) trips_.clear();
+  for_many_trips_ = list(kernel, study, Trips::Many, limits);
+  if (!trips_.empty()) for_few_trips_ = list(kernel, study, Trips::Few, limits);
+}
+
+// The study is of the exposed kernel.
+std::vector<Options::Option> Options::list(const ir::Kernel& kernel, const Study& study,
+                                           Trips trips, const Limits& limits) const {
+  const double plain_time = cost_of(kernel, Study(kernel), kPlain, trips, limits).time;
+  std::vector<Option> options;
   uint8_t number = 0;
   for (const Blocking& blocking : kBlockings) {
     number++;
-    const Cost cost = cost_of(exposed_.kernel, study, blocking, limits);
+    const Cost cost = cost_of(exposed_.kernel, study, blocking, trips, limits);
     const double time = cost.time / plain_time;
-    if (cost.registers <= kMaxRegisters && cost.size <= kMaxSize &&
-        time < kMostTimeKept * blocking.copies(kTileAxes)) {
-      const uint32_t overlap = blocking.copies(kTileAxes) * (cost.stages ? kStagedOverlap : 1);
-      options_.push_back({number, time, cost.branches ? 1 : overlap, cost.stages});
-    }
+    const uint32_t cells = blocking.copies(kTileAxes);
+    if (!fits(cost, blocking, trips, limits) || time >= kMostTimeKept * cells) continue;
+    const uint32_t overlap = cost.stages ? cells * kStagedOverlap : cells;
+    options.push_back({number, time, cost.branches ? 1 : overlap, cost.stages});
   }
+  return options;
+}
+
+bool Options::has_few_trips(const Step& step) const {
+  return !trips_.empty() && std::ranges::all_of(trips_, [&](const Quantity& trips) {
+    return ir::as_real(trips.type, value_of(trips, step, {})) <= kMostFewTrips;
+  });
 }
 
 Variant Options::improve(const Variant& plain, const Step& step, const Limits& limits) const {
-  if (options_.empty() || !plain.narrow || step.space.count() < kMinInstances ||
+  const std::vector<Option>& options = has_few_trips(step) ? for_few_trips_ : for_many_trips_;
+  if (options.empty() || !plain.narrow || step.space.count() < kMinInstances ||
       std::ranges::max(step.space.extents) > std::min(kMaxExtent, exposed_.max_extent)) {
     return plain;
   }
   const uint32_t plain_size = kPlain.group_size();
   double least = duration((step.space.count() - 1) / plain_size + 1, plain_size, 1, limits);
   const Option* best = nullptr;
-  for (const Option& option : options_) {
+  for (const Option& option : options) {
     const Blocking& blocking = kBlockings[option.number - 1];
     const double time = option.time * duration(blocking.geometry(step.space).groups,
                                                blocking.group_size(), option.overlap, limits);

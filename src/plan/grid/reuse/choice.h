@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "plan/grid/limits.h"
-#include "plan/grid/reuse/blocking.h"
+#include "plan/grid/reuse/cost.h"
 #include "plan/grid/reuse/expose.h"
 
 namespace freshet::plan::grid::reuse {
@@ -26,7 +26,13 @@ class Options {
     bool stages;
   };
 
-  std::vector<Option> options_;
+  std::vector<Option> list(const ir::Kernel& kernel, const Study& study, Trips trips,
+                           const Limits& limits) const;
+  bool has_few_trips(const Step& step) const;
+
+  std::vector<Option> for_many_trips_;
+  std::vector<Option> for_few_trips_;
+  std::vector<Quantity> trips_;  // of each steady loop; empty unless the host knows them all
   Exposed exposed_;
   Profile profile_;
 };

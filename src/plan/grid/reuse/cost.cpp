@@ -19,17 +19,20 @@ using ir::Value;
 // An outermost loop tends to cross a stream, and one within it a window.
 constexpr double kTrips = 256;
 constexpr double kNestedTrips = 12;
+constexpr double kFewTrips = 4;
 // A load with its clamps and address, and a word's part in a wide read of shared memory.
 constexpr double kLoadTime = 7;
 constexpr double kStagedWordTime = 1;
 constexpr double kStagingTime = 64;  // of waiting for the first chunk
 constexpr double kScatteredLoadTime = 32;
+// For each cell of a run whose length is odd, where a warp's stores each fill part of a sector.
+constexpr double kStridedStoreTime = 12;
 constexpr uint32_t kBanks = 32;
 
 class Estimator {
  public:
-  Estimator(const Study& study, const Blocking& blocking, const Limits& limits)
-      : study_(study), blocking_(blocking), limits_(limits) {}
+  Estimator(const Study& study, const Blocking& blocking, Trips trips, const Limits& limits)
+      : study_(study), blocking_(blocking), trips_(trips), limits_(limits) {}
 
   // Of one pass through the block. `loop` is given if this is the body of a steady one.
   Cost of_block(const ir::Block& block, Axes parted, const SteadyLoop* loop = nullptr) const {
@@ -64,8 +67,8 @@ class Estimator {
     for (const Instr& instr : std::views::reverse(block.instrs)) {
       if (loop != nullptr && is_pure(instr.op) && !used.contains(instr.result().id)) continue;
       live.push_back(&instr);
-      if (staged_panel(instr, loop) != nullptr || (loop != nullptr && instr.op == Op::Exit))
-        continue;
+      const bool is_test = loop != nullptr && instr.op == Op::Exit;
+      if (is_test || staged_panel(instr, loop) != nullptr) continue;
       for (Value operand : operands_within(instr)) used.insert(operand.id);
     }
     std::ranges::reverse(live);
@@ -81,7 +84,9 @@ class Estimator {
     const uint32_t count =
         instr.results.empty() ? blocking_.copies(kTileAxes) : copies(instr.result(), parted);
     const uint32_t size = count * info(instr.op).cost;
-    return {.time = static_cast<double>(size),
+    const uint32_t run = blocking_.run[0];
+    const bool is_strided = instr.op == Op::Write && run > 1 && run % 2 != 0;
+    return {.time = is_strided ? count * run * kStridedStoreTime : size,
             .size = size,
             .branches = in_loop_ && (instr.op == Op::Div || instr.op == Op::Sqrt)};
   }
@@ -103,7 +108,8 @@ class Estimator {
     const uint32_t unroll = steady != nullptr ? steady->unroll(blocking_) : 1;
     Estimator inner = *this;
     inner.in_loop_ = true;
-    const double trips = in_loop_ ? kNestedTrips : kTrips;
+    const double many = in_loop_ ? kNestedTrips : kTrips;
+    const double trips = trips_ == Trips::Few ? kFewTrips : many;
     Cost cost = inner.of_block(loop.blocks[0], parted, steady);
     if (steady == nullptr) {
       cost.time = trips * (cost.time + blocking_.copies(parted) * info(Op::Loop).cost);
@@ -111,7 +117,7 @@ class Estimator {
       inner.blocking_.unroll = 1;
       inner.blocking_.depth = 0;
       const Cost single = inner.of_block(loop.blocks[0], parted, steady);
-      const double left_over = (unroll - 1) / 2.0;
+      const double left_over = unroll > trips ? trips : (unroll - 1) / 2.0;
       cost.time = (trips - left_over) * cost.time + left_over * single.time +
                   (cost.stages ? kStagingTime : 0);
       cost.size = unroll * cost.size + single.size;
@@ -206,15 +212,16 @@ class Estimator {
 
   const Study& study_;
   Blocking blocking_;
+  Trips trips_;
   const Limits& limits_;
   bool in_loop_ = false;
 };
 
 }  // namespace
 
-Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking,
+Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking, Trips trips,
              const Limits& limits) {
-  return Estimator(study, blocking, limits).of_block(kernel.body, 0);
+  return Estimator(study, blocking, trips, limits).of_block(kernel.body, 0);
 }
 
 }  // namespace freshet::plan::grid::reuse

@@ -14,7 +14,9 @@ struct Cost {
   bool branches = false;  // in a loop, as exact division does, so that cells wait for one another
 };
 
-Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking,
+enum class Trips : uint8_t { Many, Few };
+
+Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking, Trips trips,
              const Limits& limits);
 
 }  // namespace freshet::plan::grid::reuse

@@ -128,4 +128,14 @@ Value CountedLoop::sure_trips(ir::Builder& builder,
   return builder.convert(Type::U32, builder.apply(Op::Min, {some, most}));
 }
 
+std::optional<Quantity> CountedLoop::rough_trips(const ir::Kernel& kernel) const {
+  const std::optional<Quantity> first = quantity_of(kernel, definitions_, first_);
+  const std::optional<Quantity> limit = quantity_of(kernel, definitions_, limit_);
+  if (!first || !limit) return std::nullopt;
+  const auto real = [](const Quantity& each) { return computed(Op::Convert, Type::F64, {each}); };
+  const Quantity step{Quantity::Kind::Constant, Type::F64, ir::real_bits(Type::F64, step_)};
+  return computed(Op::Div, Type::F64,
+                  {computed(Op::Sub, Type::F64, {real(*limit), real(*first)}), step});
+}
+
 }  // namespace freshet::plan::grid::reuse

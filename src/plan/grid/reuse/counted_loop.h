@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/builder.h"
+#include "plan/grid/arguments.h"
 
 namespace freshet::plan::grid::reuse {
 
@@ -31,6 +32,9 @@ class CountedLoop {
   // `evaluate` builds an invariant value.
   ir::Value sure_trips(ir::Builder& builder,
                        const std::function<ir::Value(ir::Value)>& evaluate) const;
+
+  // About as many, as an F64 that the host can work out, if it can.
+  std::optional<Quantity> rough_trips(const ir::Kernel& kernel) const;
 
  private:
   CountedLoop(const ir::Instr& loop, std::span<const ir::Instr* const> definitions);
