@@ -150,7 +150,8 @@ TEST(SweepCode, CompilesForHopperWithoutSpills) {
        {threads_for(heat(12), kLarge), threads_for(heat(16), kSmall),
         threads_for(wave(8), shape({4097, 4097})), threads_for(cube(2, box), box)}) {
     const auto source = emit(threads, backend::gpu::Language::Cuda, kHopper);
-    EXPECT_EQ(compiler->inspect(source, 90).spill_bytes, 0U);
+    const backend::cuda::Resources needs = compiler->inspect(source, 90);
+    EXPECT_EQ(needs.spill_bytes, 0U) << threads.group_size << " threads of " << needs.registers;
   }
 }
 #endif

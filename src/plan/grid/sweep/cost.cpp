@@ -16,7 +16,7 @@ constexpr double kWorthwhile = 0.9;  // a sweep must promise this share of the p
 // These count simple instructions.
 constexpr uint32_t kMaxCodeSize = 4000;
 constexpr uint32_t kMaxLoopSize = 1250;    // beyond this a loop outgrows the instruction cache
-constexpr uint32_t kPrefetchedCost = 700;  // of the work that hides a load
+constexpr uint32_t kPrefetchedCost = 480;  // of the work that hides a load
 
 // Few depths mean few kernels, and these divide the step counts that people choose.
 constexpr uint32_t kDepths[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
