@@ -143,9 +143,16 @@ TEST(Reuse, BlocksShrinkToFitRegisters) {
 
 // Odd runs store slowly, which only a long loop repays.
 TEST(Reuse, ShortWindowsTakeEvenRuns) {
-  EXPECT_EQ(cells(kConvolution, kSquare, 6), (Pair{5, 4}));
+  EXPECT_EQ(cells(kConvolution, kSquare, 8), (Pair{5, 4}));
   EXPECT_EQ(cells(kConvolution, kSquare, 1), (Pair{2, 8}));
   EXPECT_EQ(cells(kLegacyConvolution, kSquare), (Pair{2, 8}));
+
+  constexpr std::string_view kFilter = R"(
+    kernel void filter(float a[], float w[], int n, out float c<>) {
+      c = 0; for (int i = 0; i < n; i++) c += a[instance().x - i] * w[i];
+    })";
+  EXPECT_EQ(cells(kFilter, shape({1 << 24}), 128), (Pair{7, 1}));
+  EXPECT_EQ(cells(kFilter, shape({1 << 24}), 8), kPlain);
 }
 
 TEST(Reuse, LeavesAloneWhatCannotGain) {

@@ -45,7 +45,7 @@ TEST_P(Blocked, MultipliesRaggedMatrices) {
   const auto kernel = compile(kProduct);
   const plan::Shape space = shape({251, 125});
   Problem problem;
-  for (const int trips : {-3, 5, 8, 32, 45}) {
+  for (const int trips : {-3, 11, 32, 45}) {
     problem.add(kernel, space, {{shape({41, 123}), 2, 1}, {shape({249, 43})}, {space, 3}}, {trips});
   }
   expect_blocked(kernel, problem, {8, 16});
@@ -78,7 +78,7 @@ TEST_P(Blocked, ConvolvesWithAnyRadius) {
   const auto kernel = compile(kConvolution);
   const plan::Shape space = shape({157, 61});
   Problem problem;
-  for (const int radius : {0, 1, 5}) {
+  for (const int radius : {0, 2, 8}) {
     problem.add(kernel, space, {{space}, {shape({9, 9})}, {space}}, {radius});
   }
   expect_blocked(kernel, problem, {5, 4});

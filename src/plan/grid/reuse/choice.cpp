@@ -38,11 +38,11 @@ constexpr Blocking kBlockings[] = {
 // These leave a thread enough for addresses and staging, out of 128 and out of 255.
 constexpr uint32_t kMaxRegisters = 96;
 constexpr uint32_t kMaxLoneRegisters = 176;
-constexpr double kMostFewTrips = 7;
 constexpr uint32_t kMaxSize = 6000;
 constexpr double kMostTimeKept = 0.93;  // a smaller gain is within the model's error
 // Without a loop, so few gathers wait for memory rather than for instructions.
 constexpr uint32_t kMinGathers = 12;
+constexpr double kMostFewTrips = 15;  // up to which storing costs more than sharing saves
 
 constexpr uint64_t kMinInstances = 4096;
 constexpr uint32_t kMaxExtent = 1U << 30;  // so that no position in a tile wraps
