@@ -66,18 +66,38 @@ void Clusters::place(const Window& window, const Dependences& dependences, uint3
              !can_share_kernel(window.calls[cluster], window.calls[call]);
     });
 
+    uint64_t made = 0;
+    for (const Access& access : window.accesses_of(window.calls[call])) {
+      if (access.makes_value()) made += dependences.temporary_bytes(window, access.writes);
+    }
     const auto fixed = std::ranges::find_if(candidates, [&](uint32_t cluster) {
-      return nodes_[cluster].has_successor && cluster >= latest;
+      const Node& node = nodes_[cluster];
+      return !node.can_move() && cluster >= latest &&
+             (!node.has_successor || node.raised + made <= kMaxStretchedBytes);
     });
     const uint32_t target = fixed != candidates.end() ? *fixed : call;
     for (uint32_t cluster : candidates) {
-      if (cluster < target && !nodes_[cluster].has_successor) join(target, root(cluster));
+      if (cluster < target && nodes_[cluster].can_move()) join(target, root(cluster));
     }
     join(target, call);
+    if (nodes_[target].has_successor) nodes_[target].raised += made;
+    note_inputs(window, dependences, call);
   }
   for (Edge edge : edges) {
     const uint32_t cluster = root(edge.call);
     if (cluster != root(call)) nodes_[cluster].has_successor = true;
+  }
+}
+
+// Counts only what no fusion could have saved from being stored.
+void Clusters::note_inputs(const Window& window, const Dependences& dependences, uint32_t call) {
+  for (const Access& access : window.accesses_of(window.calls[call])) {
+    const uint64_t bytes = dependences.temporary_bytes(window, access.reads);
+    if (bytes == 0) continue;
+    const uint32_t producer = root(dependences.value(access.reads).producer.call);
+    const bool is_apart = nodes_[producer].barred_for == call || !nodes_[producer].can_fuse ||
+                          !can_share_kernel(window.calls[producer], window.calls[call]);
+    if (is_apart) nodes_[root(call)].inputs += bytes;
   }
 }
 
@@ -93,6 +113,7 @@ uint32_t Clusters::root(uint32_t call) {
 void Clusters::join(uint32_t target, uint32_t other) {
   if (target == other) return;
   nodes_[other].parent = target;
+  nodes_[target].inputs += nodes_[other].inputs;
   std::swap(nodes_[target].next, nodes_[other].next);
 }
 

@@ -30,12 +30,17 @@ class Clusters {
     uint32_t parent;
     uint32_t next;  // in a ring of the cluster's members
     uint32_t barred_for = kNone;
+    uint64_t inputs = 0;  // bytes of others' temporaries, which live longer if it moves down
+    uint64_t raised = 0;  // bytes of temporaries that were made early to join it
     bool can_fuse = false;
     bool has_successor = false;
+
+    bool can_move() const { return !has_successor && inputs <= kMaxStretchedBytes; }
   };
 
   void mark_fusable(const Window& window, const Dependences& dependences);
   void place(const Window& window, const Dependences& dependences, uint32_t call);
+  void note_inputs(const Window& window, const Dependences& dependences, uint32_t call);
   uint32_t root(uint32_t call);
   void join(uint32_t target, uint32_t other);
   std::span<const uint32_t> members(uint32_t call);

@@ -61,6 +61,15 @@ void Dependences::find_needed(const Window& window) {
   std::ranges::reverse(needed_);
 }
 
+uint64_t Dependences::temporary_bytes(const Window& window, uint32_t number) const {
+  if (number == kNone || window.fates[number] != Fate::Dead) return 0;
+  const Site producer = values_[number].producer;
+  if (!producer) return 0;
+  const Call& call = window.calls[producer.call];
+  if (call.routine->reduces || call.routine->is_batchable(call.space)) return 0;
+  return call.space.count() * port_at(window, producer).element_bytes;
+}
+
 void Dependences::connect(const Window& window, Site site) {
   const Access& access = window.accesses[access_number(window, site)];
   if (access.makes_value()) values_[access.writes].producer = site;

@@ -38,6 +38,9 @@ struct ValueFacts {
   bool is_mutated = false;  // changed in place by a needed call
 };
 
+// How much reordering may add to the temporaries that exist at once.
+inline constexpr uint64_t kMaxStretchedBytes = 64 << 20;
+
 // Keeps its memory from one window to the next.
 class Dependences {
  public:
@@ -50,6 +53,8 @@ class Dependences {
   // The calls whose results someone can observe, in order. The rest is about these alone.
   const std::vector<uint32_t>& needed() const { return needed_; }
   const ValueFacts& value(uint32_t number) const { return values_[number]; }
+  // The size of a large value that the window makes and nobody keeps; 0 for any other.
+  uint64_t temporary_bytes(const Window& window, uint32_t number) const;
   std::span<const Edge> edges(uint32_t call) const {
     return {edges_.data() + calls_[call].first_edge, calls_[call].edge_count};
   }

@@ -31,6 +31,7 @@ const Plan& Planner::plan(Window& window) {
   if (fusion_ && plan_as_one_batch(window)) return plan_;
 
   placements_.assign(window.calls.size(), {.index = kNone});
+  is_waited_on_.assign(window.fates.size(), false);
   overlap_start_ = 0;
   stencils_.begin(window);
   dependences_.find_edges(window);
@@ -138,9 +139,15 @@ void Planner::add(const Window& window, uint32_t call, std::span<const uint32_t>
     for (uint32_t member : members) placements_[member] = {level, true};
     waiting_.push_back({task, level});
     waiting_levels_ = std::max(waiting_levels_, level + 1);
+    for (const Access& access : window.accesses_of(window.calls[call])) {
+      const uint64_t bytes = dependences_.temporary_bytes(window, access.reads);
+      if (bytes == 0 || is_waited_on_[access.reads]) continue;
+      is_waited_on_[access.reads] = true;
+      waiting_bytes_ += bytes;
+    }
     return;
   }
-  if (level > 0) release_waiting();
+  if (level > 0 || waiting_bytes_ > kMaxStretchedBytes) release_waiting();
   add_round(task);
 }
 
@@ -178,6 +185,7 @@ void Planner::release_waiting() {
   }
   overlap_start_ = plan_.rounds.size() - 1;
   waiting_.clear();
+  waiting_bytes_ = 0;
   waiting_levels_ = 0;
 }
 

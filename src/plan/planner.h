@@ -79,6 +79,8 @@ class Planner {
   std::vector<const Routine*> stages_;
   std::vector<SweepStage> sweep_stages_;
   uint32_t waiting_levels_ = 0;
+  uint64_t waiting_bytes_ = 0;      // of temporaries that the waiting keep alive
+  std::vector<bool> is_waited_on_;  // by value
   uint32_t overlap_start_ = 0;
 };
 

@@ -20,7 +20,8 @@ SweepStage summarise(const Routine& routine) {
       summary.written_bytes += ir::size_of(instr.args[0].type);
     } else if (instr.op != ir::Op::Neighbour) {
       summary.cost += ir::info(instr.op).cost;
-      if (!instr.args.empty() && instr.args[0].type == ir::Type::F64) summary.double_cost += ir::info(instr.op).cost;
+      if (!instr.args.empty() && instr.args[0].type == ir::Type::F64)
+        summary.double_cost += ir::info(instr.op).cost;
     } else {
       summary.neighbours++;
       summary.looks_diagonally |= ir::Offset::of(instr).is_diagonal();

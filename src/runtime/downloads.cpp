@@ -15,6 +15,7 @@ using backend::Place;
 
 constexpr uint64_t kMaxPostedBytes = 256 << 20;
 constexpr size_t kMaxPostedJobs = 65536;
+constexpr size_t kMaxPassedOver = 65536;
 constexpr uint64_t kMaxPrefetchBytes = 32 << 20;
 
 }  // namespace
@@ -67,16 +68,23 @@ void Downloads::fetch_small(Value& value) {
   };
   pieces_.clear();
   add(value);
-  const bool wants_all = ++fetches_since_flush_ > 1;
-  std::erase_if(engine_.queue.recent_results(), [&](Value* other) {
-    const bool is_on_device_alone = other->references > 0 && !other->is_pending &&
-                                    other->is_small() && other->device.buffer != nullptr &&
-                                    other->host.buffer == nullptr;
-    if (!is_on_device_alone) return true;
-    if (bytes > kMaxPrefetchBytes || !(wants_all || other->is_for_host)) return false;
-    add(*other);
-    return true;
-  });
+  const auto is_on_device_alone = [](const Value& other) {
+    return other.references > 0 && !other.is_pending && other.is_small() &&
+           other.device.buffer != nullptr && other.host.buffer == nullptr;
+  };
+  if (passed_over_.size() > kMaxPassedOver) passed_over_.clear();
+  for (Value* other : engine_.queue.recent_results()) {
+    if (!is_on_device_alone(*other)) continue;
+    other->is_for_host&& bytes < kMaxPrefetchBytes ? add(*other) : passed_over_.push_back(other);
+  }
+  engine_.queue.recent_results().clear();
+  if (++fetches_since_flush_ > 1) {
+    std::erase_if(passed_over_, [&](Value* other) {
+      if (bytes >= kMaxPrefetchBytes) return false;
+      if (is_on_device_alone(*other)) add(*other);
+      return true;
+    });
+  }
   engine_.device->copy_together(pieces_);
   engine_.ledger.stats.transfers++;
 }
@@ -115,6 +123,7 @@ void Downloads::run_next(Lock& lock) {
   const Job job = jobs_.front();
   const uint64_t bytes = job.value->bytes;
   is_running_ = true;
+  changed_.notify_all();
   deliver(lock, job);
   is_running_ = false;
   jobs_.pop_front();
@@ -124,12 +133,15 @@ void Downloads::run_next(Lock& lock) {
   changed_.notify_all();
 }
 
+void Downloads::give_way(Lock& lock) {
+  changed_.wait(lock, [&] { return !can_start(); });
+}
+
 // Never ends: engines live as long as the process, and at exit this thread is waiting.
 void Downloads::serve() {
   Lock lock(engine_.mutex);
   while (true) {
-    changed_.wait(
-        lock, [&] { return !is_running_ && !jobs_.empty() && !jobs_.front().value->is_pending; });
+    changed_.wait(lock, [&] { return can_start(); });
     run_next(lock);
   }
 }

@@ -32,11 +32,16 @@ class Downloads {
   // For the posted jobs of one stream, or with null of all.
   void wait(Lock& lock, const Stream* stream);
 
+  // Before holding the lock for long: lets the courier start a job that is ready.
+  void give_way(Lock& lock);
   void note_flush();
 
  private:
   void deliver(Lock& lock, const Job& job);
   void fetch_small(Value& value);
+  bool can_start() const {
+    return !is_running_ && !jobs_.empty() && !jobs_.front().value->is_pending;
+  }
   void run_next(Lock& lock);
   void advance(Lock& lock);
   void serve();
@@ -49,6 +54,7 @@ class Downloads {
   std::thread courier_;
 
   std::vector<backend::Piece> pieces_;
+  std::vector<Value*> passed_over_;  // results that no fetch has yet taken along
   uint32_t fetches_since_flush_ = 0;
 };
 

@@ -34,6 +34,16 @@ uint64_t bytes_moved(const Call& call) {
   return bytes * call.space.count();
 }
 
+// Whatever keeps a merged kernel from being found, its calls can still run singly.
+template <class Find>
+backend::Program* or_null(Find&& find) {
+  try {
+    return find();
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
 inline uint32_t add_once(std::vector<const Routine*>& routines, const Routine* routine) {
   for (uint32_t index = 0; index < routines.size(); index++) {
     if (routines[index] == routine) return index;
@@ -97,7 +107,8 @@ void Executor::run_together(Tasks tasks) {
 
 // The tasks have been described.
 void Executor::run_batch(Tasks tasks) {
-  backend::Program* program = programs_.batch(routines_, steps_, merger_for(tasks));
+  backend::Program* program =
+      or_null([&] { return programs_.batch(routines_, steps_, merger_for(tasks)); });
   if (program == nullptr) {
     for (const Task& task : tasks) run_alone(task);
     return;
@@ -112,7 +123,7 @@ void Executor::run_alone(const Task& task) {
   if (routine.is_copy()) return launch(alone, [&] { copy(call_of(task)); });
   backend::Program* program = nullptr;
   if (is_merged(task)) {
-    program = programs_.merged(routine, steps_, merger_for(alone));
+    program = or_null([&] { return programs_.merged(routine, steps_, merger_for(alone)); });
     if (program == nullptr) return run_singly(task);
   } else {
     try {
@@ -171,6 +182,7 @@ Merger Executor::merger_for(Tasks tasks) {
   return {parts_,
           static_cast<double>(calls - 1) * speeds.seconds_per_launch +
               bytes_saved / speeds.bytes_per_second,
+          plan_->rounds.size() == 1,
           [this](const Routine& routine) { return is_cached(routine, described_); }};
 }
 

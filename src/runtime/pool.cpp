@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace freshet::runtime {
 namespace {
@@ -13,6 +14,9 @@ constexpr uint64_t kFirstSlab = 4 * kMiB;
 constexpr uint64_t kLargestSlab = 64 * kMiB;
 constexpr uint64_t kSpareBytes = 192 * kMiB;   // beyond twice the live streams
 constexpr uint64_t kMaxBusyBytes = 16 * kMiB;  // of one class, before an upload waits for one
+
+constexpr uint64_t kWorthJoining = 16 * kMiB;
+constexpr uint64_t kShortestRun = 16 * kSmallBytes;  // its last part may be wasted
 
 // Sizes go up by a granule, then by an eighth of a power of two, and at last by a 64th.
 uint64_t step_below(uint64_t bytes) {
@@ -72,15 +76,43 @@ void Pool::give(const Block& block, uint64_t bytes) { free_list(block_size(bytes
 
 Address Pool::fresh(uint64_t size) {
   if (size > kSmallBytes) return {allocate(size)};
-  if (size > slab_room_) {
-    slab_ = {allocate(next_slab_bytes_)};
-    slab_room_ = next_slab_bytes_;
+  if (!runs_.empty() && runs_.back().bytes < size) runs_.pop_back();
+  if (runs_.empty()) join_free_blocks();
+  if (runs_.empty()) {
+    runs_.push_back({{allocate(next_slab_bytes_)}, next_slab_bytes_});
     next_slab_bytes_ = std::min(2 * next_slab_bytes_, kLargestSlab);
   }
-  const Address block = slab_;
-  slab_.offset += size;
-  slab_room_ -= size;
-  return block;
+  Run& run = runs_.back();
+  run.bytes -= size;
+  return std::exchange(run.first, run.first + size);
+}
+
+// Lets what one size class has freed serve the others, before another slab is taken.
+void Pool::join_free_blocks() {
+  std::vector<Run> blocks;
+  uint64_t free_bytes = 0;
+  for (uint64_t size = kGranule; size <= kSmallBytes; size = block_size(size + 1)) {
+    free_bytes += free_list(size).size() * size;
+  }
+  if (free_bytes < kWorthJoining) return;
+  timeline_.wait_for_queued(timeline_.now());
+  for (uint64_t size = kGranule; size <= kSmallBytes; size = block_size(size + 1)) {
+    for (Ring<Block>& free = free_list(size); !free.empty();)
+      blocks.push_back({free.pop().address, size});
+  }
+  std::ranges::sort(blocks, {}, [](const Run& block) {
+    return std::pair(block.first.buffer, block.first.offset);
+  });
+  for (size_t begin = 0, end = 0; begin < blocks.size(); begin = end) {
+    Run run = blocks[end++];
+    for (; end < blocks.size() && blocks[end].first == run.first + run.bytes; end++)
+      run.bytes += blocks[end].bytes;
+    if (run.bytes >= kShortestRun) {
+      runs_.push_back(run);
+      continue;
+    }
+    for (size_t i = begin; i < end; i++) give({blocks[i].first}, blocks[i].bytes);
+  }
 }
 
 backend::Buffer* Pool::allocate(uint64_t size) {
@@ -109,7 +141,7 @@ void Pool::shrink_to(uint64_t bytes) {
   for (auto entry = large_.rbegin(); entry != large_.rend() && allocated_bytes_ > bytes; ++entry) {
     auto& [size, free] = *entry;
     while (!free.empty() && allocated_bytes_ > bytes) {
-      timeline_.wait(free.front().used);
+      timeline_.wait_for_queued(free.front().used);
       buffers_.erase(free.pop().address.buffer);
       allocated_bytes_ -= size;
     }

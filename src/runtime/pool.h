@@ -40,8 +40,14 @@ class Pool {
  private:
   static constexpr size_t kSmallClasses = 64;
 
+  struct Run {
+    Address first;
+    uint64_t bytes;
+  };
+
   Ring<Block>& free_list(uint64_t size);
   Address fresh(uint64_t size);
+  void join_free_blocks();
   backend::Buffer* allocate(uint64_t size);
   void shrink_to(uint64_t bytes);
 
@@ -53,8 +59,7 @@ class Pool {
   std::map<uint64_t, Ring<Block>> large_;
   std::unordered_map<backend::Buffer*, std::unique_ptr<backend::Buffer>> buffers_;
   uint64_t allocated_bytes_ = 0;
-  Address slab_;  // its first unused byte
-  uint64_t slab_room_ = 0;
+  std::vector<Run> runs_;  // parts of slabs that no size class has claimed
   uint64_t next_slab_bytes_;
 };
 

@@ -54,7 +54,7 @@ void Programs::attempt(const Entry& entry, Build& build, Effort effort) {
     build.program = device_.build(entry.launch, build.variant, effort);
   } catch (const backend::OutOfMemory&) {
     throw;
-  } catch (const backend::Error& error) {
+  } catch (const std::exception& error) {
     build.failure = error.what();
   }
 }
@@ -172,10 +172,12 @@ bool Programs::replaces_owed_compiles(const Merger& merger) {
   const auto is_owed = [&](const Routine* part) {
     return entries_[part->id].stand_ins < kMaxStandIns && !merger.is_cached(*part);
   };
-  if (std::ranges::none_of(merger.parts, is_owed)) return false;
-  for (auto part = merger.parts.begin(); part != merger.parts.end(); ++part) {
-    if (std::find(merger.parts.begin(), part, *part) == part) entries_[(*part)->id].stand_ins++;
-  }
+  std::vector<const Routine*>& parts = distinct_parts_;
+  parts.assign(merger.parts.begin(), merger.parts.end());
+  std::ranges::sort(parts);
+  parts.erase(std::ranges::unique(parts).begin(), parts.end());
+  if (std::ranges::count_if(parts, is_owed) < (merger.is_whole_window ? 1 : 2)) return false;
+  for (const Routine* part : parts) entries_[part->id].stand_ins++;
   return true;
 }
 

@@ -17,6 +17,7 @@ namespace freshet::runtime {
 struct Merger {
   std::span<const plan::Routine* const> parts;  // what would run instead
   double seconds_saved;                         // this time, by a rough estimate
+  bool is_whole_window;                         // so that no other launch needs the parts
   // Whether a part can run without compiling.
   std::function<bool(const plan::Routine&)> is_cached;
 };
@@ -76,6 +77,7 @@ class Programs {
   size_t trim_at_ = 8192;
   std::list<Batch> batches_;  // most recently made first
   std::vector<Build*> in_background_;
+  std::vector<const plan::Routine*> distinct_parts_;
 };
 
 }  // namespace freshet::runtime

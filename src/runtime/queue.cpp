@@ -76,7 +76,8 @@ void Queue::append(const plan::Routine& routine, const plan::Shape& space,
     if (Value* value = use.writes) {
       access.writes = number(*value);
       value->is_pending = true;
-      if (value != use.reads && value->is_small()) small_bytes_ += value->bytes;
+      if (value != use.reads && (value->is_small() || routine.is_batchable(space)))
+        small_bytes_ += value->bytes;
     }
     if (use.box != nullptr) {
       access.box = window_.boxes.size();

@@ -27,6 +27,10 @@ bool Timeline::poll(Epoch epoch) {
   return is_done(epoch);
 }
 
+void Timeline::wait_for_queued(Epoch epoch) {
+  epoch == now_ ? device_.wait(device_.submit()) : wait(epoch);
+}
+
 void Timeline::wait(Epoch epoch) {
   if (is_done(epoch)) return;
   device_.wait(ticket(epoch));

@@ -26,6 +26,9 @@ class Timeline {
   backend::Ticket ticket(Epoch epoch);
   bool poll(Epoch epoch);
   void wait(Epoch epoch);
+  // For what has been queued so far in the epoch, which stays open: memory may already bear its
+  // stamp for work that is yet to be queued.
+  void wait_for_queued(Epoch epoch);
 
  private:
   backend::Device& device_;

@@ -81,12 +81,14 @@ void marking_faults(const Stream& stream, Work&& work) {
 void upload(View& view, const void* from) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
-  const Lock lock(engine.mutex);
+  Lock lock(engine.mutex);
+  const bool is_long = view.box.shape.count() * stream.element_bytes >= kWorthOverlapping;
+  if (is_long) engine.downloads.give_way(lock);
   if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
   stream.prefetch_later_streams();
   Value* value = engine.store.make(view.box.shape, stream.element_bytes);
   if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
-  if (engine.mode == PlanMode::Auto && value->bytes >= kWorthOverlapping &&
+  if (engine.mode == PlanMode::Auto && is_long &&
       engine.traits.host_memory != HostMemory::Unified) {
     engine.flush();
   }

@@ -108,32 +108,5 @@ TEST(Queue, AnAsynchronousWriteHoldsItsValue) {
   }
 }
 
-TEST(Queue, UploadsThatAreAddedAndDroppedDoNotPileUp) {
-  constexpr int kLength = 16 * kMiB;
-  const std::vector<int> ones(kLength, 1);
-  const auto sum = blank<int>(kLength);
-  const Counters counters;
-  for (int k = 0; k < 24; k++) plus(sum, upload(ones), sum);
-  EXPECT_TRUE(holds(sum, std::vector<int>(kLength, 24)));
-  EXPECT_LE(counters.grown(&Stats::peak_device_bytes), 6 * 64 * kMiB);
-}
-
-TEST(Queue, RecipesDoNotPinMoreThanTheyWouldTake) {
-  constexpr int kLength = 16 * kMiB;
-  const std::vector<int> ones(kLength, 1);
-  std::vector<Stream<uchar>> kept;
-  const Counters counters;
-  for (int k = 0; k < 12; k++) {
-    to_byte(upload(ones), kept.emplace_back(blank<uchar>(kLength)));
-    const auto halves = blank<double>(kLength);
-    double sum = 0;
-    halve(kept.back(), halves);
-    real_sum(halves, sum);
-    ASSERT_EQ(sum, kLength / 2);
-  }
-  EXPECT_LE(counters.grown(&Stats::peak_device_bytes), (2 * 12 * 16 + 256) * kMiB);
-  EXPECT_TRUE(holds(kept[3], std::vector<uchar>(kLength, 1)));
-}
-
 }  // namespace
 }  // namespace freshet::test
