@@ -87,7 +87,8 @@ Work work_of(const Demand& demand, const Cover& cover, const Limits& limits) {
   if (blocking.streams()) {
     wanted += cells * (demand.held_words + demand.live_words * (2 + blocking.prefetch)) +
               blocking.cells[1] * demand.ghost_words + shared_words / 2;
-    if (blocking.unroll < demand.window_rows) work.instructions += cells * demand.held_words;
+    if (blocking.unroll <= demand.window_rows)
+      work.instructions += 1.0 * cells * demand.held_words / blocking.unroll;
   } else {
     const uint32_t rim = demand.ghost_words > 0 ? 2 * (blocking.cells[0] + blocking.cells[1]) : 0;
     wanted += demand.live_words * (cells + rim) * 5 / 4;
