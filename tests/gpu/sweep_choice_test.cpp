@@ -100,6 +100,14 @@ TEST(SweepBlocking, StreamsOnlyThroughLargeGrids) {
   EXPECT_FALSE(sweep::best_cover(*kernel, kSmall, kHopper).blocking.streams());
 }
 
+TEST(SweepBlocking, HasASecondPathOnlyWhereBarriersMayBeConditional) {
+  const KernelPointer kernel = Sweep(heat(4), kLarge).kernel();
+  grid::Limits limits = kHopper;
+  EXPECT_TRUE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
+  limits.is_nvidia = false;
+  EXPECT_FALSE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
+}
+
 TEST(SweepBlocking, HoldsCompanionStateForOneRowAStep) {
   // Two rows of two spins, and one row of seeds; the first step's seeds are loaded late.
   EXPECT_EQ(sweep::demand_of(*Sweep(potts(4, kLarge), kLarge).kernel(), 2).held_words, 4U * 5 - 1);
