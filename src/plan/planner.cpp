@@ -1,6 +1,7 @@
 #include "plan/planner.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "plan/cut.h"
@@ -27,9 +28,9 @@ const Plan& Planner::plan(Window& window) {
   plan_.rounds.clear();
   plan_.tasks.clear();
   plan_.members.clear();
-  dependences_.find_needed(window);
   if (fusion_ && plan_as_one_batch(window)) return plan_;
 
+  dependences_.find_needed(window);
   placements_.assign(window.calls.size(), {.index = kNone});
   is_waited_on_.assign(window.fates.size(), false);
   overlap_start_ = 0;
@@ -48,19 +49,19 @@ const Plan& Planner::plan(Window& window) {
 
 // Small calls with no edges between them need none of the rest, which is most of their cost.
 bool Planner::plan_as_one_batch(const Window& window) {
-  const std::vector<uint32_t>& needed = dependences_.needed();
-  if (!window.is_loose || needed.empty()) return false;
-  plan_.tasks.resize(needed.size());
-  for (uint32_t i = 0; i < needed.size(); i++) {
-    const Call& call = window.calls[needed[i]];
-    if (!call.routine->is_batchable(call.space)) {
-      plan_.tasks.clear();
-      return false;
-    }
-    plan_.tasks[i] = {needed[i], i, 1};
+  const auto is_small = [](const Call& call) { return call.routine->is_batchable(call.space); };
+  if (!window.is_loose || !std::ranges::all_of(window.calls, is_small)) return false;
+  if (window.has_dead_values) {
+    dependences_.find_needed(window);
+    plan_.members = dependences_.needed();
+  } else {
+    plan_.members.resize(window.calls.size());
+    std::iota(plan_.members.begin(), plan_.members.end(), 0);
   }
-  plan_.members = needed;
-  plan_.rounds.push_back({0, static_cast<uint32_t>(needed.size()), false});
+  const uint32_t count = plan_.members.size();
+  plan_.tasks.resize(count);
+  for (uint32_t i = 0; i < count; i++) plan_.tasks[i] = {plan_.members[i], i, 1};
+  plan_.rounds.push_back({0, count, false});
   return true;
 }
 

@@ -48,6 +48,7 @@ class Planner {
 
   // Appends merged calls to the window. The plan is valid until the next one is made.
   const Plan& plan(Window& window);
+  // Not found for a loose window with no dead values, where they would say nothing.
   const Dependences& dependences() const { return dependences_; }
 
  private:

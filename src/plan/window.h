@@ -70,7 +70,8 @@ struct Window {
   std::vector<Box> boxes;
   std::vector<std::byte> scalars;
   std::vector<Fate> fates;  // by value
-  bool is_loose = true;     // its recorder saw that no call depends on another
+  bool has_dead_values = false;
+  bool is_loose = true;  // its recorder saw that no call depends on another
 
   std::span<const Access> accesses_of(const Call& call) const {
     return {accesses.data() + call.first_access, call.routine->ports.size()};

@@ -1,6 +1,5 @@
 #include "runtime/binder.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace freshet::runtime {
@@ -43,7 +42,7 @@ void Binder::begin(const plan::Window& window, std::span<Value* const> values,
                    const plan::Dependences& dependences) {
   window_ = &window;
   values_ = values;
-  has_dead_values_ = std::ranges::count(window.fates, plan::Fate::Dead) > 0;
+  if (window.is_loose && !window.has_dead_values) return;
   reads_left_.resize(values.size());
   for (uint32_t i = 0; i < values.size(); i++) reads_left_[i] = dependences.value(i).readers;
 }
@@ -143,7 +142,8 @@ Address Binder::find_memory(const plan::Call& call, uint32_t port) {
     return value.device;
   }
   if (value.is_small()) {
-    const bool goes_home = can_map_ && value.is_for_host && reads_left_[access.writes] == 0;
+    const bool goes_home =
+        can_map_ && value.is_for_host && (window_->is_loose || reads_left_[access.writes] == 0);
     store_.allocate(value, goes_home ? Place::Host : Place::Device);
     return goes_home ? value.host : value.device;
   }

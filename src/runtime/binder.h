@@ -2,6 +2,7 @@
 // again afterwards.
 #pragma once
 
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -19,8 +20,12 @@ class Binder {
 
   // The call's operands as far as they are known without memory: enough to choose its code.
   void describe(const plan::Call& call, plan::Operand* operands) const;
+  // Describes and binds in one go, if every operand is a whole value that is already where it
+  // should be. Then it adds the size of the outputs to `stored`, and has changed nothing that
+  // matters.
+  bool bind_resident(const plan::Call& call, plan::Operand* operands, uint64_t& stored) const;
   // Without any, there is no need to count reads or to release.
-  bool has_dead_values() const { return has_dead_values_; }
+  bool has_dead_values() const { return window_->has_dead_values; }
   // Notes that a recorded call is about to read its inputs.
   void count_reads(const plan::Call& call);
   // Completes described operands. Throws Error.
@@ -41,7 +46,7 @@ class Binder {
 
  private:
   bool is_spent(uint32_t number) const {
-    return reads_left_[number] == 0 && values_[number]->references == 1;
+    return values_[number]->references == 1 && reads_left_[number] == 0;
   }
   Address source(const plan::Call& call, const plan::Port& port, const plan::Access& access);
   Address destination(const plan::Call& call, uint32_t port);
@@ -60,8 +65,32 @@ class Binder {
   std::vector<uint32_t> reads_left_;
   std::vector<backend::Piece> uploads_;
   std::vector<Value*> outdated_;
-  bool has_dead_values_ = false;
+
   bool is_disturbed_ = false;
 };
+
+inline bool Binder::bind_resident(const plan::Call& call, plan::Operand* operands,
+                                  uint64_t& stored) const {
+  const Epoch now = timeline_.now();
+  uint64_t bytes = 0;
+  for (const plan::Access& access : window_->accesses_of(call)) {
+    const bool writes = access.writes != plan::kNone;
+    if (access.box != plan::kNone) return false;
+    Value& value = *values_[writes ? access.writes : access.reads];
+    if (value.device.buffer == nullptr || value.shape.rank != call.space.rank) return false;
+    if (writes) {
+      if (value.host.buffer != nullptr) return false;
+      value.written = now;
+      bytes += value.bytes;
+    }
+    value.used = now;
+    plan::Operand& operand = *operands++;
+    operand.first = value.device;
+    operand.shape = value.shape;
+    std::memcpy(&operand.enclosing, &value.shape.extents, sizeof operand.enclosing);
+  }
+  stored += bytes;
+  return true;
+}
 
 }  // namespace freshet::runtime

@@ -70,6 +70,7 @@ class Recorder {
     Value& value = *view->stream->value;
     use.reads = usage.reads ? &value : nullptr;
     use.box = usage.reads || usage.writes ? view->part() : &view->box;
+    use.is_congruent = use.box == nullptr && view->box.shape.is_congruent(space_);
     if (!is_written(param.role) || usage.reads) errors_.inherit(value.marks);
   }
 
@@ -154,17 +155,18 @@ bool record_plain(Engine& engine, const Kernel& kernel, Arguments arguments) {
     const plan::Shape& shape = view->box.shape;
     if (stream.engine != &engine || stream.element_bytes != slot.bytes) return false;
     stream.prefetch_later_streams();
-    if (stream.value->bytes == 0 || !stream.value->marks.is_empty()) return false;
-    if (slot.role == Role::Gather ? shape.rank > slot.rank : !shape.is_congruent(output->box.shape))
-      return false;
-    uses[slot.binding] = {.reads = slot.is_read ? stream.value : nullptr};
+    Value& value = *stream.value;
+    if (value.bytes == 0 || !value.marks.is_empty() || value.recipe != nullptr) return false;
+    const bool is_congruent = view == output || shape.is_congruent(output->box.shape);
+    if (slot.role == Role::Gather ? shape.rank > slot.rank : !is_congruent) return false;
+    uses[slot.binding] = {.reads = slot.is_read ? &value : nullptr, .is_congruent = is_congruent};
     reads_output |= slot.is_read && &stream == output->stream;
   }
   Stream& stream = *output->stream;
   const bool is_renewed = !reads_output && stream.renew();
   Value* value = is_renewed ? stream.value : stream.successor();
   uses[slots[kernel.plain_output()].binding].writes = value;
-  engine.queue.record(routine, stream.box.shape, {uses, routine.ports.size()},
+  engine.queue.append(routine, stream.box.shape, {uses, routine.ports.size()},
                       {scalars, routine.scalar_bytes});
   if (!is_renewed) stream.replace(value);
   return true;

@@ -145,33 +145,39 @@ void Executor::run_singly(const Task& task) {
 }
 
 void Executor::describe(Tasks tasks) {
-  size_t operand_count = 0;
-  for (const Task& task : tasks) operand_count += call_of(task).routine->ports.size();
-  if (operands_.size() < operand_count) operands_.resize(operand_count);
+  // Enough for all of the window, which is quicker than counting.
+  if (operands_.size() < window_->accesses.size()) operands_.resize(window_->accesses.size());
   steps_.resize(tasks.size());
   routines_.clear();
-  plan::Step* step = steps_.data();
+  unbound_.clear();
+  resident_bytes_ = 0;
   plan::Operand* operands = operands_.data();
-  for (const Task& task : tasks) {
-    const Call& call = call_of(task);
-    binder_.describe(call, operands);
-    *step++ = {add_once(routines_, call.routine), call.space, operands,
-               window_->scalars.data() + call.first_scalar};
+  for (uint32_t i = 0; i < tasks.size(); i++) {
+    const Call& call = call_of(tasks[i]);
+    const bool is_plain = !is_merged(tasks[i]) && !call.routine->is_copy();
+    if (!is_plain || !binder_.bind_resident(call, operands, resident_bytes_)) {
+      binder_.describe(call, operands);
+      unbound_.push_back({&tasks[i], operands});
+    }
+    plan::Step& step = steps_[i];
+    step.kernel = add_once(routines_, call.routine);
+    step.space = call.space;
+    step.operands = operands;
+    step.scalars = window_->scalars.data() + call.first_scalar;
     operands += call.routine->ports.size();
   }
 }
 
 Merger Executor::merger_for(Tasks tasks) {
   const Speeds& speeds = traits_.host_memory == backend::HostMemory::Unified ? kHost : kGpu;
-  size_t calls = 0;
+  size_t calls = tasks.size();
   double bytes_saved = 0;
-  parts_.clear();
-  for (const Task& task : tasks) {
-    calls += task.member_count;
-    if (!is_merged(task)) {
-      add_once(parts_, call_of(task).routine);
-      continue;
-    }
+  parts_ = routines_;
+  for (const Unbound& unbound : unbound_) {
+    const Task& task = *unbound.task;
+    if (!is_merged(task)) continue;
+    calls += task.member_count - 1;
+    std::erase(parts_, call_of(task).routine);
     bytes_saved -= static_cast<double>(bytes_moved(call_of(task)));
     for_each_member({&task, 1}, [&](const Call& call) {
       parts_.push_back(call.routine);
@@ -203,7 +209,7 @@ template <class Start>
 void Executor::launch(Tasks tasks, Start&& start) {
   count_reads(tasks);
   try {
-    bind(tasks);
+    bind();
     start();
   } catch (const std::exception& error) {
     fail(tasks, error.what());
@@ -217,14 +223,12 @@ void Executor::count_reads(Tasks tasks) {
   for_each_member(tasks, [&](const Call& call) { binder_.count_reads(call); });
 }
 
-void Executor::bind(Tasks tasks) {
-  plan::Operand* operands = operands_.data();
+void Executor::bind() {
+  ledger_.stats.bytes_stored += resident_bytes_;
   try {
-    for (const Task& task : tasks) {
-      const Call& call = call_of(task);
-      if (is_merged(task)) keep_recipes(task);
-      binder_.bind(call, operands);
-      operands += call.routine->ports.size();
+    for (const auto [task, operands] : unbound_) {
+      if (is_merged(*task)) keep_recipes(*task);
+      binder_.bind(call_of(*task), operands);
     }
   } catch (const backend::OutOfMemory&) {
     binder_.send_uploads();  // the inputs that were given memory must still get their contents

@@ -22,6 +22,11 @@ class Executor {
  private:
   using Tasks = std::span<const plan::Task>;
 
+  struct Unbound {
+    const plan::Task* task;
+    plan::Operand* operands;
+  };
+
   void run_together(Tasks tasks);
   void run_batch(Tasks tasks);
   void run_alone(const plan::Task& task);
@@ -34,7 +39,7 @@ class Executor {
   template <class Start>
   void launch(Tasks tasks, Start&& start);
   void count_reads(Tasks tasks);
-  void bind(Tasks tasks);
+  void bind();
   void keep_recipes(const plan::Task& task);
   void start(backend::Program& program, plan::Steps steps);
   void start_batch(backend::Program& program, Tasks tasks);
@@ -73,6 +78,8 @@ class Executor {
   std::vector<plan::Operand> operands_;
   std::vector<const plan::Routine*> routines_;
   std::vector<const plan::Routine*> parts_;
+  std::vector<Unbound> unbound_;
+  uint64_t resident_bytes_ = 0;
   Tasks described_;
   BufferSorter sorter_;
 };

@@ -41,49 +41,12 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       programs_(device, mode == PlanMode::Always),
       executor_(device, binder_, programs_, store, ledger) {}
 
-inline uint32_t Queue::number(Value& value) {
-  if (value.number == kNone) {
-    value.number = values_.size();
-    value.references++;
-    values_.push_back(&value);
-  }
-  return value.number;
-}
-
 void Queue::record(const plan::Routine& routine, const plan::Shape& space,
                    std::span<const Use> uses, std::span<const std::byte> scalars) {
   for (const Use& use : uses) {
     if (use.reads != nullptr && use.reads->recipe != nullptr) demand(*use.reads);
   }
   append(routine, space, uses, scalars);
-}
-
-void Queue::append(const plan::Routine& routine, const plan::Shape& space,
-                   std::span<const Use> uses, std::span<const std::byte> scalars) {
-  window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
-                           static_cast<uint32_t>(window_.scalars.size())});
-  if (!scalars.empty())
-    window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
-  for (const Use& use : uses) {
-    plan::Access& access = window_.accesses.emplace_back();
-    if (Value* value = use.reads) {
-      const bool is_shared = use.writes != nullptr && value->number != kNone;
-      if (value->is_pending || is_shared || use.writes == value) window_.is_loose = false;
-      value->was_wanted |= !value->is_pending;
-      access.reads = number(*value);
-      access.is_congruent = use.box == nullptr && value->shape.is_congruent(space);
-    }
-    if (Value* value = use.writes) {
-      access.writes = number(*value);
-      value->is_pending = true;
-      if (value != use.reads && (value->is_small() || routine.is_batchable(space)))
-        small_bytes_ += value->bytes;
-    }
-    if (use.box != nullptr) {
-      access.box = window_.boxes.size();
-      window_.boxes.push_back(*use.box);
-    }
-  }
 }
 
 Value* Queue::record_copy(Value& from, const plan::Box* box) {
@@ -136,11 +99,14 @@ void Queue::run_window() {
   if (is_empty()) return;
   window_.fates.resize(values_.size());
   plan::Fate* fate = window_.fates.data();
+  bool has_dead_values = false;
   for (const Value* value : values_) {
-    *fate++ = value->references == 1                          ? plan::Fate::Dead
-              : value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded
-                                                              : plan::Fate::Live;
+    const bool is_dead = value->references == 1;
+    const bool is_wanted = value->is_demanded || value->is_worth_storing;
+    *fate++ = is_dead ? plan::Fate::Dead : is_wanted ? plan::Fate::Demanded : plan::Fate::Live;
+    has_dead_values |= is_dead;
   }
+  window_.has_dead_values = has_dead_values;
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());
   executor_.run(window_, values_, plan);

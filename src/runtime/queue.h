@@ -17,6 +17,9 @@ class Queue {
   // The window holds each value until the flush. An input that is a recipe is recorded again first.
   void record(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
               std::span<const std::byte> scalars);
+  // The same, if no input is a recipe.
+  void append(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
+              std::span<const std::byte> scalars);
   // A new value with the contents and errors of a box of another, or of all of it.
   Value* record_copy(Value& from, const plan::Box* box);
 
@@ -45,8 +48,6 @@ class Queue {
     return ledger_.stored_bytes > ledger_.live_bytes + kMaxUnnamedBytes;
   }
   uint32_t number(Value& value);
-  void append(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
-              std::span<const std::byte> scalars);
   void revive(Value& value);
   void run_window();
 
@@ -67,5 +68,44 @@ class Queue {
   Programs programs_;
   Executor executor_;
 };
+
+inline uint32_t Queue::number(Value& value) {
+  if (value.number == plan::kNone) {
+    value.number = values_.size();
+    value.references++;
+    values_.push_back(&value);
+  }
+  return value.number;
+}
+
+inline void Queue::append(const plan::Routine& routine, const plan::Shape& space,
+                          std::span<const Use> uses, std::span<const std::byte> scalars) {
+  window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
+                           static_cast<uint32_t>(window_.scalars.size())});
+  if (!scalars.empty())
+    window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
+  for (const auto [reads, writes, box, is_congruent] : uses) {
+    plan::Access& access = window_.accesses.emplace_back();
+    access.is_congruent = is_congruent;
+    if (reads != nullptr) {
+      const bool is_contested =
+          writes != nullptr && (writes == reads || reads->number != plan::kNone);
+      if (reads->is_pending || is_contested) window_.is_loose = false;
+      if (!reads->is_pending) reads->was_wanted = true;
+      access.reads = number(*reads);
+    }
+    if (writes != nullptr) {
+      access.writes = number(*writes);
+      writes->is_pending = true;
+      if (writes != reads && (writes->is_small() || routine.is_batchable(space))) {
+        small_bytes_ += writes->bytes;
+      }
+    }
+    if (box != nullptr) {
+      access.box = window_.boxes.size();
+      window_.boxes.push_back(*box);
+    }
+  }
+}
 
 }  // namespace freshet::runtime

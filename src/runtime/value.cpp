@@ -77,7 +77,7 @@ void Store::remember(Value& value, const plan::Window& window, const plan::Call&
   recipe.uses.clear();
   recipe.boxes.resize(call.routine->ports.size());
   for (const plan::Access& access : window.accesses_of(call)) {
-    Use use;
+    Use use{.is_congruent = access.is_congruent};
     if (access.reads != plan::kNone) use.reads = snapshot(values[access.reads]);
     if (access.writes == value.number) use.writes = &value;
     if (access.box != plan::kNone) {

@@ -45,6 +45,7 @@ struct Use {
   Value* reads = nullptr;
   Value* writes = nullptr;
   const plan::Box* box = nullptr;
+  bool is_congruent = false;
 };
 
 // The call that would compute a value that was never stored.
