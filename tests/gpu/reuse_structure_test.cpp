@@ -172,6 +172,15 @@ TEST(Reuse, LeavesAloneWhatCannotGain) {
   }
 }
 
+TEST(Reuse, CountsTheFieldsOfAnElementAsOneGather) {
+  EXPECT_EQ(cells(R"(kernel void k(uint4 a[][], int n, out uint4 c<>) {
+                       int x = instance().x, y = instance().y;
+                       c = a[y][x] + a[(y + n - 1) % n][x] + a[(y + 1) % n][x] +
+                           a[y][(x + n - 1) % n] + a[y][(x + 1) % n]; })",
+                  kSquare),
+            kPlain);
+}
+
 TEST(Reuse, FloatIndicesAreLeftWhereTheyWouldRound) {
   EXPECT_NE(cells(kLegacyConvolution, shape({1 << 21, 64})), kPlain);
   EXPECT_EQ(cells(kLegacyConvolution, shape({1 << 24, 64})), kPlain);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "ir/evaluate.h"
 #include "plan/grid/memory.h"
@@ -51,10 +52,16 @@ constexpr uint32_t kMaxExtent = 1U << 30;  // so that no position in a tile wrap
 constexpr uint32_t kBusyInstances = 1024;
 constexpr uint32_t kStagedOverlap = 4;
 
+// The fields of one element are one access.
 bool gathers_often(const ir::Kernel& kernel) {
   uint32_t gathers = 0;
+  std::set<std::vector<uint32_t>> elements;
   ir::walk(kernel, [&](const ir::Instr& instr) {
-    if (instr.op == ir::Op::Gather) gathers++;
+    if (instr.op == ir::Op::Gather) {
+      std::vector<uint32_t> element = {instr.slot};
+      for (ir::Value index : instr.args) element.push_back(index.id);
+      if (elements.insert(std::move(element)).second) gathers++;
+    }
     if (instr.op != ir::Op::Loop) return;
     ir::walk(instr.blocks[0], [&](const ir::Instr& inner) {
       if (inner.op == ir::Op::Gather) gathers += kMinGathers;

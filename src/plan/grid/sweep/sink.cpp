@@ -68,7 +68,7 @@ class Sinker {
     return selects;
   }
 
-  // The arithmetic that serves only this operand of the Selects, last first.
+  // The arithmetic that serves only this operand of the Selects.
   Indices work_for(const Indices& selects, size_t operand) const {
     std::vector<uint32_t> uses(uses_.size());
     for (size_t select : selects) uses[instrs_[select].args[operand].id]++;
@@ -80,6 +80,7 @@ class Sinker {
       work.push_back(i);
       for (Value arg : instr.args) uses[arg.id]++;
     }
+    std::ranges::reverse(work);
     return work;
   }
 
@@ -94,7 +95,7 @@ class Sinker {
     Instr branch{.op = Op::If, .args = {instrs_[selects.front()].args[0]}};
     for (const Indices& arm : arms) {
       ir::Block& block = branch.blocks.emplace_back();
-      for (auto i = arm.rbegin(); i != arm.rend(); ++i) block.instrs.push_back(take(*i));
+      for (size_t i : arm) block.instrs.push_back(take(i));
     }
     for (size_t i : selects) {
       const Instr select = take(i);
