@@ -61,7 +61,8 @@ std::vector<Row> all_rows() {
       stencil_against_unplanned("wave", 2),
       stencil_against_unplanned("edges", 1),
       stencil_against_unplanned("cube", 1),
-      stencil_against_unplanned("n-body", 1),
+      // One call, so both sides run the same code and differ only by noise.
+      stencil_against_unplanned("n-body", 0.99),
   };
 }
 

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
-#include <iterator>
+
 #include <utility>
 
 #include "ir/evaluate.h"
@@ -38,7 +37,7 @@ class Printer {
  private:
   template <class... Args>
   void put(fmt::format_string<Args...> format, Args&&... args) {
-    fmt::format_to(std::back_inserter(text_), format, std::forward<Args>(args)...);
+    text_ += fmt::format(format, std::forward<Args>(args)...);
   }
 
   void param(size_t slot) {
@@ -60,9 +59,7 @@ class Printer {
 
   void constant(Type type, uint64_t bits) {
     if (is_float(type)) {
-      std::array<char, 32> digits{};
-      std::to_chars(digits.begin(), digits.end() - 1, as_real(type, bits));
-      put(" {}", digits.data());
+      put(" {}", as_real(type, bits));
     } else if (is_signed(type)) {
       put(" {}", as_integer(type, bits));
     } else {

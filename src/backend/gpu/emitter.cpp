@@ -80,7 +80,7 @@ class Emitter {
   template <class... Args>
   void line(std::string_view pattern, const Args&... args) {
     text_.append(size_t{2} * depth_, ' ');
-    fmt::vformat_to(std::back_inserter(text_), pattern, fmt::make_format_args(args...));
+    text_ += fmt::vformat(pattern, fmt::make_format_args(args...));
     text_ += '\n';
   }
 

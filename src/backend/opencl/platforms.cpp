@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 namespace freshet::backend::opencl {
 namespace {
@@ -30,6 +31,19 @@ std::vector<Id> enumerate(List list, Subject... subject) {
   std::vector<Id> ids(count);
   if (list(subject..., count, ids.data(), nullptr) != CL_SUCCESS) return {};
   return ids;
+}
+
+// Some loaders split this list where it lies, which would hide drivers from child processes.
+std::vector<cl_platform_id> platforms() {
+  constexpr const char* kDriverList = "OCL_ICD_FILENAMES";
+  const auto driver_list = [] {
+    const char* list = std::getenv(kDriverList);
+    return std::string(list != nullptr ? list : "");
+  };
+  const std::string before = driver_list();
+  std::vector<cl_platform_id> found = enumerate<cl_platform_id>(api().clGetPlatformIDs);
+  if (driver_list() != before) setenv(kDriverList, before.c_str(), 1);
+  return found;
 }
 
 std::string platform_info(cl_device_id device, cl_platform_info which) {
@@ -72,7 +86,7 @@ std::string advice_without_devices() {
 std::vector<cl_device_id> usable_devices() {
   std::vector<cl_device_id> usable;
   std::string objection;
-  for (cl_platform_id platform : enumerate<cl_platform_id>(api().clGetPlatformIDs)) {
+  for (cl_platform_id platform : platforms()) {
     for (cl_device_id device :
          enumerate<cl_device_id>(api().clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
       try {
