@@ -61,8 +61,7 @@ std::vector<Row> all_rows() {
       stencil_against_unplanned("wave", 2),
       stencil_against_unplanned("edges", 1),
       stencil_against_unplanned("cube", 1),
-      // One call, so both sides run the same code and differ only by noise.
-      stencil_against_unplanned("n-body", 0.99),
+      stencil_against_unplanned("n-body", 1),
   };
 }
 
