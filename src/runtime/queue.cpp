@@ -12,6 +12,9 @@ constexpr size_t kMaxCalls = 65536;
 // Independent calls gain nothing from a longer window, and planning them costs half as much while
 // their values are still in the processor's cache.
 constexpr size_t kMaxLooseCalls = 1024;
+// Enough to keep the device busy while the next are recorded, and a multiple of most sweeps'
+// depths.
+constexpr size_t kMaxLargeCalls = 960;
 
 bool merges(const backend::Device& device, PlanMode mode) {
   return mode != PlanMode::Off && !device.traits().is_interpreter;
@@ -35,6 +38,7 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       ledger_(ledger),
       max_calls_(merges(device, mode) ? kMaxCalls : 1),
       max_loose_calls_(mode == PlanMode::Auto ? std::min(kMaxLooseCalls, max_calls_) : max_calls_),
+      max_large_calls_(mode == PlanMode::Auto ? kMaxLargeCalls : kMaxCalls),
       has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified),
       planner_(merge_limits(device, mode)),
       binder_(device, timeline, store, ledger),
@@ -123,6 +127,7 @@ void Queue::run_window() {
   values_.clear();
   window_.clear();
   small_bytes_ = 0;
+  large_calls_ = 0;
   timeline_.submit();
 }
 

@@ -27,7 +27,7 @@ class Queue {
   // By the count of its calls, or by the memory that only it and recipes keep alive.
   bool is_full() const {
     return window_.calls.size() >= (window_.is_loose ? max_loose_calls_ : max_calls_) ||
-           small_bytes_ > kMaxSmallBytes || holds_too_much();
+           large_calls_ >= max_large_calls_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
   }
 
   // Makes sure that the next flush stores the value. False if it needs no flush.
@@ -56,11 +56,13 @@ class Queue {
   Ledger& ledger_;
   size_t max_calls_;
   size_t max_loose_calls_;
+  size_t max_large_calls_;
   bool has_own_memory_;
 
   plan::Window window_;
   std::vector<Value*> values_;  // by number
   uint64_t small_bytes_ = 0;
+  size_t large_calls_ = 0;
   std::vector<Value*> recent_results_;
 
   plan::Planner planner_;
@@ -106,6 +108,7 @@ inline void Queue::append(const plan::Routine& routine, const plan::Shape& space
       window_.boxes.push_back(*box);
     }
   }
+  if (!routine.is_batchable(space)) large_calls_++;
 }
 
 }  // namespace freshet::runtime
