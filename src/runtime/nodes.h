@@ -28,7 +28,7 @@ class Nodes {
 
   // Far enough ahead, and a multiple of any likely number of streams to a call.
   static void prefetch_after(const T* node) {
-    constexpr size_t kDistance = 24 * sizeof(T);
+    constexpr size_t kDistance = 60 * sizeof(T);
     for (size_t offset = 0; offset < sizeof(T); offset += kCacheLine) {
       __builtin_prefetch(reinterpret_cast<const std::byte*>(node) + kDistance + offset);
     }

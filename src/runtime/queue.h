@@ -93,7 +93,7 @@ inline void Queue::append(const plan::Routine& routine, const plan::Shape& space
       const bool is_contested =
           writes != nullptr && (writes == reads || reads->number != plan::kNone);
       if (reads->is_pending || is_contested) window_.is_loose = false;
-      if (!reads->is_pending) reads->was_wanted = true;
+      if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
       access.reads = number(*reads);
     }
     if (writes != nullptr) {

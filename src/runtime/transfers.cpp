@@ -159,7 +159,7 @@ bool finish(View& view) {
   Value& value = *stream.value;
   if (!value.is_pending && value.is_stored() && engine.timeline.is_done(value.written) &&
       stream.downloads == 0) {
-    value.was_wanted = true;
+    if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
     return !value.marks.has_error();
   }
   if (engine.queue.demand(value)) engine.flush();

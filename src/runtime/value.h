@@ -24,7 +24,7 @@ struct alignas(64) Value {
   bool is_demanded = false;       // the next flush must store it
   bool is_for_host = false;       // it will probably be downloaded
   bool was_read = false;          // by a kernel
-  bool was_wanted = false;        // after the flush that made it
+  bool was_wanted = false;        // after the flush that made it; matters only with the next
   bool is_worth_storing = false;  // its stream's last recipe had to be computed after all
   uint64_t bytes = 0;
   Address device;
