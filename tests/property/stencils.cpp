@@ -115,7 +115,7 @@ class RandomStencils {
     struct Untyped : brook::stream {
       Untyped(size_t bytes, const brook::detail::Point& extents) : stream(bytes, extents) {}
     };
-    const Untyped stream(element_.bytes, brook::detail::point(extents_.data(), rank_));
+    Untyped stream(element_.bytes, brook::detail::point(extents_.data(), rank_));
     std::vector<uint64_t> storage(stream.size());
     for (size_t i = 0; i < stream.size(); i++) {
       element_.make(reinterpret_cast<char*>(storage.data()) + i * element_.bytes,
