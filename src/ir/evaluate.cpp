@@ -61,12 +61,23 @@ uint64_t evaluate_real(Op op, Real a, Real b, Real c) {
     case Op::Sinh: return bits_of(std::sinh(a));
     case Op::Cosh: return bits_of(std::cosh(a));
     case Op::Tanh: return bits_of(std::tanh(a));
+    case Op::Erf: return bits_of(std::erf(a));
+    case Op::Log1p: return bits_of(std::log1p(a));
+    case Op::Expm1: return bits_of(std::expm1(a));
     case Op::Eq: return a == b;
     case Op::Ne: return a != b;
     case Op::Lt: return a < b;
     case Op::Le: return a <= b;
     default: reject(op);
   }
+}
+
+uint64_t upper_product(Type type, uint64_t a, uint64_t b) {
+  __extension__ using Wide = unsigned __int128;
+  const auto widen = [&](uint64_t bits) {
+    return is_signed(type) ? static_cast<Wide>(as_integer(type, bits)) : Wide{bits};
+  };
+  return static_cast<uint64_t>(widen(a) * widen(b) >> (8 * size_of(type)));
 }
 
 // The result may have bits set above the type's width.
@@ -98,6 +109,9 @@ uint64_t evaluate_integer(Op op, Type type, uint64_t a, uint64_t b) {
     case Op::Not: return ~a;
     case Op::Shl: return a << shift;
     case Op::Shr: return sign ? signed_a >> shift : a >> shift;
+    case Op::Popcount: return std::popcount(a);
+    case Op::Clz: return 8 * size_of(type) - std::bit_width(a);
+    case Op::MulHi: return upper_product(type, a, b);
     case Op::Eq: return a == b;
     case Op::Ne: return a != b;
     case Op::Lt: return less;

@@ -103,6 +103,12 @@ enum class FloatMode : uint8_t {
   Fast,     // as Default, and devices may approximate division, Sqrt and Library operations
 };
 
+// What a Print says.
+struct Message {
+  std::string text;  // a format for printf with one conversion for each operand, or a condition
+  bool is_failed_assertion = false;
+};
+
 struct Kernel {
   std::string name;
   FloatMode float_mode = FloatMode::Default;
@@ -111,6 +117,10 @@ struct Kernel {
   Block body;
   std::optional<Reduction> reduction;
   std::vector<std::string> files;
+  std::vector<Message> messages;
+  // If not 0, each run of so many instances in row-major order is a group. The last may be short:
+  // its missing members do nothing, and give zeros to a Shuffle or a Ballot.
+  uint32_t group_size = 0;
   uint32_t value_count = 1;
   uint32_t operand_count = 0;
   uint32_t scalar_bytes = 0;  // every Scalar starts at a multiple of 8

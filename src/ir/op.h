@@ -19,11 +19,13 @@ enum class Op : uint8_t {
   Const,  // `bits`, zero-extended
 
   // Operands and result have one type. Rem on floats is fmod. Shr follows the type's sign.
-  // And, Or, Xor and Not also take Bool. Round takes halves away from zero.
+  // And, Or, Xor and Not also take Bool. Round takes halves away from zero. Clz of 0 is the
+  // type's width. MulHi is the upper half of the product, and follows the type's sign.
   Add, Sub, Mul, Div, Rem, Neg, Abs, Min, Max,
-  And, Or, Xor, Not, Shl, Shr,
+  And, Or, Xor, Not, Shl, Shr, Popcount, Clz, MulHi,
   Fma, Sqrt, Floor, Ceil, Trunc, Round,
   Exp, Exp2, Log, Log2, Log10, Pow, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh,
+  Erf, Log1p, Expm1,
 
   Eq, Ne, Lt, Le,  // to Bool; only Ne holds for a NaN
   Select,          // (condition, if true, if false)
@@ -35,8 +37,9 @@ enum class Op : uint8_t {
   Exit,  // (condition, the loop's results...); only directly inside a Loop's block
 
   // `slot` is the array. The index is I32 and in range.
-  ArrayLoad,   // (index)
-  ArrayStore,  // (index, value)
+  ArrayLoad,    // (index)
+  ArrayStore,   // (index, value)
+  ArrayAtomic,  // (index, the Atomic's values...), on a Shared array
 
   // `slot` is the parameter and `field` the field, or the axis where noted.
   Scalar,
@@ -52,20 +55,34 @@ enum class Op : uint8_t {
   Gather,         // (indices...)
   Scatter,        // (value, indices...)
   ScatterRead,    // (indices...); sees this instance's earlier scatters
+  ScatterAtomic,  // (the Atomic's values..., indices...)
   Neighbour,      // (value): what it is in a nearby instance (neighbour.h); at the top level
+  Print,          // (values...); `slot` is the message. No back end sees it
 
-  // What one GPU thread sees. Addresses are U64 byte offsets into a Buffer parameter.
-  ThreadId,    // U32, in the group
+  // What the threads of a GPU's group see, and the instances of a kernel with a group size. A warp
+  // is 32 of them with consecutive ids. All of the group must reach the last four together.
+  ThreadId,     // U32, in the group
+  Fence,        // earlier stores become visible to the whole device before later ones
+  Barrier,      // orders shared and global memory
+  Shuffle,      // (value, mask), on U32: the value of the thread whose id is ours xor mask
+  ShuffleFrom,  // (value, lane), on U32: the value of that thread of our warp, modulo 32
+  Ballot,       // (condition); U32, whose bit n says that it holds in thread n of our warp
+
+  // What only a GPU thread sees. Addresses are U64 byte offsets into a Buffer parameter.
   GroupId,     // U32; `field` is the axis
   GroupCount,  // U32; `field` is the axis
   Load,        // (address); unsigned; 2 or 4 U32 results are one wide, naturally aligned access
   Store,       // (address, values...); likewise
-  AtomicAdd,   // (address, value), on U32; the old value, or no result if it is not wanted
-  Shuffle,     // (value, mask), on U32: the value of the thread whose id is ours xor mask
-  Barrier,     // for the group, ordering shared and global memory
-  Fence,       // earlier stores become visible to the whole device before later ones
+  Atomic,      // (address, the Atomic's values...)
 };
 // clang-format on
+
+// The `bits` of an atomic operation, whose result is the old value, or absent if that is not
+// wanted. All take 32- and 64-bit integers, and Add takes floats too. They take one value, but for
+// CompareExchange, which takes (expected, desired).
+enum class Atomic : uint8_t { Add, Min, Max, And, Or, Xor, Exchange, CompareExchange };
+
+constexpr uint32_t value_count(Atomic kind) { return kind == Atomic::CompareExchange ? 2 : 1; }
 
 enum class Effect : uint8_t {
   None,      // a function of its operands alone
@@ -90,6 +107,6 @@ const OpInfo& info(Op op);
 inline bool is_pure(Op op) { return info(op).effect <= Effect::Context; }
 
 // Whether `slot` is a Buffer parameter and the first operand an address in it.
-inline bool accesses_buffer(Op op) { return op >= Op::Load && op <= Op::AtomicAdd; }
+inline bool accesses_buffer(Op op) { return op >= Op::Load && op <= Op::Atomic; }
 
 }  // namespace freshet::ir

@@ -22,6 +22,7 @@ class Printer {
 
   std::string print() {
     put("kernel {}{}\n", kernel_.name, kFloatModeNames[static_cast<size_t>(kernel_.float_mode)]);
+    if (kernel_.group_size != 0) put("group {}\n", kernel_.group_size);
     for (size_t slot = 0; slot < kernel_.params.size(); slot++) param(slot);
     for (size_t slot = 0; slot < kernel_.arrays.size(); slot++) array(slot);
     put("body");

@@ -46,6 +46,8 @@ Kernel without_code(const Kernel& kernel) {
           .params = kernel.params,
           .arrays = kernel.arrays,
           .files = kernel.files,
+          .messages = kernel.messages,
+          .group_size = kernel.group_size,
           .operand_count = kernel.operand_count,
           .scalar_bytes = kernel.scalar_bytes};
 }

@@ -9,7 +9,9 @@ std::vector<Usage> usage_of(const Kernel& kernel) {
     if (instr.op == Op::Read || instr.op == Op::Gather || instr.op == Op::ScatterRead) {
       usage[instr.slot].reads = true;
     }
-    if (instr.op == Op::Write || instr.op == Op::Scatter) usage[instr.slot].writes = true;
+    if (instr.op == Op::Write || instr.op == Op::Scatter || instr.op == Op::ScatterAtomic) {
+      usage[instr.slot].writes = true;
+    }
     if (instr.op == Op::Write) fields_written[instr.slot]++;
   });
   for (size_t slot = 0; slot < usage.size(); slot++) {

@@ -117,7 +117,7 @@ class Verifier {
     }
     require(all_are(result), "operands and result must have one type");
     require(!needs_floats(instr.op) || is_float(result), "only floats have this operation");
-    const bool is_bitwise = instr.op >= Op::And && instr.op <= Op::Shr;
+    const bool is_bitwise = instr.op >= Op::And && instr.op <= Op::MulHi;
     require(!is_bitwise || !is_float(result), "floats have no bit operations");
   }
 
@@ -150,16 +150,15 @@ class Verifier {
     return found;
   }
 
-  // An access to one field, whose value is the result or else the first operand.
-  void element(const Instr& instr, std::initializer_list<Role> roles) const {
+  // An access to one field, whose operands are so many values and then the indices.
+  void element(const Instr& instr, std::initializer_list<Role> roles, size_t values = 0) const {
     const Param& accessed = param(instr.slot, roles);
-    const bool stores = instr.results.empty();
     require(instr.field < accessed.layout.fields.size(), "no such field");
-    require(instr.args.size() == accessed.rank + (stores ? 1 : 0), "wrong number of indices");
-    require(
-        (stores ? instr.args[0] : instr.result()).type == accessed.layout.fields[instr.field].type,
-        "the field has another type");
-    for (Value index : std::span(instr.args).subspan(stores ? 1 : 0)) {
+    require(instr.args.size() == accessed.rank + values, "wrong number of indices");
+    require((values > 0 ? instr.args[0] : instr.result()).type ==
+                accessed.layout.fields[instr.field].type,
+            "the field has another type");
+    for (Value index : std::span(instr.args).subspan(values)) {
       require(index.type == Type::I32 || index.type == Type::U32 || index.type == Type::I64,
               "an index must be I32, U32 or I64");
     }
@@ -169,18 +168,22 @@ class Verifier {
     switch (instr.op) {
       case Op::Scalar: return element(instr, {Role::Scalar});
       case Op::Read: return element(instr, {Role::Input, Role::Output});
-      case Op::Write: return element(instr, {Role::Output});
+      case Op::Write: return element(instr, {Role::Output}, 1);
       case Op::Gather: return element(instr, {Role::Gather});
-      case Op::Scatter:
+      case Op::Scatter: return element(instr, {Role::Scatter}, 1);
+      case Op::ScatterAtomic:
+        return element(instr, {Role::Scatter}, value_count(static_cast<Atomic>(instr.bits)));
       case Op::ScatterRead: return element(instr, {Role::Scatter});
       case Op::ArrayLoad:
       case Op::ArrayStore:
+      case Op::ArrayAtomic:
         require(instr.slot < kernel_.arrays.size(), "no such array");
         require(instr.args[0].type == Type::I32, "an array's index must be I32");
         require((instr.results.empty() ? instr.args[1] : instr.result()).type ==
                     kernel_.arrays[instr.slot].type,
                 "the array has another type");
         return;
+      case Op::Print: return require(instr.slot < kernel_.messages.size(), "no such message");
       default: return;
     }
   }

@@ -79,6 +79,7 @@ enum class LaunchKind : uint8_t {
   // It has no Scatter and no reduction, so instances may be repeated. Its Outputs are contiguous,
   // wholly overwritten, and overlap no other operand.
   Sweep,
+  Group,  // one step of one kernel with a group size
 };
 
 struct Launch {

@@ -111,7 +111,7 @@ TEST(Structure, AConditionalIncrementIsNeverLoaded) {
   const auto threads =
       lower("kernel void k(ushort t<>, out int f<>) { if (t == 4) f += 9; }", kLong);
   EXPECT_EQ(count(threads, Op::Load), 2);  // the text: eight letters, and one at the ragged end
-  EXPECT_EQ(count(threads, Op::AtomicAdd), 8 + 1);
+  EXPECT_EQ(count(threads, Op::Atomic), 8 + 1);
   EXPECT_EQ(count(threads, Op::Store), 0);
 }
 

@@ -34,6 +34,8 @@ struct View;
 // Extents and positions come x first. Bad ones give a view that carries an error.
 FRESHET_API View* create(size_t element_bytes, unsigned rank, const long long* extents);
 FRESHET_API View* domain(View* view, unsigned rank, const long long* start, const long long* end);
+// The same one-dimensional stream, but a call that it gives its shape to runs `count` instances.
+FRESHET_API View* exec_domain(View* view, long long count);
 FRESHET_API void retain(View* view);
 FRESHET_API void release(View* view);
 
@@ -72,6 +74,16 @@ struct Argument {
 
 // The arguments are in the order of the kernel's parameters.
 FRESHET_API void call(Kernel& kernel, const Argument* arguments, size_t count);
+
+// A box of a call's instances, x first. An extent of 0 reaches to the end of its axis.
+struct Region {
+  unsigned origin[4];
+  unsigned extents[4];
+};
+
+// Runs only those instances. They keep their positions, and other elements keep their values.
+FRESHET_API void call_over(const Region& region, Kernel& kernel, const Argument* arguments,
+                           size_t count);
 
 // Devices are numbered across all back ends, and live as long as the process.
 struct DeviceInfo {

@@ -276,7 +276,7 @@ class Emitter {
       case Op::ThreadId: return std::string(dialect_.thread_id);
       case Op::GroupId: return along_axis(dialect_.group_id);
       case Op::GroupCount: return along_axis(dialect_.group_count);
-      case Op::AtomicAdd:
+      case Op::Atomic:
         return fmt::format(fmt::runtime(dialect_.atomic_add),
                            pointer(instr, std::span(instr.args).subspan(1)), spell(instr.args[1]));
       case Op::ArrayLoad: {

@@ -94,7 +94,7 @@ void Expander::send_increments(const Neighbours& run, uint32_t param, const Run&
       const Value difference = frame_.convert(Type::U32, written);
       const uint32_t offset = i * layout.size + layout.fields[field].offset;
       frame_.when(frame_.with(Op::Ne, difference, 0), [&] {
-        frame_.emit({.op = Op::AtomicAdd,
+        frame_.emit({.op = Op::Atomic,
                      .slot = memory.buffer,
                      .args = {frame_.with(Op::Add, memory.address, offset), difference}});
       });

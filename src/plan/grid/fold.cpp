@@ -89,7 +89,7 @@ class Folder {
     frame_.when(is_leader, [&] {
       frame_.emit({.op = Op::Fence});
       const Value earlier = frame_.emit(
-          {.op = Op::AtomicAdd, .slot = arrivals, .args = {counter, frame_.integer(Type::U32, 1)}},
+          {.op = Op::Atomic, .slot = arrivals, .args = {counter, frame_.integer(Type::U32, 1)}},
           Type::U32);
       frame_.emit({.op = Op::Fence});
       frame_.array_store(mailbox, frame_.integer(Type::I32, 0), earlier);
