@@ -15,7 +15,6 @@ namespace {
 
 constexpr int kSpeculationBudget = 16;  // cost of both arms of an If that becomes Selects
 constexpr size_t kMaxUnrolledTrips = 64;
-constexpr size_t kMaxUnrolledSize = 768;
 constexpr uint32_t kNoUnrollingAbove = 20'000;  // values in the kernel
 constexpr int kMaxRounds = 8;
 
@@ -37,8 +36,8 @@ size_t size_of(const Kernel& kernel) {
 
 class Simplifier : public Rewriter {
  public:
-  Simplifier(const Kernel& source, Builder& builder)
-      : Rewriter(source, builder), algebra_(builder) {}
+  Simplifier(const Kernel& source, Builder& builder, size_t max_unrolled)
+      : Rewriter(source, builder), algebra_(builder), max_unrolled_(max_unrolled) {}
 
   // A copy of the block that shares no values with code built after it.
   Block scoped_copy(const Block& block) {
@@ -210,9 +209,9 @@ class Simplifier : public Rewriter {
       size += instr.op != Op::Const ? 1 : 0;
       is_innermost &= instr.op != Op::Loop;
     });
-    if (size > kMaxUnrolledSize || builder().kernel().value_count > kNoUnrollingAbove) return false;
+    if (size > max_unrolled_ || builder().kernel().value_count > kNoUnrollingAbove) return false;
     const std::optional<size_t> trips = is_innermost ? constant_trips(loop) : std::nullopt;
-    return trips && *trips * size <= kMaxUnrolledSize;
+    return trips && *trips * size <= max_unrolled_;
   }
 
   Values unroll(const Instr& loop) {
@@ -296,6 +295,7 @@ class Simplifier : public Rewriter {
   }
 
   Algebra algebra_;
+  size_t max_unrolled_;
   std::vector<const Instr*> definitions_ = definitions(source());
   // What private arrays are known to hold, by array and index.
   std::map<uint32_t, std::map<uint64_t, Value>> stored_;
@@ -305,7 +305,7 @@ class Simplifier : public Rewriter {
 bool is_commutative(const Kernel& kernel, const Block& combine) {
   Kernel scratch = without_code(kernel);
   Builder builder(scratch);
-  Simplifier simplifier(kernel, builder);
+  Simplifier simplifier(kernel, builder, kMaxUnrolledSize);
   Values elements;
   for (Value param : combine.params) elements.push_back(scratch.new_value(param.type));
   const Values forward = simplifier.copy_block(combine, elements);
@@ -313,10 +313,10 @@ bool is_commutative(const Kernel& kernel, const Block& combine) {
   return forward == simplifier.copy_block(combine, elements);
 }
 
-Kernel simplify_once(const Kernel& kernel) {
+Kernel simplify_once(const Kernel& kernel, size_t max_unrolled) {
   Kernel simpler = without_code(kernel);
   Builder builder(simpler);
-  Simplifier simplifier(kernel, builder);
+  Simplifier simplifier(kernel, builder, max_unrolled);
   simpler.body = simplifier.scoped_copy(kernel.body);
   if (kernel.reduction) {
     simpler.reduction = {kernel.reduction->target,
@@ -328,11 +328,11 @@ Kernel simplify_once(const Kernel& kernel) {
 
 }  // namespace
 
-Kernel simplify(const Kernel& kernel) {
-  Kernel current = simplify_once(kernel);
+Kernel simplify(const Kernel& kernel, size_t max_unrolled) {
+  Kernel current = simplify_once(kernel, max_unrolled);
   for (int round = 1; round < kMaxRounds; round++) {
     const size_t size = size_of(current);
-    current = simplify_once(current);
+    current = simplify_once(current, max_unrolled);
     if (size_of(current) == size) break;
   }
   if (current.reduction) {
