@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "VectorDataType.h"
+#include "detail/component.h"
 #include "detail/runtime.h"
 #include "detail/shape.h"
 
@@ -62,6 +63,9 @@ class stream {
     return stream(detail::domain(view_, low.rank == high.rank ? low.rank : 0, low.at, high.at));
   }
 
+  // The same one-dimensional stream. As a kernel's first output, it runs `count` instances.
+  stream execDomain(long long count) const { return stream(detail::exec_domain(view_, count)); }
+
   unsigned rank() const { return detail::rank(view_); }
   // Axis 0 is x. Axes beyond the rank have extent 1.
   unsigned extent(unsigned axis) const {
@@ -78,12 +82,27 @@ class stream {
     other.view_ = mine;
   }
 
+  // BrookGPU's members, which <brook/brt.hpp> defines.
+  template <class... Extents>
+  stream(const detail::FieldType* fields, long long slowest, Extents... others);
+  template <class... Extents>
+  stream(detail::FieldType field, long long slowest, Extents... others);
+  template <class Interface, class = typename std::enable_if<std::is_same<
+                                 const Interface, const detail::StreamInterface>::value>::type>
+  operator Interface*() const {
+    return operator->();
+  }
+  detail::StreamInterface* operator->() const {
+    return reinterpret_cast<detail::StreamInterface*>(view_);
+  }
+
   // For generated code.
   detail::View* view() const { return view_; }
 
  protected:
-  stream(size_t element_bytes, const detail::Point& extents)
-      : view_(detail::create(element_bytes, extents.rank, extents.at)) {}
+  stream(size_t element_bytes, detail::Component component, const detail::Point& extents)
+      : view_(detail::made_of(component, detail::create(element_bytes, extents.rank, extents.at))) {
+  }
 
  private:
   explicit stream(detail::View* adopted) : view_(adopted) {}
@@ -110,9 +129,9 @@ class Stream : public stream {
  public:
   Stream() = default;
   // The extents come x first: dimensions[0] is the width.
-  Stream(unsigned axes, const unsigned* dimensions)
-      : stream(sizeof(Element), detail::point(dimensions, axes)) {}
-  explicit Stream(const detail::Point& extents) : stream(sizeof(Element), extents) {}
+  Stream(unsigned axes, const unsigned* dimensions) : Stream(detail::point(dimensions, axes)) {}
+  explicit Stream(const detail::Point& extents)
+      : stream(sizeof(Element), detail::ComponentOf<Element>::get(), extents) {}
 
   // An untyped handle is taken on trust; a stream of another type is refused.
   Stream(const stream& untyped) : stream(untyped) {}
@@ -123,6 +142,8 @@ class Stream : public stream {
   Stream domain(const Start& start, const End& end) const {
     return stream::domain(start, end);
   }
+
+  Stream execDomain(long long count) const { return stream::execDomain(count); }
 
   void assign(const Stream& source) const { stream::assign(source); }
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "brook/detail/component.h"
 #include "brook/detail/runtime.h"
 #include "runtime/engine.h"
 
@@ -36,6 +37,7 @@ struct Stream : View {
   uint32_t downloads = 0;       // posted and not yet done
   bool is_valid = true;         // false after a bad declaration or domain, and then empty
   bool was_downloaded = false;  // its current value
+  brook::detail::Component component = {};
 
   // A value to take the place of the current one.
   Value* successor() const {
