@@ -6,6 +6,7 @@
 
 #include "VectorDataType.h"
 #include "detail/component.h"
+#include "detail/host_range.h"
 #include "detail/runtime.h"
 #include "detail/shape.h"
 
@@ -42,6 +43,17 @@ class stream {
   // Stream to host. With "async", the data is valid once isSync() is true or finish() has returned.
   void write(void* to, const char* flags = nullptr) const { detail::write(view_, to, flags); }
 
+  // The same for a vector, array, span or anything else with data() and size(). Unless it is just
+  // as large as the stream, nothing is copied and the stream is marked with an error.
+  template <class Range, class Given = detail::ElementOf<const Range>>
+  void read(const Range& from, const char* flags = nullptr) const {
+    if (detail::fits(view_, from.size(), sizeof(Given), BR_ERROR_READ)) read(from.data(), flags);
+  }
+  template <class Range, class Given = detail::ElementOf<Range>>
+  void write(Range&& to, const char* flags = nullptr) const {
+    if (detail::fits(view_, to.size(), sizeof(Given), BR_ERROR_WRITE)) write(to.data(), flags);
+  }
+
   // Copies the elements of a stream of the same shape, from any device.
   void assign(const stream& source) const { detail::assign(view_, source.view_); }
 
@@ -66,6 +78,7 @@ class stream {
   // The same one-dimensional stream. As a kernel's first output, it runs `count` instances.
   stream execDomain(long long count) const { return stream(detail::exec_domain(view_, count)); }
 
+  freshet::Shape shape() const { return detail::point(detail::extents(view_), rank()); }
   unsigned rank() const { return detail::rank(view_); }
   // Axis 0 is x. Axes beyond the rank have extent 1.
   unsigned extent(unsigned axis) const {
@@ -110,19 +123,6 @@ class stream {
   detail::View* view_;
 };
 
-namespace detail {
-
-// Whether host elements suit a kernel that wants `Element`. Kernels know an enum only as an
-// integer.
-template <class Given, class Element>
-constexpr bool suits() {
-  return std::is_same<Given, Element>::value ||
-         (std::is_enum<Given>::value && std::is_integral<Element>::value &&
-          sizeof(Given) == sizeof(Element));
-}
-
-}  // namespace detail
-
 // A stream that knows its type. New streams hold zeros.
 template <class Element>
 class Stream : public stream {
@@ -130,13 +130,29 @@ class Stream : public stream {
   Stream() = default;
   // The extents come x first: dimensions[0] is the width.
   Stream(unsigned axes, const unsigned* dimensions) : Stream(detail::point(dimensions, axes)) {}
-  explicit Stream(const detail::Point& extents)
-      : stream(sizeof(Element), detail::ComponentOf<Element>::get(), extents) {}
+  // The extents come slowest first: Stream<float> image{height, width}.
+  explicit Stream(std::initializer_list<detail::Extent> extents)
+      : Stream(freshet::Shape(extents)) {}
+  explicit Stream(const freshet::Shape& extents)
+      : stream(sizeof(Element), detail::ComponentOf<Element>::get(), extents.x_first()) {}
 
   // An untyped handle is taken on trust; a stream of another type is refused.
   Stream(const stream& untyped) : stream(untyped) {}
   template <class Other, class = typename std::enable_if<!detail::suits<Other, Element>()>::type>
   Stream(const Stream<Other>&) = delete;
+
+  void read(const void* from, const char* flags = nullptr) const { stream::read(from, flags); }
+  void write(void* to, const char* flags = nullptr) const { stream::write(to, flags); }
+
+  // A container of another type is refused.
+  template <class Range, detail::IfHolds<const Range, Element> = true>
+  void read(const Range& from, const char* flags = nullptr) const {
+    stream::read(from, flags);
+  }
+  template <class Range, detail::IfHolds<Range, Element> = true>
+  void write(Range&& to, const char* flags = nullptr) const {
+    stream::write(to, flags);
+  }
 
   template <class Start, class End>
   Stream domain(const Start& start, const End& end) const {
@@ -150,6 +166,14 @@ class Stream : public stream {
 
 inline void streamRead(const stream& to, const void* from) { to.read(from); }
 inline void streamWrite(const stream& from, void* to) { from.write(to); }
+template <class Handle, class Range, class = detail::ElementOf<const Range>>
+auto streamRead(const Handle& to, const Range& from) -> decltype(to.read(from)) {
+  to.read(from);
+}
+template <class Handle, class Range, class = detail::ElementOf<Range>>
+auto streamWrite(const Handle& from, Range&& to) -> decltype(from.write(to)) {
+  from.write(to);
+}
 // Exchanges the handles. No element moves.
 inline void streamSwap(stream& a, stream& b) { a.swap(b); }
 
