@@ -11,7 +11,7 @@ namespace {
 
 bool uses_parameter(Op op) {
   return op == Op::Scalar || op == Op::Extent || op == Op::Gather || op == Op::Scatter ||
-         op == Op::ScatterRead;
+         op == Op::ScatterRead || op == Op::ScatterAtomic;
 }
 
 // Operand n becomes slot n.

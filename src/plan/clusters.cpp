@@ -38,7 +38,7 @@ void Clusters::mark_fusable(const Window& window, const Dependences& dependences
   for (uint32_t number : dependences.needed()) {
     bool& can_fuse = nodes_[number].can_fuse;
     can_fuse |= small_calls[dependences.level(number)] <= kWideLevel;
-    can_fuse = can_fuse && !window.calls[number].routine->is_copy();
+    can_fuse = can_fuse && window.calls[number].routine->can_be_spliced();
   }
 }
 

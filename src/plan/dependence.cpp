@@ -105,7 +105,7 @@ Reach Dependences::reach_between(const Window& window, Site earlier, Site later)
   for (const Site site : {earlier, later}) {
     if (port_at(window, site).is_positional()) continue;
     if (!window.accesses[access_number(window, site)].is_congruent ||
-        window.calls[site.call].routine->is_copy())
+        !window.calls[site.call].routine->can_be_spliced())
       return Reach::Any;
     const Stage& stage = stencils_.stage_of(window, site.call);
     if (!stage.routine->ports[site.port].is_positional()) return Reach::Any;

@@ -67,7 +67,8 @@ bool Planner::plan_as_one_batch(const Window& window) {
 
 void Planner::divide(Window& window, std::span<const uint32_t> cluster) {
   const Call& first = window.calls[cluster[0]];
-  if (cluster.size() == 1 && first.routine->is_batchable(first.space)) {
+  if (cluster.size() == 1 &&
+      (first.routine->is_batchable(first.space) || first.routine->is_group)) {
     return add(window, cluster[0], cluster);
   }
   while (!cluster.empty()) {

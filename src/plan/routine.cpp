@@ -30,6 +30,7 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
   scalar_bytes = simplified.scalar_bytes;
   float_mode = simplified.float_mode;
   reduces = simplified.reduction.has_value();
+  is_group = simplified.group_size != 0;
   const std::vector<ir::Usage> usage = ir::usage_of(simplified);
   for (size_t slot = 0; slot < usage.size(); slot++) {
     const ir::Param& param = simplified.params[slot];
@@ -40,7 +41,8 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
   ir::walk(simplified, [&](const ir::Instr& instr) {
     size++;
     has_loop |= instr.op == ir::Op::Loop;
-    has_own_memory |= instr.op == ir::Op::Scatter || instr.op == ir::Op::ArrayStore;
+    has_own_memory |= instr.op == ir::Op::Scatter || instr.op == ir::Op::ScatterAtomic ||
+                      instr.op == ir::Op::ArrayStore;
     if (instr.op == ir::Op::Loop && !gathers_in_loop) {
       ir::walk(instr.blocks[0],
                [&](const ir::Instr& inner) { gathers_in_loop |= inner.op == ir::Op::Gather; });

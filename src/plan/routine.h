@@ -47,7 +47,12 @@ class Routine {
   // Whether a call over this space is so small that launching it costs more than running it.
   bool is_batchable(const Shape& space) const {
     constexpr uint64_t kLoopWeight = 8;
-    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_sweep;
+    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_sweep &&
+           !is_group;
+  }
+  bool can_be_spliced() const { return !is_copy() && !is_group; }
+  LaunchKind launch_kind() const {
+    return is_group ? LaunchKind::Group : is_sweep ? LaunchKind::Sweep : LaunchKind::Map;
   }
 
   uint64_t id;  // unique in the process
@@ -61,6 +66,7 @@ class Routine {
   bool has_own_memory = false;   // it scatters or has arrays, which rules that out
   bool reduces = false;
   bool is_sweep = false;  // it has Neighbours
+  bool is_group = false;  // it has a group size, and so always runs alone
 
  private:
   Routine();

@@ -34,6 +34,10 @@ View* domain(View* view, unsigned rank, const long long* start, const long long*
   return view != nullptr ? runtime::create_domain(*view, rank, start, end) : nullptr;
 }
 
+View* exec_domain(View* view, long long count) {
+  return view != nullptr ? runtime::create_exec_domain(*view, count) : nullptr;
+}
+
 void retain(View* view) {
   if (view != nullptr) view->retain();
 }
@@ -86,6 +90,10 @@ const char* take_error_log(View* view) {
 
 void call(Kernel& kernel, const Argument* arguments, size_t count) {
   runtime::call(kernel, {arguments, count});
+}
+
+void call_over(const Region& region, Kernel& kernel, const Argument* arguments, size_t count) {
+  runtime::call(kernel, {arguments, count}, &region);
 }
 
 unsigned find_devices(const char* type, unsigned* numbers, unsigned capacity) {

@@ -96,6 +96,8 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
         (reduces ? params[i].role == Role::Input : is_written(params[i].role))) {
       leader = &params[i];
       space = arguments[i].view->box.shape;
+      const uint32_t instances = arguments[i].view->instances;
+      if (instances != 0 && leader->role == Role::Scatter) space.extents[0] = instances;
     }
   }
   if (reduces && space.count() == 0) reject(kInvalid, *leader, "is empty, so there is no result");
@@ -105,6 +107,17 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
     if (is_written(params[i].role)) check_apart(params, arguments, i);
   }
   return space;
+}
+
+void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& space,
+                  std::vector<ir::Resize>& resizes) {
+  const std::span<const Param> params = kernel.lowered().params;
+  resizes.clear();
+  for (uint32_t slot = 0; slot < params.size(); slot++) {
+    if (params[slot].role != Role::Input) continue;
+    const plan::Shape& shape = arguments[slot].view->box.shape;
+    if (!shape.is_congruent(space)) resizes.push_back(plan::resize_between(slot, shape, space));
+  }
 }
 
 }  // namespace freshet::runtime

@@ -26,4 +26,8 @@ inline bool is_written(ir::Role role) {
 // Returns the space that the call runs over, which may be empty. Throws BadCall.
 plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine);
 
+// Lists the inputs that do not have the space's extents.
+void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& space,
+                  std::vector<ir::Resize>& resizes);
+
 }  // namespace freshet::runtime

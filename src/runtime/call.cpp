@@ -2,14 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "runtime/engines.h"
+#include "runtime/region.h"
 
 namespace freshet::runtime {
 namespace {
 
 using brook::detail::Argument;
+using brook::detail::Region;
 using ir::Role;
 using plan::Routine;
 
@@ -47,14 +51,7 @@ class Recorder {
   const Routine& choose_routine(Kernel& kernel) const {
     if (engine_.traits.is_interpreter) return kernel.interpreted();
     std::vector<ir::Resize>& resizes = engine_.scratch.resizes;
-    resizes.clear();
-    for (uint32_t slot = 0; slot < params_.size(); slot++) {
-      if (params_[slot].role != Role::Input) continue;
-      const plan::Shape& shape = arguments_[slot].view->box.shape;
-      if (!shape.is_congruent(space_)) {
-        resizes.push_back(plan::resize_between(slot, shape, space_));
-      }
-    }
+    find_resizes(kernel, arguments_, space_, resizes);
     return resizes.empty() ? kernel.routine() : kernel.resized(resizes);
   }
 
@@ -150,7 +147,7 @@ bool record_plain(Engine& engine, const Kernel& kernel, Arguments arguments) {
       std::memcpy(scalars + slot.binding, data, bytes);
       continue;
     }
-    if (view == nullptr || !view->is_whole) return false;
+    if (view == nullptr || view != view->stream) return false;
     const Stream& stream = *view->stream;
     const plan::Shape& shape = view->box.shape;
     if (stream.engine != &engine || stream.element_bytes != slot.bytes) return false;
@@ -200,24 +197,44 @@ void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& faul
   for_each_stream(true, [&](Marks& marks) { marks.inherit(errors); });
 }
 
-}  // namespace
+// An ordinary output's execDomain is a region. A scatter's is already in the space.
+std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
+  const std::span<const ir::Param> params = kernel.lowered().params;
+  const size_t first = std::ranges::find_if(params, is_written, &ir::Param::role) - params.begin();
+  if (params[first].role != Role::Output || arguments[first].view->instances == 0) return {};
+  return Region{.extents = {arguments[first].view->instances}};
+}
 
-void call(brook::detail::Kernel& declared, Arguments arguments) {
-  Engine& engine = engine_for(arguments);
-  // Lowering happens under the lock, so that the timer does not take it for a quiet host.
-  Lock lock(engine.mutex);
-  Kernel& kernel = Kernel::of(declared);
-  engine.ledger.stats.calls++;
-  if (record_plain(engine, kernel, arguments)) return engine.note_recorded();
+void record(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
+            std::optional<Region> region) {
   try {
     const plan::Shape space = check_arguments(kernel, arguments, engine);
     if (space.count() == 0) return;
-    Recorder(engine, kernel, arguments, space).record(lock);
+    if (!region) region = region_of(kernel, arguments);
+    if (region) {
+      const RegionCall part(*region, kernel, arguments, space);
+      Recorder(engine, part.kernel(), part.arguments(), part.space()).record(lock);
+    } else {
+      Recorder(engine, kernel, arguments, space).record(lock);
+    }
     engine.note_recorded();
   } catch (const BadCall& fault) {
     lock.unlock();
     mark_outputs(kernel, arguments, fault);
   }
+}
+
+}  // namespace
+
+void call(brook::detail::Kernel& declared, Arguments arguments, const Region* region) {
+  Engine& engine = engine_for(arguments);
+  // Lowering happens under the lock, so that the timer does not take it for a quiet host.
+  Lock lock(engine.mutex);
+  Kernel& kernel = Kernel::of(declared);
+  engine.ledger.stats.calls++;
+  if (region != nullptr) return record(engine, lock, kernel, arguments, *region);
+  if (record_plain(engine, kernel, arguments)) return engine.note_recorded();
+  record(engine, lock, kernel, arguments, std::nullopt);
 }
 
 }  // namespace freshet::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/verify.h"
 
@@ -45,12 +46,20 @@ Kernel& Kernel::of(brook::detail::Kernel& declared) {
 Kernel::Kernel(brook::detail::Kernel& declared) : name_(declared.name) {
   try {
     lowered_ = ir::lower(loaded(*declared.module), name_, float_mode_of(*declared.module));
-    ir::verify(lowered_, "lowering");
-    routine_ = plan::Routine::compiled(lowered_);
-    find_plain_slots();
+    prepare();
   } catch (const std::exception& error) {
     failure_ = error.what();
   }
+}
+
+Kernel::Kernel(ir::Kernel lowered) : name_(lowered.name), lowered_(std::move(lowered)) {
+  prepare();
+}
+
+void Kernel::prepare() {
+  ir::verify(lowered_, "lowering");
+  routine_ = plan::Routine::compiled(lowered_);
+  find_plain_slots();
 }
 
 void Kernel::find_plain_slots() {
@@ -79,6 +88,14 @@ const plan::Routine& Kernel::interpreted() {
   const std::lock_guard lock(mutex_);
   if (!interpreted_) interpreted_ = plan::Routine::interpreted(lowered_);
   return *interpreted_;
+}
+
+Kernel& Kernel::confined(const std::vector<ir::Resize>& resizes) {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<Kernel>& kernel = confined_[resizes];
+  if (!kernel)
+    kernel = std::make_unique<Kernel>(ir::confine(ir::resolve_resizes(lowered_, resizes)));
+  return *kernel;
 }
 
 }  // namespace freshet::runtime

@@ -17,6 +17,8 @@ namespace freshet::runtime {
 class Kernel {
  public:
   static Kernel& of(brook::detail::Kernel& declared);
+  // One that a pass has made from another.
+  explicit Kernel(ir::Kernel lowered);
 
   const std::string& name() const { return name_; }
   // Why it could not be lowered, or nothing. If it could not, the rest is meaningless.
@@ -38,10 +40,13 @@ class Kernel {
   const plan::Routine& routine() const { return *routine_; }
   const plan::Routine& resized(const std::vector<ir::Resize>& resizes);
   const plan::Routine& interpreted();
+  // With these inputs resized, for running over a box of its space (ir/confine.h).
+  Kernel& confined(const std::vector<ir::Resize>& resizes);
 
  private:
   explicit Kernel(brook::detail::Kernel& declared);
 
+  void prepare();
   void find_plain_slots();
 
   std::string name_;
@@ -54,6 +59,7 @@ class Kernel {
   std::mutex mutex_;
   std::map<std::vector<ir::Resize>, plan::Routine> resized_;
   std::optional<plan::Routine> interpreted_;
+  std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
 };
 
 }  // namespace freshet::runtime

@@ -61,7 +61,7 @@ void Programs::attempt(const Entry& entry, Build& build, Effort effort) {
 
 backend::Program* Programs::single(const Routine& routine, plan::Steps steps, Effort effort) {
   Entry& entry = entries_[routine.id];
-  if (entry.launch.kernels.empty()) entry.launch.kernels = {routine.code()};
+  if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
   Build& build = build_for(entry, steps);
   attempt(entry, build, effort);
   if (!build.failure.empty() && effort == Effort::Compile) throw backend::Error(build.failure);
@@ -76,10 +76,7 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
   }
   Entry& entry = entries_[routine.id];
   if (!is_worth_a_look(entry, merger)) return nullptr;
-  if (entry.launch.kernels.empty()) {
-    entry.launch = {routine.is_sweep ? plan::LaunchKind::Sweep : plan::LaunchKind::Map,
-                    {routine.code()}};
-  }
+  if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
   return consider(entry, steps, merger);
 }
 

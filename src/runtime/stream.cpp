@@ -5,7 +5,6 @@
 namespace freshet::runtime {
 namespace {
 
-constexpr std::string_view kAxisNames = "xyzw";
 constexpr uint64_t kMaxStreamBytes = uint64_t{1} << 48;
 
 Stream* new_stream(Engine& engine, const plan::Shape& shape, uint32_t element_bytes) {
@@ -67,6 +66,16 @@ std::string check_domain(const plan::Shape& shape, unsigned rank, const long lon
   return {};
 }
 
+View* bad_domain(const View& parent, std::string_view fault) {
+  const Stream& stream = *parent.stream;
+  const MarkRef mark = make_mark(
+      brook::BR_ERROR_INVALID_PARAMATER,
+      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.box.shape), fault));
+  const Lock lock(stream.engine->mutex);
+  stream.value->marks.add(mark);
+  return invalid_stream(*stream.engine, stream.element_bytes, mark);
+}
+
 }  // namespace
 
 Value& Stream::value_to_change() {
@@ -104,12 +113,7 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
   }
   const plan::Shape& shape = parent.box.shape;
   if (const std::string fault = check_domain(shape, rank, start, end); !fault.empty()) {
-    const MarkRef mark =
-        make_mark(brook::BR_ERROR_INVALID_PARAMATER,
-                  fmt::format("bad domain of a stream of shape {}: {}", describe(shape), fault));
-    const Lock lock(stream.engine->mutex);
-    stream.value->marks.add(mark);
-    return invalid_stream(*stream.engine, stream.element_bytes, mark);
+    return bad_domain(parent, fault);
   }
   auto* domain = new View{.stream = &stream, .box = parent.box};
   for (unsigned axis = 0; axis < shape.rank; axis++) {
@@ -119,6 +123,20 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
   domain->is_whole = domain->box == stream.box;
   stream.retain();
   return domain;
+}
+
+View* create_exec_domain(View& parent, long long instances) {
+  const plan::Shape& shape = parent.box.shape;
+  if (shape.rank != 1) return bad_domain(parent, "execDomain needs a stream of rank 1");
+  if (instances < 1 || instances > shape.extents[0]) {
+    return bad_domain(
+        parent, fmt::format("execDomain({}) is not within 1 to {}", instances, shape.extents[0]));
+  }
+  parent.stream->retain();
+  return new View{.is_whole = parent.is_whole,
+                  .stream = parent.stream,
+                  .box = parent.box,
+                  .instances = static_cast<uint32_t>(instances)};
 }
 
 void release(View& view) {

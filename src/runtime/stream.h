@@ -18,6 +18,7 @@ struct brook::detail::View {
   bool is_whole = true;
   freshet::runtime::Stream* stream = nullptr;  // a domain holds a reference to it
   freshet::plan::Box box;
+  uint32_t instances = 0;  // if not 0, how many a call runs that takes its shape from this view
 
   void retain() { references.fetch_add(1, std::memory_order_relaxed); }
   // Whether that was the last reference.
@@ -76,7 +77,10 @@ struct Stream : View {
 // Extents and positions are as the program gave them, and so may be anything.
 View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents);
 View* create_domain(View& parent, unsigned rank, const long long* start, const long long* end);
+View* create_exec_domain(View& parent, long long instances);
 void release(View& view);
+
+inline constexpr std::string_view kAxisNames = "xyzw";
 
 // As a program would declare it, slowest first: "<4, 3>".
 std::string describe(const plan::Shape& shape);
