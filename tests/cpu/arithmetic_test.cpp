@@ -92,8 +92,9 @@ TEST_P(Arithmetic, MatchesTheReference) {
     unary.insert(unary.end(), {Op::Sqrt, Op::Floor, Op::Ceil, Op::Trunc, Op::Round});
     sheet.add(Op::Fma, "a b s", {sheet.a, sheet.b, sheet.s});
   } else {
-    unary.push_back(Op::Not);
-    binary.insert(binary.end(), {Op::And, Op::Or, Op::Xor, Op::Shl, Op::Shr});
+    unary.insert(unary.end(), {Op::Not, Op::Popcount, Op::Clz});
+    sheet.add(Op::MulHi, "s s", {sheet.s, sheet.s});
+    binary.insert(binary.end(), {Op::And, Op::Or, Op::Xor, Op::Shl, Op::Shr, Op::MulHi});
   }
   for (const Op op : unary) {
     sheet.add(op, "a", {sheet.a});

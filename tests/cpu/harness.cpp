@@ -115,7 +115,11 @@ plan::Step Call::step(uint32_t kernel_number) const {
   return {kernel_number, space_, operands_.data(), scalars_.data()};
 }
 
-void Call::run(backend::Device& device) const { run(device, *build(device, kernel_)); }
+void Call::run(backend::Device& device) const {
+  const plan::Launch launch{
+      kernel_->group_size != 0 ? plan::LaunchKind::Group : plan::LaunchKind::Map, {kernel_}};
+  run(device, *device.build(launch, device.choose(launch, {{step()}}), backend::Effort::Compile));
+}
 
 void Call::run(backend::Device& device, backend::Program& program) const {
   program.run({{step()}}, backend::Order::After);

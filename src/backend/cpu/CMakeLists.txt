@@ -1,5 +1,5 @@
 freshet_part(cpu USES host)
-file(GLOB parts CONFIGURE_DEPENDS emit/*.cpp sweep/*.cpp)
+file(GLOB parts CONFIGURE_DEPENDS emit/*.cpp group/*.cpp sweep/*.cpp)
 target_sources(freshet_cpu PRIVATE ${parts})
 target_link_libraries(freshet_cpu PRIVATE ${CMAKE_DL_LIBS})
 

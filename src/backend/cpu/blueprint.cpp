@@ -48,6 +48,11 @@ uint64_t cost_of(const ir::Instr& instr) {
 
 }  // namespace
 
+uint64_t gang_bytes(const ir::Array& array, uint32_t lanes) {
+  const uint64_t copies = array.space == ir::Space::Private ? lanes : 1;
+  return copies * array.length * ir::size_of(array.type);
+}
+
 Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions, Stores stores)
     : operand_count(kernel.operand_count),
       may_stream(stores == Stores::MayStream),
@@ -58,14 +63,15 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
   lanes = (profile.is_wide ? 1 : 2) * instructions.vector_bytes / 4;
   height = best_height(kernel, lanes, instructions);
   if (profile.is_light && height == 1) lanes *= 2;
+  if (kernel.group_size != 0) lanes = kernel.group_size;
 
   std::vector<bool> is_table(kernel.params.size());
   ir::walk(kernel, [&](const ir::Instr& instr) {
     uses_position |= instr.op == Op::Position || instr.op == Op::InputPosition;
     has_loops |= instr.op == Op::Loop;
-    scatters |= instr.op == Op::Scatter;
+    scatters |= instr.op == Op::Scatter || instr.op == Op::ScatterAtomic;
     if (instr.op == Op::Extent || instr.op == Op::Gather || instr.op == Op::Scatter ||
-        instr.op == Op::ScatterRead) {
+        instr.op == Op::ScatterRead || instr.op == Op::ScatterAtomic) {
       is_table[instr.slot] = true;
     }
   });
@@ -87,7 +93,7 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
   for (const ir::Array& array : kernel.arrays) {
     std::optional<uint64_t>& offset = array_offsets.emplace_back();
     if (array.space == ir::Space::Constant) continue;
-    const uint64_t bytes = uint64_t{array.length} * lanes * ir::size_of(array.type);
+    const uint64_t bytes = gang_bytes(array, lanes);
     if (stack_bytes + bytes <= kMaxStackArrayBytes) {
       stack_bytes += bytes;
     } else {

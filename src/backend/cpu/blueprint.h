@@ -24,6 +24,9 @@ struct Table {
   uint32_t element_size;
 };
 
+// What an array that is not constant takes, for all of a gang.
+uint64_t gang_bytes(const ir::Array& array, uint32_t lanes);
+
 // Code that can store past the cache tests at each store whether to.
 enum class Stores : uint8_t { Cached, MayStream };
 
@@ -31,7 +34,7 @@ struct Blueprint {
   Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions,
             Stores stores = Stores::MayStream);
 
-  uint32_t lanes;   // in a gang; a power of two
+  uint32_t lanes;   // in a gang; a power of two, and the group size if there is one
   uint32_t height;  // rows that a gang takes together, where a tile has that many left
   uint32_t operand_count;
   std::vector<Stream> streams;  // a reduction's target is not among them

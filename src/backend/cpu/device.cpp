@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "backend/cpu/group/group.h"
 #include "backend/cpu/map.h"
 #include "backend/cpu/reduce.h"
 #include "backend/cpu/sweep/sweep.h"
@@ -114,6 +115,30 @@ class SweepProgram final : public CpuProgram {
   Resources resources_;
 };
 
+class GroupProgram final : public CpuProgram {
+ public:
+  // The blueprint is that of one instance, and the executable that of a whole group.
+  GroupProgram(host::Queue& queue, const plan::Launch& launch, const Team& team,
+               const Blueprint& blueprint, Executable executable)
+      : CpuProgram(queue, launch, team, blueprint.has_loops),
+        kernel_(launch.kernels.front()),
+        cost_(blueprint.cost),
+        executable_(std::move(executable)) {}
+
+ private:
+  uint64_t work_of(plan::Steps steps) const override {
+    return kWorkPerStep + steps.front().space.count() * cost_;
+  }
+
+  void run_steps(plan::Steps steps, const Team& team) const override {
+    run_groups(*kernel_, executable_, steps.front(), team, work_of(steps));
+  }
+
+  std::shared_ptr<const ir::Kernel> kernel_;
+  uint64_t cost_;
+  Executable executable_;
+};
+
 class CpuDevice final : public host::HostDevice {
  public:
   CpuDevice(Target target, uint64_t own_cache_bytes, uint64_t shared_cache_bytes)
@@ -130,18 +155,28 @@ class CpuDevice final : public host::HostDevice {
     return best_sweep_length(stages, space, resources_);
   }
 
-  // Compiled code takes any step: what a variant could promise is cheap to test as it runs.
-  plan::Variant choose(const plan::Launch& /*launch*/, plan::Steps /*steps*/) const override {
-    return {};
+  // But for groups, code takes any step: what a variant could promise is cheap to test as it runs.
+  plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
+    if (launch.kind != plan::LaunchKind::Group) return {};
+    return group_variant(*launch.kernels.front(), steps.front().space, library_.instructions());
   }
 
-  std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& /*variant*/,
+  std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& variant,
                                  Effort effort) override {
     const Team team(runners_, pool_);
     if (launch.kind == plan::LaunchKind::Sweep) {
       std::optional<Sweep> sweep = Sweep::obtain(*launch.kernels.front(), library_, effort);
       if (!sweep) return nullptr;
       return std::make_unique<SweepProgram>(queue(), launch, team, std::move(*sweep), resources_);
+    }
+    if (launch.kind == plan::LaunchKind::Group) {
+      const ir::Kernel& kernel = *launch.kernels.front();
+      const InstructionSet& instructions = library_.instructions();
+      std::optional<Executable> executable =
+          library_.obtain(gang_kernel(kernel, variant, instructions), effort, Stores::Cached);
+      if (!executable) return nullptr;
+      return std::make_unique<GroupProgram>(queue(), launch, team, Blueprint(kernel, instructions),
+                                            std::move(*executable));
     }
     std::vector<Executable> executables;
     for (const auto& kernel : launch.kernels) {

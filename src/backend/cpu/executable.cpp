@@ -5,12 +5,14 @@
 
 namespace freshet::backend::cpu {
 
-Library::Library(Target target) : target_(std::move(target)), toolchain_(toolchain_of(target_)) {}
+Library::Library(Target target)
+    : target_(std::move(target)),
+      instructions_(target_.instruction_set()),
+      toolchain_(toolchain_of(target_)) {}
 
 std::optional<Executable> Library::obtain(const ir::Kernel& kernel, Effort effort, Stores stores) {
-  Blueprint blueprint(kernel, target_.instruction_set(), stores);
-  const auto object =
-      load(emit_module(kernel, blueprint, {target_.instruction_set(), is_linkable}), effort);
+  Blueprint blueprint(kernel, instructions_, stores);
+  const auto object = load(emit_module(kernel, blueprint, {instructions_, is_linkable}), effort);
   if (!object) return std::nullopt;
   return Executable{.blueprint = std::move(blueprint),
                     .object = object,

@@ -24,6 +24,8 @@ class Library {
  public:
   explicit Library(Target target);
 
+  const InstructionSet& instructions() const { return instructions_; }
+
   // Nothing if the effort does not suffice.
   std::optional<Executable> obtain(const ir::Kernel& kernel, Effort effort,
                                    Stores stores = Stores::MayStream);
@@ -32,6 +34,7 @@ class Library {
   std::shared_ptr<const LoadedObject> load(const std::string& source, Effort effort);
 
   Target target_;
+  const InstructionSet& instructions_;
   std::string toolchain_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<const LoadedObject>> loaded_;  // by the source's digest

@@ -26,6 +26,14 @@ bool updates_in_place(const Blueprint& blueprint, const plan::Step& step) {
   return false;
 }
 
+plan::Extents position_of(uint64_t instance, const plan::Extents& space) {
+  plan::Extents position = {};
+  for (size_t axis = 0; instance != 0; instance /= space[axis++]) {
+    position[axis] = instance % space[axis];
+  }
+  return position;
+}
+
 View view_of(const plan::Operand& table, uint64_t element_size) {
   View view{.first = host::pointer_to(table.first), .extents = table.shape.extents};
   for (uint32_t axis = 1; axis < ir::kMaxRank; axis++) {
@@ -84,11 +92,7 @@ void Runner::run(uint64_t first, uint64_t count) {
   }
   const plan::Extents& space = tile_.space;
   for (const uint64_t end = first + count; first < end;) {
-    uint64_t rest = first;
-    for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
-      tile_.origin[axis] = rest % space[axis];
-      rest /= space[axis];
-    }
+    tile_.origin = position_of(first, space);
     const uint64_t width = std::min<uint64_t>(space[0] - tile_.origin[0], end - first);
     const uint64_t rows =
         width < space[0] ? 1
@@ -96,6 +100,11 @@ void Runner::run(uint64_t first, uint64_t count) {
     run_rectangle(tile_.origin[0], width, rows);
     first += width * rows;
   }
+}
+
+void Runner::run_gang(const std::byte* own_scalars) {
+  tile_.scalars = own_scalars;
+  run_tile(executable_->blueprint.lanes, 1, executable_->blueprint.lanes);
 }
 
 template <class Visit>

@@ -11,6 +11,8 @@ namespace freshet::backend::cpu {
 // Whether the step stores to a stream that it also loads, under either's name.
 bool updates_in_place(const Blueprint& blueprint, const plan::Step& step);
 
+plan::Extents position_of(uint64_t instance, const plan::Extents& space);
+
 View view_of(const plan::Operand& table, uint64_t element_size);
 
 // Memory that is kept between steps, so that the steady state allocates nothing.
@@ -39,6 +41,8 @@ class alignas(kCacheLine) Runner {
   void run(uint64_t first, uint64_t count);
   // For a reduction: the instances' elements go to `count` partial results, as Tile describes.
   void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates);
+  // For a kernel with no streams and no positions: runs one gang, with these scalars.
+  void run_gang(const std::byte* own_scalars);
   // See FoldFunction.
   void fold(const std::byte* from, std::byte* to, uint64_t outer, uint64_t length, uint64_t inner) {
     executable_->fold(&tile_, from, to, outer, length, inner);
@@ -49,6 +53,8 @@ class alignas(kCacheLine) Runner {
   Scratch partials;
   // For a sweep's.
   Scratch planes;
+  // For groups'.
+  Scratch scalars;
 
  private:
   // Where a stream really is, while its view shows a copy.

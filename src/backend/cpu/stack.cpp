@@ -149,7 +149,8 @@ uint32_t carrying_registers(const ir::Instr& loop, const ir::Uniformity& uniform
 
 uint32_t best_height(const ir::Kernel& kernel, uint32_t lanes, const InstructionSet& instructions) {
   const auto is_private = [](const ir::Array& array) { return array.space == ir::Space::Private; };
-  if (kernel.reduction || std::ranges::any_of(kernel.arrays, is_private)) return 1;
+  if (kernel.reduction || kernel.group_size != 0 || std::ranges::any_of(kernel.arrays, is_private))
+    return 1;
   const ir::Uniformity uniformity(kernel);
   bool has_rows = false;
   bool shares = false;
@@ -159,7 +160,9 @@ uint32_t best_height(const ir::Kernel& kernel, uint32_t lanes, const Instruction
   ir::walk(kernel.body, [&](const ir::Instr& instr) {
     instrs++;
     has_rows |= instr.op == Op::Position && instr.field == kY;
-    forbids |= instr.op == Op::Scatter || instr.op == Op::ScatterRead;
+    const ir::Effect effect = ir::info(instr.op).effect;
+    forbids |=
+        instr.op == Op::ScatterRead || (effect == ir::Effect::Mutates && instr.op != Op::Write);
     if (instr.op != Op::Loop) return;
     forbids |= (uniformity.exit_axes(instr) & kAlongXOrY) != 0;
     shares |= is_worth_sharing(instr, uniformity);

@@ -13,7 +13,8 @@ uint32_t best_height(const ir::Kernel& kernel, uint32_t lanes, const Instruction
 
 // The kernel for an instance and those below it, `height` in all. Each one's operations keep their
 // order. The parameters are repeated for each row, with the same bindings: a Read or Write of the
-// n-th copy is of the n-th row. The kernel has no reduction, Scatter or private array.
+// n-th copy is of the n-th row. The kernel has no reduction, group or private array, and no effect
+// but Write.
 ir::Kernel stack_rows(const ir::Kernel& kernel, uint32_t height);
 
 }  // namespace freshet::backend::cpu

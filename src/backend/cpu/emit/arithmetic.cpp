@@ -39,6 +39,7 @@ constexpr std::array kSpellings = {
     Spelling{Op::Abs, Way::Intrinsic, "fabs"},
     Spelling{Op::Min, Way::Intrinsic, "", "smin", "umin"},
     Spelling{Op::Max, Way::Intrinsic, "", "smax", "umax"},
+    Spelling{Op::Popcount, Way::Intrinsic, "", "ctpop"},
     Spelling{Op::Fma, Way::Intrinsic, "fma"},
     Spelling{Op::Sqrt, Way::Intrinsic, "sqrt"},
     Spelling{Op::Floor, Way::Intrinsic, "floor"},
@@ -93,6 +94,47 @@ Reg real_extreme(Assembler& code, bool is_max, Type type, Argument a, Argument b
                           chosen.form);
 }
 
+// No vector unit multiplies 64 bits into 128, so that product is put together from halves.
+Reg multiply_high(Assembler& code, bool sign, const Reg& a, const Reg& b) {
+  const uint32_t bits = a.form.bits;
+  if (bits < 64 || (!a.is_vector() && !b.is_vector())) {
+    const Form wide = integer_form(2 * bits);
+    const Reg left = code.resize(a, wide, sign);
+    const Reg product = code.op("mul", left, code.resize(b, wide, sign));
+    return code.resize(code.op("lshr", product, bits), a.form, false);
+  }
+  const auto low = [&](const Reg& value) { return code.op("and", value, UINT32_MAX); };
+  const auto high = [&](const Reg& value) { return code.op("lshr", value, 32); };
+  const auto multiply_add = [&](const std::array<Reg, 3>& terms) {
+    return code.op("add", code.op("mul", terms[0], terms[1]), terms[2]);
+  };
+  const Reg a_low = low(a);
+  const Reg inner = multiply_add({high(a), low(b), high(code.op("mul", a_low, low(b)))});
+  const Reg outer = multiply_add({a_low, high(b), low(inner)});
+  Reg result = multiply_add({high(a), high(b), high(inner)});
+  result = code.op("add", result, high(outer));
+  if (!sign) return result;
+  result = code.op("sub", result, code.op("and", code.op("ashr", a, 63), b));
+  return code.op("sub", result, code.op("and", code.op("ashr", b, 63), a));
+}
+
+// For 64 bits and a divisor that all lanes share, which is not 0. The upper half of the product
+// with a reciprocal that is rounded down falls short of the quotient by 1 at most.
+Reg long_quotient(Assembler& code, bool sign, const Reg& a, const Reg& b) {
+  const auto negate_if = [&](const Reg& value, const Reg& negative) {
+    const Reg signs = code.op("ashr", negative, 63);
+    return code.op("sub", code.op("xor", value, signs), signs);
+  };
+  const Reg dividend = sign ? negate_if(a, a) : a;
+  const Reg divisor = sign ? negate_if(b, b) : b;
+  const Reg reciprocal = code.op("udiv", long_constant(UINT64_MAX), divisor);
+  const Reg estimate = multiply_high(code, false, dividend, reciprocal);
+  const Reg rest = code.op("sub", dividend, code.op("mul", estimate, divisor));
+  const Reg quotient =
+      code.op("add", estimate, code.cast("zext", code.compare("uge", rest, divisor), kLong));
+  return sign ? negate_if(quotient, code.op("xor", a, b)) : quotient;
+}
+
 // Up to 32 bits, a quotient is a product in doubles, truncated. The reciprocal is raised by far
 // more than its rounding error, so exact multiples never fall short, and by far less than the
 // distance from any other quotient to the next whole number. LLVM moves the reciprocal of an
@@ -123,7 +165,9 @@ Reg divide(Assembler& code, Op op, Type type, const Reg& a, const Argument& divi
     quotient = quotient_by_reciprocal(code, sign, a, b, is_special);
   } else {
     const Reg safe = code.select(is_special, constant(b.form, 1), b);
-    quotient = code.select(is_special, zero, code.op(sign ? "sdiv" : "udiv", a, safe));
+    quotient = a.is_vector() && !b.is_vector() ? long_quotient(code, sign, a, safe)
+                                               : code.op(sign ? "sdiv" : "udiv", a, safe);
+    quotient = code.select(is_special, zero, quotient);
   }
   quotient = code.op("sub", quotient, code.op("and", a, code.cast("sext", is_minus_one, b.form)));
   return op == Op::Div ? quotient : code.op("sub", a, code.op("mul", quotient, b));
@@ -207,6 +251,8 @@ Reg emit_arithmetic(const Gang& gang, const ir::Instr& instr, std::span<const Ar
       const Reg count = code.op("and", args[1].value, a.form.bits - 1);
       return code.op(instr.op == Op::Shl ? "shl" : right, a, count);
     }
+    case Op::Clz: return code.leading_zeros(a);
+    case Op::MulHi: return multiply_high(code, ir::is_signed(type), a, args[1].value);
     case Op::Select: return code.select(gang.truth(a), args[1].value, args[2].value);
     case Op::Convert: return convert(gang, result, type, a);
     case Op::Bitcast: return code.cast("bitcast", a, form_of(result));

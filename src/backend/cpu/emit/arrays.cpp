@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "backend/cpu/emit/tables.h"
-
 namespace freshet::backend::cpu {
 namespace {
 
@@ -26,8 +24,7 @@ Arrays::Arrays(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
     } else if (const std::optional<uint64_t> offset = blueprint.array_offsets[slot]) {
       bases_.push_back(code.advance(frame.arrays(), *offset));
     } else {
-      const uint64_t cells = uint64_t{array.length} * gang.lanes;
-      bases_.push_back(code.stack_memory(cells * ir::size_of(array.type)));
+      bases_.push_back(code.stack_memory(gang_bytes(array, gang.lanes)));
     }
   }
 }
@@ -41,24 +38,36 @@ Reg Arrays::own_cells(const Reg& index) const {
   return gang_.ramp(gang_.code.op("mul", index, gang_.lanes));
 }
 
-Reg Arrays::shared_cells(uint32_t slot, const Reg& index) const {
+Reg Arrays::side_by_side(uint32_t slot, const Reg& index) const {
   return gang_.code.element_at(bases_[slot], index, gang_.lanes * ir::size_of(arrays_[slot].type));
 }
 
-Reg Arrays::load(uint32_t slot, const Reg& index) const {
+Selection Arrays::select(uint32_t slot, const Lanes& index) const {
+  const ir::Array& array = arrays_[slot];
+  const ir::Layout cell = ir::Layout::of(array.type == ir::Type::Bool ? ir::Type::U8 : array.type);
+  const TableView table{
+      cell, bases_[slot], {int_constant(array.length)}, {long_constant(cell.size)}};
+  return {gang_, table, {{.type = ir::Type::U32}}, {&index, 1}};
+}
+
+Reg Arrays::load(uint32_t slot, const Lanes& index) const {
   Assembler& code = gang_.code;
   const ir::Array& array = arrays_[slot];
   const Form cell = cell_form(array);
   const uint32_t size = ir::size_of(array.type);
   const bool is_constant = array.space == ir::Space::Constant;
-  const Reg at = bounded(slot, index);
+  const Reg at = bounded(slot, index.value);
   Reg value;
-  if (at.is_vector()) {
+  if (array.space == ir::Space::Shared) {
+    Selection selection = select(slot, index);
+    selection.find();
+    value = selection.load(0);
+  } else if (at.is_vector()) {
     value = load_lanes(gang_, cell, bases_[slot], is_constant ? at : own_cells(at), size);
   } else if (is_constant) {
     value = code.load(cell, code.element_at(bases_[slot], at, size));
   } else {
-    value = code.load(cell.with_lanes(gang_.lanes), shared_cells(slot, at));
+    value = code.load(cell.with_lanes(gang_.lanes), side_by_side(slot, at));
   }
   // LLVM could otherwise drop the clamp on an index that was read before it was stored.
   value = code.op("freeze", value);
@@ -66,13 +75,14 @@ Reg Arrays::load(uint32_t slot, const Reg& index) const {
   return gang_.boolean(code.compare("ne", value, constant(value.form, 0)));
 }
 
-void Arrays::store(uint32_t slot, const Reg& index, const Reg& value, const Reg& mask) const {
+void Arrays::store(uint32_t slot, const Lanes& index, const Reg& value, const Reg& mask) const {
   Assembler& code = gang_.code;
   const ir::Array& array = arrays_[slot];
   const Reg cells = code.cast("trunc", value, cell_form(array));
-  const Reg at = bounded(slot, index);
+  if (array.space == ir::Space::Shared) return select(slot, index).store({cells}, mask);
+  const Reg at = bounded(slot, index.value);
   if (!at.is_vector()) {
-    const Reg place = shared_cells(slot, at);
+    const Reg place = side_by_side(slot, at);
     const Reg old = code.op("freeze", code.load(cells.form.with_lanes(gang_.lanes), place));
     code.store(code.select(gang_.truth(mask), cells, old), place);
     return;

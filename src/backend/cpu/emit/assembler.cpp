@@ -157,6 +157,10 @@ Reg Assembler::lowest_set_bit(const Reg& a) {
   return call(a.form, "llvm.cttz." + mangled(a.form), {{a, constant(kBit, 1)}}, "");
 }
 
+Reg Assembler::leading_zeros(const Reg& a) {
+  return call(a.form, "llvm.ctlz." + mangled(a.form), {{a, constant(kBit, 0)}}, "");
+}
+
 Reg Assembler::splat(const Reg& a, uint32_t lanes) {
   if (a.is_vector() || lanes == 0) return a;
   const Reg one = vector_of(a.form.with_lanes(1), [&](uint32_t) { return a; });
@@ -237,7 +241,19 @@ void Assembler::store_past_cache(const Reg& value, const Reg& pointer, uint32_t 
   append(kBarrier);
 }
 
-void Assembler::fence() { append("fence seq_cst"); }
+Reg Assembler::atomic(std::string_view name, const Reg& pointer, const Reg& value) {
+  return define(value.form,
+                fmt::format("atomicrmw {} {}, {} monotonic", name, pointer.text(), value.text()));
+}
+
+Reg Assembler::compare_exchange(const Reg& pointer, const Reg& expected, const Reg& desired) {
+  const Reg pair = define({}, fmt::format("cmpxchg {}, {}, {} monotonic monotonic", pointer.text(),
+                                          expected.text(), desired.text()));
+  return define(expected.form,
+                fmt::format("extractvalue {{{}, i1}} {}, 0", expected.form.text(), pair.name));
+}
+
+void Assembler::fence(std::string_view ordering) { append(fmt::format("fence {}", ordering)); }
 
 Reg Assembler::load_on_entry(Form form, const Reg& pointer, uint64_t offset) {
   const Reg place = define_on_entry(

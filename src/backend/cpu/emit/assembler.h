@@ -90,6 +90,7 @@ class Assembler {
   // Of a function that depends on its arguments alone, and that LLVM must not evaluate itself.
   Reg call_pure(std::string_view name, std::span<const Reg> args);
   Reg lowest_set_bit(const Reg& a);
+  Reg leading_zeros(const Reg& a);
 
   Reg splat(const Reg& a, uint32_t lanes);
   Reg extract(const Reg& vector, uint32_t lane);
@@ -108,7 +109,10 @@ class Assembler {
   Reg gather(Form element, const Reg& pointers);
   void store(const Reg& value, const Reg& pointer);
   void store_past_cache(const Reg& value, const Reg& pointer, uint32_t alignment);
-  void fence();
+  // Both return the old value, and order nothing else.
+  Reg atomic(std::string_view name, const Reg& pointer, const Reg& value);
+  Reg compare_exchange(const Reg& pointer, const Reg& expected, const Reg& desired);
+  void fence(std::string_view ordering);
   // Loads once, at the function's start, through a pointer that is known there.
   Reg load_on_entry(Form form, const Reg& pointer, uint64_t offset);
   Reg stack_memory(uint64_t bytes);

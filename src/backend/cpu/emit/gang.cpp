@@ -47,8 +47,12 @@ Gang::Spilled Gang::spill(const Reg& value) const {
   return {value.form.with_lanes(0), place};
 }
 
+Reg Gang::place_of(const Spilled& spilled, const Reg& lane) const {
+  return code.element_at(spilled.place, lane, spilled.element.bits / 8);
+}
+
 Reg Gang::lane_of(const Spilled& spilled, const Reg& lane) const {
-  return code.load(spilled.element, code.element_at(spilled.place, lane, spilled.element.bits / 8));
+  return code.load(spilled.element, place_of(spilled, lane));
 }
 
 void Gang::for_each_lane(const std::function<void(const Reg&)>& body) const {

@@ -46,6 +46,7 @@ class Gang {
     Reg place;
   };
   Spilled spill(const Reg& value) const;
+  Reg place_of(const Spilled& spilled, const Reg& lane) const;
   Reg lane_of(const Spilled& spilled, const Reg& lane) const;
 
   // Loops, as opposed to repeated code, over the lanes in order. A lane's number is an i64.

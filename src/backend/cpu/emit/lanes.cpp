@@ -1,5 +1,7 @@
 #include "backend/cpu/emit/lanes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace freshet::backend::cpu {
@@ -29,20 +31,37 @@ Reg stays_unwrapped(const Gang& gang, const Reg& dividend, const Reg& divisor, c
   return code.op("and", is_natural, ends_below(gang, first, period));
 }
 
+// Whether a Min or Max leaves every lane of a ramp as it is.
+Reg stays_unclamped(const Gang& gang, const ir::Instr& instr, const Reg& first, const Reg& bound) {
+  Assembler& code = gang.code;
+  const bool is_min = instr.op == Op::Min;
+  const Reg nearest = is_min ? code.op("add", first, gang.lanes - 1) : first;
+  const std::string predicate =
+      fmt::format("{}{}", ir::is_signed(instr.result().type) ? 's' : 'u', is_min ? "le" : "ge");
+  const Reg is_inside = code.compare(predicate, nearest, bound);
+  return code.op("and", is_inside, ends_below(gang, first, int_constant(INT32_MAX)));
+}
+
 std::optional<Ramp> ramp_of(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args) {
   const ir::Type type = instr.result().type;
   if (type != ir::Type::I32 && type != ir::Type::U32) return std::nullopt;
   if (instr.op == Op::Convert || instr.op == Op::Bitcast) return args[0].ramp;
-  if (instr.op != Op::Add && instr.op != Op::Sub && instr.op != Op::Rem) return std::nullopt;
+  constexpr std::array kOps = {Op::Add, Op::Sub, Op::Rem, Op::Min, Op::Max};
+  if (std::ranges::find(kOps, instr.op) == kOps.end()) return std::nullopt;
 
-  const size_t moving = instr.op == Op::Add && args[1].ramp ? 1 : 0;
+  const size_t moving = ir::info(instr.op).commutative && args[1].ramp ? 1 : 0;
   const Lanes& fixed = args[1 - moving];
   if (!args[moving].ramp || fixed.value.is_vector()) return std::nullopt;
   const Ramp& before = *args[moving].ramp;
+  const auto provided = [&](const Reg& holds) {
+    return before.holds ? gang.code.op("and", *before.holds, holds) : holds;
+  };
+  if (instr.op == Op::Min || instr.op == Op::Max) {
+    return Ramp{before.first, provided(stays_unclamped(gang, instr, before.first, fixed.value))};
+  }
   Ramp after{emit_arithmetic(gang, instr, {{{before.first}, fixed}}), before.holds};
   if (instr.op == Op::Rem) {
-    const Reg holds = stays_unwrapped(gang, before.first, fixed.value, after.first);
-    after.holds = before.holds ? gang.code.op("and", *before.holds, holds) : holds;
+    after.holds = provided(stays_unwrapped(gang, before.first, fixed.value, after.first));
   }
   return after;
 }

@@ -91,7 +91,7 @@ void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& bluep
               [&] { emit_rows(gang, frame, kernel, blueprint, rest, rows); });
   }
   // Stores that bypass the cache are not otherwise ordered before the news that the tile is done.
-  code.when(frame.streams_stores(), [&] { code.fence(); });
+  code.when(frame.streams_stores(), [&] { code.fence("seq_cst"); });
 }
 
 // A gang of one lane: the groups are short and independent, so the processor overlaps them.

@@ -1,5 +1,7 @@
 #include "backend/cpu/emit/tables.h"
 
+#include <algorithm>
+
 namespace freshet::backend::cpu {
 namespace {
 
@@ -19,9 +21,18 @@ Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index
   });
 }
 
-Selection::Selection(const Gang& gang, const Frame& frame, const ir::Param& param,
-                     const ir::Values& indices, std::span<const Lanes> values)
-    : gang_(gang), frame_(frame), param_(param), base_(frame.first(param)) {
+TableView table_view(const Frame& frame, const ir::Param& param) {
+  TableView table{param.layout, frame.first(param)};
+  for (uint32_t axis = 0; axis < param.rank; axis++) {
+    table.extents.push_back(frame.extent(param, axis));
+    table.pitches.push_back(frame.pitch(param, axis));
+  }
+  return table;
+}
+
+Selection::Selection(const Gang& gang, TableView table, const ir::Values& indices,
+                     std::span<const Lanes> values)
+    : gang_(gang), table_(std::move(table)), base_(table_.first) {
   Assembler& code = gang.code;
   // The slowest axis is the likeliest to stay the same through a loop, so it is added first.
   for (uint32_t axis = indices.size(); axis-- > 0;) {
@@ -30,7 +41,7 @@ Selection::Selection(const Gang& gang, const Frame& frame, const ir::Param& para
       varying_.push_back(index);
     } else {
       const Reg steps = code.resize(clamped(index), kLong, false);
-      base_ = code.advance(base_, code.op("mul", steps, frame.pitch(param, axis)));
+      base_ = code.advance(base_, code.op("mul", steps, table_.pitches[axis]));
     }
   }
 }
@@ -41,7 +52,7 @@ Reg Selection::clamped(const Index& index) const {
   // Rebuilding a ramp here, frozen so that LLVM does not share it, keeps its vector off the paths
   // that need only its first lane.
   Reg value = ramp && !ramp->holds ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
-  const Reg last = code.op("sub", frame_.extent(param_, index.axis), 1);
+  const Reg last = code.op("sub", table_.extents[index.axis], 1);
   if (ir::is_signed(index.type)) value = code.intrinsic("smax", {value, constant(value.form, 0)});
   value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
   return code.resize(value, kInt, false);
@@ -50,14 +61,18 @@ Reg Selection::clamped(const Index& index) const {
 Selection::Spread Selection::spread() const {
   Assembler& code = gang_.code;
   if (varying_.size() == 1 && varying_[0].axis == 0) {
-    return {clamped(varying_[0]), param_.layout.size};
+    return {clamped(varying_[0]), table_.layout.size};
   }
   Reg bytes = constant(kLong.with_lanes(gang_.lanes), 0);
   for (const Index& index : varying_) {
     const Reg steps = code.resize(clamped(index), kLong, false);
-    bytes = code.op("add", bytes, code.op("mul", steps, frame_.pitch(param_, index.axis)));
+    bytes = code.op("add", bytes, code.op("mul", steps, table_.pitches[index.axis]));
   }
   return {bytes, 1};
+}
+
+std::optional<Reg> Selection::sole_element() const {
+  return varying_.empty() ? std::optional(base_) : std::nullopt;
 }
 
 std::function<Reg(const Reg&)> Selection::places() const {
@@ -75,11 +90,11 @@ bool Selection::may_be_consecutive() const {
 std::pair<Reg, Reg> Selection::consecutive() const {
   Assembler& code = gang_.code;
   const auto place_of = [&](const Reg& index) {
-    return code.element_at(base_, code.resize(index, kLong, false), param_.layout.size);
+    return code.element_at(base_, code.resize(index, kLong, false), table_.layout.size);
   };
   if (const std::optional<Ramp>& ramp = varying_[0].lanes.ramp) {
     const Reg starts =
-        code.intrinsic("usub.sat", {frame_.extent(param_, 0), int_constant(gang_.lanes - 1)});
+        code.intrinsic("usub.sat", {table_.extents[0], int_constant(gang_.lanes - 1)});
     const Reg fits = code.compare("ult", ramp->first, starts);
     return {ramp->holds ? code.op("and", *ramp->holds, fits) : fits, place_of(ramp->first)};
   }
@@ -92,7 +107,7 @@ std::pair<Reg, Reg> Selection::consecutive() const {
 // Where the elements lie one after another: in the table itself, or else in a copy.
 Reg Selection::lined_up() const {
   Assembler& code = gang_.code;
-  const uint32_t size = param_.layout.size;
+  const uint32_t size = table_.layout.size;
   Reg copy = code.stack_memory(uint64_t{gang_.lanes} * size);
   const auto fill_copy = [&] {
     const auto place_of = places();
@@ -119,29 +134,37 @@ Reg Selection::lined_up() const {
 }
 
 void Selection::find() {
-  const ir::Layout& layout = param_.layout;
+  const ir::Layout& layout = table_.layout;
   if (varying_.empty() || layout.size > kMaxWholeElement) return;
   if (may_be_consecutive() || layout.fields.size() > 2) lined_up_ = lined_up();
 }
 
 Reg Selection::load(uint32_t field) const {
   Assembler& code = gang_.code;
-  const auto [type, offset] = param_.layout.fields[field];
+  const auto [type, offset] = table_.layout.fields[field];
   if (varying_.empty()) return code.load(form_of(type), code.advance(base_, offset));
-  if (lined_up_) return load_field(gang_, param_.layout, field, *lined_up_);
+  if (lined_up_) return load_field(gang_, table_.layout, field, *lined_up_);
   const Spread where = spread();
   return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale);
 }
 
 void Selection::store(const Fields& fields, const Reg& mask) const {
   Assembler& code = gang_.code;
-  const auto store_singly = [&] { store_lanes(gang_, param_.layout, fields, mask, places()); };
+  const auto varies = [](const std::optional<Reg>& field) { return field && field->is_vector(); };
+  if (varying_.empty() && std::ranges::none_of(fields, varies)) {
+    return code.when(gang_.any(mask), [&] {
+      for (size_t i = 0; i < fields.size(); i++) {
+        if (fields[i]) code.store(*fields[i], code.advance(base_, table_.layout.fields[i].offset));
+      }
+    });
+  }
+  const auto store_singly = [&] { store_lanes(gang_, table_.layout, fields, mask, places()); };
   // Other instances may be writing the fields that this one leaves alone.
   if (!may_be_consecutive() || !is_complete(fields)) return store_singly();
   const std::pair<Reg, Reg> run = consecutive();
   code.branch(
       code.op("and", run.first, gang_.all(mask)),
-      [&] { store_fields(gang_, param_.layout, fields, run.second); }, store_singly);
+      [&] { store_fields(gang_, table_.layout, fields, run.second); }, store_singly);
 }
 
 }  // namespace freshet::backend::cpu

@@ -14,10 +14,20 @@ namespace freshet::backend::cpu {
 // Loads `base[index]` for each lane, where elements are `scale` bytes. No index is negative.
 Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale);
 
+// Where the elements of a gather, a scatter or a shared array are.
+struct TableView {
+  ir::Layout layout;
+  Reg first;
+  std::vector<Reg> extents;
+  std::vector<Reg> pitches;  // in bytes
+};
+
+TableView table_view(const Frame& frame, const ir::Param& param);
+
 // The elements of a table that a gang's indices name.
 class Selection {
  public:
-  Selection(const Gang& gang, const Frame& frame, const ir::Param& param, const ir::Values& indices,
+  Selection(const Gang& gang, TableView table, const ir::Values& indices,
             std::span<const Lanes> values);
 
   // Does all the branching that loads need. It must dominate them, and the table must not change
@@ -25,6 +35,12 @@ class Selection {
   void find();
   Reg load(uint32_t field) const;
   void store(const Fields& fields, const Reg& mask) const;
+
+  const ir::Layout& layout() const { return table_.layout; }
+  // Where the element is, if all lanes name the same one.
+  std::optional<Reg> sole_element() const;
+  // Tells where each lane's element is.
+  std::function<Reg(const Reg& lane)> places() const;
 
  private:
   struct Index {
@@ -40,15 +56,13 @@ class Selection {
 
   Reg clamped(const Index& index) const;
   Spread spread() const;
-  std::function<Reg(const Reg& lane)> places() const;
   bool may_be_consecutive() const;
   // An i1 that says whether the elements are consecutive, and where the first is if so.
   std::pair<Reg, Reg> consecutive() const;
   Reg lined_up() const;
 
   const Gang& gang_;
-  const Frame& frame_;
-  const ir::Param& param_;
+  TableView table_;
   Reg base_;  // takes account of the indices that all lanes share
   std::vector<Index> varying_;
   std::optional<Reg> lined_up_;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "backend/cpu/emit/atomics.h"
 #include "ir/neighbour.h"
 
 namespace freshet::backend::cpu {
@@ -44,7 +45,10 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
 std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row) {
   column_ = column;
   row_ = row;
-  active_ = gang_.boolean(code_.compare("slt", lane_numbers(active_.form), frame_.active_lanes()));
+  if (kernel_.group_size == 0) {
+    active_ =
+        gang_.boolean(code_.compare("slt", lane_numbers(active_.form), frame_.active_lanes()));
+  }
   emit_block(kernel_.body, active_);
   for (const auto& [slot, written] : written_) store_output(slot, written);
   return regs(kernel_.body.yields);
@@ -80,8 +84,11 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
       case Op::Exit: mask = emit_exit(instr, mask, *loop); break;
       case Op::Scatter: i += emit_scatters(std::span(block.instrs).subspan(i), mask) - 1; break;
       case Op::ArrayStore:
-        arrays_.store(instr.slot, reg(instr.args[0]), reg(instr.args[1]), mask);
+        arrays_.store(instr.slot, values_[instr.args[0].id], reg(instr.args[1]), mask);
         break;
+      case Op::ArrayAtomic:
+      case Op::ScatterAtomic: emit_update(instr, mask); break;
+      case Op::Fence: code_.fence("acq_rel"); break;
       case Op::Write:
         written_[instr.slot].resize(kernel_.params[instr.slot].layout.fields.size());
         written_[instr.slot][instr.field] = instr.args[0];
@@ -198,8 +205,20 @@ size_t Vectorizer::emit_scatters(std::span<const ir::Instr> instrs, const Reg& m
     fields[instr.field] = reg(instr.args[0]);
     count++;
   }
-  Selection(gang_, frame_, kernel_.params[slot], indices, lanes_of(indices)).store(fields, mask);
+  select(slot, indices).store(fields, mask);
   return count;
+}
+
+void Vectorizer::emit_update(const ir::Instr& instr, const Reg& mask) {
+  const bool is_shared = instr.op == Op::ArrayAtomic;
+  const uint32_t count = ir::value_count(static_cast<ir::Atomic>(instr.bits));
+  const auto values = instr.args.begin() + (is_shared ? 1 : 0);
+  const Selection selection = is_shared ? arrays_.select(instr.slot, values_[instr.args[0].id])
+                                        : select(instr.slot, {values + count, instr.args.end()});
+  const std::optional<Reg> old =
+      emit_atomic(gang_, instr, selection, regs({values, values + count}), mask,
+                  is_shared ? Rivals::None : Rivals::OtherThreads);
+  if (old) values_[instr.result().id] = {{*old}};
 }
 
 Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
@@ -224,15 +243,20 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
       return {{load_field(gang_, param().layout, instr.field, stream_elements(instr.slot))}};
     case Op::Neighbour: return {{load_neighbour(instr)}};
     case Op::ScatterRead: {
-      Selection selection(gang_, frame_, param(), instr.args, lanes_of(instr.args));
+      Selection selection = select(instr.slot, instr.args);
       selection.find();
       return {{selection.load(instr.field)}};
     }
-    case Op::ArrayLoad: return {{arrays_.load(instr.slot, reg(instr.args[0]))}};
+    case Op::ArrayLoad: return {{arrays_.load(instr.slot, values_[instr.args[0].id])}};
+    case Op::ThreadId: return {{lane_numbers(active_.form)}, Ramp{int_constant(0)}, true};
     default:
       throw std::logic_error(fmt::format("kernel '{}' is not one instance: it uses {}",
                                          kernel_.name, ir::info(instr.op).name));
   }
+}
+
+Selection Vectorizer::select(uint32_t slot, const ir::Values& indices) const {
+  return {gang_, table_view(frame_, kernel_.params[slot]), indices, lanes_of(indices)};
 }
 
 Lanes Vectorizer::emit_position(uint32_t axis) const {
@@ -264,8 +288,7 @@ void Vectorizer::begin_gather(const ir::Instr& instr) {
     return other.slot == instr.slot && other.indices == instr.args;
   });
   if (known == selections_.end()) {
-    Selection selection(gang_, frame_, kernel_.params[instr.slot], instr.args,
-                        lanes_of(instr.args));
+    Selection selection = select(instr.slot, instr.args);
     selection.find();
     selections_.push_back({instr.slot, instr.args, std::move(selection)});
     known = std::prev(selections_.end());

@@ -1,7 +1,8 @@
 // Turns the code of one instance into the code of a gang.
 //
 // Control flow on which the lanes agree stays as it is. Where they may not, every path runs under
-// a mask of the lanes that take it, and is skipped if that is empty.
+// a mask of the lanes that take it, and is skipped if that is empty. The lanes of a kernel with a
+// group size are that group, and are all active.
 #pragma once
 
 #include <deque>
@@ -47,7 +48,9 @@ class Vectorizer {
   Reg emit_exit(const ir::Instr& instr, const Reg& mask, const OpenLoop& loop);
   // Takes all the leading instructions that scatter to one element, and returns their number.
   size_t emit_scatters(std::span<const ir::Instr> instrs, const Reg& mask);
+  void emit_update(const ir::Instr& instr, const Reg& mask);
   Lanes emit_value(const ir::Instr& instr, const Reg& mask);
+  Selection select(uint32_t slot, const ir::Values& indices) const;
   Lanes emit_position(uint32_t axis) const;
   Reg load_neighbour(const ir::Instr& instr) const;
   void begin_gather(const ir::Instr& instr);

@@ -1,0 +1,122 @@
+#include "backend/cpu/emit/atomics.h"
+
+#include <array>
+
+namespace freshet::backend::cpu {
+namespace {
+
+using ir::Atomic;
+using ir::Op;
+
+// The kinds that fold a value into memory, in the order of ir::Atomic.
+struct Folding {
+  Op op;
+  std::string_view with_sign;  // as atomicrmw spells it
+  std::string_view without_sign = with_sign;
+};
+
+constexpr std::array kFoldings = {Folding{Op::Add, "add"},         Folding{Op::Min, "min", "umin"},
+                                  Folding{Op::Max, "max", "umax"}, Folding{Op::And, "and"},
+                                  Folding{Op::Or, "or"},           Folding{Op::Xor, "xor"}};
+
+class Updater {
+ public:
+  Updater(const Gang& gang, Atomic kind, ir::Type type)
+      : gang_(gang), code_(gang.code), kind_(kind), type_(type) {}
+
+  // Whether the lanes' values may be folded with each other before they are with memory.
+  bool is_associative() const { return kind_ < Atomic::Exchange && !ir::is_float(type_); }
+
+  Reg fold_lanes(const Reg& values, const Reg& mask) const {
+    Reg rest = code_.select(gang_.truth(mask), values, constant(form_of(type_), identity()));
+    while (rest.form.lanes > 1) {
+      const uint32_t half = rest.form.lanes / 2;
+      const Reg low = code_.slice(rest, 0, half);
+      rest = fold(low, code_.slice(rest, half, half));
+    }
+    return code_.extract(rest, 0);
+  }
+
+  // One lane's update. Returns the old value.
+  Reg update(const Reg& place, const std::vector<Reg>& values, Rivals rivals) const {
+    if (rivals == Rivals::OtherThreads) {
+      return kind_ == Atomic::CompareExchange ? code_.compare_exchange(place, values[0], values[1])
+                                              : code_.atomic(spelling(), place, values[0]);
+    }
+    Reg old = code_.op("freeze", code_.load(form_of(type_), place));
+    if (kind_ == Atomic::CompareExchange) {
+      code_.store(code_.select(code_.compare("eq", old, values[0]), values[1], old), place);
+    } else {
+      code_.store(kind_ == Atomic::Exchange ? values[0] : fold(old, values[0]), place);
+    }
+    return old;
+  }
+
+ private:
+  const Folding& folding() const { return kFoldings[static_cast<size_t>(kind_)]; }
+
+  std::string_view spelling() const {
+    if (kind_ == Atomic::Exchange) return "xchg";
+    if (ir::is_float(type_)) return "fadd";
+    return ir::is_signed(type_) ? folding().with_sign : folding().without_sign;
+  }
+
+  Reg fold(const Reg& a, const Reg& b) const {
+    const ir::Value typed{.type = type_};
+    const ir::Instr instr{.op = folding().op, .args = {typed, typed}, .results = {typed}};
+    return emit_arithmetic(gang_, instr, {{{a}, {b}}});
+  }
+
+  uint64_t identity() const {
+    const uint64_t least = ir::is_signed(type_) ? uint64_t{1} << (8 * ir::size_of(type_) - 1) : 0;
+    if (kind_ == Atomic::Min) return ~least;
+    if (kind_ == Atomic::Max) return least;
+    return kind_ == Atomic::And ? ~uint64_t{0} : 0;
+  }
+
+  const Gang& gang_;
+  Assembler& code_;
+  Atomic kind_;
+  ir::Type type_;
+};
+
+}  // namespace
+
+std::optional<Reg> emit_atomic(const Gang& gang, const ir::Instr& instr, const Selection& selection,
+                               const std::vector<Reg>& values, const Reg& mask, Rivals rivals) {
+  Assembler& code = gang.code;
+  const ir::Type type = selection.layout().fields[instr.field].type;
+  const uint32_t offset = selection.layout().fields[instr.field].offset;
+  const Form form = form_of(type);
+  const Updater updater(gang, static_cast<Atomic>(instr.bits), type);
+  const Gang::Spilled olds = gang.spill(constant(form, 0));
+  const auto update_each = [&](const std::function<Reg(const Reg&)>& place_of, Rivals others) {
+    std::vector<Gang::Spilled> spilled;
+    for (const Reg& value : values) spilled.push_back(gang.spill(value));
+    gang.for_each_active_lane(mask, [&](const Reg& lane) {
+      std::vector<Reg> own;
+      for (const Gang::Spilled& value : spilled) own.push_back(gang.lane_of(value, lane));
+      const Reg old = updater.update(place_of(lane), own, others);
+      if (!instr.results.empty()) code.store(old, gang.place_of(olds, lane));
+    });
+  };
+
+  if (const std::optional<Reg> element = selection.sole_element();
+      element && updater.is_associative()) {
+    // A counter that all lanes share is updated once. They find their old values on a copy.
+    code.when(gang.any(mask), [&] {
+      const Reg total = updater.fold_lanes(values[0], mask);
+      const Reg old = updater.update(code.advance(*element, offset), {total}, rivals);
+      if (instr.results.empty()) return;
+      const Variable copy = code.variable(old);
+      update_each([&](const Reg&) { return copy.place; }, Rivals::None);
+    });
+  } else {
+    const auto element_of = selection.places();
+    update_each([&](const Reg& lane) { return code.advance(element_of(lane), offset); }, rivals);
+  }
+  if (instr.results.empty()) return std::nullopt;
+  return code.load(form.with_lanes(gang.lanes), olds.place);
+}
+
+}  // namespace freshet::backend::cpu

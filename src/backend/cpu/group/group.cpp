@@ -1,0 +1,54 @@
+#include "backend/cpu/group/group.h"
+
+#include <cstring>
+
+#include "backend/cpu/group/exchanges.h"
+#include "backend/cpu/group/regions.h"
+
+namespace freshet::backend::cpu {
+namespace {
+
+constexpr uint64_t kAligned = 1;
+
+// Tiles are rarely narrower than this, so most turns stay in one row of theirs.
+constexpr uint32_t kMaxGroupLanes = 16;
+
+uint32_t lanes_for(const InstructionSet& instructions) {
+  return std::min(2 * instructions.vector_bytes / 4, kMaxGroupLanes);
+}
+
+}  // namespace
+
+plan::Variant group_variant(const ir::Kernel& kernel, const plan::Shape& space,
+                            const InstructionSet& instructions) {
+  uint32_t rank = ir::kMaxRank;
+  while (rank > 1 && space.extents[rank - 1] == 1) rank--;
+  const bool is_aligned = (kernel.group_size | space.extents[0]) % lanes_for(instructions) == 0;
+  return {.rank = rank, .strategy = is_aligned ? kAligned : 0};
+}
+
+ir::Kernel gang_kernel(const ir::Kernel& kernel, const plan::Variant& variant,
+                       const InstructionSet& instructions) {
+  return split_at_barriers(exchange_through_memory(kernel, variant.rank),
+                           {lanes_for(instructions), variant.rank, variant.strategy == kAligned});
+}
+
+void run_groups(const ir::Kernel& kernel, const Executable& executable, const plan::Step& step,
+                const Team& team, uint64_t work) {
+  const uint64_t instances = step.space.count();
+  const uint64_t size = kernel.group_size;
+  const uint64_t place_offset = divide_up(kernel.scalar_bytes, 8) * 8;
+  team.share(divide_up(instances, size), work, [&](Runner& runner, uint64_t first, uint64_t count) {
+    std::byte* scalars = runner.scalars.reserve(place_offset + sizeof(GroupPlace));
+    std::copy_n(step.scalars, kernel.scalar_bytes, scalars);
+    runner.bind(executable, step);
+    for (uint64_t group = first; group < first + count; group++) {
+      const GroupPlace place{position_of(group * size, step.space.extents),
+                             static_cast<uint32_t>(std::min(size, instances - group * size))};
+      std::memcpy(scalars + place_offset, &place, sizeof place);
+      runner.run_gang(scalars);
+    }
+  });
+}
+
+}  // namespace freshet::backend::cpu
