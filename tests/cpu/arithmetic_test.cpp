@@ -133,7 +133,7 @@ TEST_F(Library, IsAccurateAndTheSameForUniformsAndConstants) {
   for (const Type type : {Type::F32, Type::F64}) {
     Sheet sheet(type);
     std::vector<std::string> names;
-    for (auto op = Op::Exp; op <= Op::Tanh; op = static_cast<Op>(static_cast<int>(op) + 1)) {
+    for (auto op = Op::Exp; op <= Op::Expm1; op = static_cast<Op>(static_cast<int>(op) + 1)) {
       const size_t arity = ir::info(op).arity;
       names.emplace_back(ir::info(op).name);
       sheet.add(op, "a", ir::Values(arity, sheet.a));
