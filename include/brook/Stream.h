@@ -111,6 +111,8 @@ class stream {
 
   // For generated code.
   detail::View* view() const { return view_; }
+  // Takes over the caller's reference.
+  static stream adopt(detail::View* view) { return stream(view); }
 
  protected:
   stream(size_t element_bytes, detail::Component component, const detail::Point& extents)

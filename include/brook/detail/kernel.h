@@ -47,6 +47,8 @@ class KernelObject {
  public:
   constexpr explicit KernelObject(Kernel* kernel) : kernel_(kernel) {}
 
+  Kernel& declaration() const { return *kernel_; }
+
  protected:
   template <class... Values>
   void call(const Values&... values) const {
