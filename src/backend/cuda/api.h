@@ -27,6 +27,7 @@
   X(cuEventRecord)                               \
   X(cuEventSynchronize)                          \
   X(cuFuncGetAttribute)                          \
+  X(cuFuncSetAttribute)                          \
   X(cuGetErrorString)                            \
   X(cuInit)                                      \
   X(cuLaunchKernel)                              \

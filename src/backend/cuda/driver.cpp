@@ -29,6 +29,7 @@ Limits limits_of(CUdevice device) {
                        ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
   limits.shuffle_width = ask(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
   limits.shared_bytes = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+  limits.shared_bytes_on_request = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   limits.parameter_bytes = 4096;
   limits.cache_bytes = ask(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   limits.max_allocation = memory_bytes(device);
@@ -45,18 +46,24 @@ Limits limits_of(CUdevice device) {
 
 class Function final : public gpu::Function {
  public:
-  Function(SharedContext context, Queue& queue, const std::string& code, const std::string& entry,
+  Function(SharedContext context, Queue& queue, const std::string& code, const gpu::Source& source,
            uint32_t compute_units)
       : context_(std::move(context)),
         queue_(queue),
-        launching_("launch " + entry),
-        compute_units_(compute_units) {
+        launching_("launch " + source.entry),
+        compute_units_(compute_units),
+        shared_bytes_(source.requested_shared_bytes) {
     const Context::Scope scope(*context_);
-    const std::string loading = "load " + entry;
+    const std::string loading = "load " + source.entry;
     CUmodule module = nullptr;
     check(api().cuModuleLoadData(&module, code.c_str()), loading);
     module_ = Owned<CUmodule>(module, {context_, api().cuModuleUnload});
-    check(api().cuModuleGetFunction(&function_, module, entry.c_str()), loading);
+    check(api().cuModuleGetFunction(&function_, module, source.entry.c_str()), loading);
+    if (shared_bytes_ > 0) {
+      check(api().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                     static_cast<int>(shared_bytes_)),
+            loading);
+    }
     check(api().cuFuncGetAttribute(&max_group_size_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
                                    function_),
           loading);
@@ -67,8 +74,8 @@ class Function final : public gpu::Function {
   uint32_t resident_groups(uint32_t group_size) const override {
     const Context::Scope scope(*context_);
     int groups = 0;
-    check(api().cuOccupancyMaxActiveBlocksPerMultiprocessor(&groups, function_,
-                                                            static_cast<int>(group_size), 0),
+    check(api().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+              &groups, function_, static_cast<int>(group_size), shared_bytes_),
           "describe a kernel");
     return groups;
   }
@@ -84,7 +91,7 @@ class Function final : public gpu::Function {
     const uint64_t threads = uint64_t{x} * y * z * dispatch.group_size;
     const bool fills_device = threads >= uint64_t{compute_units_} * kThreadsToFillAUnit;
     const Context::Scope scope(*context_);
-    check(api().cuLaunchKernel(function_, x, y, z, dispatch.group_size, 1, 1, 0,
+    check(api().cuLaunchKernel(function_, x, y, z, dispatch.group_size, 1, 1, shared_bytes_,
                                queue_.next_launch(dispatch.order, fills_device), arguments_.data(),
                                nullptr),
           launching_);
@@ -97,6 +104,7 @@ class Function final : public gpu::Function {
   Queue& queue_;
   std::string launching_;
   uint32_t compute_units_;
+  uint32_t shared_bytes_;
   Owned<CUmodule> module_;
   CUfunction function_ = nullptr;
   int max_group_size_ = 0;
@@ -126,7 +134,7 @@ class Driver final : public gpu::Driver {
         cache::obtain(compiler_->toolchain(source, architecture_), source.text, effort,
                       [&] { return compiler_->compile(source, architecture_); });
     if (!code) return nullptr;
-    return std::make_unique<Function>(context_, queue_, *code, source.entry, limits_.compute_units);
+    return std::make_unique<Function>(context_, queue_, *code, source, limits_.compute_units);
   }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) override {

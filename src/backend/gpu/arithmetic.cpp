@@ -81,6 +81,24 @@ std::string spell_call(const Dialect& dialect, const ir::Instr& instr, ir::Float
                      is_single ? dialect.f32_suffix : "", fmt::join(args, ", "));
 }
 
+// Narrow operands are counted in a word, past whose leading zeros they lie.
+std::string spell_bit_count(const Dialect& dialect, Op op, ir::Value value) {
+  const uint32_t bytes = size_of(value.type);
+  const std::string text = fmt::format(
+      "{}(({})({}){})", (op == Op::Clz ? dialect.clz : dialect.popcount)[bytes == 8 ? 1 : 0],
+      bytes == 8 ? "u64" : "u32", name_of(bits_type(value.type)), spell(value));
+  return op == Op::Clz && bytes < 4 ? fmt::format("{} - {}", text, 32 - 8 * bytes) : text;
+}
+
+std::string spell_mul_hi(const Dialect& dialect, Type type, const std::string& a,
+                         const std::string& b) {
+  if (size_of(type) == 8) {
+    return fmt::format("{}({}, {})", dialect.wide_mul_hi[is_signed(type) ? 1 : 0], a, b);
+  }
+  return fmt::format("({0}){1} * ({0}){2} >> {3}", is_signed(type) ? "i64" : "u64", a, b,
+                     8 * size_of(type));
+}
+
 }  // namespace
 
 Type bits_type(Type type) {
@@ -125,6 +143,9 @@ std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir:
     case Op::Select: return fmt::format("{} ? {} : {}", a, spell(instr.args[1]), b);
     case Op::Convert: return spell_conversion(dialect, result, instr.args[0]);
     case Op::Bitcast: return spell_bitcast(dialect, result, type, a);
+    case Op::Popcount:
+    case Op::Clz: return spell_bit_count(dialect, instr.op, instr.args[0]);
+    case Op::MulHi: return spell_mul_hi(dialect, type, a, b);
     default: break;
   }
   if (instr.op == Op::Not && type == Type::Bool) return "!" + a;

@@ -5,6 +5,7 @@
 #include "backend/gpu/driver.h"
 #include "backend/gpu/programs.h"
 #include "backend/gpu/sweeps.h"
+#include "plan/grid/group.h"
 #include "plan/grid/reuse/choice.h"
 #include "plan/grid/strategy.h"
 
@@ -31,7 +32,12 @@ class Profiles {
       sweep_at_ = std::max(sweep_at_, 2 * entries_.size());
     }
     Entry& entry = entries_[kernel.get()];
-    if (entry.kernel.expired()) entry = {kernel, grid::profile_of(*kernel), {*kernel, limits}};
+    if (!entry.kernel.expired()) return entry;
+    if (kernel->group_size != 0) {
+      entry = {kernel, grid::profile_of(grid::unroll_for_groups(*kernel, limits))};
+    } else {
+      entry = {kernel, grid::profile_of(*kernel), {*kernel, limits}};
+    }
     return entry;
   }
 
@@ -77,6 +83,9 @@ class GpuDevice final : public Device {
     if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
     const grid::Limits& limits = driver_->limits();
     const Profiles::Entry& known = profiles_.of(kernel, limits);
+    if (launch.kind == plan::LaunchKind::Group) {
+      return grid::choose_group(*kernel, known.profile, steps.front());
+    }
     const plan::Variant plain = grid::choose_map(*kernel, known.profile, steps.front(), limits);
     return known.blockings.improve(plain, steps.front(), limits);
   }

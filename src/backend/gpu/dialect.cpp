@@ -15,9 +15,14 @@ constexpr Dialect kCuda = {
     .group_id = "blockIdx.{0}",
     .group_count = "gridDim.{0}",
     .vector = "uint{0}{{{1}}}",
-    .atomic_add = "atomicAdd({0}, {1})",
     .barrier = "__syncthreads();",
     .fence = "__threadfence();",
+    .atomic_prefix = {"atomic", "atomic"},
+    .atomics = {"Add", "Min", "Max", "And", "Or", "Xor", "Exch", "CAS"},
+    .adds_floats = true,
+    .popcount = {"__popc", "__popcll"},
+    .clz = {"__clz", "__clzll"},
+    .wide_mul_hi = {"__umul64hi", "__mul64hi"},
     .f32_of_bits = "__uint_as_float({0})",
     .bits_of_f32 = "__float_as_uint({0})",
     .f64_of_bits = "__longlong_as_double({0})",
@@ -25,32 +30,43 @@ constexpr Dialect kCuda = {
     .f32_suffix = "f",
     .f32_to_word = "__float2{0}_rz({1})",
     .orders_zeros = true,
+    .is_nvidia = true,
 };
 
 constexpr Dialect kOpenCl = {
     .prelude = "#pragma OPENCL FP_CONTRACT OFF\ntypedef long i64;\ntypedef ulong u64;\n",
     .doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .wide_atomics =
+        "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
+        "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n",
     .entry = "__kernel __attribute__((reqd_work_group_size({0}, 1, 1))) void {1}",
     .global = "__global ",
     .constant_buffer = "__constant ",
     .uniform_table = "__constant ",
     .varying_table = "__constant ",
     .shared = "__local ",
+    .shared_pointer = "__local ",
     .restrict = " restrict",
     .passes_offsets = true,
     .thread_id = "(u32)get_local_id(0)",
     .group_id = "(u32)get_group_id({1})",
     .group_count = "(u32)get_num_groups({1})",
     .vector = "(uint{0})({1})",
-    .atomic_add = "atomic_add({0}, {1})",
     .barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
-    .fence = "mem_fence(CLK_GLOBAL_MEM_FENCE);",
+    .fence = "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+    .atomic_prefix = {"atomic_", "atom_"},
+    .atomics = {"add", "min", "max", "and", "or", "xor", "xchg", "cmpxchg"},
+    .adds_floats = false,
+    .popcount = {"popcount", "popcount"},
+    .clz = {"clz", "clz"},
+    .wide_mul_hi = {"mul_hi", "mul_hi"},
     .f32_of_bits = "as_float({0})",
     .bits_of_f32 = "as_uint({0})",
     .f64_of_bits = "as_double({0})",
     .bits_of_f64 = "as_ulong({0})",
     .fast_prefix = "native_",
     .orders_zeros = false,
+    .is_nvidia = false,
 };
 
 }  // namespace
@@ -62,6 +78,7 @@ Dialect dialect_of(Language language, const plan::grid::Limits& limits) {
     // OpenCL's own fence promises nothing beyond the group.
     dialect.fence = R"(asm volatile("membar.gl;" ::: "memory");)";
     dialect.orders_zeros = true;
+    dialect.is_nvidia = true;
   }
   return dialect;
 }

@@ -1,6 +1,7 @@
 // All that CUDA C++ and OpenCL C spell differently. Patterns take their operands as {0}, {1}...
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "backend/gpu/driver.h"
@@ -8,9 +9,10 @@
 namespace freshet::backend::gpu {
 
 struct Dialect {
-  std::string_view prelude;  // defines the types that the languages name differently
-  std::string_view doubles;  // enables them
-  std::string_view entry;    // (group size, name, resident groups)
+  std::string_view prelude;       // defines the types that the languages name differently
+  std::string_view doubles;       // enables them
+  std::string_view wide_atomics;  // likewise
+  std::string_view entry;         // (group size, name, resident groups)
 
   // Address spaces.
   std::string_view global;
@@ -18,6 +20,7 @@ struct Dialect {
   std::string_view uniform_table;
   std::string_view varying_table;
   std::string_view shared;
+  std::string_view shared_pointer;
   std::string_view restrict;
   bool passes_offsets;  // a buffer is a pointer and an offset
 
@@ -25,9 +28,16 @@ struct Dialect {
   std::string_view group_id;     // (axis letter, axis number)
   std::string_view group_count;  // likewise
   std::string_view vector;       // (length, words)
-  std::string_view atomic_add;   // (pointer, value)
   std::string_view barrier;
   std::string_view fence;
+
+  // Pairs are for 32 bits and for 64.
+  std::array<std::string_view, 2> atomic_prefix;
+  std::array<std::string_view, 8> atomics;  // by ir::Atomic
+  bool adds_floats;                         // atomically
+  std::array<std::string_view, 2> popcount;
+  std::array<std::string_view, 2> clz;
+  std::array<std::string_view, 2> wide_mul_hi;  // unsigned and signed
 
   std::string_view f32_of_bits;
   std::string_view bits_of_f32;
@@ -37,6 +47,7 @@ struct Dialect {
   std::string_view fast_prefix;  // of its approximation, unless a compiler flag brings that
   std::string_view f32_to_word;  // ("int" or "uint", value), saturating; may be empty
   bool orders_zeros;             // fmin and fmax put -0 before +0
+  bool is_nvidia;                // takes inline PTX, and its fence reaches the whole device
 };
 
 Dialect dialect_of(Language language, const plan::grid::Limits& limits);

@@ -21,6 +21,7 @@ struct Source {
   std::string text;
   std::string entry;
   bool fast_math = false;
+  uint32_t requested_shared_bytes = 0;  // that each launch must supply; only in CUDA
 };
 
 struct Dispatch {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "backend/gpu/arithmetic.h"
+#include "backend/gpu/atomics.h"
 #include "ir/uniformity.h"
 
 namespace freshet::backend::gpu {
@@ -22,53 +23,74 @@ using plan::grid::Binding;
 constexpr std::string_view kEntry = "freshet_kernel";
 constexpr std::string_view kComponents = "xyzw";
 
-// Memory is accessed as u8, u32 and vectors of u32, which may alias one another, and as m16.
+// Memory is accessed as u8, u32 and vectors of u32, which may alias one another, and as m16 and
+// m64.
 constexpr std::string_view kTypes = R"(typedef signed char i8;
 typedef unsigned char u8;
 typedef short i16;
 typedef unsigned short u16;
 typedef unsigned short __attribute__((may_alias)) m16;
+typedef u64 __attribute__((may_alias)) m64;
 typedef int i32;
 typedef unsigned int u32;
 typedef float f32;
 )";
 
+// Only NVIDIA's devices report a shuffle width.
+constexpr std::string_view kShuffle =
+    R"(asm volatile("shfl.sync.{}.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)";
+constexpr std::string_view kBallot =
+    R"(asm volatile("{{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }}")"
+    R"( : "=r"({}) : "r"((u32){}));)";
+
+constexpr uint32_t kSharedAlignment = 16;
 constexpr uint32_t kUnrollFactor = 8;
 constexpr uint32_t kMaxUnrolledCost = 32;
 
 // How far to unroll a loop, or 0 to leave that to the device's compiler. It would leave a short
 // loop with several exits rolled, and would unroll those that the passes made for ragged ends.
-uint32_t unroll_factor(const ir::Block& body, std::span<const Binding> bindings) {
+uint32_t unroll_factor(const ir::Block& body, const plan::grid::ThreadKernel& threads) {
   uint32_t cost = 0;
   bool is_ours = false;
   ir::walk(body, [&](const Instr& instr) {
     cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
-    is_ours |=
-        instr.op == Op::Shuffle || instr.op == Op::Barrier ||
-        (accesses_buffer(instr.op) && bindings[instr.slot].memory == Binding::Memory::Changing);
+    is_ours |= instr.op == Op::Shuffle || instr.op == Op::Barrier ||
+               (accesses_buffer(instr.op) &&
+                threads.bindings[instr.slot].memory == Binding::Memory::Changing);
   });
-  if (is_ours) return 1;
+  if (is_ours) return threads.has_ragged_loops ? 1 : 0;
   const bool has_several_exits = std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 1;
   return has_several_exits && cost < kMaxUnrolledCost ? kUnrollFactor : 0;
 }
 
+uint64_t padded_bytes_of(const ir::Array& array) {
+  const uint64_t bytes = uint64_t{array.length} * size_of(array.type);
+  return (bytes + kSharedAlignment - 1) / kSharedAlignment * kSharedAlignment;
+}
+
+bool has_fence(const ir::Kernel& kernel) {
+  bool found = false;
+  ir::walk(kernel, [&](const Instr& instr) { found = found || instr.op == Op::Fence; });
+  return found;
+}
+
 class Emitter {
  public:
-  Emitter(const plan::grid::ThreadKernel& threads, const Dialect& dialect)
-      : threads_(threads), code_(threads.code), dialect_(dialect) {}
+  Emitter(const plan::grid::ThreadKernel& threads, const Dialect& dialect, bool requests_shared)
+      : threads_(threads),
+        code_(threads.code),
+        dialect_(dialect),
+        requests_shared_(requests_shared),
+        is_volatile_(!dialect.is_nvidia && has_fence(code_)) {}
 
   std::string run() {
     text_ = fmt::format("{}{}", dialect_.prelude, kTypes);
     if (uses_doubles(code_)) text_ += fmt::format("{}typedef double f64;\n", dialect_.doubles);
+    if (uses_wide_atomics(code_)) text_ += dialect_.wide_atomics;
     const std::vector<Use> uses = array_uses();
     declare_tables(uses);
     open_entry();
-    for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
-      const ir::Array& array = code_.arrays[slot];
-      if (uses[slot] == Use::None || array.space == ir::Space::Constant) continue;
-      line("{}{} a{}[{}];", array.space == ir::Space::Shared ? dialect_.shared : "",
-           array.type == Type::Bool ? "u8" : name_of(array.type), slot, array.length);
-    }
+    declare_arrays(uses);
     statements(code_.body, nullptr);
     close();
     return std::move(text_);
@@ -98,7 +120,7 @@ class Emitter {
     const ir::Uniformity uniformity(code_);
     std::vector<Use> uses(code_.arrays.size());
     ir::walk(code_, [&](const Instr& instr) {
-      if (instr.op != Op::ArrayLoad && instr.op != Op::ArrayStore) return;
+      if (!plan::grid::accesses_array(instr.op)) return;
       const Use use = uniformity.is_uniform(instr.args[0]) ? Use::Uniform : Use::Varying;
       uses[instr.slot] = std::max(uses[instr.slot], use);
     });
@@ -117,9 +139,27 @@ class Emitter {
     }
   }
 
+  void declare_arrays(const std::vector<Use>& uses) {
+    if (requests_shared_) line("extern __shared__ uint4 requested[];");
+    uint64_t taken = 0;
+    for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
+      const ir::Array& array = code_.arrays[slot];
+      if (uses[slot] == Use::None || array.space == ir::Space::Constant) continue;
+      const bool is_shared = array.space == ir::Space::Shared;
+      const std::string_view type = array.type == Type::Bool ? "u8" : name_of(array.type);
+      if (is_shared && requests_shared_) {
+        line("{0}* const a{1} = ({0}*)((u8*)requested + {2});", type, slot, taken);
+        taken += padded_bytes_of(array);
+      } else {
+        line("{}{} a{}[{}];", is_shared ? dialect_.shared : "", type, slot, array.length);
+      }
+    }
+  }
+
   std::string qualifiers(uint32_t buffer) const {
     switch (threads_.bindings[buffer].memory) {
-      case Binding::Memory::Changing: return std::string(dialect_.global);
+      case Binding::Memory::Changing:
+        return fmt::format("{}{}", dialect_.global, is_volatile_ ? "volatile " : "");
       case Binding::Memory::Fixed: return fmt::format("{}const ", dialect_.global);
       default: return fmt::format("{}const ", dialect_.constant_buffer);
     }
@@ -195,8 +235,7 @@ class Emitter {
     for (size_t i = 0; i < body.params.size(); i++) {
       line("{} c{} = {};", name_of(body.params[i].type), body.params[i].id, spell(instr.args[i]));
     }
-    if (const uint32_t factor = unroll_factor(body, threads_.bindings))
-      line("#pragma unroll {}", factor);
+    if (const uint32_t factor = unroll_factor(body, threads_)) line("#pragma unroll {}", factor);
     open("for (;;)");
     for (Value param : body.params) define(param, fmt::format("c{}", param.id));
     statements(body, &instr);
@@ -245,6 +284,17 @@ class Emitter {
     return fmt::format("(a{} + {})[{}]", access.slot, spell(sum->args[0]), addend->bits);
   }
 
+  void spell_atomic_access(const Instr& instr) {
+    const std::string address = instr.op == Op::Atomic
+                                    ? fmt::format("b{} + {}", instr.slot, spell(instr.args[0]))
+                                    : "&" + element(instr);
+    const Instr* value = definitions_[instr.args[1].id];
+    const bool is_zero = value != nullptr && value->op == Op::Const && value->bits == 0;
+    declare(instr.results);
+    for (const std::string& text : spell_atomic(dialect_, instr, address, is_zero))
+      line("{}", text);
+  }
+
   void statement(const Instr& instr) {
     const auto arg = [&](size_t i) { return spell(instr.args[i]); };
     switch (instr.op) {
@@ -253,14 +303,16 @@ class Emitter {
       case Op::ArrayStore: return line("{} = {};", element(instr), arg(1));
       case Op::Barrier: return line("{}", dialect_.barrier);
       case Op::Fence: return line("{}", dialect_.fence);
-      case Op::Shuffle:  // only NVIDIA's devices report a shuffle width
+      case Op::Atomic:
+      case Op::ArrayAtomic: return spell_atomic_access(instr);
+      case Op::Shuffle:
+      case Op::ShuffleFrom:
         declare(instr.results);
-        return line(
-            R"(asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)",
-            spell(instr.result()), arg(0), arg(1));
+        return line(kShuffle, instr.op == Op::Shuffle ? "bfly" : "idx", spell(instr.result()),
+                    arg(0), arg(1));
+      case Op::Ballot: declare(instr.results); return line(kBallot, spell(instr.result()), arg(0));
       default: break;
     }
-    if (instr.results.empty()) return line("{};", expression(instr));
     define(instr.result(), expression(instr));
   }
 
@@ -276,9 +328,6 @@ class Emitter {
       case Op::ThreadId: return std::string(dialect_.thread_id);
       case Op::GroupId: return along_axis(dialect_.group_id);
       case Op::GroupCount: return along_axis(dialect_.group_count);
-      case Op::Atomic:
-        return fmt::format(fmt::runtime(dialect_.atomic_add),
-                           pointer(instr, std::span(instr.args).subspan(1)), spell(instr.args[1]));
       case Op::ArrayLoad: {
         const ir::Array& array = code_.arrays[instr.slot];
         const Type held = array.space == ir::Space::Constant ? bits_type(array.type) : array.type;
@@ -292,6 +341,8 @@ class Emitter {
   const ir::Kernel& code_;
   std::vector<const Instr*> definitions_ = ir::definitions(code_);
   Dialect dialect_;
+  bool requests_shared_;  // the Shared arrays lie in one block that the launch supplies
+  bool is_volatile_;      // so that no cache hides what other groups stored before a fence
   std::string text_;
   uint32_t depth_ = 0;
 };
@@ -306,11 +357,26 @@ bool uses_doubles(const ir::Kernel& kernel) {
   return found;
 }
 
+uint64_t shared_bytes_of(const ir::Kernel& kernel) {
+  std::vector<bool> is_counted(kernel.arrays.size());
+  uint64_t bytes = 0;
+  ir::walk(kernel, [&](const Instr& instr) {
+    if (!plan::grid::accesses_array(instr.op) || is_counted[instr.slot]) return;
+    is_counted[instr.slot] = true;
+    const ir::Array& array = kernel.arrays[instr.slot];
+    if (array.space == ir::Space::Shared) bytes += padded_bytes_of(array);
+  });
+  return bytes;
+}
+
 Source emit(const plan::grid::ThreadKernel& threads, Language language,
             const plan::grid::Limits& limits) {
-  return {.text = Emitter(threads, dialect_of(language, limits)).run(),
+  const uint64_t shared = shared_bytes_of(threads.code);
+  const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
+  return {.text = Emitter(threads, dialect_of(language, limits), requests).run(),
           .entry = std::string(kEntry),
-          .fast_math = threads.code.float_mode == ir::FloatMode::Fast};
+          .fast_math = threads.code.float_mode == ir::FloatMode::Fast,
+          .requested_shared_bytes = requests ? static_cast<uint32_t>(shared) : 0};
 }
 
 }  // namespace freshet::backend::gpu

@@ -12,4 +12,7 @@ Source emit(const plan::grid::ThreadKernel& threads, Language language,
 
 bool uses_doubles(const ir::Kernel& kernel);
 
+// What the Shared arrays that are used take together.
+uint64_t shared_bytes_of(const ir::Kernel& kernel);
+
 }  // namespace freshet::backend::gpu

@@ -1,11 +1,15 @@
 #include "backend/gpu/programs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "backend/gpu/emitter.h"
 #include "backend/gpu/routine.h"
 #include "plan/grid/batch.h"
 #include "plan/grid/fold.h"
+#include "plan/grid/group.h"
 #include "plan/grid/map.h"
 #include "plan/grid/reuse/choice.h"
 #include "plan/grid/reuse/threads.h"
@@ -18,6 +22,7 @@ using grid::Binding;
 using plan::LaunchKind;
 using plan::Step;
 
+// One step of one kernel, with a group size or without.
 class MapProgram final : public Program {
  public:
   MapProgram(Workspace& workspace, std::shared_ptr<const ir::Kernel> kernel,
@@ -52,12 +57,30 @@ class MapProgram final : public Program {
 
  private:
   grid::ThreadKernel main_threads() const {
+    if (kernel_->group_size != 0) return checked_group_threads();
     if (kernel_->reduction) return grid::fold_threads(*kernel_, variant_, LaunchKind::Map, limits_);
     if (blocking_ != nullptr) return blocked_threads(*kernel_, variant_, *blocking_, limits_);
     return grid::map_threads(*kernel_, variant_, LaunchKind::Map, limits_);
   }
 
+  grid::ThreadKernel checked_group_threads() const {
+    const std::string& device = workspace_.driver.name();
+    if (kernel_->group_size > limits_.max_group_size) {
+      throw Error(fmt::format("{} runs groups of at most {}, and this kernel's have {}", device,
+                              limits_.max_group_size, kernel_->group_size));
+    }
+    grid::ThreadKernel threads =
+        grid::group_threads(grid::unroll_for_groups(*kernel_, limits_), variant_, limits_);
+    const uint32_t room = std::max(limits_.shared_bytes, limits_.shared_bytes_on_request);
+    if (const uint64_t needed = shared_bytes_of(threads.code); needed > room) {
+      throw Error(fmt::format("{} has room for {} bytes of shared arrays, and this kernel needs {}",
+                              device, room, needed));
+    }
+    return threads;
+  }
+
   grid::Geometry main_geometry(const Step& step) const {
+    if (kernel_->group_size != 0) return grid::group_geometry(*kernel_, step);
     if (kernel_->reduction) return fold_geometry(*kernel_, step, LaunchKind::Map, limits_);
     if (blocking_ != nullptr) return blocking_->geometry(step.space);
     return map_geometry(step, grid::Strategy::of(variant_), limits_);
@@ -174,7 +197,7 @@ class BatchProgram final : public Program {
 
 std::unique_ptr<Program> build_program(Workspace& workspace, const plan::Launch& launch,
                                        const plan::Variant& variant, Effort effort) {
-  if (launch.kind == LaunchKind::Map) {
+  if (launch.kind != LaunchKind::Batch) {
     auto program = std::make_unique<MapProgram>(workspace, launch.kernels.front(), variant);
     if (!program->load(effort)) return nullptr;
     return program;

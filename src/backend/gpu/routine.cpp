@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/gpu/atomics.h"
 #include "backend/gpu/emitter.h"
 #include "plan/grid/batch.h"
 
@@ -31,6 +32,9 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadK
   const grid::Limits& limits = driver.limits();
   if (!limits.has_doubles && uses_doubles(threads.code)) {
     throw Error(fmt::format("{} has no double precision", driver.name()));
+  }
+  if (!limits.has_64bit_atomics && uses_wide_atomics(threads.code)) {
+    throw Error(fmt::format("{} has no 64-bit atomics", driver.name()));
   }
   const uint64_t room = limits.private_bytes / threads.group_size;
   if (const uint64_t needed = private_bytes_of(threads.code); room != 0 && needed > room) {

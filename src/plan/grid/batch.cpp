@@ -47,14 +47,14 @@ class Inliner : public ir::Rewriter {
  private:
   Values rewrite(const ir::Instr& instr) override {
     if (instr.op == Op::Scalar) return {arguments_[instr.field]};
-    if (instr.op == Op::ArrayLoad || instr.op == Op::ArrayStore)
-      return copy(instr, arrays_[instr.slot]);
+    if (accesses_array(instr.op)) return copy(instr, arrays_[instr.slot]);
     if (!accesses_buffer(instr.op)) return copy(instr, instr.slot);
     const Base& base = bases_[instr.slot];
     Values args = mapped(instr.args);
     args[0] = builder().add(base.address, args[0]);
-    return builder().emit({.op = instr.op, .slot = base.buffer, .args = std::move(args)},
-                          ir::types_of(instr.results));
+    return builder().emit(
+        {.op = instr.op, .slot = base.buffer, .bits = instr.bits, .args = std::move(args)},
+        ir::types_of(instr.results));
   }
 
   Values arguments_;
@@ -155,7 +155,9 @@ ThreadKernel with_arguments_in_memory(const ThreadKernel& threads) {
   for (const Binding& binding : threads.bindings)
     bases.push_back({assembler.buffer(binding), start});
   Inliner(threads.code, assembler, arguments, std::move(bases)).copy_block(threads.code.body);
-  return assembler.finish();
+  ThreadKernel spilled = assembler.finish();
+  spilled.has_ragged_loops = threads.has_ragged_loops;
+  return spilled;
 }
 
 }  // namespace freshet::plan::grid

@@ -14,7 +14,38 @@ using ir::Values;
 
 constexpr uint32_t kMaxWordsAtOnce = 8;
 
+// Runs `read` while the array that it is given holds each thread's word.
+Value with_posted(Assembler& assembler, Value word, const std::function<Value(uint32_t)>& read) {
+  const uint32_t array = assembler.shared_words(assembler.group_size());
+  assembler.array_store(array, assembler.thread(Type::I32), word);
+  assembler.emit({.op = Op::Barrier});
+  const Value result = read(array);
+  assembler.emit({.op = Op::Barrier});
+  return result;
+}
+
 }  // namespace
+
+Value fetch_by_memory(Assembler& assembler, Value word, Value thread) {
+  return with_posted(assembler, word, [&](uint32_t array) {
+    return assembler.array_load(array, assembler.convert(Type::I32, thread));
+  });
+}
+
+Value ballot_by_memory(Assembler& assembler, Value condition, Value start, Value end) {
+  const Value bit = assembler.apply(
+      Op::Shl, {assembler.convert(Type::U32, condition), assembler.thread(Type::U32)});
+  return with_posted(assembler, bit, [&](uint32_t array) {
+    const auto step = [&](const Values& carried) {
+      const Value thread = carried[0];
+      assembler.exit(assembler.apply(Op::Le, {end, thread}), {carried[1]});
+      const Value theirs = assembler.array_load(array, assembler.convert(Type::I32, thread));
+      return Values{assembler.with(Op::Add, thread, 1),
+                    assembler.apply(Op::Or, {carried[1], theirs})};
+    };
+    return assembler.loop({start, assembler.integer(Type::U32, 0)}, step).front();
+  });
+}
 
 Values exchange_by_shuffle(Assembler& assembler, const Values& values, Value mask) {
   Values words = to_words(assembler, values);

@@ -6,6 +6,15 @@
 
 namespace freshet::plan::grid {
 
+inline constexpr uint32_t kWarpSize = 32;
+
+// The U32 `word` of the thread with this id.
+ir::Value fetch_by_memory(Assembler& assembler, ir::Value word, ir::Value thread);
+
+// A bit for each thread of one warp, from `start` up to `end`, in which the condition holds.
+ir::Value ballot_by_memory(Assembler& assembler, ir::Value condition, ir::Value start,
+                           ir::Value end);
+
 // Each returns the values of the thread whose id is ours xor `mask`, a U32.
 
 // Needs a mask below the device's shuffle width.

@@ -11,7 +11,8 @@ using Kind = Quantity::Kind;
 
 Frame::Frame(const ir::Kernel& source, const Variant& variant, LaunchKind kind,
              const Limits& limits)
-    : Assembler(source.float_mode, group_size_of(kind, limits)),
+    : Assembler(source.float_mode,
+                kind == LaunchKind::Group ? source.group_size : group_size_of(kind, limits)),
       source_(source),
       variant_(variant),
       kind_(kind),

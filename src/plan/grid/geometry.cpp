@@ -63,6 +63,10 @@ Geometry map_geometry(const Step& step, const Strategy& strategy, const Limits& 
           .lane_bits = bits_of(lanes)};
 }
 
+Geometry group_geometry(const ir::Kernel& kernel, const Step& step) {
+  return {.groups = divide_up(step.space.count(), kernel.group_size)};
+}
+
 uint32_t fold_run_length(const ir::Layout& reduced) {
   uint32_t length = whole_run_length(reduced);
   while (length > 1 && length * reduced.size > kMaxRunBytes) length /= 2;

@@ -37,6 +37,8 @@ uint32_t group_size_of(LaunchKind kind, const Limits& limits);
 
 Geometry map_geometry(const Step& step, const Strategy& strategy, const Limits& limits);
 
+Geometry group_geometry(const ir::Kernel& kernel, const Step& step);
+
 // The order of a fold follows from `lane_bits`, `part_length` and `fold_run_length`, which depend
 // on nothing but the two shapes, the reduced type and the device.
 Geometry fold_geometry(const ir::Kernel& kernel, const Step& step, LaunchKind kind,

@@ -2,12 +2,11 @@
 // the Expander makes for several instances at once.
 #pragma once
 
-#include <unordered_map>
-
 #include "ir/rewriter.h"
 #include "ir/uniformity.h"
 #include "plan/grid/frame.h"
 #include "plan/grid/ranges.h"
+#include "plan/grid/spans.h"
 #include "plan/grid/updates.h"
 
 namespace freshet::plan::grid {
@@ -20,9 +19,7 @@ struct Analysis {
   Updates updates;
   ir::Uniformity uniformity;
   std::vector<const ir::Instr*> definitions;
-  // Gathers or scatters of fields of one element, under the one that makes the access for them
-  // all: the first gather or the last scatter.
-  std::unordered_map<const ir::Instr*, std::vector<const ir::Instr*>> accesses;
+  Spans spans;
 };
 
 class Instance : public ir::Rewriter {
@@ -42,9 +39,16 @@ class Instance : public ir::Rewriter {
   Run indexed_element(const ir::Instr& instr);
 
  private:
-  ir::Value gather(const ir::Instr& instr);
-  void scatter(const ir::Instr& instr);
-  ir::Value clamped(ir::Value index, uint32_t param, uint32_t axis);
+  using Members = std::span<const Span::Member>;
+
+  void access(const Span& span);
+  ir::Values access_clamped(Members members);
+  ir::Values access_in_bounds(const Span& span, ir::Value lowest);
+  ir::Values access_run(const Run& run, uint32_t offset, Members members);
+  ir::Values change_atomically(const ir::Instr& instr);
+  ir::Value extreme(const ir::Instr& instr);
+  Run element_in_row(const ir::Instr& instr, ir::Value x);
+  ir::Value clamped(const ir::Instr& instr, uint32_t axis, ir::Value value);
   ir::Value divide(const ir::Instr& instr);
   ir::Value call_library(const ir::Instr& instr);
 

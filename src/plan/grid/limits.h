@@ -12,7 +12,8 @@ struct Limits {
   std::array<uint32_t, 3> max_groups = {1, 1, 1};
   // Threads that can exchange registers directly; 0 if they must go through shared memory.
   uint32_t shuffle_width = 0;
-  uint32_t shared_bytes = 0;     // for one group
+  uint32_t shared_bytes = 0;             // for one group
+  uint32_t shared_bytes_on_request = 0;  // if a kernel can ask for more than that
   uint64_t private_bytes = 0;    // for the local arrays of one group; 0 if the driver checks
   uint32_t parameter_bytes = 0;  // for one kernel
   uint64_t constant_bytes = 0;   // the largest buffer that can be bound as constant memory

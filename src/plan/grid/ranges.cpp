@@ -1,6 +1,7 @@
 #include "plan/grid/ranges.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/evaluate.h"
 
@@ -76,6 +77,10 @@ Range combined(Op op, Type type, const Range& a, const Range& b) {
       if (a.low >= 0 && b.low >= 0) return {0, std::min(a.high, b.high), lower_of(a, b)};
       if (a.low < 0 && b.low < 0) return {};
       return a.low >= 0 ? Range{0, a.high, a.ceiling} : Range{0, b.high, b.ceiling};
+    case Op::Or:
+    case Op::Xor:
+      if (a.low < 0 || b.low < 0) return {};
+      return {0, (int64_t{1} << std::bit_width(static_cast<uint64_t>(a.high | b.high))) - 1};
     case Op::Shl: return is_plain_shift ? Range{a.low << b.low, a.high << b.high} : Range{};
     case Op::Shr: return is_plain_shift ? Range{0, a.high >> b.low, a.ceiling} : Range{};
     case Op::Div:
@@ -92,12 +97,16 @@ Range combined(Op op, Type type, const Range& a, const Range& b) {
 
 std::span<const ir::Value> indices_of(const Instr& instr) {
   if (instr.op == Op::Scatter) return std::span(instr.args).subspan(1);
+  if (instr.op == Op::ScatterAtomic) {
+    return std::span(instr.args).subspan(value_count(static_cast<ir::Atomic>(instr.bits)));
+  }
   if (instr.op == Op::Gather || instr.op == Op::ScatterRead) return instr.args;
   return {};
 }
 
 Ranges::Ranges(const ir::Kernel& kernel, bool extents_are_narrow)
     : extents_are_narrow_(extents_are_narrow),
+      group_size_(kernel.group_size),
       definitions_(ir::definitions(kernel)),
       ranges_(kernel.value_count) {
   visit(kernel.body);
@@ -176,6 +185,9 @@ Range Ranges::of_result(const Instr& instr) const {
     case Op::InputPosition: return within(kSpace, 0);
     case Op::SpaceExtent: return within(kSpace, 1);
     case Op::Extent: return within(instr.slot, 1);
+    case Op::ThreadId: return group_size_ != 0 ? Range{0, group_size_ - 1} : Range{};
+    case Op::Popcount:
+    case Op::Clz: return {0, 8 * int64_t{size_of(type)}};
     case Op::Convert: return is_tracked(instr.args[0].type) ? arg(0) : Range{};
     case Op::Select: return either(arg(1), arg(2));
     default: break;

@@ -50,11 +50,12 @@ class Ranges {
   Range of_result(const ir::Instr& instr) const;
 
   bool extents_are_narrow_;
+  uint32_t group_size_;
   std::vector<const ir::Instr*> definitions_;
   std::vector<Range> ranges_;
 };
 
-// The subscripts of a Gather, Scatter or ScatterRead; none for anything else.
+// The subscripts of an access to a Gather or Scatter parameter; none for anything else.
 std::span<const ir::Value> indices_of(const ir::Instr& instr);
 
 }  // namespace freshet::plan::grid

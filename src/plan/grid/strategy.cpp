@@ -124,6 +124,20 @@ Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step&
           .strategy = strategy.bits()};
 }
 
+Variant choose_group(const ir::Kernel& kernel, const Profile& profile, const Step& step) {
+  const Variant facts = facts_of(kernel, step);
+  const bool narrow = facts.narrow && leaves_headroom(kernel, step);
+  const Strategy strategy{.covered = narrow && meets_bounds(profile, step),
+                          .ragged = step.space.count() % kernel.group_size != 0};
+  return {.rank = facts.contiguous && !profile.uses_position ? 1 : rounded_rank(facts.rank),
+          .contiguous = facts.contiguous,
+          .aligned = facts.aligned,
+          .rows_aligned = facts.rows_aligned,
+          .narrow = narrow,
+          .congruent = narrow ? facts.congruent & profile.indexed_in_space : 0,
+          .strategy = strategy.bits()};
+}
+
 Variant choose_batch(Steps steps) {
   uint32_t rank = 1;
   for (const Step& step : steps) {

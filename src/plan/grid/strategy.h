@@ -25,7 +25,7 @@ struct Strategy {
   bool tables = false;    // the profile's tables are in constant memory
   bool split = false;     // several groups share each of a reduction's blocks
   uint8_t blocking = 0;   // if not 0, the tiling and instances are those of reuse/choice.h
-  uint8_t spare = 0;
+  bool ragged = false;    // the last of the kernel's own groups is short
 
   static Strategy of(const Variant& variant) { return std::bit_cast<Strategy>(variant.strategy); }
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
@@ -41,6 +41,8 @@ bool leaves_headroom(const ir::Kernel& kernel, const Step& step);
 // The variant for a Map launch, with only the facts that change its code.
 Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step& step,
                    const Limits& limits);
+
+Variant choose_group(const ir::Kernel& kernel, const Profile& profile, const Step& step);
 
 Variant choose_batch(Steps steps);
 

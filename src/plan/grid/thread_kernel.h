@@ -8,6 +8,10 @@
 
 namespace freshet::plan::grid {
 
+inline bool accesses_array(ir::Op op) {
+  return op == ir::Op::ArrayLoad || op == ir::Op::ArrayStore || op == ir::Op::ArrayAtomic;
+}
+
 // What a Buffer parameter points at.
 struct Binding {
   enum class Kind : uint8_t {
@@ -32,13 +36,14 @@ struct Binding {
 };
 
 // The parameters of `code` are a Buffer for each binding, in order, and then one Scalar with a
-// field for each argument. The group size is a power of two, and only axis 0 of the grid is used.
+// field for each argument. Only axis 0 of the grid is used.
 struct ThreadKernel {
   ir::Kernel code;
   std::vector<Binding> bindings;
   std::vector<Argument> arguments;
   uint32_t group_size = 1;
   uint32_t resident_groups = 0;  // that should share a compute unit's registers; 0 for any number
+  bool has_ragged_loops = true;  // its loops over memory are for odd ends, and not worth unrolling
 
   const ir::Layout& argument_layout() const { return code.params.back().layout; }
 };
