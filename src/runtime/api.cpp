@@ -5,7 +5,9 @@
 #include "brook/detail/runtime.h"
 #include "runtime/call.h"
 #include "runtime/engines.h"
+#include "runtime/exceptions.h"
 #include "runtime/stats.h"
+#include "runtime/timing.h"
 #include "runtime/transfers.h"
 
 namespace runtime = freshet::runtime;
@@ -18,24 +20,32 @@ void report_undeclared(const char* verb) {
                      std::string(verb) + ": the stream was never declared");
 }
 
+void before_overwriting(runtime::View* view) {
+  if (view != nullptr && runtime::is_timing()) runtime::keep_unread_result(*view);
+}
+
 }  // namespace
 
 void brook::finish() {
   for (runtime::Engine* engine : runtime::open_engines()) engine->finish();
+  runtime::throw_if_wanted(nullptr);
 }
 
 namespace brook::detail {
 
 View* create(size_t element_bytes, unsigned rank, const long long* extents) {
-  return runtime::create_stream(runtime::current_engine(), element_bytes, rank, extents);
+  return runtime::or_throw(
+      runtime::create_stream(runtime::current_engine(), element_bytes, rank, extents));
 }
 
 View* domain(View* view, unsigned rank, const long long* start, const long long* end) {
-  return view != nullptr ? runtime::create_domain(*view, rank, start, end) : nullptr;
+  return view != nullptr ? runtime::or_throw(runtime::create_domain(*view, rank, start, end), view)
+                         : nullptr;
 }
 
 View* exec_domain(View* view, long long count) {
-  return view != nullptr ? runtime::create_exec_domain(*view, count) : nullptr;
+  return view != nullptr ? runtime::or_throw(runtime::create_exec_domain(*view, count), view)
+                         : nullptr;
 }
 
 void retain(View* view) {
@@ -43,7 +53,10 @@ void retain(View* view) {
 }
 
 void release(View* view) {
-  if (view != nullptr) runtime::release(*view);
+  if (view == nullptr) return;
+  if (runtime::is_timing() && view->references == 1 && view == view->stream)
+    runtime::keep_unread_result(*view);
+  runtime::release(*view);
 }
 
 unsigned rank(const View* view) { return view != nullptr ? view->box.shape.rank : 0; }
@@ -55,22 +68,36 @@ const unsigned* extents(const View* view) {
 
 // No flag changes a read: the data is always captured, by the fastest way there is.
 void read(View* view, const void* from, const char* /*flags*/) {
+  before_overwriting(view);
   view != nullptr ? runtime::upload(*view, from) : report_undeclared("read");
+  runtime::throw_if_wanted(view);
 }
 
 void write(View* view, void* to, const char* flags) {
   const bool is_async = flags != nullptr && std::strstr(flags, "async") != nullptr;
   view != nullptr ? runtime::download(*view, to, is_async) : report_undeclared("write");
+  runtime::throw_if_wanted(view);
 }
 
 void assign(View* to, View* from) {
-  if (to == nullptr) return report_undeclared("assign");
-  if (from != nullptr) return runtime::assign(*to, *from);
-  const runtime::Lock lock(to->stream->engine->mutex);
-  to->stream->mark(BR_ERROR_ASSIGN, "assign: the source was never declared");
+  if (to == nullptr) {
+    report_undeclared("assign");
+  } else if (from == nullptr) {
+    const runtime::Lock lock(to->stream->engine->mutex);
+    to->stream->mark(BR_ERROR_ASSIGN, "assign: the source was never declared");
+  } else {
+    if (runtime::is_timing()) runtime::note_read(*from);
+    before_overwriting(to);
+    runtime::assign(*to, *from);
+  }
+  runtime::throw_if_wanted(to);
 }
 
-bool finish(View* view) { return view != nullptr && runtime::finish(*view); }
+bool finish(View* view) {
+  const bool is_sound = view != nullptr && runtime::finish(*view);
+  runtime::throw_if_wanted(view);
+  return is_sound;
+}
 
 bool is_sync(View* view) { return view == nullptr || runtime::is_sync(*view); }
 
@@ -89,11 +116,14 @@ const char* take_error_log(View* view) {
 }
 
 void call(Kernel& kernel, const Argument* arguments, size_t count) {
-  runtime::call(kernel, {arguments, count});
+  const runtime::Arguments all(arguments, count);
+  runtime::is_timing() ? runtime::timed_call(kernel, all) : runtime::call(kernel, all);
+  runtime::throw_if_wanted(all);
 }
 
 void call_over(const Region& region, Kernel& kernel, const Argument* arguments, size_t count) {
   runtime::call(kernel, {arguments, count}, &region);
+  runtime::throw_if_wanted({arguments, count});
 }
 
 unsigned find_devices(const char* type, unsigned* numbers, unsigned capacity) {

@@ -169,34 +169,6 @@ bool record_plain(Engine& engine, const Kernel& kernel, Arguments arguments) {
   return true;
 }
 
-// That of the first stream.
-Engine& engine_for(Arguments arguments) {
-  for (const Argument& argument : arguments) {
-    if (argument.view != nullptr) return *argument.view->stream->engine;
-  }
-  return current_engine();
-}
-
-// Takes each output's own lock, since the fault may be that they differ.
-void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& fault) {
-  const MarkRef mark =
-      make_mark(fault.code, fmt::format("kernel '{}': {}", kernel.name(), fault.what()));
-  const std::span<const ir::Param> params = kernel.lowered().params;
-  const auto for_each_stream = [&](bool outputs, const auto& visit) {
-    for (size_t i = 0; i < arguments.size(); i++) {
-      const bool is_output = params.size() != arguments.size() || is_written(params[i].role);
-      if (arguments[i].view == nullptr || is_output != outputs) continue;
-      const Stream& stream = *arguments[i].view->stream;
-      const Lock lock(stream.engine->mutex);
-      visit(stream.value->marks);
-    }
-  };
-  Marks errors;
-  errors.add(mark);
-  for_each_stream(false, [&](const Marks& marks) { errors.inherit(marks); });
-  for_each_stream(true, [&](Marks& marks) { marks.inherit(errors); });
-}
-
 // An ordinary output's execDomain is a region. A scatter's is already in the space.
 std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
   const std::span<const ir::Param> params = kernel.lowered().params;
@@ -225,6 +197,33 @@ void record(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
 }
 
 }  // namespace
+
+Engine& engine_for(Arguments arguments) {
+  for (const Argument& argument : arguments) {
+    if (argument.view != nullptr) return *argument.view->stream->engine;
+  }
+  return current_engine();
+}
+
+// Takes each output's own lock, since the fault may be that they differ.
+void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& fault) {
+  const MarkRef mark =
+      make_mark(fault.code, fmt::format("kernel '{}': {}", kernel.name(), fault.what()));
+  const std::span<const ir::Param> params = kernel.lowered().params;
+  const auto for_each_stream = [&](bool outputs, const auto& visit) {
+    for (size_t i = 0; i < arguments.size(); i++) {
+      const bool is_output = params.size() != arguments.size() || is_written(params[i].role);
+      if (arguments[i].view == nullptr || is_output != outputs) continue;
+      const Stream& stream = *arguments[i].view->stream;
+      const Lock lock(stream.engine->mutex);
+      visit(stream.value->marks);
+    }
+  };
+  Marks errors;
+  errors.add(mark);
+  for_each_stream(false, [&](const Marks& marks) { errors.inherit(marks); });
+  for_each_stream(true, [&](Marks& marks) { marks.inherit(errors); });
+}
 
 void call(brook::detail::Kernel& declared, Arguments arguments, const Region* region) {
   Engine& engine = engine_for(arguments);

@@ -9,4 +9,10 @@ namespace freshet::runtime {
 void call(brook::detail::Kernel& declared, Arguments arguments,
           const brook::detail::Region* region = nullptr);
 
+// Where a call runs: on the device of its first stream.
+Engine& engine_for(Arguments arguments);
+
+// Marks the outputs of a call that cannot be made. No lock may be held.
+void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& fault);
+
 }  // namespace freshet::runtime

@@ -48,6 +48,7 @@ class Engine {
   Queue queue;
   Downloads downloads;
   QuietTimer timer;
+  std::vector<bool> timed_calls_read;  // for each call under a freshet::Timer: was any output read?
 
   // Kept between calls, so that recording one allocates nothing.
   struct {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/stream.h"
+#include "runtime/exceptions.h"
 
 bool brook::detail::fits(View* view, size_t count, size_t element_bytes, BRerror code) {
   namespace runtime = freshet::runtime;
@@ -11,11 +11,13 @@ bool brook::detail::fits(View* view, size_t count, size_t element_bytes, BRerror
   const runtime::Stream& stream = *view->stream;
   const uint64_t stream_bytes = view->box.shape.count() * stream.element_bytes;
   if (count * element_bytes == stream_bytes) return true;
-  const runtime::Lock lock(stream.engine->mutex);
+  runtime::Lock lock(stream.engine->mutex);
   stream.mark(code,
               fmt::format("{}: the container has {} elements ({} bytes), but the stream has "
                           "shape {} ({} bytes)",
                           code == BR_ERROR_READ ? "read" : "write", count, count * element_bytes,
                           runtime::describe(view->box.shape), stream_bytes));
+  lock.unlock();
+  runtime::throw_if_wanted(view);
   return false;
 }

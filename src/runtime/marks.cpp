@@ -7,6 +7,8 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "runtime/exceptions.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -70,7 +72,9 @@ class Mark {
 };
 
 MarkRef make_mark(brook::BRerror code, std::string message) {
-  return std::make_shared<Mark>(code, std::move(message));
+  MarkRef mark = std::make_shared<Mark>(code, std::move(message));
+  note_failure(mark);
+  return mark;
 }
 
 void print_unasked_marks() {

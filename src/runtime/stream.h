@@ -39,6 +39,8 @@ struct Stream : View {
   bool is_valid = true;         // false after a bad declaration or domain, and then empty
   bool was_downloaded = false;  // its current value
   brook::detail::Component component = {};
+  uint32_t timed_call = plan::kNone;  // that last wrote it; see timing.h
+  bool is_timed_result = false;
 
   // A value to take the place of the current one.
   Value* successor() const {

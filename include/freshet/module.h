@@ -1,0 +1,107 @@
+// Kernels that are compiled from a string while the program runs.
+#ifndef FRESHET_MODULE_H
+#define FRESHET_MODULE_H
+
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "../brook/Stream.h"
+
+namespace freshet {
+
+enum class FloatMode { Default, Strict, Fast };
+
+struct ModuleOptions {
+  std::string name = "<string>";  // stands for the file in diagnostics
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> defines;  // "NAME" or "NAME=VALUE"
+  FloatMode float_mode = FloatMode::Default;
+};
+
+struct Diagnostic {
+  bool is_error;     // or else a warning
+  std::string name;  // stable, such as "assign-to-input"
+  std::string file;
+  unsigned line;    // from 1
+  unsigned column;  // in bytes, from 1
+  std::string message;
+};
+
+namespace detail {
+
+struct TypedArgument {
+  brook::detail::Argument argument;
+  brook::detail::Component component;  // of a plain value
+  bool is_variable;
+};
+
+inline TypedArgument typed(const brook::stream& handle, std::true_type /*is_stream*/) {
+  return TypedArgument{{handle.view(), nullptr, 0}, {}, false};
+}
+
+template <class Value>
+TypedArgument typed(Value&& value, std::false_type /*is_stream*/) {
+  typedef typename std::remove_reference<Value>::type Held;
+  typedef typename std::decay<Value>::type Plain;
+  static_assert(std::is_trivially_copyable<Plain>::value && !std::is_pointer<Plain>::value,
+                "a kernel takes streams, numbers, vectors and plain structs");
+  return TypedArgument{{nullptr, &value, sizeof value},
+                       brook::detail::ComponentOf<Plain>::get(),
+                       std::is_lvalue_reference<Value>::value && !std::is_const<Held>::value};
+}
+
+}  // namespace detail
+
+// Cheap to copy, and outlives its module.
+class FRESHET_API Kernel {
+ public:
+  // False if the module has no such kernel, or has errors.
+  explicit operator bool() const;
+
+  // Called like a kernel from a .br file, but checked now: the number of arguments, which of them
+  // are streams, and their types. A number is converted if its value survives. An unfit call does
+  // nothing but mark its outputs with an error, and returns false.
+  template <class... Values>
+  bool operator()(Values&&... values) const {
+    // The spare entry keeps the array legal for a kernel without parameters.
+    const detail::TypedArgument arguments[] = {
+        detail::typed(static_cast<Values&&>(values),
+                      std::is_base_of<brook::stream, typename std::decay<Values>::type>())...,
+        detail::TypedArgument()};
+    return call(arguments, sizeof...(Values));
+  }
+
+ private:
+  friend class Module;
+  explicit Kernel(brook::detail::Kernel* declared) : declared_(declared) {}
+
+  bool call(const detail::TypedArgument* arguments, size_t count) const;
+
+  brook::detail::Kernel* declared_;
+};
+
+// The string is a .br file whose host code is ignored. Its kernels merge with all others and share
+// their cache. Each different text stays in memory until the process ends.
+class FRESHET_API Module {
+ public:
+  // Prints nothing. Throws for a mistake in the source only if use_exceptions() is on.
+  explicit Module(const std::string& source, const ModuleOptions& options = ModuleOptions());
+
+  bool ok() const { return ok_; }
+  const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+  // The diagnostics as `freshet check` would print them.
+  const std::string& log() const { return log_; }
+
+  Kernel kernel(const std::string& name) const;
+
+ private:
+  bool ok_;
+  std::vector<Diagnostic> diagnostics_;
+  std::string log_;
+  brook::detail::Module* declared_;
+};
+
+}  // namespace freshet
+
+#endif
