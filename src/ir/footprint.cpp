@@ -4,6 +4,7 @@
 #include <bit>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "ir/evaluate.h"
 #include "ir/rewriter.h"
@@ -24,12 +25,28 @@ struct Stretch {
   int64_t slope;
 };
 
-bool matches(const Stretch& stretch, int64_t extent, int step, bool wraps) {
+bool turns_back(Border border) { return border == Border::Mirror || border == Border::Reflect; }
+
+// The index that stands for one before the first, at a border that turns back.
+int64_t turned(int64_t index, Border border) {
+  return border == Border::Mirror ? -index : -index - 1;
+}
+
+int64_t brought_inside(int64_t index, int64_t extent, Border border) {
+  const int64_t last = extent - 1;
+  if (border == Border::Clamp) return std::clamp<int64_t>(index, 0, last);
+  if (border == Border::Wrap) return (index % extent + extent) % extent;
+  if (index < 0) return turned(index, border);
+  return index > last ? last - turned(last - index, border) : index;
+}
+
+bool matches(const Stretch& stretch, int64_t extent, int step, Border border) {
+  if (turns_back(border) && std::abs(step) >= extent) return false;  // it would turn twice
   const auto agrees_at = [&](int64_t position) {
     if (position < stretch.first || position > stretch.last) return true;
     const int64_t index = stretch.index + stretch.slope * (position - stretch.first);
-    const int64_t wanted = wraps ? ((position + step) % extent + extent) % extent : position + step;
-    return std::clamp<int64_t>(index, 0, extent - 1) == std::clamp<int64_t>(wanted, 0, extent - 1);
+    return brought_inside(index, extent, Border::Clamp) ==
+           brought_inside(position + step, extent, border);
   };
   // The wanted index is straight but near the edges, and rises through the middle. A clamped line
   // that agrees on two neighbours there is that same line.
@@ -42,17 +59,30 @@ bool matches(const Stretch& stretch, int64_t extent, int step, bool wraps) {
   return true;
 }
 
+// Finds the shortest step that, with one of these borders, explains every stretch.
+bool fit_step(const std::vector<Stretch>& stretches, int64_t extent,
+              std::initializer_list<Border> borders, uint32_t axis, Look& look) {
+  for (int distance = 0; distance <= Footprints::kMaxStep; distance++) {
+    for (const int step : {-distance, distance}) {
+      for (const Border border : borders) {
+        const auto fits = [&](const Stretch& part) { return matches(part, extent, step, border); };
+        if (!std::ranges::all_of(stretches, fits)) continue;
+        look.steps[axis] = static_cast<int8_t>(step);
+        look.borders[axis] = border;
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 class StencilMaker : public Rewriter {
  public:
   using Rewriter::Rewriter;
 
   // Ahead of all other code, since Neighbours cannot be conditional.
-  void look(const Instr& gather, uint64_t offset) {
-    Value value = builder().read(gather.slot, gather.field);
-    if (offset != 0) {
-      value = builder().emit({.op = Op::Neighbour, .bits = offset, .args = {value}}, value.type);
-    }
-    seen_[&gather] = value;
+  void hoist(const Instr& gather, Look look) {
+    seen_[&gather] = seen_by(builder().read(gather.slot, gather.field), look);
   }
 
  protected:
@@ -65,6 +95,36 @@ class StencilMaker : public Rewriter {
   }
 
  private:
+  Value seen_by(Value value, Look look) {
+    Offset offset{.steps = look.steps};
+    for (uint32_t axis = kMaxRank; axis-- > 0;) {
+      if (turns_back(look.borders[axis])) return turning_back(value, look, axis);
+      offset.wraps[axis] = look.steps[axis] != 0 && look.borders[axis] == Border::Wrap;
+    }
+    if (offset.bits() == 0) return value;
+    return builder().emit({.op = Op::Neighbour, .bits = offset.bits(), .args = {value}},
+                          value.type);
+  }
+
+  // Each position too near the edge takes a step of its own. None of the chosen steps then leaves
+  // the space, so they may as well wrap, which needs no further Selects.
+  Value turning_back(Value value, Look look, uint32_t axis) {
+    Builder& b = builder();
+    const int8_t step = look.steps[axis];
+    const Border border = std::exchange(look.borders[axis], Border::Wrap);
+    Value result = seen_by(value, look);
+    for (int distance = 0; distance < std::abs(step); distance++) {
+      const int64_t inwards = turned(distance - std::abs(step), border) - distance;
+      look.steps[axis] = static_cast<int8_t>(step < 0 ? inwards : -inwards);
+      const Value place = step < 0
+                              ? b.integer(Type::I32, distance)
+                              : b.sub(b.space_extent(axis), b.integer(Type::I32, distance + 1));
+      const Value is_there = b.apply(Op::Eq, {b.position(axis), place});
+      result = b.select(is_there, seen_by(value, look), result);
+    }
+    return result;
+  }
+
   std::unordered_map<const Instr*, Value> seen_;
 };
 
@@ -146,11 +206,11 @@ Footprints::Offsets Footprints::offsets(const CallFacts& call) const {
       is_too_long || call.extents[kMaxStencilRank] > 1 ? 0 : candidates_ & call.congruent;
   Offsets offsets;
   for (const Site& site : sites_) {
-    Offset offset;
+    Look look;
     for (uint32_t axis = 0; axis < kMaxStencilRank && (near & operand_bit(site)) != 0; axis++) {
-      if (call.extents[axis] > 1 && !fit_axis(site, call, axis, offset)) near &= ~operand_bit(site);
+      if (call.extents[axis] > 1 && !fit_axis(site, call, axis, look)) near &= ~operand_bit(site);
     }
-    offsets.push_back(offset.bits());
+    offsets.push_back(look.bits());
   }
   for (size_t i = 0; i < sites_.size(); i++) {
     if ((near & operand_bit(sites_[i])) == 0) offsets[i] = kFar;
@@ -159,7 +219,7 @@ Footprints::Offsets Footprints::offsets(const CallFacts& call) const {
 }
 
 bool Footprints::fit_axis(const Site& site, const CallFacts& call, uint32_t axis,
-                          Offset& offset) const {
+                          Look& look) const {
   if (axis >= site.gather->args.size()) return false;
   const Value index = site.gather->args[axis];
   std::vector<Stretch> stretches;
@@ -187,20 +247,9 @@ bool Footprints::fit_axis(const Site& site, const CallFacts& call, uint32_t axis
     ranges.emplace_back(middle + 1, last);
     ranges.emplace_back(first, middle);
   }
-  for (int distance = 0; distance <= kMaxStep; distance++) {
-    for (const int step : {-distance, distance}) {
-      for (const bool wraps : {false, true}) {
-        const auto fits = [&](const Stretch& stretch) {
-          return matches(stretch, call.extents[axis], step, wraps);
-        };
-        if (!std::ranges::all_of(stretches, fits)) continue;
-        offset.steps[axis] = static_cast<int8_t>(step);
-        offset.wraps[axis] = wraps;
-        return true;
-      }
-    }
-  }
-  return false;
+  // Borders that turn back cost Selects, so they come last.
+  return fit_step(stretches, call.extents[axis], {Border::Clamp, Border::Wrap}, axis, look) ||
+         fit_step(stretches, call.extents[axis], {Border::Mirror, Border::Reflect}, axis, look);
 }
 
 Kernel Footprints::as_stencil(const Offsets& offsets) const {
@@ -212,7 +261,7 @@ Kernel Footprints::as_stencil(const Offsets& offsets) const {
     Param& param = stencil.params[sites_[i].gather->slot];
     param.role = Role::Input;
     param.rank = 0;
-    maker.look(*sites_[i].gather, offsets[i]);
+    maker.hoist(*sites_[i].gather, Look::of(offsets[i]));
   }
   maker.copy_block(kernel_.body);
   return simplify(stencil);

@@ -52,7 +52,8 @@ std::optional<int64_t> slope_of(Op op, Type result, const std::array<Ends, 3>& a
   switch (op) {
     case Op::Add: return a.slope + b.slope;
     case Op::Sub: return a.slope - b.slope;
-    case Op::Neg: return -a.slope;
+    case Op::Neg:
+    case Op::Not: return -a.slope;
     case Op::Mul: return product_slope(a, b);
     case Op::Fma:
       if (const auto slope = product_slope(a, b)) return *slope + c.slope;

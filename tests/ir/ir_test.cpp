@@ -106,6 +106,7 @@ TEST(Verify, NamesThePassThatBrokeARule) {
 
 // Each gather's offset along x, as "-1" or "-1 wrapping", or "far".
 std::string footprint(const std::string& value, uint32_t extent = 1000, int n = 1000) {
+  constexpr const char* kBorders[] = {"", " wrapping", " mirrored", " reflected"};
   const Kernel kernel = simplified(
       "kernel void k(float a[], int n, out float b<>) {"
       "int x = instance().x; float f = indexof(b).x; b = " +
@@ -113,11 +114,11 @@ std::string footprint(const std::string& value, uint32_t extent = 1000, int n = 
   std::string text;
   const CallFacts call{{extent, 1, 1, 1}, 1, reinterpret_cast<const std::byte*>(&n)};
   for (uint64_t bits : Footprints(kernel).offsets(call)) {
-    const auto offset = std::bit_cast<Offset>(bits);
+    const Look look = Look::of(bits);
     text += text.empty() ? "" : ", ";
     text += bits == Footprints::kFar
                 ? "far"
-                : std::to_string(offset.steps[0]) + (offset.wraps[0] ? " wrapping" : "");
+                : std::to_string(look.steps[0]) + kBorders[static_cast<int>(look.borders[0])];
   }
   return text;
 }
@@ -139,6 +140,19 @@ TEST(Footprint, SeesWrapsHoweverTheyAreSpelled) {
   EXPECT_EQ(footprint("a[x == n - 1 ? 0 : x + 1]"), "1 wrapping");
   EXPECT_EQ(footprint("a[fmod(f + 1.0f, (float)n)]"), "1 wrapping");
   EXPECT_EQ(footprint("x == 0 ? a[n - 1] : a[x - 1]"), "-1 wrapping, -1");
+}
+
+TEST(Footprint, SeesMirrorsHoweverTheyAreSpelled) {
+  EXPECT_EQ(footprint("a[abs(x - 3)]"), "-3 mirrored");
+  EXPECT_EQ(footprint("a[n - 1 - abs(n - 1 - (x + 8))]"), "8 mirrored");
+  EXPECT_EQ(footprint("a[x + 1 < n ? x + 1 : n - 2]"), "1 mirrored");
+  EXPECT_EQ(footprint("a[abs(f - 2.0f)]"), "-2 mirrored");
+  EXPECT_EQ(footprint("a[x - 2 < 0 ? ~(x - 2) : x - 2]"), "-2 reflected");
+  EXPECT_EQ(footprint("a[min(x + 3, 2 * n - 1 - (x + 3))]"), "3 reflected");
+  EXPECT_EQ(footprint("x == 0 ? a[1] : a[x - 1]"), "1, -1");
+  EXPECT_EQ(footprint("x < 2 ? a[2 - x] : a[x - 2]"), "-2 mirrored, -2");
+  EXPECT_EQ(footprint("a[n - 1 - abs(n - 1 - (x + 2))]", 1000, 999), "far");
+  EXPECT_EQ(footprint("a[n - 1 - x]"), "far");
 }
 
 TEST(Footprint, IsNotFooledByWhatOnlyLooksNear) {
