@@ -76,6 +76,32 @@ class Program {
   virtual void run(plan::Steps steps, Order order) = 0;
 };
 
+// What a kernel took of a GPU. Zero is unknown.
+struct Occupation {
+  uint64_t threads = 0;
+  uint32_t group_size = 0;
+  uint32_t registers = 0;     // of each thread
+  uint32_t local_bytes = 0;   // of each thread, for spills and arrays that are not in registers
+  uint32_t shared_bytes = 0;  // of each group
+  float occupancy = 0;        // the share of a compute unit's threads that can be resident
+};
+
+// Times one run, fill or copy on the device itself. A run must be in Order::After.
+class Stopwatch {
+ public:
+  struct Reading {
+    int64_t start = 0;  // in nanoseconds of std::chrono::steady_clock
+    int64_t nanoseconds = 0;
+    Occupation largest;  // of the kernel with most threads
+  };
+
+  virtual ~Stopwatch() = default;
+  // Ends it after all that has been queued.
+  virtual void stop() = 0;
+  // Once a ticket from after `stop` has been reached. Thread-safe.
+  virtual Reading read() = 0;
+};
+
 enum class HostMemory : uint8_t {
   Apart,    // kernels cannot use Place::Host
   Mapped,   // they can, across a bus
@@ -124,6 +150,10 @@ class Device {
   virtual void upload(Address to, const void* from, uint64_t bytes, Ticket idle) = 0;
   // Blocks until the bytes have arrived. No work after `ready` changes the source. Thread-safe.
   virtual void download(void* to, Address from, uint64_t bytes, Ticket ready) = 0;
+
+  // For what is queued next. One runs at a time; it must be stopped, and then kept until it could
+  // be read. Null if the device has no clock.
+  virtual std::unique_ptr<Stopwatch> start_stopwatch() { return nullptr; }
 
   // Starts all that is queued, and returns the point after it.
   virtual Ticket submit() = 0;

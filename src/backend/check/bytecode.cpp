@@ -15,9 +15,14 @@ std::vector<Register> registers_of(const ir::Values& values) {
   return registers;
 }
 
+Kind kind_of(Op op) {
+  if (ir::info(op).effect <= ir::Effect::Library) return Kind::Compute;
+  return op >= Op::Barrier && op <= Op::Ballot ? Kind::Meet : Kind::Access;
+}
+
 class Flattener {
  public:
-  explicit Flattener(std::vector<uint64_t>& registers) : registers_(registers) {}
+  explicit Flattener(Bytecode& bytecode) : registers_(bytecode.registers), unset_(bytecode.unset) {}
 
   Routine routine(const ir::Block& block) {
     add_block(block, nullptr);
@@ -33,7 +38,7 @@ class Flattener {
   void add_block(const ir::Block& block, OpenLoop* loop) {
     for (const ir::Instr& instr : block.instrs) {
       switch (instr.op) {
-        case Op::Const: registers_[instr.result().id] = instr.bits; break;
+        case Op::Const: add_constant(instr); break;
         case Op::If: add_if(instr); break;
         case Op::Loop: add_loop(instr); break;
         case Op::Exit: add_exit(instr, *loop); break;
@@ -42,13 +47,19 @@ class Flattener {
     }
   }
 
+  void add_constant(const ir::Instr& instr) {
+    registers_[instr.result().id] = instr.bits;
+    if (instr.field != 0) unset_.push_back({instr.result().id, instr.location});
+  }
+
   void add_simple(const ir::Instr& instr) {
-    const bool computes = ir::info(instr.op).effect <= ir::Effect::Library;
-    Code code{.kind = computes ? Kind::Compute : Kind::Access,
+    Code code{.kind = kind_of(instr.op),
               .op = instr.op,
               .arg_count = static_cast<uint8_t>(instr.args.size()),
               .slot = instr.slot,
-              .field = instr.field};
+              .field = instr.field,
+              .atomic = static_cast<ir::Atomic>(instr.bits),
+              .location = instr.location};
     for (size_t i = 0; i < instr.args.size(); i++) code.args.at(i) = instr.args[i];
     if (!instr.results.empty()) {
       code.result = instr.result().id;
@@ -58,10 +69,10 @@ class Flattener {
   }
 
   void add_if(const ir::Instr& instr) {
-    const size_t to_else = add_jump(Kind::JumpUnless, instr.args[0]);
+    const size_t to_else = add_jump(Kind::JumpUnless, instr);
     add_block(instr.blocks[0], nullptr);
     add_moves(instr.results, instr.blocks[0].yields);
-    const size_t to_end = add_jump(Kind::Jump);
+    const size_t to_end = add_jump(Kind::Jump, instr);
     land(to_else);
     add_block(instr.blocks[1], nullptr);
     add_moves(instr.results, instr.blocks[1].yields);
@@ -82,14 +93,14 @@ class Flattener {
     }
     add_moves(spares, body.yields);
     add_moves(body.params, spares);
-    codes_[add_jump(Kind::Jump)].slot = top;
+    codes_[add_jump(Kind::Repeat, instr)].slot = top;
     for (const size_t exit : loop.exits) land(exit);
   }
 
   void add_exit(const ir::Instr& instr, OpenLoop& loop) {
-    const size_t to_stay = add_jump(Kind::JumpUnless, instr.args[0]);
+    const size_t to_stay = add_jump(Kind::JumpUnless, instr);
     add_moves(loop.results, std::span(instr.args).subspan(1));
-    loop.exits.push_back(add_jump(Kind::Jump));
+    loop.exits.push_back(add_jump(Kind::Jump, instr));
     land(to_stay);
   }
 
@@ -99,23 +110,31 @@ class Flattener {
     }
   }
 
-  size_t add_jump(Kind kind, ir::Value condition = {}) {
-    codes_.push_back({.kind = kind, .args = {condition}});
+  size_t add_jump(Kind kind, const ir::Instr& origin) {
+    const ir::Value condition = kind == Kind::JumpUnless ? origin.args[0] : ir::Value();
+    codes_.push_back({.kind = kind, .args = {condition}, .location = origin.location});
     return codes_.size() - 1;
   }
 
   void land(size_t jump) { codes_[jump].slot = codes_.size(); }
 
   std::vector<uint64_t>& registers_;
+  std::vector<Unset>& unset_;
   std::vector<Code> codes_;
 };
 
 }  // namespace
 
+std::span<const ir::Value> Code::subscripts() const {
+  const uint32_t stored = op == Op::Scatter ? 1 : 0;
+  return std::span(args).first(arg_count).subspan(op == Op::ScatterAtomic ? value_count(atomic)
+                                                                          : stored);
+}
+
 Bytecode flatten(const ir::Kernel& kernel) {
   Bytecode bytecode;
   bytecode.registers.resize(kernel.value_count);
-  Flattener flattener(bytecode.registers);
+  Flattener flattener(bytecode);
   bytecode.body = flattener.routine(kernel.body);
   if (kernel.reduction) bytecode.combine = flattener.routine(kernel.reduction->combine);
   return bytecode;

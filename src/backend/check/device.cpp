@@ -1,5 +1,6 @@
 #include "backend/host/device.h"
 
+#include "backend/check/debug/device.h"
 #include "backend/check/interpreter.h"
 #include "backend/survey.h"
 
@@ -38,12 +39,16 @@ class CheckDevice final : public host::HostDevice {
 
   std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& /*variant*/,
                                  Effort /*effort*/) override {
-    if (launch.kind != plan::LaunchKind::Map) {
+    if (launch.kind != plan::LaunchKind::Map && launch.kind != plan::LaunchKind::Group) {
       throw std::logic_error("the interpreter runs calls singly");
     }
     return std::make_unique<CheckProgram>(queue(), launch);
   }
 };
+
+std::unique_ptr<Device> open_device() {
+  return debug::is_requested() ? debug::open_device() : std::make_unique<CheckDevice>();
+}
 
 }  // namespace
 }  // namespace check
@@ -51,7 +56,7 @@ class CheckDevice final : public host::HostDevice {
 Survey survey_check() {
   return {.devices = {{.name = "Freshet interpreter",
                        .details = "one instance at a time, for checking results",
-                       .open = [] { return std::make_unique<check::CheckDevice>(); }}}};
+                       .open = check::open_device}}};
 }
 
 }  // namespace freshet::backend

@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cstring>
 #include <stdexcept>
+#include <utility>
 
-#include "backend/host/memory.h"
+#include "backend/check/group.h"
 #include "ir/evaluate.h"
 
 namespace freshet::backend::check {
 namespace {
 
 using ir::Op;
-
-static_assert(std::endian::native == std::endian::little, "scalars are the low bytes of registers");
 
 // One for each bit of a count of instances, and the newest.
 constexpr size_t kMaxPartials = 65;
@@ -25,174 +24,195 @@ void for_each_position(const plan::Extents& extents, const Visit& visit) {
   for (uint32_t w = 0; w < extents[3]; w++) {
     for (uint32_t z = 0; z < extents[2]; z++) {
       for (uint32_t y = 0; y < extents[1]; y++) {
-        for (uint32_t x = 0; x < extents[0]; x++) visit(plan::Extents{x, y, z, w});
+        for (uint32_t x = 0; x < extents[0]; x++) visit(Position{x, y, z, w});
       }
     }
   }
 }
 
-uint64_t bits_at(const std::byte* place, ir::Type type) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, place, ir::size_of(type));
-  return bits;
+Arrays make_arrays(const ir::Kernel& kernel, bool private_ones) {
+  Arrays arrays;
+  for (const ir::Array& array : kernel.arrays) {
+    const bool is_wanted = (array.space == ir::Space::Private) == private_ones;
+    arrays.emplace_back(array.contents).resize(is_wanted ? array.length : 0);
+  }
+  return arrays;
 }
 
 }  // namespace
 
-Interpreter::Interpreter(std::shared_ptr<const ir::Kernel> kernel)
-    : kernel_(std::move(kernel)), bytecode_(flatten(*kernel_)), registers_(bytecode_.registers) {
-  for (const ir::Array& array : kernel_->arrays) {
-    arrays_.emplace_back(array.contents).resize(array.length);
+uint64_t atomically_updated(uint64_t old, const Code& code, const Instance& instance) {
+  static constexpr std::array kArithmetic = {Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor};
+  const size_t first = code.op == Op::ArrayAtomic ? 1 : 0;
+  const ir::Value value = code.args[first];
+  switch (code.atomic) {
+    case ir::Atomic::Exchange: return instance[value];
+    case ir::Atomic::CompareExchange:
+      return old == instance[value] ? instance[code.args[first + 1]] : old;
+    default:
+      return ir::evaluate(kArithmetic[static_cast<size_t>(code.atomic)], value.type, value.type,
+                          old, instance[value]);
   }
+}
+
+Interpreter::Interpreter(std::shared_ptr<const ir::Kernel> kernel)
+    : kernel_(std::move(kernel)),
+      bytecode_(flatten(*kernel_)),
+      instances_(std::max(kernel_->group_size, 1U),
+                 {.registers = bytecode_.registers, .arrays = make_arrays(*kernel_, true)}),
+      arrays_(make_arrays(*kernel_, false)),
+      operands_(*kernel_) {
+  for (uint32_t member = 0; member < instances_.size(); member++)
+    instances_[member].member = member;
   partials_.reserve(kMaxPartials * bytecode_.combine.yields.size());
 }
 
-void Interpreter::run(const plan::Step& step) {
-  step_ = &step;
+void Interpreter::run(const plan::Step& step, Observer* observer) {
+  operands_.bind(step);
+  observer_ = observer;
   if (kernel_->reduction) return reduce();
+  size_t members = 0;
   for_each_position(step.space.extents, [&](const Position& position) {
-    position_ = position;
-    perform(bytecode_.body);
+    instances_[members++].position = position;
+    if (members < instances_.size()) return;
+    run_group(instances_);
+    members = 0;
   });
+  if (members > 0) run_group(std::span(instances_).first(members));
+}
+
+void Interpreter::run_group(std::span<Instance> group) {
+  if (observer_ != nullptr) observer_->start_group(group);
+  for (Instance& instance : group) start(bytecode_.body, instance);
+  while (const Code* const meeting = meet(group)) {
+    if (observer_ != nullptr) observer_->met(*meeting, group);
+    for (Instance& instance : group) {
+      if (instance.waits_at == meeting) resume(bytecode_.body, instance);
+    }
+  }
 }
 
 // Neighbours are folded in pairs, then pairs of pairs, so rounding errors grow as log n.
 void Interpreter::reduce() {
   const uint32_t target = kernel_->reduction->target;
-  const plan::Extents& results = operand(target).shape.extents;
+  const plan::Extents& results = operands_[target].shape.extents;
   const size_t fields = bytecode_.combine.yields.size();
   plan::Extents block;
   for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
-    block[axis] = step_->space.extents[axis] / results[axis];
+    block[axis] = operands_.space().extents[axis] / results[axis];
   }
   for_each_position(results, [&](const Position& result) {
     partials_.clear();
     uint64_t count = 0;
     for_each_position(block, [&](const Position& inner) {
       for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
-        position_[axis] = result[axis] * block[axis] + inner[axis];
+        instances_[0].position[axis] = result[axis] * block[axis] + inner[axis];
       }
-      push_instance();
+      push_partial(bytecode_.body);
       for (int pairs = std::countr_zero(++count); pairs > 0; pairs--) fold_last_two();
     });
     while (partials_.size() > fields) fold_last_two();
-    for (size_t field = 0; field < fields; field++) store(target, field, result, partials_[field]);
+    for (size_t field = 0; field < fields; field++) {
+      operands_.store(target, field, result, partials_[field]);
+    }
   });
-}
-
-void Interpreter::push_instance() {
-  perform(bytecode_.body);
-  for (const Register field : bytecode_.body.yields) partials_.push_back(registers_[field]);
 }
 
 void Interpreter::fold_last_two() {
   const Routine& combine = bytecode_.combine;
   const size_t first = partials_.size() - combine.params.size();
   for (size_t i = 0; i < combine.params.size(); i++) {
-    registers_[combine.params[i]] = partials_[first + i];
+    instances_[0].registers[combine.params[i]] = partials_[first + i];
   }
   partials_.resize(first);
-  perform(combine);
-  for (const Register field : combine.yields) partials_.push_back(registers_[field]);
+  push_partial(combine);
 }
 
-void Interpreter::perform(const Routine& routine) {
-  uint64_t* const values = registers_.data();
-  for (size_t next = 0; next < routine.codes.size();) {
+void Interpreter::push_partial(const Routine& routine) {
+  if (observer_ != nullptr) observer_->start_group(instances_);
+  start(routine, instances_[0]);
+  if (observer_ != nullptr) observer_->yielded(routine, instances_[0]);
+  for (const Register field : routine.yields) partials_.push_back(instances_[0].registers[field]);
+}
+
+void Interpreter::start(const Routine& routine, Instance& instance) {
+  instance.next = 0;
+  resume(routine, instance);
+}
+
+// Until the end, or a Meet.
+void Interpreter::resume(const Routine& routine, Instance& instance) {
+  uint64_t* const values = instance.registers.data();
+  instance.waits_at = nullptr;
+  for (size_t next = instance.next; next < routine.codes.size();) {
     const Code& code = routine.codes[next++];
+    if (observer_ != nullptr) observer_->before(code, instance);
     const uint64_t first = values[code.args[0].id];
     switch (code.kind) {
       case Kind::Compute:
         values[code.result] = ir::evaluate(code.op, code.type, code.args[0].type, first,
                                            values[code.args[1].id], values[code.args[2].id]);
         break;
-      case Kind::Access: access(code); break;
+      case Kind::Access: values[code.result] = access(code, instance); break;
+      case Kind::Meet:
+        instance.waits_at = &code;
+        instance.next = next;
+        return;
       case Kind::Move: values[code.result] = first; break;
-      case Kind::Jump: next = code.slot; break;
+      case Kind::Jump:
+      case Kind::Repeat: next = code.slot; break;
       case Kind::JumpUnless: next = first != 0 ? next : code.slot; break;
     }
   }
 }
 
-void Interpreter::access(const Code& code) {
-  uint64_t& result = registers_[code.result];
-  const uint64_t first = registers_[code.args[0].id];
+// Returns the result, if there is one.
+uint64_t Interpreter::access(const Code& code, Instance& instance) {
+  const uint32_t slot = code.slot;
+  const uint32_t field = code.field;
+  const uint64_t first = instance[code.args[0]];
   switch (code.op) {
-    case Op::Scalar: {
-      const ir::Param& param = kernel_->params[code.slot];
-      const uint32_t offset = param.binding + param.layout.fields[code.field].offset;
-      result = bits_at(step_->scalars + offset, code.type);
-      break;
-    }
-    case Op::Position: result = position_[code.field]; break;
-    case Op::SpaceExtent: result = step_->space.extents[code.field]; break;
-    case Op::InputPosition: result = input_position(code.slot)[code.field]; break;
-    case Op::Extent: result = operand(code.slot).shape.extents[code.field]; break;
-    case Op::Read: result = load(code.slot, code.field, input_position(code.slot)); break;
-    case Op::Write: store(code.slot, code.field, position_, first); break;
+    case Op::Scalar: return operands_.scalar(slot, field);
+    case Op::Position: return instance.position[field];
+    case Op::SpaceExtent: return operands_.space().extents[field];
+    case Op::InputPosition: return operands_.own_element(slot, instance.position)[field];
+    case Op::Extent: return operands_[slot].shape.extents[field];
+    case Op::ThreadId: return instance.member;
+    case Op::Read:
+      return operands_.load(slot, field, operands_.own_element(slot, instance.position));
+    case Op::Write: operands_.store(slot, field, instance.position, first); return 0;
     case Op::Gather:
-    case Op::ScatterRead: result = load(code.slot, code.field, subscripts(code, 0)); break;
-    case Op::Scatter: store(code.slot, code.field, subscripts(code, 1), first); break;
-    case Op::ArrayLoad: result = array_element(code); break;
-    case Op::ArrayStore: array_element(code) = registers_[code.args[1].id]; break;
+    case Op::ScatterRead: return operands_.load(slot, field, operands_.subscripted(code, instance));
+    case Op::Scatter:
+      operands_.store(slot, field, operands_.subscripted(code, instance), first);
+      return 0;
+    case Op::ScatterAtomic: {
+      const Position element = operands_.subscripted(code, instance);
+      const uint64_t old = operands_.load(slot, field, element);
+      operands_.store(slot, field, element, atomically_updated(old, code, instance));
+      return old;
+    }
+    case Op::ArrayLoad: return array_element(code, instance);
+    case Op::ArrayStore: array_place(code, instance) = instance[code.args[1]]; return 0;
+    case Op::ArrayAtomic: {
+      uint64_t& element = array_place(code, instance);
+      return std::exchange(element, atomically_updated(element, code, instance));
+    }
+    case Op::Fence: return 0;  // every store is visible at once
     default:
       throw std::logic_error(fmt::format("kernel '{}' is not one instance: it uses {}",
                                          kernel_->name, ir::info(code.op).name));
   }
 }
 
-const plan::Operand& Interpreter::operand(uint32_t slot) const {
-  return step_->operands[kernel_->params[slot].binding];
+uint64_t Interpreter::array_element(const Code& code, const Instance& instance) const {
+  const bool is_private = kernel_->arrays[code.slot].space == ir::Space::Private;
+  return (is_private ? instance.arrays : arrays_)[code.slot].at(instance[code.args[0]]);
 }
 
-// An input is stretched or thinned to fit the space, with their slowest axes lined up.
-Interpreter::Position Interpreter::input_position(uint32_t slot) const {
-  const plan::Shape& input = operand(slot).shape;
-  const plan::Shape& space = step_->space;
-  if (kernel_->params[slot].role != ir::Role::Input || input == space) return position_;
-  Position position{};
-  for (uint32_t from_slowest = 1; from_slowest <= std::min(input.rank, space.rank);
-       from_slowest++) {
-    const uint32_t own = input.rank - from_slowest;
-    const uint32_t outer = space.rank - from_slowest;
-    position[own] = uint64_t{position_[outer]} * input.extents[own] / space.extents[outer];
-  }
-  return position;
-}
-
-Interpreter::Position Interpreter::subscripts(const Code& code, size_t first_arg) const {
-  const plan::Extents& extents = operand(code.slot).shape.extents;
-  Position position{};
-  for (size_t axis = 0; first_arg + axis < code.arg_count; axis++) {
-    const ir::Value index = code.args[first_arg + axis];
-    position[axis] =
-        std::clamp<int64_t>(ir::as_integer(index.type, registers_[index.id]), 0, extents[axis] - 1);
-  }
-  return position;
-}
-
-uint64_t& Interpreter::array_element(const Code& code) {
-  return arrays_[code.slot].at(registers_[code.args[0].id]);
-}
-
-uint64_t Interpreter::load(uint32_t slot, uint32_t field, const Position& position) const {
-  return bits_at(locate(slot, field, position), kernel_->params[slot].layout.fields[field].type);
-}
-
-void Interpreter::store(uint32_t slot, uint32_t field, const Position& position,
-                        uint64_t bits) const {
-  const ir::Type type = kernel_->params[slot].layout.fields[field].type;
-  std::memcpy(locate(slot, field, position), &bits, ir::size_of(type));
-}
-
-std::byte* Interpreter::locate(uint32_t slot, uint32_t field, const Position& position) const {
-  const ir::Layout& layout = kernel_->params[slot].layout;
-  const plan::Operand& box = operand(slot);
-  uint64_t element = position[ir::kMaxRank - 1];
-  for (size_t axis = ir::kMaxRank - 1; axis-- > 0;) {
-    element = element * box.enclosing[axis] + position[axis];
-  }
-  return host::pointer_to(box.first) + element * layout.size + layout.fields[field].offset;
+uint64_t& Interpreter::array_place(const Code& code, Instance& instance) {
+  const bool is_private = kernel_->arrays[code.slot].space == ir::Space::Private;
+  return (is_private ? instance.arrays : arrays_)[code.slot].at(instance[code.args[0]]);
 }
 
 }  // namespace freshet::backend::check

@@ -1,43 +1,46 @@
-// Runs a kernel one instance at a time, in row-major order. It favours being obviously right.
+// Runs a kernel one instance at a time, in row-major order; in a group, each runs until it must
+// wait for the others. It favours being obviously right.
 #pragma once
 
-#include "backend/check/bytecode.h"
-#include "plan/launch.h"
+#include "backend/check/observer.h"
+#include "backend/check/operands.h"
 
 namespace freshet::backend::check {
+
+// What an atomic operation leaves in memory.
+uint64_t atomically_updated(uint64_t old, const Code& code, const Instance& instance);
 
 class Interpreter {
  public:
   explicit Interpreter(std::shared_ptr<const ir::Kernel> kernel);
 
   // Inputs may have any shape. Allocates nothing.
-  void run(const plan::Step& step);
+  void run(const plan::Step& step, Observer* observer = nullptr);
+
+  const ir::Kernel& kernel() const { return *kernel_; }
+  const Bytecode& bytecode() const { return bytecode_; }
+  // These two are meaningful during a run.
+  const Operands& operands() const { return operands_; }
+  uint64_t array_element(const Code& code, const Instance& instance) const;
 
  private:
-  using Position = plan::Extents;
-
+  void run_group(std::span<Instance> group);
   void reduce();
-  void push_instance();
   void fold_last_two();
+  void push_partial(const Routine& routine);
 
-  void perform(const Routine& routine);
-  void access(const Code& code);
-
-  const plan::Operand& operand(uint32_t slot) const;
-  Position input_position(uint32_t slot) const;
-  Position subscripts(const Code& code, size_t first_arg) const;
-  uint64_t& array_element(const Code& code);
-  uint64_t load(uint32_t slot, uint32_t field, const Position& position) const;
-  void store(uint32_t slot, uint32_t field, const Position& position, uint64_t bits) const;
-  std::byte* locate(uint32_t slot, uint32_t field, const Position& position) const;
+  void start(const Routine& routine, Instance& instance);
+  void resume(const Routine& routine, Instance& instance);
+  uint64_t access(const Code& code, Instance& instance);
+  uint64_t& array_place(const Code& code, Instance& instance);
 
   std::shared_ptr<const ir::Kernel> kernel_;
   Bytecode bytecode_;
-  std::vector<uint64_t> registers_;
-  std::vector<std::vector<uint64_t>> arrays_;
-  std::vector<uint64_t> partials_;  // a stack of a reduction's partial results, field by field
-  const plan::Step* step_ = nullptr;
-  Position position_{};
+  std::vector<Instance> instances_;  // one group's
+  Arrays arrays_;                    // all but the private ones
+  std::vector<uint64_t> partials_;   // a stack of a reduction's partial results, field by field
+  Operands operands_;
+  Observer* observer_ = nullptr;
 };
 
 }  // namespace freshet::backend::check

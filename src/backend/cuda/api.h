@@ -24,6 +24,7 @@
   X(cuDriverGetVersion)                          \
   X(cuEventCreate)                               \
   X(cuEventDestroy)                              \
+  X(cuEventElapsedTime)                          \
   X(cuEventRecord)                               \
   X(cuEventSynchronize)                          \
   X(cuFuncGetAttribute)                          \
@@ -75,6 +76,8 @@ class Context {
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
+
+  CUdevice device() const { return device_; }
 
   // Makes the context current on this thread, and then puts back whichever was. If that fails,
   // the calls in its scope fail too and report it.

@@ -8,6 +8,7 @@
 #include "backend/cuda/api.h"
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/queue.h"
+#include "backend/cuda/stopwatch.h"
 
 namespace freshet::backend::cuda {
 namespace {
@@ -46,10 +47,11 @@ Limits limits_of(CUdevice device) {
 
 class Function final : public gpu::Function {
  public:
-  Function(SharedContext context, Queue& queue, const std::string& code, const gpu::Source& source,
-           uint32_t compute_units)
+  Function(SharedContext context, Queue& queue, const Stopwatches& stopwatches,
+           const std::string& code, const gpu::Source& source, uint32_t compute_units)
       : context_(std::move(context)),
         queue_(queue),
+        stopwatches_(stopwatches),
         launching_("launch " + source.entry),
         compute_units_(compute_units),
         shared_bytes_(source.requested_shared_bytes) {
@@ -95,19 +97,46 @@ class Function final : public gpu::Function {
                                queue_.next_launch(dispatch.order, fills_device), arguments_.data(),
                                nullptr),
           launching_);
+    if (Occupation* largest = stopwatches_.running();
+        largest != nullptr && largest->threads < threads) {
+      *largest = occupation(threads, dispatch.group_size);
+    }
   }
 
  private:
   static constexpr uint32_t kThreadsToFillAUnit = 2048;
 
+  // Asks the driver once, since a stopwatch is running. Needs the context to be current.
+  Occupation occupation(uint64_t threads, uint32_t group_size) {
+    const auto ask = [&](CUfunction_attribute which) -> uint32_t {
+      int value = 0;
+      check(api().cuFuncGetAttribute(&value, which, function_), "describe a kernel");
+      return value;
+    };
+    if (occupation_.group_size != group_size) {
+      const int most =
+          attribute(context_->device(), CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+      occupation_ = {.group_size = group_size,
+                     .registers = ask(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                     .local_bytes = ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+                     .shared_bytes = ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + shared_bytes_,
+                     .occupancy = static_cast<float>(resident_groups(group_size) * group_size) /
+                                  static_cast<float>(most)};
+    }
+    occupation_.threads = threads;
+    return occupation_;
+  }
+
   SharedContext context_;
   Queue& queue_;
+  const Stopwatches& stopwatches_;
   std::string launching_;
   uint32_t compute_units_;
   uint32_t shared_bytes_;
   Owned<CUmodule> module_;
   CUfunction function_ = nullptr;
   int max_group_size_ = 0;
+  Occupation occupation_;
   // Kept for their capacity.
   std::vector<CUdeviceptr> pointers_;
   std::vector<void*> arguments_;
@@ -122,7 +151,8 @@ class Driver final : public gpu::Driver {
         max_pitch_(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)),
         compiler_(std::move(compiler)),
         context_(std::make_shared<Context>(device)),
-        queue_(context_) {}
+        queue_(context_),
+        stopwatches_(context_, queue_) {}
 
   const std::string& name() const override { return name_; }
   gpu::Language language() const override { return gpu::Language::Cuda; }
@@ -134,7 +164,8 @@ class Driver final : public gpu::Driver {
         cache::obtain(compiler_->toolchain(source, architecture_), source.text, effort,
                       [&] { return compiler_->compile(source, architecture_); });
     if (!code) return nullptr;
-    return std::make_unique<Function>(context_, queue_, *code, source, limits_.compute_units);
+    return std::make_unique<Function>(context_, queue_, stopwatches_, *code, source,
+                                      limits_.compute_units);
   }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) override {
@@ -177,6 +208,7 @@ class Driver final : public gpu::Driver {
     queue_.download(to, from, bytes, ready);
   }
 
+  std::unique_ptr<Stopwatch> start_stopwatch() override { return stopwatches_.start(); }
   Ticket submit() override { return queue_.submit(); }
   bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
   void wait(Ticket ticket) override { queue_.wait(ticket); }
@@ -189,6 +221,7 @@ class Driver final : public gpu::Driver {
   std::shared_ptr<const Compiler> compiler_;
   SharedContext context_;
   Queue queue_;
+  Stopwatches stopwatches_;
 };
 
 std::string details_of(CUdevice device) {

@@ -61,6 +61,7 @@ class Driver {
   virtual void upload(Address to, const void* from, uint64_t bytes, Ticket idle) = 0;
   virtual void download(void* to, Address from, uint64_t bytes, Ticket ready) = 0;
 
+  virtual std::unique_ptr<Stopwatch> start_stopwatch() { return nullptr; }
   virtual Ticket submit() = 0;
   virtual bool has_reached(Ticket ticket) = 0;
   virtual void wait(Ticket ticket) = 0;

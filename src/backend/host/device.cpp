@@ -5,6 +5,7 @@
 
 #include "backend/host/float_environment.h"
 #include "backend/host/memory.h"
+#include "backend/host/stopwatch.h"
 #include "backend/host/threads.h"
 
 namespace freshet::backend::host {
@@ -75,6 +76,8 @@ void HostDevice::download(void* to, Address from, uint64_t bytes, Ticket ready) 
   queue_.wait(ready);
   copy_bytes(to, pointer_to(from), bytes, threads_);
 }
+
+std::unique_ptr<Stopwatch> HostDevice::start_stopwatch() { return host::start_stopwatch(queue_); }
 
 // Steps that own their operands and scalars.
 class HostProgram::StepCopies {

@@ -20,6 +20,7 @@ class HostDevice : public Device {
   void copy_together(std::span<const Piece> pieces) override;
   void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override;
   void download(void* to, Address from, uint64_t bytes, Ticket ready) override;
+  std::unique_ptr<Stopwatch> start_stopwatch() override;
   Ticket submit() override { return queue_.end(); }
   bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
   void wait(Ticket ticket) override { queue_.wait(ticket); }

@@ -1,5 +1,7 @@
 #include "backend/host/queue.h"
 
+#include "backend/clock.h"
+
 namespace freshet::backend::host {
 namespace {
 
@@ -70,7 +72,9 @@ void Queue::run_next(std::unique_lock<std::mutex>& lock) {
     tasks_.pop_front();
     lock.unlock();
     try {
+      const int64_t start = now();
       if (!has_faulted_) task();
+      previous_task_ = {start, now() - start};
     } catch (const std::exception& failure) {
       fault_ = failure.what();
       has_faulted_ = true;

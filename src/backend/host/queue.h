@@ -29,6 +29,9 @@ class Queue {
   bool is_idle() const { return finished_ == pushed_; }
   Ticket end() const { return pushed_; }
 
+  // For a task: when the one before it ran.
+  const Stopwatch::Reading& previous_task() const { return previous_task_; }
+
   // Both throw Error if the queue has faulted.
   bool has_reached(Ticket ticket) const;
   void wait(Ticket ticket);
@@ -43,6 +46,7 @@ class Queue {
   std::atomic<Ticket> finished_ = 0;
   std::atomic<bool> has_faulted_ = false;
   std::string fault_;  // written once, before `has_faulted_`
+  Stopwatch::Reading previous_task_;
 
   std::mutex mutex_;
   std::condition_variable worker_needed_;

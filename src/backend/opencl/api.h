@@ -36,6 +36,7 @@
   X(clGetDeviceIDs)               \
   X(clGetDeviceInfo)              \
   X(clGetEventInfo)               \
+  X(clGetEventProfilingInfo)      \
   X(clGetKernelWorkGroupInfo)     \
   X(clGetPlatformIDs)             \
   X(clGetPlatformInfo)            \

@@ -7,6 +7,7 @@
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/platforms.h"
 #include "backend/opencl/queue.h"
+#include "backend/opencl/stopwatch.h"
 
 namespace freshet::backend::opencl {
 namespace {
@@ -57,6 +58,12 @@ class Function final : public gpu::Function {
     const Triple threads = {x * group[0], y, z};
     queue_.enqueue(launching_, dispatch.buffers, api().clEnqueueNDRangeKernel, kernel_.get(), 3,
                    nullptr, threads.data(), group.data());
+    const uint64_t count = threads[0] * y * z;
+    if (Queue::Timed* timed = queue_.timed(); timed != nullptr && timed->largest.threads < count) {
+      timed->largest = {.threads = count,
+                        .group_size = dispatch.group_size,
+                        .shared_bytes = static_cast<uint32_t>(shared_bytes_)};
+    }
   }
 
  private:
@@ -125,6 +132,7 @@ class Driver final : public gpu::Driver {
     queue_.download(to, from, bytes, ready);
   }
 
+  std::unique_ptr<Stopwatch> start_stopwatch() override { return opencl::start_stopwatch(queue_); }
   Ticket submit() override { return queue_.submit(); }
   bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
   void wait(Ticket ticket) override { queue_.wait(ticket); }

@@ -22,9 +22,9 @@ Owned<cl_context> make_context(cl_device_id device) {
 
 Context::Context(cl_device_id id) : device(id), handle(make_context(id)), errands(make_queue()) {}
 
-Owned<cl_command_queue> Context::make_queue() const {
+Owned<cl_command_queue> Context::make_queue(cl_command_queue_properties properties) const {
   return create("create a queue", api().clReleaseCommandQueue, api().clCreateCommandQueue,
-                handle.get(), device, 0);
+                handle.get(), device, properties);
 }
 
 Memory::Memory(SharedContext context, uint64_t bytes, Place place)

@@ -10,7 +10,7 @@ namespace freshet::backend::opencl {
 struct Context {
   explicit Context(cl_device_id id);
 
-  Owned<cl_command_queue> make_queue() const;
+  Owned<cl_command_queue> make_queue(cl_command_queue_properties properties = 0) const;
 
   cl_device_id device;
   Owned<cl_context> handle;

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/clock.h"
+
 namespace freshet::backend::opencl {
 namespace {
 
@@ -72,6 +74,23 @@ Queue::Queue(SharedContext context)
 // Transfers use host memory that is about to be freed.
 Queue::~Queue() {
   for (const auto* queue : {&main_, &uploads_, &downloads_}) api().clFinish(queue->get());
+}
+
+void Queue::Timed::add(const Event& command) {
+  last = command;
+  if (first) return;
+  first = command;
+  queued = now();
+}
+
+// Only a queue that was made for it can time its commands, and each of them then costs more.
+void Queue::time(Timed* timed) {
+  const std::lock_guard lock(mutex_);
+  if (!untimed_) {
+    check(api().clFinish(main_.get()), "finish its work");
+    untimed_ = std::exchange(main_, context_->make_queue(CL_QUEUE_PROFILING_ENABLE));
+  }
+  timed_ = timed;
 }
 
 void Queue::gather_waits(cl_command_queue queue, std::span<const Address> buffers) {

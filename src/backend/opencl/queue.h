@@ -30,7 +30,21 @@ class Queue {
   void enqueue(std::string_view action, std::span<const Address> buffers, Command... command) {
     const std::lock_guard lock(mutex_);
     unsubmitted_ = enqueue_in(main_.get(), action, buffers, command...);
+    if (timed_ != nullptr) timed_->add(unsubmitted_);
   }
+
+  struct Timed {
+    Event first;
+    Event last;
+    int64_t queued = 0;  // when the first was, by the host's clock
+    Occupation largest;
+
+    void add(const Event& command);
+  };
+
+  // Notes there the commands that are queued from now on, and has them timed. Null ends that.
+  void time(Timed* timed);
+  Timed* timed() const { return timed_; }
 
   void upload(Address to, const void* from, uint64_t bytes, Ticket idle);
   void download(void* to, Address from, uint64_t bytes, Ticket ready);
@@ -64,6 +78,9 @@ class Queue {
   Owned<cl_command_queue> main_;
   Owned<cl_command_queue> uploads_;
   Owned<cl_command_queue> downloads_;
+  // What was the main queue until something was timed. Buffers may still name it.
+  Owned<cl_command_queue> untimed_{nullptr, nullptr};
+  Timed* timed_ = nullptr;
 
   std::mutex mutex_;
   std::vector<cl_event> waits_;

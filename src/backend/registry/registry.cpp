@@ -8,6 +8,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "backend/check/debug/device.h"
+
 namespace freshet::backend {
 namespace {
 
@@ -55,7 +57,7 @@ std::vector<Choice> demanded_devices(std::string_view name) {
 }
 
 std::vector<Choice> host_devices() {
-  return devices_of(kCpu.survey().devices.empty() ? kCheck : kCpu);
+  return devices_of(check::debug::is_requested() || kCpu.survey().devices.empty() ? kCheck : kCpu);
 }
 
 // Asking OpenCL loads every installed platform, which takes 50 ms with PoCL among them.
@@ -67,6 +69,7 @@ bool may_have_gpu() {
 }
 
 std::vector<Choice> best_devices() {
+  if (check::debug::is_requested()) return devices_of(kCheck);
   const std::string_view demanded = setting("FRESHET_BACKEND");
   if (!demanded.empty()) return demanded_devices(demanded);
   for (const Backend* backend : {&kCuda, &kOpenCl}) {
@@ -87,6 +90,7 @@ std::vector<Choice> devices_of_type(std::string_view type) {
   if (type == "cal") return best_devices();
   if (type != "all") return {};
   std::vector<Choice> all = best_devices();
+  if (check::debug::is_requested()) return all;
   for (const Backend& backend : kBackends) {
     for (Choice choice : devices_of(backend)) {
       if (std::ranges::find(all, choice) == all.end()) all.push_back(choice);

@@ -29,6 +29,7 @@ struct Choice {
 //          OpenCL's GPUs, cpu, check
 //   "cpu"  cpu, or check if that is missing
 //   "all"  the "cal" devices and then all others
+// Under FRESHET_DEBUG, each is check alone.
 // Throws Error if FRESHET_BACKEND names a back end that is unknown or has no device.
 std::vector<Choice> devices_of_type(std::string_view type);
 

@@ -1,0 +1,20 @@
+// The interpreter as a debugger, which reports the mistakes of kernels on standard error.
+#pragma once
+
+#include <memory>
+
+#include "backend/device.h"
+
+namespace freshet::backend::check::debug {
+
+// By FRESHET_DEBUG.
+bool is_requested();
+
+// It runs each call before it returns. Throws Error if FRESHET_DEBUG_ROUNDS is not a count.
+std::unique_ptr<Device> open_device();
+
+// The last thing that a process does. If such a device was opened, prints the summary, and makes a
+// successful exit a failure if there were errors.
+void conclude();
+
+}  // namespace freshet::backend::check::debug
