@@ -6,11 +6,18 @@ endif()
 set(programs ${PROJECT_BINARY_DIR}/bench/bin)
 
 find_package(CLI11 REQUIRED)
-add_executable(bench EXCLUDE_FROM_ALL report/main.cpp report/rows.cpp report/run.cpp)
+find_package(nlohmann_json REQUIRED)
+file(GLOB report CONFIGURE_DEPENDS report/*.cpp)
+add_executable(bench EXCLUDE_FROM_ALL ${report})
 freshet_configure(bench)
-target_link_libraries(bench PRIVATE freshet_cuda freshet_opencl CLI11::CLI11)
+target_link_libraries(bench PRIVATE
+  freshet_cpu freshet_cuda freshet_opencl CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(bench PRIVATE -O0)
-target_compile_definitions(bench PRIVATE FRESHET_BENCH_PROGRAMS="${programs}")
+target_compile_definitions(bench PRIVATE
+  FRESHET_BENCH_PROGRAMS="${programs}"
+  FRESHET_BENCH_TOOL="$<TARGET_FILE:freshet>"
+  FRESHET_BENCH_TEN_LINES="${CMAKE_CURRENT_SOURCE_DIR}/startup/ten_lines.br")
+add_dependencies(bench freshet)
 
 # The host code in FOLDER/FOLDER.cpp and the kernels in FOLDER/kernels.br.
 function(bench_program folder)
@@ -25,6 +32,7 @@ endfunction()
 bench_program(workloads)
 bench_program(programs)
 bench_program(stencils)
+add_subdirectory(rivals)
 
 set_target_properties(bench_stencils PROPERTIES EXCLUDE_FROM_ALL OFF)
 freshet_backend_tests(stencils COMMAND bench_stencils tiny ENVIRONMENT FRESHET_PLAN=always)

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/survey.h"
+#include "cpu_report.h"
 #include "rows.h"
 #include "run.h"
 
@@ -17,7 +18,7 @@ namespace bench {
 namespace {
 
 struct Machine {
-  std::string backend;           // empty for the default, where there is no GPU
+  std::string backend;           // empty if the default is the interpreter
   std::string gpu;               // empty if the back end runs on none
   bool has_opencl_twin = false;  // OpenCL's first device is the one that cuda uses
 };
@@ -34,7 +35,16 @@ Machine find_machine() {
   if (!cuda.empty() && (backend.empty() || backend == "cuda"))
     return {"cuda", cuda, opencl == cuda};
   if (!opencl.empty() && (backend.empty() || backend == "opencl")) return {"opencl", opencl};
-  return {backend};
+  const bool has_cpu = !freshet::backend::survey_cpu().devices.empty();
+  return {backend.empty() && has_cpu ? "cpu" : backend};
+}
+
+std::vector<std::string> yardsticks(const std::vector<Row>& rows) {
+  std::vector<std::string> names;
+  for (const Row& row : rows) {
+    if (row.ours.program == "workloads" && !row.needs_opencl_gpu) names.push_back(row.name);
+  }
+  return names;
 }
 
 class Report {
@@ -127,26 +137,50 @@ class Report {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  const std::vector<bench::Row> rows = bench::all_rows();
+  std::vector<bench::Row> rows = bench::all_rows();
   std::vector<std::string> known(rows.size());
   std::ranges::transform(rows, known.begin(), &bench::Row::name);
+  const std::vector<std::string> cpu_rows = bench::cpu_rows();
+  std::ranges::copy_if(cpu_rows, std::back_inserter(known), [&](const std::string& name) {
+    return std::ranges::count(rows, name, &bench::Row::name) == 0;
+  });
 
   std::vector<std::string> names;
   std::string scale;
   bool shows_unplanned = false;
+  bool only_cpu_targets = false;
+  bool compares_plans = false;
   CLI::App app("Times each workload beside its rival. FRESHET_BACKEND chooses the back end.");
   app.add_option("rows", names, "The rows to run; all by default")->check(CLI::IsMember(known));
   app.add_option("--scale", scale, "The problem sizes; by default, those that suit the device")
       ->check(CLI::IsMember({"tiny", "cpu", "gpu"}));
   app.add_flag("--unplanned", shows_unplanned, "Add a column of times under FRESHET_PLAN=off");
+  app.add_flag("--cpu-targets", only_cpu_targets, "On cpu, only the rows that have a target there");
+  app.add_flag("--cpu-plans", compares_plans,
+               "On cpu, only FRESHET_PLAN=auto against off, first runs included");
   CLI11_PARSE(app, argc, argv);
 
-  const bench::Machine machine = bench::find_machine();
+  const bench::Machine machine =
+      only_cpu_targets || compares_plans ? bench::Machine{"cpu"} : bench::find_machine();
   if (scale.empty()) scale = machine.gpu.empty() ? "cpu" : "gpu";
-  bench::Report report(machine, scale, shows_unplanned);
-  report.print_heading();
-  for (const bench::Row& row : rows) {
-    if (names.empty() || std::ranges::count(names, row.name) > 0) report.print(row);
+  const auto is_wanted = [&](const std::string& name) {
+    return names.empty() || std::ranges::count(names, name) > 0;
+  };
+  std::erase_if(rows, [&](const bench::Row& row) { return !is_wanted(row.name); });
+  if (compares_plans) return bench::print_cpu_plans(bench::yardsticks(rows), scale) ? 0 : 1;
+
+  bool succeeded = true;
+  if (machine.backend == "cpu" && !shows_unplanned) {
+    succeeded &= bench::print_cpu_rivals(is_wanted, scale);
+    succeeded &= bench::print_cpu_limits(is_wanted);
+    std::erase_if(
+        rows, [&](const bench::Row& row) { return std::ranges::count(cpu_rows, row.name) > 0; });
   }
-  return report.all_succeeded() ? 0 : 1;
+  if (!only_cpu_targets && !rows.empty()) {
+    bench::Report report(machine, scale, shows_unplanned);
+    report.print_heading();
+    for (const bench::Row& row : rows) report.print(row);
+    succeeded &= report.all_succeeded();
+  }
+  return succeeded ? 0 : 1;
 }

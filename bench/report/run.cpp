@@ -12,24 +12,26 @@ namespace {
 
 std::string path_of(const std::string& program) { return FRESHET_BENCH_PROGRAMS "/" + program; }
 
+}  // namespace
+
 std::string shell_word(const std::string& text) {
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
   return word + "'";
 }
 
-}  // namespace
-
 bool is_built(const std::string& program) { return access(path_of(program).c_str(), X_OK) == 0; }
 
-std::optional<double> time_of(const Run& run, const std::string& backend,
-                              const std::string& scale) {
+std::string command_of(const Run& run, const std::string& backend, const std::string& scale) {
   const std::string choice = backend.empty() ? "" : "FRESHET_BACKEND=" + shell_word(backend);
-  const std::string command = fmt::format("{} {} {} {} {}", choice, run.environment,
-                                          shell_word(path_of(run.program)), scale, run.workload);
+  return fmt::format("{} {} {} {} {}", choice, run.environment, shell_word(path_of(run.program)),
+                     scale, run.workload);
+}
+
+std::optional<double> result_of(std::FILE* output, const std::string& command) {
   std::array<char, 256> line = {};
   bool has_succeeded = false;
-  if (std::FILE* output = popen(command.c_str(), "r")) {
+  if (output != nullptr) {
     const bool has_line = std::fgets(line.data(), line.size(), output) != nullptr;
     has_succeeded = pclose(output) == 0 && has_line;
   }
@@ -42,6 +44,12 @@ std::optional<double> time_of(const Run& run, const std::string& backend,
   if (has_succeeded && verdict == "ok") return milliseconds;
   fmt::print(stderr, "bench: {}: {}\n", verdict == "WRONG" ? "wrong result" : "failed", command);
   return std::nullopt;
+}
+
+std::optional<double> time_of(const Run& run, const std::string& backend,
+                              const std::string& scale) {
+  const std::string command = command_of(run, backend, scale);
+  return result_of(popen(command.c_str(), "r"), command);
 }
 
 }  // namespace bench

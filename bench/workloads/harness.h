@@ -4,7 +4,12 @@
 //
 // It prints a line for each workload: its name, its median time, and whether its result was right.
 // The `tiny` scale runs each once, to check results and count launches.
+//
+// If BENCH_TURNS names a file descriptor, it takes turns with other programs: it prints 0 when it
+// is ready, and then runs once and prints the time for each byte that arrives there.
 #pragma once
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +17,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <string>
 #include <thread>
@@ -92,6 +98,14 @@ inline Timing measure(Scale scale, const Action& body, const Action& prepare = [
     runs++;
     return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
   };
+  if (const char* turns = std::getenv("BENCH_TURNS")) {
+    for (double latest = 0;; latest = once()) {
+      std::printf("%.4f\n", latest);
+      std::fflush(stdout);
+      char byte = 0;
+      if (read(std::atoi(turns), &byte, 1) != 1) return {latest, runs};
+    }
+  }
   std::vector<double> times(1, once());
   if (scale != Scale::Tiny) {
     const auto warm = Clock::now() + std::chrono::seconds(1);
