@@ -47,6 +47,17 @@ Expr* Checker::call(const Function& callee, Exprs arguments, Location location) 
 
 Expr* Checker::pass(Expr* argument, const Variable& param, const Function& callee) {
   if (argument->is_error() || param.type->is_error()) return error(argument->location);
+  if (param.param == ParamKind::Vout &&
+      (argument->kind != Kind::Variable || argument->variable->param != ParamKind::Vout)) {
+    return fail("bad-push", argument->location,
+                fmt::format("'{}' pushes to '{}', so it needs a 'vout' parameter here", callee.name,
+                            param.name));
+  }
+  if (param.param == ParamKind::Vout && !same_type(argument->type, param.type)) {
+    return fail("type-mismatch", argument->location,
+                fmt::format("'{}' pushes '{}', not '{}'", callee.name, spell(param.type),
+                            spell(argument->type)));
+  }
   if (param.type->is_array()) return pass_array(argument, param, callee);
   return param.is_result() ? pass_output(argument, param.type) : coerce(argument, param.type);
 }
@@ -75,8 +86,10 @@ Expr* Checker::pass_array(Expr* argument, const Variable& param, const Function&
                                         spell(param.type, root->name), root->name)
                           : "pass a gather parameter or a local array");
   }
-  if (rank_of(argument->type) != rank_of(param.type) ||
-      !same_type(element_of(argument->type), element_of(param.type))) {
+  const Type* element = element_of(argument->type);
+  if (element->is_error()) return error(argument->location);
+  if (rank_of(argument->type) != rank_of(param.type) || !same_type(element, param.element()) ||
+      (param.is_result() && element->fraction && !param.element()->fraction)) {
     return fail("type-mismatch", argument->location,
                 fmt::format("{}, not '{}'", wanted, spell(argument->type)));
   }
@@ -91,11 +104,17 @@ Expr* Checker::call(const IntrinsicInfo& intrinsic, Exprs arguments, Location lo
   const std::span<Expr*> operands = std::span(arguments).first(intrinsic.operands);
   for (Expr*& operand : operands) {
     if (!is_numeric(operand, fmt::format("'{}'", intrinsic.name))) return error(location);
+    if (intrinsic.domain == Domain::Integer && is_real(operand->type->scalar)) {
+      return fail(
+          "bad-operand", operand->location,
+          fmt::format("'{}' needs integers, not '{}'", intrinsic.name, spell(operand->type)),
+          "to see a float's bits, use bit_cast<uint>(x)");
+    }
     if (intrinsic.domain == Domain::Truth)
       operand = convert(operand, numeric_type(Scalar::Bool, operand->type->width));
   }
-  Scalar least = Scalar::Bool;
-  if (intrinsic.domain == Domain::Number) least = Scalar::Int;
+  Scalar least = Scalar::Int;
+  if (intrinsic.domain == Domain::Truth) least = Scalar::Bool;
   if (intrinsic.domain == Domain::Real) least = Scalar::Float;
   const Common common = unify(operands, least);
   if (intrinsic.intrinsic == Intrinsic::Cross && common.type->width != 3) {

@@ -20,6 +20,7 @@ void widen(Expr& expr) {
 // Old programs take the leading components of a position without saying so.
 bool is_position(const Expr& expr) {
   if (expr.kind == Kind::Convert) return is_position(*expr.operands.front());
+  if (expr.kind == Kind::Builtin) return expr.builtin->builtin == Builtin::InstanceInGroup;
   return expr.kind == Kind::Position || expr.kind == Kind::Extents;
 }
 
@@ -27,7 +28,8 @@ bool is_position(const Expr& expr) {
 
 Expr* Checker::make(Kind kind, const Type* type, Location location, Exprs operands) {
   Expr& expr = module_.exprs.emplace_back(Expr{kind, type, location, std::move(operands)});
-  expr.is_constant = kind != Kind::Call && kind != Kind::Position && kind != Kind::Current;
+  expr.is_constant = kind != Kind::Call && kind != Kind::Builtin && kind != Kind::Position &&
+                     kind != Kind::Current;
   for (const Expr* operand : expr.operands) {
     expr.depth = std::max(expr.depth, operand->depth + 1);
     expr.is_constant &= operand->is_constant;
@@ -144,6 +146,37 @@ Expr* Checker::cast(Expr* expr, const Type* type, Location location) {
   if (type->is_void() && !expr->is_error()) return make(Kind::Convert, type, location, {expr});
   const bool narrows = type->is_numeric() && expr->type->width > type->width;
   return narrows ? convert(expr, type) : coerce(expr, type);
+}
+
+Expr* Checker::bit_cast(Expr* expr, const Type* type, Location location) {
+  if (type->is_error() || !is_numeric(expr, "'bit_cast'")) return error(location);
+  const auto bytes = [](const Type* of) { return size_of(of->scalar) * of->width; };
+  if (!type->is_numeric() || type->scalar == Scalar::Bool || expr->type->scalar == Scalar::Bool) {
+    return fail(
+        "bad-operand", location,
+        fmt::format("'bit_cast' cannot turn '{}' into '{}'", spell(expr->type), spell(type)),
+        "it takes integers, floats and vectors of them");
+  }
+  if (bytes(type) != bytes(expr->type)) {
+    return fail("type-mismatch", location,
+                fmt::format("'bit_cast' needs types of one size, but '{}' has {} and '{}' has {}",
+                            spell(expr->type), counted(bytes(expr->type), "byte"), spell(type),
+                            bytes(type)));
+  }
+  return make(Kind::BitCast, type, location, {expr});
+}
+
+Expr* Checker::saturate_cast(Expr* expr, const Type* type, Location location) {
+  if (type->is_error() || !is_numeric(expr, "'saturate_cast'")) return error(location);
+  if (!type->is_numeric() || is_real(type->scalar) || type->scalar == Scalar::Bool) {
+    return fail("bad-operand", location,
+                fmt::format("'saturate_cast' makes integers, not '{}'", spell(type)),
+                "use clamp() or saturate()");
+  }
+  // A float saturates in any conversion.
+  if (is_real(expr->type->scalar)) return coerce(expr, type);
+  expr = coerce(expr, numeric_type(std::max(expr->type->scalar, Scalar::Int), type->width));
+  return expr->is_error() ? expr : make(Kind::Saturate, type, location, {expr});
 }
 
 Expr* Checker::condition(Expr* expr) {

@@ -13,6 +13,8 @@ inline constexpr uint32_t kMaxTreeDepth = 2048;
 
 using Exprs = std::vector<Expr*>;
 
+struct Conversion;
+
 class Checker {
  public:
   // `function` is null at file scope.
@@ -27,6 +29,8 @@ class Checker {
   Expr* integer(Scalar scalar, int64_t value, Location location);
   Expr* coerce(Expr* expr, const Type* type);  // as assignment does
   Expr* cast(Expr* expr, const Type* type, Location location);
+  Expr* bit_cast(Expr* expr, const Type* type, Location location);
+  Expr* saturate_cast(Expr* expr, const Type* type, Location location);
   Expr* condition(Expr* expr);
   Expr* construct(const Type* type, const Exprs& arguments, Location location);
   // The parts have the types of the leading scalars of `type`.
@@ -45,14 +49,24 @@ class Checker {
   Expr* variable(Variable& variable, Location location);
   Expr* member(Expr* base, const Token& name);
   Expr* index(Expr* base, Expr* subscript, Location location);
-  Expr* instance(Location location);
   Expr* index_of(Expr* stream, Location location);
-  Expr* extents(Expr* array, Location location);
 
   // check_call.cpp
   Expr* call(const Function& callee, Exprs arguments, Location location);
   Expr* call(const IntrinsicInfo& intrinsic, Exprs arguments, Location location);
   bool has_count(std::string_view name, const Exprs& arguments, size_t wanted, Location location);
+
+  // check_builtin.cpp
+  Expr* call(const BuiltinInfo& builtin, Exprs arguments, Location location);
+  Expr* assertion(const BuiltinInfo& builtin, Expr* test, std::string text, Location location);
+
+  // check_format.cpp
+  struct Printed {
+    Location location;
+    Expr* value = nullptr;  // null for a string literal
+    std::string text;
+  };
+  Expr* print(const BuiltinInfo& builtin, std::span<const Printed> arguments, Location location);
 
  private:
   // What operands are brought to before an operation.
@@ -69,6 +83,13 @@ class Checker {
   bool is_value(const Expr* expr);
   bool is_assignable(const Expr* target);
   Expr* swizzle(Expr* base, const Token& name);
+  Expr* instance(Location location);
+  Expr* extents(Expr* array, Location location);
+  Expr* make_builtin(const BuiltinInfo& builtin, const Type* type, Exprs arguments,
+                     Location location);
+  Expr* atomic(const BuiltinInfo& builtin, Exprs arguments, Location location);
+  bool add_printed(const Conversion& conversion, const Printed& argument, std::string& format,
+                   Exprs& values);
   Expr* pass(Expr* argument, const Variable& param, const Function& callee);
   Expr* pass_array(Expr* argument, const Variable& param, const Function& callee);
   Expr* pass_output(Expr* argument, const Type* type);

@@ -2,32 +2,74 @@
 
 #include <fmt/core.h>
 
+#include "lang/library.h"
 #include "lang/parser.h"
 
 namespace freshet::lang {
 
-void FileScope::parse_kernels() {
-  // Every head comes before any body, so that a kernel can call a later one.
-  std::deque<Parser> parsers;
-  for (uint32_t index = 0; index < outline_.items.size(); ++index) {
-    const Item& item = outline_.items[index];
+void FileScope::parse_kernels(bool keeps_assertions) {
+  keeps_assertions_ = keeps_assertions;
+  for (const Item& item : outline_.items) {
+    if (item.is_kernel) kernels_.add(item);
     if (!item.is_kernel && item.has_body) check_host_function(item.tokens);
-    if (!item.is_kernel) continue;
-    if (!item.has_body && item.tokens.back().is(";")) {
-      prototypes_.insert(item.kernel_name);
+  }
+  kernels_.parse_program();
+}
+
+// Tries in a scope of its own what no kernel needs, and what may therefore hold anything.
+bool FileScope::succeeds_apart(const std::function<bool(FileScope&)>& parse) const {
+  Module module;
+  Reporter reporter(module_.sources);
+  try {
+    FileScope trial(outline_, module, reporter);
+    return parse(trial) && reporter.error_count() == 0;
+  } catch (const Abandoned&) {
+    return false;
+  }
+}
+
+std::vector<const Function*> FileScope::parse_prototypes() {
+  std::vector<const Function*> heads;
+  std::set<std::string_view> names;
+  for (const Item& item : outline_.items) {
+    if (!item.is_kernel || item.is_generic() || kernels_.has_own(item.kernel_name) ||
+        !item.is_prototype() || !names.insert(item.kernel_name).second)
       continue;
-    }
-    used_items_.insert(index);
-    Function& function = module_.functions.emplace_back(
-        Function{item.kernel_name, item.tokens.front().location, error_type()});
-    parsers.emplace_back(item, *this, &function).parse_kernel_head();
-    if (!kernels_.emplace(function.name, &function).second) {
-      reporter_.report("redefinition", function.location,
-                       fmt::format("there is already a kernel named '{}'", function.name),
-                       "kernels cannot be overloaded; give each its own name");
+    const auto parse = [&](FileScope& scope) {
+      Function& head = scope.module_.patterns.emplace_back(
+          Function{.name = item.kernel_name, .result = error_type(), .entry = item.kernel_name});
+      Parser(item, scope, &head).parse_kernel_head();
+      return head.result->is_void();
+    };
+    if (succeeds_apart(parse) && parse(*this)) heads.push_back(&module_.patterns.back());
+  }
+  return heads;
+}
+
+std::vector<const Type*> FileScope::parse_usable_structs() {
+  std::map<std::pair<uint32_t, std::string_view>, bool> names;  // whether each is a tag
+  for (const auto* table : {&outline_.tags, &outline_.names}) {
+    for (const auto& [name, declared] : *table) {
+      const Location location = outline_.items[declared.item].tokens.front().location;
+      if (declared.meaning == Meaning::Type && !declared.in_namespace &&
+          !is_in_library(module_.sources, location))
+        names[{declared.item, name}] = table == &outline_.tags;
     }
   }
-  for (Parser& parser : parsers) parser.parse_kernel_body();
+  std::vector<const Type*> structs;
+  for (const auto& [key, is_tag] : names) {
+    const auto parse = [name = key.second, tagged = is_tag](FileScope& scope) -> const Type* {
+      if (tagged) return scope.find_tag(name);
+      const Symbol* symbol = scope.find(name);
+      return symbol == nullptr ? nullptr : symbol->type;
+    };
+    const auto is_struct = [&](FileScope& scope) {
+      const Type* type = parse(scope);
+      return type != nullptr && type->is_struct();
+    };
+    if (succeeds_apart(is_struct)) structs.push_back(parse(*this));
+  }
+  return structs;
 }
 
 // A parameter such as `out float a<>` shows that the function was meant to be a kernel.
@@ -88,14 +130,8 @@ const Type* FileScope::find_tag(std::string_view tag) {
   return found == scope_.tags.end() ? nullptr : found->second;
 }
 
-const Function* FileScope::find_kernel(std::string_view name) const {
-  const auto found = kernels_.find(name);
-  return found == kernels_.end() ? nullptr : found->second;
-}
-
 std::vector<std::string_view> FileScope::names() const {
-  std::vector<std::string_view> names;
-  for (const auto& [name, function] : kernels_) names.push_back(name);
+  std::vector<std::string_view> names = kernels_.names();
   for (const auto& [tag, declared] : outline_.tags) names.push_back(tag);
   for (const auto& [name, declared] : outline_.names) {
     if (declared.meaning == Meaning::Type || declared.meaning == Meaning::Constant)
@@ -115,9 +151,15 @@ std::vector<std::string> FileScope::aliases_of(const Type* structure) const {
   return aliases;
 }
 
-const Item* FileScope::item_defining(const Type* structure) const {
-  const auto found = struct_items_.find(structure);
-  return found == struct_items_.end() ? nullptr : found->second;
+std::set<const Item*> FileScope::used_items() const {
+  std::set<const Item*> items = kernels_.used_items();
+  for (const uint32_t index : used_items_) items.insert(&outline_.items[index]);
+  return items;
+}
+
+const Item* FileScope::item_defining(const Type* type) const {
+  const auto found = defining_items_.find(type);
+  return found == defining_items_.end() ? nullptr : found->second;
 }
 
 }  // namespace freshet::lang

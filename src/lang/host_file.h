@@ -22,6 +22,7 @@ struct HostDeclarator {
   std::string name;        // empty for the unnamed parameter of a prototype
   uint32_t pointer_depth = 0;
   std::vector<ByteRange> extents;  // slowest first; none for <>
+  ByteRange bounds;                // of an iterator: the `a, b` of `= iter(a, b)`
 };
 
 // A declaration with at least one stream, or one stream parameter of a function.
@@ -31,6 +32,7 @@ struct StreamDeclaration {
   std::string element;     // as written: "float4", "unsigned char", "struct Cell"
   bool is_parameter = false;
   std::vector<HostDeclarator> declarators;
+  bool is_iterator = false;  // `iter float2 it<h, w> = iter(a, b)`
 };
 
 // An #include that was followed.
@@ -51,7 +53,8 @@ struct HostFile {
   std::string path;
   std::string text;  // as read, less any byte-order mark; UTF-16 is converted to UTF-8
   // Kernel definitions and prototypes, and uses of macros that expand to them. Directives that lie
-  // inside a kernel are outside these ranges, so conditionals stay balanced.
+  // inside a kernel are outside these ranges, so conditionals stay balanced. An #include of the
+  // kernels' library is listed too.
   std::vector<ByteRange> kernels;
   std::vector<StreamDeclaration> streams;
   std::vector<Inclusion> inclusions;

@@ -14,31 +14,49 @@ ByteRange definition_range(TokenSpan item) {
   return {item.front().origin.begin, item.back().origin.end};
 }
 
+std::string spell_enum(const Type& type) {
+  std::string text = type.tag.empty() ? "enum" : fmt::format("enum {}", type.tag);
+  if (type.scalar != Scalar::Int) text += fmt::format(" : {}", type.name);
+  text += " {";
+  for (const auto& [name, value] : type.enumerators) {
+    text += type.scalar == Scalar::ULong
+                ? fmt::format(" {} = {}u,", name, static_cast<uint64_t>(value))
+                : fmt::format(" {} = {},", name, value);
+  }
+  return text + " }";
+}
+
 class StructExporter {
  public:
   StructExporter(const FileScope& file_scope, const Preprocessed& preprocessed,
                  Translation& translation)
       : file_scope_(file_scope), preprocessed_(preprocessed), translation_(translation) {}
 
-  // Lists a struct of file scope, after those that it contains.
+  // Lists a struct or an enum of file scope, after those that it contains.
   void require(const Type* type) {
     const Item* item = file_scope_.item_defining(type);
-    if (item == nullptr || !listed_.insert(type).second) return;
-    std::string definition = fmt::format("typedef {} {}", spell_struct(*type), type->name);
-    for (const std::string& alias : file_scope_.aliases_of(type)) definition += ", " + alias;
-    definition += ';';
+    if (item == nullptr) return;
+    std::vector<std::string> names = file_scope_.aliases_of(type);
+    if (type->is_struct()) names.emplace(names.begin(), type->name);
+    if ((names.empty() && type->tag.empty()) || !listed_.insert(type).second) return;
+    std::string definition = type->is_struct() ? spell_struct(*type) : spell_enum(*type);
+    for (const std::string& name : names) definition += (&name == names.data() ? " " : ", ") + name;
+    HostStruct host{names.empty() ? std::string(type->tag) : names.front(),
+                    fmt::format("{}{};", names.empty() ? "" : "typedef ", definition)};
 
-    const Token& first = item->tokens.front();
-    const auto source =
-        std::ranges::find(preprocessed_.files, first.location.file, &ReadFile::source);
+    const auto source = std::ranges::find(preprocessed_.files, item->tokens.front().location.file,
+                                          &ReadFile::source);
+    // Host code never sees the library's files.
+    if (source == preprocessed_.files.end()) return translation_.structs.push_back(std::move(host));
     HostFile& file = translation_.files[source - preprocessed_.files.begin()];
     const StructDefinition place{definition_range(item->tokens),
                                  static_cast<uint32_t>(translation_.structs.size())};
     const auto begin_of = [](const StructDefinition& other) { return other.range.begin; };
     file.structs.insert(std::ranges::upper_bound(file.structs, place.range.begin, {}, begin_of),
                         place);
-    translation_.structs.push_back({std::string(type->name), std::move(definition),
-                                    source == preprocessed_.files.begin(), file.path});
+    host.in_main_file = source == preprocessed_.files.begin();
+    host.path = file.path;
+    translation_.structs.push_back(std::move(host));
   }
 
  private:
@@ -62,22 +80,62 @@ class StructExporter {
   std::set<const Type*> listed_;
 };
 
+KernelSignature signature_of(const Function& function, StructExporter& structs) {
+  KernelSignature kernel{.name = std::string(function.name),
+                         .is_reduction = function.is_reduction,
+                         .entry = std::string(function.entry)};
+  for (const Variable* param : function.params) {
+    structs.require(param->element());
+    kernel.params.push_back({std::string(param->name), *param->param,
+                             std::string(param->element()->name), rank_of(param->type),
+                             param->sizes, param->is_iter, param->is_plain});
+  }
+  structs.require(function.result);
+  if (!function.result->is_void()) kernel.result = function.result->name;
+  return kernel;
+}
+
+// The host deduces every template argument from its streams, and its constants follow.
+bool suits_host_templates(const Definition& definition) {
+  const std::vector<Variable*>& params = definition.head->params;
+  const auto is_deduced = [&](const TemplateArgument& parameter) {
+    return std::ranges::any_of(params, [&](const Variable* param) {
+      return param->element() == parameter.type && param->param != ParamKind::Constant;
+    });
+  };
+  return definition.head->result->is_void() && !definition.head->has_param(ParamKind::Vout) &&
+         std::ranges::all_of(definition.parameters, is_deduced);
+}
+
 }  // namespace
 
-void describe_kernels(const Module& module, const FileScope& file_scope,
-                      const Preprocessed& preprocessed, Translation& translation) {
+void describe_kernels(FileScope& file_scope, const Preprocessed& preprocessed,
+                      Translation& translation) {
+  const std::vector<const Definition*> offered = file_scope.kernels().offered_to_host();
+  const auto takes_any_type = [](const Definition* definition) {
+    return !definition->parameters.empty() && suits_host_templates(*definition);
+  };
   StructExporter structs(file_scope, preprocessed, translation);
-  for (const Function& function : module.functions) {
-    if (!function.is_callable_by_host()) continue;
-    KernelSignature kernel{std::string(function.name), function.is_reduction};
-    for (const Variable* param : function.params) {
-      const Type* element = element_of(param->type);
-      structs.require(element);
-      kernel.params.push_back({std::string(param->name), *param->param, std::string(element->name),
-                               rank_of(param->type), param->sizes});
-    }
-    translation.kernels.push_back(std::move(kernel));
+  if (std::ranges::any_of(offered, takes_any_type)) {
+    for (const Type* type : file_scope.parse_usable_structs()) structs.require(type);
   }
+  for (const Definition* definition : offered) {
+    const Function& function = *definition->head;
+    const bool is_taken = file_scope.meaning_of(function.name).has_value();
+    if (definition->is_overloaded || !definition->parameters.empty() || definition->is_library) {
+      if (is_taken || !suits_host_templates(*definition)) continue;
+      KernelSignature& kernel = translation.generics.emplace_back(signature_of(function, structs));
+      for (const TemplateArgument& parameter : definition->parameters)
+        kernel.type_params.emplace_back(parameter.type->name);
+    } else if (function.result->is_void()) {
+      translation.kernels.push_back(signature_of(function, structs));
+    } else if (!is_taken && !function.has_param(ParamKind::Vout)) {
+      translation.functions.push_back(signature_of(function, structs));
+    }
+  }
+  for (const Function* head : file_scope.parse_prototypes())
+    translation.prototypes.push_back(signature_of(*head, structs));
+  std::ranges::stable_sort(translation.generics, {}, &KernelSignature::name);
 }
 
 }  // namespace freshet::lang

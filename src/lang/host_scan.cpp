@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "lang/library.h"
 #include "lang/stream_finder.h"
 
 namespace freshet::lang {
@@ -109,7 +110,7 @@ HostFile scan_host_file(const ReadFile& file, const Outline& outline, const Sour
       // What a kernel includes is part of it.
       const bool is_cut =
           token_at(run, 1).is("include") && covers(kernels, run.front().origin.begin);
-      if (is_cut) host.kernels.push_back(range_of(run));
+      if (is_cut || library_file_in(run)) host.kernels.push_back(range_of(run));
       if (token_at(run, 1).is("define")) add_macro_streams(run, host, reporter);
       continue;
     }

@@ -20,16 +20,20 @@ constexpr auto kIntrinsics = std::to_array<IntrinsicInfo>({
     {"atan2", Atan2, 2},
     {"ceil", Ceil, 1},
     {"clamp", Clamp, 3, Number},
+    {"clz", Clz, 1, Integer},
     {"cos", Cos, 1},
     {"cosh", Cosh, 1},
     {"cross", Cross, 2, Number},
     {"degrees", Degrees, 1},
     {"distance", Distance, 2, Real, Component},
     {"dot", Dot, 2, Number, Component},
+    {"erf", Erf, 1},
     {"exp", Exp, 1},
     {"exp2", Exp2, 1},
+    {"expm1", Expm1, 1},
     {"fabs", Abs, 1},
     {"floor", Floor, 1},
+    {"fma", Fma, 3},
     {"fmax", Max, 2},
     {"fmin", Min, 2},
     {"fmod", Fmod, 2},
@@ -43,11 +47,14 @@ constexpr auto kIntrinsics = std::to_array<IntrinsicInfo>({
     {"lerp", Lerp, 3},
     {"log", Log, 1},
     {"log10", Log10, 1},
+    {"log1p", Log1p, 1},
     {"log2", Log2, 1},
     {"max", Max, 2, Number},
     {"min", Min, 2, Number},
     {"modf", Modf, 1, Real, Same, 1},
+    {"mulhi", MulHi, 2, Integer},
     {"normalize", Normalize, 1},
+    {"popcount", Popcount, 1, Integer},
     {"pow", Pow, 2},
     {"radians", Radians, 1},
     {"round", Round, 1},
@@ -65,6 +72,30 @@ constexpr auto kIntrinsics = std::to_array<IntrinsicInfo>({
     {"trunc", Trunc, 1},
 });
 
+constexpr auto kBuiltins = std::to_array<BuiltinInfo>({
+    {"instance", Builtin::Instance, 0},
+    {"indexof", Builtin::IndexOf, 1},
+    {"extents", Builtin::Extents, 1},
+    {"streamSize", Builtin::StreamSize, 1},
+    {"instanceInGroup", Builtin::InstanceInGroup, 0, true},
+    {"syncGroup", Builtin::SyncGroup, 0, true},
+    {"memoryFence", Builtin::MemoryFence, 0},
+    {"shuffle", Builtin::Shuffle, 2, true},
+    {"shuffleXor", Builtin::ShuffleXor, 2, true},
+    {"ballot", Builtin::Ballot, 1, true},
+    {"printf", Builtin::Printf, 1},
+    {"assert", Builtin::Assert, 1},
+    {"push", Builtin::Push, 1},
+    {"atomicAdd", Builtin::AtomicAdd, 2},
+    {"atomicMin", Builtin::AtomicMin, 2},
+    {"atomicMax", Builtin::AtomicMax, 2},
+    {"atomicAnd", Builtin::AtomicAnd, 2},
+    {"atomicOr", Builtin::AtomicOr, 2},
+    {"atomicXor", Builtin::AtomicXor, 2},
+    {"atomicExchange", Builtin::AtomicExchange, 2},
+    {"atomicCompareExchange", Builtin::AtomicCompareExchange, 3},
+});
+
 }  // namespace
 
 const IntrinsicInfo* find_intrinsic(std::string_view name) {
@@ -76,9 +107,15 @@ const IntrinsicInfo* find_intrinsic(std::string_view name) {
   return found == kIntrinsics.end() ? nullptr : found;
 }
 
+const BuiltinInfo* find_builtin(std::string_view name) {
+  const auto* found = std::ranges::find(kBuiltins, name, &BuiltinInfo::name);
+  return found == kBuiltins.end() ? nullptr : found;
+}
+
 std::vector<std::string_view> intrinsic_names() {
   std::vector<std::string_view> names;
   for (const IntrinsicInfo& info : kIntrinsics) names.push_back(info.name);
+  for (const BuiltinInfo& info : kBuiltins) names.push_back(info.name);
   return names;
 }
 

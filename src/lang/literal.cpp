@@ -124,4 +124,20 @@ Literal read_literal(const Token& token) {
   return token.kind == TokenKind::Number ? read_number(token.text) : read_character(token.text);
 }
 
+std::optional<std::string> read_string(const Token& token) {
+  if (!token.text.starts_with('"') || !token.text.ends_with('"')) return std::nullopt;
+  std::string bytes;
+  for (std::string_view text = token.text.substr(1, token.text.size() - 2); !text.empty();) {
+    if (text.front() != '\\') {
+      bytes += text.front();
+      text.remove_prefix(1);
+      continue;
+    }
+    const std::optional<uint32_t> code = take_escape(text);
+    if (!code || *code > UINT8_MAX) return std::nullopt;
+    bytes += static_cast<char>(*code);
+  }
+  return bytes;
+}
+
 }  // namespace freshet::lang

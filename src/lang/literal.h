@@ -16,4 +16,7 @@ struct Literal {
 
 Literal read_literal(const Token& token);
 
+// The bytes of a plain string literal; none if it has a prefix or an unknown escape.
+std::optional<std::string> read_string(const Token& token);
+
 }  // namespace freshet::lang

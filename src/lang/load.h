@@ -14,4 +14,8 @@ struct Module;
 // CompileError with the rendered diagnostics.
 std::shared_ptr<const Module> load(std::string_view source);
 
+// The same source again, with one more entry if it names a kernel that is made only on demand: a
+// generic one with its arguments, as in "sum<float>", or one from the library. Throws likewise.
+std::shared_ptr<const Module> load_with_entry(const Module& module, std::string_view entry);
+
 }  // namespace freshet::lang

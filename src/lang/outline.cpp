@@ -17,6 +17,14 @@ size_t skip_attribute(TokenSpan tokens, size_t at) {
   return skip_brackets(tokens.first(std::min(tokens.size(), at + 4 * kMaxHeadTokens)), at + 1);
 }
 
+size_t skip_template_head(TokenSpan tokens, size_t at) {
+  if (!token_at(tokens, at).is("template") || !token_at(tokens, at + 1).is("<")) return at;
+  for (size_t end = at + 2; end < at + 2 * kMaxHeadTokens; ++end) {
+    if (token_at(tokens, end).is(">")) return end + 1;
+  }
+  return at;
+}
+
 bool has_stream_parameter(TokenSpan tokens, size_t open) {
   for (size_t at = open; at < open + kMaxHeadTokens && !token_at(tokens, at).is(")"); ++at) {
     if (token_at(tokens, at).is("<") && token_at(tokens, at + 1).is(">")) return true;
@@ -27,7 +35,7 @@ bool has_stream_parameter(TokenSpan tokens, size_t open) {
 // Where the words that start a kernel end, or 0 if these start none. Host code is free to use
 // `kernel` and `reduce` as names, as in `float reduce(...)` and `kernel k(3);`.
 size_t kernel_head_end(TokenSpan tokens, size_t at) {
-  at = skip_attribute(tokens, at);
+  at = skip_attribute(tokens, skip_template_head(tokens, at));
   size_t words = 0;
   bool is_marked = false;
   bool is_certain = false;

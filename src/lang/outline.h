@@ -13,6 +13,9 @@ struct Item {
   bool is_kernel = false;  // a definition or a prototype
   bool has_body = false;   // of a kernel or a host function
   std::string_view kernel_name;
+
+  bool is_prototype() const { return !has_body && tokens.back().is(";"); }
+  bool is_generic() const { return tokens.front().is("template"); }
 };
 
 enum class Meaning : uint8_t { Type, Constant, Variable, HostFunction };

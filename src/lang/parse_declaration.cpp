@@ -29,6 +29,7 @@ bool Parser::parse_file_declaration() {
 
 bool Parser::starts_declaration() {
   if (starts_type()) return !peek(1).is("(");
+  if (starts_with_mark("shared")) return true;
   // Two names in a row can only be a declaration, whose type is unknown.
   return peek().is_word() && !is_keyword(peek()) && !peek().is("indexof") &&
          find_local(peek().text) == nullptr &&
@@ -75,6 +76,7 @@ Variable& Parser::parse_variable(const Specifiers& specifiers) {
       module_.variables.emplace_back(Variable{name.text, error_type(), name.location});
   variable.is_global = function_ == nullptr;
   variable.is_const = specifiers.is_const;
+  variable.is_shared = specifiers.is_shared;
   // Declared last, so that its initialiser cannot read it; but declared even if that is malformed.
   try {
     if (peek().is("<")) {
@@ -101,20 +103,31 @@ Variable& Parser::parse_variable(const Specifiers& specifiers) {
   }
   declare(name, {&variable});
 
+  if (variable.is_const && variable.initialiser != nullptr)
+    variable.value = variable.initialiser->value;
+  check_storage(variable, specifiers);
+  return variable;
+}
+
+void Parser::check_storage(const Variable& variable, const Specifiers& specifiers) {
   const Expr* initialiser = variable.initialiser;
-  if (variable.is_const && initialiser != nullptr) variable.value = initialiser->value;
-  if (specifiers.is_static && !variable.is_const) {
+  if (variable.is_shared && !variable.is_global) {
+    if (!function_->group_use) function_->group_use = variable.location;
+    if (initialiser == nullptr) return;
+    reporter_.report("bad-shared", variable.location,
+                     fmt::format("shared variable '{}' cannot have an initialiser", variable.name),
+                     "let the group's instances assign it, and then call syncGroup()");
+  } else if (specifiers.is_static && !variable.is_const) {
     reporter_.report(
-        "mutable-global", name.location,
-        fmt::format("static variable '{}' would be shared by all instances", name.text),
+        "mutable-global", variable.location,
+        fmt::format("static variable '{}' would be shared by all instances", variable.name),
         "make it const, or keep the state in a stream");
   } else if (variable.is_global && (initialiser == nullptr || !initialiser->is_constant)) {
     reporter_.report(
-        "not-constant", name.location,
-        fmt::format("a kernel uses '{}', which has no constant initialiser", name.text),
+        "not-constant", variable.location,
+        fmt::format("a kernel uses '{}', which has no constant initialiser", variable.name),
         "pass it to the kernel as a parameter");
   }
-  return variable;
 }
 
 Expr* Parser::parse_initialiser(const Type* type) {
@@ -129,8 +142,14 @@ Exprs Parser::parse_braces(const Type* type) {
   const Nested nested(*this);
   const size_t end = skip_brackets(item_.tokens, at_);
   Exprs parts{check_.error(here())};
-  if (!element_of(type)->is_error()) {
-    expect("{");
+  expect("{");
+  if (element_of(type)->is_error()) {
+    // The values are read all the same, for their mistakes and for the names that they use.
+    while (!peek().is("}")) {
+      parts.push_back(peek().is("{") ? parse_initialiser(error_type()) : parse_assignment());
+      if (!accept(",")) break;
+    }
+  } else {
     parts = parse_parts(type);
     if (accept("}")) return parts;
     if (!item_.tokens[at_ - 1].is(",")) expected("',' or '}'");

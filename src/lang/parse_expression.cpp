@@ -122,6 +122,8 @@ Expr* Parser::parse_primary() {
   if (first.kind == TokenKind::Number || first.kind == TokenKind::Character)
     return check_.literal(take());
   if (first.kind == TokenKind::String) {
+    // As in `assert(n > 0 && "no samples")`.
+    if (in_assertion_) return check_.integer(Scalar::Bool, 1, take().location);
     reject("string", "kernels have no strings",
            "pass text in a stream of char or ushort, or list characters: {'a', 'b'}");
   }
@@ -139,45 +141,7 @@ Expr* Parser::parse_primary() {
     take();
     return check_.index_of(parse_name(), first.location);
   }
-  return peek(1).is("(") ? parse_call() : parse_name();
-}
-
-Exprs Parser::parse_arguments() {
-  Exprs arguments;
-  expect("(");
-  if (accept(")")) return arguments;
-  do arguments.push_back(parse_assignment());
-  while (accept(","));
-  expect(")");
-  return arguments;
-}
-
-// A variable never hides a function, so a parameter may be called `length`; a kernel hides an
-// intrinsic, so new intrinsics break no program.
-Expr* Parser::parse_call() {
-  const Token& name = take();
-  const Location location = name.location;
-  if (const Function* kernel = file_scope_.find_kernel(name.text))
-    return check_.call(*kernel, parse_arguments(), location);
-  if (const IntrinsicInfo* intrinsic = find_intrinsic(name.text))
-    return check_.call(*intrinsic, parse_arguments(), location);
-  if (name.is_any({"instance", "indexof", "extents", "streamSize"})) {
-    const Exprs arguments = parse_arguments();
-    if (!check_.has_count(name.text, arguments, name.is("instance") ? 0 : 1, location))
-      return check_.error(location);
-    if (name.is("instance")) return check_.instance(location);
-    if (name.is("indexof")) return check_.index_of(arguments.front(), location);
-    Expr* extents = check_.extents(arguments.front(), location);
-    return name.is("extents") ? extents
-                              : check_.cast(extents, numeric_type(Scalar::Float, 4), location);
-  }
-  at_ = skip_brackets(item_.tokens, at_);
-  if (find_local(name.text) != nullptr || file_scope_.meaning_of(name.text) == Meaning::Constant) {
-    return check_.fail("not-callable", location,
-                       fmt::format("'{}' is a variable and cannot be called", name.text),
-                       "subscripts are written with []");
-  }
-  return unknown_name(name);
+  return starts_call() ? parse_call() : parse_name();
 }
 
 Expr* Parser::parse_name() {
@@ -214,10 +178,6 @@ Expr* Parser::unknown_name(const Token& name) {
   const Location location = name.location;
   if (!unknown_names_.insert(name.text).second) return check_.error(location);
   const std::optional<Meaning> meaning = file_scope_.meaning_of(name.text);
-  if (name.is_any({"printf", "assert", "push", "instanceInGroup", "syncGroup"})) {
-    return check_.fail("unsupported", location,
-                       fmt::format("'{}' is not supported in kernels", name.text));
-  }
   if (meaning == Meaning::Variable) {
     return check_.fail(
         "mutable-global", location,
@@ -237,13 +197,13 @@ Expr* Parser::unknown_name(const Token& name) {
                     name.text),
         cure_for_foreign_name(name.text));
   }
-  if (file_scope_.find_kernel(name.text) != nullptr || find_intrinsic(name.text) != nullptr ||
-      name.is("instance")) {
+  if (find_kernels(name.text) != nullptr || find_intrinsic(name.text) != nullptr ||
+      find_builtin(name.text) != nullptr) {
     return check_.fail("unknown-name", location,
                        fmt::format("no variable is named '{}'", name.text),
                        fmt::format("to call the function, write {}(...)", name.text));
   }
-  if (file_scope_.has_prototype(name.text)) {
+  if (file_scope_.kernels().has_prototype(name.text)) {
     return check_.fail("undefined-kernel", location,
                        fmt::format("kernel '{}' is declared but never defined", name.text),
                        "define it in this file or in a header that it includes");

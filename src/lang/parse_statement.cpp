@@ -78,7 +78,9 @@ const Stmt* Parser::parse_statement() {
   if (first.is("for")) return parse_for();
   if (first.is("switch")) return parse_switch();
   if (first.is_any({"break", "continue"})) return parse_jump();
-  if (first.is("return")) return parse_return();
+  // `discard` is BrookGPU's other word for it.
+  const bool discards = first.is("discard") && peek(1).is(";") && find_local(first.text) == nullptr;
+  if (first.is("return") || discards) return parse_return();
   if (first.is_any({"case", "default"})) {
     reject("bad-case", fmt::format("'{}' must stand directly inside a switch", first.text));
   }

@@ -19,11 +19,6 @@ bool is_integer_word(const Token& token) {
   return token.is_any({"signed", "unsigned", "char", "short", "int", "long"});
 }
 
-bool is_fixed_type(const Token& token) {
-  return token.is_any({"fixed", "fixed2", "fixed3", "fixed4", "shortfixed", "shortfixed2",
-                       "shortfixed3", "shortfixed4"});
-}
-
 bool has_padding(const Type& structure) {
   size_t filled = 0;
   for (const Member& member : structure.members) filled += member.type->size;
@@ -59,18 +54,37 @@ Parser::Specifiers Parser::parse_specifiers() {
   return specifiers;
 }
 
+// Words such as `shared` are marks only before a type, and names anywhere else.
+bool Parser::starts_with_mark(std::string_view mark) {
+  return peek().is(mark) && find_type(peek()) == nullptr && starts_type(1);
+}
+
+bool Parser::accept_mark(Specifiers& specifiers) {
+  // The most that an instance pushes, as in `vout[4]`, means nothing.
+  const size_t end =
+      peek().is("vout") && peek(1).is("[") ? skip_brackets(item_.tokens, at_ + 1) : 0;
+  if (in_head_ && end != 0 && token_at(item_.tokens, end).is_word()) {
+    at_ = end;
+    return specifiers.is_vout = true;
+  }
+  const bool is_vout = in_head_ && starts_with_mark("vout");
+  const bool is_iter = in_head_ && starts_with_mark("iter");
+  const bool is_shared = starts_with_mark("shared");
+  if (!is_vout && !is_iter && !is_shared) return false;
+  specifiers.is_vout |= is_vout;
+  specifiers.is_iter |= is_iter;
+  specifiers.is_shared |= is_shared;
+  take();
+  return true;
+}
+
 bool Parser::accept_qualifier(Specifiers& specifiers) {
+  if (accept_mark(specifiers)) return true;
   const Token& word = peek();
-  if (word.is("vout") && peek(1).is("[")) reject("unsupported", "'vout' streams are not supported");
   // Anywhere else, these words are names.
   if (!peek(1).is_word() && !(word.is("const") && specifiers.type != nullptr)) return false;
-  if (word.is_any({"iter", "vout", "shared"}) && starts_type(1)) {
-    reject("unsupported", fmt::format("'{}' {} are not supported", word.text,
-                                      word.is("shared") ? "arrays" : "streams"));
-  }
-  const bool in_head = function_ != nullptr && function_->result->is_error();
   if (!is_qualifier(word) && !word.is("typedef") &&
-      !(in_head && word.is_any({"kernel", "out", "reduce"})))
+      !(in_head_ && word.is_any({"kernel", "out", "reduce"})))
     return false;
   specifiers.is_const |= word.is_any({"const", "constexpr"});
   specifiers.is_static |= word.is_any({"static", "extern"});
@@ -95,10 +109,7 @@ const Type* Parser::parse_named_type() {
   }
   if (peek(1).is_any({"(", "<", "[", ",", ")"})) expected("a type");
   const Token& name = expect_name("a type");
-  if (is_fixed_type(name)) {
-    reporter_.report("unsupported", name.location, "fixed-point types are not supported",
-                     "use uchar or ushort, and scale by hand");
-  } else if (unknown_names_.insert(name.text).second) {
+  if (unknown_names_.insert(name.text).second) {
     reporter_.report("unknown-type", name.location, fmt::format("unknown type '{}'", name.text),
                      suggest_name(name.text));
   }
@@ -168,7 +179,7 @@ const Type* Parser::parse_struct(Specifiers& specifiers) {
   }
   const bool is_broken = std::ranges::any_of(structure.members, &Type::is_error, &Member::type);
   if (structure.members.empty() || is_broken) structure = *error_type();
-  if (scopes_.empty()) file_scope_.struct_items_[&structure] = &item_;
+  if (scopes_.empty()) file_scope_.defining_items_[&structure] = &item_;
   if (!tag.empty()) scope().tags[tag] = &structure;
   specifiers.defined_struct = &structure;
   return &structure;
@@ -202,14 +213,19 @@ const Type* Parser::parse_enum() {
   const Nested nested(*this);
   take();
   const std::string_view tag = peek().is_word() ? take().text : "";
-  const Type* type = accept(":") ? parse_type_name() : numeric_type(Scalar::Int);
-  if (!type->is_integer()) reject("bad-type", "an enum's type must be an integer");
+  const Type* base = accept(":") ? parse_type_name() : numeric_type(Scalar::Int);
+  if (!base->is_integer()) reject("bad-type", "an enum's type must be an integer");
+  Type* type = &module_.types.emplace_back(*base);
+  type->tag = tag;
+  type->enumerators.clear();
+  if (scopes_.empty()) file_scope_.defining_items_[type] = &item_;
   if (!tag.empty()) scope().tags[tag] = type;
   expect("{");
   for (int64_t value = 0; !accept("}"); value = fold(Operator::Add, Scalar::Long, value, 1)) {
     const Token& name = expect_name("an enumerator");
     if (accept("="))
       value = check_.integer_constant(parse_conditional(), "an enumerator").value_or(0);
+    type->enumerators.push_back({name.text, value});
     Scalar scalar = type->scalar;
     for (const Scalar wider : {Scalar::UInt, Scalar::Long}) {
       if (wrap(scalar, value) != value) scalar = wider;
@@ -231,11 +247,11 @@ Parser::Lengths Parser::parse_lengths() {
     int64_t length = 0;
     if (!peek().is("]")) {
       const Expr* size = parse_conditional();
-      length = check_.integer_constant(size, "an array's size").value_or(1);
-      if (length < 1 || length > INT32_MAX) {
+      length = check_.integer_constant(size, "an array's size").value_or(kErrorLength);
+      if (size->value && (length < 1 || length > INT32_MAX)) {
         reporter_.report("array-size", size->location,
                          fmt::format("an array cannot have {} elements", length));
-        length = 1;
+        length = kErrorLength;
       }
     }
     lengths.push_back(static_cast<uint32_t>(length));
@@ -252,6 +268,7 @@ const Type* Parser::object_type(const Type* element, const Lengths& lengths, con
   }
   const Type* type = element;
   for (auto length = lengths.rbegin(); length != lengths.rend() && !type->is_error(); ++length) {
+    if (*length == kErrorLength) return error_type();
     if (*length == 0) {
       reporter_.report("array-size", name.location,
                        fmt::format("array '{}' needs a size", name.text));

@@ -114,7 +114,11 @@ const Type* Parser::find_type(const Token& name) {
   if (symbol == nullptr) {
     if (const Type* builtin = find_builtin_type(name.text)) return builtin;
     const std::optional<Meaning> meaning = file_scope_.meaning_of(name.text);
-    if (!meaning) return find_tag(name.text);
+    if (!meaning) {
+      if (const Type* tagged = find_tag(name.text)) return tagged;
+      const Type* fixed = find_fixed_type(name.text);
+      return fixed != nullptr && !file_scope_.kernels().has_own(name.text) ? fixed : nullptr;
+    }
     if (meaning == Meaning::Type) symbol = file_scope_.find(name.text);
   }
   if (symbol != nullptr && symbol->pointer_depth > 0) reject_pointer();
@@ -138,8 +142,8 @@ std::string Parser::suggest_name(std::string_view name) const {
   for (const auto& more : {file_scope_.names(), intrinsic_names(), builtin_type_names()}) {
     names.insert(names.end(), more.begin(), more.end());
   }
-  names.insert(names.end(), {"instance", "indexof", "extents", "streamSize", "return", "while",
-                             "break", "continue", "unsigned", "const", "out", "reduce"});
+  names.insert(names.end(),
+               {"return", "while", "break", "continue", "unsigned", "const", "out", "reduce"});
   return suggest(name, names);
 }
 

@@ -11,8 +11,11 @@ class Parser {
   // `function` receives the kernel, if the item is one.
   Parser(const Item& item, FileScope& file_scope, Function* function);
 
-  void parse_kernel_head();
+  // Without arguments, a generic kernel's parameters get placeholders. Returns what they got.
+  TemplateArguments parse_kernel_head(const TemplateArguments& arguments = {});
   void parse_kernel_body();
+  // `<float, 4>`; none after a mistake.
+  std::optional<TemplateArguments> parse_entry_arguments();
   // Returns whether the item could be read to its end.
   bool parse_file_declaration();
 
@@ -41,10 +44,14 @@ class Parser {
     bool is_typedef = false;
     bool is_out = false;
     bool is_reduce = false;
+    bool is_vout = false;
+    bool is_iter = false;
+    bool is_shared = false;
   };
 
   // An array's lengths, slowest first; 0 where none is given.
   using Lengths = std::vector<uint32_t>;
+  static constexpr uint32_t kErrorLength = UINT32_MAX;
 
   // parser.cpp
   const Token& peek(size_t ahead = 0) const { return token_at(item_.tokens, at_ + ahead); }
@@ -64,13 +71,32 @@ class Parser {
   std::string suggest_name(std::string_view name) const;
 
   // parse_kernel.cpp
+  void parse_group_size();
   void parse_parameter();
   void parse_parameter_axes(Variable& param, const Specifiers& specifiers);
   void check_reduction();
+  void check_outputs();
+
+  // parse_generic.cpp
+  TemplateArguments parse_template_head(const TemplateArguments& arguments);
+  TemplateArgument parse_template_parameter(const TemplateArgument* argument);
+  TemplateArguments parse_template_arguments();
+  Overloads* find_kernels(std::string_view name);
+
+  // parse_call.cpp
+  bool starts_call();
+  Expr* parse_call();
+  Exprs parse_arguments();
+  Expr* parse_kernel_call(Overloads& kernels, Location location);
+  Expr* parse_named_cast(const Token& name);
+  Expr* parse_printf(const BuiltinInfo& builtin, Location location);
+  Expr* parse_assert(const BuiltinInfo& builtin, Location location);
 
   // parse_type.cpp
   bool starts_type(size_t ahead = 0);
+  bool starts_with_mark(std::string_view mark);
   Specifiers parse_specifiers();
+  bool accept_mark(Specifiers& specifiers);
   bool accept_qualifier(Specifiers& specifiers);
   const Type* parse_type_name();
   const Type* parse_named_type();
@@ -88,6 +114,7 @@ class Parser {
   void parse_typedef(const Specifiers& specifiers);
   void name_type(const Token& name, const Specifiers& specifiers, uint32_t pointer_depth);
   Variable& parse_variable(const Specifiers& specifiers);
+  void check_storage(const Variable& variable, const Specifiers& specifiers);
   Expr* parse_initialiser(const Type* type);
   Exprs parse_braces(const Type* type);
   Exprs parse_parts(const Type* type);
@@ -121,8 +148,6 @@ class Parser {
   Expr* parse_sizeof();
   Expr* parse_postfix(Expr* expr);
   Expr* parse_primary();
-  Exprs parse_arguments();
-  Expr* parse_call();
   Expr* parse_name();
   void skip_declarator_brackets(const Token& name);
   Expr* unknown_name(const Token& name);
@@ -139,6 +164,8 @@ class Parser {
   Expr* pending_part_ = nullptr;              // of an initialiser: parsed, but not yet placed
   uint32_t loops_ = 0;
   uint32_t switches_ = 0;
+  bool in_head_ = false;
+  bool in_assertion_ = false;
 };
 
 bool is_keyword(const Token& token);

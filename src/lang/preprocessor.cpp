@@ -8,6 +8,7 @@
 
 #include "lang/condition.h"
 #include "lang/lexer.h"
+#include "lang/library.h"
 
 namespace freshet::lang {
 namespace {
@@ -107,10 +108,11 @@ class Preprocessor {
 
   void run(uint32_t main_file) {
     if (const auto identity = identify(sources_.path(main_file))) known_files_[*identity] = 0;
-    open_.push_back({add_file(main_file)});
+    open_.push_back({&add_file(main_file, result_.files)});
     predefine("<built in>", std::string(kPredefined));
     if (options_ != nullptr) predefine("<command line>", command_line_text(options_->defines));
     result_.tokens = macros_.expand([this] { return next(); });
+    result_.defines_ndebug = macros_.is_defined("NDEBUG");
   }
 
  private:
@@ -125,7 +127,7 @@ class Preprocessor {
   };
 
   struct OpenFile {
-    uint32_t index;
+    ReadFile* file;
     size_t at = 0;
     std::vector<Conditional> conditionals;
   };
@@ -136,7 +138,7 @@ class Preprocessor {
     return Identity{status.st_dev, status.st_ino};
   }
 
-  ReadFile& file() { return result_.files[open_.back().index]; }
+  ReadFile& file() { return *open_.back().file; }
   std::vector<Conditional>& conditionals() { return open_.back().conditionals; }
   bool is_active() { return conditionals().empty() || conditionals().back().is_active; }
 
@@ -146,14 +148,14 @@ class Preprocessor {
     });
   }
 
-  uint32_t add_file(uint32_t source) {
+  ReadFile& add_file(uint32_t source, std::deque<ReadFile>& files) {
     Lexed lexed = lex(sources_.text(source), source, sources_);
-    result_.files.push_back({source, std::move(lexed.tokens)});
+    files.push_back({source, std::move(lexed.tokens)});
     if (lexed.open_comment) {
       reporter_.report("unterminated-comment", *lexed.open_comment, "this comment never ends",
                        "close it with '*/'");
     }
-    return static_cast<uint32_t>(result_.files.size() - 1);
+    return files.back();
   }
 
   void predefine(std::string path, std::string text) {
@@ -237,7 +239,7 @@ class Preprocessor {
     } else if (name.is("line") || name.kind == TokenKind::Number) {
       renumber(line);
     } else if (name.is("pragma")) {
-      if (token_at(line, 2).is("once")) read_once_.insert(open_.back().index);
+      if (token_at(line, 2).is("once")) read_once_.insert(&file());
       if (token_at(line, 2).is("pack")) pack(line);
     } else if (name.is("error")) {
       if (!is_guessing()) reporter_.report("error-directive", name.location, spell(line));
@@ -313,6 +315,8 @@ class Preprocessor {
   }
 
   void include(TokenSpan line) {
+    if (const std::optional<std::string> name = library_file_in(line))
+      return include_library(*name, line[2].location);
     const Tokens words =
         token_at(line, 2).is("<") ? Tokens{line[2]} : macros_.expand(line.subspan(2));
     if (words.empty()) {
@@ -327,7 +331,7 @@ class Preprocessor {
       return;
     }
     file().inclusions.push_back({{line.front().origin.begin, line.back().origin.end}, *header});
-    if (read_once_.contains(*header)) return;
+    if (read_once_.contains(&result_.files[*header])) return;
     if (!entered_.insert(*header).second)
       reread_tokens_ += result_.files[*header].tokens.size() + 1;
     if (open_.size() > kMaxIncludeDepth || reread_tokens_ > kMaxRereadTokens) {
@@ -335,7 +339,18 @@ class Preprocessor {
                         "headers include each other without end",
                         "give them include guards or #pragma once");
     }
-    open_.push_back({*header});
+    open_.push_back({&result_.files[*header]});
+  }
+
+  void include_library(const std::string& name, Location location) {
+    const std::optional<std::string_view> text = library_text(name);
+    if (!text) {
+      reporter_.report("unknown-library", location,
+                       fmt::format("the kernels' library has no file '{}'", name),
+                       suggest(name, library_names()));
+    } else if (library_read_.insert(name).second) {
+      open_.push_back({&add_file(sources_.add(library_path(name), std::string(*text)), library_)});
+    }
   }
 
   std::optional<uint32_t> find_header(std::string name) {
@@ -360,7 +375,8 @@ class Preprocessor {
       return known->second;
     std::optional<std::string> text = read_file(path);
     if (!text || text->starts_with(kGeneratedMark)) return std::nullopt;
-    return known_files_[*identity] = add_file(sources_.add(path, std::move(*text)));
+    add_file(sources_.add(path, std::move(*text)), result_.files);
+    return known_files_[*identity] = static_cast<uint32_t>(result_.files.size() - 1);
   }
 
   const Options* options_;
@@ -371,7 +387,9 @@ class Preprocessor {
   std::vector<OpenFile> open_;
   std::map<Identity, uint32_t> known_files_;
   std::set<uint32_t> entered_;
-  std::set<uint32_t> read_once_;
+  std::set<const ReadFile*> read_once_;
+  std::deque<ReadFile> library_;
+  std::set<std::string> library_read_;
   std::vector<uint8_t> packings_ = {0};
   size_t reread_tokens_ = 0;
   bool has_unread_headers_ = false;

@@ -16,11 +16,12 @@ struct ReadFile {
 
 struct Preprocessed {
   Tokens tokens;
-  std::deque<ReadFile> files;  // the main file first
+  std::deque<ReadFile> files;  // the main file first; none of the library's
+  bool defines_ndebug = false;
 };
 
-// Without `options`, no header is read. `result` lists the files read even if this throws
-// Abandoned.
+// Without `options`, no header but the library's is read. `result` lists the files read even if
+// this throws Abandoned.
 void preprocess(uint32_t main_file, const Options* options, Sources& sources, Reporter& reporter,
                 Preprocessed& result);
 

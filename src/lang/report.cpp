@@ -55,6 +55,7 @@ Diagnostic diagnose(const Sources& sources, Problem problem, Location location, 
 void Reporter::add(Problem problem, Location location, std::string message, std::string cure) {
   if (problem.kind().severity == Severity::Error) {
     ++error_count_;
+    if (!context_.empty()) message += fmt::format(" ({})", context_);
   } else if (++warning_count_ > kMaxWarnings) {
     return;
   }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <exception>
+#include <utility>
 
 #include "lang/diagnostic.h"
 #include "lang/source.h"
@@ -14,7 +15,7 @@ struct ProblemKind {
   Severity severity = Severity::Error;
 };
 
-// Every entry has a file test in tests/diagnostics.
+// Every entry has a file test in tests/diagnostics, and a row in docs/diagnostics.md.
 inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     // Text and preprocessing.
     {"unterminated-comment"},
@@ -25,6 +26,7 @@ inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     {"error-directive"},
     {"macro-arguments"},
     {"bad-paste"},
+    {"unknown-library"},
     {"include-limit"},
     {"expansion-limit"},
     {"mixed-macro"},
@@ -49,6 +51,10 @@ inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     {"missing-kernel"},
     {"bad-parameter"},
     {"bad-reduction"},
+    {"bad-template"},
+    {"bad-group"},
+    {"missing-group"},
+    {"bad-shared"},
     {"local-stream"},
     {"array-size"},
     {"bad-initialiser"},
@@ -68,6 +74,11 @@ inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     // Calls.
     {"not-callable"},
     {"argument-count"},
+    {"no-overload"},
+    {"ambiguous-call"},
+    {"bad-atomic"},
+    {"bad-push"},
+    {"bad-format"},
     {"expected-gather"},
     {"expected-stream"},
     {"recursion"},
@@ -106,6 +117,12 @@ class Reporter {
   [[noreturn]] void abandon(Problem problem, Location location, std::string message,
                             std::string cure = {});
 
+  // Errors from now on also say how the code being checked came to be needed. Returns what they
+  // said before.
+  std::string set_context(std::string context) {
+    return std::exchange(context_, std::move(context));
+  }
+
   uint32_t error_count() const { return error_count_; }
   // In order of position within each file.
   std::vector<Diagnostic> take();
@@ -115,6 +132,7 @@ class Reporter {
 
   const Sources& sources_;
   std::vector<Diagnostic> diagnostics_;
+  std::string context_;
   uint32_t error_count_ = 0;
   uint32_t warning_count_ = 0;
 };

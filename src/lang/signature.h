@@ -14,26 +14,35 @@ enum class ParamKind : uint8_t {
   Gather,    // float a[][]
   Scatter,   // out float a[][]
   Reduce,    // reduce float r<>, with or without <>
+  Vout,      // vout float a<>
 };
 
 struct ParamSignature {
   std::string name;
   ParamKind kind;
   // The element in C++, with typedefs of scalars and vectors resolved: "float", "uint4",
-  // "unsigned char", "long long", "wchar_t", "bool", or the name of a HostStruct.
+  // "unsigned char", "long long", "wchar_t", "bool", "fixed4", or the name of a HostStruct or of a
+  // type parameter.
   std::string type;
   uint32_t rank = 0;            // subscripts of a Gather or Scatter
   std::vector<uint32_t> sizes;  // of a Gather with every size given, slowest first; else empty
+  bool is_iter = false;         // an Input declared with `iter`
+  bool is_plain = false;        // declared with neither <> nor []
 };
 
-// A kernel that the host can call. Sub-kernels that return a value have no signature.
+// A kernel that the host can call. ir/lower/lower.h says what the runtime then runs.
 struct KernelSignature {
   std::string name;
   bool is_reduction = false;
   std::vector<ParamSignature> params;
+  std::string result;  // the type that it returns, if any
+  // What the runtime knows it by: its name, or "name#2" for a second overload. A generic kernel's
+  // is followed by the types for `type_params`, as in "name<float, int>".
+  std::string entry;
+  std::vector<std::string> type_params;
 };
 
-// A struct that a kernel's parameter needs.
+// A struct or an enum that a kernel's parameter needs.
 struct HostStruct {
   std::string name;
   // C++ that stands alone, given the vector types and the structs listed earlier:

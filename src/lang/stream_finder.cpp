@@ -70,6 +70,8 @@ class DeclarationReader {
 
   bool read_specifiers() {
     read_qualifiers();
+    declaration_.is_iterator = peek().is("iter") && is_builtin_type_word(peek(1));
+    if (declaration_.is_iterator) ++at_;
     const size_t first = at_;
     if (!peek().is_word() || is_never_type(peek())) return false;
     if (is_builtin_type_word(peek())) {
@@ -93,6 +95,8 @@ class DeclarationReader {
     if (peek().is_word() && !is_never_type(peek())) declarator.name = tokens_[at_++].text;
     if (is_bracketed && (declarator.pointer_depth == 0 || !accept(")"))) return std::nullopt;
     if (!accept("<") || !read_extents(declarator)) return std::nullopt;
+    if (declaration_.is_iterator) read_bounds(declarator);
+    if (!ends_declarator(peek())) return std::nullopt;
     // `x * pi<float>` is an expression, and `less<>` is a template.
     if (declarator.pointer_depth > 0 && !is_bracketed && !is_builtin_ &&
         !declarator.extents.empty())
@@ -114,16 +118,28 @@ class DeclarationReader {
     const TokenSpan near = within_reach();
     for (size_t first = at_; at_ < near.size(); at_ = skip_brackets(near, at_)) {
       if (peek().is_any({";", "{", "}", ")", "]", "<"})) return false;
-      if (!peek().is_any({",", ">"})) continue;
+      const bool closes = peek().is(">") || (peek().is(">=") && peek(1).is("iter"));
+      if (!closes && !peek().is(",")) continue;
       if (at_ > first) {
         declarator.extents.push_back({tokens_[first].origin.begin, tokens_[at_ - 1].origin.end});
       } else if (!declarator.extents.empty() || peek().is(",")) {
         return false;
       }
-      if (accept(">")) return ends_declarator(peek());
       first = at_ + 1;
+      if (!closes) continue;
+      ++at_;
+      return true;
     }
     return false;
+  }
+
+  // `= iter(a, b)`, whose `=` may have been read as part of `>=`.
+  void read_bounds(HostDeclarator& declarator) {
+    accept("=");
+    if (!accept("iter") || !peek().is("(")) return;
+    const uint32_t begin = peek().origin.end;
+    at_ = skip_brackets(within_reach(), at_);
+    declarator.bounds = {begin, tokens_[at_ - 1].origin.begin};
   }
 
   // A declarator of C, perhaps with an initialiser.
@@ -147,13 +163,14 @@ class DeclarationReader {
   bool is_builtin_ = false;
 };
 
-bool starts_iterator(TokenSpan tokens, size_t at) {
-  return tokens[at].is("iter") && is_builtin_type_word(token_at(tokens, at + 1)) &&
-         token_at(tokens, at + 3).is("<");
-}
-
-void check_rank(const StreamDeclaration& declaration, uint32_t file, Reporter& reporter) {
+void check(const StreamDeclaration& declaration, uint32_t file, Reporter& reporter) {
   for (const HostDeclarator& declarator : declaration.declarators) {
+    if (declaration.is_iterator && !declaration.is_parameter &&
+        (declarator.extents.empty() || declarator.bounds.begin == declarator.bounds.end)) {
+      reporter.report("bad-initialiser", {file, declarator.range.begin},
+                      "an iterator needs a shape, a start and an end",
+                      "write, for example: iter float ramp<100> = iter(0.0f, 1.0f);");
+    }
     if (declarator.extents.size() <= kMaxRank) continue;
     reporter.report("bad-type", {file, declarator.range.begin},
                     fmt::format("'{}' has {} axes, and a stream has at most {}", declarator.name,
@@ -171,13 +188,9 @@ std::vector<StreamDeclaration> find_streams(TokenSpan tokens, Reporter& reporter
     const Token& before = at == 0 ? kEndToken : tokens[at - 1];
     const bool is_parameter = before.is_any({"(", ","});
     if (!is_parameter && at > 0 && !before.is_any({";", "{", "}", ":", ")", "else"})) continue;
-    if (starts_iterator(tokens, at)) {
-      reporter.report("unsupported", tokens[at].location, "'iter' streams are not supported",
-                      "compute the values from instance() in the kernel");
-    }
     DeclarationReader reader(tokens, at, is_parameter);
     if (std::optional<StreamDeclaration> declaration = reader.read()) {
-      check_rank(*declaration, tokens[at].location.file, reporter);
+      check(*declaration, tokens[at].location.file, reporter);
       streams.push_back(std::move(*declaration));
       at = reader.end() - 1;
     }

@@ -14,22 +14,20 @@ namespace {
 
 struct Compilation {
   // Throws Abandoned.
-  void check(std::string text, std::string path, const Options* options) {
+  void parse(std::string text, std::string path, const Options* options) {
     Sources& sources = module->sources;
     preprocess(sources.add(std::move(path), std::move(text)), options, sources, reporter,
                preprocessed);
     // After a mistake in a directive, the tokens are not what the user meant.
     if (reporter.error_count() > 0) throw Abandoned();
     outline = outline_of(preprocessed.tokens);
-    file_scope.parse_kernels();
-    check_call_graph(*module, reporter);
+    file_scope.parse_kernels(!preprocessed.defines_ndebug);
   }
 
   std::string embedded_source() const {
     std::vector<TokenSpan> runs;
-    for (const uint32_t index : file_scope.used_items())
-      runs.push_back(outline.items[index].tokens);
-    return embed(runs, module->sources);
+    for (const Item* item : file_scope.used_items()) runs.push_back(item->tokens);
+    return (preprocessed.defines_ndebug ? "#define NDEBUG\n" : "") + embed(runs, module->sources);
   }
 
   std::shared_ptr<Module> module = std::make_shared<Module>();
@@ -39,6 +37,20 @@ struct Compilation {
   FileScope file_scope{outline, *module, reporter};
 };
 
+std::shared_ptr<const Module> compile(std::string_view source, std::string_view entry) {
+  Compilation compilation;
+  try {
+    compilation.parse(std::string(source), "<source>", nullptr);
+    if (!entry.empty()) compilation.file_scope.kernels().add_entry(entry);
+    check_call_graph(*compilation.module, compilation.reporter);
+  } catch (const Abandoned&) {
+    throw CompileError(render(compilation.reporter.take()));
+  }
+  if (compilation.reporter.error_count() > 0)
+    throw CompileError(render(compilation.reporter.take()));
+  return compilation.module;
+}
+
 }  // namespace
 
 Translation translate(std::string text, const std::string& path, const Options& options) {
@@ -46,7 +58,8 @@ Translation translate(std::string text, const std::string& path, const Options& 
   const Sources& sources = compilation.module->sources;
   Translation translation;
   try {
-    compilation.check(std::move(text), path, &options);
+    compilation.parse(std::move(text), path, &options);
+    check_call_graph(*compilation.module, compilation.reporter);
     for (const ReadFile& file : compilation.preprocessed.files) {
       translation.files.push_back(
           scan_host_file(file, compilation.outline, sources, compilation.reporter));
@@ -58,9 +71,8 @@ Translation translate(std::string text, const std::string& path, const Options& 
   }
   translation.diagnostics = compilation.reporter.take();
   if (translation.ok()) {
+    describe_kernels(compilation.file_scope, compilation.preprocessed, translation);
     translation.embedded_source = compilation.embedded_source();
-    describe_kernels(*compilation.module, compilation.file_scope, compilation.preprocessed,
-                     translation);
   }
   return translation;
 }
@@ -71,16 +83,10 @@ Translation translate_file(const std::string& path, const Options& options) {
   return translate(std::move(*text), path, options);
 }
 
-std::shared_ptr<const Module> load(std::string_view source) {
-  Compilation compilation;
-  try {
-    compilation.check(std::string(source), "<source>", nullptr);
-  } catch (const Abandoned&) {
-    throw CompileError(render(compilation.reporter.take()));
-  }
-  if (compilation.reporter.error_count() > 0)
-    throw CompileError(render(compilation.reporter.take()));
-  return compilation.module;
+std::shared_ptr<const Module> load(std::string_view source) { return compile(source, {}); }
+
+std::shared_ptr<const Module> load_with_entry(const Module& module, std::string_view entry) {
+  return compile(module.sources.text(0), entry);
 }
 
 }  // namespace freshet::lang

@@ -26,8 +26,11 @@ struct Translation {
   std::vector<HostFile> files;
   // The kernels and the declarations that they use, preprocessed, with line markers; for `load`.
   std::string embedded_source;
-  std::vector<KernelSignature> kernels;  // in source order
-  std::vector<HostStruct> structs;       // each after those it contains
+  std::vector<KernelSignature> kernels;     // in source order
+  std::vector<KernelSignature> functions;   // those that return a value, unless the name is taken
+  std::vector<KernelSignature> generics;    // those that are generic or overloaded, sorted by name
+  std::vector<KernelSignature> prototypes;  // those that are declared, but not defined
+  std::vector<HostStruct> structs;          // each after those it contains
 
   bool ok() const { return !has_errors(diagnostics); }
 };

@@ -58,6 +58,10 @@ Variable* root_of(const Expr& expr) {
   return part->kind == Expr::Kind::Variable ? part->variable : nullptr;
 }
 
+bool Function::has_param(ParamKind kind) const {
+  return std::ranges::count(params, kind, &Variable::param) > 0;
+}
+
 void summarise(Stmt& stmt) {
   stmt.exits = exits_of(stmt);
   const Expr* initialiser = stmt.variable != nullptr ? stmt.variable->initialiser : nullptr;

@@ -24,14 +24,21 @@ struct Variable {
   std::vector<uint32_t> sizes;  // as in ParamSignature
   bool is_global = false;
   bool is_const = false;
+  bool is_shared = false;    // by the instances of a group
+  bool is_iter = false;      // as in ParamSignature
+  bool is_plain = false;     // likewise
   bool is_assigned = false;  // anywhere but in its declaration
   bool is_indexed = false;   // an array in it has a subscript that is not constant, or is passed on
   const Expr* initialiser = nullptr;
   std::optional<int64_t> value;  // of an integer constant
+  const Type* narrow = nullptr;  // what the stream holds, where a reduction widens its input
 
+  // What each element of a parameter's argument is.
+  const Type* element() const { return narrow != nullptr ? narrow : element_of(type); }
   // Whether what a kernel does to this parameter is seen by its caller.
   bool is_result() const {
-    return param == ParamKind::Output || param == ParamKind::Scatter || param == ParamKind::Reduce;
+    return param == ParamKind::Output || param == ParamKind::Scatter ||
+           param == ParamKind::Reduce || param == ParamKind::Vout;
   }
 };
 
@@ -44,6 +51,8 @@ struct Expr {
     Swizzle,   // (vector or scalar); `components`
     Index,     // (array or vector, index); a vector index takes an axis with each component
     Convert,   // (numeric); a scalar fills a vector, and a wider vector loses its last components
+    Saturate,  // (numeric) of the same width, converted to the nearest integer in range
+    BitCast,   // (numeric) of the same size
     Compose,   // (parts...): their scalars in order, then zeros
     Negate,    // (a)
     Not,       // (a): every bit of an integer, or a bool
@@ -55,6 +64,7 @@ struct Expr {
     Current,      // within the value of a compound assignment: what its target holds
     Call,         // (arguments...); `callee`
     Intrinsic,    // (operands..., outputs...); `intrinsic`
+    Builtin,      // (arguments...); `builtin`, and `text` for printf and assert
     Position,     // int4: of the instance, or with `variable`, in that stream
     Extents,      // (array): int4
   };
@@ -71,7 +81,9 @@ struct Expr {
   const Member* member = nullptr;
   const Function* callee = nullptr;
   const IntrinsicInfo* intrinsic = nullptr;
+  const BuiltinInfo* builtin = nullptr;
   std::vector<uint32_t> components;
+  std::string_view text;
 
   // A float only because of literals without a suffix. It becomes double where a double is wanted.
   bool is_flexible = false;
@@ -126,18 +138,25 @@ struct Function {
   std::vector<Variable*> params;
   const Stmt* body = nullptr;
   bool is_reduction = false;
+  uint32_t group_size = 0;
+  std::string_view entry;  // what the host asks for it by; empty if it cannot
+  bool is_called = false;  // by name, from some kernel
 
-  // These three leave out what the callees do.
+  // These leave out what the callees do.
   std::vector<const Expr*> calls;
   std::optional<Location> position_query;
+  std::optional<Location> group_use;
+  std::optional<Location> print;
   uint64_t weight = 0;  // about how many scalars it computes
 
-  bool is_callable_by_host() const { return result->is_void(); }
+  bool has_param(ParamKind kind) const;
 };
 
 struct Module {
   Sources sources;
-  std::deque<Function> functions;  // in source order
+  // The program's own in source order, then those made from generic kernels and the library.
+  std::deque<Function> functions;
+  std::deque<Function> patterns;  // prototypes, and generic kernels checked with placeholders
   std::deque<Type> types;
   std::deque<Variable> variables;
   std::deque<Expr> exprs;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 namespace freshet::lang {
 namespace {
@@ -27,6 +28,11 @@ constexpr auto kNumericNames = std::to_array<std::array<std::string_view, kMaxWi
     {"float", "float2", "float3", "float4"},
     {"double", "double2", "double3", "double4"},
 });
+
+// Of UChar, then of UShort; by width.
+constexpr auto kFixedNames =
+    std::to_array<std::string_view>({"fixed", "fixed2", "fixed3", "fixed4", "shortfixed",
+                                     "shortfixed2", "shortfixed3", "shortfixed4"});
 
 struct Alias {
   std::string_view name;
@@ -79,11 +85,17 @@ struct Builtins {
     }
     for (const Alias& alias : kAliases)
       by_name[alias.name] = make_numeric(alias.host_name, alias.scalar, 1);
+    for (uint32_t i = 0; i < kFixedNames.size(); ++i) {
+      Type& type = fixed[i] =
+          make_numeric(kFixedNames[i], i < kMaxWidth ? UChar : UShort, i % kMaxWidth + 1);
+      type.fraction = std::exchange(type.scalar, Float);
+    }
   }
 
   Type error{.name = "<error>"};
   std::map<std::string_view, Type> by_name;
   std::vector<const Type*> numeric;
+  std::array<Type, kFixedNames.size()> fixed;
 };
 
 // Never destroyed: a program may call its first kernel while it exits.
@@ -114,6 +126,11 @@ std::vector<std::string_view> builtin_type_names() {
   std::vector<std::string_view> names;
   for (const auto& [name, type] : builtins().by_name) names.push_back(name);
   return names;
+}
+
+const Type* find_fixed_type(std::string_view name) {
+  const auto* found = std::ranges::find(builtins().fixed, name, &Type::name);
+  return found == builtins().fixed.end() ? nullptr : found;
 }
 
 Type array_of(const Type* element, uint32_t length) {

@@ -1,6 +1,7 @@
 // The types of the kernel language, with C's layout.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,8 +21,13 @@ struct Member {
   uint32_t first_leaf = 0;
 };
 
+struct Enumerator {
+  std::string_view name;
+  int64_t value;
+};
+
 struct Type {
-  // Error is the type of what has already been reported.
+  // Error is the type of what has already been reported, and of what depends on a placeholder.
   enum class Kind : uint8_t { Error, Void, Numeric, Struct, Array };
 
   Kind kind = Kind::Error;
@@ -29,9 +35,14 @@ struct Type {
 
   Scalar scalar = Scalar::Int;  // Numeric
   uint32_t width = 0;           // Numeric: 1 for a scalar, up to 4 for a vector
+  // Of a fixed-point type, which is Float but for how streams store it: as a fraction of the
+  // largest value of this.
+  std::optional<Scalar> fraction;
+  bool is_placeholder = false;  // Error: stands for a type parameter, while no type is given
 
-  std::string_view tag;         // Struct
-  std::vector<Member> members;  // Struct
+  std::string_view tag;                 // Struct, or an enum
+  std::vector<Member> members;          // Struct
+  std::vector<Enumerator> enumerators;  // Numeric: of an enum
 
   const Type* element = nullptr;  // Array
   uint32_t length = 0;            // Array; 0 for an axis of a gather or scatter
@@ -59,6 +70,8 @@ const Type* numeric_type(Scalar scalar, uint32_t width = 1);
 // A type that needs no declaration, by its name or C spelling: "float4", "unsigned long long".
 const Type* find_builtin_type(std::string_view name);
 std::vector<std::string_view> builtin_type_names();
+// "fixed4", "shortfixed". A program's own use of such a name comes first.
+const Type* find_fixed_type(std::string_view name);
 
 Type array_of(const Type* element, uint32_t length);
 // Lays out the member after those that the struct has.

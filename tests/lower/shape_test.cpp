@@ -135,7 +135,7 @@ TEST(Shape, InstructionsKnowTheirLines) {
 }
 
 TEST(Lower, RefusesWhatTheHostCannotCall) {
-  const std::string source = "kernel int helper() { return 1; }";
+  const std::string source = "kernel int helper() { return instanceInGroup().x; }";
   EXPECT_THROW(lower_source(source, "helper"), lang::CompileError);
   EXPECT_THROW(lower_source(source, "absent"), lang::CompileError);
   EXPECT_THROW(lower_source("kernel void k(out int o<>) { o = x; }"), lang::CompileError);

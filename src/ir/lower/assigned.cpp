@@ -11,6 +11,7 @@ bool is_assigned_operand(const lang::Expr& expr, size_t operand) {
     case lang::Expr::Kind::Postfix: return operand == 0;
     case lang::Expr::Kind::Call: return expr.callee->params[operand]->is_result();
     case lang::Expr::Kind::Intrinsic: return operand >= expr.intrinsic->operands;
+    case lang::Expr::Kind::Builtin: return operand == 0 && expr.builtin->changes_first_operand();
     default: return false;
   }
 }

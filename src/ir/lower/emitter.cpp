@@ -12,6 +12,8 @@ namespace {
 // The checker bounds what was written; this also bounds copies of large aggregates.
 constexpr uint32_t kMaxValues = 2'000'000;
 
+double full_scale(Type fraction) { return fraction == Type::U8 ? UINT8_MAX : UINT16_MAX; }
+
 }  // namespace
 
 void Emitter::build(Block& block, const std::function<Values()>& fill) {
@@ -74,6 +76,18 @@ std::optional<std::vector<uint64_t>> Emitter::precompute(const std::function<Val
         instr.op, instr.result().type, instr.args.front().type, (*args)[0], (*args)[1], (*args)[2]);
   }
   return bits_of(block.yields);
+}
+
+Value Emitter::to_stored(Type field, Value value) {
+  if (is_float(field) || !is_float(value.type)) return convert(field, value);
+  // The conversion saturates.
+  return convert(field, apply(Op::Round, {mul(value, decimal(value.type, full_scale(field)))}));
+}
+
+Value Emitter::from_stored(Type type, Value field) {
+  const Value value = convert(type, field);
+  if (is_float(field.type) || !is_float(type)) return value;
+  return apply(Op::Div, {value, decimal(type, full_scale(field.type))});
 }
 
 Value Emitter::multiply_add(Value a, Value b, Value c) {

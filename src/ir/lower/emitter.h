@@ -14,7 +14,11 @@ class Emitter : public Builder {
   // A scalar variable.
   using Slot = uint32_t;
 
-  Emitter(Kernel& kernel, const lang::Sources& sources) : Builder(kernel), sources_(sources) {}
+  Emitter(Kernel& kernel, const lang::Sources& sources, bool prints = true)
+      : Builder(kernel), sources_(sources), prints_(prints) {}
+
+  // Whether printf and assert say anything.
+  bool prints() const { return prints_; }
 
   // Appends to `block` the prologue, then what `fill` builds. `fill` returns the yields.
   void build(Block& block, const std::function<Values()>& fill);
@@ -33,6 +37,10 @@ class Emitter : public Builder {
 
   // The bits of what `compute` returns, if plain arithmetic on constants gives them. Emits nothing.
   std::optional<std::vector<uint64_t>> precompute(const std::function<Values()>& compute);
+
+  // Between a value and what a stream's field holds. An integer field of a float is fixed-point.
+  Value to_stored(Type field, Value value);
+  Value from_stored(Type type, Value field);
 
   // a * b + c, fused unless the kernel is strict.
   Value multiply_add(Value a, Value b, Value c);
@@ -60,6 +68,7 @@ class Emitter : public Builder {
   Arm build_arm(const std::function<Values()>& fill);
 
   const lang::Sources& sources_;
+  bool prints_;
   Location current_location_;
   Block prologue_;
   std::map<std::pair<Type, uint64_t>, Value> constants_;

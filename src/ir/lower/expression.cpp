@@ -1,6 +1,7 @@
 // Expressions, evaluated left to right into their scalars.
 #include <stdexcept>
 
+#include "ir/lower/casts.h"
 #include "ir/lower/frame.h"
 #include "ir/lower/scalars.h"
 
@@ -51,6 +52,10 @@ Values Frame::evaluate(const lang::Expr& expr) {
     case Kind::Swizzle:
     case Kind::Index: return place_of(expr).load(emit_);
     case Kind::Convert: return convert(evaluate(*expr.operands[0]), expr.type);
+    case Kind::Saturate:
+      return saturate(emit_, evaluate(*expr.operands[0]), type_of(expr.type->scalar));
+    case Kind::BitCast:
+      return reinterpret(emit_, evaluate(*expr.operands[0]), type_of(expr.type->scalar));
     case Kind::Compose: {
       Values values = emit_.zeros(expr.type);
       auto next = values.begin();
@@ -73,6 +78,7 @@ Values Frame::evaluate(const lang::Expr& expr) {
     case Kind::Current: return assigned_->load(emit_);
     case Kind::Call: return call(expr);
     case Kind::Intrinsic: return intrinsic(expr);
+    case Kind::Builtin: return builtin(expr);
     case Kind::Position: return position(expr);
     case Kind::Extents: {
       Values extents = place_of(*expr.operands[0]).extents(emit_);

@@ -28,6 +28,7 @@ void Frame::define(const lang::Variable& variable, const Values& first,
 }
 
 Place Frame::allocate(const lang::Variable& variable, const Values& first) {
+  if (variable.is_shared) return Place::in_shared_arrays(emit_, variable.type);
   if (needs_arrays(variable)) return Place::in_arrays(emit_, variable.type, first);
   return variable.is_global ? Place::of_values(variable.type, first)
                             : Place::in_slots(emit_, variable.type, first);
@@ -59,6 +60,7 @@ const Place& Frame::global(const lang::Variable& variable) {
 }
 
 void Frame::declare(const lang::Variable& variable) {
+  if (variable.is_shared) return define(variable, {});
   const lang::Expr* initialiser = variable.initialiser;
   if (needs_arrays(variable) && !variable.is_assigned && initialiser != nullptr &&
       initialiser->is_constant) {
@@ -94,6 +96,8 @@ Values Frame::call(const lang::Expr& expr) {
     } else if (param.is_result()) {
       const Place& place = outputs.emplace_back(&param, place_of(*argument)).second;
       callee.define(param, convert(place.load(emit_), param.type));
+      if (param.param == lang::ParamKind::Vout)
+        callee.connect(param, sinks_.at(argument->variable));
     } else {
       const Values values = evaluate(*argument);
       while (argument->kind == lang::Expr::Kind::Convert) argument = argument->operands.front();

@@ -12,6 +12,12 @@ namespace freshet::ir::lowering {
 // Constants that all the frames of one outermost block share.
 using Constants = std::unordered_map<const lang::Variable*, Place>;
 
+// Where a `vout` parameter's pushes go.
+struct Sink {
+  Emitter::Slot cursor;             // a U32, which each push advances
+  std::optional<uint32_t> scatter;  // none if they are only counted
+};
+
 class Frame {
  public:
   Frame(Emitter& emit, Constants& constants) : emit_(emit), constants_(constants) {}
@@ -20,6 +26,7 @@ class Frame {
   void bind(const lang::Variable& variable, Place place);
   void define(const lang::Variable& variable, const Values& first,
               std::optional<uint32_t> input = {});
+  void connect(const lang::Variable& vout, Sink sink) { sinks_[&vout] = sink; }
 
   // Returns what the function returns.
   Values run(const lang::Function& function);
@@ -62,6 +69,13 @@ class Frame {
   Values assign(const lang::Expr& expr);
   Values position(const lang::Expr& expr);
 
+  // builtins.cpp
+  Values builtin(const lang::Expr& expr);
+  Values atomic(const lang::Expr& expr);
+  Values shuffle(lang::Builtin builtin, Values operands);
+  void push(const lang::Variable& vout);
+  void print(Message message, Values values);
+
   // statement.cpp
   void execute(const lang::Stmt& stmt);
   void sequence(const lang::Stmt& first, Stmts rest);
@@ -82,6 +96,7 @@ class Frame {
   Constants& constants_;
   std::unordered_map<const lang::Variable*, Place> places_;
   std::unordered_map<const lang::Variable*, uint32_t> inputs_;
+  std::unordered_map<const lang::Variable*, Sink> sinks_;
   std::vector<Slot> result_;
   std::vector<Target> targets_;  // outermost first
   // While code goes straight into a Loop's block, where it may Exit: the slots of its results.

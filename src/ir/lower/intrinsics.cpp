@@ -12,11 +12,14 @@ namespace {
 using enum lang::Intrinsic;
 
 constexpr auto kOperations = std::to_array<std::pair<lang::Intrinsic, Op>>({
-    {Abs, Op::Abs},     {Acos, Op::Acos}, {Asin, Op::Asin}, {Atan, Op::Atan},   {Atan2, Op::Atan2},
-    {Ceil, Op::Ceil},   {Cos, Op::Cos},   {Cosh, Op::Cosh}, {Exp, Op::Exp},     {Exp2, Op::Exp2},
-    {Floor, Op::Floor}, {Fmod, Op::Rem},  {Log, Op::Log},   {Log10, Op::Log10}, {Log2, Op::Log2},
-    {Max, Op::Max},     {Min, Op::Min},   {Pow, Op::Pow},   {Round, Op::Round}, {Sin, Op::Sin},
-    {Sinh, Op::Sinh},   {Sqrt, Op::Sqrt}, {Tan, Op::Tan},   {Tanh, Op::Tanh},   {Trunc, Op::Trunc},
+    {Abs, Op::Abs},     {Acos, Op::Acos},   {Asin, Op::Asin},   {Atan, Op::Atan},
+    {Atan2, Op::Atan2}, {Ceil, Op::Ceil},   {Cos, Op::Cos},     {Cosh, Op::Cosh},
+    {Exp, Op::Exp},     {Exp2, Op::Exp2},   {Floor, Op::Floor}, {Fmod, Op::Rem},
+    {Log, Op::Log},     {Log10, Op::Log10}, {Log2, Op::Log2},   {Max, Op::Max},
+    {Min, Op::Min},     {Pow, Op::Pow},     {Round, Op::Round}, {Sin, Op::Sin},
+    {Sinh, Op::Sinh},   {Sqrt, Op::Sqrt},   {Tan, Op::Tan},     {Tanh, Op::Tanh},
+    {Trunc, Op::Trunc}, {Clz, Op::Clz},     {Erf, Op::Erf},     {Expm1, Op::Expm1},
+    {Fma, Op::Fma},     {Log1p, Op::Log1p}, {MulHi, Op::MulHi}, {Popcount, Op::Popcount},
 });
 
 // How a float's bits are divided.

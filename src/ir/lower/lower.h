@@ -10,10 +10,17 @@ namespace freshet::ir {
 
 // The kernel's parameters are in source order. Nothing is folded or verified. Throws
 // lang::CompileError if the host can call no kernel of this name.
+//
+// The name is a lang::KernelSignature's entry, or one that lang::load_with_entry can add. A kernel
+// that returns a value gets one more Output for it, after the others. One with `vout` parameters
+// has two forms, in which each of those is an Output of U32:
+//  - "name#count" writes there how often the instance pushes, and only reads the other outputs;
+//  - "name#push" reads there where its first push goes. For each, it gets one more Scatter with two
+//    subscripts, which it fills row by row.
 Kernel lower(const lang::Module& module, std::string_view kernel_name,
              FloatMode float_mode = FloatMode::Default);
 
-// Loads and lowers in one step. With no name, takes the last kernel that the host can call.
+// Loads and lowers in one step. With no name, takes the last kernel that returns nothing.
 Kernel lower_source(std::string_view source, std::string_view kernel_name = {},
                     FloatMode float_mode = FloatMode::Default);
 

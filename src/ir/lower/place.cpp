@@ -1,6 +1,7 @@
 #include "ir/lower/place.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "ir/lower/scalars.h"
@@ -44,6 +45,15 @@ Value both(Emitter& emit, Value a, Value b) {
   return a ? a : b;
 }
 
+// What an atomic operation leaves in place of `old`.
+Value updated(Emitter& emit, Atomic kind, Value old, const Values& operands) {
+  static constexpr std::array kOps = {Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor};
+  if (kind == Atomic::Exchange) return operands[0];
+  if (kind == Atomic::CompareExchange)
+    return emit.select(emit.apply(Op::Eq, {old, operands[0]}), operands[1], old);
+  return emit.apply(kOps[static_cast<size_t>(kind)], {old, operands[0]});
+}
+
 }  // namespace
 
 Place Place::of_values(const lang::Type* type, Values values) {
@@ -83,6 +93,10 @@ Place Place::in_arrays(Emitter& emit, const lang::Type* type, const Values& firs
     place.store_cell(emit, 0, {parts[i].type, leaf, emit.number(Type::I32, element)}, first[i]);
   }
   return place;
+}
+
+Place Place::in_shared_arrays(Emitter& emit, const lang::Type* type) {
+  return {Home::Arrays, type, add_arrays(emit.kernel(), type, Space::Shared)};
 }
 
 void Place::select_member(const lang::Member& member) {
@@ -165,16 +179,35 @@ Value Place::load_cell(Emitter& emit, uint32_t first, const Cell& cell) const {
     case Home::Values: return (*values_)[at];
     case Home::Slots: return emit.get(base_ + at);
     case Home::Arrays: return emit.convert(cell.type, emit.array_load(base_ + at, cell.element));
-    default: return emit.convert(cell.type, emit.gather(base_, at, indices_));
+    default: return emit.from_stored(cell.type, emit.gather(base_, at, indices_));
   }
 }
 
 void Place::store_cell(Emitter& emit, uint32_t first, const Cell& cell, Value value) const {
   const uint32_t at = first + cell.offset;
   if (home_ == Home::Slots) return emit.set(base_ + at, value);
-  value = emit.convert(stored_type(cell.type), value);
-  if (home_ == Home::Arrays) return emit.array_store(base_ + at, cell.element, value);
-  emit.scatter(base_, at, value, indices_);
+  if (home_ == Home::Arrays)
+    return emit.array_store(base_ + at, cell.element, emit.convert(stored_type(cell.type), value));
+  const Type field = emit.kernel().params[base_].layout.fields[at].type;
+  emit.scatter(base_, at, emit.to_stored(field, value), indices_);
+}
+
+Value Place::update_cell(Emitter& emit, uint32_t first, const Cell& cell, Atomic kind,
+                         Values operands) const {
+  const uint32_t at = first + cell.offset;
+  const auto bits = static_cast<uint64_t>(kind);
+  if (home_ == Home::Param) {
+    operands.insert(operands.end(), indices_.begin(), indices_.end());
+    return emit.emit({Op::ScatterAtomic, base_, at, bits, std::move(operands)}, cell.type);
+  }
+  if (home_ == Home::Arrays && emit.kernel().arrays[base_].space == Space::Shared) {
+    operands.insert(operands.begin(), cell.element);
+    return emit.emit({Op::ArrayAtomic, base_ + at, 0, bits, std::move(operands)}, cell.type);
+  }
+  // A sub-kernel was given a local array, which no other instance can see.
+  const Value old = load_cell(emit, first, cell);
+  store_cell(emit, first, cell, updated(emit, kind, old, operands));
+  return old;
 }
 
 Values Place::load(Emitter& emit) const {
@@ -204,6 +237,24 @@ void Place::store(Emitter& emit, const Values& values) const {
       write();
     }
   }
+}
+
+Values Place::update(Emitter& emit, Atomic kind, const std::vector<Values>& operands) const {
+  const std::vector<Cell> targets = cells(emit);
+  Values old = emit.zeros(type_);
+  for (const Choice& choice : choices_) {
+    const auto change = [&] {
+      Values held;
+      for (size_t i = 0; i < targets.size(); ++i) {
+        Values components;
+        for (const Values& operand : operands) components.push_back(operand[i]);
+        held.push_back(update_cell(emit, choice.first, targets[i], kind, std::move(components)));
+      }
+      return held;
+    };
+    old = choice.condition ? emit.choose(choice.condition, change, [&] { return old; }) : change();
+  }
+  return old;
 }
 
 std::vector<Emitter::Slot> Place::slots() const {

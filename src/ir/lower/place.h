@@ -17,6 +17,7 @@ class Place {
   // New variables. `in_arrays` has one Private array for each leaf of the type.
   static Place in_slots(Emitter& emit, const lang::Type* type, const Values& first);
   static Place in_arrays(Emitter& emit, const lang::Type* type, const Values& first);
+  static Place in_shared_arrays(Emitter& emit, const lang::Type* type);
 
   const lang::Type* type() const { return type_; }
 
@@ -27,6 +28,8 @@ class Place {
 
   Values load(Emitter& emit) const;
   void store(Emitter& emit, const Values& values) const;
+  // Changes each scalar atomically, and returns what they held. Each operand has the place's type.
+  Values update(Emitter& emit, Atomic kind, const std::vector<Values>& operands) const;
 
   // The slots of a whole variable, if it is kept in slots.
   std::vector<Emitter::Slot> slots() const;
@@ -55,6 +58,8 @@ class Place {
   std::vector<Cell> cells(Emitter& emit) const;
   Value load_cell(Emitter& emit, uint32_t first, const Cell& cell) const;
   void store_cell(Emitter& emit, uint32_t first, const Cell& cell, Value value) const;
+  Value update_cell(Emitter& emit, uint32_t first, const Cell& cell, Atomic kind,
+                    Values operands) const;
 
   Home home_;
   const lang::Type* type_;

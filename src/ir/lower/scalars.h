@@ -13,6 +13,7 @@ inline Type stored_type(Type type) { return type == Type::Bool ? Type::U8 : type
 
 struct ScalarPart {
   Type type;
+  Type stored;      // in a stream
   uint32_t offset;  // in bytes
   uint32_t leaf;    // the same for the matching scalars of all elements of an array
 };

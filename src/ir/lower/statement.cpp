@@ -107,6 +107,8 @@ void Frame::loop(const Stmt& stmt) {
     const auto place = places_.find(variable);
     if (place != places_.end())
       std::ranges::copy(place->second.slots(), std::back_inserter(carried));
+    if (const auto sink = sinks_.find(variable); sink != sinks_.end())
+      carried.push_back(sink->second.cursor);
   }
   std::vector<Slot> results = carried;
   if ((stmt.exits & Stmt::kReturns) != 0) {
