@@ -10,7 +10,7 @@ endforeach()
 file(WRITE ${OUTPUT} "#include \"lang/library.h\"
 
 std::span<const freshet::lang::LibraryFile> freshet::lang::library_files() {
-  static constexpr std::initializer_list<LibraryFile> kFiles = {
+  static const std::initializer_list<LibraryFile> kFiles = {
 ${entries}  };
   return kFiles;
 }
