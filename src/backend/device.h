@@ -113,6 +113,8 @@ struct Traits {
   bool is_interpreter = false;  // takes Map launches straight from lowering, resized inputs too
   // If false, the steps of a batch agree on the buffer of their n-th operand, for every n.
   bool has_raw_pointers = true;
+  // A group may wait for what an earlier one of its launch stores, and that is fast.
+  bool starts_groups_in_order = false;
   uint32_t max_operands = 64;  // of one kernel that the planner makes by merging
   uint32_t max_scalar_bytes = 1024;
   uint64_t max_allocation = UINT64_MAX;

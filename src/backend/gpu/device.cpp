@@ -68,6 +68,7 @@ class GpuDevice final : public Device {
     const uint32_t buffers = limits.parameter_bytes / buffer_parameter_bytes(driver_->language());
     return {.host_memory = driver_->host_memory(),
             .has_raw_pointers = limits.has_raw_pointers,
+            .starts_groups_in_order = limits.is_nvidia,
             .max_operands = std::min(Traits{}.max_operands, buffers - kOwnBuffers),
             .max_allocation = limits.max_allocation};
   }
