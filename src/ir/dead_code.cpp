@@ -128,6 +128,10 @@ Values survivors(const Values& values, const Values& judges, const Liveness& liv
   return kept;
 }
 
+bool is_atomic(Op op) {
+  return op == Op::ArrayAtomic || op == Op::ScatterAtomic || op == Op::Atomic;
+}
+
 void sweep(Block& block, const Instr* parent, const Liveness& liveness) {
   std::vector<Instr> kept;
   for (Instr& instr : block.instrs) {
@@ -143,7 +147,9 @@ void sweep(Block& block, const Instr* parent, const Liveness& liveness) {
       body.yields = survivors(body.yields, body.params, liveness);
       body.params = survivors(body.params, body.params, liveness);
     }
-    if (!instr.blocks.empty()) instr.results = survivors(instr.results, instr.results, liveness);
+    if (!instr.blocks.empty() || is_atomic(instr.op)) {
+      instr.results = survivors(instr.results, instr.results, liveness);
+    }
     kept.push_back(std::move(instr));
   }
   block.instrs = std::move(kept);

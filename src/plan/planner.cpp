@@ -1,7 +1,6 @@
 #include "plan/planner.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "plan/cut.h"
@@ -25,12 +24,13 @@ Planner::Planner(std::optional<MergeLimits> limits) {
 }
 
 const Plan& Planner::plan(Window& window) {
+  if (is_one_batch(window)) return plan_as_one_batch(window);
   plan_.rounds.clear();
   plan_.tasks.clear();
   plan_.members.clear();
-  if (fusion_ && plan_as_one_batch(window)) return plan_;
-
   dependences_.find_needed(window);
+  if (fusion_ && window.is_loose && window.large_calls == 0) return plan_needed_as_one_batch();
+
   placements_.assign(window.calls.size(), {.index = kNone});
   is_waited_on_.assign(window.fates.size(), false);
   overlap_start_ = 0;
@@ -48,21 +48,23 @@ const Plan& Planner::plan(Window& window) {
 }
 
 // Small calls with no edges between them need none of the rest, which is most of their cost.
-bool Planner::plan_as_one_batch(const Window& window) {
-  const auto is_small = [](const Call& call) { return call.routine->is_batchable(call.space); };
-  if (!window.is_loose || !std::ranges::all_of(window.calls, is_small)) return false;
-  if (window.has_dead_values) {
-    dependences_.find_needed(window);
-    plan_.members = dependences_.needed();
-  } else {
-    plan_.members.resize(window.calls.size());
-    std::iota(plan_.members.begin(), plan_.members.end(), 0);
+const Plan& Planner::plan_as_one_batch(const Window& window) {
+  const uint32_t count = window.calls.size();
+  for (uint32_t call = one_batch_.tasks.size(); call < count; call++) {
+    one_batch_.tasks.push_back({call, call, 1});
+    one_batch_.members.push_back(call);
   }
+  one_batch_.rounds.assign(1, {0, count, false});
+  return one_batch_;
+}
+
+const Plan& Planner::plan_needed_as_one_batch() {
+  plan_.members = dependences_.needed();
   const uint32_t count = plan_.members.size();
   plan_.tasks.resize(count);
   for (uint32_t i = 0; i < count; i++) plan_.tasks[i] = {plan_.members[i], i, 1};
   plan_.rounds.push_back({0, count, false});
-  return true;
+  return plan_;
 }
 
 void Planner::divide(Window& window, std::span<const uint32_t> cluster) {

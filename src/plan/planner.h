@@ -46,6 +46,10 @@ class Planner {
   // With no limits it merges nothing.
   explicit Planner(std::optional<MergeLimits> limits);
 
+  // Whether all its calls will be one batch. Such a window needs no fates.
+  bool is_one_batch(const Window& window) const {
+    return fusion_ && window.is_loose && window.large_calls == 0 && !window.has_dead_values;
+  }
   // Appends merged calls to the window. The plan is valid until the next one is made.
   const Plan& plan(Window& window);
   // Not found for a loose window with no dead values, where they would say nothing.
@@ -62,7 +66,8 @@ class Planner {
     uint32_t level;
   };
 
-  bool plan_as_one_batch(const Window& window);
+  const Plan& plan_as_one_batch(const Window& window);
+  const Plan& plan_needed_as_one_batch();
   void divide(Window& window, std::span<const uint32_t> cluster);
   size_t choose_stages(const Window& window, std::span<const uint32_t> cluster, size_t limit);
   size_t first_stencil_edge(std::span<const uint32_t> calls) const;
@@ -75,6 +80,7 @@ class Planner {
   Dependences dependences_{stencils_};
   Clusters clusters_;
   Plan plan_;
+  Plan one_batch_;                     // task n is call n, so only its round ever changes
   std::vector<Placement> placements_;  // by call
   std::vector<Waiting> waiting_;
   std::vector<const Routine*> stages_;

@@ -70,6 +70,7 @@ struct Window {
   std::vector<Box> boxes;
   std::vector<std::byte> scalars;
   std::vector<Fate> fates;  // by value
+  size_t large_calls = 0;   // those that are not batchable
   bool has_dead_values = false;
   bool is_loose = true;  // its recorder saw that no call depends on another
 
@@ -83,6 +84,7 @@ struct Window {
     boxes.clear();
     scalars.clear();
     fates.clear();
+    large_calls = 0;
     is_loose = true;
   }
 };

@@ -59,11 +59,11 @@ void release(View* view) {
   runtime::release(*view);
 }
 
-unsigned rank(const View* view) { return view != nullptr ? view->box.shape.rank : 0; }
+unsigned rank(const View* view) { return view != nullptr ? view->shape.rank : 0; }
 
 const unsigned* extents(const View* view) {
   static constexpr freshet::plan::Extents kEmpty = {0, 1, 1, 1};
-  return (view != nullptr ? view->box.shape.extents : kEmpty).data();
+  return (view != nullptr ? view->shape.extents : kEmpty).data();
 }
 
 // No flag changes a read: the data is always captured, by the fastest way there is.
@@ -122,7 +122,7 @@ void call(Kernel& kernel, const Argument* arguments, size_t count) {
 }
 
 void call_over(const Region& region, Kernel& kernel, const Argument* arguments, size_t count) {
-  runtime::call(kernel, {arguments, count}, &region);
+  runtime::call_over(region, kernel, {arguments, count});
   runtime::throw_if_wanted({arguments, count});
 }
 

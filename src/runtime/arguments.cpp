@@ -66,13 +66,18 @@ void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape
   }
 }
 
+plan::Shape as_line(const Param& param, const plan::Shape& shape) {
+  if (shape.count() > UINT32_MAX) reject(kInvalid, param, "has 2^32 elements or more");
+  return {.extents = {static_cast<uint32_t>(shape.count()), 1, 1, 1}};
+}
+
 // Which write would win is not something to leave to chance.
 void check_apart(std::span<const Param> params, Arguments arguments, size_t later) {
   const View& view = *arguments[later].view;
   for (size_t i = 0; i < later; i++) {
     const View* other = arguments[i].view;
     if (is_written(params[i].role) && other != nullptr && other->stream == view.stream &&
-        other->box.overlaps(view.box)) {
+        other->box().overlaps(view.box())) {
       reject(kInvalid, params[later], "overlaps output '{}'", params[i].name);
     }
   }
@@ -80,7 +85,8 @@ void check_apart(std::span<const Param> params, Arguments arguments, size_t late
 
 }  // namespace
 
-plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine) {
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
+                            std::optional<uint32_t> line) {
   if (!kernel.failure().empty()) throw BadCall(brook::BR_ERROR_KERNEL, kernel.failure());
   const std::span<const Param> params = kernel.lowered().params;
   if (params.size() != arguments.size()) {
@@ -95,15 +101,18 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
     if (leader == nullptr &&
         (reduces ? params[i].role == Role::Input : is_written(params[i].role))) {
       leader = &params[i];
-      space = arguments[i].view->box.shape;
-      const uint32_t instances = arguments[i].view->instances;
+      space = arguments[i].view->shape;
+      const uint32_t instances = arguments[i].view->instances();
       if (instances != 0 && leader->role == Role::Scatter) space.extents[0] = instances;
     }
   }
+  if (line) space = {.extents = {*line, 1, 1, 1}};
   if (reduces && space.count() == 0) reject(kInvalid, *leader, "is empty, so there is no result");
   for (size_t i = 0; i < params.size(); i++) {
     if (arguments[i].view == nullptr) continue;
-    check_shape(params[i], arguments[i].view->box.shape, space);
+    const View& view = *arguments[i].view;
+    const bool is_line = line && view.is_whole && params[i].rank == 1;
+    check_shape(params[i], is_line ? as_line(params[i], view.shape) : view.shape, space);
     if (is_written(params[i].role)) check_apart(params, arguments, i);
   }
   return space;
@@ -115,7 +124,7 @@ void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& 
   resizes.clear();
   for (uint32_t slot = 0; slot < params.size(); slot++) {
     if (params[slot].role != Role::Input) continue;
-    const plan::Shape& shape = arguments[slot].view->box.shape;
+    const plan::Shape& shape = arguments[slot].view->shape;
     if (!shape.is_congruent(space)) resizes.push_back(plan::resize_between(slot, shape, space));
   }
 }

@@ -61,6 +61,10 @@ void Binder::describe(const plan::Call& call, plan::Operand* operands) const {
     if (access.box != kNone && number != kNone) {
       narrow(operand, window_->boxes[access.box], values_[number]->element_bytes);
     }
+    if (port->rank == 1 && operand.shape.rank > 1 && access.box == kNone) {
+      operand.shape = {.extents = {static_cast<uint32_t>(whole.count()), 1, 1, 1}};
+      operand.enclosing = {operand.shape.extents[0], 1, 1};
+    }
     // A row and a one-row matrix line up element for element.
     if (operand.shape.rank != call.space.rank && port->is_positional() &&
         operand.shape.is_congruent(call.space)) {
@@ -190,6 +194,7 @@ void Binder::bring_to_device(Value& value) {
 void Binder::materialise(Value& value) {
   store_.allocate(value, Place::Device);
   value.written = value.used = timeline_.now();
+  if (std::exchange(value.is_undefined, false)) return;
   device_.zero(value.device, value.bytes);
   is_disturbed_ = true;
 }

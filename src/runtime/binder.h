@@ -77,17 +77,18 @@ inline bool Binder::bind_resident(const plan::Call& call, plan::Operand* operand
     const bool writes = access.writes != plan::kNone;
     if (access.box != plan::kNone) return false;
     Value& value = *values_[writes ? access.writes : access.reads];
-    if (value.device.buffer == nullptr || value.shape.rank != call.space.rank) return false;
+    const plan::Shape& shape = access.is_congruent ? call.space : value.shape;
+    if (value.device.buffer == nullptr || shape.rank != call.space.rank) return false;
     if (writes) {
-      if (value.host.buffer != nullptr) return false;
+      if (value.is_on_host) return false;
       value.written = now;
       bytes += value.bytes;
     }
     value.used = now;
     plan::Operand& operand = *operands++;
     operand.first = value.device;
-    operand.shape = value.shape;
-    std::memcpy(&operand.enclosing, &value.shape.extents, sizeof operand.enclosing);
+    operand.shape = shape;
+    std::memcpy(&operand.enclosing, &shape.extents, sizeof operand.enclosing);
   }
   stored += bytes;
   return true;

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "runtime/engines.h"
+#include "runtime/plain_call.h"
 #include "runtime/region.h"
 
 namespace freshet::runtime {
@@ -33,6 +34,7 @@ class Recorder {
         space_(space),
         routine_(choose_routine(kernel)),
         uses_(at_least(engine.scratch.uses, routine_.ports.size()), routine_.ports.size()),
+        boxes_(at_least(engine.scratch.boxes, routine_.ports.size())),
         scalars_(at_least(engine.scratch.scalars, routine_.scalar_bytes), routine_.scalar_bytes) {}
 
   void record(Lock& lock) {
@@ -66,8 +68,8 @@ class Recorder {
     const ir::Usage& usage = routine_.ports[param.binding].usage;
     Value& value = *view->stream->value;
     use.reads = usage.reads ? &value : nullptr;
-    use.box = usage.reads || usage.writes ? view->part() : &view->box;
-    use.is_congruent = use.box == nullptr && view->box.shape.is_congruent(space_);
+    use.box = usage.reads || usage.writes ? view->part() : &(boxes_[param.binding] = view->box());
+    use.is_congruent = use.box == nullptr && view->shape.is_congruent(space_);
     if (!is_written(param.role) || usage.reads) errors_.inherit(value.marks);
   }
 
@@ -96,9 +98,9 @@ class Recorder {
       if (params_[i].role != Role::Input && params_[i].role != Role::Gather) continue;
       Use& use = uses_[params_[i].binding];
       const View& view = *arguments_[i].view;
-      if (use.reads != changed.stream->value || !view.box.overlaps(changed.box)) continue;
-      const bool reads_own_element =
-          params_[i].role == Role::Input && output.role == Role::Output && view.box == changed.box;
+      if (use.reads != changed.stream->value || !view.box().overlaps(changed.box())) continue;
+      const bool reads_own_element = params_[i].role == Role::Input &&
+                                     output.role == Role::Output && view.box() == changed.box();
       if (reads_own_element) continue;
       use = {.reads = copies_.emplace_back(engine_.queue.record_copy(*use.reads, use.box))};
     }
@@ -122,67 +124,38 @@ class Recorder {
   plan::Shape space_;
   const Routine& routine_;
   std::span<Use> uses_;
+  plan::Box* boxes_;  // of operands that give only their extents
   std::span<std::byte> scalars_;
   Marks errors_;
   std::vector<Value*> copies_;
 };
 
-// The short way for nearly every call, which has nothing to check further, copy, resize or mark:
-// whole streams of one shape, one of them the output. False, with nothing done, for any other.
-bool record_plain(Engine& engine, const Kernel& kernel, Arguments arguments) {
-  const std::span<const Kernel::Slot> slots = kernel.plain_slots();
-  if (slots.empty() || slots.size() != arguments.size() || engine.traits.is_interpreter)
-    return false;
-  const View* output = arguments[kernel.plain_output()].view;
-  if (output == nullptr) return false;
-  const Routine& routine = kernel.routine();
-  Use* uses = at_least(engine.scratch.uses, slots.size());
-  std::byte* scalars = at_least(engine.scratch.scalars, routine.scalar_bytes);
-  const Argument* argument = arguments.data();
-  bool reads_output = false;
-  for (const Kernel::Slot& slot : slots) {
-    const auto [view, data, bytes] = *argument++;
-    if (slot.role == Role::Scalar) {
-      if (view != nullptr || data == nullptr || bytes != slot.bytes) return false;
-      std::memcpy(scalars + slot.binding, data, bytes);
-      continue;
-    }
-    if (view == nullptr || view != view->stream) return false;
-    const Stream& stream = *view->stream;
-    const plan::Shape& shape = view->box.shape;
-    if (stream.engine != &engine || stream.element_bytes != slot.bytes) return false;
-    stream.prefetch_later_streams();
-    Value& value = *stream.value;
-    if (value.bytes == 0 || !value.marks.is_empty() || value.recipe != nullptr) return false;
-    const bool is_congruent = view == output || shape.is_congruent(output->box.shape);
-    if (slot.role == Role::Gather ? shape.rank > slot.rank : !is_congruent) return false;
-    uses[slot.binding] = {.reads = slot.is_read ? &value : nullptr, .is_congruent = is_congruent};
-    reads_output |= slot.is_read && &stream == output->stream;
-  }
-  Stream& stream = *output->stream;
-  const bool is_renewed = !reads_output && stream.renew();
-  Value* value = is_renewed ? stream.value : stream.successor();
-  uses[slots[kernel.plain_output()].binding].writes = value;
-  engine.queue.append(routine, stream.box.shape, {uses, routine.ports.size()},
-                      {scalars, routine.scalar_bytes});
-  if (!is_renewed) stream.replace(value);
-  return true;
-}
+// Which instances a call runs, if not those of its first output.
+struct Reach {
+  std::optional<Region> region;
+  std::optional<uint32_t> line;
+};
 
 // An ordinary output's execDomain is a region. A scatter's is already in the space.
 std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
   const std::span<const ir::Param> params = kernel.lowered().params;
   const size_t first = std::ranges::find_if(params, is_written, &ir::Param::role) - params.begin();
-  if (params[first].role != Role::Output || arguments[first].view->instances == 0) return {};
-  return Region{.extents = {arguments[first].view->instances}};
+  if (params[first].role != Role::Output || arguments[first].view->instances() == 0) return {};
+  return Region{.extents = {arguments[first].view->instances()}};
 }
 
-void record(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
-            std::optional<Region> region) {
+// Apart, so that the short way needs few registers.
+__attribute__((noinline)) void record(brook::detail::Kernel& declared, Arguments arguments,
+                                      const Reach& reach) {
+  Engine& engine = engine_for(arguments);
+  // Lowering happens under the lock, so that the timer does not take it for a quiet host.
+  Lock lock(engine.mutex);
+  Kernel& kernel = Kernel::of(declared);
+  engine.ledger.stats.calls++;
   try {
-    const plan::Shape space = check_arguments(kernel, arguments, engine);
+    const plan::Shape space = check_arguments(kernel, arguments, engine, reach.line);
     if (space.count() == 0) return;
-    if (!region) region = region_of(kernel, arguments);
+    const std::optional<Region> region = reach.region ? reach.region : region_of(kernel, arguments);
     if (region) {
       const RegionCall part(*region, kernel, arguments, space);
       Recorder(engine, part.kernel(), part.arguments(), part.space()).record(lock);
@@ -225,15 +198,16 @@ void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& faul
   for_each_stream(true, [&](Marks& marks) { marks.inherit(errors); });
 }
 
-void call(brook::detail::Kernel& declared, Arguments arguments, const Region* region) {
-  Engine& engine = engine_for(arguments);
-  // Lowering happens under the lock, so that the timer does not take it for a quiet host.
-  Lock lock(engine.mutex);
-  Kernel& kernel = Kernel::of(declared);
-  engine.ledger.stats.calls++;
-  if (region != nullptr) return record(engine, lock, kernel, arguments, *region);
-  if (record_plain(engine, kernel, arguments)) return engine.note_recorded();
-  record(engine, lock, kernel, arguments, std::nullopt);
+void call(brook::detail::Kernel& declared, Arguments arguments) {
+  if (!record_plain(declared, arguments)) record(declared, arguments, {});
+}
+
+void call_over(const Region& region, brook::detail::Kernel& declared, Arguments arguments) {
+  record(declared, arguments, {.region = region});
+}
+
+void call_in_line(brook::detail::Kernel& declared, Arguments arguments, uint32_t instances) {
+  record(declared, arguments, {.line = instances});
 }
 
 }  // namespace freshet::runtime

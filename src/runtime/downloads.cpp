@@ -14,7 +14,7 @@ namespace {
 using backend::Place;
 
 constexpr uint64_t kMaxPostedBytes = 256 << 20;
-constexpr size_t kMaxPostedJobs = 65536;
+constexpr size_t kMaxPostedJobs = UINT16_MAX;  // as a stream counts them
 constexpr size_t kMaxPassedOver = 65536;
 constexpr uint64_t kMaxPrefetchBytes = 32 << 20;
 

@@ -53,6 +53,7 @@ class Engine {
   // Kept between calls, so that recording one allocates nothing.
   struct {
     std::vector<Use> uses;
+    std::vector<plan::Box> boxes;
     std::vector<std::byte> scalars;
     std::vector<ir::Resize> resizes;
   } scratch;

@@ -35,12 +35,11 @@ ir::FloatMode float_mode_of(const Module& module) {
 }  // namespace
 
 Kernel& Kernel::of(brook::detail::Kernel& declared) {
+  if (Kernel* kernel = if_loaded(declared)) return *kernel;
+  const std::lock_guard lock(loading_mutex());
   const std::atomic_ref state(declared.state);
-  if (state.load(std::memory_order_acquire) == nullptr) {
-    const std::lock_guard lock(loading_mutex());
-    if (state.load() == nullptr) state.store(new Kernel(declared), std::memory_order_release);
-  }
-  return *static_cast<Kernel*>(state.load(std::memory_order_acquire));
+  if (state.load() == nullptr) state.store(new Kernel(declared), std::memory_order_release);
+  return *static_cast<Kernel*>(state.load());
 }
 
 Kernel::Kernel(brook::detail::Kernel& declared) : name_(declared.name) {
@@ -59,10 +58,10 @@ Kernel::Kernel(ir::Kernel lowered) : name_(lowered.name), lowered_(std::move(low
 void Kernel::prepare() {
   ir::verify(lowered_, "lowering");
   routine_ = plan::Routine::compiled(lowered_);
-  find_plain_slots();
+  find_plain();
 }
 
-void Kernel::find_plain_slots() {
+void Kernel::find_plain() {
   const auto is_plain = [](const plan::Port& port) {
     if (port.role == ir::Role::Output) return port.usage.writes;
     return port.usage.reads && (port.role == ir::Role::Input || port.role == ir::Role::Gather);
@@ -70,10 +69,18 @@ void Kernel::find_plain_slots() {
   const std::vector<plan::Port>& ports = routine_->ports;
   if (std::ranges::count(ports, ir::Role::Output, &plan::Port::role) != 1) return;
   if (!std::ranges::all_of(ports, is_plain)) return;
-  for (const ir::Param& param : lowered_.params) {
-    if (param.role == ir::Role::Output) plain_output_ = plain_slots_.size();
-    const bool is_read = param.role != ir::Role::Scalar && ports[param.binding].usage.reads;
-    plain_slots_.push_back({param.role, is_read, param.rank, param.binding, param.layout.size});
+  Plain& plain = plain_.emplace(Plain{.argument_count = lowered_.params.size()});
+  for (uint32_t argument = 0; argument < plain.argument_count; argument++) {
+    const ir::Param& param = lowered_.params[argument];
+    if (param.role == ir::Role::Scalar) {
+      plain.scalars.push_back({argument, param.layout.size, param.binding});
+      continue;
+    }
+    plain.operands.push_back({argument, param.layout.size, param.rank});
+    if (param.role == ir::Role::Output) {
+      plain.output = argument;
+      plain.reads_output = ports[param.binding].usage.reads;
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // The kernels that generated code declares, each lowered on its first call.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -17,6 +18,9 @@ namespace freshet::runtime {
 class Kernel {
  public:
   static Kernel& of(brook::detail::Kernel& declared);
+  static Kernel* if_loaded(brook::detail::Kernel& declared) {
+    return static_cast<Kernel*>(std::atomic_ref(declared.state).load(std::memory_order_acquire));
+  }
   // One that a pass has made from another.
   explicit Kernel(ir::Kernel lowered);
 
@@ -25,17 +29,26 @@ class Kernel {
   const std::string& failure() const { return failure_; }
   const ir::Kernel& lowered() const { return lowered_; }
 
-  // What recording needs of each parameter, if the kernel has one output, no scatter and no
-  // operand that it ignores. Otherwise empty.
-  struct Slot {
-    ir::Role role;
-    bool is_read;
-    uint32_t rank;
-    uint32_t binding;
-    uint32_t bytes;
+  // What recording needs of the parameters, if the kernel has one output, no scatter and no operand
+  // that it ignores.
+  struct Plain {
+    struct Operand {
+      uint32_t argument;
+      uint32_t element_bytes;
+      uint32_t gather_rank;  // 0 if it is not a gather
+    };
+    struct Scalar {
+      uint32_t argument;
+      uint32_t bytes;
+      uint32_t offset;
+    };
+    std::vector<Operand> operands;
+    std::vector<Scalar> scalars;
+    size_t argument_count;
+    uint32_t output;  // the argument
+    bool reads_output;
   };
-  std::span<const Slot> plain_slots() const { return plain_slots_; }
-  size_t plain_output() const { return plain_output_; }
+  const std::optional<Plain>& plain() const { return plain_; }
 
   const plan::Routine& routine() const { return *routine_; }
   const plan::Routine& resized(const std::vector<ir::Resize>& resizes);
@@ -47,14 +60,13 @@ class Kernel {
   explicit Kernel(brook::detail::Kernel& declared);
 
   void prepare();
-  void find_plain_slots();
+  void find_plain();
 
   std::string name_;
   std::string failure_;
   ir::Kernel lowered_;
   std::optional<plan::Routine> routine_;
-  std::vector<Slot> plain_slots_;
-  size_t plain_output_ = 0;
+  std::optional<Plain> plain_;
 
   std::mutex mutex_;
   std::map<std::vector<ir::Resize>, plan::Routine> resized_;

@@ -8,6 +8,8 @@
 
 namespace freshet::runtime {
 
+inline constexpr size_t kCacheLine = 64;
+
 // Objects of one type, side by side in the order in which they were made, in memory that is never
 // given back. A program with thousands of small streams mostly visits them in that order, so cache
 // misses, which would be half the cost of its calls, can be foreseen.
@@ -26,16 +28,14 @@ class Nodes {
   }
   void recycle(T* node) { spare_.push_back(node); }
 
-  // Far enough ahead, and a multiple of any likely number of streams to a call.
-  static void prefetch_after(const T* node) {
+  // One cache line of a later node: far enough ahead, and by a multiple of any likely number of
+  // streams to a call.
+  static void prefetch_after(const T* node, size_t offset = 0) {
     constexpr size_t kDistance = 60 * sizeof(T);
-    for (size_t offset = 0; offset < sizeof(T); offset += kCacheLine) {
-      __builtin_prefetch(reinterpret_cast<const std::byte*>(node) + kDistance + offset);
-    }
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(node) + kDistance + offset);
   }
 
  private:
-  static constexpr size_t kCacheLine = 64;
   static constexpr size_t kHugePage = 2 << 20;
 
   void grow() {

@@ -53,6 +53,27 @@ void Queue::record(const plan::Routine& routine, const plan::Shape& space,
   append(routine, space, uses, scalars);
 }
 
+void Queue::append(const plan::Routine& routine, const plan::Shape& space,
+                   std::span<const Use> uses, std::span<const std::byte> scalars) {
+  std::ranges::copy(scalars, begin_call(routine, space));
+  for (const Use& use : uses) add(use);
+}
+
+void Queue::add(const Use& use) {
+  const auto [reads, writes, box, is_congruent] = use;
+  plan::Access access{.is_congruent = is_congruent};
+  if (reads != nullptr) {
+    if (writes != nullptr && (writes == reads || reads->number != kNone)) window_.is_loose = false;
+    access.reads = number_read(*reads);
+  }
+  if (writes != nullptr) access.writes = number_written(*writes, writes != reads);
+  if (box != nullptr) {
+    access.box = window_.boxes.size();
+    window_.boxes.push_back(*box);
+  }
+  window_.accesses.push_back(access);
+}
+
 Value* Queue::record_copy(Value& from, const plan::Box* box) {
   Value* copy = store_.make(box != nullptr ? box->shape : from.shape, from.element_bytes);
   copy->marks.inherit(from.marks);
@@ -99,18 +120,18 @@ void Queue::flush() {
   run_window();
 }
 
+void Queue::find_fates() {
+  window_.fates.resize(values_.size());
+  std::ranges::transform(values_, window_.fates.begin(), [](const Value* value) {
+    if (value->references == 1) return plan::Fate::Dead;
+    return value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded : plan::Fate::Live;
+  });
+}
+
 void Queue::run_window() {
   if (is_empty()) return;
-  window_.fates.resize(values_.size());
-  plan::Fate* fate = window_.fates.data();
-  bool has_dead_values = false;
-  for (const Value* value : values_) {
-    const bool is_dead = value->references == 1;
-    const bool is_wanted = value->is_demanded || value->is_worth_storing;
-    *fate++ = is_dead ? plan::Fate::Dead : is_wanted ? plan::Fate::Demanded : plan::Fate::Live;
-    has_dead_values |= is_dead;
-  }
-  window_.has_dead_values = has_dead_values;
+  window_.has_dead_values = store_.take_orphans();
+  if (!planner_.is_one_batch(window_)) find_fates();
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());
   executor_.run(window_, values_, plan);
@@ -127,7 +148,6 @@ void Queue::run_window() {
   values_.clear();
   window_.clear();
   small_bytes_ = 0;
-  large_calls_ = 0;
   timeline_.submit();
 }
 

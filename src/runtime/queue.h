@@ -17,9 +17,12 @@ class Queue {
   // The window holds each value until the flush. An input that is a recipe is recorded again first.
   void record(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
               std::span<const std::byte> scalars);
-  // The same, if no input is a recipe.
-  void append(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
-              std::span<const std::byte> scalars);
+  // The same in steps, if no input is a recipe: a call, and then each of its operands in order.
+  // Returns the room for its scalars.
+  std::byte* begin_call(const plan::Routine& routine, const plan::Shape& space);
+  void add_input(Value& value, bool is_congruent);
+  void add_output(Value& value);  // of the call's shape, and wholly overwritten
+  void add(const Use& use);
   // A new value with the contents and errors of a box of another, or of all of it.
   Value* record_copy(Value& from, const plan::Box* box);
 
@@ -27,7 +30,8 @@ class Queue {
   // By the count of its calls, or by the memory that only it and recipes keep alive.
   bool is_full() const {
     return window_.calls.size() >= (window_.is_loose ? max_loose_calls_ : max_calls_) ||
-           large_calls_ >= max_large_calls_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
+           window_.large_calls >= max_large_calls_ || small_bytes_ > kMaxSmallBytes ||
+           holds_too_much();
   }
 
   // Makes sure that the next flush stores the value. False if it needs no flush.
@@ -48,6 +52,11 @@ class Queue {
     return ledger_.stored_bytes > ledger_.live_bytes + kMaxUnnamedBytes;
   }
   uint32_t number(Value& value);
+  uint32_t number_read(Value& value);
+  uint32_t number_written(Value& value, bool is_new);
+  void append(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
+              std::span<const std::byte> scalars);
+  void find_fates();
   void revive(Value& value);
   void run_window();
 
@@ -62,7 +71,7 @@ class Queue {
   plan::Window window_;
   std::vector<Value*> values_;  // by number
   uint64_t small_bytes_ = 0;
-  size_t large_calls_ = 0;
+  bool is_call_small_ = false;  // the latest
   std::vector<Value*> recent_results_;
 
   plan::Planner planner_;
@@ -80,35 +89,37 @@ inline uint32_t Queue::number(Value& value) {
   return value.number;
 }
 
-inline void Queue::append(const plan::Routine& routine, const plan::Shape& space,
-                          std::span<const Use> uses, std::span<const std::byte> scalars) {
-  window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
-                           static_cast<uint32_t>(window_.scalars.size())});
-  if (!scalars.empty())
-    window_.scalars.insert(window_.scalars.end(), scalars.begin(), scalars.end());
-  for (const auto [reads, writes, box, is_congruent] : uses) {
-    plan::Access& access = window_.accesses.emplace_back();
-    access.is_congruent = is_congruent;
-    if (reads != nullptr) {
-      const bool is_contested =
-          writes != nullptr && (writes == reads || reads->number != plan::kNone);
-      if (reads->is_pending || is_contested) window_.is_loose = false;
-      if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
-      access.reads = number(*reads);
-    }
-    if (writes != nullptr) {
-      access.writes = number(*writes);
-      writes->is_pending = true;
-      if (writes != reads && (writes->is_small() || routine.is_batchable(space))) {
-        small_bytes_ += writes->bytes;
-      }
-    }
-    if (box != nullptr) {
-      access.box = window_.boxes.size();
-      window_.boxes.push_back(*box);
-    }
+inline uint32_t Queue::number_read(Value& value) {
+  if (value.is_pending) {
+    window_.is_loose = false;
+  } else if (value.is_worth_storing) {
+    value.was_wanted = true;
   }
-  if (!routine.is_batchable(space)) large_calls_++;
+  return number(value);
+}
+
+inline uint32_t Queue::number_written(Value& value, bool is_new) {
+  value.is_pending = true;
+  if (is_new && (is_call_small_ || value.is_small())) small_bytes_ += value.bytes;
+  return number(value);
+}
+
+inline std::byte* Queue::begin_call(const plan::Routine& routine, const plan::Shape& space) {
+  const size_t first_scalar = window_.scalars.size();
+  window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
+                           static_cast<uint32_t>(first_scalar)});
+  if (routine.scalar_bytes != 0) window_.scalars.resize(first_scalar + routine.scalar_bytes);
+  is_call_small_ = routine.is_batchable(space);
+  if (!is_call_small_) window_.large_calls++;
+  return window_.scalars.data() + first_scalar;
+}
+
+inline void Queue::add_input(Value& value, bool is_congruent) {
+  window_.accesses.push_back({.reads = number_read(value), .is_congruent = is_congruent});
+}
+
+inline void Queue::add_output(Value& value) {
+  window_.accesses.push_back({.writes = number_written(value, true), .is_congruent = true});
 }
 
 }  // namespace freshet::runtime

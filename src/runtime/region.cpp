@@ -59,13 +59,10 @@ RegionCall::RegionCall(const brook::detail::Region& region, Kernel& kernel, Argu
 }
 
 View& RegionCall::narrowed(const View& view) {
-  View& domain = domains_.emplace_back();
-  domain.stream = view.stream;
-  domain.box = view.box;
-  domain.box.shape.extents = box_.shape.extents;
-  for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) domain.box.origin[axis] += box_.origin[axis];
-  domain.is_whole = domain.box == view.stream->box;
-  return domain;
+  plan::Box box = view.box();
+  box.shape.extents = box_.shape.extents;
+  for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) box.origin[axis] += box_.origin[axis];
+  return domains_.emplace_back(*view.stream, box);
 }
 
 }  // namespace freshet::runtime

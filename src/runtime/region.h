@@ -26,7 +26,7 @@ class RegionCall {
   plan::Box box_;
   ir::Confinement confinement_;
   Kernel* kernel_;
-  std::deque<View> domains_;
+  std::deque<Domain> domains_;
   std::vector<brook::detail::Argument> arguments_;
 };
 

@@ -10,7 +10,7 @@ constexpr uint64_t kMaxStreamBytes = uint64_t{1} << 48;
 Stream* new_stream(Engine& engine, const plan::Shape& shape, uint32_t element_bytes) {
   auto* stream = new (engine.streams.take()) Stream;
   stream->stream = stream;
-  stream->box.shape = shape;
+  stream->shape = shape;
   stream->engine = &engine;
   stream->element_bytes = element_bytes;
   stream->value = engine.store.make(shape, element_bytes);
@@ -70,13 +70,19 @@ View* bad_domain(const View& parent, std::string_view fault) {
   const Stream& stream = *parent.stream;
   const MarkRef mark = make_mark(
       brook::BR_ERROR_INVALID_PARAMATER,
-      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.box.shape), fault));
+      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.shape), fault));
   const Lock lock(stream.engine->mutex);
   stream.value->marks.add(mark);
   return invalid_stream(*stream.engine, stream.element_bytes, mark);
 }
 
 }  // namespace
+
+Domain::Domain(Stream& parent, const plan::Box& its_box) : box(its_box) {
+  stream = &parent;
+  shape = box.shape;
+  is_whole = box == parent.box();
+}
 
 Value& Stream::value_to_change() {
   if (value->snapshots > 0) {
@@ -111,45 +117,51 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
     stream.retain();
     return &stream;
   }
-  const plan::Shape& shape = parent.box.shape;
+  const plan::Shape& shape = parent.shape;
   if (const std::string fault = check_domain(shape, rank, start, end); !fault.empty()) {
     return bad_domain(parent, fault);
   }
-  auto* domain = new View{.stream = &stream, .box = parent.box};
+  plan::Box box = parent.box();
   for (unsigned axis = 0; axis < shape.rank; axis++) {
-    domain->box.origin[axis] += start[axis];
-    domain->box.shape.extents[axis] = end[axis] - start[axis];
+    box.origin[axis] += start[axis];
+    box.shape.extents[axis] = end[axis] - start[axis];
   }
-  domain->is_whole = domain->box == stream.box;
   stream.retain();
-  return domain;
+  return new Domain(stream, box);
 }
 
 View* create_exec_domain(View& parent, long long instances) {
-  const plan::Shape& shape = parent.box.shape;
+  const plan::Shape& shape = parent.shape;
   if (shape.rank != 1) return bad_domain(parent, "execDomain needs a stream of rank 1");
   if (instances < 1 || instances > shape.extents[0]) {
     return bad_domain(
         parent, fmt::format("execDomain({}) is not within 1 to {}", instances, shape.extents[0]));
   }
   parent.stream->retain();
-  return new View{.is_whole = parent.is_whole,
-                  .stream = parent.stream,
-                  .box = parent.box,
-                  .instances = static_cast<uint32_t>(instances)};
+  auto* domain = new Domain(*parent.stream, parent.box());
+  domain->instances = instances;
+  return domain;
 }
 
 void release(View& view) {
   if (!view.drop()) return;
   Stream& stream = *view.stream;
   if (&view != &stream) {
-    delete &view;
+    delete static_cast<Domain*>(&view);
     return release(stream);
   }
   Engine& engine = *stream.engine;
   const Lock lock(engine.mutex);
   destroy(stream);
   engine.note_recorded();
+}
+
+void discard(View& view) {
+  if (!view.is_whole || !view.stream->is_valid) return;
+  Stream& stream = *view.stream;
+  const Lock lock(stream.engine->mutex);
+  stream.replace(stream.successor());
+  stream.value->is_undefined = true;
 }
 
 std::string describe(const plan::Shape& shape) {

@@ -14,37 +14,48 @@ struct Stream;
 }
 
 struct brook::detail::View {
+  freshet::runtime::Stream* stream = nullptr;  // itself, or else this is a Domain
   std::atomic<uint32_t> references = 1;
+  freshet::plan::Shape shape;
   bool is_whole = true;
-  freshet::runtime::Stream* stream = nullptr;  // a domain holds a reference to it
-  freshet::plan::Box box;
-  uint32_t instances = 0;  // if not 0, how many a call runs that takes its shape from this view
 
   void retain() { references.fetch_add(1, std::memory_order_relaxed); }
   // Whether that was the last reference.
   bool drop() { return references.fetch_sub(1, std::memory_order_acq_rel) == 1; }
-  const freshet::plan::Box* part() const { return is_whole ? nullptr : &box; }
+  freshet::plan::Box box() const;
+  // Null if it is whole.
+  const freshet::plan::Box* part() const;
+  // If not 0, how many instances a call runs that takes its shape from this view.
+  uint32_t instances() const;
 };
 
 namespace freshet::runtime {
 
 using brook::detail::View;
 
+// It holds a reference to its stream.
+struct Domain : View {
+  Domain(Stream& parent, const plan::Box& its_box);
+
+  plan::Box box;
+  uint32_t instances = 0;
+};
+
 // A stream is its own whole view. What can change is guarded by its engine's lock.
-struct Stream : View {
-  Engine* engine = nullptr;
-  Value* value = nullptr;
-  uint32_t element_bytes = 0;
-  uint32_t downloads = 0;       // posted and not yet done
+struct alignas(kCacheLine) Stream : View {
   bool is_valid = true;         // false after a bad declaration or domain, and then empty
   bool was_downloaded = false;  // its current value
   brook::detail::Component component = {};
-  uint32_t timed_call = plan::kNone;  // that last wrote it; see timing.h
   bool is_timed_result = false;
+  uint16_t downloads = 0;  // posted and not yet done
+  uint32_t element_bytes = 0;
+  uint32_t timed_call = plan::kNone;  // that last wrote it; see timing.h
+  Engine* engine = nullptr;
+  Value* value = nullptr;
 
   // A value to take the place of the current one.
   Value* successor() const {
-    Value* next = engine->store.make(box.shape, element_bytes);
+    Value* next = engine->store.make(shape, element_bytes);
     next->is_for_host = was_downloaded;
     next->is_worth_storing = value->is_worth_storing && (value->is_pending || value->was_wanted);
     return next;
@@ -52,7 +63,7 @@ struct Stream : View {
   // Lets a small value that nobody else holds be its own successor, keeping its device memory.
   bool renew() const {
     if (value->references > 1 || !value->is_small() || value->device.buffer == nullptr ||
-        value->host.buffer != nullptr || was_downloaded || value->is_worth_storing) {
+        value->is_on_host || was_downloaded || value->is_worth_storing) {
       return false;
     }
     value->is_for_host = value->was_wanted = false;
@@ -73,14 +84,22 @@ struct Stream : View {
     Nodes<Stream>::prefetch_after(this);
     Nodes<Value>::prefetch_after(value);
   }
+  void prefetch_for_transfers() const {
+    prefetch_later_streams();
+    Nodes<Value>::prefetch_after(value, kCacheLine);
+  }
   void release_locked();
 };
+static_assert(sizeof(Stream) == kCacheLine,
+              "a small call costs about as much as the lines it loads");
 
 // Extents and positions are as the program gave them, and so may be anything.
 View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents);
 View* create_domain(View& parent, unsigned rank, const long long* start, const long long* end);
 View* create_exec_domain(View& parent, long long instances);
 void release(View& view);
+// Gives a whole stream undefined contents and no marks, so that a scatter into it needs no fill.
+void discard(View& view);
 
 inline constexpr std::string_view kAxisNames = "xyzw";
 
@@ -88,3 +107,15 @@ inline constexpr std::string_view kAxisNames = "xyzw";
 std::string describe(const plan::Shape& shape);
 
 }  // namespace freshet::runtime
+
+inline freshet::plan::Box brook::detail::View::box() const {
+  return is_whole ? freshet::plan::Box{.shape = shape} : *part();
+}
+
+inline const freshet::plan::Box* brook::detail::View::part() const {
+  return is_whole ? nullptr : &static_cast<const freshet::runtime::Domain*>(this)->box;
+}
+
+inline uint32_t brook::detail::View::instances() const {
+  return this == stream ? 0 : static_cast<const freshet::runtime::Domain*>(this)->instances;
+}

@@ -36,8 +36,8 @@ void patch(View& view, Value& from) {
   Stream& stream = *view.stream;
   Value& value = stream.value_to_change();
   value.marks.inherit(from.marks);
-  const std::array uses = {Use{.reads = &from}, Use{&value, &value, &view.box}};
-  stream.engine->queue.record(plan::Routine::copy(), view.box.shape, uses, {});
+  const std::array uses = {Use{.reads = &from}, Use{&value, &value, view.part()}};
+  stream.engine->queue.record(plan::Routine::copy(), view.shape, uses, {});
 }
 
 // Whether there is anything to transfer. If there should be and cannot, marks the stream.
@@ -49,13 +49,13 @@ bool can_transfer(const View& view, const void* host, brook::BRerror code, std::
     }
     return false;
   }
-  if (view.box.shape.count() == 0) return false;
+  if (view.shape.count() == 0) return false;
   if (host == nullptr) stream.mark(code, fmt::format("{}: the host pointer is null", verb));
   return host != nullptr;
 }
 
 void assign_across(View& to, View& from) {
-  std::vector<std::byte> bytes(from.box.shape.count() * from.stream->element_bytes);
+  std::vector<std::byte> bytes(from.shape.count() * from.stream->element_bytes);
   download(from, bytes.data(), false);
   upload(to, bytes.data());
   Marks marks;
@@ -76,17 +76,30 @@ void marking_faults(const Stream& stream, Work&& work) {
   }
 }
 
+__attribute__((noinline)) bool wait_for(Stream& stream) {
+  Engine& engine = *stream.engine;
+  Lock lock(engine.mutex);
+  Value& value = *stream.value;
+  if (engine.queue.demand(value)) engine.flush();
+  marking_faults(stream, [&] {
+    engine.queue.materialise(*stream.value);
+    engine.wait(lock, stream.value->written);
+  });
+  engine.downloads.wait(lock, &stream);
+  return !stream.value->marks.has_error();
+}
+
 }  // namespace
 
 void upload(View& view, const void* from) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
-  const bool is_long = view.box.shape.count() * stream.element_bytes >= kWorthOverlapping;
+  const bool is_long = view.shape.count() * stream.element_bytes >= kWorthOverlapping;
   if (is_long) engine.downloads.give_way(lock);
   if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
-  stream.prefetch_later_streams();
-  Value* value = engine.store.make(view.box.shape, stream.element_bytes);
+  stream.prefetch_for_transfers();
+  Value* value = engine.store.make(view.shape, stream.element_bytes);
   if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
   if (engine.mode == PlanMode::Auto && is_long &&
       engine.traits.host_memory != HostMemory::Unified) {
@@ -109,8 +122,9 @@ void download(View& view, void* to, bool in_background) {
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
   if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return;
-  stream.prefetch_later_streams();
-  Value* value = view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, &view.box);
+  stream.prefetch_for_transfers();
+  Value* value =
+      view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, view.part());
   const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to)};
   if (view.is_whole) {
     stream.was_downloaded = true;
@@ -127,21 +141,20 @@ void assign(View& to, View& from) {
   if (!stream.is_valid || !from.stream->is_valid) {
     return stream.mark(brook::BR_ERROR_ASSIGN, "assign: a stream's declaration or domain was bad");
   }
-  if (!to.box.shape.is_congruent(from.box.shape) ||
-      stream.element_bytes != from.stream->element_bytes) {
+  if (!to.shape.is_congruent(from.shape) || stream.element_bytes != from.stream->element_bytes) {
     return stream.mark(
         brook::BR_ERROR_ASSIGN,
         fmt::format("assign: the source is {} of {} bytes each, but the destination is {} of {}",
-                    describe(from.box.shape), from.stream->element_bytes, describe(to.box.shape),
+                    describe(from.shape), from.stream->element_bytes, describe(to.shape),
                     stream.element_bytes));
   }
-  if (to.box.shape.count() == 0) return;
+  if (to.shape.count() == 0) return;
   if (from.stream->engine != &engine) {
     lock.unlock();
     return assign_across(to, from);
   }
   Value* copy = engine.queue.record_copy(*from.stream->value, from.part());
-  copy->shape = to.box.shape;
+  copy->shape = to.shape;
   if (to.is_whole) {
     stream.replace(copy);
   } else {
@@ -153,22 +166,17 @@ void assign(View& to, View& from) {
 
 bool finish(View& view) {
   Stream& stream = *view.stream;
-  Engine& engine = *stream.engine;
-  Lock lock(engine.mutex);
-  stream.prefetch_later_streams();
-  Value& value = *stream.value;
-  if (!value.is_pending && value.is_stored() && engine.timeline.is_done(value.written) &&
-      stream.downloads == 0) {
-    if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
-    return !value.marks.has_error();
+  {
+    const std::lock_guard lock(stream.engine->mutex);
+    stream.prefetch_later_streams();
+    Value& value = *stream.value;
+    if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
+        stream.downloads == 0) {
+      if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
+      return !value.marks.has_error();
+    }
   }
-  if (engine.queue.demand(value)) engine.flush();
-  marking_faults(stream, [&] {
-    engine.queue.materialise(*stream.value);
-    engine.wait(lock, stream.value->written);
-  });
-  engine.downloads.wait(lock, &stream);
-  return !stream.value->marks.has_error();
+  return wait_for(stream);
 }
 
 bool is_sync(View& view) {

@@ -34,6 +34,7 @@ void Store::destroy(Value* value) {
 void Store::set_address(Value& value, Place place, Address address) {
   if (value.is_stored()) ledger_.stored_bytes -= value.bytes;
   address_in(value, place) = address;
+  value.is_on_host = value.host.buffer != nullptr;
   if (value.is_stored()) ledger_.stored_bytes += value.bytes;
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "plan/window.h"
@@ -16,27 +17,32 @@ struct Recipe;
 
 // In one of four states: stored, in either place or both; to be made by a call in the window,
 // perhaps in memory that it already has; a recipe; or none of these, and so all zeros.
-struct alignas(64) Value {
+struct alignas(kCacheLine) Value {
+  // A plain call on stored values touches this first cache line alone.
   uint32_t references = 1;        // its stream's, the window's and the snapshots
-  uint32_t snapshots = 0;         // holders for whom it must not change: recipes and downloads
   uint32_t number = plan::kNone;  // in the window
   bool is_pending = false;        // a call in the window writes it
   bool is_demanded = false;       // the next flush must store it
   bool is_for_host = false;       // it will probably be downloaded
+  bool is_on_host = false;        // `host` is not null
   bool was_read = false;          // by a kernel
   bool was_wanted = false;        // after the flush that made it; matters only with the next
   bool is_worth_storing = false;  // its stream's last recipe had to be computed after all
+  bool is_undefined = false;      // its first contents need not be zeros
   uint64_t bytes = 0;
   Address device;
-  Address host;  // only for small values, on a device with its own memory
   Epoch written = 0;
   Epoch used = 0;
   Marks marks;
+
+  Address host;  // only for small values, on a device with its own memory
   Recipe* recipe = nullptr;
+  uint32_t snapshots = 0;  // holders for whom it must not change: recipes and downloads
   uint32_t element_bytes = 0;
   plan::Shape shape;
 
-  bool is_stored() const { return device.buffer != nullptr || host.buffer != nullptr; }
+  bool is_stored() const { return device.buffer != nullptr || is_on_host; }
+  bool is_recipe() const { return !is_stored() && recipe != nullptr; }
   bool is_small() const { return bytes <= kSmallBytes; }
 };
 
@@ -67,8 +73,11 @@ class Store {
   // All zeros, with one reference. Its node is recycled but never freed.
   Value* make(const plan::Shape& shape, uint32_t element_bytes);
   void release(Value* value) {
-    if (--value->references == 0) destroy(value);
+    if (--value->references == 0) return destroy(value);
+    if (value->number != plan::kNone && value->references == 1) has_orphans_ = true;
   }
+  // Whether, since the last time of asking, the window has been left as the only holder of a value.
+  bool take_orphans() { return std::exchange(has_orphans_, false); }
   static Value* snapshot(Value* value) {
     value->references++;
     value->snapshots++;
@@ -107,6 +116,7 @@ class Store {
   Nodes<Value> values_;
   std::vector<std::unique_ptr<Recipe>> recipes_;  // those in use, then spare ones
   size_t recipe_count_ = 0;
+  bool has_orphans_ = false;
 };
 
 }  // namespace freshet::runtime

@@ -1,0 +1,13 @@
+// The short way for nearly every call, which has nothing to check further, copy, resize or mark:
+// whole streams of one shape, one of them the output. It must accept nothing that check_arguments
+// would refuse.
+#pragma once
+
+#include "runtime/arguments.h"
+
+namespace freshet::runtime {
+
+// False, with nothing done, for any other call.
+bool record_plain(brook::detail::Kernel& declared, Arguments arguments);
+
+}  // namespace freshet::runtime
