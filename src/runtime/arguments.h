@@ -26,7 +26,7 @@ inline bool is_written(ir::Role role) {
 // Returns the space that the call runs over, which may be empty. Throws BadCall.
 // `line` is the count that was given to call_in_line.
 plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
-                            std::optional<uint32_t> line);
+                            std::optional<uint32_t> line = {});
 
 // Lists the inputs that do not have the space's extents.
 void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& space,
