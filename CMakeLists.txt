@@ -23,7 +23,7 @@ include(cmake/Targets.cmake)
 include(cmake/Kernels.cmake)
 include(cmake/Testing.cmake)
 
-foreach(part lang ir plan backend files runtime tools)
+foreach(part lang ir plan backend files runtime legacy tools)
   add_subdirectory(src/${part})
 endforeach()
 

@@ -1,20 +1,21 @@
-// The whole host API, as every generated header includes it.
+// The whole host API, as generated headers include it.
 #ifndef FRESHET_BROOK_BROOK_H
 #define FRESHET_BROOK_BROOK_H
-
-// Brook programs expect these without asking for them.
-#include <assert.h>
-#include <limits.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "Device.h"
 #include "Stream.h"
 #include "VectorDataType.h"
+#include "detail/standard.h"
+#include "operators.h"
 
-// They expect this too. The headers above, included singly, leave the namespace closed.
+// Brook+ programs ask for streamRead, streamWrite and execDomain by this name.
+#ifndef USE_OLD_API
+#define USE_OLD_API
+#endif
+
+// Brook+ programs expect this. The headers above, included singly, leave the namespace closed.
+#ifndef FRESHET_CLOSED_NAMESPACE
 using namespace brook;
+#endif
 
 #endif

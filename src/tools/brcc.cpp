@@ -2,6 +2,9 @@
 #include <fmt/core.h>
 #include <getopt.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/generate/generate.h"
@@ -9,24 +12,37 @@
 namespace freshet::tools {
 namespace {
 
-constexpr std::string_view kHelp = R"(Translate a .br file to PREFIX.cpp and PREFIX.h
-Usage: brcc [OPTIONS] FILE.br
+constexpr std::string_view kHelp =
+    R"(Translate a .br file to PREFIX.cpp and PREFIX.h, or a .brh file to PREFIX.hpp
+Usage: brcc [OPTIONS] FILE
 
 Options:
-  -o PREFIX        Where to write; by default, the file's path without .br
-  -I FOLDER        Search this folder for headers
+  -o PREFIX        Where to write; by default, the file's path without its extension
+  -I FOLDER        Search this folder for headers; also -i
   -D NAME[=VALUE]  Define a macro
   --strict-float   Never contract a * b + c into one fused operation
   --fast-math      Allow faster, less exact floating point in kernels
   --depfile FILE   Write the files that were read, as a rule for Make or Ninja
+  --dialect NAME   Write the C++ that programs for brook+ or brookgpu expect
+  -e               Give the file's host functions C linkage
   --version        Print the version
   -h, --help       Print this help
+
+The original compilers' other flags do no more than suggest a dialect:
+  Brook+           -a -b -c -f -k -l -n l -p cal -pp -r -s -w LEVEL -x
+  BrookGPU         -a CHIP -d -f COMPILER -k -n -p PROFILE -t -v -w SIZE -y -A -N -S
 )";
 
-constexpr option kLongOptions[] = {
-    {"strict-float", no_argument, nullptr, 'S'},  {"fast-math", no_argument, nullptr, 'F'},
-    {"depfile", required_argument, nullptr, 'M'}, {"version", no_argument, nullptr, 'V'},
-    {"help", no_argument, nullptr, 'h'},          {}};
+enum LongKey : int { kStrictFloat = 256, kFastMath, kDepfile, kDialect, kVersion };
+
+constexpr const char* kShortOptions = "o:I:i:D:p:w:a::f::n::bcdehklrstvxyANS";
+constexpr option kLongOptions[] = {{"strict-float", no_argument, nullptr, kStrictFloat},
+                                   {"fast-math", no_argument, nullptr, kFastMath},
+                                   {"depfile", required_argument, nullptr, kDepfile},
+                                   {"dialect", required_argument, nullptr, kDialect},
+                                   {"version", no_argument, nullptr, kVersion},
+                                   {"help", no_argument, nullptr, 'h'},
+                                   {}};
 
 void set_float_mode(KernelOptions& options, FloatMode mode) {
   if (options.float_mode != FloatMode::Default && options.float_mode != mode) {
@@ -35,29 +51,86 @@ void set_float_mode(KernelOptions& options, FloatMode mode) {
   options.float_mode = mode;
 }
 
+Dialect dialect_named(std::string_view name) {
+  if (name == "brook+") return Dialect::BrookPlus;
+  if (name == "brookgpu") return Dialect::BrookGpu;
+  throw Error(fmt::format("--dialect is '{}'; use brook+ or brookgpu", name));
+}
+
+// -a, -f and -n take a value in one dialect and none in the other. No value looks like a file.
+bool skip_optional_value(int argc, char** argv) {
+  if (optarg != nullptr) return true;
+  const std::string_view next = optind < argc ? argv[optind] : "-";
+  const bool is_value =
+      !next.starts_with('-') && next.find_first_of("./") == std::string_view::npos;
+  optind += is_value ? 1 : 0;
+  return is_value;
+}
+
+// Reads one of the original compilers' flags. Returns the dialect if only one of them had it.
+std::optional<Dialect> read_old_flag(int key, int argc, char** argv) {
+  const auto is_among = [&](std::string_view keys) { return keys.find(key) != keys.npos; };
+  if (is_among("af"))
+    return skip_optional_value(argc, argv) ? Dialect::BrookGpu : Dialect::BrookPlus;
+  if (key == 'n') return skip_optional_value(argc, argv) ? Dialect::BrookPlus : Dialect::BrookGpu;
+  if (is_among("bcelrsx")) return Dialect::BrookPlus;
+  if (is_among("dtvyANS")) return Dialect::BrookGpu;
+  if (key != 'p') return std::nullopt;
+  const std::string_view profile = optarg;
+  if (profile == "cpu" || profile == "CPU") return std::nullopt;
+  const bool is_plus = profile == "p" || profile == "cal" || profile == "CAL";  // "p" is from -pp
+  return is_plus ? Dialect::BrookPlus : Dialect::BrookGpu;
+}
+
+// Brook+ kept device code there, and programs include it. The name may rather belong to the header
+// of x_gpu.br, or to the user.
+void write_gpu_header(const std::string& path, const std::string& prefix) {
+  const std::string header = prefix + "_gpu.h";
+  const size_t dot = path.size() - extension_of(path).size();
+  if (read_file(header) || read_file(path.substr(0, dot) + "_gpu" + path.substr(dot))) return;
+  write_file(header, fmt::format("{}\n#include \"{}.h\"\n", lang::kGeneratedMark,
+                                 prefix.substr(prefix.rfind('/') + 1)));
+}
+
 int run(int argc, char** argv) {
   KernelOptions options;
+  HostOptions host;
+  std::optional<Dialect> named;
   std::string prefix;
   std::string depfile;
-  for (int key = 0; (key = getopt_long(argc, argv, "o:I:D:h", kLongOptions, nullptr)) != -1;) {
+  for (int key = 0; (key = getopt_long(argc, argv, kShortOptions, kLongOptions, nullptr)) != -1;) {
     switch (key) {
       case 'o': prefix = optarg; break;
-      case 'I': options.preprocessor.include_dirs.emplace_back(optarg); break;
+      case 'I':
+      case 'i': options.preprocessor.include_dirs.emplace_back(optarg); break;
       case 'D': options.preprocessor.defines.emplace_back(optarg); break;
-      case 'S': set_float_mode(options, FloatMode::Strict); break;
-      case 'F': set_float_mode(options, FloatMode::Fast); break;
-      case 'M': depfile = optarg; break;
-      case 'V': fmt::print("brcc (Freshet) {}\n", FRESHET_VERSION); return 0;
+      case kStrictFloat: set_float_mode(options, FloatMode::Strict); break;
+      case kFastMath: set_float_mode(options, FloatMode::Fast); break;
+      case kDepfile: depfile = optarg; break;
+      case kDialect: named = dialect_named(optarg); break;
+      case kVersion: fmt::print("brcc (Freshet) {}\n", FRESHET_VERSION); return 0;
       case 'h': fmt::print("{}", kHelp); return 0;
-      default: throw Error("bad usage; see brcc --help");
+      case '?': throw Error("bad usage; see brcc --help");
+      default:
+        host.has_c_linkage |= key == 'e';
+        host.dialect = read_old_flag(key, argc, argv).value_or(host.dialect);
     }
   }
   if (argc - optind != 1) throw Error("expected one .br file; see brcc --help");
+  host.dialect = named.value_or(host.dialect);
   const std::string path = argv[optind];
-  if (prefix.empty()) prefix = path.ends_with(".br") ? path.substr(0, path.size() - 3) : path;
+  const std::string extension = extension_of(path);
+  const bool is_header = extension == ".brh";
+  if (prefix.empty()) {
+    prefix = path.substr(0, path.size() - (is_header || extension == ".br" ? extension.size() : 0));
+  }
 
-  const std::vector<std::string> inputs = generate(path, prefix, options);
-  if (!depfile.empty()) write_file(depfile, format_depfile(prefix + ".cpp", inputs));
+  const std::string target = prefix + (is_header ? ".hpp" : ".cpp");
+  const std::vector<std::string> inputs =
+      is_header ? generate_prototypes(path, target, options.preprocessor)
+                : generate(path, prefix, options, host);
+  if (!is_header && host.dialect != Dialect::BrookGpu) write_gpu_header(path, prefix);
+  if (!depfile.empty()) write_file(depfile, format_depfile(target, inputs));
   return 0;
 }
 

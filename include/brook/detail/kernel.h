@@ -5,10 +5,15 @@
 #include <type_traits>
 
 #include "../Stream.h"
+#include "legacy.h"
 #include "runtime.h"
 
 namespace brook {
 namespace detail {
+
+// Unlike the template's own name, this one survives brook.hpp.
+template <class Element>
+using StreamOf = Stream<Element>;
 
 // For a gather declared with its sizes: a stream of any size, or a host array of that size.
 template <class Element, long long... Extents>
@@ -36,6 +41,11 @@ Argument argument(const Stream<Element>& handle) {
   return Argument{handle.view(), nullptr, 0};
 }
 
+inline Argument argument(const stream& handle) { return Argument{handle.view(), nullptr, 0}; }
+
+// The handle that a `vout` parameter replaces.
+inline Argument argument(stream* handle) { return Argument{nullptr, handle, 0}; }
+
 template <class Element>
 Argument argument(const Element& value) {
   return Argument{nullptr, &value, sizeof value};
@@ -45,20 +55,37 @@ Argument argument(const Element& value) {
 // code runs, so a constructor at file scope may call a kernel.
 class KernelObject {
  public:
-  constexpr explicit KernelObject(Kernel* kernel) : kernel_(kernel) {}
+  constexpr explicit KernelObject(Kernel* kernel) : kernel_(kernel), has_had_region_(false) {}
+
+  // These confine this thread's next call of the kernel to a box of its instances, given x first.
+  void domainOffset(const uint4& origin) const { confine(&Region::origin, origin); }
+  void domainSize(const uint4& size) const { confine(&Region::extents, size); }
 
   Kernel& declaration() const { return *kernel_; }
 
  protected:
   template <class... Values>
   void call(const Values&... values) const {
+    const bool may_have_region = __atomic_load_n(&has_had_region_, __ATOMIC_RELAXED);
+    call_by(may_have_region ? call_in_region : detail::call, values...);
+  }
+
+  template <class... Values>
+  void call_by(void (&way)(Kernel&, const Argument*, size_t), const Values&... values) const {
     // The spare entry keeps the array legal for a kernel without parameters.
     const Argument arguments[] = {detail::argument(values)..., Argument{nullptr, nullptr, 0}};
-    detail::call(*kernel_, arguments, sizeof...(Values));
+    way(*kernel_, arguments, sizeof...(Values));
   }
 
  private:
+  void confine(unsigned (Region::*part)[4], const uint4& value) const {
+    __atomic_store_n(&has_had_region_, true, __ATOMIC_RELAXED);
+    Region& region = next_region(*kernel_);
+    for (unsigned axis = 0; axis < 4; axis++) (region.*part)[axis] = value[axis];
+  }
+
   Kernel* kernel_;
+  mutable bool has_had_region_;  // spares other kernels the search for one
 };
 
 }  // namespace detail

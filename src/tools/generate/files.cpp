@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -73,6 +74,12 @@ bool same_file(const std::string& a, const std::string& b) {
 std::string absolute_path(const std::string& path) { return std::filesystem::absolute(path); }
 
 std::string stem_of(const std::string& path) { return std::filesystem::path(path).stem(); }
+
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
 
 std::string format_depfile(const std::string& target, std::span<const std::string> prerequisites) {
   std::string rule = escape_for_make(target) + ":";

@@ -23,6 +23,9 @@ std::string absolute_path(const std::string& path);
 // The name without its folder or extension.
 std::string stem_of(const std::string& path);
 
+// In lower case, with its dot.
+std::string extension_of(const std::string& path);
+
 // Dependency files hold one rule in Make's syntax, as compilers write them.
 std::string format_depfile(const std::string& target, std::span<const std::string> prerequisites);
 std::vector<std::string> parse_depfile(std::string_view text);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/generate/declarations.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/generate/host_code.h"
@@ -13,70 +14,8 @@ namespace freshet::tools {
 namespace {
 
 using lang::KernelSignature;
-using lang::ParamKind;
 
 constexpr std::string_view kFloatModeNames[] = {"kDefaultFloat", "kStrictFloat", "kFastFloat"};
-
-enum class Target : bool { Stream, Variable };
-
-struct Overload {
-  std::string parameters;
-  std::string arguments;
-};
-
-std::string parameter_type(const lang::ParamSignature& param, Target target) {
-  if (param.kind == ParamKind::Constant) return "const " + param.type + "&";
-  if (param.kind == ParamKind::Reduce && target == Target::Variable) return param.type + "&";
-  if (param.kind == ParamKind::Gather && !param.sizes.empty()) {
-    std::string arguments = param.type;
-    for (const uint32_t size : param.sizes) arguments += fmt::format(", {}", size);
-    return "const ::brook::detail::SizedGather<" + arguments + ">&";
-  }
-  return "const ::brook::Stream<" + param.type + ">&";
-}
-
-Overload overload(const KernelSignature& kernel, Target target) {
-  Overload result;
-  for (const lang::ParamSignature& param : kernel.params) {
-    const std::string_view comma = result.arguments.empty() ? "" : ", ";
-    // The underscore keeps clear of keywords, macros and types.
-    result.parameters += fmt::format("{}{} {}_", comma, parameter_type(param, target), param.name);
-    result.arguments += fmt::format("{}{}_", comma, param.name);
-  }
-  return result;
-}
-
-std::vector<Overload> overloads(const KernelSignature& kernel) {
-  std::vector<Overload> all = {overload(kernel, Target::Stream)};
-  if (kernel.is_reduction) all.push_back(overload(kernel, Target::Variable));
-  return all;
-}
-
-// The object lives in the file's own namespace, so that it has no symbol in common with the
-// program. Its global name is an alias, or else functions that overload the C library's.
-std::string declare_kernel(const KernelSignature& kernel, const std::string& space) {
-  const std::string name = host_name(kernel.name);
-  std::string operators;
-  std::string functions;
-  for (const auto& [parameters, arguments] : overloads(kernel)) {
-    operators +=
-        fmt::format("  void operator()({}) const {{ call({}); }}\n", parameters, arguments);
-    functions += fmt::format("inline void {0}({1}) {{ ::{2}::{0}({3}); }}\n", name, parameters,
-                             space, arguments);
-  }
-  return fmt::format(
-      "\n"
-      "namespace {0} {{\n"
-      "struct Kernel_{1} : ::brook::detail::KernelObject {{\n"
-      "  using KernelObject::KernelObject;\n"
-      "{2}"
-      "}};\n"
-      "extern const Kernel_{1} {1};\n"
-      "}}\n"
-      "{3}",
-      space, name, operators,
-      is_library_name(name) ? functions : fmt::format("using {}::{};\n", space, name));
-}
 
 // A struct from an ordinary header comes from there, so that programs may include that header too.
 std::string declare_structs(const lang::Translation& translation) {
@@ -94,12 +33,39 @@ std::string declare_structs(const lang::Translation& translation) {
   return text;
 }
 
-std::string header_text(const lang::Translation& translation, const std::string& space) {
-  std::string text = "#include <brook/brook.h>\n#include <brook/detail/kernel.h>\n";
-  text += declare_structs(translation);
-  for (const KernelSignature& kernel : translation.kernels) text += declare_kernel(kernel, space);
+bool is_fixed_point(std::string_view type) {
+  if (type.starts_with("short")) type.remove_prefix(5);
+  return type == "fixed" || type == "fixed2" || type == "fixed3" || type == "fixed4";
+}
+
+bool needs_fixed_point(const lang::Translation& translation) {
+  bool is_needed = false;
+  for (const auto* list : {&translation.kernels, &translation.functions, &translation.prototypes}) {
+    for (const KernelSignature& kernel : *list) {
+      is_needed |= is_fixed_point(kernel.result) ||
+                   std::ranges::any_of(kernel.params, is_fixed_point, &lang::ParamSignature::type);
+    }
+  }
+  // In a definition, a member's type is a word that another follows.
+  for (const lang::HostStruct& type : translation.structs) {
+    std::string_view rest = type.definition;
+    for (size_t end = 0; (end = rest.find(' ')) != std::string_view::npos;
+         rest.remove_prefix(end + 1)) {
+      is_needed |= is_fixed_point(rest.substr(0, end));
+    }
+  }
+  return is_needed;
+}
+
+std::string includes(const lang::Translation& translation, Dialect dialect) {
+  if (dialect == Dialect::BrookGpu) return "#include <brook/brook.hpp>\n";
+  return std::string("#include <brook/brook.h>\n#include <brook/detail/kernel.h>\n") +
+         (needs_fixed_point(translation) ? "#include <brook/fixed.h>\n" : "");
+}
+
+std::string as_header(const std::string& label, const std::string& text) {
   return fmt::format("{} Edit the .br file instead.\n{}", lang::kGeneratedMark,
-                     guarded(guard_macro(space, text), text));
+                     guarded(guard_macro(label, text), text));
 }
 
 std::string embed(std::string_view source) {
@@ -114,19 +80,39 @@ std::string embed(std::string_view source) {
 
 std::string define_kernels(const lang::Translation& translation, const std::string& space,
                            FloatMode float_mode) {
-  if (translation.kernels.empty()) return "";
+  if (translation.kernels.empty() && translation.functions.empty()) return "";
   std::string text = fmt::format(
       "namespace {} {{\n"
       "static ::brook::detail::Module freshet_module = {{{},\n"
       "    ::brook::detail::{}, nullptr}};\n",
       space, embed(translation.embedded_source), kFloatModeNames[static_cast<int>(float_mode)]);
-  for (const KernelSignature& kernel : translation.kernels) {
-    text += fmt::format(
-        "static ::brook::detail::Kernel Record_{0} = {{&freshet_module, \"{1}\", nullptr}};\n"
-        "const Kernel_{0} {0}(&Record_{0});\n",
-        host_name(kernel.name), kernel.name);
+  for (const auto* list : {&translation.kernels, &translation.functions}) {
+    for (const KernelSignature& kernel : *list) {
+      text += fmt::format(
+          "static ::brook::detail::Kernel Record_{0} = {{&freshet_module, \"{1}\", nullptr}};\n"
+          "const Kernel_{0} {0}(&Record_{0});\n",
+          host_name(kernel.name), kernel.entry);
+    }
   }
-  return text + "}\n";
+  return text + "}\n" + define_plain_functions(translation, space);
+}
+
+// Those of other files, which this one's host code may call.
+std::string declare_prototypes(const lang::Translation& translation, Dialect dialect) {
+  return dialect == Dialect::BrookGpu ? declare_plain_functions(translation.prototypes) : "";
+}
+
+std::vector<std::string> list_inputs(const lang::Translation& translation,
+                                     std::initializer_list<std::string> outputs) {
+  std::vector<std::string> inputs;
+  for (const lang::HostFile& file : translation.files) {
+    for (const std::string& output : outputs) {
+      if (!same_file(file.path, output)) continue;
+      throw Error("the output would overwrite the input '" + file.path + "'; choose another -o");
+    }
+    inputs.push_back(absolute_path(file.path));
+  }
+  return inputs;
 }
 
 // An unchanged file keeps its date, so that build systems recompile nothing.
@@ -145,24 +131,34 @@ lang::Translation check_file(const std::string& path, const lang::Options& optio
 }
 
 std::vector<std::string> generate(const std::string& path, const std::string& prefix,
-                                  const KernelOptions& options) {
+                                  const KernelOptions& options, HostOptions host) {
   const lang::Translation translation = check_file(path, options.preprocessor);
   const std::string header = prefix + ".h";
   const std::string source = prefix + ".cpp";
-  std::vector<std::string> inputs;
-  for (const lang::HostFile& file : translation.files) {
-    if (same_file(file.path, header) || same_file(file.path, source)) {
-      throw Error("the output would overwrite the input '" + file.path + "'; choose another -o");
-    }
-    inputs.push_back(absolute_path(file.path));
-  }
+  std::vector<std::string> inputs = list_inputs(translation, {header, source});
+  if (host.dialect == Dialect::Freshet) host.dialect = infer_dialect(translation);
 
   const std::string space = "freshet_kernels_" + identifier_from(stem_of(path));
-  const std::string declarations = header_text(translation, space);
+  const std::string declarations =
+      as_header(space, includes(translation, host.dialect) + declare_structs(translation) +
+                           declare_kernels(translation, space, host.dialect));
   update_file(header, declarations);
   // The source repeats the header, so it compiles wherever it is moved or included.
-  update_file(source, declarations + define_kernels(translation, space, options.float_mode) +
-                          host_code(translation));
+  update_file(source, declarations + declare_prototypes(translation, host.dialect) +
+                          define_kernels(translation, space, options.float_mode) +
+                          host_code(translation, host));
+  return inputs;
+}
+
+std::vector<std::string> generate_prototypes(const std::string& path, const std::string& header,
+                                             const lang::Options& options) {
+  const lang::Translation translation = check_file(path, options);
+  std::vector<std::string> inputs = list_inputs(translation, {header});
+  update_file(header, as_header(stem_of(path), includes(translation, Dialect::BrookGpu) +
+                                                   declare_structs(translation) +
+                                                   declare_plain_functions(translation.prototypes) +
+                                                   declare_plain_functions(translation.kernels) +
+                                                   host_code(translation, {Dialect::BrookGpu})));
   return inputs;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lang/translate.h"
+#include "tools/generate/dialect.h"
 
 namespace freshet::tools {
 
@@ -20,8 +21,14 @@ struct KernelOptions {
 lang::Translation check_file(const std::string& path, const lang::Options& options);
 
 // Checks the file, then writes PREFIX.h with a callable for each kernel, and PREFIX.cpp with the
-// kernels' source and the file's host code. Returns the paths of all that it read.
+// kernels' source and the file's host code. Returns the paths of all that it read. The dialect
+// Freshet gives way to the one that the host code needs.
 std::vector<std::string> generate(const std::string& path, const std::string& prefix,
-                                  const KernelOptions& options);
+                                  const KernelOptions& options, HostOptions host = {});
+
+// The same for a BrookGPU .brh file, which yields only a header: its host code, and a function's
+// prototype for each kernel's.
+std::vector<std::string> generate_prototypes(const std::string& path, const std::string& header,
+                                             const lang::Options& options);
 
 }  // namespace freshet::tools

@@ -8,6 +8,7 @@
 
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
+#include "tools/generate/old_habits.h"
 #include "tools/generate/spelling.h"
 
 namespace freshet::tools {
@@ -15,11 +16,6 @@ namespace {
 
 using lang::ByteRange;
 using lang::HostFile;
-
-struct Edit {
-  ByteRange range;
-  std::string text;
-};
 
 // The first line that starts with `directive`, which is given without spaces.
 std::optional<ByteRange> find_directive(const std::string& text, std::string_view directive) {
@@ -46,33 +42,45 @@ std::string line_marker(size_t line, const std::string& path) {
   return fmt::format("#line {} {}\n", line, string_literal(path));
 }
 
-// `a<h, w>` becomes `a{shape(h, w)}`. The extents stay where they are, as the user wrote them.
-void rewrite_declarator(const lang::HostDeclarator& declarator, bool creates,
-                        std::vector<Edit>& edits) {
+// `a<h, w>` becomes `a = create<T>(h, w)`. The extents and an iterator's bounds stay where they
+// are, as the user wrote them.
+void rewrite_declarator(const lang::StreamDeclaration& declaration,
+                        const lang::HostDeclarator& declarator, std::vector<Edit>& edits) {
   const std::string name = std::string(declarator.pointer_depth, '*') + declarator.name;
-  if (!creates || declarator.pointer_depth > 0 || declarator.extents.empty()) {
+  if (declaration.is_parameter || declaration.qualifiers.find("extern") != std::string::npos ||
+      declarator.pointer_depth > 0 || declarator.extents.empty()) {
     edits.push_back({declarator.range, name});
     return;
   }
-  edits.push_back({{declarator.range.begin, declarator.extents.front().begin},
-                   name + "{::brook::detail::shape("});
-  edits.push_back({{declarator.extents.back().end, declarator.range.end}, ")}"});
+  const ByteRange before{declarator.range.begin, declarator.extents.front().begin};
+  const uint32_t after = declarator.extents.back().end;
+  if (declaration.is_iterator) {
+    edits.push_back(
+        {before, fmt::format("{} = ::brook::detail::iterator<{}>(::brook::detail::shape(", name,
+                             declaration.element)});
+    edits.push_back({{after, declarator.bounds.begin}, "), "});
+  } else {
+    edits.push_back(
+        {before, fmt::format("{} = ::brook::stream::create<{}>(", name, declaration.element)});
+    edits.push_back({{after, declarator.range.end}, ")"});
+  }
 }
 
 // A list that mixes streams with other variables is split into a declaration for each run.
-void rewrite_declaration(const lang::StreamDeclaration& declaration, std::vector<Edit>& edits) {
-  const std::string& qualifiers = declaration.qualifiers;
-  const bool creates = !declaration.is_parameter && qualifiers.find("extern") == std::string::npos;
+void rewrite_declaration(const lang::StreamDeclaration& declaration, Dialect dialect,
+                         std::vector<Edit>& edits) {
+  const std::string handle = dialect == Dialect::BrookGpu
+                                 ? "::brook::stream"
+                                 : "::brook::Stream<" + declaration.element + ">";
   const lang::HostDeclarator* previous = nullptr;
   for (const lang::HostDeclarator& declarator : declaration.declarators) {
     if (!previous || previous->is_stream != declarator.is_stream) {
-      const std::string type = declarator.is_stream ? "::brook::Stream<" + declaration.element + ">"
-                                                    : declaration.element;
       edits.push_back(
           {{previous ? previous->range.end : declaration.range.begin, declarator.range.begin},
-           fmt::format("{}{} {} ", previous ? "; " : "", qualifiers, type)});
+           fmt::format("{}{} {} ", previous ? "; " : "", declaration.qualifiers,
+                       declarator.is_stream ? handle : declaration.element)});
     }
-    if (declarator.is_stream) rewrite_declarator(declarator, creates, edits);
+    if (declarator.is_stream) rewrite_declarator(declaration, declarator, edits);
     previous = &declarator;
   }
 }
@@ -97,8 +105,10 @@ std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
 
 class Rewriter {
  public:
-  explicit Rewriter(const lang::Translation& translation)
-      : files_(translation.files),
+  Rewriter(const lang::Translation& translation, const HostOptions& options)
+      : translation_(translation),
+        options_(options),
+        files_(translation.files),
         is_plain_(find_plain_headers(translation)),
         is_open_(files_.size()) {}
 
@@ -106,10 +116,12 @@ class Rewriter {
     if (is_open_[index]) return "";
     is_open_[index] = true;
     const HostFile& file = files_[index];
-    std::vector<Edit> edits;
+    std::vector<Edit> edits = old_habit_edits(file, translation_, options_);
     for (const ByteRange& kernel : file.kernels) edits.push_back({kernel, ""});
     for (const auto& definition : file.structs) edits.push_back({definition.range, ""});
-    for (const auto& declaration : file.streams) rewrite_declaration(declaration, edits);
+    for (const auto& declaration : file.streams) {
+      rewrite_declaration(declaration, options_.dialect, edits);
+    }
     for (const auto& inclusion : file.inclusions) edits.push_back(include(file, inclusion));
     const auto once = find_directive(file.text, "#pragmaonce");
     if (once) edits.push_back({*once, ""});
@@ -129,6 +141,8 @@ class Rewriter {
     return {inclusion.range, "\n" + rewrite(inclusion.file) + line_marker(line, includer.path)};
   }
 
+  const lang::Translation& translation_;
+  HostOptions options_;
   const std::vector<HostFile>& files_;
   std::vector<bool> is_plain_;
   std::vector<bool> is_open_;
@@ -164,8 +178,8 @@ std::string include_directive(const std::string& path) {
   throw Error("C++ cannot include a path with both \" and > in it: " + absolute);
 }
 
-std::string host_code(const lang::Translation& translation) {
-  return Rewriter(translation).rewrite(0);
+std::string host_code(const lang::Translation& translation, const HostOptions& options) {
+  return Rewriter(translation, options).rewrite(0);
 }
 
 }  // namespace freshet::tools

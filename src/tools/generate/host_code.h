@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lang/translate.h"
+#include "tools/generate/dialect.h"
 
 namespace freshet::tools {
 
@@ -17,6 +18,6 @@ std::string include_directive(const std::string& path);
 
 // The main file, line for line, with stream declarations rewritten, and without the kernels and
 // structs that the generated header declares.
-std::string host_code(const lang::Translation& translation);
+std::string host_code(const lang::Translation& translation, const HostOptions& options);
 
 }  // namespace freshet::tools

@@ -20,9 +20,11 @@ constexpr std::string_view kReservedWords =
 
 // Algorithms that `using namespace std` brings in, and that are likely names for a kernel. `move`
 // and `swap` are left out: overloading would silently choose the library's.
-constexpr std::string_view kAlgorithms =
-    " accumulate clamp copy count distance equal fill find generate iota max merge min partition"
-    " reduce replace reverse rotate sample search shuffle sort transform unique ";
+constexpr std::string_view kOldAlgorithms =
+    " accumulate copy count distance equal fill find generate max merge min partition replace"
+    " reverse rotate search sort transform unique ";
+// Those that came after Brook+, whose programs cannot have avoided them.
+constexpr std::string_view kNewAlgorithms = " clamp iota reduce sample shuffle ";
 
 bool is_listed(std::string_view words, const std::string& name) {
   return words.find(' ' + name + ' ') != std::string_view::npos;
@@ -72,7 +74,9 @@ std::string host_name(const std::string& kernel) {
 // handle searches both.
 bool is_library_name(const std::string& name) {
   static void* const libraries = dlopen("libm.so.6", RTLD_LAZY);
-  return is_listed(kAlgorithms, name) || dlsym(libraries, name.c_str()) != nullptr;
+  return is_listed(kNewAlgorithms, name) || dlsym(libraries, name.c_str()) != nullptr;
 }
+
+bool is_old_algorithm(const std::string& name) { return is_listed(kOldAlgorithms, name); }
 
 }  // namespace freshet::tools

@@ -19,7 +19,10 @@ std::string guarded(const std::string& macro, const std::string& text);
 // What host code calls a kernel: its name, with an underscore added if C++ reserves it.
 std::string host_name(const std::string& kernel);
 
-// Whether the C or C++ library has something of this name, which an object would collide with.
+// Whether an object of this name would collide with the C library, or with an algorithm of C++11 or
+// later under `using namespace std`.
 bool is_library_name(const std::string& name);
+// The same for the algorithms of C++98.
+bool is_old_algorithm(const std::string& name);
 
 }  // namespace freshet::tools

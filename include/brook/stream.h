@@ -1,0 +1,2 @@
+// Programs written on Windows spell the name so.
+#include "Stream.h"

@@ -1,0 +1,82 @@
+#include "tools/generate/old_habits.h"
+
+#include <fmt/core.h>
+
+#include "tools/generate/host_tokens.h"
+#include "tools/generate/spelling.h"
+
+namespace freshet::tools {
+namespace {
+
+using lang::Token;
+using lang::token_at;
+using lang::TokenSpan;
+
+// The token at `at` if a member of an object follows it, or the operator of a call that starts
+// there.
+const Token* used_as_object(TokenSpan code, size_t at) {
+  const Token& next = token_at(code, at + 1);
+  if (next.is(".") && token_at(code, at + 2).is_any({"domainOffset", "domainSize"})) {
+    return at > 0 && code[at - 1].is_any({"::", ".", "->"}) ? nullptr : &code[at];
+  }
+  if (next.is("(") && code[at].is_any({"streamGatherOp", "streamScatterOp"})) {
+    const size_t end = lang::skip_brackets(code, at + 1);
+    if (end >= at + 5 && code[end - 3].is(",")) return &code[end - 2];
+  }
+  return nullptr;
+}
+
+void name_objects(TokenSpan code, const lang::Translation& translation, Dialect dialect,
+                  std::vector<Edit>& edits) {
+  for (size_t at = 0; at < code.size(); at++) {
+    const Token* use = used_as_object(code, at);
+    if (use == nullptr) continue;
+    const std::string name(use->text);
+    if (std::ranges::count(translation.kernels, name, &lang::KernelSignature::name) > 0 &&
+        is_function(name, dialect)) {
+      edits.push_back({use->origin, "::freshet::kernels::" + host_name(name)});
+    }
+  }
+}
+
+void end_octals(TokenSpan code, const lang::HostFile& file, std::vector<Edit>& edits) {
+  for (const Token& token : code) {
+    const std::string_view text = token.text;
+    const size_t stop = text.find_first_of("89");
+    if (!text.starts_with('0') || stop == std::string_view::npos ||
+        text.find_first_not_of("0123456789uUlL") != std::string_view::npos) {
+      continue;
+    }
+    const auto line =
+        1 + std::count(file.text.begin(), file.text.begin() + token.origin.begin, '\n');
+    fmt::print(stderr, "{}:{}: warning: {} is not an octal number; like Brook, taking it as {}\n",
+               file.path, line, text, text.substr(0, stop));
+    edits.push_back({token.origin, std::string(text.substr(0, stop))});
+  }
+}
+
+void give_c_linkage(TokenSpan head, std::vector<Edit>& edits) {
+  const auto rules_it_out = [](const Token& token) {
+    return token.is_any({"static", "typedef", "template", "main", "\"C\"", "\"C++\""});
+  };
+  if (std::ranges::any_of(head, rules_it_out)) return;
+  const lang::ByteRange first = head.front().origin;
+  edits.push_back(
+      {{first.begin, head.front().is("extern") ? first.end : first.begin}, "extern \"C\" "});
+}
+
+}  // namespace
+
+std::vector<Edit> old_habit_edits(const lang::HostFile& file, const lang::Translation& translation,
+                                  const HostOptions& options) {
+  const HostTokens host(file);
+  std::vector<Edit> edits;
+  name_objects(host.code(), translation, options.dialect, edits);
+  if (options.dialect != Dialect::Freshet) end_octals(host.code(), file, edits);
+  if (options.has_c_linkage) {
+    for (const TokenSpan head : host.function_heads()) give_c_linkage(head, edits);
+  }
+  return edits;
+}
+
+}  // namespace freshet::tools

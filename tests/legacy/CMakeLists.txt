@@ -1,0 +1,7 @@
+freshet_test_program(legacy)
+freshet_add_kernels(legacy_test brook_plus.br)
+freshet_add_kernels(legacy_test brookgpu.br OPTIONS --dialect brookgpu)
+
+freshet_backend_tests(legacy COMMAND legacy_test --gtest_brief=1 BACKENDS cuda cpu check)
+freshet_backend_tests(legacy COMMAND legacy_test --gtest_brief=1 --gtest_filter=Regions.Keep*
+  BACKENDS opencl)
