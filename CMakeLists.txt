@@ -1,11 +1,30 @@
 cmake_minimum_required(VERSION 3.22)
-project(Freshet VERSION 0.1.0 LANGUAGES C CXX)
+project(Freshet VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "The Brook stream language for GPUs and CPUs")
 
-option(FRESHET_TESTS "Build the tests" ON)
+option(FRESHET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FRESHET_EXAMPLES "Build the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FRESHET_WERROR "Treat compiler warnings as errors" OFF)
+# A compiler cache does better with single files.
+string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_LAUNCHER}" "" has_no_launcher)
+option(FRESHET_UNITY "Compile each target's files as a few units" ${has_no_launcher})
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+    file(WRITE ${PROJECT_BINARY_DIR}/.gitignore "*\n")
+    # clang-tidy looks for its rules above each unit.
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/.clang-tidy ${PROJECT_BINARY_DIR}/.clang-tidy SYMBOLIC)
+  endif()
+  add_custom_target(freshet_generated_code)
+else()
+  # Inside another project, only what that uses is built, and it is optimised unless told otherwise.
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    string(PREPEND CMAKE_CXX_FLAGS "-O2 ")
+  endif()
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_STANDARD 20)
@@ -16,6 +35,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # for libraries that are not the system's
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -27,10 +47,21 @@ foreach(part lang ir plan backend files runtime legacy tools)
   add_subdirectory(src/${part})
 endforeach()
 
+add_library(Freshet::brook ALIAS brook)
+add_executable(Freshet::brcc ALIAS brcc)
+add_executable(Freshet::freshet ALIAS freshet)
+
 if(FRESHET_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
 
-add_subdirectory(examples)
-add_subdirectory(bench)
+if(FRESHET_EXAMPLES)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+
+if(FRESHET_UNITY)
+  include(cmake/Units.cmake)
+  freshet_form_units_under(${PROJECT_SOURCE_DIR})
+endif()

@@ -14,7 +14,7 @@ define build
 	@cmake --build "$(BUILD)" --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: all test demo bench lint format setup clean
+.PHONY: all test demo bench chart lint format setup clean
 .NOTPARALLEL:
 
 all:
@@ -33,8 +33,11 @@ bench:
 	"$(BUILD)/bin/bench" $(ARGS)
 
 lint:
-	$(call build,lint,kernels)
+	$(call build,lint,freshet_generated_code)
 	scripts/lint "$(BUILD)" $(JOBS)
+
+chart:
+	awk -f scripts/chart.awk docs/benchmarks.md >docs/images/speed.svg
 
 format:
 	scripts/lint --format

@@ -1,3 +1,7 @@
+# By default PoCL compiles a kernel again for each size of work group, which doubles its time.
+set(FRESHET_TEST_ENVIRONMENT
+  FRESHET_CACHE=${PROJECT_BINARY_DIR}/cache POCL_WORK_GROUP_SPECIALIZATION=0)
+
 # freshet_test_program(NAME [USES part...])
 #
 # The .cpp files of the current folder as the GoogleTest program NAME_test.
@@ -19,7 +23,11 @@ endfunction()
 function(freshet_unit_test name)
   freshet_test_program(${name} ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT FRESHET_CACHE=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${FRESHET_TEST_ENVIRONMENT}")
+  # Long tests start first, so that no core is left idle at the end.
+  if(opencl IN_LIST ARGN)
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
 endfunction()
 
 # freshet_backend_tests(NAME COMMAND target [argument...] [ENVIRONMENT NAME=value...]
@@ -37,8 +45,11 @@ function(freshet_backend_tests name)
       COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-backend ${PROJECT_BINARY_DIR}/bin/freshet
               ${backend} $<TARGET_FILE:${target}> ${ARG_COMMAND})
     set_tests_properties(${name}.${backend} PROPERTIES
-      ENVIRONMENT "FRESHET_CACHE=${PROJECT_BINARY_DIR}/cache;${ARG_ENVIRONMENT}"
+      ENVIRONMENT "${FRESHET_TEST_ENVIRONMENT};${ARG_ENVIRONMENT}"
       LABELS ${backend}
       SKIP_RETURN_CODE 77)
+    if(backend STREQUAL opencl)
+      set_tests_properties(${name}.${backend} PROPERTIES COST 50)
+    endif()
   endforeach()
 endfunction()
