@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <system_error>
 #include <vector>
@@ -21,6 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kDigestLength = 64;
+constexpr off_t kLargestEntry = off_t{1} << 30;
+constexpr std::string_view kDraftMark = ".draft-";
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -29,8 +33,10 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-bool others_can_write(const struct stat& status) {
-  return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+std::optional<std::string> distrust(const struct stat& status) {
+  if (status.st_uid != geteuid() && status.st_uid != 0) return "it belongs to another user";
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) == 0) return std::nullopt;
+  return "others can write to it; `chmod go-w` makes it private";
 }
 
 // An entry starts with this. It covers the key, so an entry under the wrong name is refused too.
@@ -38,8 +44,7 @@ std::string seal(std::string_view key, std::string_view contents) {
   return sha256(std::string(key).append(contents));
 }
 
-// Also true of the draft that a killed writer leaves behind.
-bool is_entry_name(const std::string& name) {
+bool starts_with_key(const std::string& name) {
   return name.size() >= kDigestLength &&
          name.find_first_not_of("0123456789abcdef") >= kDigestLength;
 }
@@ -55,21 +60,23 @@ bool write_all(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
+std::optional<std::string> distrust_folder(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) return last_error();
+  if (!S_ISDIR(status.st_mode)) return "it is not a folder";
+  if (auto objection = distrust(status)) return objection;
+  if (faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) != 0) return last_error();
+  return std::nullopt;
+}
+
 std::optional<std::string> claim_folder(const std::string& path) {
   fs::path ancestor;
-  int failure = 0;
   for (const fs::path& name : fs::path(path)) {
     ancestor /= name;
-    if (mkdir(ancestor.c_str(), S_IRWXU) != 0 && errno != EEXIST && failure == 0) failure = errno;
+    if (access(ancestor.c_str(), F_OK) == 0) continue;
+    if (mkdir(ancestor.c_str(), S_IRWXU) != 0 && errno != EEXIST) return last_error();
   }
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) {
-    return std::generic_category().message(failure != 0 ? failure : errno);
-  }
-  if (!S_ISDIR(status.st_mode)) return "it is not a folder";
-  if (status.st_uid != geteuid()) return "it belongs to another user";
-  if (others_can_write(status)) return "others can write to it; `chmod go-w` makes it private";
-  return std::nullopt;
+  return distrust_folder(path);
 }
 
 Store::Store(std::string folder, uint64_t capacity)
@@ -78,10 +85,13 @@ Store::Store(std::string folder, uint64_t capacity)
 std::string Store::path_of(std::string_view key) const { return (folder_ + '/').append(key); }
 
 std::optional<std::string> Store::get(std::string_view key) const {
-  const File file(std::fopen(path_of(key).c_str(), "rbe"));
+  if (distrust_folder(folder_)) return std::nullopt;
+  // Opening a pipe would wait for ever.
+  const int descriptor = open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const File file(descriptor >= 0 ? fdopen(descriptor, "rb") : nullptr);
   struct stat status = {};
-  if (!file || fstat(fileno(file.get()), &status) != 0) return std::nullopt;
-  if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || others_can_write(status)) {
+  if (!file || fstat(descriptor, &status) != 0) return std::nullopt;
+  if (!S_ISREG(status.st_mode) || distrust(status) || status.st_size > kLargestEntry) {
     return std::nullopt;
   }
 
@@ -91,26 +101,39 @@ std::optional<std::string> Store::get(std::string_view key) const {
   std::string contents = entry.substr(kDigestLength);
   if (!entry.starts_with(seal(key, contents))) return std::nullopt;
 
-  futimens(fileno(file.get()), nullptr);  // Marks it as used; a read-only disk may refuse.
+  futimens(descriptor, nullptr);  // Marks it as used; a read-only disk may refuse.
   return contents;
 }
 
 std::optional<std::string> Store::put(std::string_view key, std::string_view contents) {
+  return replace(path_of(key), seal(key, contents).append(contents), false);
+}
+
+std::optional<std::string> Store::put_program(std::string_view key, std::string_view bytes) {
+  return replace(program_path(key), bytes, true);
+}
+
+std::optional<std::string> Store::replace(const std::string& path, std::string_view bytes,
+                                          bool is_program) {
   if (auto objection = claim_folder(folder_)) return objection;
 
-  const std::string path = path_of(key);
-  std::string draft = path + ".XXXXXX";
+  std::string draft = path + std::string(kDraftMark) + "XXXXXX";
   const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
   if (descriptor < 0) return last_error();
 
   // No fsync: the seal exposes an entry that a crash has cut short.
   std::optional<std::string> failure;
-  if (!write_all(descriptor, seal(key, contents).append(contents))) failure = last_error();
+  if (!write_all(descriptor, bytes) || (is_program && fchmod(descriptor, S_IRWXU) != 0)) {
+    failure = last_error();
+  }
   if (close(descriptor) != 0 && !failure) failure = last_error();
+  if (!failure && is_program && access(draft.c_str(), X_OK) != 0) {
+    failure = "its disk does not allow programs";
+  }
   if (!failure && std::rename(draft.c_str(), path.c_str()) != 0) failure = last_error();
   if (failure) unlink(draft.c_str());
 
-  if ((added_ += kDigestLength + contents.size()) >= slack_) {
+  if ((added_ += bytes.size()) >= slack_) {
     added_ = 0;
     drop_least_recently_used();
   }
@@ -119,24 +142,39 @@ std::optional<std::string> Store::put(std::string_view key, std::string_view con
 
 void Store::drop_least_recently_used() const {
   struct Entry {
-    fs::file_time_type used;
-    uint64_t bytes;
-    fs::path path;
+    fs::file_time_type used = fs::file_time_type::min();
+    uint64_t bytes = 0;
+    std::vector<fs::path> files;
   };
-  std::vector<Entry> entries;
+  std::map<std::string, Entry> by_key;
+  const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::error_code error;
   for (fs::directory_iterator file(folder_, error), end; file != end; file.increment(error)) {
-    if (!is_entry_name(file->path().filename())) continue;
+    const std::string name = file->path().filename();
     // Another process may remove a file at any moment.
     const uint64_t bytes = file->file_size(error);
-    if (!error) entries.push_back({file->last_write_time(error), bytes, file->path()});
+    if (error || !starts_with_key(name)) continue;
+    const fs::file_time_type used = file->last_write_time(error);
+    if (name.find(kDraftMark) != std::string::npos) {
+      if (used < long_ago) fs::remove(file->path(), error);  // its writer was killed
+      continue;
+    }
+    Entry& entry = by_key[name.substr(0, kDigestLength)];
+    entry.used = std::max(entry.used, used);
+    entry.bytes += bytes;
+    entry.files.push_back(file->path());
   }
 
+  std::vector<const Entry*> entries;
+  entries.reserve(by_key.size());
+  for (const auto& [key, entry] : by_key) entries.push_back(&entry);
   std::ranges::sort(entries, std::greater(), &Entry::used);
   uint64_t total = 0;
-  for (const Entry& entry : entries) {
-    total += entry.bytes;
-    if (total > capacity_ - slack_) fs::remove(entry.path, error);
+  for (const Entry* entry : entries) {
+    // One that can never fit must not push out the rest.
+    const bool is_too_large = entry->bytes > capacity_ - slack_;
+    if (!is_too_large && (total += entry->bytes) <= capacity_ - slack_) continue;
+    for (const fs::path& file : entry->files) fs::remove(file, error);
   }
 }
 

@@ -9,8 +9,10 @@
 
 namespace freshet::backend::cache {
 
-// Creates the folder and its parents if need be. Returns why it cannot be trusted with code that
-// will be run, or nothing if it can: it is this user's, and nobody else can write to it.
+// Why the folder cannot be trusted with code that will be run, or nothing if it can: it is this
+// user's or root's, and nobody else can write to it.
+std::optional<std::string> distrust_folder(const std::string& path);
+// The same, after creating it and its parents if need be, for this user alone.
 std::optional<std::string> claim_folder(const std::string& path);
 
 // Any number of threads and processes may share a folder. Keys are SHA-256 digests.
@@ -23,8 +25,15 @@ class Store {
   // Readers see all of the entry or none of it. Returns why it could not be written, if so.
   std::optional<std::string> put(std::string_view key, std::string_view contents);
 
+  // An entry may have a program beside it, as a file of its own that can be run. The two are
+  // dropped together. Nothing here checks the program, so the entry must vouch for it.
+  std::string program_path(std::string_view key) const { return path_of(key) + ".program"; }
+  std::optional<std::string> put_program(std::string_view key, std::string_view bytes);
+
  private:
   std::string path_of(std::string_view key) const;
+  std::optional<std::string> replace(const std::string& path, std::string_view bytes,
+                                     bool is_program);
   void drop_least_recently_used() const;
 
   std::string folder_;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -63,6 +64,8 @@ TEST_F(StoreTest, RefusesDamagedEntries) {
       [&] { std::ofstream(entry, std::ios::app) << 'x'; },
       [&] { std::fstream(entry).seekp(-1, std::ios::end) << 'x'; },
       [&] { fs::permissions(entry, fs::perms::others_write, fs::perm_options::add); },
+      [&] { fs::resize_file(entry, uint64_t{1} << 31); },
+      [&] { fs::remove(entry), mkfifo(entry.c_str(), S_IRWXU); },
       [&] {
         store.put(digest("other"), "code");
         fs::rename(root / digest("other"), entry);
@@ -97,6 +100,30 @@ TEST_F(StoreTest, DropsTheLeastRecentlyUsedToStayWithinItsCapacity) {
   EXPECT_TRUE(fs::exists(root / "notes.txt"));
 }
 
+TEST_F(StoreTest, DropsAProgramWithItsEntryAndKeepsNothingThatCannotFit) {
+  Store store(root, 8000);
+  const auto add = [&](const std::string& name, size_t bytes, int hours_ago) {
+    const std::string key = digest(name);
+    EXPECT_EQ(store.put_program(key, std::string(bytes, 'x')), std::nullopt);
+    EXPECT_EQ(store.put(key, "manifest"), std::nullopt);
+    for (const fs::path& path : {root / key, fs::path(store.program_path(key))}) {
+      std::error_code is_gone;
+      fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(hours_ago),
+                          is_gone);
+    }
+  };
+  add("old but used", 3000, 9);
+  add("newer", 3000, 5);
+  ASSERT_EQ(store.get(digest("old but used")), "manifest");
+  add("huge", 9000, 2);
+  EXPECT_FALSE(fs::exists(store.program_path(digest("huge"))));
+  EXPECT_EQ(access(store.program_path(digest("newer")).c_str(), X_OK), 0);
+  add("newest", 3000, 1);
+  EXPECT_TRUE(fs::exists(store.program_path(digest("old but used"))));
+  EXPECT_FALSE(fs::exists(store.program_path(digest("newer"))));
+  EXPECT_FALSE(fs::exists(root / digest("newer")));
+}
+
 TEST_F(StoreTest, ReadersNeverSeeAnEntryHalfWritten) {
   Store store(root, 1 << 30);
   const std::string key = digest("key");
@@ -114,7 +141,7 @@ class CacheDeathTest : public InScratchFolder {
   using Variables = std::vector<std::pair<const char*, std::string>>;
 
   static void run(const Variables& variables, const std::function<void()>& body) {
-    for (const char* name : {"FRESHET_CACHE", "XDG_CACHE_HOME", "HOME", "TMPDIR"}) unsetenv(name);
+    clearenv();
     for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
     body();
     std::fflush(stdout);
@@ -129,6 +156,25 @@ class CacheDeathTest : public InScratchFolder {
   static std::optional<std::string> fetch(const std::string& toolchain, const std::string& source,
                                           Effort effort = Effort::Compile) {
     return obtain(toolchain, source, effort, [&] { return toolchain + '|' + source; });
+  }
+
+  static constexpr uid_t kNobody = 65534;
+
+  // Permissions do not bind root, so a test that runs as root gives that up.
+  static void become_an_ordinary_user() { ASSERT_TRUE(geteuid() != 0 || setuid(kNobody) == 0); }
+
+  void set_permissions(fs::perms folders, fs::perms files) const {
+    for (const auto& entry : fs::recursive_directory_iterator(root)) {
+      fs::permissions(entry, entry.is_directory() ? folders : files);
+    }
+    fs::permissions(root, folders);
+  }
+
+  static void limit_file_size() {
+    constexpr rlimit kLimit = {1000, 1000};  // Enough for a warning, which goes to a file.
+    constexpr rlimit kNoCore = {0, 0};
+    setrlimit(RLIMIT_FSIZE, &kLimit);
+    setrlimit(RLIMIT_CORE, &kNoCore);
   }
 
   static void compiles_every_time() {
@@ -166,16 +212,93 @@ TEST_F(CacheDeathTest, PrefersTheStandardFoldersInOrder) {
 
 TEST_F(CacheDeathTest, NeverLoadsFromAFolderThatOthersCanWrite) {
   expect({{"FRESHET_CACHE", root}}, [] { fetch("cc", "a"); });
-  fs::permissions(root, fs::perms::all);
+  for (const fs::path& open : {root, root / "kernels"}) {
+    for (const fs::perms bit : {fs::perms::group_write, fs::perms::others_write}) {
+      fs::permissions(open, fs::perms::owner_all | bit);
+      expect({{"FRESHET_CACHE", root}, {"FRESHET_SHIPPED_CACHE", root}}, compiles_every_time,
+             "^freshet: warning: [^\n]*others can write[^\n]*\n$");
+    }
+    fs::permissions(open, fs::perms::owner_all);
+  }
+}
+
+TEST_F(CacheDeathTest, NeverLoadsFromAnotherUsersFolder) {
+  expect({{"FRESHET_CACHE", root}}, [] { fetch("cc", "a"); });
+  if (chown(root.c_str(), kNobody, kNobody) != 0) GTEST_SKIP() << "only root can give it away";
   expect({{"FRESHET_CACHE", root}}, compiles_every_time,
-         "^freshet: warning: [^\n]*others can write[^\n]*\n$");
+         "^freshet: warning: [^\n]*another user[^\n]*\n$");
+}
+
+TEST_F(CacheDeathTest, IsPrivateWhateverTheUmask) {
+  expect({{"HOME", root}}, [] { umask(0), fetch("cc", "a"); });
+  size_t count = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(root)) {
+    EXPECT_EQ(entry.status().permissions() & ~fs::perms::owner_all, fs::perms::none) << entry;
+    count++;
+  }
+  EXPECT_EQ(count, 4U);
+}
+
+TEST_F(CacheDeathTest, AReadOnlyFolderServesWhatItHasAndWarnsOnceOfTheRest) {
+  expect({{"FRESHET_CACHE", root}}, [] { fetch("cc", "old"); });
+  set_permissions(fs::perms(0555), fs::perms(0444));
+  const auto only_old = [] {
+    become_an_ordinary_user();
+    EXPECT_EQ(fetch("cc", "old", Effort::CacheOnly), "cc|old");
+  };
+  expect({{"FRESHET_CACHE", root}}, only_old);
+  expect(
+      {{"FRESHET_CACHE", root}}, [&] { only_old(), compiles_every_time(); },
+      "^freshet: warning: [^\n]*Permission denied[^\n]*\n$");
+  expect({{"FRESHET_SHIPPED_CACHE", root}, {"FRESHET_CACHE", root / "cannot be made"}}, only_old);
+  set_permissions(fs::perms::owner_all, fs::perms::owner_all);
+}
+
+TEST_F(CacheDeathTest, AShippedCacheIsReadAndTheUsersOwnIsWritten) {
+  expect({{"FRESHET_CACHE", root / "made"}}, [] { fetch("cc", "old"); });
+  fs::rename(root / "made", root / "shipped");
+  expect({{"FRESHET_SHIPPED_CACHE", root / "shipped"}, {"FRESHET_CACHE", root / "own"}}, [] {
+    for (const std::string source : {"old", "new", "new"}) {
+      EXPECT_EQ(fetch("cc", source), "cc|" + source);
+    }
+    EXPECT_EQ(misses(), 1U);
+  });
+  expect({{"FRESHET_CACHE", root / "shipped"}},
+         [] { EXPECT_EQ(fetch("cc", "new", Effort::CacheOnly), std::nullopt); });
+}
+
+TEST_F(CacheDeathTest, AWriterThatIsKilledLeavesOnlyADraftWhichIsLaterRemoved) {
+  const std::string source(2000, 'x');
+  EXPECT_EXIT(run({{"FRESHET_CACHE", root}}, [&] { limit_file_size(), fetch("cc", source); }),
+              testing::KilledBySignal(SIGXFSZ), "");
+  const fs::path draft = *fs::directory_iterator(root / "kernels");
+  EXPECT_EQ(fs::file_size(draft), 1000U);
+  fs::last_write_time(draft, fs::file_time_type::clock::now() - std::chrono::hours(2));
+  expect({{"FRESHET_CACHE", root}}, [&] {
+    EXPECT_EQ(fetch("cc", source), "cc|" + source);
+    EXPECT_EQ(fetch("cc", source), "cc|" + source);
+    EXPECT_EQ(misses(), 1U);
+  });
+  EXPECT_FALSE(fs::exists(draft));
+}
+
+TEST_F(CacheDeathTest, TheSizeLimitCanBeChanged) {
+  expect({{"FRESHET_CACHE", root}, {"FRESHET_CACHE_MB", "1"}}, [] {
+    for (int i = 0; i < 12; i++) fetch(std::to_string(i), std::string(100000, 'x'));
+  });
+  uint64_t total = 0;
+  for (const auto& file : fs::directory_iterator(root / "kernels")) total += file.file_size();
+  EXPECT_GT(total, 300000U);
+  EXPECT_LE(total, 1U << 19);
+  expect(
+      {{"FRESHET_CACHE", root}, {"FRESHET_CACHE_MB", "1G"}}, [] { fetch("cc", "a"); },
+      "^freshet: warning: FRESHET_CACHE_MB is '1G'[^\n]*\n$");
 }
 
 TEST_F(CacheDeathTest, WarnsOnceIfEntriesCannotBeWritten) {
   const auto on_a_full_disk = [&] {
-    constexpr rlimit kLimit = {1000, 1000};  // Enough for the warning, which goes to a file.
     std::signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &kLimit);
+    limit_file_size();
     const std::string source(2000, 'x');
     EXPECT_EQ(fetch("a", source), "a|" + source);
     EXPECT_EQ(fetch("b", source), "b|" + source);

@@ -1,13 +1,14 @@
 #include "tools/program/program.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
 
 #include "backend/cache.h"
-#include "backend/store.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/program/manifest.h"
@@ -62,47 +63,60 @@ std::string key_of(const Recipe& recipe, const Toolchain& toolchain) {
   return backend::cache::digest(text);
 }
 
-// Holding the file open keeps it whole, whatever happens to the cache.
-int open_program(const std::string& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) fail_with_errno("cannot open '" + path + "'");
-  return file;
+// Holding the file open keeps it whole, whatever happens to the cache. Negative on failure.
+int open_program(const std::string& path) { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }
+
+int open_cached(const backend::cache::Store* store, const std::string& key) {
+  const bool is_there = store != nullptr && is_current(store->get(key).value_or(""));
+  return is_there ? open_program(store->program_path(key)) : -1;
 }
 
-int build_uncached(const Recipe& recipe, const Toolchain& toolchain) {
-  const Scratch scratch(fs::absolute(fs::temp_directory_path()));
-  const std::string program = scratch.path() + "/program";
-  compile(recipe, toolchain, scratch.path(), program);
-  return open_program(program);
+// Not in the cache, so that a full or read-only one cannot fail a build, unless it must be.
+fs::path place_to_build() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string temporary = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string& cache = backend::cache::folder();
+  return fs::absolute(access(temporary.c_str(), W_OK) == 0 || cache.empty() ? temporary : cache);
 }
 
-int build_cached(const Recipe& recipe, const Toolchain& toolchain, const fs::path& entry) {
-  sweep_scratch(entry.parent_path());
-  const Scratch scratch(entry.parent_path());
-  const int64_t start = change_time(scratch.path());
-  const std::string program = scratch.path() + "/program";
-  const std::set<std::string> inputs = compile(recipe, toolchain, scratch.path(), program);
-  const int file = open_program(program);
-
-  std::string manifest = manifest_entry(entry, program);
+void keep(const std::string& program, const std::set<std::string>& inputs, int64_t start,
+          backend::cache::Store& store, const std::string& key) {
+  std::string manifest = manifest_entry(store.program_path(key), program);
   for (const std::string& path : inputs) {
     manifest += manifest_entry(path, path);
     // After an edit during the build, nobody knows which version the compiler saw.
-    if (change_time(path) > start) return file;
+    if (change_time(path) > start) return;
   }
-  fs::rename(program, entry);
-  write_file(entry.string() + ".manifest", manifest);
+  std::optional<std::string> failure = store.put_program(key, read_file(program).value_or(""));
+  if (!failure) failure = store.put(key, manifest);
+  if (failure) backend::cache::warn(failure);
+}
+
+// A copy that can be run even if the folder that it was built in allows no programs.
+int copy_in_memory(const std::string& program) {
+  const std::optional<std::string> bytes = read_file(program);
+  const int file = memfd_create("program", MFD_CLOEXEC);
+  if (!bytes || file < 0 || write(file, bytes->data(), bytes->size()) != std::ssize(*bytes)) {
+    fail_with_errno("cannot load the built program");
+  }
   return file;
 }
 
 int obtain_program(const Recipe& recipe) {
   const Toolchain toolchain = find_toolchain();
-  if (backend::cache::folder().empty()) return build_uncached(recipe, toolchain);
-  const fs::path folder = fs::absolute(backend::cache::folder()) / "programs";
-  if (backend::cache::claim_folder(folder).has_value()) return build_uncached(recipe, toolchain);
-  const fs::path entry = folder / key_of(recipe, toolchain);
-  if (is_current(read_file(entry.string() + ".manifest").value_or(""))) return open_program(entry);
-  return build_cached(recipe, toolchain, entry);
+  const std::string key = key_of(recipe, toolchain);
+  backend::cache::Store* store = backend::cache::programs();
+  if (const int file = open_cached(store, key); file >= 0) return file;
+
+  const fs::path parent = place_to_build();
+  sweep_scratch(parent);
+  const Scratch scratch(parent);
+  const int64_t start = change_time(scratch.path());
+  const std::string program = scratch.path() + "/program";
+  const std::set<std::string> inputs = compile(recipe, toolchain, scratch.path(), program);
+  store != nullptr ? keep(program, inputs, start, *store, key) : backend::cache::warn();
+  if (const int file = open_cached(store, key); file >= 0) return file;
+  return access(program.c_str(), X_OK) == 0 ? open_program(program) : copy_in_memory(program);
 }
 
 }  // namespace
@@ -110,7 +124,9 @@ int obtain_program(const Recipe& recipe) {
 void run_program(const Recipe& recipe, const std::vector<std::string>& arguments) {
   Command command = {stem_of(recipe.files.front())};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  become(obtain_program(recipe), command);
+  const int program = obtain_program(recipe);
+  backend::cache::pass_on_silence();
+  become(program, command);
 }
 
 void save_program(const Recipe& recipe, const std::string& output) {
