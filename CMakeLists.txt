@@ -39,6 +39,9 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # for libraries that are not the syst
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)  # or <fmt/core.h> lacks fmt::format
+endif()
 include(cmake/Targets.cmake)
 include(cmake/Kernels.cmake)
 include(cmake/Testing.cmake)
@@ -50,6 +53,10 @@ endforeach()
 add_library(Freshet::brook ALIAS brook)
 add_executable(Freshet::brcc ALIAS brcc)
 add_executable(Freshet::freshet ALIAS freshet)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 
 if(FRESHET_TESTS)
   enable_testing()

@@ -3,6 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
+PREFIX ?= /opt/freshet
 
 # Expanded late: the set-up may have just installed Ninja, and a build folder keeps its generator.
 generator = $$(test ! -e "$(BUILD)/CMakeCache.txt" && command -v ninja >/dev/null && echo -GNinja)
@@ -14,11 +15,18 @@ define build
 	@cmake --build "$(BUILD)" --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: all test demo bench chart lint format setup clean
+.PHONY: all install package test demo bench chart lint format setup clean
 .NOTPARALLEL:
 
 all:
 	$(call build,build,freshet brcc)
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package:
+	$(call build,package,freshet brcc)
+	cd "$(BUILD)" && cpack
 
 test:
 	$(call build,test,all)
