@@ -2,19 +2,20 @@
 #ifndef FRESHET_FILES_H
 #define FRESHET_FILES_H
 
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "../brook/Stream.h"
+#include "exceptions.h"
 
 namespace freshet {
 
-// What every function here throws. Its message names the file and the cause.
-class FRESHET_API FileError : public std::runtime_error {
+// What every function here throws, with or without use_exceptions(). It names the file and the
+// cause, and its code is BR_ERROR_READ for a load and BR_ERROR_WRITE for a save.
+class FRESHET_API FileError : public Exception {
  public:
-  using std::runtime_error::runtime_error;
+  using Exception::Exception;
 };
 
 namespace detail {

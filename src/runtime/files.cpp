@@ -17,9 +17,10 @@ files::Element element_of(detail::FileElement element) {
 }
 
 template <class Work>
-auto naming_file(std::string_view verb, const std::string& path, Work work) {
+auto naming_file(brook::BRerror code, const std::string& path, Work work) {
   const auto failure = [&](std::string_view cause) {
-    return FileError(fmt::format("cannot {} '{}': {}", verb, path, cause));
+    const char* verb = code == brook::BR_ERROR_READ ? "load" : "save";
+    return FileError(code, fmt::format("cannot {} '{}': {}", verb, path, cause));
   };
   try {
     return work();
@@ -67,7 +68,7 @@ Array download(const brook::stream& stream, files::Element element) {
 
 void save_image(const std::string& path, const brook::stream& from, files::Element pixel,
                 files::Palette palette) {
-  naming_file("save", path, [&] {
+  naming_file(brook::BR_ERROR_WRITE, path, [&] {
     files::replace_file(path, {files::encode_png(download(from, pixel), palette)});
   });
 }
@@ -75,19 +76,20 @@ void save_image(const std::string& path, const brook::stream& from, files::Eleme
 }  // namespace
 
 brook::stream detail::load_npy(const std::string& path, FileElement element, MakeStream make) {
-  return naming_file("load", path, [&] {
+  return naming_file(brook::BR_ERROR_READ, path, [&] {
     return upload(files::read_npy(files::InputFile(path), element_of(element)), make);
   });
 }
 
 brook::stream detail::load_png(const std::string& path, FileElement pixel, MakeStream make) {
-  return naming_file("load", path, [&] {
+  return naming_file(brook::BR_ERROR_READ, path, [&] {
     return upload(files::read_png(files::InputFile(path), element_of(pixel)), make);
   });
 }
 
 void detail::save_npy(const std::string& path, const brook::stream& from, FileElement element) {
-  naming_file("save", path, [&] { files::write_npy(path, download(from, element_of(element))); });
+  naming_file(brook::BR_ERROR_WRITE, path,
+              [&] { files::write_npy(path, download(from, element_of(element))); });
 }
 
 void detail::save_png(const std::string& path, const brook::stream& from, FileElement pixel) {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 
+#include "runtime/exceptions.h"
 #include "runtime/stream.h"
 
 namespace freshet {
@@ -58,7 +59,8 @@ class Rows {
 void read_rows(const brook::stream& to, const void* first_row, ptrdiff_t pitch) {
   const Rows rows(to, pitch);
   if (rows.are_dense() || first_row == nullptr) return to.read(first_row);
-  if (!rows.are_apart(brook::BR_ERROR_READ, "read_rows")) return;
+  if (!rows.are_apart(brook::BR_ERROR_READ, "read_rows"))
+    return runtime::throw_if_wanted(to.view());
   const auto dense = rows.dense_buffer();
   rows.pack(static_cast<const std::byte*>(first_row), dense.get());
   to.read(dense.get());
@@ -67,7 +69,8 @@ void read_rows(const brook::stream& to, const void* first_row, ptrdiff_t pitch) 
 void write_rows(const brook::stream& from, void* first_row, ptrdiff_t pitch) {
   const Rows rows(from, pitch);
   if (rows.are_dense() || first_row == nullptr) return from.write(first_row);
-  if (!rows.are_apart(brook::BR_ERROR_WRITE, "write_rows")) return;
+  if (!rows.are_apart(brook::BR_ERROR_WRITE, "write_rows"))
+    return runtime::throw_if_wanted(from.view());
   const auto dense = rows.dense_buffer();
   // A download that fails must leave the caller's rows as they were.
   rows.pack(static_cast<const std::byte*>(first_row), dense.get());

@@ -1,0 +1,12 @@
+freshet_test_program(library)
+freshet_add_kernels(library_test library.br old_names.br)
+freshet_backend_tests(library COMMAND library_test --gtest_brief=1
+  ENVIRONMENT FRESHET_PLAN=always BACKENDS cuda cpu check)
+freshet_backend_tests(library-unplanned
+  COMMAND library_test --gtest_brief=1 --gtest_filter=Random*:Borders.Hold*:Borders.M*:Measure.Sums*
+  ENVIRONMENT FRESHET_PLAN=off BACKENDS cuda cpu)
+
+# PoCL takes several seconds to build a sweep or a reduction, so it gets one of each.
+freshet_backend_tests(library COMMAND library_test --gtest_brief=1
+  --gtest_filter=Random*:Complex*:Bilinear*:Borders.Hold*:*ByHand:Measure.Summarises*
+  ENVIRONMENT FRESHET_PLAN=always BACKENDS opencl)

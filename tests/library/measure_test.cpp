@@ -1,0 +1,115 @@
+// Ready-made reductions and series: their values, and what they do not cost.
+#include <dlfcn.h>
+#include <freshet/measure.h>
+
+#include "library.h"
+#include "support/streams.h"
+
+namespace freshet::test {
+namespace {
+
+constexpr int kCount = 70'001;
+
+// The interpreter runs every call singly.
+bool fuses() { return backend_name() != std::string("check"); }
+
+TEST(Measure, SumsInAWiderTypeWithNoTemporary) {
+  std::vector<float> reals(kCount, 1);
+  reals[0] = 0x1p40F;
+  const auto floats = upload(reals);
+  const auto bytes = upload(std::vector<uchar>(kCount, 255));
+  const Counters counters;
+  EXPECT_EQ(sum(floats), 0x1p40 + kCount - 1);
+  EXPECT_EQ(sum(bytes), 255 * kCount);
+  EXPECT_EQ(counters.grown(&Stats::calls), 2);
+  EXPECT_LE(counters.grown(&Stats::bytes_stored), 16);
+  EXPECT_EQ(sum(upload(std::vector<int2>(5, {INT_MAX, INT_MIN}))),
+            long2(5L * INT_MAX, 5L * INT_MIN));
+}
+
+TEST(Measure, SummarisesInThePassThatMakesTheItems) {
+  const auto numbers = upload(counting<float>(kCount, -1));
+  const auto odd = blank<float>(kCount);
+  const Counters counters;
+  grow(numbers, odd);
+  const Summary summary = summarise(odd);
+  EXPECT_EQ(summary.count, kCount);
+  EXPECT_EQ(summary.min, -1);
+  EXPECT_EQ(summary.max, 2 * kCount - 3);
+  EXPECT_EQ(summary.mean(), kCount - 2);
+  EXPECT_NEAR(summary.variance(), (1.0 * kCount * kCount - 1) / 3, 1e-3);
+  if (!fuses()) return;
+  EXPECT_EQ(counters.grown(&Stats::launches), 1);
+  EXPECT_LE(counters.grown(&Stats::bytes_stored), sizeof summary);
+}
+
+TEST(Measure, FindsTheFirstExtremumAndPassesOverNans) {
+  std::vector<float> values(3 * 4 * 50 * 101, 5);
+  values[0] = values.back() = NAN;
+  values[41'234] = values[41'235] = values[60'000] = -INFINITY;
+  const auto items = upload(values, 3, 4, 50, 101);
+  const Counters counters;
+  const Extremum<float> least = argmin(items);
+  EXPECT_EQ(least.value, -INFINITY);
+  EXPECT_EQ(least.index, 41'234);
+  if (fuses()) {
+    EXPECT_EQ(counters.grown(&Stats::launches), 1);
+    EXPECT_LE(counters.grown(&Stats::bytes_stored), sizeof least);
+  }
+  EXPECT_EQ(argmax(items).index, 1);
+  EXPECT_EQ(argmin(upload<float>({NAN})).index, UINT64_MAX);
+}
+
+TEST(Measure, FindsAnExactExtremumInEachRow) {
+  const auto rows = blank<Extremum<long>>(2, 1);
+  argmax(upload<long>({LONG_MAX - 1, LONG_MAX, 0, -5, -4, -3}, 2, 3), rows);
+  const std::vector<Extremum<long>> found = download(rows);
+  EXPECT_EQ(found[0].value, LONG_MAX);
+  EXPECT_EQ(found[0].index, 1);
+  EXPECT_EQ(found[1].value, -3);
+  EXPECT_EQ(found[1].index, 5);
+}
+
+TEST(Measure, MarksItsTargetIfThereIsNothingToMeasure) {
+  const auto target = blank<Summary>(1);
+  summarise(blank<float>(0), target);
+  EXPECT_EQ(target.error(), brook::BR_ERROR_INVALID_PARAMATER);
+  EXPECT_NE(std::string(target.errorLog()).find("is empty"), std::string::npos);
+}
+
+TEST(Series, NeitherDownloadsNorBreaksFusion) {
+  constexpr int kSteps = 20;
+  const auto state = upload(std::vector<float>(kCount));
+  Series<double> sums;
+  const Counters counters;
+  for (int step = 0; step < kSteps; step++) {
+    grow(state, state);
+    sum(state, sums.next());
+  }
+  EXPECT_EQ(counters.grown(&Stats::bytes_downloaded), 0);
+  if (fuses()) {
+    EXPECT_LE(counters.grown(&Stats::launches), kSteps);
+  }
+  const Counters fetching;
+  EXPECT_EQ(sums.fetch(),
+            tabulate<double>(kSteps, [](int i) { return ((2 << i) - 1.0) * kCount; }));
+  EXPECT_LE(fetching.grown(&Stats::transfers), 1);
+  EXPECT_EQ(fetching.grown(&Stats::bytes_downloaded), kSteps * sizeof(double));
+}
+
+TEST(Series, GrowsAndTakesAnyReduction) {
+  constexpr int kSteps = 2100;
+  const auto numbers = upload(counting<float>(kSteps + 1));
+  Series<float> sums;
+  EXPECT_TRUE(sums.fetch().empty());
+  for (int step = 0; step < kSteps; step++) add_up(numbers.domain(step, step + 2), sums.next());
+  EXPECT_EQ(sums.size(), kSteps);
+  EXPECT_EQ(sums.fetch(), tabulate<float>(kSteps, [](int i) { return 2 * i + 1; }));
+}
+
+TEST(Libpng, IsNotLoadedByAProgramWithoutImages) {
+  EXPECT_EQ(dlopen("libpng16.so.16", RTLD_LAZY | RTLD_NOLOAD), nullptr);
+}
+
+}  // namespace
+}  // namespace freshet::test
