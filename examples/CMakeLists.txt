@@ -1,12 +1,9 @@
-find_package(PNG REQUIRED)
-
 # freshet_example(NAME [argument...] [BACKENDS backend...]): NAME/NAME.br and NAME/main.cpp, tested
 # with the arguments.
 function(freshet_example name)
   add_executable(${name} ${name}/main.cpp)
   freshet_configure(${name})
   freshet_add_kernels(${name} ${name}/${name}.br)
-  target_link_libraries(${name} PRIVATE PNG::PNG)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   freshet_backend_tests(example-${name} COMMAND ${name} ${ARGN})
 endfunction()
@@ -21,3 +18,11 @@ freshet_example(letters ${PROJECT_SOURCE_DIR}/LICENSE)
 # More sweeps make a stricter test, which would take the interpreter too long.
 freshet_example(potts 20 500 /dev/null BACKENDS cuda opencl cpu)
 freshet_backend_tests(example-potts COMMAND potts 16 100 /dev/null BACKENDS check)
+
+# It reads its output back, so each back end has a file of its own.
+set(picture ${PROJECT_SOURCE_DIR}/docs/images/wave.png)
+freshet_example(poster ${picture} poster-check.png BACKENDS check)
+foreach(backend cuda opencl cpu)
+  freshet_backend_tests(example-poster COMMAND poster ${picture} poster-${backend}.png
+    BACKENDS ${backend})
+endforeach()

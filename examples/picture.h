@@ -2,15 +2,13 @@
 #pragma once
 
 #include <brook/Stream.h>
-#include <png.h>
+#include <freshet/files.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <vector>
 
-using Colour = std::array<unsigned char, 3>;
-using Palette = std::vector<Colour>;
+using Palette = std::vector<uchar3>;
 
 // 256 colours that pass evenly through the given ones.
 inline Palette gradient(const Palette& stops) {
@@ -42,19 +40,22 @@ struct Picture {
   unsigned char& at(int x, int y) { return pixels[size_t{1} * y * width + x]; }
   unsigned char at(int x, int y) const { return pixels[size_t{1} * y * width + x]; }
 
-  // Writes a PNG file, and reports the outcome.
-  bool save(const char* path, const Palette& palette) const {
-    png_image image{};
-    image.version = PNG_IMAGE_VERSION;
-    image.width = width;
-    image.height = height;
-    image.format = PNG_FORMAT_RGB_COLORMAP;
-    image.colormap_entries = palette.size();
-    if (png_image_write_to_file(&image, path, 0, pixels.data(), 0, palette.data()) == 0) {
-      std::fprintf(stderr, "cannot write %s: %s\n", path, image.message);
-      return false;
-    }
-    std::printf("wrote %s\n", path);
-    return true;
+  brook::Stream<uchar> to_stream() const {
+    brook::Stream<uchar> stream{height, width};
+    stream.read(pixels);
+    return stream;
   }
 };
+
+// Writes a PNG file, and reports the outcome.
+inline bool save_picture(const char* path, const brook::Stream<uchar>& pixels,
+                         const Palette& palette) {
+  try {
+    freshet::save_png(path, pixels, palette);
+  } catch (const freshet::FileError& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return false;
+  }
+  std::printf("wrote %s\n", path);
+  return true;
+}

@@ -1,5 +1,5 @@
 // Lets a hot shape spread through a plate, and checks the laws of diffusion.
-//   freshet run examples/heat/heat.br examples/heat/main.cpp -lpng -- [SIZE [PNG]]
+//   freshet run examples/heat/heat.br examples/heat/main.cpp -- [SIZE [PNG]]
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -53,5 +53,5 @@ int main(int argc, char** argv) {
   shade(plate, pixels);
   const Palette embers =
       gradient({{12, 10, 40}, {100, 25, 110}, {215, 70, 65}, {250, 170, 30}, {255, 255, 210}});
-  return Picture(pixels).save(argc > 2 ? argv[2] : "heat.png", embers) ? 0 : 1;
+  return save_picture(argc > 2 ? argv[2] : "heat.png", pixels, embers) ? 0 : 1;
 }

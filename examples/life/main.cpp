@@ -1,5 +1,5 @@
 // Grows the R-pentomino, five cells that stay restless for long, and draws their trails.
-//   freshet run examples/life/life.br examples/life/main.cpp -lpng -- [SIZE [GENERATIONS [PNG]]]
+//   freshet run examples/life/life.br examples/life/main.cpp -- [SIZE [GENERATIONS [PNG]]]
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -46,9 +46,8 @@ int main(int argc, char** argv) {
   const int mid = size / 2;
   std::set<Cell> living = {
       {mid, mid - 1}, {mid + 1, mid - 1}, {mid - 1, mid}, {mid, mid}, {mid, mid + 1}};
-  const auto cells = stream::create<uchar>(size, size);
+  const auto cells = board_of(living, size).to_stream();
   const auto trail = stream::create<uchar>(size, size);
-  cells.read(board_of(living, size).pixels.data());
 
   // A gather shows what its stream held before the call, so one stream is enough.
   for (int i = 0; i < generations; i++) generation(cells, trail, size, cells, trail);
@@ -69,5 +68,5 @@ int main(int argc, char** argv) {
   const auto pixels = stream::create<uchar>(2 * size, 2 * size);
   magnify(trail, pixels);
   const Palette glow = gradient({{10, 15, 30}, {20, 70, 110}, {40, 160, 150}, {255, 255, 220}});
-  return Picture(pixels).save(argc > 3 ? argv[3] : "life.png", glow) ? 0 : 1;
+  return save_picture(argc > 3 ? argv[3] : "life.png", pixels, glow) ? 0 : 1;
 }

@@ -1,5 +1,7 @@
 // Heats a Potts lattice until it melts, and compares that temperature with the exact one.
-//   freshet run examples/potts/potts.br examples/potts/main.cpp -lpng -- [SIZE [SWEEPS [PNG]]]
+//   freshet run examples/potts/potts.br examples/potts/main.cpp -- [SIZE [SWEEPS [PNG]]]
+#include <freshet/measure.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -16,6 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kStates = 6;
+constexpr unsigned kSeed = 1;
 constexpr double kColdest = 0.66;
 constexpr double kWarming = 0.015;
 constexpr int kTemperatures = 21;
@@ -32,19 +35,17 @@ class Lattice {
   // Offers every site a move, `count` times.
   void sweep(int count, double temperature) {
     uint4 odds;
-    for (int i = 0; i < 4; i++) odds[i] = 65536 * std::exp(-(i + 1) / temperature);
+    for (int i = 0; i < 4; i++) odds[i] = 0x1p32 * std::exp(-(i + 1) / temperature);
     for (int i = 0; i < 2 * count; i++) {
-      metropolis(spins_, size_, kStates, odds, step_++, next_);
+      metropolis(spins_, kStates, odds, kSeed, step_++, next_);
       streamSwap(spins_, next_);
     }
   }
 
   double energy_per_site() const {
-    const auto energies = stream::create<long>(size_, size_);
-    site_energy(spins_, size_, energies);
-    long twice = 0;
-    total(energies, twice);
-    return static_cast<double>(twice) / 2 / size_ / size_;
+    const auto energies = stream::create<uchar>(size_, size_);
+    site_energy(spins_, energies);
+    return static_cast<double>(freshet::sum(energies)) / 2 / size_ / size_;
   }
 
   Picture corner(int most) const {
@@ -99,7 +100,7 @@ struct Effort {
 // What the device can do in a few seconds.
 Effort effort_for(const Device& device) {
   if (std::string_view(device.getType()) == "cal") return {1024, 2000};
-  return std::string_view(device.getBackend()) == "check" ? Effort{16, 200} : Effort{128, 2000};
+  return std::string_view(device.getBackend()) == "check" ? Effort{16, 100} : Effort{128, 2000};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Sends ripples through two slits, and checks that they keep their energy.
-//   freshet run examples/wave/wave.br examples/wave/main.cpp -lpng -- [SIZE [PNG]]
+//   freshet run examples/wave/wave.br examples/wave/main.cpp -- [SIZE [PNG]]
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -56,5 +56,5 @@ int main(int argc, char** argv) {
   shade(pressure, air, pixels);
   Palette tides = gradient({{20, 70, 150}, {248, 246, 240}, {190, 45, 35}});
   tides[0] = {20, 20, 20};
-  return Picture(pixels).save(argc > 2 ? argv[2] : "wave.png", tides) ? 0 : 1;
+  return save_picture(argc > 2 ? argv[2] : "wave.png", pixels, tides) ? 0 : 1;
 }
