@@ -32,6 +32,7 @@ endfunction()
 bench_program(workloads)
 bench_program(programs)
 bench_program(stencils)
+bench_program(collectives)
 add_subdirectory(rivals)
 
 set_target_properties(bench_stencils PROPERTIES EXCLUDE_FROM_ALL OFF)
@@ -44,7 +45,7 @@ if(FRESHET_NVCC)
     OUTPUT ${programs}/baselines
     COMMAND ${FRESHET_NVCC} -O3 -arch=native -std=c++17 ${source} -o ${programs}/baselines
     DEPENDS ${source} baselines/device.cuh baselines/kernels.cuh
-            workloads/harness.h workloads/problems.h
+            workloads/harness.h workloads/problems.h collectives/cub.cuh collectives/problems.h
     COMMENT "Building the CUDA baselines"
     VERBATIM)
   add_custom_target(bench_baselines DEPENDS ${programs}/baselines)

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../collectives/cub.cuh"
 #include "../workloads/harness.h"
 #include "../workloads/problems.h"
 #include "device.cuh"
@@ -241,5 +242,7 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "baselines: the tiny scale's odd sizes do not fill whole blocks\n");
     return 2;
   }
-  return bench::run_workloads(bench::plain::baselines(), argc, argv);
+  std::vector<bench::Workload> all = bench::plain::baselines();
+  for (const bench::Workload& workload : bench::plain::cub_workloads()) all.push_back(workload);
+  return bench::run_workloads(all, argc, argv);
 }

@@ -8,6 +8,11 @@ Row against_cuda(const char* name, double required_speedup, double traffic_gib =
           false, required_speedup,    traffic_gib};
 }
 
+Row against_cub(const char* name, double required_speedup, double traffic_gib) {
+  return {name,  {"collectives", name}, "CUB",      {"baselines", name},
+          false, required_speedup,      traffic_gib};
+}
+
 Row opencl_against_ours(const std::string& workload) {
   constexpr double kWithinATenth = 1 / 1.1;
   return {"opencl-" + workload,
@@ -51,6 +56,15 @@ std::vector<Row> all_rows() {
       against_cuda("heat-small", 4),
       against_cuda("potts", 1.3),
       against_cuda("matmul", 2.5),
+      against_cub("scan", 0.8, 2),
+      against_cub("scan-float", 0.8, 2),
+      against_cub("histogram", 0.8, 0.25),
+      against_cub("hist-float", 0.8, 1),
+      against_cub("compact", 0.8, 1.75),
+      // A read to count the digits, and then a read and a write for each byte of the key.
+      against_cub("sort", 0.5, 2.25),
+      against_cub("sort-pairs", 0.5, 4.25),
+      against_cub("sort-64", 0.5, 8.5),
       opencl_against_ours("triad"),
       opencl_against_ours("sum"),
       opencl_against_ours("options"),

@@ -17,6 +17,7 @@ constexpr Dialect kCuda = {
     .vector = "uint{0}{{{1}}}",
     .barrier = "__syncthreads();",
     .fence = "__threadfence();",
+    .ballot = "{} = __ballot_sync(~0u, {});",
     .atomic_prefix = {"atomic", "atomic"},
     .atomics = {"Add", "Min", "Max", "And", "Or", "Xor", "Exch", "CAS"},
     .adds_floats = true,
@@ -77,6 +78,9 @@ Dialect dialect_of(Language language, const plan::grid::Limits& limits) {
   if (limits.is_nvidia) {
     // OpenCL's own fence promises nothing beyond the group.
     dialect.fence = R"(asm volatile("membar.gl;" ::: "memory");)";
+    dialect.ballot =
+        R"(asm volatile("{{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }}")"
+        R"( : "=r"({}) : "r"((u32){}));)";
     dialect.orders_zeros = true;
     dialect.is_nvidia = true;
   }

@@ -30,6 +30,7 @@ struct Dialect {
   std::string_view vector;       // (length, words)
   std::string_view barrier;
   std::string_view fence;
+  std::string_view ballot;  // (result, condition), on a device that reports a shuffle width
 
   // Pairs are for 32 bits and for 64.
   std::array<std::string_view, 2> atomic_prefix;

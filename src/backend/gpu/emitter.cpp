@@ -39,9 +39,6 @@ typedef float f32;
 // Only NVIDIA's devices report a shuffle width.
 constexpr std::string_view kShuffle =
     R"(asm volatile("shfl.sync.{}.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)";
-constexpr std::string_view kBallot =
-    R"(asm volatile("{{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }}")"
-    R"( : "=r"({}) : "r"((u32){}));)";
 
 constexpr uint32_t kSharedAlignment = 16;
 constexpr uint32_t kUnrollFactor = 8;
@@ -310,7 +307,9 @@ class Emitter {
         declare(instr.results);
         return line(kShuffle, instr.op == Op::Shuffle ? "bfly" : "idx", spell(instr.result()),
                     arg(0), arg(1));
-      case Op::Ballot: declare(instr.results); return line(kBallot, spell(instr.result()), arg(0));
+      case Op::Ballot:
+        declare(instr.results);
+        return line(dialect_.ballot, spell(instr.result()), arg(0));
       default: break;
     }
     define(instr.result(), expression(instr));

@@ -1,0 +1,51 @@
+#include "collectives/program.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace freshet::collectives {
+
+using brook::detail::Component;
+
+Program& Program::of(std::string source, brook::detail::FloatMode mode) {
+  static auto& mutex = *new std::mutex;
+  static auto& programs = *new std::map<std::pair<std::string, int>, Program>;
+  const std::lock_guard lock(mutex);
+  const auto [entry, is_new] = programs.try_emplace({std::move(source), mode});
+  if (is_new) entry->second.module_ = {entry->first.first.c_str(), mode, nullptr};
+  return entry->second;
+}
+
+// Elements lie a multiple of their size past an aligned address, whatever their own alignment.
+Program& Program::of_library(std::string_view file, uint32_t bytes) {
+  const uint32_t unit = std::gcd(bytes, 4U);
+  const std::string_view word = unit == 4 ? "uint" : unit == 2 ? "ushort" : "uchar";
+  return of(
+      fmt::format("typedef struct {{ {} words[{}]; }} freshet_Bytes;\n"
+                  "#include <freshet/std/detail/{}>\n",
+                  word, bytes / unit, file));
+}
+
+brook::detail::Kernel& Program::kernel(std::string entry) {
+  const std::lock_guard lock(mutex_);
+  const auto [found, is_new] = kernels_.try_emplace(std::move(entry));
+  if (is_new) found->second = {&module_, found->first.c_str(), nullptr};
+  return found->second;
+}
+
+const lang::Type* numeric_type_of(Component component, size_t bytes) {
+  using enum lang::Scalar;
+  for (const lang::Scalar scalar :
+       {Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double}) {
+    const Component::Kind kind = is_real(scalar)     ? Component::kReal
+                                 : is_signed(scalar) ? Component::kSigned
+                                                     : Component::kUnsigned;
+    if (kind == component.kind && size_of(scalar) == component.bytes) {
+      return lang::numeric_type(scalar, bytes / component.bytes);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace freshet::collectives
