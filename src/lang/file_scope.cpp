@@ -47,12 +47,17 @@ std::vector<const Function*> FileScope::parse_prototypes() {
 }
 
 std::vector<const Type*> FileScope::parse_usable_structs() {
+  std::set<uint32_t> headers_with_code;
+  for (const Item& item : outline_.items) {
+    const uint32_t file = item.tokens.front().location.file;
+    if (item.has_body && !item.is_kernel && file != 0) headers_with_code.insert(file);
+  }
   std::map<std::pair<uint32_t, std::string_view>, bool> names;  // whether each is a tag
   for (const auto* table : {&outline_.tags, &outline_.names}) {
     for (const auto& [name, declared] : *table) {
       const Location location = outline_.items[declared.item].tokens.front().location;
       if (declared.meaning == Meaning::Type && !declared.in_namespace &&
-          !is_in_library(module_.sources, location))
+          !headers_with_code.contains(location.file) && !is_in_library(module_.sources, location))
         names[{declared.item, name}] = table == &outline_.tags;
     }
   }
@@ -142,13 +147,9 @@ std::vector<std::string_view> FileScope::names() const {
 }
 
 std::vector<std::string> FileScope::aliases_of(const Type* structure) const {
-  std::vector<std::string> aliases;
-  for (const auto& [name, symbol] : scope_.names) {
-    if (symbol.type != structure || name == structure->name) continue;
-    aliases.push_back(std::string(symbol.pointer_depth, '*').append(name));
-  }
-  std::ranges::sort(aliases);
-  return aliases;
+  const auto found = aliases_.find(structure);
+  if (found == aliases_.end()) return {};
+  return {found->second.begin(), found->second.end()};
 }
 
 std::set<const Item*> FileScope::used_items() const {

@@ -35,7 +35,8 @@ class FileScope {
 
   // Parses the program's kernels, and what they use, into the module.
   void parse_kernels(bool keeps_assertions);
-  // Parses every struct that a kernel could use, and returns them.
+  // Parses every struct that a kernel could use, and returns them. Headers with host functions are
+  // left alone: they may not bear being included early.
   std::vector<const Type*> parse_usable_structs();
   // Likewise for the heads of kernels that are declared but not defined.
   std::vector<const Function*> parse_prototypes();
@@ -74,6 +75,7 @@ class FileScope {
   std::set<uint32_t> used_items_;
   std::set<uint32_t> broken_items_;
   std::unordered_map<const Type*, const Item*> defining_items_;
+  std::unordered_map<const Type*, std::set<std::string>> aliases_;
   uint32_t nesting_ = 0;  // of all the parsers at work
 };
 

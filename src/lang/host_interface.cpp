@@ -35,13 +35,15 @@ class StructExporter {
   // Lists a struct or an enum of file scope, after those that it contains.
   void require(const Type* type) {
     const Item* item = file_scope_.item_defining(type);
-    if (item == nullptr) return;
+    if (item == nullptr || listed_.contains(type)) return;
     std::vector<std::string> names = file_scope_.aliases_of(type);
     if (type->is_struct()) names.emplace(names.begin(), type->name);
-    if ((names.empty() && type->tag.empty()) || !listed_.insert(type).second) return;
+    const bool has_name = !names.empty() && !names.front().starts_with('*');
+    if (!has_name && type->tag.empty()) return;
+    listed_[type] = has_name ? names.front() : type->tag;
     std::string definition = type->is_struct() ? spell_struct(*type) : spell_enum(*type);
     for (const std::string& name : names) definition += (&name == names.data() ? " " : ", ") + name;
-    HostStruct host{names.empty() ? std::string(type->tag) : names.front(),
+    HostStruct host{listed_[type],
                     fmt::format("{}{};", names.empty() ? "" : "typedef ", definition)};
 
     const auto source = std::ranges::find(preprocessed_.files, item->tokens.front().location.file,
@@ -66,10 +68,11 @@ class StructExporter {
     for (const Member& member : structure.members) {
       const Type* element = element_of(member.type);
       require(element);
-      const bool is_inner = element->is_struct() && !listed_.contains(element);
-      text +=
-          fmt::format(" {} {}{};", is_inner ? spell_struct(*element) : std::string(element->name),
-                      member.name, spell_lengths(member.type));
+      const auto listed = listed_.find(element);
+      const std::string name = listed != listed_.end() ? listed->second
+                               : element->is_struct()  ? spell_struct(*element)
+                                                       : std::string(element->name);
+      text += fmt::format(" {} {}{};", name, member.name, spell_lengths(member.type));
     }
     return text + " }";
   }
@@ -77,7 +80,7 @@ class StructExporter {
   const FileScope& file_scope_;
   const Preprocessed& preprocessed_;
   Translation& translation_;
-  std::set<const Type*> listed_;
+  std::map<const Type*, std::string> listed_;  // with their names
 };
 
 KernelSignature signature_of(const Function& function, StructExporter& structs) {
@@ -122,7 +125,7 @@ void describe_kernels(FileScope& file_scope, const Preprocessed& preprocessed,
   for (const Definition* definition : offered) {
     const Function& function = *definition->head;
     const bool is_taken = file_scope.meaning_of(function.name).has_value();
-    if (definition->is_overloaded || !definition->parameters.empty() || definition->is_library) {
+    if (definition->is_overloaded || !definition->parameters.empty()) {
       if (is_taken || !suits_host_templates(*definition)) continue;
       KernelSignature& kernel = translation.generics.emplace_back(signature_of(function, structs));
       for (const TemplateArgument& parameter : definition->parameters)

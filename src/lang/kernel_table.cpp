@@ -14,12 +14,6 @@ constexpr size_t kMaxInstantiatedTokens = 500'000;
 constexpr size_t kMaxOverloads = 256;
 constexpr size_t kMaxListed = 6;
 
-bool is_extern(const Definition& definition) {
-  const TokenSpan tokens = definition.item->tokens;
-  const auto body = std::ranges::find(tokens, "{", &Token::text);
-  return std::ranges::find(tokens.begin(), body, "extern", &Token::text) != body;
-}
-
 bool is_broken(const Definition& definition) {
   return definition.head->result->is_error() && !definition.head->result->is_placeholder;
 }
@@ -64,14 +58,10 @@ void KernelTable::parse_program() {
   for (Definition* definition : definitions_) {
     if (!definition->is_library) parse_head(*definition);
   }
-  for (auto& [name, overloads] : own_) name_entries(overloads);
-  for (auto& [name, overloads] : library_) {
-    if (const auto own = own_.find(name); own != own_.end()) {
-      own->second.hidden = &overloads;
-    } else if (std::ranges::any_of(overloads.definitions, is_extern)) {
-      parse_heads(overloads);
-      name_entries(overloads);
-    }
+  for (auto& [name, overloads] : own_) {
+    name_entries(overloads);
+    if (const auto hidden = library_.find(name); hidden != library_.end())
+      overloads.hidden = &hidden->second;
   }
   parse_bodies();
 }
@@ -82,9 +72,7 @@ void KernelTable::name_entries(Overloads& overloads) {
     Definition& definition = definitions[i];
     Function& head = *definition.head;
     definition.is_overloaded = definitions.size() > 1;
-    if (!definition.is_library || is_extern(definition))
-      head.entry =
-          i == 0 ? head.name : module_.sources.keep(fmt::format("{}#{}", head.name, i + 1));
+    head.entry = i == 0 ? head.name : module_.sources.keep(fmt::format("{}#{}", head.name, i + 1));
     const auto clashes = [&](const Definition& earlier) {
       return !is_broken(earlier) && !is_broken(definition) && are_alike(earlier, definition);
     };

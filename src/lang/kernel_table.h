@@ -23,7 +23,7 @@ class KernelTable {
       : file_scope_(file_scope), module_(module), reporter_(reporter) {}
 
   void add(const Item& item);
-  // Parses the program's own kernels, the library's `extern` ones, and all that they call.
+  // Parses the program's own kernels, and all that they call.
   void parse_program();
   // Then makes the kernel that `entry` names, if there is one: see load_with_entry.
   void add_entry(std::string_view entry);

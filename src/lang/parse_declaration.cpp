@@ -67,6 +67,8 @@ void Parser::name_type(const Token& name, const Specifiers& specifiers, uint32_t
   if (Type* structure = specifiers.defined_struct; structure == type && pointer_depth == 0) {
     if (structure->name == structure->tag) structure->name = name.text;
   }
+  if (scopes_.empty() && name.text != type->name)
+    file_scope_.aliases_[type].insert(std::string(pointer_depth, '*').append(name.text));
   declare(name, {.type = type, .pointer_depth = pointer_depth});
 }
 

@@ -374,7 +374,8 @@ class Preprocessor {
     if (const auto known = known_files_.find(*identity); known != known_files_.end())
       return known->second;
     std::optional<std::string> text = read_file(path);
-    if (!text || text->starts_with(kGeneratedMark)) return std::nullopt;
+    if (!text || text->size() > kMaxFileBytes || text->starts_with(kGeneratedMark))
+      return std::nullopt;
     add_file(sources_.add(path, std::move(*text)), result_.files);
     return known_files_[*identity] = static_cast<uint32_t>(result_.files.size() - 1);
   }

@@ -18,6 +18,7 @@ struct ProblemKind {
 // Every entry has a file test in tests/diagnostics, and a row in docs/diagnostics.md.
 inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     // Text and preprocessing.
+    {"file-limit"},
     {"unterminated-comment"},
     {"bad-literal"},
     {"bad-directive"},

@@ -8,8 +8,6 @@
 namespace freshet::lang {
 namespace {
 
-constexpr off_t kMaxFileBytes = off_t{256} << 20;
-
 void append_utf8(std::string& text, uint32_t code) {
   if (code < 0x80) {
     text += static_cast<char>(code);
@@ -84,9 +82,9 @@ std::string_view Sources::line_at(Location location) const {
 std::optional<std::string> read_file(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  if (status.st_size > kMaxFileBytes) return std::nullopt;
-  std::string text(status.st_size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), status.st_size)) return std::nullopt;
+  std::string text(std::min<size_t>(status.st_size, kMaxFileBytes + 1), '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
+    return std::nullopt;
   return text;
 }
 

@@ -59,7 +59,9 @@ class Sources {
   std::deque<std::string> kept_;
 };
 
-// The contents of a regular file of a size that source code can have.
+inline constexpr size_t kMaxFileBytes = size_t{16} << 20;
+
+// The contents of a regular file. Of one that is too large, only enough to show that it is.
 std::optional<std::string> read_file(const std::string& path);
 
 }  // namespace freshet::lang

@@ -16,8 +16,14 @@ struct Compilation {
   // Throws Abandoned.
   void parse(std::string text, std::string path, const Options* options) {
     Sources& sources = module->sources;
-    preprocess(sources.add(std::move(path), std::move(text)), options, sources, reporter,
-               preprocessed);
+    const bool is_too_large = options != nullptr && text.size() > kMaxFileBytes;
+    const uint32_t file = sources.add(std::move(path), std::move(text));
+    if (is_too_large) {
+      reporter.abandon("file-limit", {file, 0},
+                       fmt::format("this file is larger than {} MiB", kMaxFileBytes >> 20),
+                       "move host code and data to a .cpp file");
+    }
+    preprocess(file, options, sources, reporter, preprocessed);
     // After a mistake in a directive, the tokens are not what the user meant.
     if (reporter.error_count() > 0) throw Abandoned();
     outline = outline_of(preprocessed.tokens);

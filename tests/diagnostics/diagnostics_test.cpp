@@ -66,7 +66,22 @@ TEST(Diagnostics, EveryKindHasAFile) {
     for (const Diagnostic& diagnostic : translate_test(name).diagnostics)
       seen.insert(diagnostic.name);
   }
+  // This one's file would be too large to keep.
+  seen.insert(translate(std::string(kMaxFileBytes + 1, ';'), "large.br").diagnostics.at(0).name);
   for (const ProblemKind& kind : kProblemKinds) EXPECT_TRUE(seen.contains(kind.name)) << kind.name;
+}
+
+TEST(Diagnostics, TheIndexListsEveryKindInOrder) {
+  std::istringstream page(read_file(FRESHET_SOURCE_DIR "/docs/diagnostics.md").value());
+  std::vector<std::string> listed;
+  for (std::string line; std::getline(page, line);) {
+    if (line.starts_with("| `")) listed.push_back(line.substr(2, line.find(" |") - 2));
+  }
+  std::vector<std::string> kinds;
+  for (const auto& [name, severity] : kProblemKinds)
+    kinds.push_back('`' + std::string(name) +
+                    (severity == Severity::Warning ? "` (warning)" : "`"));
+  EXPECT_EQ(listed, kinds);
 }
 
 }  // namespace

@@ -44,9 +44,6 @@ bool suits_values(const KernelSignature& kernel) {
          !has(kernel, ParamKind::Vout);
 }
 
-// Qualified where `using namespace std` would make it ambiguous.
-std::string host_type(const std::string& type) { return type == "fixed" ? "::fixed" : type; }
-
 std::string parameter_type(const ParamSignature& param, Style style) {
   const std::string type = host_type(param.type);
   const ParamKind kind = param.kind;

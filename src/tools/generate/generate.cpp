@@ -8,6 +8,7 @@
 #include "tools/generate/declarations.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
+#include "tools/generate/generic.h"
 #include "tools/generate/host_code.h"
 #include "tools/generate/spelling.h"
 
@@ -41,7 +42,8 @@ bool is_fixed_point(std::string_view type) {
 
 bool needs_fixed_point(const lang::Translation& translation) {
   bool is_needed = false;
-  for (const auto* list : {&translation.kernels, &translation.functions, &translation.prototypes}) {
+  for (const auto* list : {&translation.kernels, &translation.functions, &translation.generics,
+                           &translation.prototypes}) {
     for (const KernelSignature& kernel : *list) {
       is_needed |= is_fixed_point(kernel.result) ||
                    std::ranges::any_of(kernel.params, is_fixed_point, &lang::ParamSignature::type);
@@ -87,7 +89,8 @@ std::string embed(std::string_view source) {
 
 std::string define_kernels(const lang::Translation& translation, const std::string& space,
                            FloatMode float_mode) {
-  if (translation.kernels.empty() && translation.functions.empty()) return "";
+  const std::string generics = define_generics(translation, "freshet_module");
+  if (translation.kernels.empty() && translation.functions.empty() && generics.empty()) return "";
   const std::string source = fmt::format("{}{}\n{}", FRESHET_INTERFACE_STAMP, FRESHET_INTERFACE,
                                          translation.embedded_source);
   std::string text = fmt::format(
@@ -103,7 +106,7 @@ std::string define_kernels(const lang::Translation& translation, const std::stri
           host_name(kernel.name), kernel.entry);
     }
   }
-  return text + "}\n" + define_plain_functions(translation, space);
+  return text + generics + "}\n" + define_plain_functions(translation, space);
 }
 
 // Those of other files, which this one's host code may call.
@@ -150,7 +153,8 @@ std::vector<std::string> generate(const std::string& path, const std::string& pr
   const std::string space = "freshet_kernels_" + identifier_from(stem_of(path));
   const std::string declarations =
       as_header(space, includes(translation, host.dialect) + declare_structs(translation) +
-                           declare_kernels(translation, space, host.dialect));
+                           declare_kernels(translation, space, host.dialect) +
+                           declare_generics(translation, space, host.dialect));
   update_file(header, declarations);
   // The source repeats the header, so it compiles wherever it is moved or included.
   update_file(source, declarations + declare_prototypes(translation, host.dialect) +

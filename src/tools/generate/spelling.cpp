@@ -66,6 +66,8 @@ std::string guarded(const std::string& macro, const std::string& text) {
   return fmt::format("#ifndef {0}\n#define {0}\n{1}#endif\n", macro, text);
 }
 
+std::string host_type(const std::string& type) { return type == "fixed" ? "::fixed" : type; }
+
 std::string host_name(const std::string& kernel) {
   return is_listed(kReservedWords, kernel) ? kernel + '_' : kernel;
 }

@@ -18,6 +18,8 @@ std::string guarded(const std::string& macro, const std::string& text);
 
 // What host code calls a kernel: its name, with an underscore added if C++ reserves it.
 std::string host_name(const std::string& kernel);
+// A signature's type, qualified where `using namespace std` would make it ambiguous.
+std::string host_type(const std::string& type);
 
 // Whether an object of this name would collide with the C library, or with an algorithm of C++11 or
 // later under `using namespace std`.

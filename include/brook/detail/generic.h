@@ -1,0 +1,73 @@
+// What generated code builds generic and overloaded kernels from. Not for programs to use.
+#ifndef FRESHET_BROOK_DETAIL_GENERIC_H
+#define FRESHET_BROOK_DETAIL_GENERIC_H
+
+#include <initializer_list>
+#include <string>
+#include <type_traits>
+
+#include "component.h"
+#include "kernel.h"
+
+namespace brook {
+namespace detail {
+
+// What kernels call a type. Each generated header adds the structs of its own file.
+template <class Element, bool = std::is_enum<Element>::value>
+struct TypeName {
+  static_assert(ComponentOf<Element>::get().kind != Component::kOpaque,
+                "a generic kernel takes numbers, vectors, and the plain structs that its .br file "
+                "defines or includes");
+
+  static std::string get() {
+    // By kind, then by size.
+    const char* const scalars[][4] = {{"char", "short", "int", "long"},
+                                      {"uchar", "ushort", "uint", "ulong"},
+                                      {"", "", "float", "double"},
+                                      {"fixed", "shortfixed", "", ""}};
+    const Component component = ComponentOf<Element>::get();
+    const size_t length = sizeof(Element) / component.bytes;
+    const bool is_bool =
+        std::is_same<Element, bool>::value || std::is_convertible<Element, const bool*>::value;
+    const std::string scalar =
+        is_bool ? "bool"
+                : scalars[component.kind - Component::kSigned][__builtin_ctz(component.bytes)];
+    return length == 1 ? scalar : scalar + std::to_string(length);
+  }
+};
+
+template <class Enum>
+struct TypeName<Enum, true> : TypeName<typename std::underlying_type<Enum>::type> {};
+
+// A constant takes its type from the streams, so `2` suits a `float`.
+template <class Element>
+struct Given {
+  typedef Element Type;
+};
+
+// The variable that receives a reduction.
+template <class Element>
+using IfVariable = typename std::enable_if<!std::is_base_of<stream, Element>::value>::type;
+
+// One overload for one list of types. Nothing in it is ever freed, so a destructor at file
+// scope may call the kernel.
+class KernelForm : public KernelObject {
+ public:
+  KernelForm(Module* module, const char* entry, std::initializer_list<std::string> types)
+      : KernelObject(&record_), name_(new std::string(entry)) {
+    for (const std::string& type : types) *name_ += (&type == types.begin() ? "<" : ", ") + type;
+    if (types.size() > 0) *name_ += ">";
+    record_ = Kernel{module, name_->c_str(), nullptr};
+  }
+
+  using KernelObject::call;
+
+ private:
+  std::string* name_;
+  Kernel record_;
+};
+
+}  // namespace detail
+}  // namespace brook
+
+#endif

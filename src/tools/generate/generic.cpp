@@ -1,0 +1,151 @@
+#include "tools/generate/generic.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "tools/generate/spelling.h"
+
+namespace freshet::tools {
+namespace {
+
+using lang::KernelSignature;
+using lang::ParamKind;
+using lang::ParamSignature;
+using Kernels = std::vector<const KernelSignature*>;
+
+enum class Target : bool { Stream, Variable };
+
+// A function's head in C++. Names are numbered, so kernels that C++ cannot tell apart have one.
+struct Head {
+  std::string generic;  // "template <...> ", or nothing
+  std::string parameters;
+  std::string arguments;
+
+  auto operator<=>(const Head&) const = default;
+};
+
+void append(std::string& list, const std::string& item, std::string_view separator = ", ") {
+  if (!list.empty()) list += separator;
+  list += item;
+}
+
+Head head_of(const KernelSignature& kernel, Target target) {
+  Head head;
+  const std::vector<std::string>& types = kernel.type_params;
+  for (size_t i = 0; i < types.size(); ++i) append(head.generic, fmt::format("class Type{}_", i));
+  for (size_t i = 0; i < kernel.params.size(); ++i) {
+    const ParamSignature& param = kernel.params[i];
+    const size_t deduced = std::ranges::find(types, param.type) - types.begin();
+    const bool is_deduced = deduced < types.size();
+    const std::string element =
+        is_deduced ? fmt::format("Type{}_", deduced) : host_type(param.type);
+    std::string type = fmt::format("const ::brook::detail::StreamOf<{}>&", element);
+    if (param.kind == ParamKind::Constant)
+      type = fmt::format("const typename ::brook::detail::Given<{}>::Type&", element);
+    if (param.kind == ParamKind::Reduce && target == Target::Variable) {
+      type = element + "&";
+      if (is_deduced)
+        head.generic += fmt::format(", class = ::brook::detail::IfVariable<{}>", element);
+    }
+    append(head.parameters, fmt::format("{} argument{}_", type, i));
+    append(head.arguments, fmt::format("argument{}_", i));
+  }
+  if (!head.generic.empty()) head.generic = fmt::format("template <{}> ", head.generic);
+  return head;
+}
+
+std::map<Head, Kernels> by_head(const Kernels& kernels) {
+  std::map<Head, Kernels> heads;
+  for (const KernelSignature* kernel : kernels) {
+    heads[head_of(*kernel, Target::Stream)].push_back(kernel);
+    if (kernel->is_reduction) heads[head_of(*kernel, Target::Variable)].push_back(kernel);
+  }
+  return heads;
+}
+
+// Kernels with one head differ in their subscripts. The first that suits the streams' ranks is
+// called, or else the last.
+std::string body(const Kernels& kernels, const Head& head) {
+  std::string text;
+  for (const KernelSignature* kernel : kernels) {
+    std::string test;
+    for (size_t i = 0; i < kernel->params.size() && kernel != kernels.back(); ++i) {
+      if (const uint32_t rank = kernel->params[i].rank; rank > 0)
+        append(test, fmt::format("argument{}_.rank() == {}", i, rank), " && ");
+    }
+    std::string types;
+    for (size_t i = 0; i < kernel->type_params.size(); ++i)
+      append(types, fmt::format("FreshetTypeName<Type{}_>::get()", i));
+    text += fmt::format(
+        "    {}{{\n"
+        "      static const ::brook::detail::KernelForm form_(module_, \"{}\", {{{}}});\n"
+        "      return form_.call({});\n"
+        "    }}\n",
+        test.empty() ? "" : fmt::format("if ({}) ", test), kernel->entry, types, head.arguments);
+  }
+  return text;
+}
+
+std::string declare_type_names(const lang::Translation& translation) {
+  std::string text =
+      "template <class Type_> struct FreshetTypeName : ::brook::detail::TypeName<Type_> {};\n";
+  for (const lang::HostStruct& type : translation.structs) {
+    text += fmt::format(
+        "template <> struct FreshetTypeName<::{0}> {{\n"
+        "  static const char* get() {{ return \"{0}\"; }}\n"
+        "}};\n",
+        type.name);
+  }
+  return text;
+}
+
+// Those that take only values stay sub-kernels: their names would capture the host's own calls.
+std::map<std::string, Kernels> by_name(const lang::Translation& translation) {
+  const auto is_stream = [](const ParamSignature& param) {
+    return !param.is_plain || param.kind == ParamKind::Reduce;
+  };
+  std::map<std::string, Kernels> kernels;
+  for (const KernelSignature& kernel : translation.generics) {
+    if (std::ranges::any_of(kernel.params, is_stream))
+      kernels[host_name(kernel.name)].push_back(&kernel);
+  }
+  return kernels;
+}
+
+}  // namespace
+
+std::string declare_generics(const lang::Translation& translation, const std::string& space,
+                             Dialect dialect) {
+  std::string objects;
+  std::string aliases;
+  std::string functions;
+  for (const auto& [name, kernels] : by_name(translation)) {
+    const bool needs_functions = is_function(kernels.front()->name, dialect);
+    objects += fmt::format("struct Kernel_{} {{\n  ::brook::detail::Module* module_;\n", name);
+    for (const auto& [head, alike] : by_head(kernels)) {
+      objects += fmt::format("  {}void operator()({}) const {{\n{}  }}\n", head.generic,
+                             head.parameters, body(alike, head));
+      if (!needs_functions) continue;
+      functions += fmt::format("{0}inline void {1}({2}) {{ ::{3}::{1}({4}); }}\n", head.generic,
+                               name, head.parameters, space, head.arguments);
+    }
+    objects += fmt::format("}};\nextern const Kernel_{0} {0};\n", name);
+    if (!needs_functions) aliases += fmt::format("using ::{}::{};\n", space, name);
+  }
+  if (objects.empty()) return "";
+  return fmt::format(
+      "#include <brook/detail/generic.h>\n"
+      "namespace {} {{\n{}{}namespace freshet_names {{\n{}}}\n}}\n{}",
+      space, declare_type_names(translation), objects, aliases, functions);
+}
+
+std::string define_generics(const lang::Translation& translation, std::string_view module) {
+  std::string text;
+  for (const auto& [name, kernels] : by_name(translation))
+    text += fmt::format("const Kernel_{0} {0} = {{&{1}}};\n", name, module);
+  return text;
+}
+
+}  // namespace freshet::tools
