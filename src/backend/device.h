@@ -120,6 +120,8 @@ struct Traits {
   uint64_t max_allocation = UINT64_MAX;
 };
 
+class Exchange;
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -156,6 +158,9 @@ class Device {
   // For what is queued next. One runs at a time; it must be stopped, and then kept until it could
   // be read. Null if the device has no clock.
   virtual std::unique_ptr<Stopwatch> start_stopwatch() { return nullptr; }
+
+  // Null if it cannot share memory with other libraries.
+  virtual Exchange* exchange() { return nullptr; }
 
   // Starts all that is queued, and returns the point after it.
   virtual Ticket submit() = 0;

@@ -83,7 +83,7 @@ void Fusion::choose_stored(const Window& window, const Dependences& dependences,
     const Local& input = local(access.reads);
     if (input.writer != Tap::kOpen && !input.is_stored) return input.is_recomputable;
     const ValueFacts& facts = dependences.value(access.reads);
-    return !facts.is_mutated &&
+    return !facts.is_mutated && window.fates[access.reads] != Fate::Shared &&
            (facts.updater == kNone || std::ranges::binary_search(calls, facts.updater));
   };
   for (uint32_t number : calls) {

@@ -62,6 +62,7 @@ enum class Fate : uint8_t {
   Dead,
   Live,      // someone may ask later
   Demanded,  // it must be in memory
+  Shared,    // and another library may change it, so no recipe may read it
 };
 
 struct Window {

@@ -43,6 +43,7 @@ class Binder {
 
   // Gives a value that is all zeros its memory.
   void materialise(Value& value);
+  void bring_to_device(Value& value);
 
  private:
   bool is_spent(uint32_t number) const {
@@ -51,7 +52,6 @@ class Binder {
   Address source(const plan::Call& call, const plan::Port& port, const plan::Access& access);
   Address destination(const plan::Call& call, uint32_t port);
   Address find_memory(const plan::Call& call, uint32_t port);
-  void bring_to_device(Value& value);
   bool can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const;
 
   backend::Device& device_;

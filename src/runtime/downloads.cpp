@@ -69,7 +69,7 @@ void Downloads::fetch_small(Value& value) {
   pieces_.clear();
   add(value);
   const auto is_on_device_alone = [](const Value& other) {
-    return other.references > 0 && !other.is_pending && other.is_small() &&
+    return other.references > 0 && !other.is_shared && !other.is_pending && other.is_small() &&
            other.device.buffer != nullptr && other.host.buffer == nullptr;
   };
   if (passed_over_.size() > kMaxPassedOver) passed_over_.clear();

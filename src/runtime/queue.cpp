@@ -124,6 +124,7 @@ void Queue::find_fates() {
   window_.fates.resize(values_.size());
   std::ranges::transform(values_, window_.fates.begin(), [](const Value* value) {
     if (value->references == 1) return plan::Fate::Dead;
+    if (value->is_worth_storing && value->is_shared) return plan::Fate::Shared;
     return value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded : plan::Fate::Live;
   });
 }
@@ -149,6 +150,13 @@ void Queue::run_window() {
   window_.clear();
   small_bytes_ = 0;
   timeline_.submit();
+}
+
+void Queue::place_on_device(Value& value) {
+  binder_.bring_to_device(value);
+  binder_.send_uploads();
+  value.used = timeline_.now();
+  binder_.drop_host_copies();
 }
 
 void Queue::materialise(Value& value) {

@@ -39,6 +39,8 @@ class Queue {
   void flush();
   // Queues a fill if the value is all zeros and has no memory.
   void materialise(Value& value);
+  // Queues a fill or an upload, unless the value is in the device's memory. It must not be pending.
+  void place_on_device(Value& value);
 
   // Small values that recent flushes left on the device alone, some of which may since have died.
   std::vector<Value*>& recent_results() { return recent_results_; }

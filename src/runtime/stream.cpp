@@ -81,7 +81,7 @@ View* bad_domain(const View& parent, std::string_view fault) {
 Domain::Domain(Stream& parent, const plan::Box& its_box) : box(its_box) {
   stream = &parent;
   shape = box.shape;
-  is_whole = box == parent.box();
+  is_whole = box == parent.box() && !parent.is_shared;
 }
 
 Value& Stream::value_to_change() {
@@ -91,6 +91,11 @@ Value& Stream::value_to_change() {
     replace(copy);
   }
   return *value;
+}
+
+void Stream::wait_for_users(Lock& lock) const {
+  if (value->number != plan::kNone) engine->flush();
+  engine->wait(lock, value->used);
 }
 
 void Stream::release_locked() {
@@ -143,6 +148,11 @@ View* create_exec_domain(View& parent, long long instances) {
   return domain;
 }
 
+View* create_invalid(const Stream& like, brook::BRerror code, std::string message) {
+  const Lock lock(like.engine->mutex);
+  return invalid_stream(*like.engine, like.element_bytes, make_mark(code, std::move(message)));
+}
+
 void release(View& view) {
   if (!view.drop()) return;
   Stream& stream = *view.stream;
@@ -151,7 +161,12 @@ void release(View& view) {
     return release(stream);
   }
   Engine& engine = *stream.engine;
-  const Lock lock(engine.mutex);
+  Lock lock(engine.mutex);
+  try {
+    if (stream.is_shared) stream.wait_for_users(lock);
+  } catch (const backend::Error& error) {
+    stream.mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", engine.name, error.what()));
+  }
   destroy(stream);
   engine.note_recorded();
 }

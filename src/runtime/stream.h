@@ -43,10 +43,11 @@ struct Domain : View {
 
 // A stream is its own whole view. What can change is guarded by its engine's lock.
 struct alignas(kCacheLine) Stream : View {
-  bool is_valid = true;         // false after a bad declaration or domain, and then empty
-  bool was_downloaded = false;  // its current value
+  bool is_valid = true;    // false after a bad declaration or domain, and then empty
+  bool is_shared = false;  // it wraps another library's memory, so no view of it counts as whole
   brook::detail::Component component = {};
-  bool is_timed_result = false;
+  bool was_downloaded : 1 = false;  // its current value
+  bool is_timed_result : 1 = false;
   uint16_t downloads = 0;  // posted and not yet done
   uint32_t element_bytes = 0;
   uint32_t timed_call = plan::kNone;  // that last wrote it; see timing.h
@@ -88,6 +89,8 @@ struct alignas(kCacheLine) Stream : View {
     prefetch_later_streams();
     Nodes<Value>::prefetch_after(value, kCacheLine);
   }
+  // Runs and waits for the calls that read or write it. Throws Error.
+  void wait_for_users(Lock& lock) const;
   void release_locked();
 };
 static_assert(sizeof(Stream) == kCacheLine,
@@ -97,6 +100,8 @@ static_assert(sizeof(Stream) == kCacheLine,
 View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents);
 View* create_domain(View& parent, unsigned rank, const long long* start, const long long* end);
 View* create_exec_domain(View& parent, long long instances);
+// Stands for a stream like this one that could not be made.
+View* create_invalid(const Stream& like, brook::BRerror code, std::string message);
 void release(View& view);
 // Gives a whole stream undefined contents and no marks, so that a scatter into it needs no fill.
 void discard(View& view);

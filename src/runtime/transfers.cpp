@@ -84,6 +84,7 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
   marking_faults(stream, [&] {
     engine.queue.materialise(*stream.value);
     engine.wait(lock, stream.value->written);
+    if (stream.is_shared) stream.wait_for_users(lock);
   });
   engine.downloads.wait(lock, &stream);
   return !stream.value->marks.has_error();
@@ -131,7 +132,9 @@ void download(View& view, void* to, bool in_background) {
   } else {
     engine.store.release(value);
   }
-  in_background ? engine.downloads.post(lock, job) : engine.downloads.run(lock, job);
+  // A posted job could outlive the program's last handle, and with that the memory it wraps.
+  in_background && !stream.is_shared ? engine.downloads.post(lock, job)
+                                     : engine.downloads.run(lock, job);
 }
 
 void assign(View& to, View& from) {
@@ -171,7 +174,7 @@ bool finish(View& view) {
     stream.prefetch_later_streams();
     Value& value = *stream.value;
     if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
-        stream.downloads == 0) {
+        stream.downloads == 0 && !stream.is_shared) {
       if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
       return !value.marks.has_error();
     }

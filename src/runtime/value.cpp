@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "backend/exchange.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -25,6 +27,10 @@ Value* Store::make(const plan::Shape& shape, uint32_t element_bytes) {
 }
 
 void Store::destroy(Value* value) {
+  if (value->is_shared) {
+    set_address(*value, Place::Device, {});
+    adopted_.erase(value);
+  }
   free(*value);
   if (value->recipe != nullptr) forget_recipe(*value);
   value->marks = {};
@@ -51,6 +57,20 @@ void Store::allocate_for_upload(Value& value, Place place) {
   const Block block = pool(place).take_for_upload(value.bytes);
   set_address(value, place, block.address);
   value.used = block.used;
+}
+
+void Store::adopt(Value& value, backend::Exchange& exchange, void* memory) {
+  const auto begin = reinterpret_cast<uintptr_t>(memory);
+  for (const auto& [other, buffer] : adopted_) {
+    const uint64_t other_begin = buffer->address + other->device.offset;
+    if (begin < other_begin + other->bytes && other_begin < begin + value.bytes) {
+      throw backend::Error("another stream wraps some of it; take domains of one stream instead");
+    }
+  }
+  std::unique_ptr<backend::Buffer> buffer = exchange.adopt(memory, value.bytes);
+  set_address(value, Place::Device, adopted_address(*buffer, memory));
+  value.is_shared = value.is_worth_storing = true;
+  adopted_[&value] = std::move(buffer);
 }
 
 void Store::free(Value& value, Place place) {

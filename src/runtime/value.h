@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -40,9 +41,9 @@ struct alignas(kCacheLine) Value {
   uint32_t snapshots = 0;  // holders for whom it must not change: recipes and downloads
   uint32_t element_bytes = 0;
   plan::Shape shape;
+  bool is_shared = false;  // its memory is another library's; then it is also worth storing
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
-  bool is_recipe() const { return !is_stored() && recipe != nullptr; }
   bool is_small() const { return bytes <= kSmallBytes; }
 };
 
@@ -94,6 +95,8 @@ class Store {
   void transfer(Value& from, Value& to);
   // For the host to fill, once the value's `used` epoch is over.
   void allocate_for_upload(Value& value, backend::Place place);
+  // Gives it another library's memory, for good. Throws Error.
+  void adopt(Value& value, backend::Exchange& exchange, void* memory);
   void free(Value& value, backend::Place place);
   void free(Value& value);
 
@@ -113,6 +116,7 @@ class Store {
   Ledger& ledger_;
   Pool device_pool_;
   Pool host_pool_;
+  std::unordered_map<const Value*, std::unique_ptr<backend::Buffer>> adopted_;
   Nodes<Value> values_;
   std::vector<std::unique_ptr<Recipe>> recipes_;  // those in use, then spare ones
   size_t recipe_count_ = 0;

@@ -37,6 +37,8 @@
   X(cuMemFreeHost)                               \
   X(cuMemHostAlloc)                              \
   X(cuMemHostGetDevicePointer)                   \
+  X(cuMemHostRegister)                           \
+  X(cuMemHostUnregister)                         \
   X(cuMemcpy2DAsync)                             \
   X(cuMemcpyAsync)                               \
   X(cuMemsetD32Async)                            \
@@ -45,6 +47,7 @@
   X(cuModuleLoadData)                            \
   X(cuModuleUnload)                              \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuPointerGetAttribute)                       \
   X(cuStreamCreate)                              \
   X(cuStreamDestroy)                             \
   X(cuStreamQuery)                               \

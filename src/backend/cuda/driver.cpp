@@ -7,6 +7,7 @@
 #include "backend/cache.h"
 #include "backend/cuda/api.h"
 #include "backend/cuda/compiler.h"
+#include "backend/cuda/exchange.h"
 #include "backend/cuda/queue.h"
 #include "backend/cuda/stopwatch.h"
 
@@ -152,7 +153,8 @@ class Driver final : public gpu::Driver {
         compiler_(std::move(compiler)),
         context_(std::make_shared<Context>(device)),
         queue_(context_),
-        stopwatches_(context_, queue_) {}
+        stopwatches_(context_, queue_),
+        exchange_(context_, queue_) {}
 
   const std::string& name() const override { return name_; }
   gpu::Language language() const override { return gpu::Language::Cuda; }
@@ -209,6 +211,7 @@ class Driver final : public gpu::Driver {
   }
 
   std::unique_ptr<Stopwatch> start_stopwatch() override { return stopwatches_.start(); }
+  Exchange* exchange() override { return &exchange_; }
   Ticket submit() override { return queue_.submit(); }
   bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
   void wait(Ticket ticket) override { queue_.wait(ticket); }
@@ -222,6 +225,7 @@ class Driver final : public gpu::Driver {
   SharedContext context_;
   Queue queue_;
   Stopwatches stopwatches_;
+  CudaExchange exchange_;
 };
 
 std::string details_of(CUdevice device) {

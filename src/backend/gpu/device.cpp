@@ -113,6 +113,7 @@ class GpuDevice final : public Device {
   }
 
   std::unique_ptr<Stopwatch> start_stopwatch() override { return driver_->start_stopwatch(); }
+  Exchange* exchange() override { return driver_->exchange(); }
   Ticket submit() override { return driver_->submit(); }
   bool has_reached(Ticket ticket) override { return driver_->has_reached(ticket); }
   void wait(Ticket ticket) override { driver_->wait(ticket); }

@@ -62,6 +62,7 @@ class Driver {
   virtual void download(void* to, Address from, uint64_t bytes, Ticket ready) = 0;
 
   virtual std::unique_ptr<Stopwatch> start_stopwatch() { return nullptr; }
+  virtual Exchange* exchange() { return nullptr; }
   virtual Ticket submit() = 0;
   virtual bool has_reached(Ticket ticket) = 0;
   virtual void wait(Ticket ticket) = 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/device.h"
+#include "backend/host/exchange.h"
 #include "backend/host/queue.h"
 
 namespace freshet::backend::host {
@@ -21,6 +22,7 @@ class HostDevice : public Device {
   void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override;
   void download(void* to, Address from, uint64_t bytes, Ticket ready) override;
   std::unique_ptr<Stopwatch> start_stopwatch() override;
+  Exchange* exchange() override { return &exchange_; }
   Ticket submit() override { return queue_.end(); }
   bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
   void wait(Ticket ticket) override { queue_.wait(ticket); }
@@ -35,6 +37,7 @@ class HostDevice : public Device {
 
   uint32_t threads_;
   Queue queue_;
+  HostExchange exchange_{queue_};
 };
 
 class HostProgram : public Program {
