@@ -9,6 +9,7 @@
 #include "detail/host_range.h"
 #include "detail/runtime.h"
 #include "detail/shape.h"
+#include "detail/standard.h"
 
 namespace brook {
 

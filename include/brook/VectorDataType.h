@@ -2,6 +2,11 @@
 #ifndef FRESHET_BROOK_VECTOR_DATA_TYPE_H
 #define FRESHET_BROOK_VECTOR_DATA_TYPE_H
 
+#include <stdlib.h>
+#include <string.h>
+
+#include <type_traits>
+
 namespace brook {
 namespace detail {
 
@@ -54,6 +59,24 @@ bool operator!=(const Vector<Element, Length>& a, const Vector<Element, Length>&
   return !(a == b);
 }
 
+// The scalar of a vector such as float4. Any other type is its own.
+template <class Element>
+struct ScalarOf {
+  typedef Element Type;
+};
+
+template <class Element>
+struct IsVector
+    : std::integral_constant<bool,
+                             !std::is_same<Element, typename ScalarOf<Element>::Type>::value> {};
+
+template <class Scalar, unsigned Length>
+struct Named;
+
+// VectorOf<float, 4> is float4.
+template <class Scalar, unsigned Length>
+using VectorOf = typename Named<Scalar, Length>::Type;
+
 }  // namespace detail
 }  // namespace brook
 
@@ -62,10 +85,37 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
-#define FRESHET_VECTORS_OF(name, type)            \
-  typedef brook::detail::Vector<type, 2> name##2; \
-  typedef brook::detail::Vector<type, 3> name##3; \
-  typedef brook::detail::Vector<type, 4> name##4
+// CUDA's headers have vectors of the same names and other alignments. If they came first, macros
+// hide theirs from here on.
+#ifdef __VECTOR_TYPES_H__
+#define FRESHET_PUBLISH(name) typedef brook::detail::name brook_##name
+#else
+#define FRESHET_PUBLISH(name) using brook::detail::name
+#endif
+
+// These are structs and not typedefs, since programs write `struct float4`.
+#define FRESHET_VECTOR(name, scalar, length) \
+  namespace brook {                          \
+  namespace detail {                         \
+  struct name : Vector<scalar, length> {     \
+    using Vector::Vector;                    \
+  };                                         \
+  template <>                                \
+  struct ScalarOf<name> {                    \
+    typedef scalar Type;                     \
+  };                                         \
+  template <>                                \
+  struct Named<scalar, length> {             \
+    typedef name Type;                       \
+  };                                         \
+  }                                          \
+  }                                          \
+  FRESHET_PUBLISH(name)
+
+#define FRESHET_VECTORS_OF(name, scalar) \
+  FRESHET_VECTOR(name##2, scalar, 2);    \
+  FRESHET_VECTOR(name##3, scalar, 3);    \
+  FRESHET_VECTOR(name##4, scalar, 4)
 
 FRESHET_VECTORS_OF(bool, bool);
 FRESHET_VECTORS_OF(char, char);
@@ -80,5 +130,11 @@ FRESHET_VECTORS_OF(float, float);
 FRESHET_VECTORS_OF(double, double);
 
 #undef FRESHET_VECTORS_OF
+#undef FRESHET_VECTOR
+#undef FRESHET_PUBLISH
+
+#ifdef __VECTOR_TYPES_H__
+#include "detail/beside_cuda.h"
+#endif
 
 #endif

@@ -5,7 +5,6 @@
 #include "Device.h"
 #include "Stream.h"
 #include "VectorDataType.h"
-#include "detail/standard.h"
 #include "operators.h"
 
 // Brook+ programs ask for streamRead, streamWrite and execDomain by this name.

@@ -2,6 +2,8 @@
 #ifndef FRESHET_BROOK_BROOK_HPP
 #define FRESHET_BROOK_BROOK_HPP
 
+#include <iostream>  // programs expect it
+
 // BrookGPU's `Stream` is what `->` gives, and Brook+'s is a template. Whichever header comes first
 // decides, so include <brook/brook.h> before this one to have Stream<T>.
 #ifdef FRESHET_BROOK_STREAM_H

@@ -6,7 +6,6 @@
 #include "Stream.h"
 #include "detail/fields.h"
 #include "detail/kernel.h"
-#include "detail/standard.h"
 #include "fixed.h"
 #include "operators.h"
 
@@ -118,5 +117,8 @@ typedef float4 __BrtFloat4;
 // On 64-bit systems malloc already gives the 16 bytes of alignment that these promise.
 inline void* brmalloc(size_t bytes) { return malloc(bytes); }
 inline void brfree(void* memory) { free(memory); }
+
+inline const char** brruntimes() { return brook::runtimeTargets(); }
+inline int finite_float(float value) { return __builtin_isfinite(value); }
 
 #endif

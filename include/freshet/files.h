@@ -43,8 +43,9 @@ template <class T>
 struct FileTraits<T, typename std::enable_if<std::is_enum<T>::value>::type>
     : FileTraits<typename std::underlying_type<T>::type> {};
 
-template <class T, unsigned Length>
-struct FileTraits<brook::detail::Vector<T, Length>> : FileTraits<T> {};
+template <class T>
+struct FileTraits<T, typename std::enable_if<brook::detail::IsVector<T>::value>::type>
+    : FileTraits<typename brook::detail::ScalarOf<T>::Type> {};
 
 template <class T>
 FileElement file_element() {

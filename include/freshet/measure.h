@@ -39,7 +39,7 @@ struct Extremum {
 
 namespace detail {
 
-template <class Item>
+template <class Item, bool IsVector = brook::detail::IsVector<Item>::value>
 struct TotalOf {
   static_assert(std::is_arithmetic<Item>::value && sizeof(Item) <= 8,
                 "to measure structs, write a reduce kernel");
@@ -48,10 +48,11 @@ struct TotalOf {
   static constexpr unsigned kComponents = 1;
 };
 
-template <class Component, unsigned Length>
-struct TotalOf<brook::detail::Vector<Component, Length>> {
-  using Type = brook::detail::Vector<typename TotalOf<Component>::Type, Length>;
-  static constexpr unsigned kComponents = Length;
+template <class Item>
+struct TotalOf<Item, true> {
+  using Scalar = typename brook::detail::ScalarOf<Item>::Type;
+  static constexpr unsigned kComponents = sizeof(Item) / sizeof(Scalar);
+  using Type = brook::detail::VectorOf<typename TotalOf<Scalar>::Type, kComponents>;
 };
 
 enum class Measure { Sum, Summarise, Argmin, Argmax };

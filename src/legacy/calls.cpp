@@ -4,8 +4,8 @@
 #include <limits>
 #include <vector>
 
+#include "freshet/collectives.h"
 #include "legacy/region.h"
-#include "legacy/scan.h"
 #include "legacy/support.h"
 #include "runtime/kernel.h"
 
@@ -67,6 +67,7 @@ class Compaction {
     for (Outlet& outlet : outlets) prepare(outlet, params[arguments_.size()].layout);
     call_over(region_, pusher_, arguments_);
     for (Outlet& outlet : outlets) {
+      inherit_errors(*outlet.result.view(), *outlet.counts.view());
       inherit_errors(*outlet.result.view(), *outlet.target.view());
       handle_at(outlet.slot).swap(outlet.result);
     }

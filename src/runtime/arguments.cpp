@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/settings.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -52,7 +54,11 @@ void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape
   }
   if (space.count() == 0) return;
   if (shape.count() == 0) reject(kInvalid, param, "is empty");
-  if (param.role == Role::Input) return;
+  if (param.role == Role::Input) {
+    if (may_resize() || shape.is_congruent(space)) return;
+    reject(kInvalid, param, "has shape {}, not {}, and BRT_DISABLE_STREAM_RESIZE is set",
+           describe(shape), describe(space));
+  }
   for (uint32_t axis = 0; axis < shape.rank; axis++) {
     const uint32_t extent = shape.extents[axis];
     if (param.role != Role::Target && axis >= param.rank && extent > 1) {

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "runtime/exceptions.h"
+#include "runtime/settings.h"
 
 namespace freshet::runtime {
 namespace {
@@ -44,7 +45,8 @@ size_t log_size() {
 
 class Mark {
  public:
-  Mark(brook::BRerror code, std::string message) : code_(code), message_(std::move(message)) {
+  Mark(brook::BRerror code, std::string message, Reach reach)
+      : code_(code), reach_(reach), message_(std::move(message)) {
     const std::lock_guard lock(unasked().mutex);
     entry_ = unasked().messages.insert(unasked().messages.end(), &message_);
   }
@@ -58,6 +60,7 @@ class Mark {
   }
 
   brook::BRerror code() const { return code_; }
+  bool travels() const { return reach_ == Reach::Travels; }
   const std::string& message() const { return message_; }
 
   void note_asked() {
@@ -67,12 +70,14 @@ class Mark {
 
  private:
   brook::BRerror code_;
+  Reach reach_;
   std::string message_;
   std::list<const std::string*>::iterator entry_;
 };
 
-MarkRef make_mark(brook::BRerror code, std::string message) {
-  MarkRef mark = std::make_shared<Mark>(code, std::move(message));
+MarkRef make_mark(brook::BRerror code, std::string message, Reach reach) {
+  log_error(message);
+  MarkRef mark = std::make_shared<Mark>(code, std::move(message), reach);
   note_failure(mark);
   return mark;
 }
@@ -87,15 +92,17 @@ void print_unasked_marks() {
 
 void Marks::add(const MarkRef& mark) {
   if (state_ == nullptr) state_ = std::make_unique<State>();
-  if (state_->error == nullptr) state_->error = mark;
+  if (!has_error() || (mark->travels() && !state_->error->travels())) state_->error = mark;
   std::vector<MarkRef>& log = state_->log;
   if (log.size() < log_size() && std::ranges::find(log, mark) == log.end()) log.push_back(mark);
 }
 
 void Marks::add_all(const Marks& source) {
-  if (&source == this) return;
+  if (&source == this || !source.state_->error->travels()) return;
   add(source.state_->error);
-  for (const MarkRef& mark : source.state_->log) add(mark);
+  for (const MarkRef& mark : source.state_->log) {
+    if (mark->travels()) add(mark);
+  }
 }
 
 brook::BRerror Marks::take_error() {

@@ -14,7 +14,10 @@ namespace freshet::runtime {
 class Mark;
 using MarkRef = std::shared_ptr<Mark>;
 
-MarkRef make_mark(brook::BRerror code, std::string message);
+// A failure that spoiled no element does not travel to what is computed from its stream.
+enum class Reach : bool { Travels, Stays };
+
+MarkRef make_mark(brook::BRerror code, std::string message, Reach reach = Reach::Travels);
 void print_unasked_marks();
 
 // The marks on one value. Null, as it nearly always is, when there are none.

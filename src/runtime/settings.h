@@ -14,6 +14,12 @@ enum class PlanMode : uint8_t {
 // From FRESHET_PLAN.
 PlanMode plan_mode();
 
+// False if BRT_DISABLE_STREAM_RESIZE is set.
+bool may_resize();
+
+// Adds a line to the log that BRT_LOG_LEVEL, BRT_LOG_PATH and BRT_LOG_PREFIX ask for, if they do.
+void log_error(std::string_view message);
+
 // Ends the program with a message. For a setting under which no stream could ever work.
 [[noreturn]] void refuse_to_run(std::string_view reason);
 

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+
 namespace freshet::runtime {
 namespace {
 
@@ -66,11 +69,11 @@ std::string check_domain(const plan::Shape& shape, unsigned rank, const long lon
   return {};
 }
 
-View* bad_domain(const View& parent, std::string_view fault) {
+View* bad_domain(const View& parent, std::string_view fault, Reach reach = Reach::Travels) {
   const Stream& stream = *parent.stream;
   const MarkRef mark = make_mark(
       brook::BR_ERROR_INVALID_PARAMATER,
-      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.shape), fault));
+      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.shape), fault), reach);
   const Lock lock(stream.engine->mutex);
   stream.value->marks.add(mark);
   return invalid_stream(*stream.engine, stream.element_bytes, mark);
@@ -124,7 +127,11 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
   }
   const plan::Shape& shape = parent.shape;
   if (const std::string fault = check_domain(shape, rank, start, end); !fault.empty()) {
-    return bad_domain(parent, fault);
+    // The last step of many a loop takes a domain of no elements, and loses nothing by it.
+    const bool is_empty = start != nullptr && end != nullptr && rank >= shape.rank &&
+                          rank <= ir::kMaxRank &&
+                          !std::equal(start, start + shape.rank, end, std::not_equal_to());
+    return bad_domain(parent, fault, is_empty ? Reach::Stays : Reach::Travels);
   }
   plan::Box box = parent.box();
   for (unsigned axis = 0; axis < shape.rank; axis++) {

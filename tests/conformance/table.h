@@ -37,10 +37,10 @@ bool agrees(T got, T want, Tolerance tolerance) {
   return identical(got, want);
 }
 
-template <class T, unsigned N>
-bool agrees(brook::detail::Vector<T, N> got, brook::detail::Vector<T, N> want,
-            Tolerance tolerance) {
-  for (unsigned i = 0; i < N; i++) {
+template <class T>
+  requires brook::detail::IsVector<T>::value
+bool agrees(T got, T want, Tolerance tolerance) {
+  for (unsigned i = 0; i < sizeof got / sizeof got.x; i++) {
     if (!agrees(got[i], want[i], tolerance)) return false;
   }
   return true;

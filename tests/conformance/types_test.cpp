@@ -23,9 +23,9 @@ constexpr int kCount = 1031;
 
 template <class T>
 void check_widths(const auto& kernel) {
-  using T2 = brook::detail::Vector<T, 2>;
-  using T3 = brook::detail::Vector<T, 3>;
-  using T4 = brook::detail::Vector<T, 4>;
+  using T2 = brook::detail::VectorOf<T, 2>;
+  using T3 = brook::detail::VectorOf<T, 3>;
+  using T4 = brook::detail::VectorOf<T, 4>;
   // Sets bits throughout the type, and leaves room to add without overflow.
   const auto at = [](int i, int k) { return T(int64_t(scramble(4 * i + k)) * 0x10000011 & ~7); };
   const auto p = blank<T>(kCount);

@@ -43,6 +43,18 @@ TEST(Regions, ServeAKernelNamedLikeALibraryFunction) {
   EXPECT_TRUE(holds(marks, {1, 0, 0, 1}));
 }
 
+TEST(EmptyDomains, MarkTheirStreamButNotWhatIsComputedFromIt) {
+  const auto base = blank<int>(3);
+  const auto r = blank<int>(3);
+  base.domain(3, 3);
+  stamp(base, r);
+  EXPECT_TRUE(holds(r, {0, 1, 2}));
+  base.domain(3, 4);
+  stamp(base, r);
+  EXPECT_EQ(r.error(), BR_ERROR_INVALID_PARAMATER);
+  EXPECT_EQ(base.error(), BR_ERROR_INVALID_PARAMATER);
+}
+
 TEST(ExecDomain, RunsFewInstancesThatReachTheWholeStream) {
   const auto all = blank<int>(5);
   mirror(all.execDomain(2));

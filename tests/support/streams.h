@@ -13,9 +13,11 @@
 
 namespace brook::detail {
 
-template <class T, unsigned N>
-void PrintTo(const Vector<T, N>& vector, std::ostream* out) {
-  for (unsigned i = 0; i < N; i++) *out << (i ? ", " : "(") << +vector[i];
+template <class T>
+  requires IsVector<T>::value
+void PrintTo(const T& vector, std::ostream* out) {
+  for (unsigned i = 0; i < sizeof vector / sizeof vector.x; i++)
+    *out << (i ? ", " : "(") << +vector[i];
   *out << ')';
 }
 

@@ -14,6 +14,7 @@ kernel void copy(int a<>, out int b<>) { b = min(a, LIMIT); }
 int seed(void) { return 0129; })");
   write("inc/limit.h", "#define LIMIT 11\n");
   write("main.cpp", R"(#include "brook/stream.h"
+void clear(struct float4* pixel) { memset(&pixel->x, 0, sizeof(float)); fflush(stdout); }
 #include "k_gpu.h"
 extern "C" int seed();
 struct Stream { int values[3]; };
@@ -61,12 +62,23 @@ LD_LIBRARY_PATH="$BROOKDIR/bin" ./a.out)");
   EXPECT_TRUE(printed(execute({path("build")}), "{3.00, 3.00}\n"));
 }
 
+TEST_F(OldBuilds, VariablesForbidResizingAndLogErrors) {
+  write("k.br", R"(kernel void same(int a<>, out int r<>) { r = a; }
+int main() { int a<1>, r<2>; same(a, r); printf("%d", r.error() != BR_NO_ERROR); })");
+  EXPECT_TRUE(printed(freshet({"run", "k.br"}), "0"));
+  set("BRT_DISABLE_STREAM_RESIZE", "0");
+  set("BRT_LOG_LEVEL", "1");
+  set("BRT_LOG_PREFIX", "trace");
+  EXPECT_TRUE(printed(freshet({"run", "k.br"}), "1"));
+  EXPECT_EQ(occurrences(read("trace.log"), "'a' has shape <1>, not <2>, and BRT_DISABLE"), 1);
+}
+
 TEST_F(OldBuilds, FlagsOrHostCodeSuggestBrookGpu) {
   const auto is_brookgpu = [&](const std::string& host_code, Words flags) {
     write("k.br", "kernel void k(out int r<>) { r = 1; }\n" + host_code);
     flags.emplace_back("k.br");
     EXPECT_TRUE(printed(brcc(flags), ""));
-    return occurrences(read("k.h"), "brook.hpp") == 1;
+    return occurrences(read("k.h"), "brt.hpp") == 1;
   };
   EXPECT_FALSE(is_brookgpu("int f() { return k(1); } // brmalloc", {"-a"}));
   EXPECT_FALSE(is_brookgpu("int f() { return k(1); } // brmalloc", {"-p", "cpu"}));

@@ -20,18 +20,17 @@ struct Component {
 
 template <class Element>
 struct ComponentOf {
+  typedef typename ScalarOf<Element>::Type Scalar;
+
   static constexpr Component get() {
-    return !std::is_arithmetic<Element>::value ? Component{Component::kOpaque, 0}
-           : std::is_floating_point<Element>::value
-               ? Component{Component::kReal, static_cast<unsigned char>(sizeof(Element))}
-               : Component{
-                     std::is_signed<Element>::value ? Component::kSigned : Component::kUnsigned,
-                     static_cast<unsigned char>(sizeof(Element))};
+    return !std::is_arithmetic<Scalar>::value
+               ? Component{Component::kOpaque, 0}
+               : Component{std::is_floating_point<Scalar>::value ? Component::kReal
+                           : std::is_signed<Scalar>::value       ? Component::kSigned
+                                                                 : Component::kUnsigned,
+                           static_cast<unsigned char>(sizeof(Scalar))};
   }
 };
-
-template <class Element, unsigned Length>
-struct ComponentOf<Vector<Element, Length>> : ComponentOf<Element> {};
 
 // Notes the component of a stream that has just been created, and returns the stream.
 FRESHET_API View* made_of(Component component, View* created);

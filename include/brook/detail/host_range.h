@@ -31,16 +31,6 @@ constexpr bool suits() {
           sizeof(Given) == sizeof(Element));
 }
 
-template <class Element>
-struct ScalarOf {
-  typedef Element Type;
-};
-
-template <class Scalar, unsigned Length>
-struct ScalarOf<Vector<Scalar, Length>> {
-  typedef Scalar Type;
-};
-
 // Vectors may lie flat on the host, as floats do for a stream of float4.
 template <class Range, class Element, class Given = ElementOf<Range>>
 using IfHolds = typename std::enable_if<suits<Given, Element>() || suits<Element, Given>() ||

@@ -61,7 +61,7 @@ bool needs_fixed_point(const lang::Translation& translation) {
 }
 
 std::string includes(const lang::Translation& translation, Dialect dialect) {
-  if (dialect == Dialect::BrookGpu) return "#include <brook/brook.hpp>\n";
+  if (dialect == Dialect::BrookGpu) return "#include <brook/brt.hpp>\n";
   return std::string("#include <brook/brook.h>\n#include <brook/detail/kernel.h>\n") +
          (needs_fixed_point(translation) ? "#include <brook/fixed.h>\n" : "");
 }
@@ -167,7 +167,7 @@ std::vector<std::string> generate_prototypes(const std::string& path, const std:
                                              const lang::Options& options) {
   const lang::Translation translation = check_file(path, options);
   std::vector<std::string> inputs = list_inputs(translation, {header});
-  update_file(header, as_header(stem_of(path), includes(translation, Dialect::BrookGpu) +
+  update_file(header, as_header(stem_of(path), "#include <brook/brook.hpp>\n" +
                                                    declare_structs(translation) +
                                                    declare_plain_functions(translation.prototypes) +
                                                    declare_plain_functions(translation.kernels) +

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kExtensions[] = {".br", ".cpp", ".cc", ".cxx"};
 
-bool is_brook(const std::string& path) { return path.ends_with(".br"); }
+bool is_brook(const std::string& path) { return extension_of(path) == ".br"; }
 
 std::string folder_of(const std::string& path) {
   return std::filesystem::absolute(path).parent_path();
@@ -28,7 +28,7 @@ void append(Command& command, const Command& words) {
 void validate(const Recipe& recipe) {
   std::map<std::string, std::string> providers;
   for (const std::string& file : recipe.files) {
-    if (std::ranges::none_of(kExtensions, [&](auto ending) { return file.ends_with(ending); })) {
+    if (std::ranges::count(kExtensions, extension_of(file)) == 0) {
       throw Error("'" + file + "' is not a .br or .cpp file; a program's own arguments follow --");
     }
     if (access(file.c_str(), R_OK) != 0) fail_with_errno("cannot read '" + file + "'");
