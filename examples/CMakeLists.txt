@@ -26,3 +26,9 @@ foreach(backend cuda opencl cpu)
   freshet_backend_tests(example-poster COMMAND poster ${picture} poster-${backend}.png
     BACKENDS ${backend})
 endforeach()
+
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cublas)
+  freshet_example(layer BACKENDS cuda)
+  target_link_libraries(layer PRIVATE CUDA::cublas CUDA::cudart_static)
+endif()
