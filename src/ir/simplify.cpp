@@ -59,7 +59,8 @@ class Simplifier : public Rewriter {
       default: break;
     }
     if (!is_pure(instr.op)) return copy(instr, instr.slot);
-    const Instr twin{instr.op, instr.slot, instr.field, instr.bits, mapped(instr.args)};
+    const uint32_t field = info(instr.op).effect == Effect::None ? 0 : instr.field;  // kImplied
+    const Instr twin{instr.op, instr.slot, field, instr.bits, mapped(instr.args)};
     return {algebra_.make(twin, instr.result().type)};
   }
 

@@ -101,6 +101,22 @@ void Clusters::note_inputs(const Window& window, const Dependences& dependences,
   }
 }
 
+// Of the tests in `place` that fail, the one that says most.
+Obstacle Clusters::obstacle(const Window& window, const Dependences& dependences, uint32_t earlier,
+                            uint32_t later) {
+  if (root(earlier) == root(later)) return Obstacle::None;
+  const Call& first = window.calls[earlier];
+  const Call& second = window.calls[later];
+  if (first.routine->prints || second.routine->prints) return Obstacle::Prints;
+  if (first.routine->is_group || second.routine->is_group) return Obstacle::Group;
+  for (const Edge edge : dependences.edges(later)) {
+    if (edge.call == earlier && edge.reach == Reach::Any) return edge.obstacle;
+  }
+  if (!can_share_kernel(first, second))
+    return first.space == second.space ? Obstacle::FastMath : Obstacle::Shape;
+  return nodes_[earlier].can_fuse && nodes_[later].can_fuse ? Obstacle::Order : Obstacle::Batched;
+}
+
 uint32_t Clusters::root(uint32_t call) {
   while (nodes_[call].parent != call) {
     uint32_t& parent = nodes_[call].parent;

@@ -24,6 +24,10 @@ class Clusters {
     }
   }
 
+  // Why a call is not in the cluster of one that it depends on. None if it is.
+  Obstacle obstacle(const Window& window, const Dependences& dependences, uint32_t earlier,
+                    uint32_t later);
+
  private:
   // A cluster's root is the call at whose place it runs.
   struct Node {

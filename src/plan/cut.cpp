@@ -52,26 +52,27 @@ size_t first_spoiler(const Window& window, std::span<const uint32_t> calls) {
 
 }  // namespace
 
-size_t next_cut(const Window& window, std::span<const uint32_t> calls, size_t limit,
-                size_t max_repeats) {
-  limit = std::min(limit, first_spoiler(window, calls));
+Cut next_cut(const Window& window, std::span<const uint32_t> calls, Cut limit, size_t max_repeats) {
+  if (const size_t spoiler = first_spoiler(window, calls); spoiler <= limit.length) {
+    limit = {spoiler, Obstacle::Sharing};
+  }
   bool ends_in_reduction = false;
-  for (size_t i = 0; i < std::min(limit, calls.size()); i++) {
+  for (size_t i = 0; i < std::min(limit.length, calls.size()); i++) {
     if (!window.calls[calls[i]].routine->reduces) continue;
-    limit = i + 1;
+    limit = {i + 1, Obstacle::AfterReduction};
     ends_in_reduction = true;
   }
   size_t taken = 0;
-  while (taken < std::min(limit, calls.size())) {
+  while (taken < std::min(limit.length, calls.size())) {
     const auto [period, count] = leading_repetition(window, calls.subspan(taken));
-    const size_t most = std::min((limit - taken) / period, max_repeats);
-    if (most == 0) return taken == 0 || ends_in_reduction ? limit : taken;
+    const size_t most = std::min((limit.length - taken) / period, max_repeats);
+    if (most == 0) return taken == 0 || ends_in_reduction ? limit : Cut{taken, limit.reason};
     const size_t some = count <= kMaxExactRepeats ? count : std::bit_floor(count);
     const size_t repeats = count >= most ? most : some;
     taken += repeats * period;
     if (repeats < count) break;
   }
-  return taken;
+  return {taken, taken == limit.length ? limit.reason : Obstacle::Period};
 }
 
 }  // namespace freshet::plan

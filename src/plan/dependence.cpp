@@ -13,12 +13,16 @@ const Port& port_at(const Window& window, Site site) {
   return window.calls[site.call].routine->ports[site.port];
 }
 
-// Whether both sites use all of a value, as elements of one type.
-bool are_aligned(const Window& window, Site a, Site b) {
+Edge barred(uint32_t call, Obstacle obstacle) { return {call, Reach::Any, obstacle}; }
+
+// None if both sites use all of a value, as elements of one type.
+Obstacle misalignment(const Window& window, Site a, Site b) {
   const auto is_whole = [&](Site site) {
     return window.accesses[access_number(window, site)].box == kNone;
   };
-  return is_whole(a) && is_whole(b) && port_at(window, a).layout == port_at(window, b).layout;
+  if (!is_whole(a) || !is_whole(b)) return Obstacle::Domain;
+  return port_at(window, a).layout == port_at(window, b).layout ? Obstacle::None
+                                                                : Obstacle::ElementType;
 }
 
 }  // namespace
@@ -76,42 +80,49 @@ void Dependences::connect(const Window& window, Site site) {
   if (access.reads == kNone) return;
 
   ValueFacts& value = values_[access.reads];
-  const auto reach = [&](Site earlier) {
-    return value.is_mutated ? Reach::Any : reach_between(window, earlier, site);
+  const auto edge_to = [&](Site earlier) {
+    return value.is_mutated ? barred(earlier.call, Obstacle::InPlace)
+                            : edge_between(window, earlier, site);
   };
-  if (value.producer) add_edge(site.call, value.producer.call, reach(value.producer));
+  if (value.producer) add_edge(site.call, edge_to(value.producer));
   if (value.is_mutated) order_in_place(window, site.call, access);
 
   // An update may take the old value's storage, so it is ordered like a write.
-  if (value.updater != kNone) add_edge(site.call, value.updater, Reach::Any);
+  if (value.updater != kNone) add_edge(site.call, barred(value.updater, Obstacle::Order));
   Site& last = last_reader_[access.reads];
   if (access.is_update()) {
     for (; last; last = previous_reader_[access_number(window, last)]) {
-      add_edge(site.call, last.call, reach(last));
+      add_edge(site.call, edge_to(last));
     }
     value.updater = site.call;
     return;
   }
-  if (last && last.call != site.call && !value.is_mutated && are_aligned(window, last, site) &&
-      port_at(window, last).is_positional() && port_at(window, site).is_positional())
+  if (last && last.call != site.call && !value.is_mutated &&
+      misalignment(window, last, site) == Obstacle::None && port_at(window, last).is_positional() &&
+      port_at(window, site).is_positional())
     calls_[site.call].sibling = last.call;
   previous_reader_[access_number(window, site)] = last;
   last = site;
 }
 
-Reach Dependences::reach_between(const Window& window, Site earlier, Site later) {
-  if (earlier.call == later.call || !are_aligned(window, earlier, later)) return Reach::Any;
+Edge Dependences::edge_between(const Window& window, Site earlier, Site later) {
+  if (earlier.call == later.call) return {earlier.call};
+  if (const Obstacle obstacle = misalignment(window, earlier, later); obstacle != Obstacle::None) {
+    return barred(earlier.call, obstacle);
+  }
   Reach reach = Reach::Same;
   for (const Site site : {earlier, later}) {
-    if (port_at(window, site).is_positional()) continue;
+    const Port& port = port_at(window, site);
+    if (port.is_positional()) continue;
     if (!window.accesses[access_number(window, site)].is_congruent ||
-        !window.calls[site.call].routine->can_be_spliced())
-      return Reach::Any;
-    const Stage& stage = stencils_.stage_of(window, site.call);
-    if (!stage.routine->ports[site.port].is_positional()) return Reach::Any;
+        !window.calls[site.call].routine->can_be_spliced() ||
+        !stencils_.stage_of(window, site.call).routine->ports[site.port].is_positional()) {
+      return barred(earlier.call,
+                    port.role == ir::Role::Target ? Obstacle::Reduction : Obstacle::FarGather);
+    }
     reach = Reach::Nearby;
   }
-  return reach;
+  return {earlier.call, reach};
 }
 
 void Dependences::order_in_place(const Window& window, uint32_t call, const Access& access) {
@@ -125,14 +136,14 @@ void Dependences::order_in_place(const Window& window, uint32_t call, const Acce
   predecessors_.clear();
   const Box* box = access.box != kNone ? &window.boxes[access.box] : nullptr;
   hazards_[number].add(call, box, access.is_in_place(), predecessors_);
-  for (uint32_t predecessor : predecessors_) add_edge(call, predecessor, Reach::Any);
+  for (uint32_t predecessor : predecessors_) add_edge(call, barred(predecessor, Obstacle::InPlace));
 }
 
-void Dependences::add_edge(uint32_t call, uint32_t predecessor, Reach reach) {
-  if (predecessor == call) return;
-  edges_.push_back({predecessor, reach});
+void Dependences::add_edge(uint32_t call, Edge edge) {
+  if (edge.call == call) return;
+  edges_.push_back(edge);
   calls_[call].edge_count++;
-  calls_[call].level = std::max(calls_[call].level, calls_[predecessor].level + 1);
+  calls_[call].level = std::max(calls_[call].level, calls_[edge.call].level + 1);
 }
 
 }  // namespace freshet::plan

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plan/hazards.h"
+#include "plan/obstacle.h"
 #include "plan/stencils.h"
 #include "plan/window.h"
 
@@ -19,7 +20,8 @@ enum class Reach : uint8_t {
 
 struct Edge {
   uint32_t call;
-  Reach reach;
+  Reach reach = Reach::Any;
+  Obstacle obstacle = Obstacle::None;  // why it is Any
 };
 
 // One use of a value.
@@ -73,8 +75,8 @@ class Dependences {
 
   void connect(const Window& window, Site site);
   void order_in_place(const Window& window, uint32_t call, const Access& access);
-  void add_edge(uint32_t call, uint32_t predecessor, Reach reach);
-  Reach reach_between(const Window& window, Site earlier, Site later);
+  void add_edge(uint32_t call, Edge edge);
+  Edge edge_between(const Window& window, Site earlier, Site later);
 
   Stencils& stencils_;
   std::vector<uint32_t> needed_;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "plan/cut.h"
-
 namespace freshet::plan {
 namespace {
 
@@ -70,33 +68,42 @@ const Plan& Planner::plan_needed_as_one_batch() {
 void Planner::divide(Window& window, std::span<const uint32_t> cluster) {
   const Call& first = window.calls[cluster[0]];
   if (cluster.size() == 1 &&
-      (first.routine->is_batchable(first.space) || first.routine->is_group)) {
+      (first.routine->is_batchable(first.space) || first.routine->runs_alone())) {
     return add(window, cluster[0], cluster);
   }
   while (!cluster.empty()) {
-    size_t length = 0;
+    Cut cut{};
     uint32_t call = kNone;
-    for (size_t limit = kMaxMergedCalls; call == kNone && limit > 0; limit = length * 3 / 4) {
-      length = choose_stages(window, cluster, limit);
-      call = fusion_->merge(window, dependences_, cluster.first(length), stages_);
+    for (Cut limit{kMaxMergedCalls, Obstacle::Period}; call == kNone && limit.length > 0;
+         limit = {cut.length * 3 / 4, Obstacle::Size}) {
+      cut = choose_stages(window, cluster, limit);
+      call = fusion_->merge(window, dependences_, cluster.first(cut.length), stages_);
     }
-    add(window, call != kNone ? call : cluster[0], cluster.first(length));
-    cluster = cluster.subspan(length);
+    add(window, call != kNone ? call : cluster[0], cluster.first(cut.length));
+    for (const uint32_t member : cluster.first(cut.length)) placements_[member].cut = cut.reason;
+    cluster = cluster.subspan(cut.length);
   }
+}
+
+Obstacle Planner::obstacle(const Window& window, uint32_t earlier, uint32_t later) {
+  const Obstacle apart = clusters_.obstacle(window, dependences_, earlier, later);
+  return apart != Obstacle::None ? apart : placements_[earlier].cut;
 }
 
 // How many of the first calls to merge, and in which form. They become a sweep only if one of them
 // is a stencil over another's result.
-size_t Planner::choose_stages(const Window& window, std::span<const uint32_t> cluster,
-                              size_t limit) {
+Cut Planner::choose_stages(const Window& window, std::span<const uint32_t> cluster, Cut limit) {
   cluster = cluster.first(std::min(cluster.size(), 2 * kMaxMergedCalls));
-  size_t length = next_cut(window, cluster, limit, kMaxMapRepeats);
-  const size_t pointwise = first_stencil_edge(cluster.first(length));
-  if (pointwise < length) {
+  Cut cut = next_cut(window, cluster, limit, kMaxMapRepeats);
+  const size_t pointwise = first_stencil_edge(cluster.first(cut.length));
+  if (pointwise < cut.length) {
     stages_.clear();
     sweep_stages_.clear();
-    for (uint32_t call : cluster.first(std::min(limit, cluster.size()))) {
-      if (!can_be_repeated(window, window.calls[call])) break;
+    for (uint32_t call : cluster.first(std::min(limit.length, cluster.size()))) {
+      if (!can_be_repeated(window, window.calls[call])) {
+        limit.reason = Obstacle::Unrepeatable;
+        break;
+      }
       const Stage& stage = stencils_.stage_of(window, call);
       stages_.push_back(stage.routine);
       sweep_stages_.push_back(stage.summary);
@@ -105,16 +112,17 @@ size_t Planner::choose_stages(const Window& window, std::span<const uint32_t> cl
         stages_.size() <= pointwise
             ? 0
             : fusion_->limits().sweep_length(sweep_stages_, window.calls[cluster[0]].space);
-    length = next_cut(window, cluster, std::max(std::min(most, stages_.size()), pointwise),
-                      most > pointwise ? kMaxMergedCalls : kMaxMapRepeats);
-    if (length > pointwise) {
-      stages_.resize(length);
-      return length;
+    if (stages_.size() > std::max(most, pointwise)) limit.reason = Obstacle::SweepDepth;
+    limit.length = std::max(std::min(most, stages_.size()), pointwise);
+    cut = next_cut(window, cluster, limit, most > pointwise ? kMaxMergedCalls : kMaxMapRepeats);
+    if (cut.length > pointwise) {
+      stages_.resize(cut.length);
+      return cut;
     }
   }
   stages_.clear();
-  for (uint32_t call : cluster.first(length)) stages_.push_back(window.calls[call].routine);
-  return length;
+  for (uint32_t call : cluster.first(cut.length)) stages_.push_back(window.calls[call].routine);
+  return cut;
 }
 
 size_t Planner::first_stencil_edge(std::span<const uint32_t> calls) const {
@@ -185,7 +193,9 @@ void Planner::release_waiting() {
   plan_.tasks.resize(next_task);
   for (const auto& [task, level] : waiting_) {
     plan_.tasks[rounds[level].first_task + rounds[level].task_count++] = task;
-    for (uint32_t member : plan_.members_of(task)) placements_[member] = {first_round + level};
+    for (uint32_t member : plan_.members_of(task)) {
+      placements_[member] = {first_round + level, false, placements_[member].cut};
+    }
   }
   overlap_start_ = plan_.rounds.size() - 1;
   waiting_.clear();

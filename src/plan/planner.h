@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/clusters.h"
+#include "plan/cut.h"
 #include "plan/dependence.h"
 #include "plan/fusion.h"
 #include "plan/window.h"
@@ -54,12 +55,15 @@ class Planner {
   const Plan& plan(Window& window);
   // Not found for a loose window with no dead values, where they would say nothing.
   const Dependences& dependences() const { return dependences_; }
+  // Why, in the last plan, a call did not merge with one that it has an edge to. Neither is a copy.
+  Obstacle obstacle(const Window& window, uint32_t earlier, uint32_t later);
 
  private:
   // Where a call went: into a round, or among the small tasks that wait for company.
   struct Placement {
     uint32_t index = 0;  // the round, or the level among the waiting
     bool is_waiting = false;
+    Obstacle cut = Obstacle::None;  // why its task ended before its cluster did
   };
   struct Waiting {
     Task task;
@@ -69,7 +73,7 @@ class Planner {
   const Plan& plan_as_one_batch(const Window& window);
   const Plan& plan_needed_as_one_batch();
   void divide(Window& window, std::span<const uint32_t> cluster);
-  size_t choose_stages(const Window& window, std::span<const uint32_t> cluster, size_t limit);
+  Cut choose_stages(const Window& window, std::span<const uint32_t> cluster, Cut limit);
   size_t first_stencil_edge(std::span<const uint32_t> calls) const;
   void add(const Window& window, uint32_t call, std::span<const uint32_t> members);
   void add_round(const Task& task);

@@ -30,6 +30,7 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
   scalar_bytes = simplified.scalar_bytes;
   float_mode = simplified.float_mode;
   reduces = simplified.reduction.has_value();
+  prints = !simplified.messages.empty();
   is_group = simplified.group_size != 0;
   const std::vector<ir::Usage> usage = ir::usage_of(simplified);
   for (size_t slot = 0; slot < usage.size(); slot++) {

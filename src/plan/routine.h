@@ -48,9 +48,10 @@ class Routine {
   bool is_batchable(const Shape& space) const {
     constexpr uint64_t kLoopWeight = 8;
     return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_sweep &&
-           !is_group;
+           !runs_alone();
   }
-  bool can_be_spliced() const { return !is_copy() && !is_group; }
+  bool runs_alone() const { return is_group || prints; }
+  bool can_be_spliced() const { return !is_copy() && !runs_alone(); }
   LaunchKind launch_kind() const {
     return is_group ? LaunchKind::Group : is_sweep ? LaunchKind::Sweep : LaunchKind::Map;
   }
@@ -66,7 +67,8 @@ class Routine {
   bool has_own_memory = false;   // it scatters or has arrays, which rules that out
   bool reduces = false;
   bool is_sweep = false;  // it has Neighbours
-  bool is_group = false;  // it has a group size, and so always runs alone
+  bool is_group = false;  // it has a group size
+  bool prints = false;    // it has printf or assert
 
  private:
   Routine();

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ../collectives/*.cpp ../legacy/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp profile/*.cpp ../collectives/*.cpp ../legacy/*.cpp)
 add_library(brook SHARED ${sources})
 freshet_configure(brook)
 set_target_properties(brook PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "runtime/settings.h"
 
 namespace freshet::runtime {
@@ -100,12 +102,15 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
                                         arguments.size()));
   }
   const bool reduces = kernel.routine().reduces;
+  // A kernel that only prints runs over its first input, or else once.
+  const bool only_prints =
+      kernel.routine().prints && std::ranges::none_of(params, is_written, &Param::role);
   const Param* leader = nullptr;
-  plan::Shape space{.extents = {0, 1, 1, 1}};
+  plan::Shape space{.extents = {only_prints ? 1U : 0U, 1, 1, 1}};
   for (size_t i = 0; i < params.size(); i++) {
     check_kind(params[i], arguments[i], engine);
     if (leader == nullptr &&
-        (reduces ? params[i].role == Role::Input : is_written(params[i].role))) {
+        (reduces || only_prints ? params[i].role == Role::Input : is_written(params[i].role))) {
       leader = &params[i];
       space = arguments[i].view->shape;
       const uint32_t instances = arguments[i].view->instances();

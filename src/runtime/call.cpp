@@ -8,6 +8,8 @@
 
 #include "runtime/engines.h"
 #include "runtime/plain_call.h"
+#include "runtime/printing.h"
+#include "runtime/profile/visit.h"
 #include "runtime/region.h"
 
 namespace freshet::runtime {
@@ -144,10 +146,23 @@ std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
   return Region{.extents = {arguments[first].view->instances()}};
 }
 
+void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
+                    const plan::Shape& space, const Reach& reach) {
+  const std::optional<Region> region = reach.region ? reach.region : region_of(kernel, arguments);
+  if (region) {
+    const RegionCall part(*region, kernel, arguments, space);
+    Recorder(engine, part.kernel(), part.arguments(), part.space()).record(lock);
+  } else {
+    Recorder(engine, kernel, arguments, space).record(lock);
+  }
+  engine.note_recorded();
+}
+
 // Apart, so that the short way needs few registers.
 __attribute__((noinline)) void record(brook::detail::Kernel& declared, Arguments arguments,
                                       const Reach& reach) {
   Engine& engine = engine_for(arguments);
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Call, declared.name);
   // Lowering happens under the lock, so that the timer does not take it for a quiet host.
   Lock lock(engine.mutex);
   Kernel& kernel = Kernel::of(declared);
@@ -155,16 +170,17 @@ __attribute__((noinline)) void record(brook::detail::Kernel& declared, Arguments
   try {
     const plan::Shape space = check_arguments(kernel, arguments, engine, reach.line);
     if (space.count() == 0) return;
-    const std::optional<Region> region = reach.region ? reach.region : region_of(kernel, arguments);
-    if (region) {
-      const RegionCall part(*region, kernel, arguments, space);
-      Recorder(engine, part.kernel(), part.arguments(), part.space()).record(lock);
-    } else {
-      Recorder(engine, kernel, arguments, space).record(lock);
-    }
-    engine.note_recorded();
-  } catch (const BadCall& fault) {
+    if (kernel.logging() == nullptr)
+      return record_checked(engine, lock, kernel, arguments, space, reach);
     lock.unlock();
+    PrintingCall printing(engine, kernel, arguments);
+    {
+      Lock again(engine.mutex);
+      record_checked(engine, again, *kernel.logging(), printing.arguments(), space, reach);
+    }
+    printing.finish();
+  } catch (const BadCall& fault) {
+    if (lock.owns_lock()) lock.unlock();
     mark_outputs(kernel, arguments, fault);
   }
 }

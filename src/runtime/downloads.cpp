@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/engine.h"
+#include "runtime/profile/profiler.h"
 #include "runtime/stream.h"
 
 namespace freshet::runtime {
@@ -49,6 +50,8 @@ void Downloads::deliver(Lock& lock, const Job& job) {
       engine_.timeline.note_done(value.written);
     }
     engine_.ledger.stats.bytes_downloaded += value.bytes;
+    if (engine_.ledger.profiler != nullptr)
+      engine_.ledger.profiler->repeats.note_download({job.to, value.bytes});
   } catch (const backend::Error& error) {
     value.marks.add(make_mark(brook::BR_ERROR_WRITE, fmt::format("write: {}", error.what())));
     if (job.stream != nullptr) job.stream->value->marks.inherit(value.marks);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/profile/profiler.h"
+
 namespace freshet::runtime {
 
 Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_backend,
@@ -44,6 +46,7 @@ void Engine::drain(Lock& lock) {
 }
 
 void Engine::finish() {
+  const profile::Visit visit(ledger.profiler, profile::Request::Finish);
   Lock lock(mutex);
   flush();
   drain(lock);
@@ -54,6 +57,7 @@ void Engine::quiesce() {
   Lock lock(mutex);
   queue.stop_background_work();
   drain(lock);
+  if (ledger.profiler != nullptr) ledger.profiler->conclude(ledger);
 }
 
 }  // namespace freshet::runtime

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/profile/profiler.h"
 #include "runtime/shutdown.h"
 
 namespace freshet::runtime {
@@ -40,6 +41,17 @@ auto or_refuse(Work&& work) {
   } catch (const backend::Error& error) {
     refuse_to_run(error.what());
   }
+}
+
+Engine* open_engine(backend::Choice choice) {
+  const auto [backend, entry] = choice;
+  const PlanMode mode = plan_mode();
+  if (!profile::is_requested()) return new Engine(entry->open(), backend->name, entry->name, mode);
+  auto profiler = std::make_unique<profile::Profiler>();
+  auto* engine =
+      new Engine(profiler->open(*entry, backend->name, mode), backend->name, entry->name, mode);
+  engine->ledger.profiler = profiler.release();
+  return engine;
 }
 
 constexpr unsigned kUnchosen = UINT32_MAX;
@@ -81,9 +93,7 @@ Engine& current_engine() {
   const std::lock_guard lock(table().mutex);
   Known& known = table().at(number);
   if (known.engine == nullptr) {
-    const backend::DeviceEntry& entry = *known.choice.entry;
-    known.engine =
-        new Engine(or_refuse(entry.open), known.choice.backend->name, entry.name, plan_mode());
+    known.engine = or_refuse([&] { return open_engine(known.choice); });
     quiesce_at_exit();
   }
   chosen_engine = known.engine;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "runtime/box_copy.h"
+#include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
 namespace {
@@ -138,6 +139,10 @@ void Executor::run_alone(const Task& task) {
 }
 
 void Executor::run_singly(const Task& task) {
+  if (ledger_.profiler != nullptr) {
+    ledger_.profiler->merges.note_passed_over(*window_, plan_->members_of(task),
+                                              programs_.absence_of(*call_of(task).routine));
+  }
   for (uint32_t i = task.first_member; i < task.first_member + task.member_count; i++) {
     run_alone({plan_->members[i], i, 1});
     may_overlap_ = false;
@@ -207,6 +212,7 @@ bool Executor::is_cached(const Routine& routine, Tasks tasks) {
 // The tasks have been described.
 template <class Start>
 void Executor::launch(Tasks tasks, Start&& start) {
+  if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*window_, *plan_, tasks);
   count_reads(tasks);
   try {
     bind();

@@ -7,6 +7,7 @@
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/verify.h"
+#include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
 namespace {
@@ -57,6 +58,9 @@ Kernel::Kernel(brook::detail::Kernel& declared) : name_(declared.name) {
   try {
     lowered_ = ir::lower(loaded(*declared.module), name_, float_mode_of(*declared.module));
     prepare();
+    if (lowered_.messages.empty()) return;
+    logging_ = std::make_unique<Kernel>(ir::with_message_log(lowered_));
+    log_reader_.emplace(lowered_);
   } catch (const std::exception& error) {
     failure_ = error.what();
   }
@@ -69,7 +73,8 @@ Kernel::Kernel(ir::Kernel lowered) : name_(lowered.name), lowered_(std::move(low
 void Kernel::prepare() {
   ir::verify(lowered_, "lowering");
   routine_ = plan::Routine::compiled(lowered_);
-  find_plain();
+  // Only the long way of recording has a profiler's hooks.
+  if (!routine_->prints && !profile::is_requested()) find_plain();
 }
 
 void Kernel::find_plain() {

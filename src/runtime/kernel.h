@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "brook/detail/runtime.h"
+#include "ir/message_log.h"
 #include "plan/routine.h"
 
 namespace freshet::runtime {
@@ -55,6 +56,9 @@ class Kernel {
   const plan::Routine& interpreted();
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);
+  // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
+  Kernel* logging() const { return logging_.get(); }
+  const ir::LogReader& log_reader() const { return *log_reader_; }
 
  private:
   explicit Kernel(brook::detail::Kernel& declared);
@@ -67,6 +71,8 @@ class Kernel {
   ir::Kernel lowered_;
   std::optional<plan::Routine> routine_;
   std::optional<Plain> plain_;
+  std::unique_ptr<Kernel> logging_;
+  std::optional<ir::LogReader> log_reader_;
 
   std::mutex mutex_;
   std::map<std::vector<ir::Resize>, plan::Routine> resized_;

@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "backend/cuda/nvtx.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -47,11 +49,17 @@ Programs::Build& Programs::build_for(Entry& entry, plan::Steps steps) {
   return found != entry.builds.end() ? *found : entry.builds.emplace_back(Build{variant});
 }
 
+std::unique_ptr<backend::Program> Programs::make(const Entry& entry, const Build& build,
+                                                 Effort effort) const {
+  return backend::cuda::with_nvtx_range(device_.build(entry.launch, build.variant, effort),
+                                        entry.launch);
+}
+
 void Programs::attempt(const Entry& entry, Build& build, Effort effort) {
   if (build.program != nullptr || !build.failure.empty()) return;
   if (effort == Effort::CacheOnly && std::exchange(build.is_uncached, true)) return;
   try {
-    build.program = device_.build(entry.launch, build.variant, effort);
+    build.program = make(entry, build, effort);
   } catch (const backend::OutOfMemory&) {
     throw;
   } catch (const std::exception& error) {
@@ -156,9 +164,8 @@ backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merg
     attempt(entry, build, Effort::Compile);
   } else if (entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling) &&
              in_background_.size() < max_in_background_) {
-    build.coming = std::async(std::launch::async, [this, &entry, &build] {
-      return device_.build(entry.launch, build.variant, Effort::Compile);
-    });
+    build.coming = std::async(
+        std::launch::async, [this, &entry, &build] { return make(entry, build, Effort::Compile); });
     in_background_.push_back(&build);
   }
   return build.program.get();
@@ -184,6 +191,16 @@ void Programs::collect(Build& build) {
   } catch (const std::exception& error) {
     build.failure = error.what();
   }
+}
+
+Programs::Absence Programs::absence_of(const Routine& routine) const {
+  const auto entry = entries_.find(routine.id);
+  if (entry == entries_.end()) return Absence::Failed;
+  for (const Build& build : entry->second.builds) {
+    if (build.coming.valid()) return Absence::Compiling;
+    if (!build.failure.empty()) return Absence::Failed;
+  }
+  return Absence::NotWorthIt;
 }
 
 void Programs::stop_background_work() {

@@ -38,6 +38,10 @@ class Programs {
   backend::Program* batch(std::span<const plan::Routine* const> routines,
                           std::span<plan::Step> steps, const Merger& merger);
 
+  // Why `merged` has just returned null.
+  enum class Absence : uint8_t { NotWorthIt, Compiling, Failed };
+  Absence absence_of(const plan::Routine& routine) const;
+
   // Waits for what is compiling in the background, and starts no more of it.
   void stop_background_work();
 
@@ -63,6 +67,8 @@ class Programs {
   };
 
   Build& build_for(Entry& entry, plan::Steps steps);
+  std::unique_ptr<backend::Program> make(const Entry& entry, const Build& build,
+                                         backend::Effort effort) const;
   void attempt(const Entry& entry, Build& build, backend::Effort effort);
   bool is_worth_a_look(Entry& entry, const Merger& merger);
   backend::Program* consider(Entry& entry, plan::Steps steps, const Merger& merger);

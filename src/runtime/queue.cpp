@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/profile/profiler.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -55,6 +57,7 @@ void Queue::record(const plan::Routine& routine, const plan::Shape& space,
 
 void Queue::append(const plan::Routine& routine, const plan::Shape& space,
                    std::span<const Use> uses, std::span<const std::byte> scalars) {
+  if (ledger_.profiler != nullptr) ledger_.profiler->merges.note_recorded(routine);
   std::ranges::copy(scalars, begin_call(routine, space));
   for (const Use& use : uses) add(use);
 }
@@ -131,11 +134,15 @@ void Queue::find_fates() {
 
 void Queue::run_window() {
   if (is_empty()) return;
+  const bool was_full = is_full();
   window_.has_dead_values = store_.take_orphans();
   if (!planner_.is_one_batch(window_)) find_fates();
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());
   executor_.run(window_, values_, plan);
+  if (ledger_.profiler != nullptr) {
+    ledger_.profiler->merges.note_run(window_, values_, planner_, plan, was_full);
+  }
 
   if (recent_results_.size() > kMaxCalls) recent_results_.clear();
   for (Value* value : values_) {

@@ -4,7 +4,9 @@
 
 #include <cstdlib>
 
+#include "backend/check/debug/device.h"
 #include "runtime/engines.h"
+#include "runtime/profile/profiler.h"
 #include "runtime/stats.h"
 
 namespace freshet::runtime {
@@ -16,6 +18,15 @@ const pid_t kProcess = getpid();
 void quiesce() {
   if (getpid() != kProcess) return;
   for (Engine* engine : open_engines()) engine->quiesce();
+}
+
+void publish_profile() {
+  if (!profile::is_requested()) return;
+  std::vector<profile::Profiler*> profilers;
+  for (const Engine* engine : open_engines()) {
+    if (engine->ledger.profiler != nullptr) profilers.push_back(engine->ledger.profiler);
+  }
+  profile::publish(profilers);
 }
 
 // Compilers register destructors whenever they are first used, and those run before any handler
@@ -35,6 +46,8 @@ struct LibraryLife {
     if (getpid() != kProcess) return;
     print_unasked_marks();
     write_stats_file();
+    publish_profile();
+    backend::check::debug::conclude();
   }
 } const kLibraryLife;
 

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime/profile/profiler.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -80,6 +82,7 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
   Value& value = *stream.value;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
   if (engine.queue.demand(value)) engine.flush();
   marking_faults(stream, [&] {
     engine.queue.materialise(*stream.value);
@@ -95,6 +98,7 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
 void upload(View& view, const void* from) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Read);
   Lock lock(engine.mutex);
   const bool is_long = view.shape.count() * stream.element_bytes >= kWorthOverlapping;
   if (is_long) engine.downloads.give_way(lock);
@@ -109,6 +113,9 @@ void upload(View& view, const void* from) {
   try {
     fill(engine, *value, from);
     engine.ledger.stats.bytes_uploaded += value->bytes;
+    if (engine.ledger.profiler != nullptr)
+      engine.ledger.profiler->repeats.note_upload(
+          {static_cast<const std::byte*>(from), value->bytes});
     if (!view.is_whole) patch(view, *value);
   } catch (const backend::Error& error) {
     engine.store.free(*value);
@@ -121,6 +128,7 @@ void upload(View& view, const void* from) {
 void download(View& view, void* to, bool in_background) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Write);
   Lock lock(engine.mutex);
   if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return;
   stream.prefetch_for_transfers();
@@ -185,6 +193,7 @@ bool finish(View& view) {
 bool is_sync(View& view) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
   const Lock lock(engine.mutex);
   engine.queue.demand(*stream.value);
   if (!engine.queue.is_empty()) engine.flush();

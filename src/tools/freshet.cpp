@@ -1,8 +1,10 @@
-// freshet: builds, runs and checks Brook programs, and lists devices.
+// freshet: builds, runs, profiles, checks and explains Brook programs, and lists devices.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 
 #include "tools/devices.h"
+#include "tools/explain/explain.h"
 #include "tools/generate/error.h"
 #include "tools/program/program.h"
 
@@ -16,6 +18,9 @@ constexpr const char* kEnvironmentHelp = R"(Environment:
   FRESHET_PLAN     auto, off or always: whether calls are merged
   FRESHET_CACHE    the folder for built programs and compiled kernels
   FRESHET_STATS    a file that receives the program's counters at exit, as JSON
+  FRESHET_PROFILE  1 or a file: the report of `profile`, from any built program
+  FRESHET_TRACE    a file that receives a timeline, in Chrome's trace format
+  FRESHET_DEBUG    1: the checks of `run --debug`, in any built program
   CXX, CXXFLAGS    the compiler for host code, and more flags for it)";
 
 void add_repeatable(CLI::App& command, const std::string& flag, const std::string& value_name,
@@ -30,10 +35,7 @@ void add_source_options(CLI::App& command, Recipe& recipe, const std::string& fi
   add_repeatable(command, "-D", "NAME[=VALUE]", options.defines, "Define a macro");
 }
 
-void add_build_options(CLI::App& command, Recipe& recipe) {
-  add_source_options(command, recipe, ".br and .cpp files; x.br provides x.h");
-  add_repeatable(command, "-L", "FOLDER", recipe.library_dirs, "Search this folder for libraries");
-  add_repeatable(command, "-l", "NAME", recipe.libraries, "Link with this library");
+void add_float_options(CLI::App& command, Recipe& recipe) {
   FloatMode& mode = recipe.options.float_mode;
   CLI::Option* strict = command.add_flag_callback(
       "--strict-float", [&mode] { mode = FloatMode::Strict; },
@@ -42,6 +44,38 @@ void add_build_options(CLI::App& command, Recipe& recipe) {
       "--fast-math", [&mode] { mode = FloatMode::Fast; },
       "Allow faster, less exact floating point in kernels");
   fast->excludes(strict);
+}
+
+void add_build_options(CLI::App& command, Recipe& recipe) {
+  add_source_options(command, recipe, ".br and .cpp files; x.br provides x.h");
+  add_repeatable(command, "-L", "FOLDER", recipe.library_dirs, "Search this folder for libraries");
+  add_repeatable(command, "-l", "NAME", recipe.libraries, "Link with this library");
+  add_float_options(command, recipe);
+}
+
+void add_explain_options(CLI::App& command, Recipe& recipe, Inquiry& inquiry) {
+  add_source_options(command, recipe, ".br files");
+  add_float_options(command, recipe);
+  add_repeatable(command, "-k,--kernel", "NAME", inquiry.kernels, "Explain only this kernel");
+  command.add_option("--shape", inquiry.shape, "The extents of the call, slowest first")
+      ->type_name("N,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, INT32_MAX).description(""));
+  add_repeatable(command, "--set", "NAME=NUMBER", inquiry.settings, "Give a constant this value");
+  command.add_option("--show", inquiry.show, "Print this code instead")
+      ->check(CLI::IsMember({"ir", "cuda", "opencl", "llvm"}));
+}
+
+// The program does the profiling itself. It needs only debug information, and calls that return.
+void prepare_profile(Recipe& recipe, const std::string& report, const std::string& trace) {
+  recipe.host_flags = {"-g", "-fno-optimize-sibling-calls"};
+  // To the runtime, 1 and 0 are not files.
+  const auto as_file = [](const std::string& path) {
+    return path.size() == 1 ? "./" + path : path;
+  };
+  setenv("FRESHET_PROFILE", report.empty() ? "1" : as_file(report).c_str(), 1);
+  if (!trace.empty()) setenv("FRESHET_TRACE", as_file(trace).c_str(), 1);
 }
 
 int check_files(const Recipe& recipe) {
@@ -65,6 +99,23 @@ int dispatch(int argc, char** argv) {
   CLI::App* run = app.add_subcommand(
       "run", "Build a program if need be and run it, with the arguments that follow --");
   add_build_options(*run, recipe);
+  run->add_flag_callback(
+      "--debug", [] { setenv("FRESHET_DEBUG", "1", 1); },
+      "Run kernels on the interpreter, and report their mistakes");
+
+  std::string report;
+  std::string trace;
+  CLI::App* profile =
+      app.add_subcommand("profile", "Run a program, and report where its time went");
+  add_build_options(*profile, recipe);
+  profile->add_option("--report", report, "Write the report here, not on standard error")
+      ->type_name("FILE");
+  profile->add_option("--trace", trace, "Write a timeline here, for Perfetto")->type_name("FILE");
+
+  Inquiry inquiry;
+  CLI::App* explain =
+      app.add_subcommand("explain", "Say how kernels would run, without running them");
+  add_explain_options(*explain->footer(""), recipe, inquiry);
 
   std::string output;
   CLI::App* build = app.add_subcommand("build", "Build a program without running it");
@@ -85,14 +136,21 @@ int dispatch(int argc, char** argv) {
   char** const separator = std::find(argv, end, std::string_view("--"));
   try {
     app.parse(static_cast<int>(separator - argv), argv);
-    if (separator != end && !*run) throw CLI::ValidationError("only run takes arguments after --");
+    if (separator != end && !*run && !*profile) {
+      throw CLI::ValidationError("only run and profile take arguments after --");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
 
-  if (*run) run_program(recipe, {std::min(separator + 1, end), end});
+  if (*profile) prepare_profile(recipe, report, trace);
+  if (*run || *profile) run_program(recipe, {std::min(separator + 1, end), end});
   if (*check) return check_files(recipe);
   if (*devices) return list_devices(backend);
+  if (*explain) {
+    explain_files(recipe.files, recipe.options, inquiry);
+    return 0;
+  }
   if (*build) {
     save_program(recipe, output);
     return 0;

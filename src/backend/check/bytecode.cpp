@@ -4,6 +4,8 @@
 #include <span>
 #include <utility>
 
+#include "ir/implied.h"
+
 namespace freshet::backend::check {
 namespace {
 
@@ -49,7 +51,7 @@ class Flattener {
 
   void add_constant(const ir::Instr& instr) {
     registers_[instr.result().id] = instr.bits;
-    if (instr.field != 0) unset_.push_back({instr.result().id, instr.location});
+    if (instr.field == ir::kImplied) unset_.push_back({instr.result().id, instr.location});
   }
 
   void add_simple(const ir::Instr& instr) {

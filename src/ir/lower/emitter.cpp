@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/evaluate.h"
+#include "ir/implied.h"
 #include "ir/lower/scalars.h"
 #include "lang/report.h"
 
@@ -54,6 +55,23 @@ Values Emitter::zeros(const lang::Type* type) {
   Values values;
   for (const ScalarPart& part : scalars_of(type)) values.push_back(shared(part.type, 0));
   return values;
+}
+
+Values Emitter::unset(const lang::Type* type) {
+  std::map<Type, Value> made;
+  Values values;
+  for (const ScalarPart& part : scalars_of(type)) {
+    Value& zero = made[part.type];
+    if (!zero) in_prologue([&] { zero = emit({.op = Op::Const, .field = kImplied}, part.type); });
+    constant_bits_[zero.id] = 0;
+    values.push_back(zero);
+  }
+  return values;
+}
+
+bool Emitter::is_zero(Value value) const {
+  const auto found = constant_bits_.find(value.id);
+  return found != constant_bits_.end() && found->second == 0;
 }
 
 std::optional<std::vector<uint64_t>> Emitter::precompute(const std::function<Values()>& compute) {

@@ -34,6 +34,9 @@ class Emitter : public Builder {
   Value decimal(Type type, double value);
   Value truth(bool value) { return shared(Type::Bool, value ? 1 : 0); }
   Values zeros(const lang::Type* type);
+  // Zeros too, but marked as those of a variable that is declared here without a value.
+  Values unset(const lang::Type* type);
+  bool is_zero(Value value) const;
 
   // The bits of what `compute` returns, if plain arithmetic on constants gives them. Emits nothing.
   std::optional<std::vector<uint64_t>> precompute(const std::function<Values()>& compute);

@@ -66,7 +66,7 @@ void Frame::declare(const lang::Variable& variable) {
       initialiser->is_constant) {
     if (const std::optional<Place> table = precompute(variable)) return bind(variable, *table);
   }
-  const Values first = initialiser != nullptr ? evaluate(*initialiser) : emit_.zeros(variable.type);
+  const Values first = initialiser != nullptr ? evaluate(*initialiser) : emit_.unset(variable.type);
   // A switch defines the variables of all its cases beforehand.
   if (const auto place = places_.find(&variable); place != places_.end())
     return place->second.store(emit_, first);

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "ir/implied.h"
 #include "ir/lower/scalars.h"
 
 namespace freshet::ir::lowering {
@@ -24,19 +25,24 @@ uint32_t add_arrays(Kernel& kernel, const lang::Type* type, Space space) {
   return first;
 }
 
-void clear(Emitter& emit, uint32_t array) {
+void clear(Emitter& emit, uint32_t array, Value zero) {
+  zero = emit.convert(emit.kernel().arrays[array].type, zero);
   const Value length = emit.number(Type::I32, emit.kernel().arrays[array].length);
   emit.loop({emit.number(Type::I32, 0)}, [&](const Values& carried) -> Values {
     emit.exit(emit.negation(emit.less(carried[0], length)), {});
-    emit.array_store(array, carried[0], emit.shared(emit.kernel().arrays[array].type, 0));
+    emit.array_store(array, carried[0], zero);
     return {emit.add(carried[0], emit.number(Type::I32, 1))};
   });
 }
 
 // To an I32 from 0 to `last`.
 Value clamp_index(Emitter& emit, Value index, uint32_t last) {
-  if (is_signed(index.type)) index = emit.apply(Op::Max, {index, emit.number(index.type, 0)});
-  return emit.convert(Type::I32, emit.apply(Op::Min, {index, emit.number(index.type, last)}));
+  const auto bound = [&](Op op, uint32_t limit) {
+    return emit.emit({.op = op, .field = kImplied, .args = {index, emit.number(index.type, limit)}},
+                     index.type);
+  };
+  if (is_signed(index.type)) index = bound(Op::Max, 0);
+  return emit.convert(Type::I32, bound(Op::Min, last));
 }
 
 // No value stands for true.
@@ -78,18 +84,18 @@ Place Place::in_slots(Emitter& emit, const lang::Type* type, const Values& first
 
 Place Place::in_arrays(Emitter& emit, const lang::Type* type, const Values& first) {
   Place place(Home::Arrays, type, add_arrays(emit.kernel(), type, Space::Private));
-  const auto is_zero = [&](Value value) { return value == emit.shared(value.type, 0); };
   const std::vector<ScalarPart> parts = scalars_of(type);
   std::vector<size_t> zeros(type->leaf_count);
-  for (size_t i = 0; i < parts.size(); ++i) zeros[parts[i].leaf] += is_zero(first[i]) ? 1 : 0;
-  for (uint32_t leaf = 0; leaf < zeros.size(); ++leaf) {
-    if (zeros[leaf] > kMaxZeroStores) clear(emit, place.base_ + leaf);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const uint32_t leaf = parts[i].leaf;
+    if (emit.is_zero(first[i]) && zeros[leaf]++ == kMaxZeroStores)
+      clear(emit, place.base_ + leaf, first[i]);
   }
   std::vector<uint32_t> next(type->leaf_count);
   for (size_t i = 0; i < parts.size(); ++i) {
     const uint32_t leaf = parts[i].leaf;
     const uint32_t element = next[leaf]++;
-    if (zeros[leaf] > kMaxZeroStores && is_zero(first[i])) continue;
+    if (zeros[leaf] > kMaxZeroStores && emit.is_zero(first[i])) continue;
     place.store_cell(emit, 0, {parts[i].type, leaf, emit.number(Type::I32, element)}, first[i]);
   }
   return place;

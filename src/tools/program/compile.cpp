@@ -74,6 +74,7 @@ class Build {
 
   Command compile_command(size_t unit, const std::string& source) const {
     Command command = toolchain_.compiler;
+    append(command, recipe_.host_flags);
     // With -iquote, "math.h" can be generated from math.br while <math.h> stays the system's.
     append(command, {"-iquote", scratch_, "-iquote", folder_of(recipe_.files[unit])});
     const lang::Options& options = recipe_.options.preprocessor;

@@ -15,6 +15,7 @@ struct Recipe {
   KernelOptions options;  // the include folders and macros also apply to host code
   std::vector<std::string> library_dirs;
   std::vector<std::string> libraries;
+  std::vector<std::string> host_flags;  // for compiling host code, after those of the toolchain
 };
 
 // Builds `program`, keeping all else that it writes in the folder `scratch`. Returns the paths that

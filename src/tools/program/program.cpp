@@ -56,7 +56,7 @@ std::string key_of(const Recipe& recipe, const Toolchain& toolchain) {
   std::string text = toolchain.identity + '\0' + fs::current_path().string() + '\0' +
                      std::to_string(static_cast<int>(recipe.options.float_mode));
   for (const auto* list : {&recipe.files, &preprocessor.include_dirs, &preprocessor.defines,
-                           &recipe.library_dirs, &recipe.libraries}) {
+                           &recipe.library_dirs, &recipe.libraries, &recipe.host_flags}) {
     text += '\0' + std::to_string(list->size());
     for (const std::string& word : *list) text += '\0' + word;
   }

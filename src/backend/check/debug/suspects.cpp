@@ -8,6 +8,7 @@
 
 #include "backend/host/memory.h"
 #include "ir/evaluate.h"
+#include "ir/implied.h"
 
 namespace freshet::backend::check::debug {
 namespace {
@@ -20,9 +21,8 @@ bool divides_by_zero(const Code& code, const Instance& instance) {
   return ir::is_float(code.type) ? ir::as_real(code.type, divisor) == 0 : divisor == 0;
 }
 
-// Lowering marks the Min and Max that keep a subscript inside a local or shared array.
 bool clamps_subscript(const Code& code, const Instance& instance) {
-  if ((code.op != Op::Min && code.op != Op::Max) || code.field == 0) return false;
+  if ((code.op != Op::Min && code.op != Op::Max) || code.field != ir::kImplied) return false;
   const uint64_t index = instance[code.args[0]];
   return ir::evaluate(code.op, code.type, code.type, index, instance[code.args[1]]) != index;
 }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace freshet::ir {
+
+// The `field` of arithmetic that the language implies and the program did not write, so that the
+// debugger can tell when a program leans on it: the Const of a variable declared without a value,
+// and the Min and Max that keep a subscript inside an array. Simplifying drops it.
+inline constexpr uint32_t kImplied = 1;
+
+}  // namespace freshet::ir

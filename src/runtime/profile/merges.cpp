@@ -1,0 +1,159 @@
+#include "runtime/profile/merges.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+namespace freshet::runtime::profile {
+namespace {
+
+using plan::Obstacle;
+
+// Finding a call's site takes far longer than recording it, and a loop has shown its sites by then.
+constexpr uint32_t kMaxSitesOfAKernel = 2000;
+
+struct Wording {
+  Obstacle obstacle;
+  std::string_view text;
+  bool is_avoidable = true;
+};
+constexpr bool kByChoice = false;
+
+constexpr std::array kWordings = {
+    Wording{Obstacle::InPlace, "a stream that they share is changed through a domain or a scatter"},
+    Wording{Obstacle::Domain, "one of them uses only a domain of the stream between them"},
+    Wording{Obstacle::ElementType, "they give the stream between them different types"},
+    Wording{Obstacle::Reduction, "a reduction's result is not ready until all of it has run"},
+    Wording{Obstacle::FarGather,
+            "the stream between them is gathered or resized, and not as a stencil of its shape"},
+    Wording{Obstacle::Group, "a kernel with a group size always runs alone"},
+    Wording{Obstacle::Prints, "a kernel with printf or assert always runs alone"},
+    Wording{Obstacle::Shape, "their shapes differ"},
+    Wording{Obstacle::FastMath, "only one of them was built with --fast-math"},
+    Wording{Obstacle::Batched, "they are small, and were batched with other calls instead", kByChoice},
+    Wording{Obstacle::Order, "a call that could not join them had to run between them"},
+    Wording{Obstacle::Period, "the chain is cut there, so that a few merged kernels recur", kByChoice},
+    Wording{Obstacle::Size, "one kernel would have had too much code or too many streams"},
+    Wording{Obstacle::AfterReduction, "a reduction came between them, and it ends a launch"},
+    Wording{Obstacle::Sharing,
+            "a reduction, a scatter or a local array would undo the tiling of a gathering loop"},
+    Wording{Obstacle::Unrepeatable,
+            "a sweep runs some instances twice, which a reduction or a partial write cannot bear"},
+    Wording{Obstacle::SweepDepth, "on this device a deeper sweep would not pay", kByChoice},
+};
+
+// In the order of Programs::Absence.
+constexpr std::array<std::string_view, 3> kAbsences = {
+    "their merged kernel would not yet have saved enough to be worth compiling",
+    "their merged kernel was still compiling; the next run will find it in the cache",
+    "their merged kernel could not be built",
+};
+
+// Of storing the first call's result and loading it again, roughly.
+uint64_t bytes_at_stake(const plan::Routine& earlier, const plan::Shape& space) {
+  const auto written =
+      std::ranges::find_if(earlier.ports, [](const plan::Port& port) { return port.usage.writes; });
+  if (earlier.reduces || written == earlier.ports.end()) return 0;
+  return space.count() * written->element_bytes;
+}
+
+}  // namespace
+
+void Merges::note_recorded(const plan::Routine& routine) {
+  Visit* const visit = Visit::current();
+  const bool is_sought =
+      record_.merges && visit != nullptr && calls_seen_[&routine]++ < kMaxSitesOfAKernel;
+  sites_.push_back(is_sought ? visit->site() : Site());
+}
+
+void Merges::note_passed_over(const plan::Window& window, std::span<const uint32_t> calls,
+                              Programs::Absence absence) {
+  if (calls.size() < 2) return;
+  advise(*window.calls[calls[0]].routine, window, calls[1],
+         {.text = kAbsences[static_cast<size_t>(absence)], .is_avoidable = kByChoice});
+}
+
+Merges::Reason Merges::ending_of(bool was_full) {
+  Visit* const visit = Visit::current();
+  if (visit == nullptr) return {"the host was busy between the calls, so the first had started"};
+  switch (visit->request()) {
+    case Request::Read:
+      return {"a large read", visit->site(), " had started the first, to overlap it"};
+    case Request::Write: return {"write", visit->site(), " had already run the first"};
+    case Request::Finish: return {"finish or isSync", visit->site(), " had already run the first"};
+    default:
+      if (was_full) return {"the queue was full, so the first had started"};
+      return {"the call", visit->site(), " needed a result, which had already run the first"};
+  }
+}
+
+void Merges::note_run(const plan::Window& window, std::span<Value* const> values,
+                      plan::Planner& planner, const plan::Plan& plan, bool was_full) {
+  std::optional<Reason> ending;
+  for (const plan::Round& round :
+       record_.merges ? std::span(plan.rounds) : std::span<const plan::Round>()) {
+    for (const plan::Task& task : plan.tasks_of(round)) {
+      if (!window.is_loose) explain_edges(window, planner, plan, task);
+      for (const uint32_t number : plan.members_of(task)) {
+        explain_inputs(window, values, number);
+        const plan::Call& call = window.calls[number];
+        for (const plan::Access& access : window.accesses_of(call)) {
+          if (!access.makes_value() || call.routine->is_copy() || call.routine->reduces) continue;
+          if (!ending) ending = ending_of(was_full);
+          results_[values[access.writes]] = {call.routine, values[access.writes]->written, *ending};
+        }
+      }
+    }
+  }
+  sites_.clear();
+}
+
+void Merges::explain_edges(const plan::Window& window, plan::Planner& planner,
+                           const plan::Plan& plan, const plan::Task& task) {
+  const std::span<const uint32_t> members = plan.members_of(task);
+  for (const uint32_t call : members) {
+    uint32_t previous = plan::kNone;
+    for (const plan::Edge edge : planner.dependences().edges(call)) {
+      if (std::exchange(previous, edge.call) == edge.call) continue;
+      if (std::ranges::binary_search(members, edge.call)) continue;
+      const plan::Routine& earlier = *window.calls[edge.call].routine;
+      if (earlier.is_copy() || window.calls[call].routine->is_copy()) continue;
+      const Obstacle obstacle = planner.obstacle(window, edge.call, call);
+      const Wording& wording = *std::ranges::find(kWordings, obstacle, &Wording::obstacle);
+      advise(earlier, window, call,
+             {.text = wording.text, .is_avoidable = wording.is_avoidable});
+    }
+  }
+}
+
+// A value's node is used again, so its epoch says whether it is still that result.
+void Merges::explain_inputs(const plan::Window& window, std::span<Value* const> values,
+                            uint32_t call) {
+  if (window.calls[call].routine->is_copy()) return;
+  for (const plan::Access& access : window.accesses_of(window.calls[call])) {
+    if (access.reads == plan::kNone) continue;
+    const Value& value = *values[access.reads];
+    const auto result = results_.extract(&value);
+    if (result.empty() || value.is_pending || value.written == 0) continue;
+    const auto& [producer, written, ending] = result.mapped();
+    if (written == value.written) advise(*producer, window, call, ending);
+  }
+}
+
+void Merges::advise(const plan::Routine& earlier, const plan::Window& window, uint32_t later,
+                    const Reason& reason) {
+  const plan::Call& call = window.calls[later];
+  const std::string text = fmt::format(
+      "'{}' did not merge with {} before it: {}", call.routine->name,
+      earlier.name == call.routine->name ? "its call" : "'" + earlier.name + "'", reason.text);
+  const std::lock_guard lock(record_.mutex);
+  record_.advise(text, reason.is_avoidable ? bytes_at_stake(earlier, call.space) : 0, [&] {
+    return Advice{sites_[later], line_of(*call.routine->code()), text, reason.site,
+                  std::string(reason.rest)};
+  });
+}
+
+}  // namespace freshet::runtime::profile

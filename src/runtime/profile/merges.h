@@ -1,0 +1,56 @@
+// Says why calls that feed each other did not share a launch.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "plan/planner.h"
+#include "runtime/profile/record.h"
+#include "runtime/programs.h"
+#include "runtime/value.h"
+
+namespace freshet::runtime::profile {
+
+// Runs under the engine's lock.
+class Merges {
+ public:
+  explicit Merges(Record& record) : record_(record) {}
+
+  // For every call that joins the window.
+  void note_recorded(const plan::Routine& routine);
+  // The calls of a merged task will run singly.
+  void note_passed_over(const plan::Window& window, std::span<const uint32_t> calls,
+                        Programs::Absence absence);
+  // The window has run, and still holds its values.
+  void note_run(const plan::Window& window, std::span<Value* const> values, plan::Planner& planner,
+                const plan::Plan& plan, bool was_full);
+
+ private:
+  struct Reason {
+    std::string_view text;
+    Site site;  // of what the text ends with
+    std::string_view rest;
+    bool is_avoidable = true;  // or else it is the planner's own choice, and is told last
+  };
+  // A result that no later window has read yet.
+  struct Result {
+    const plan::Routine* producer;
+    Epoch written;
+    Reason ending;  // of its window
+  };
+
+  static Reason ending_of(bool was_full);
+  void explain_edges(const plan::Window& window, plan::Planner& planner, const plan::Plan& plan,
+                     const plan::Task& task);
+  void explain_inputs(const plan::Window& window, std::span<Value* const> values, uint32_t call);
+  void advise(const plan::Routine& earlier, const plan::Window& window, uint32_t later,
+              const Reason& reason);
+
+  Record& record_;
+  std::vector<Site> sites_;  // by call
+  std::unordered_map<const plan::Routine*, uint32_t> calls_seen_;
+  std::unordered_map<const Value*, Result> results_;
+};
+
+}  // namespace freshet::runtime::profile

@@ -1,0 +1,131 @@
+#include "runtime/profile/profiler.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "backend/clock.h"
+#include "runtime/profile/report.h"
+#include "runtime/profile/timed_device.h"
+#include "runtime/profile/trace.h"
+
+namespace freshet::runtime::profile {
+namespace {
+
+constexpr const char* kReportVariable = "FRESHET_PROFILE";
+constexpr const char* kTraceVariable = "FRESHET_TRACE";
+
+const int64_t kLoadTime = backend::now();
+
+std::string_view setting(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && std::strcmp(value, "0") != 0 ? value : "";
+}
+
+void save(const char* variable, const std::string& text) {
+  const std::string path(setting(variable));
+  std::FILE* file = std::fopen(path.c_str(), "w");
+  const bool is_written = file != nullptr && std::fputs(text.c_str(), file) >= 0;
+  if ((file != nullptr && std::fclose(file) != 0) || !is_written) {
+    fmt::print(stderr, "freshet: warning: cannot write {} file '{}': {}\n", variable, path,
+               std::strerror(errno));
+  }
+}
+
+// Of the results of a merged task's calls.
+uint64_t unstored_bytes(const plan::Window& window, const plan::Plan& plan,
+                        const plan::Task& task) {
+  const std::span<const plan::Access> stored = window.accesses_of(window.calls[task.call]);
+  uint64_t bytes = 0;
+  for (const uint32_t member : plan.members_of(task)) {
+    const plan::Call& call = window.calls[member];
+    const plan::Port* port = call.routine->ports.data();
+    for (const plan::Access& access : window.accesses_of(call)) {
+      if (access.makes_value() &&
+          std::ranges::count(stored, access.writes, &plan::Access::writes) == 0) {
+        bytes += call.space.count() * port->element_bytes;
+      }
+      port++;
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+bool is_requested() {
+  return !setting(kReportVariable).empty() || !setting(kTraceVariable).empty();
+}
+
+std::unique_ptr<backend::Device> Profiler::open(const backend::DeviceEntry& entry,
+                                                std::string_view backend_name, PlanMode mode) {
+  auto device = std::make_unique<TimedDevice>(entry.open(), record);
+  device_ = device.get();
+  record.opened = backend::now();
+  record.device = fmt::format("{} ({})", entry.name, backend_name);
+  record.traits = device->traits();
+  record.merges = mode != PlanMode::Off && !record.traits.is_interpreter;
+  record.is_tracing = !setting(kTraceVariable).empty();
+  return device;
+}
+
+void Profiler::note_launch(const plan::Window& window, const plan::Plan& plan,
+                           std::span<const plan::Task> tasks) {
+  std::vector<std::string_view> names;
+  uint64_t calls = 0;
+  uint64_t unstored = 0;
+  for (const plan::Task& task : tasks) {
+    calls += task.member_count;
+    unstored += unstored_bytes(window, plan, task);
+    for (const uint32_t member : plan.members_of(task)) {
+      const std::string& name = window.calls[member].routine->name;
+      if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+    }
+  }
+  Form form = calls == 1 ? Form::Alone : Form::Fused;
+  if (window.calls[tasks[0].call].routine->is_sweep) form = Form::Swept;
+  if (tasks.size() > 1) {
+    form = Form::Batched;
+    std::ranges::sort(names);
+  }
+  device_->announce({fmt::format("{}", fmt::join(names, tasks.size() > 1 ? ", " : " + ")), form},
+                    calls);
+  const std::lock_guard lock(record.mutex);
+  record.unstored_bytes += unstored;
+}
+
+void Profiler::conclude(const Ledger& ledger) {
+  record.peak_bytes = ledger.stats.peak_device_bytes;
+  if (std::exchange(is_concluded_, true)) return;
+  record.closed = backend::now();
+  try {
+    device_->wait(device_->submit());
+    if (!setting(kReportVariable).empty() && !record.traits.is_interpreter) device_->measure_peak();
+  } catch (const backend::Error&) {
+    // The report does without a peak if the device is full or has faulted.
+  }
+}
+
+void publish(std::span<Profiler* const> profilers) {
+  std::vector<const Record*> records;
+  std::vector<std::unique_lock<std::mutex>> locks;
+  for (Profiler* profiler : profilers) {
+    records.push_back(&profiler->record);
+    locks.emplace_back(profiler->record.mutex);
+  }
+  if (!setting(kTraceVariable).empty()) save(kTraceVariable, trace_of(records, kLoadTime));
+  if (setting(kReportVariable).empty()) return;
+  std::string text = records.empty() ? "freshet profile: the program used no stream\n" : "";
+  for (const Record* record : records) text += report_of(*record, kLoadTime);
+  if (setting(kReportVariable) != "1") return save(kReportVariable, text);
+  std::fflush(stdout);
+  std::fputs(text.c_str(), stderr);
+}
+
+}  // namespace freshet::runtime::profile

@@ -1,0 +1,43 @@
+// Watches one device for FRESHET_PROFILE and FRESHET_TRACE.
+//
+// A device that is not watched has no Profiler. The runtime then tests a null pointer once for
+// each transfer, launch and window, and not at all in recording a plain call.
+#pragma once
+
+#include "backend/survey.h"
+#include "runtime/profile/merges.h"
+#include "runtime/profile/repeats.h"
+#include "runtime/settings.h"
+
+namespace freshet::runtime::profile {
+
+class TimedDevice;
+
+bool is_requested();
+
+// Lives as long as the process. Its functions run under the engine's lock.
+class Profiler {
+ public:
+  // Opens the device. Throws Error.
+  std::unique_ptr<backend::Device> open(const backend::DeviceEntry& entry,
+                                        std::string_view backend_name, PlanMode mode);
+
+  // Before these tasks are launched together.
+  void note_launch(const plan::Window& window, const plan::Plan& plan,
+                   std::span<const plan::Task> tasks);
+  // Once the device is idle, and before its driver goes.
+  void conclude(const Ledger& ledger);
+
+  Record record;
+  Repeats repeats{record};
+  Merges merges{record};
+
+ private:
+  TimedDevice* device_ = nullptr;
+  bool is_concluded_ = false;
+};
+
+// Writes the report and the trace that were asked for.
+void publish(std::span<Profiler* const> profilers);
+
+}  // namespace freshet::runtime::profile

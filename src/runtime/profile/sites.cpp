@@ -1,0 +1,193 @@
+#include "runtime/profile/sites.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <mutex>
+#include <set>
+#include <sstream>
+#include <vector>
+
+namespace freshet::runtime::profile {
+namespace {
+
+using Stack = std::vector<void*>;  // innermost first
+
+struct Stacks {
+  std::mutex mutex;
+  std::map<Stack, uint32_t> numbers;
+  std::vector<const Stack*> by_number = {nullptr};
+};
+
+Stacks& stacks() {
+  static auto& all = *new Stacks;  // outlives static streams
+  return all;
+}
+
+const link_map* object_at(const void* address) {
+  Dl_info info;
+  link_map* object = nullptr;
+  dladdr1(address, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  return object;
+}
+
+// Empty if the program cannot be started.
+std::string output_of(std::vector<std::string> command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const bool is_started =
+      posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  std::string output;
+  std::array<char, 4096> buffer{};
+  for (ssize_t count = 0; (count = read(ends[0], buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno != EINTR) break;
+    output.append(buffer.data(), std::max<ssize_t>(count, 0));
+  }
+  close(ends[0]);
+  if (is_started) waitpid(child, nullptr, 0);
+  return output;
+}
+
+struct Frame {
+  std::string function;
+  std::string file;
+  unsigned long line = 0;
+};
+
+// For each address, its function and then those that it was inlined into.
+void symbolise(const link_map& object, const std::set<void*>& addresses,
+               std::map<void*, std::vector<Frame>>& frames) {
+  const std::string path =
+      *object.l_name != '\0' ? object.l_name : fmt::format("/proc/{}/exe", getpid());
+  std::vector<std::string> command = {"addr2line", "-a", "-f", "-i", "-C", "-e", path};
+  for (const void* address : addresses) {
+    // What comes before a return address is the call.
+    command.push_back(
+        fmt::format("{:#x}", reinterpret_cast<uintptr_t>(address) - object.l_addr - 1));
+  }
+  std::istringstream output(output_of(std::move(command)));
+  auto next = addresses.begin();
+  std::vector<Frame>* chain = nullptr;
+  for (std::string function, place; getline(output, function);) {
+    if (function.starts_with("0x") && next != addresses.end()) {
+      chain = &frames[*next++];
+    } else if (chain != nullptr && getline(output, place)) {
+      const size_t colon = std::min(place.rfind(':'), place.size() - 1);
+      chain->push_back(
+          {function, place.substr(0, colon), std::strtoul(&place[colon + 1], nullptr, 10)});
+    }
+  }
+}
+
+// A template's name may follow its result type.
+bool is_ours(std::string_view function) {
+  function = function.substr(0, function.find('('));
+  for (const std::string_view space : {"brook::", "freshet::", "freshet_kernels_"}) {
+    if (function.starts_with(space) || function.starts_with(fmt::format("void {}", space)))
+      return true;
+  }
+  return false;
+}
+
+std::string shortened(std::string path) {
+  std::array<char, PATH_MAX> folder{};
+  if (getcwd(folder.data(), folder.size()) == nullptr) return path;
+  for (const std::string& prefix : {std::string(folder.data()) + '/', std::string("./")}) {
+    if (path.starts_with(prefix)) path.erase(0, prefix.size());
+  }
+  return path;
+}
+
+// The first frame that is not in our headers or in generated code. Those also have plain
+// functions, which are known by their file.
+std::string first_users_line(const Stack& stack, std::map<void*, std::vector<Frame>>& frames) {
+  std::set<std::string> our_files;
+  for (void* address : stack) {
+    for (const Frame& frame : frames[address]) {
+      if (is_ours(frame.function)) our_files.insert(frame.file);
+      if (our_files.contains(frame.file)) continue;
+      return frame.line != 0 ? fmt::format("{}:{}", shortened(frame.file), frame.line) : "";
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Site current_site() {
+  constexpr int kMaxFrames = 20;
+  Stack stack(kMaxFrames);
+  stack.resize(backtrace(stack.data(), kMaxFrames));
+  const std::lock_guard lock(stacks().mutex);
+  const auto [entry, is_new] =
+      stacks().numbers.emplace(std::move(stack), stacks().by_number.size());
+  if (is_new) stacks().by_number.push_back(&entry->first);
+  return {entry->second};
+}
+
+std::map<Site, std::string> lines_of(std::span<const Site> sites) {
+  constexpr size_t kMaxWrappers = 8;
+  const link_map* const library = object_at(reinterpret_cast<void*>(&current_site));
+  std::map<Site, Stack> outer_frames;
+  std::map<const link_map*, std::set<void*>> addresses;
+  for (const Site site : sites) {
+    if (site == Site() || outer_frames.contains(site)) continue;
+    const std::lock_guard lock(stacks().mutex);
+    Stack& outer = outer_frames[site];
+    for (void* address : *stacks().by_number[site.number]) {
+      const link_map* const object = object_at(address);
+      if (object == library) continue;
+      // The C library, which starts the program, has nothing to say.
+      if (object == nullptr || outer.size() == kMaxWrappers) break;
+      if (!outer.empty() && object != object_at(outer[0])) break;
+      outer.push_back(address);
+      addresses[object].insert(address);
+    }
+  }
+  std::map<void*, std::vector<Frame>> frames;
+  for (const auto& [object, its_addresses] : addresses) symbolise(*object, its_addresses, frames);
+  std::map<Site, std::string> lines;
+  for (const auto& [site, stack] : outer_frames) {
+    if (std::string line = first_users_line(stack, frames); !line.empty()) lines[site] = line;
+  }
+  return lines;
+}
+
+std::string line_of(const ir::Kernel& kernel, ir::Location location) {
+  if (location.line == 0 || location.file >= kernel.files.size()) return kernel.name;
+  return fmt::format("{}:{}", shortened(kernel.files[location.file]), location.line);
+}
+
+// Reads and Writes are located at their parameters.
+std::string line_of(const ir::Kernel& kernel) {
+  ir::Location start;
+  ir::walk(kernel, [&](const ir::Instr& instr) {
+    const bool is_telling =
+        instr.op == ir::Op::Read || instr.op == ir::Op::Write || instr.op == ir::Op::Scatter;
+    if (start.line == 0 && is_telling) start = instr.location;
+  });
+  return line_of(kernel, start);
+}
+
+}  // namespace freshet::runtime::profile

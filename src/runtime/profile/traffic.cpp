@@ -1,0 +1,94 @@
+#include "runtime/profile/traffic.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ir/stride.h"
+
+namespace freshet::runtime::profile {
+namespace {
+
+using ir::Op;
+
+constexpr uint64_t kUnbounded = UINT32_MAX;
+// A shorter stride still uses some of each piece that memory delivers.
+constexpr uint64_t kSectorBytes = 32;
+
+// By slot, and whether they are written.
+using InstanceBytes = std::map<std::pair<uint32_t, bool>, uint64_t>;
+
+void count_accesses(const ir::Kernel& kernel, const ir::Block& block, bool is_in_loop,
+                    InstanceBytes& bytes) {
+  for (const ir::Instr& instr : block.instrs) {
+    for (const ir::Block& nested : instr.blocks) {
+      count_accesses(kernel, nested, is_in_loop || instr.op == Op::Loop, bytes);
+    }
+    if (instr.op < Op::Read || instr.op > Op::ScatterAtomic) continue;
+    const bool writes =
+        instr.op == Op::Write || instr.op == Op::Scatter || instr.op == Op::ScatterAtomic;
+    const ir::Type type = kernel.params[instr.slot].layout.fields[instr.field].type;
+    uint64_t& sum = bytes[{instr.slot, writes}];
+    sum = is_in_loop ? kUnbounded : std::min(sum + ir::size_of(type), kUnbounded);
+  }
+}
+
+}  // namespace
+
+Traffic::Traffic(const ir::Kernel& kernel) {
+  InstanceBytes counts;
+  count_accesses(kernel, kernel.body, false, counts);
+  if (kernel.reduction) counts[{kernel.reduction->target, true}] = kUnbounded;
+  for (const auto& [key, instance_bytes] : counts) {
+    const ir::Param& param = kernel.params[key.first];
+    flows_.push_back({param.binding, param.layout.size, instance_bytes});
+  }
+  find_strides(kernel);
+}
+
+void Traffic::find_strides(const ir::Kernel& kernel) {
+  for (const auto& [instr, pattern, stride] : ir::indexed_accesses(kernel)) {
+    const ir::Param& param = kernel.params[instr->slot];
+    const bool is_short = stride != 0 && stride < kSectorBytes / param.layout.size;
+    if (pattern < ir::Pattern::Strided || is_short) continue;
+    const std::string line = line_of(kernel, instr->location);
+    const auto is_same = [&](const Stride& known) {
+      return known.line == line && known.flow.binding == param.binding;
+    };
+    if (std::ranges::any_of(strides_, is_same)) continue;
+    std::string distance = "a whole row";
+    if (pattern == ir::Pattern::Strided)
+      distance = stride != 0 ? fmt::format("{} elements", stride) : "a stride";
+    strides_.push_back(
+        {{param.binding, param.layout.size, param.layout.size},
+         line,
+         fmt::format("strided {} '{}': neighbouring instances are {} apart, which does not "
+                     "coalesce; let instance().x step the last subscript by 1",
+                     instr->op == Op::Gather ? "gather from" : "scatter to", param.name,
+                     distance)});
+  }
+}
+
+uint64_t Traffic::bytes(const Flow& flow, const plan::Step& step) {
+  const uint64_t all = step.operands[flow.binding].shape.count() * flow.element_bytes;
+  return all / step.space.count() < flow.instance_bytes ? all
+                                                        : step.space.count() * flow.instance_bytes;
+}
+
+uint64_t Traffic::bytes(const plan::Step& step) const {
+  uint64_t sum = 0;
+  for (const Flow& flow : flows_) sum += bytes(flow, step);
+  return sum;
+}
+
+void Traffic::advise(const plan::Step& step, Record& record) const {
+  if (step.space.count() <= plan::kMaxBatchedInstances || step.space.extents[0] == 1) return;
+  for (const Stride& stride : strides_) {
+    const std::lock_guard lock(record.mutex);
+    record.advise(stride.line + stride.text, bytes(stride.flow, step),
+                  [&] { return Advice{.fallback = stride.line, .text = stride.text}; });
+  }
+}
+
+}  // namespace freshet::runtime::profile

@@ -1,0 +1,106 @@
+#include "tools/explain/example.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "ir/evaluate.h"
+#include "tools/generate/error.h"
+
+namespace freshet::tools {
+namespace {
+
+constexpr uint32_t kLogOfInstances = 24;
+
+plan::Shape shape_of(std::span<const uint32_t> slowest_first) {
+  plan::Shape shape{.rank = static_cast<uint32_t>(slowest_first.size())};
+  std::ranges::reverse_copy(slowest_first, shape.extents.begin());
+  return shape;
+}
+
+plan::Shape default_space(const ir::Kernel& kernel) {
+  uint32_t rank = 1;
+  ir::walk(kernel, [&](const ir::Instr& instr) {
+    if (instr.op == ir::Op::Position) rank = std::max(rank, instr.field + 1);
+  });
+  return shape_of(std::vector<uint32_t>(rank, 1U << (kLogOfInstances / rank)));
+}
+
+}  // namespace
+
+Example::Example(const ir::Kernel& lowered, const lang::KernelSignature& signature,
+                 const Inquiry& inquiry)
+    : routine_(plan::Routine::compiled(lowered)) {
+  step_.space = inquiry.shape.empty() ? default_space(kernel()) : shape_of(inquiry.shape);
+  set_constants(inquiry);
+  for (const ir::Param& param : kernel().params) {
+    if (param.role == ir::Role::Scalar) continue;
+    const auto declared =
+        std::ranges::find(signature.params, param.name, &lang::ParamSignature::name);
+    add_operand(param, declared != signature.params.end() ? std::span(declared->sizes)
+                                                          : std::span<const uint32_t>());
+  }
+  step_.operands = operands_.data();
+  step_.scalars = window_.scalars.data();
+  window_.calls.push_back({.routine = &routine_, .space = step_.space});
+  stencils_.begin(window_);
+  stage_ = &stencils_.stage_of(window_, 0);
+}
+
+void Example::set_constants(const Inquiry& inquiry) {
+  const ir::Footprints footprints(kernel());
+  for (const uint32_t slot : footprints.deciding_scalars()) {
+    constants_[kernel().params[slot].name] = step_.space.extents[0];
+  }
+  for (const std::string& setting : inquiry.settings) {
+    const size_t equals = std::min(setting.find('='), setting.size());
+    const char* number = setting.c_str() + std::min(equals + 1, setting.size());
+    char* end = nullptr;
+    const double value = std::strtod(number, &end);
+    if (end == number || *end != '\0')
+      throw Error("--set takes NAME=NUMBER, not '" + setting + "'");
+    const auto param =
+        std::ranges::find(kernel().params, setting.substr(0, equals), &ir::Param::name);
+    if (param != kernel().params.end() && param->role == ir::Role::Scalar)
+      constants_[param->name] = value;
+  }
+  window_.scalars.resize(kernel().scalar_bytes);
+  for (const ir::Param& param : kernel().params) {
+    if (!constants_.contains(param.name)) continue;
+    for (const auto [type, offset] : param.layout.fields) {
+      const uint64_t bits = ir::real_bits(type, constants_[param.name]);
+      std::memcpy(&window_.scalars[param.binding + offset], &bits, ir::size_of(type));
+    }
+  }
+}
+
+void Example::add_operand(const ir::Param& param, std::span<const uint32_t> sizes) {
+  plan::Shape shape = step_.space;
+  if (param.role == ir::Role::Target) {
+    shape = {};
+  } else if (!sizes.empty()) {
+    shape = shape_of(sizes);
+  } else if (param.rank != 0 && param.rank != shape.rank) {
+    shape = shape_of(std::vector(param.rank, param.rank < shape.rank
+                                                 ? shape.extents[0]
+                                                 : 1U << (kLogOfInstances / param.rank)));
+  }
+  operands_.push_back({{&memory_}, shape, {shape.extents[0], shape.extents[1], shape.extents[2]}});
+  window_.accesses.push_back({.is_congruent = shape.is_congruent(step_.space)});
+}
+
+std::string Example::description() const {
+  const plan::Shape& space = step_.space;
+  std::string text =
+      fmt::format("<{}>", fmt::join(space.extents.rend() - space.rank, space.extents.rend(), ", "));
+  for (std::string_view joint = ", with"; const auto& [name, value] : constants_) {
+    text += fmt::format("{} {} = {}", joint, name, value);
+    joint = ",";
+  }
+  return text;
+}
+
+}  // namespace freshet::tools
