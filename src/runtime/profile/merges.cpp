@@ -33,9 +33,11 @@ constexpr std::array kWordings = {
     Wording{Obstacle::Prints, "a kernel with printf or assert always runs alone"},
     Wording{Obstacle::Shape, "their shapes differ"},
     Wording{Obstacle::FastMath, "only one of them was built with --fast-math"},
-    Wording{Obstacle::Batched, "they are small, and were batched with other calls instead", kByChoice},
+    Wording{Obstacle::Batched, "they are small, and were batched with other calls instead",
+            kByChoice},
     Wording{Obstacle::Order, "a call that could not join them had to run between them"},
-    Wording{Obstacle::Period, "the chain is cut there, so that a few merged kernels recur", kByChoice},
+    Wording{Obstacle::Period, "the chain is cut there, so that a few merged kernels recur",
+            kByChoice},
     Wording{Obstacle::Size, "one kernel would have had too much code or too many streams"},
     Wording{Obstacle::AfterReduction, "a reduction came between them, and it ends a launch"},
     Wording{Obstacle::Sharing,
@@ -123,8 +125,7 @@ void Merges::explain_edges(const plan::Window& window, plan::Planner& planner,
       if (earlier.is_copy() || window.calls[call].routine->is_copy()) continue;
       const Obstacle obstacle = planner.obstacle(window, edge.call, call);
       const Wording& wording = *std::ranges::find(kWordings, obstacle, &Wording::obstacle);
-      advise(earlier, window, call,
-             {.text = wording.text, .is_avoidable = wording.is_avoidable});
+      advise(earlier, window, call, {.text = wording.text, .is_avoidable = wording.is_avoidable});
     }
   }
 }

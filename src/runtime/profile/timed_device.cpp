@@ -192,7 +192,8 @@ void TimedDevice::collect(Ticket ticket, int64_t waited_from, int64_t waited_unt
     work.launches++;
     work.time += reading.nanoseconds;
     work.bytes += done.bytes;
-    work.waited += overlap(reading, done.held_from, done.held_until) + overlap(reading, waited_from, waited_until);
+    work.waited += overlap(reading, done.held_from, done.held_until) +
+                   overlap(reading, waited_from, waited_until);
     if (reading.largest.threads > work.largest.threads) work.largest = reading.largest;
     const bool is_kernel = done.label.form != Form::Memory;
     record_.trace(done.label.name,
