@@ -1,6 +1,8 @@
 // A layer of a neural network: kernels make the operands, cuBLAS multiplies them on a CUDA stream
 // of its own, and a kernel finishes the result in memory from cudaMalloc. Nothing is copied, and
 // the host does not wait between the steps.
+//
+//   freshet run layer.br main.cpp -I$CUDA_HOME/include -L$CUDA_HOME/lib64 -lcublas -lcudart
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 #include <freshet/interop.h>
