@@ -158,6 +158,33 @@ TEST_F(Library, IsAccurateAndTheSameForUniformsAndConstants) {
   }
 }
 
+TEST_F(Library, HasExpAndLogOfEveryFloatWithinTwoUlp) {
+  constexpr uint32_t kSamples = 1 << 19;
+  const std::vector<uint64_t> awkward = awkward_values(Type::F32);
+  const Filler spread = [&](Type, uint64_t element, uint32_t) -> uint64_t {
+    return element < awkward.size() ? awkward[element] : static_cast<uint32_t>(element * 8209);
+  };
+  const auto ulp_apart = [](double got, double exact) -> int64_t {
+    if (std::isnan(got) || std::isnan(exact)) return std::isnan(got) == std::isnan(exact) ? 0 : 99;
+    return std::abs(
+        static_cast<int64_t>(ir::real_bits(Type::F32, got) - ir::real_bits(Type::F32, exact)));
+  };
+  const KernelPtr kernel = simplified(
+      "kernel void k(float a<>, out float e<>, out float l<>) { e = exp(a); l = log(a); }");
+  for (backend::Device* device : cpu_devices()) {
+    const Call call(kernel, {.space = shape({kSamples}), .contents = {{"a", spread}}});
+    call.run(*device);
+    const std::vector<double> a = call.values("a");
+    const std::vector<double> e = call.values("e");
+    const std::vector<double> l = call.values("l");
+    for (size_t i = 0; i < kSamples; i++) {
+      // From the rounded result, which is itself up to half an ulp away.
+      ASSERT_LE(ulp_apart(e[i], std::exp(a[i])), 1) << "exp of " << a[i];
+      ASSERT_LE(ulp_apart(l[i], std::log(a[i])), 1) << "log of " << a[i];
+    }
+  }
+}
+
 using Division = CpuTest;
 
 TEST_F(Division, IsExactBesideMultiplesOfLargeAndSmallDivisors) {

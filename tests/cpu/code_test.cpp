@@ -1,5 +1,6 @@
 // That each optimisation shows in the machine code, and that other processors get code too.
 #include "backend/cpu/emit/module.h"
+#include "backend/cpu/group/group.h"
 #include "backend/cpu/plugin.h"
 #include "cpu/harness.h"
 
@@ -10,7 +11,10 @@ using namespace backend::cpu;
 using Code = CpuTest;
 
 std::string assembly(std::string_view source, const Target& target = kAvx2) {
-  const KernelPtr kernel = simplified(source);
+  KernelPtr kernel = simplified(source);
+  if (kernel->group_size != 0) {
+    kernel = std::make_shared<ir::Kernel>(gang_kernel(*kernel, {}, target.instruction_set()));
+  }
   const Machine machine{target.instruction_set(), [](const std::string&) { return true; }};
   const Blueprint blueprint(*kernel, machine.instructions);
   return compile_to_assembly(target, emit_module(*kernel, blueprint, machine));
@@ -43,8 +47,33 @@ TEST_F(Code, LoadsNeighboursTogetherAndBroadcastsWhatIsShared) {
       c = 0.0f;
       for (int i = 0; i < n; i++) c += a[y][i] * b[i][(x + 1) % n];
     })");
-  EXPECT_EQ(count(code, "vbroadcastss\t("), 6 + 1);  // for rows in stacks, and those left over
+  // For a stack of rows at their ends and in their interior, and for rows left over.
+  EXPECT_EQ(count(code, "vbroadcastss\t("), 4 + 4 + 1);
   EXPECT_EQ(count(code, "vinsertps") + count(code, "gather"), 0);
+}
+
+TEST_F(Code, KeepsAStackOfRowsInRegisters) {
+  const std::string code =
+      assembly(R"(kernel void k(float a[][], float b[][], int n, out float c<>) {
+      c = 0.0f;
+      for (int i = 0; i < n; i++) c += a[instance().y][i] * b[i][instance().x];
+    })");
+  EXPECT_EQ(count(code, "32-byte Spill"), 0);
+}
+
+TEST_F(Code, HasNoTestInTheInteriorOfARow) {
+  const std::string code = assembly(R"(kernel void k(float a[], int n, out float b<>) {
+      int x = instance().x;
+      b = sqrt(a[x - 1] + a[(x + 1) % n] + a[min(x + 2, n - 1)]);
+    })");
+  // One copy of the arithmetic has its loads in a block that nothing jumps into or out of.
+  const auto is_straight = [&](size_t root) {
+    const size_t start = std::max(code.rfind("\tj", root), code.rfind(":\n", root));
+    const std::string block = code.substr(start, root - start);
+    return count(block, "vaddps") == 4 && count(block, "vmovups\t") == 2 &&
+           count(block, "cmp") == 0;
+  };
+  EXPECT_TRUE(is_straight(code.find("vsqrtps")) || is_straight(code.rfind("vsqrtps"))) << code;
 }
 
 TEST_F(Code, TransposesVectorsByShuffles) {
@@ -56,6 +85,8 @@ TEST_F(Code, DividesByMultiplying) {
   const std::string code = assembly("kernel void k(int a<>, int n, out int b<>) { b = a % n; }");
   EXPECT_EQ(count(code, "div"), 1);
   EXPECT_EQ(count(code, "vdivsd"), 1);
+  const std::string wide = assembly("kernel void k(long a<>, long n, out long b<>) { b = a / n; }");
+  EXPECT_EQ(count(wide, "divq"), 1);
 }
 
 TEST_F(Code, FillsTheRegistersOfEachProcessor) {
@@ -64,20 +95,29 @@ TEST_F(Code, FillsTheRegistersOfEachProcessor) {
       int x = instance().x;
       float cells[4];
       for (int i = 0; i < 4; i++) cells[i] = t[x + i] + t[(int)a.y];
-      float v = exp(a.x) + cells[x % n];
+      float v = sin(a.x) + cells[x % n];
       while (v > 1.0f) v = max(v * 0.5f, a.z - 20.0f);
       if (v < 0.0f) s[x] = x / n;
       b = v;
     })";
   const std::string_view sum = "reduce void k(float a<>, reduce float r<>) { r += a; }";
+  const std::string_view group = R"(
+    Attribute[GroupSize(64, 1, 1)] kernel void k(float a<>, out float s[], out ulong n[]) {
+      shared float cells[64];
+      cells[instanceInGroup().x] = exp(a) + log(shuffleXor(a, 1));
+      syncGroup();
+      atomicAdd(s[popcount(ballot(a > 0.0f))], cells[63 - instanceInGroup().x]);
+      atomicMax(n[0], mulhi((ulong)a, (ulong)clz((uint)a)));
+    })";
   const std::vector<std::tuple<Target, std::string, std::string>> cases = {
-      {kSse, "_ZGVbN4v_expf", "\taddps"},
-      {kAvx2, "_ZGVdN8v_expf", "%ymm"},
-      {kAvx512, "_ZGVeN16v_expf", "%zmm"},
-      {kNeon, "_ZGVnN4v_expf", ".4s"}};
-  for (const auto& [target, exponential, vectors] : cases) {
-    EXPECT_EQ(count(assembly(map, target), exponential), 1) << target.processor;
+      {kSse, "_ZGVbN4v_sinf", "\taddps"},
+      {kAvx2, "_ZGVdN8v_sinf", "%ymm"},
+      {kAvx512, "_ZGVeN16v_sinf", "%zmm"},
+      {kNeon, "_ZGVnN4v_sinf", ".4s"}};
+  for (const auto& [target, sine, vectors] : cases) {
+    EXPECT_EQ(count(assembly(map, target), sine), 2) << target.processor;  // ends and interior
     EXPECT_GT(count(assembly(sum, target), vectors), 0) << target.processor;
+    EXPECT_GT(count(assembly(group, target), vectors), 0) << target.processor;
   }
 }
 

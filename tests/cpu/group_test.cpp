@@ -1,6 +1,7 @@
 // Thread groups and atomics on the cpu back end, against the interpreter.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "cpu/harness.h"

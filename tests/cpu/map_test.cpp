@@ -110,6 +110,24 @@ TEST_F(Map, WrapsGathers) {
                    scenes);
 }
 
+// Each index gets a kernel of its own, so that no other can leave the row without an interior.
+TEST_F(Map, FindsTheInteriorOfEachRow) {
+  std::vector<Scene> scenes;
+  for (const int n : {150, 149, 64, 17, 0, -20, 400}) {
+    scenes.push_back({.space = shape({150, 2}), .contents = {{"n", every(n)}}});
+  }
+  for (const char* index : {"x - n", "(x + n - 1) % n", "min(x + 2, n)", "max(x - 20, n)",
+                            "clamp((x + 5) % 70, 3, n) + 1", "max((uint)x - 3u, (uint)n)",
+                            "min((uint)x - 3u, (uint)n)"}) {
+    expect_agreement(fmt::format(R"(kernel void k(int2 a[][], int n, out int2 b<>) {{
+        int x = instance().x, y = instance().y;
+        b = a[y - 1][{}] - a[y][x];
+      }})",
+                                 index),
+                     scenes);
+  }
+}
+
 TEST_F(Map, GathersElementsOfEverySize) {
   expect_agreement(
       with_structs(R"(kernel void k(int i<>, uchar b[], uchar3 c[], double2 d[], Mixed m[],

@@ -2,6 +2,7 @@
 #include "backend/cpu/stack.h"
 
 #include "backend/cpu/blueprint.h"
+#include "backend/cpu/panels.h"
 #include "cpu/harness.h"
 
 namespace freshet::test {
@@ -18,7 +19,7 @@ uint32_t height_of(std::string_view source) {
 void expect_stacked(std::string_view source, uint32_t height) {
   EXPECT_EQ(height_of(source), height);
   std::vector<Scene> scenes = boxes();
-  for (const uint32_t rows : {5, 6, 7, 12, 13}) scenes.push_back({shape({32, rows})});
+  for (const uint32_t rows : {3, 4, 5, 6, 7, 12, 13}) scenes.push_back({shape({32, rows})});
   for (size_t i = 0; i < scenes.size(); i++) {
     const plan::Extents& space = scenes[i].space.extents;
     scenes[i].shapes = {{"a", shape({8, space[1] + 1})}, {"b", shape({space[0], 8})}};
@@ -33,7 +34,23 @@ constexpr std::string_view kProduct = R"(
       for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
     })";
 
-TEST_F(Stacks, MultiplyMatrices) { expect_stacked(kProduct, 6); }
+TEST_F(Stacks, MultiplyMatrices) { expect_stacked(kProduct, 4); }
+
+TEST_F(Stacks, WalkDownCopiesOfColumns) {
+  const Blueprint blueprint(*simplified(kProduct), kAvx2.instruction_set());
+  std::vector<Scene> scenes;
+  // The last table is too narrow for a panel, since its last column stands for those past it.
+  for (const auto& [width, table_width] :
+       {std::pair(192U, 192U), {131, 140}, {147, 147}, {140, 131}}) {
+    scenes.push_back({.space = shape({width, 53, 2}),
+                      .shapes = {{"a", shape({8, 53})}, {"b", shape({table_width, 3})}},
+                      .contents = {{"n", every(4)}},
+                      .margin = width % 2});
+    EXPECT_EQ(gains_from_panels(blueprint, Call(simplified(kProduct), scenes.back()).step()),
+              table_width >= width);
+  }
+  expect_agreement(kProduct, scenes);
+}
 
 TEST_F(Stacks, LoadWhatRowsShareOnce) {
   std::map<uint32_t, int> gathers;
@@ -49,7 +66,7 @@ TEST_F(Stacks, ConvolveInNestedLoops) {
       for (int i = 0; i < n; i++)
         for (int j = -1; j < n; j++) c += a[i][j] * b[instance().y + i][instance().x + j];
     })",
-                 6);
+                 4);
 }
 
 TEST_F(Stacks, KeepEachRowsStreamsAndBranches) {
@@ -65,14 +82,15 @@ TEST_F(Stacks, KeepEachRowsStreamsAndBranches) {
       }
       if (c.x > seen) kept = y + instance().z;
     })",
-                 6);
+                 4);
 }
 
 TEST(StackHeight, FollowsTheRegisters) {
   EXPECT_EQ(height_of(R"(kernel void k(float a[][], float4 b[][], int n, out float4 c<>) {
       for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
     })"),
-            3);
+            2);
+  EXPECT_EQ(Blueprint(*simplified(kProduct), kAvx512.instruction_set()).height, 6);
 }
 
 TEST(StackHeight, IsOneWhereRowsShareNothingOrPartWays) {

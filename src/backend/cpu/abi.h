@@ -14,15 +14,17 @@ struct View {
   std::byte* first;
   std::array<uint64_t, ir::kMaxRank - 1> pitches;  // bytes between neighbours along y, z and w
   plan::Extents extents;
+  uint64_t lookahead;  // a stream that is loaded is prefetched so many bytes on
 };
 
 // A rectangle of instances, made of whole gangs: runs along x that have one SIMD lane each.
+// If the width is no multiple of their size, a row's last gang overlaps the one before it.
 // Streams are loaded and stored for every lane of a gang, even the lanes that are not active.
 struct Tile {
   const View* views;  // by ir::Param::binding
   const std::byte* scalars;
   std::byte* arrays;  // room for the private arrays that are too large for the stack
-  uint64_t width;     // a positive multiple of the gang's size
+  uint64_t width;     // at least the gang's size
   uint64_t rows;      // positive
   plan::Extents origin;
   plan::Extents space;

@@ -41,6 +41,26 @@ Profile profile_of(const ir::Kernel& kernel) {
   return {is_wide, has_loop && loops_are_light};
 }
 
+// Whether the table is used as `table[k][x]` in a loop, and never at another column.
+bool is_walked_down(const ir::Kernel& kernel, uint32_t slot) {
+  if (kernel.params[slot].rank != 2) return false;
+  const ir::Uniformity uniformity(kernel);
+  const std::vector<const ir::Instr*> definitions = ir::definitions(kernel);
+  const auto gathers_it = [&](const ir::Instr& instr) {
+    return instr.op == Op::Gather && instr.slot == slot;
+  };
+  bool is_in_loop = false;
+  bool keeps_to_column = true;
+  ir::walk(kernel.body, [&](const ir::Instr& instr) {
+    if (instr.op == Op::Loop) is_in_loop |= std::ranges::any_of(instr.blocks[0].instrs, gathers_it);
+    if (!gathers_it(instr)) return;
+    const ir::Instr* column = definitions[instr.args[0].id];
+    keeps_to_column &= column != nullptr && column->op == Op::Position && column->field == 0 &&
+                       uniformity.is_uniform(instr.args[1]);
+  });
+  return is_in_loop && keeps_to_column;
+}
+
 // Most gathers become plain loads.
 uint64_t cost_of(const ir::Instr& instr) {
   return instr.op == Op::Gather ? 2 * ir::info(Op::Read).cost : ir::info(instr.op).cost;
@@ -53,9 +73,9 @@ uint64_t gang_bytes(const ir::Array& array, uint32_t lanes) {
   return copies * array.length * ir::size_of(array.type);
 }
 
-Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions, Stores stores)
+Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions, Reach reach)
     : operand_count(kernel.operand_count),
-      may_stream(stores == Stores::MayStream),
+      reaches_memory(reach == Reach::Memory),
       cost(host::instance_cost(kernel, cost_of)) {
   // Two vectors in flight hide most latencies; with wide values, registers allow only one. A light
   // loop is bound by latency alone, and takes twice the lanes unless it can take several rows.
@@ -83,6 +103,7 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
     const bool is_positional = param.role == ir::Role::Input || param.role == ir::Role::Output;
     if (is_positional && (stream.is_loaded || stream.is_stored)) streams.push_back(stream);
     if (is_table[slot]) tables.push_back({param.binding, param.layout.size});
+    if (height > 1 && is_walked_down(kernel, slot)) column_tables.push_back(tables.back());
     if (kernel.reduction && slot == kernel.reduction->target) {
       target = stream;
       is_commutative = kernel.reduction->commutative;

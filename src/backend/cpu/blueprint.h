@@ -27,20 +27,22 @@ struct Table {
 // What an array that is not constant takes, for all of a gang.
 uint64_t gang_bytes(const ir::Array& array, uint32_t lanes);
 
-// Code that can store past the cache tests at each store whether to.
-enum class Stores : uint8_t { Cached, MayStream };
+// Where a kernel's streams may be. Code that can reach memory prefetches them, and tests at each
+// store whether to bypass the cache.
+enum class Reach : uint8_t { Cache, Memory };
 
 struct Blueprint {
   Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions,
-            Stores stores = Stores::MayStream);
+            Reach reach = Reach::Memory);
 
   uint32_t lanes;   // in a gang; a power of two, and the group size if there is one
   uint32_t height;  // rows that a gang takes together, where a tile has that many left
   uint32_t operand_count;
   std::vector<Stream> streams;  // a reduction's target is not among them
   std::vector<Table> tables;
+  std::vector<Table> column_tables;  // those that loops walk down, alike for all rows (panels.h)
   std::optional<Stream> target;
-  bool may_stream;
+  bool reaches_memory;
   bool is_commutative = false;
   bool uses_position = false;
   bool scatters = false;

@@ -15,6 +15,7 @@ constexpr uint64_t kBriefWork = 100 * kWorkPerMicrosecond;
 // What it takes to set a step up, however small it is.
 constexpr uint64_t kWorkPerStep = kWorkPerMicrosecond / 40;
 constexpr uint64_t kMaxWeight = 4096;
+constexpr size_t kLongBatch = 512;
 
 // Decides how much work there is, and so where it runs. Only running a loop shows how long it is.
 // So the estimate is multiplied by how far it fell short last time, and at first by the most.
@@ -29,10 +30,9 @@ class CpuProgram : public host::HostProgram {
  protected:
   virtual uint64_t work_of(plan::Steps steps) const = 0;
   virtual void run_steps(plan::Steps steps, const Team& team) const = 0;
+  bool is_brief(plan::Steps steps) const override { return work_of(steps) * weight_ <= kBriefWork; }
 
  private:
-  bool is_brief(plan::Steps steps) const final { return work_of(steps) * weight_ <= kBriefWork; }
-
   void execute(plan::Steps steps) final {
     if (!has_loops_) return run_steps(steps, team_);
     const auto start = std::chrono::steady_clock::now();
@@ -52,17 +52,31 @@ class CpuProgram : public host::HostProgram {
 class MapProgram final : public CpuProgram {
  public:
   MapProgram(host::Queue& queue, const plan::Launch& launch, const Team& team,
-             std::vector<Executable> executables, uint64_t cache_bytes)
+             std::vector<Executable> executables, const Resources& resources)
       : CpuProgram(queue, launch, team,
                    std::ranges::any_of(executables, &Blueprint::has_loops, &Executable::blueprint)),
         executables_(std::move(executables)),
-        cache_bytes_(cache_bytes) {}
+        resources_(resources) {}
 
  private:
+  // Recording a long batch takes as long as running it, so another thread runs it while the host
+  // records the next.
+  bool goes_beside_host(plan::Steps steps) const {
+    return steps.size() >= kLongBatch && resources_.threads > 1;
+  }
+
+  bool is_brief(plan::Steps steps) const override {
+    return !goes_beside_host(steps) && CpuProgram::is_brief(steps);
+  }
+
   void run_steps(plan::Steps steps, const Team& team) const override {
     if (steps.size() == 1) return run_step(steps.front(), team);
-    team.share(steps.size(), work_of(steps), [&](Runner& runner, uint64_t first, uint64_t count) {
-      for (const plan::Step& step : steps.subspan(first, count)) run_small_step(step, runner);
+    const uint64_t work = work_of(steps);
+    if (goes_beside_host(steps) && work <= kBriefWork && !is_awaited()) {
+      return run_small_steps(executables_, steps, team.leader());
+    }
+    team.share(steps.size(), work, [&](Runner& runner, uint64_t first, uint64_t count) {
+      run_small_steps(executables_, steps.subspan(first, count), runner);
     });
   }
 
@@ -79,19 +93,12 @@ class MapProgram final : public CpuProgram {
     if (executable.blueprint.target) {
       run_reduction(executable, step, team);
     } else {
-      run_map(executable, step, team, cache_bytes_);
+      run_map(executable, step, team, resources_);
     }
   }
 
-  void run_small_step(const plan::Step& step, Runner& runner) const {
-    const Executable& executable = executables_[step.kernel];
-    if (executable.blueprint.target) return run_reduction(executable, step, Team(runner));
-    runner.bind(executable, step);
-    runner.run(0, step.space.count());
-  }
-
   std::vector<Executable> executables_;
-  uint64_t cache_bytes_;
+  Resources resources_;
 };
 
 class SweepProgram final : public CpuProgram {
@@ -173,7 +180,7 @@ class CpuDevice final : public host::HostDevice {
       const ir::Kernel& kernel = *launch.kernels.front();
       const InstructionSet& instructions = library_.instructions();
       std::optional<Executable> executable =
-          library_.obtain(gang_kernel(kernel, variant, instructions), effort, Stores::Cached);
+          library_.obtain(gang_kernel(kernel, variant, instructions), effort, Reach::Cache);
       if (!executable) return nullptr;
       return std::make_unique<GroupProgram>(queue(), launch, team, Blueprint(kernel, instructions),
                                             std::move(*executable));
@@ -184,8 +191,7 @@ class CpuDevice final : public host::HostDevice {
       if (!executable) return nullptr;
       executables.push_back(std::move(*executable));
     }
-    return std::make_unique<MapProgram>(queue(), launch, team, std::move(executables),
-                                        resources_.shared_cache_bytes);
+    return std::make_unique<MapProgram>(queue(), launch, team, std::move(executables), resources_);
   }
 
  private:

@@ -4,9 +4,12 @@
 
 namespace freshet::backend::cpu {
 
-// Runs a step that has no reduction. If it touches more than `cache_bytes`, its outputs would not
-// stay in the cache anyway, and are written past it.
+// Runs a step that has no reduction. If it touches more than the last-level cache holds, its
+// outputs would not stay there anyway, and are written past it.
 void run_map(const Executable& executable, const plan::Step& step, const Team& team,
-             uint64_t cache_bytes);
+             const Resources& resources);
+
+// Runs steps of a batch, each with the executable of its kernel.
+void run_small_steps(std::span<const Executable> executables, plan::Steps steps, Runner& runner);
 
 }  // namespace freshet::backend::cpu

@@ -90,7 +90,7 @@ class Reducer {
   void for_each_item(uint64_t items, const Job& job) {
     const uint64_t work = instances_ * executable_.blueprint.cost;
     team_.share(items, work, [&](Runner& runner, uint64_t first, uint64_t count) {
-      runner.bind(executable_, step_);
+      runner.bind(executable_, step_, {.prefetches = true});
       for (uint64_t item = first; item < first + count; item++) job(runner, item);
     });
   }

@@ -12,6 +12,8 @@ namespace {
 
 // The tails of this many rows are run at once.
 constexpr uint64_t kStagedRows = 16;
+// In bytes. A row that is not much longer than this is prefetched while the one above it runs.
+constexpr uint64_t kLookahead = 1024;
 
 }  // namespace
 
@@ -54,11 +56,11 @@ void Scratch::release_if_above(uint64_t bytes) {
   size_ = 0;
 }
 
-void Runner::bind(const Executable& executable, const plan::Step& step, bool streams_stores) {
+void Runner::bind(const Executable& executable, const plan::Step& step, Traffic traffic) {
   const Blueprint& blueprint = executable.blueprint;
   executable_ = &executable;
   step_ = &step;
-  streams_stores_ = streams_stores;
+  traffic_ = traffic;
   if (views_.size() < blueprint.operand_count) {
     views_.resize(blueprint.operand_count);
     homes_.resize(blueprint.operand_count);
@@ -102,6 +104,11 @@ void Runner::run(uint64_t first, uint64_t count) {
   }
 }
 
+void Runner::run_box(uint64_t first, uint64_t width, uint64_t rows) {
+  tile_.origin = position_of(first, tile_.space);
+  run_rectangle(tile_.origin[0], width, rows);
+}
+
 void Runner::run_gang(const std::byte* own_scalars) {
   tile_.scalars = own_scalars;
   run_tile(executable_->blueprint.lanes, 1, executable_->blueprint.lanes);
@@ -127,6 +134,9 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
     View& view = views_[stream.binding];
     view.first = host::pointer_to(operand.first) + element * stream.element_size;
     view.pitches[0] = operand.stride(1) * stream.element_size;
+    const bool has_gaps = rows > 1 && operand.stride(1) > width;
+    const bool is_narrow = has_gaps && width * stream.element_size <= 4 * kLookahead;
+    view.lookahead = traffic_.prefetches ? (is_narrow ? view.pitches[0] : kLookahead) : 0;
   }
   if (blueprint.target) {
     View& view = views_[blueprint.target->binding];
@@ -138,16 +148,14 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
   const uint32_t lanes = blueprint.lanes;
   const uint32_t tail = width & (lanes - 1);
   const uint64_t whole = width - tail;
-  if (whole != 0) run_tile(whole, rows, lanes, streams_stores_ && stores_are_aligned(rows));
+  const bool streams_stores = traffic_.streams_stores && stores_are_aligned(rows);
+  // A last gang that overlaps the one before it is cheaper than a short one.
+  const bool overlaps = tail != 0 && whole != 0 && !streams_stores && is_repeatable();
+  if (overlaps) return run_tile(width, rows, lanes);
+  if (whole != 0) run_tile(whole, rows, lanes, streams_stores);
   if (tail == 0) return;
-  if (whole != 0 && is_repeatable()) {
-    // A last gang that overlaps the one before it is cheaper than a short one.
-    move_right(width - lanes);
-    run_tile(lanes, rows, lanes);
-  } else {
-    move_right(whole);
-    run_staged(tail, rows);
-  }
+  move_right(whole);
+  run_staged(tail, rows);
 }
 
 void Runner::run_tile(uint64_t width, uint64_t rows, uint32_t active_lanes, bool streams_stores) {

@@ -32,13 +32,24 @@ class Scratch {
   uint64_t size_ = 0;
 };
 
+// How a step's streams should move.
+struct Traffic {
+  bool prefetches = false;
+  bool streams_stores = false;  // outputs bypass the cache
+};
+
 // Instances are numbered in row-major order.
 class alignas(kCacheLine) Runner {
  public:
-  // Both must outlive the calls below. With `streams_stores`, outputs bypass the cache.
-  void bind(const Executable& executable, const plan::Step& step, bool streams_stores = false);
+  // Both must outlive the calls below.
+  void bind(const Executable& executable, const plan::Step& step, Traffic traffic = {});
+  // Until the next `bind`.
+  void replace_table(uint32_t binding, const View& view) { views_[binding] = view; }
 
   void run(uint64_t first, uint64_t count);
+  // A rectangle inside one layer of a space that has several rows, for a kernel that uses
+  // positions.
+  void run_box(uint64_t first, uint64_t width, uint64_t rows);
   // For a reduction: the instances' elements go to `count` partial results, as Tile describes.
   void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates);
   // For a kernel with no streams and no positions: runs one gang, with these scalars.
@@ -55,6 +66,8 @@ class alignas(kCacheLine) Runner {
   Scratch planes;
   // For groups'.
   Scratch scalars;
+  // For those of panels.h.
+  Scratch panels;
 
  private:
   // Where a stream really is, while its view shows a copy.
@@ -76,7 +89,7 @@ class alignas(kCacheLine) Runner {
   const Executable* executable_ = nullptr;
   const plan::Step* step_ = nullptr;
   bool is_flat_ = false;  // the space can be taken as one long row
-  bool streams_stores_ = false;
+  Traffic traffic_;
   std::byte* next_partial_ = nullptr;
   Tile tile_{};
   std::vector<View> views_;

@@ -16,8 +16,8 @@ constexpr ir::Axes kAlongXOrY = 0b11;
 
 // Each row also needs a scalar register for every table that it walks.
 constexpr uint32_t kMaxHeight = 6;
-// Of the sixteen that AVX2 and SSE have.
-constexpr uint32_t kCarryingRegisters = 12;
+// For what the rows share.
+constexpr uint32_t kSharedRegisters = 2;
 // What rows share must cost at least this fraction of a loop.
 constexpr uint32_t kLeastSharedPart = 4;
 // Keeps the time to compile small, and the code in the processor's cache.
@@ -133,10 +133,10 @@ bool is_worth_sharing(const ir::Instr& loop, const ir::Uniformity& uniformity) {
   return shared > 0 && shared * kLeastSharedPart >= all;
 }
 
-// Those that each row needs to itself.
+// Those that each row needs to itself: what it carries, and one for what it loads.
 uint32_t carrying_registers(const ir::Instr& loop, const ir::Uniformity& uniformity, uint32_t lanes,
                             const InstructionSet& instructions) {
-  uint32_t registers = 0;
+  uint32_t registers = 1;
   for (const ir::Value value : loop.blocks[0].params) {
     if (!uniformity.varies_along(value, kY)) continue;
     const uint32_t bytes = uniformity.varies_along(value, 0) ? lanes * ir::size_of(value.type) : 0;
@@ -169,8 +169,8 @@ uint32_t best_height(const ir::Kernel& kernel, uint32_t lanes, const Instruction
     registers = std::max(registers, carrying_registers(instr, uniformity, lanes, instructions));
   });
   if (!has_rows || !shares || forbids) return 1;
-  return std::clamp(std::min(kCarryingRegisters / registers, kMaxStackedInstrs / instrs), 1U,
-                    kMaxHeight);
+  const uint32_t available = instructions.registers - kSharedRegisters;
+  return std::clamp(std::min(available / registers, kMaxStackedInstrs / instrs), 1U, kMaxHeight);
 }
 
 ir::Kernel stack_rows(const ir::Kernel& kernel, uint32_t height) {

@@ -9,12 +9,12 @@ namespace {
 
 // AVX without AVX2 has no wide integer operations, so it counts as SSE.
 constexpr std::array kInstructionSets = {
-    InstructionSet{"avx512bw", 64, 'e', true},
-    InstructionSet{"avx2", 32, 'd', false},
-    InstructionSet{"sse2", 16, 'b', false},
-    InstructionSet{"neon", 16, 'n', false},
+    InstructionSet{"avx512bw", 64, 32, 'e', true, true},
+    InstructionSet{"avx2", 32, 16, 'd', false, true},
+    InstructionSet{"sse2", 16, 16, 'b', false, false},
+    InstructionSet{"neon", 16, 32, 'n', false, true},
 };
-constexpr InstructionSet kUnknown{"", 16, '?', false};
+constexpr InstructionSet kUnknown{"", 16, 16, '?', false, false};
 
 }  // namespace
 

@@ -10,8 +10,10 @@ namespace freshet::backend::cpu {
 struct InstructionSet {
   std::string_view feature;  // as LLVM calls it
   uint32_t vector_bytes;
+  uint32_t registers;
   char vector_abi;  // its letter in the names of vector functions
   bool has_fast_gather;
+  bool has_fma;
 };
 
 // In LLVM's terms. Each feature is a name after + or -, and commas part them.

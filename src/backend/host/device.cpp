@@ -12,6 +12,7 @@ namespace freshet::backend::host {
 namespace {
 
 constexpr uint64_t kBriefBytes = uint64_t{1} << 20;
+constexpr size_t kSpareCopies = 4;
 // Keeps the product of a cost and a count of instances within 64 bits.
 constexpr uint64_t kMaxCost = uint64_t{1} << 20;
 
@@ -82,30 +83,36 @@ std::unique_ptr<Stopwatch> HostDevice::start_stopwatch() { return host::start_st
 // Steps that own their operands and scalars.
 class HostProgram::StepCopies {
  public:
-  StepCopies(plan::Steps steps, std::span<const Arity> arities)
-      : steps_(steps.begin(), steps.end()) {
-    size_t operands = 0;
-    size_t scalar_bytes = 0;
-    for (const plan::Step& step : steps) {
-      operands += arities[step.kernel].operands;
-      scalar_bytes += arities[step.kernel].scalar_bytes;
-    }
-    operands_.reserve(operands);
-    scalars_.reserve(scalar_bytes);
-    for (plan::Step& step : steps_) {
-      step.operands = append(operands_, step.operands, arities[step.kernel].operands);
-      step.scalars = append(scalars_, step.scalars, arities[step.kernel].scalar_bytes);
-    }
+  void assign(plan::Steps steps, std::span<const Arity> arities) {
+    steps_.assign(steps.begin(), steps.end());
+    adopt(operands_, &plan::Step::operands, arities, &Arity::operands);
+    adopt(scalars_, &plan::Step::scalars, arities, &Arity::scalar_bytes);
   }
 
   plan::Steps steps() const { return steps_; }
 
+  Ticket done = 0;
+
  private:
+  // What neighbouring steps point to usually lies side by side, and is then copied in one piece.
   template <class T>
-  static const T* append(std::vector<T>& reserved, const T* items, size_t count) {
-    const T* first = reserved.data() + reserved.size();
-    reserved.insert(reserved.end(), items, items + count);
-    return first;
+  void adopt(std::vector<T>& copies, const T* plan::Step::* items, std::span<const Arity> arities,
+             uint32_t Arity::* count) {
+    size_t total = 0;
+    for (const plan::Step& step : steps_) total += arities[step.kernel].*count;
+    if (copies.size() < total) copies.resize(total);
+    T* to = copies.data();
+    const T* first = nullptr;
+    const T* end = nullptr;
+    for (plan::Step& step : steps_) {
+      if (step.*items != end) {
+        to = std::copy(first, end, to);
+        first = step.*items;
+      }
+      end = step.*items + arities[step.kernel].*count;
+      step.*items = to + (step.*items - first);
+    }
+    std::copy(first, end, to);
   }
 
   std::vector<plan::Step> steps_;
@@ -119,15 +126,26 @@ HostProgram::HostProgram(Queue& queue, const plan::Launch& launch) : queue_(queu
   }
 }
 
+HostProgram::~HostProgram() = default;
+
 void HostProgram::run(plan::Steps steps, Order /*order*/) {
   if (queue_.is_idle() && is_brief(steps)) {
     const StandardFloats floats;
     execute(steps);
     return;
   }
-  queue_.push([this, copies = std::make_shared<const StepCopies>(steps, arities_)] {
+  std::unique_ptr<StepCopies> copies;
+  while (!queued_.empty() && queue_.has_reached(queued_.front()->done)) {
+    copies = std::move(queued_.front());
+    queued_.pop_front();
+    if (queued_.size() < kSpareCopies) break;
+  }
+  if (!copies) copies = std::make_unique<StepCopies>();
+  copies->assign(steps, arities_);
+  copies->done = queue_.end() + 1;
+  queue_.push([this, &kept = *queued_.emplace_back(std::move(copies))] {
     const StandardFloats floats;
-    execute(copies->steps());
+    execute(kept.steps());
   });
 }
 

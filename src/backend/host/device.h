@@ -1,6 +1,7 @@
 // All that the back ends which run on the host share. Each adds only how it builds and runs code.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "backend/device.h"
@@ -43,6 +44,7 @@ class HostDevice : public Device {
 class HostProgram : public Program {
  public:
   HostProgram(Queue& queue, const plan::Launch& launch);
+  ~HostProgram() override;
 
   void run(plan::Steps steps, Order order) final;
 
@@ -51,6 +53,7 @@ class HostProgram : public Program {
   virtual bool is_brief(plan::Steps steps) const = 0;
   // Returns when they are done. Calls on one device never overlap.
   virtual void execute(plan::Steps steps) = 0;
+  bool is_awaited() const { return queue_.is_awaited(); }
 
  private:
   struct Arity {
@@ -61,6 +64,7 @@ class HostProgram : public Program {
 
   Queue& queue_;
   std::vector<Arity> arities_;
+  std::deque<std::unique_ptr<StepCopies>> queued_;  // oldest first, and used again when done
 };
 
 inline constexpr uint64_t kGuessedIterations = 128;

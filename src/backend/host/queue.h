@@ -28,6 +28,8 @@ class Queue {
   // While this holds, the pushing thread may do work directly without breaking the order.
   bool is_idle() const { return finished_ == pushed_; }
   Ticket end() const { return pushed_; }
+  // Whether a thread is waiting for the work, and so leaves its processor free.
+  bool is_awaited() const { return waiters_ != 0; }
 
   // For a task: when the one before it ran.
   const Stopwatch::Reading& previous_task() const { return previous_task_; }
@@ -52,7 +54,7 @@ class Queue {
   std::condition_variable worker_needed_;
   std::condition_variable progressed_;
   std::deque<std::function<void()>> tasks_;
-  uint32_t waiters_ = 0;
+  std::atomic<uint32_t> waiters_ = 0;
   bool is_running_ = false;
   bool is_closing_ = false;
   std::thread worker_;  // started by the first push

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "backend/cpu/emit/elementary.h"
 #include "ir/evaluate.h"
 
 namespace freshet::backend::cpu {
@@ -263,6 +264,7 @@ Reg emit_arithmetic(const Gang& gang, const ir::Instr& instr, std::span<const Ar
 }
 
 Reg emit_library_call(const Gang& gang, Op op, std::span<const Argument> args, const Reg& mask) {
+  if (std::optional<Reg> result = emit_elementary(gang, op, args[0].value)) return *result;
   Assembler& code = gang.code;
   std::vector<Reg> values = values_of(args);
   const Form element = values[0].form.with_lanes(0);

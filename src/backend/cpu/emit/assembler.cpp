@@ -228,6 +228,11 @@ Reg Assembler::gather(Form element, const Reg& pointers) {
               {{pointers, int_constant(1), every_lane, Reg{form, "poison"}}}, "");
 }
 
+void Assembler::prefetch(const Reg& pointer) {
+  declarations_.insert("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+  append(fmt::format("call void @llvm.prefetch.p0({}, i32 0, i32 3, i32 1)", pointer.text()));
+}
+
 void Assembler::store(const Reg& value, const Reg& pointer) {
   append(fmt::format("store {}, {}, align 1", value.text(), pointer.text()));
 }
@@ -309,8 +314,8 @@ void Assembler::branch(const Reg& condition, const Body& then, const Body& other
   place(end);
 }
 
-void Assembler::repeat(const Reg& first, const Reg& end, uint64_t step,
-                       const std::function<void(const Reg&)>& body) {
+Reg Assembler::repeat(const Reg& first, const Reg& end, uint64_t step,
+                      const std::function<void(const Reg&)>& body) {
   const Variable counter = variable(first);
   const Label top = label();
   const Label done = label();
@@ -318,10 +323,11 @@ void Assembler::repeat(const Reg& first, const Reg& end, uint64_t step,
   place(top);
   const Reg index = get(counter);
   body(index);
-  const Reg next = op("add nuw", index, step);
+  Reg next = op("add nuw", index, step);
   set(counter, next);
   jump(compare("ult", next, end), top, done);
   place(done);
+  return next;
 }
 
 }  // namespace freshet::backend::cpu

@@ -107,6 +107,7 @@ class Assembler {
   Reg element_at(const Reg& pointer, const Reg& index, uint32_t element_size);
   Reg load(Form form, const Reg& pointer);
   Reg gather(Form element, const Reg& pointers);
+  void prefetch(const Reg& pointer);
   void store(const Reg& value, const Reg& pointer);
   void store_past_cache(const Reg& value, const Reg& pointer, uint32_t alignment);
   // Both return the old value, and order nothing else.
@@ -131,9 +132,10 @@ class Assembler {
   void when(const Reg& condition, const Body& then) {
     branch(condition, then, [] {});
   }
-  // Counts from `first`, which is below `end`, by `step` for as long as it stays below.
-  void repeat(const Reg& first, const Reg& end, uint64_t step,
-              const std::function<void(const Reg&)>& body);
+  // Counts from `first`, which is below `end`, by `step` for as long as it stays below. Returns the
+  // first count that does not.
+  Reg repeat(const Reg& first, const Reg& end, uint64_t step,
+             const std::function<void(const Reg&)>& body);
 
  private:
   Reg define(Form form, std::string_view instruction);

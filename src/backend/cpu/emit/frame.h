@@ -34,6 +34,9 @@ class Frame {
   Reg extent(const ir::Param& param, uint32_t axis) const {
     return view(param, kInt, offsetof(View, extents) + along(axis));
   }
+  Reg lookahead(const ir::Param& param) const {
+    return view(param, kLong, offsetof(View, lookahead));
+  }
   // Bytes between neighbours.
   Reg pitch(const ir::Param& param, uint32_t axis) const {
     if (axis == 0) return long_constant(param.layout.size);

@@ -1,7 +1,5 @@
 #include "backend/cpu/emit/lanes.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace freshet::backend::cpu {
@@ -16,30 +14,24 @@ bool may_keep_steps(Op op) {
   return std::ranges::find(kOps, op) != kOps.end();
 }
 
-// Whether first .. first + lanes - 1 lies below `limit`, taking both as unsigned.
-Reg ends_below(const Gang& gang, const Reg& first, const Reg& limit) {
-  Assembler& code = gang.code;
-  const Reg room = code.intrinsic("usub.sat", {limit, int_constant(gang.lanes - 1)});
-  return code.compare("ult", first, room);
-}
-
 // A remainder stays a ramp until it wraps, if the dividend and the divisor are not negative.
-Reg stays_unwrapped(const Gang& gang, const Reg& dividend, const Reg& divisor, const Reg& first) {
+Reg room_unwrapped(const Gang& gang, const Reg& dividend, const Reg& divisor, const Reg& first) {
   Assembler& code = gang.code;
-  const Reg is_natural = ends_below(gang, dividend, int_constant(INT32_MAX));
   const Reg period = code.intrinsic("smax", {divisor, int_constant(0)});
-  return code.op("and", is_natural, ends_below(gang, first, period));
+  return code.intrinsic("umin", {room_below(gang, dividend, int_constant(INT32_MAX)),
+                                 room_below(gang, first, period)});
 }
 
-// Whether a Min or Max leaves every lane of a ramp as it is.
-Reg stays_unclamped(const Gang& gang, const ir::Instr& instr, const Reg& first, const Reg& bound) {
+// The room in which a Min or Max leaves every lane of a ramp as it is.
+Reg room_unclamped(const Gang& gang, const ir::Instr& instr, const Reg& first, const Reg& bound) {
   Assembler& code = gang.code;
-  const bool is_min = instr.op == Op::Min;
-  const Reg nearest = is_min ? code.op("add", first, gang.lanes - 1) : first;
-  const std::string predicate =
-      fmt::format("{}{}", ir::is_signed(instr.result().type) ? 's' : 'u', is_min ? "le" : "ge");
-  const Reg is_inside = code.compare(predicate, nearest, bound);
-  return code.op("and", is_inside, ends_below(gang, first, int_constant(INT32_MAX)));
+  const bool sign = ir::is_signed(instr.result().type);
+  const Reg natural = room_below(gang, first, int_constant(INT32_MAX));
+  if (instr.op == Op::Max) {
+    return code.select(code.compare(sign ? "sge" : "uge", first, bound), natural, int_constant(0));
+  }
+  const Reg last = sign ? code.intrinsic("smax", {bound, int_constant(-1)}) : bound;
+  return room_below(gang, first, code.op("add", last, 1));
 }
 
 std::optional<Ramp> ramp_of(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args) {
@@ -53,20 +45,25 @@ std::optional<Ramp> ramp_of(const Gang& gang, const ir::Instr& instr, std::span<
   const Lanes& fixed = args[1 - moving];
   if (!args[moving].ramp || fixed.value.is_vector()) return std::nullopt;
   const Ramp& before = *args[moving].ramp;
-  const auto provided = [&](const Reg& holds) {
-    return before.holds ? gang.code.op("and", *before.holds, holds) : holds;
+  const auto within = [&](const Reg& room) {
+    return before.room ? gang.code.intrinsic("umin", {*before.room, room}) : room;
   };
   if (instr.op == Op::Min || instr.op == Op::Max) {
-    return Ramp{before.first, provided(stays_unclamped(gang, instr, before.first, fixed.value))};
+    return Ramp{before.first, within(room_unclamped(gang, instr, before.first, fixed.value))};
   }
-  Ramp after{emit_arithmetic(gang, instr, {{{before.first}, fixed}}), before.holds};
+  Ramp after{emit_arithmetic(gang, instr, {{{before.first}, fixed}}), before.room};
   if (instr.op == Op::Rem) {
-    after.holds = provided(stays_unwrapped(gang, before.first, fixed.value, after.first));
+    after.room = within(room_unwrapped(gang, before.first, fixed.value, after.first));
   }
   return after;
 }
 
 }  // namespace
+
+Reg room_below(const Gang& gang, const Reg& first, const Reg& limit) {
+  const Reg starts = gang.code.intrinsic("usub.sat", {limit, int_constant(gang.lanes - 1)});
+  return gang.code.intrinsic("usub.sat", {starts, first});
+}
 
 void track_x(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args, Lanes& result) {
   if (!may_keep_steps(instr.op)) return;

@@ -5,10 +5,11 @@
 
 namespace freshet::backend::cpu {
 
-// When `holds` (an i1; always, if there is none), lane n is `first` + n. Both are scalars.
+// Unless `room` is 0, lane n is `first` + n, and so it is in gangs that start fewer than `room`
+// instances further along x. Both are scalars. A ramp with no `room` holds everywhere.
 struct Ramp {
   Reg first;
-  std::optional<Reg> holds;
+  std::optional<Reg> room;
 };
 
 struct Lanes : Argument {
@@ -16,6 +17,9 @@ struct Lanes : Argument {
   // Made from x by operations that often leave neighbours one apart, so a test is worth its cost.
   bool follows_x = false;
 };
+
+// The room in which all lanes from `first` on lie below `limit`, taking both as unsigned.
+Reg room_below(const Gang& gang, const Reg& first, const Reg& limit);
 
 // Fills in what follows from the arguments for the result of an arithmetic instruction.
 void track_x(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args, Lanes& result);

@@ -44,35 +44,67 @@ class Partial {
   std::vector<Variable> fields_;
 };
 
-// There is at least one row from `first` to `end`.
+// Takes a row in runs of gangs. With `splits`, those in its interior get code of their own.
+void emit_row(const Gang& gang, const Frame& frame, Vectorizer& vectorizer, const Reg& row,
+              bool splits, const std::function<void(const Reg& column, Zone zone)>& emit_gang) {
+  Assembler& code = gang.code;
+  const Reg width = frame.width();
+  const Reg last = code.op("sub", width, gang.lanes);
+  const Reg starts_end = code.op("add", last, 1);
+  const Variable reached = code.variable(long_constant(0));
+  const Label again = code.label();
+  const Label done = code.label();
+  code.jump(again);
+  code.place(again);
+  const Reg first = code.intrinsic("umin", {code.get(reached), last});
+  const auto run_until = [&](const Reg& end, Zone zone) {
+    code.set(reached, code.repeat(first, end, gang.lanes,
+                                  [&](const Reg& column) { emit_gang(column, zone); }));
+  };
+  if (const std::optional<Reg> room = splits ? vectorizer.emit_probe(first, row) : std::nullopt) {
+    const auto run_edge = [&] {
+      emit_gang(first, Zone::Anywhere);
+      code.set(reached, code.op("add", first, gang.lanes));
+    };
+    const Reg end = code.intrinsic("umin", {code.op("add", first, *room), starts_end});
+    code.branch(code.compare("ult", first, end), [&] { run_until(end, Zone::Interior); }, run_edge);
+  } else {
+    run_until(starts_end, Zone::Anywhere);
+  }
+  code.jump(code.compare("ult", code.get(reached), width), again, done);
+  code.place(done);
+}
+
+// There is at least one row from `first` to `end`. Rows that stacks leave over are too few to
+// split.
 void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
                const Blueprint& blueprint, const Reg& first, const Reg& end) {
   Assembler& code = gang.code;
   Vectorizer vectorizer(gang, frame, kernel, blueprint);
   code.repeat(first, end, 1, [&](const Reg& row) {
-    code.repeat(long_constant(0), frame.width(), gang.lanes, [&](const Reg& column) {
-      const std::vector<Reg> element = vectorizer.emit_body(column, row);
-      if (!kernel.reduction) return;
-      const ir::Param& target = kernel.params[kernel.reduction->target];
-      const Reg place = vectorizer.stream_elements(kernel.reduction->target);
-      const Partial partial(gang, element);
-      code.when(frame.accumulates(), [&] {
-        partial.set(vectorizer.emit_combine(load_all(gang, target.layout, place), element));
-      });
-      store_all(gang, target.layout, partial.get(), place);
-    });
+    emit_row(
+        gang, frame, vectorizer, row, blueprint.height == 1, [&](const Reg& column, Zone zone) {
+          const std::vector<Reg> element = vectorizer.emit_body(column, row, zone);
+          if (!kernel.reduction) return;
+          const ir::Param& target = kernel.params[kernel.reduction->target];
+          const Reg place = vectorizer.stream_elements(kernel.reduction->target);
+          const Partial partial(gang, element);
+          code.when(frame.accumulates(), [&] {
+            partial.set(vectorizer.emit_combine(load_all(gang, target.layout, place), element));
+          });
+          store_all(gang, target.layout, partial.get(), place);
+        });
   });
 }
 
 // The same for a multiple of the blueprint's height.
 void emit_stacked_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
                        const Blueprint& blueprint, const Reg& end) {
-  Assembler& code = gang.code;
   const ir::Kernel stacked = stack_rows(kernel, blueprint.height);
   Vectorizer vectorizer(gang, frame, stacked, blueprint, blueprint.height);
-  code.repeat(long_constant(0), end, blueprint.height, [&](const Reg& row) {
-    code.repeat(long_constant(0), frame.width(), gang.lanes,
-                [&](const Reg& column) { vectorizer.emit_body(column, row); });
+  gang.code.repeat(long_constant(0), end, blueprint.height, [&](const Reg& row) {
+    emit_row(gang, frame, vectorizer, row, true,
+             [&](const Reg& column, Zone zone) { vectorizer.emit_body(column, row, zone); });
   });
 }
 

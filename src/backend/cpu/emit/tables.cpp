@@ -51,7 +51,7 @@ Reg Selection::clamped(const Index& index) const {
   const std::optional<Ramp>& ramp = index.lanes.ramp;
   // Rebuilding a ramp here, frozen so that LLVM does not share it, keeps its vector off the paths
   // that need only its first lane.
-  Reg value = ramp && !ramp->holds ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
+  Reg value = ramp && !ramp->room ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
   const Reg last = code.op("sub", table_.extents[index.axis], 1);
   if (ir::is_signed(index.type)) value = code.intrinsic("smax", {value, constant(value.form, 0)});
   value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
@@ -95,8 +95,9 @@ std::pair<Reg, Reg> Selection::consecutive() const {
   if (const std::optional<Ramp>& ramp = varying_[0].lanes.ramp) {
     const Reg starts =
         code.intrinsic("usub.sat", {table_.extents[0], int_constant(gang_.lanes - 1)});
-    const Reg fits = code.compare("ult", ramp->first, starts);
-    return {ramp->holds ? code.op("and", *ramp->holds, fits) : fits, place_of(ramp->first)};
+    Reg fits = code.compare("ult", ramp->first, starts);
+    if (ramp->room) fits = code.op("and", fits, code.compare("ne", *ramp->room, int_constant(0)));
+    return {fits, place_of(ramp->first)};
   }
   const Reg index = clamped(varying_[0]);
   const Reg first = code.extract(index, 0);
@@ -137,6 +138,10 @@ void Selection::find() {
   const ir::Layout& layout = table_.layout;
   if (varying_.empty() || layout.size > kMaxWholeElement) return;
   if (may_be_consecutive() || layout.fields.size() > 2) lined_up_ = lined_up();
+}
+
+void Selection::find_at(const Reg& first_index) {
+  lined_up_ = gang_.code.element_at(base_, first_index, table_.layout.size);
 }
 
 Reg Selection::load(uint32_t field) const {

@@ -2,7 +2,7 @@
 //
 // Most indices count up from lane to lane except at the ends of a row, where they clamp or wrap.
 // One test for each gang, usually of a scalar, then chooses between moving the elements together
-// and moving them singly.
+// and moving them singly. In the interior of a row (interior.h), most gathers need no test at all.
 #pragma once
 
 #include "backend/cpu/emit/elements.h"
@@ -33,6 +33,8 @@ class Selection {
   // Does all the branching that loads need. It must dominate them, and the table must not change
   // in between.
   void find();
+  // The same with no test, for elements that are known to be consecutive from this i64 on.
+  void find_at(const Reg& first_index);
   Reg load(uint32_t field) const;
   void store(const Fields& fields, const Reg& mask) const;
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backend/cpu/emit/atomics.h"
+#include "backend/cpu/emit/interior.h"
 #include "ir/neighbour.h"
 
 namespace freshet::backend::cpu {
@@ -16,6 +17,7 @@ using ir::Op;
 
 // An arm that costs no more than this is run without asking whether any lane wants it.
 constexpr uint32_t kCheapArm = 8;
+constexpr uint32_t kMaxPrefetchedBytes = 8 * kCacheLine;  // of one stream, for one gang
 
 bool is_worth_skipping(const ir::Block& arm) {
   uint32_t cost = 0;
@@ -42,13 +44,39 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       active_(constant(kInt.with_lanes(gang.lanes), -1)),
       values_(kernel.value_count) {}
 
-std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row) {
+std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
   column_ = column;
   row_ = row;
-  if (kernel_.group_size == 0) {
+  const ForeseenGathers foreseen = foresee_gathers(kernel_, uniformity_);
+  for (const ir::Instr* instr : foreseen.recipe) {
+    values_[instr->result().id] = emit_value(*instr, active_);
+  }
+  std::optional<Reg> least;
+  const auto limit_to = [&](const Reg& room) {
+    least = least ? code_.intrinsic("umin", {*least, room}) : room;
+  };
+  for (const ir::Instr* gather : foreseen.gathers) {
+    const std::optional<Ramp>& ramp = values_[gather->args[0].id].ramp;
+    if (!ramp) continue;
+    limit_to(room_below(gang_, ramp->first, frame_.extent(kernel_.params[gather->slot], 0)));
+    if (ramp->room) limit_to(*ramp->room);
+    interior_shifts_[gather] = code_.op("sub", code_.resize(ramp->first, kLong, false), column);
+  }
+  if (!least) return std::nullopt;
+  const Reg is_full = code_.compare("eq", frame_.active_lanes(), int_constant(gang_.lanes));
+  return code_.resize(code_.select(is_full, *least, int_constant(0)), kLong, false);
+}
+
+std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row, Zone zone) {
+  column_ = column;
+  row_ = row;
+  zone_ = zone;
+  active_ = constant(active_.form, -1);
+  if (kernel_.group_size == 0 && zone != Zone::Interior) {
     active_ =
         gang_.boolean(code_.compare("slt", lane_numbers(active_.form), frame_.active_lanes()));
   }
+  if (blueprint_.reaches_memory) prefetch_streams();
   emit_block(kernel_.body, active_);
   for (const auto& [slot, written] : written_) store_output(slot, written);
   return regs(kernel_.body.yields);
@@ -72,11 +100,28 @@ Reg Vectorizer::stream_elements(uint32_t slot) const {
   return code_.element_at(code_.advance(frame_.first(param), offset), column_, param.layout.size);
 }
 
+// The processor looks only a few gangs ahead of a long body, which is too few to keep memory busy.
+void Vectorizer::prefetch_streams() const {
+  for (uint32_t slot = 0; slot < kernel_.params.size(); slot++) {
+    const ir::Param& param = kernel_.params[slot];
+    const auto stream = std::ranges::find(blueprint_.streams, param.binding, &Stream::binding);
+    if (param.role == ir::Role::Scalar || stream == blueprint_.streams.end() ||
+        !stream->is_loaded) {
+      continue;
+    }
+    const Reg ahead = code_.advance(stream_elements(slot), frame_.lookahead(param));
+    const uint32_t bytes = std::min(gang_.lanes * param.layout.size, kMaxPrefetchedBytes);
+    for (uint32_t line = 0; line < bytes; line += kCacheLine) {
+      code_.prefetch(code_.advance(ahead, line));
+    }
+  }
+}
+
 void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* loop) {
   const size_t outer_selections = selections_.size();
   for (size_t i = 0; i < block.instrs.size(); i++) {
     const ir::Instr& instr = block.instrs[i];
-    if (awaits_gathers(instr)) finish_gathers();
+    finish_gathers(&instr);
     switch (instr.op) {
       case Op::Gather: begin_gather(instr); break;
       case Op::If: emit_if(instr, mask); break;
@@ -99,7 +144,7 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
       }
     }
   }
-  finish_gathers();
+  finish_gathers(nullptr);
   while (selections_.size() > outer_selections) selections_.pop_back();
 }
 
@@ -281,31 +326,34 @@ Reg Vectorizer::load_neighbour(const ir::Instr& instr) const {
   return load_field(gang_, param.layout, read.field, place);
 }
 
-// The loads are put off until one is needed, so that no vectors are held across the tests that find
-// the elements of the gathers which follow.
+// Each load is put off until it is needed, so that no vector is held across the tests that find the
+// elements of the gathers which follow, or takes a register early.
 void Vectorizer::begin_gather(const ir::Instr& instr) {
   auto known = std::ranges::find_if(selections_, [&](const KnownSelection& other) {
     return other.slot == instr.slot && other.indices == instr.args;
   });
   if (known == selections_.end()) {
     Selection selection = select(instr.slot, instr.args);
-    selection.find();
+    if (zone_ == Zone::Interior && interior_shifts_.contains(&instr)) {
+      selection.find_at(code_.op("add", interior_shifts_[&instr], column_));
+    } else {
+      selection.find();
+    }
     selections_.push_back({instr.slot, instr.args, std::move(selection)});
     known = std::prev(selections_.end());
   }
   begun_gathers_.emplace_back(&instr, &known->selection);
 }
 
-bool Vectorizer::awaits_gathers(const ir::Instr& instr) const {
-  if (ir::info(instr.op).effect >= ir::Effect::Mutates) return true;
-  return std::ranges::any_of(begun_gathers_, [&](const auto& begun) {
-    return std::ranges::count(instr.args, begun.first->result()) != 0;
-  });
-}
-
-void Vectorizer::finish_gathers() {
+// Those whose values the instruction uses. An effect, or the end of a block (null), needs them all.
+void Vectorizer::finish_gathers(const ir::Instr* user) {
+  const bool needs_all = user == nullptr || ir::info(user->op).effect >= ir::Effect::Mutates;
   for (const auto& [gather, selection] : std::exchange(begun_gathers_, {})) {
-    values_[gather->result().id] = {{selection->load(gather->field)}};
+    if (needs_all || std::ranges::count(user->args, gather->result()) != 0) {
+      values_[gather->result().id] = {{selection->load(gather->field)}};
+    } else {
+      begun_gathers_.emplace_back(gather, selection);
+    }
   }
 }
 
@@ -318,7 +366,7 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
   const Reg place = stream_elements(slot);
   if (!std::ranges::find(blueprint_.streams, param.binding, &Stream::binding)->is_loaded) {
     store_fields(gang_, param.layout, fields, place,
-                 blueprint_.may_stream ? std::optional(frame_.streams_stores()) : std::nullopt);
+                 blueprint_.reaches_memory ? std::optional(frame_.streams_stores()) : std::nullopt);
     return;
   }
   const auto is_conditional = [&](ir::Value value) {

@@ -14,15 +14,21 @@
 
 namespace freshet::backend::cpu {
 
+enum class Zone : uint8_t { Anywhere, Interior };
+
 class Vectorizer {
  public:
   // With a height, the kernel is one that stack_rows made.
   Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
              const Blueprint& blueprint, uint32_t height = 1);
 
+  // How many of the columns from this one on start a gang in the row's interior, where all lanes
+  // are active and gathers that follow x neither clamp nor wrap. An i64; nothing if no gather would
+  // gain.
+  std::optional<Reg> emit_probe(const Reg& column, const Reg& row);
   // Runs the body for the gang at this place in the tile (both are i64), stores its outputs, and
-  // returns its yields.
-  std::vector<Reg> emit_body(const Reg& column, const Reg& row);
+  // returns its yields. An interior is the one that the latest probe found.
+  std::vector<Reg> emit_body(const Reg& column, const Reg& row, Zone zone);
   // The fields of two partial results, folded.
   std::vector<Reg> emit_combine(const std::vector<Reg>& earlier, const std::vector<Reg>& later);
 
@@ -41,6 +47,7 @@ class Vectorizer {
     Selection selection;
   };
 
+  void prefetch_streams() const;
   void emit_block(const ir::Block& block, Reg mask, const OpenLoop* loop = nullptr);
   void emit_if(const ir::Instr& instr, const Reg& mask);
   void emit_loop(const ir::Instr& instr, const Reg& mask);
@@ -54,8 +61,7 @@ class Vectorizer {
   Lanes emit_position(uint32_t axis) const;
   Reg load_neighbour(const ir::Instr& instr) const;
   void begin_gather(const ir::Instr& instr);
-  bool awaits_gathers(const ir::Instr& instr) const;
-  void finish_gathers();
+  void finish_gathers(const ir::Instr* user);
   void store_output(uint32_t slot, const ir::Values& written);
   bool may_be_unchanged(ir::Value value, uint32_t slot) const;
 
@@ -78,6 +84,9 @@ class Vectorizer {
   Reg column_;
   Reg row_;
   Reg active_;
+  Zone zone_ = Zone::Anywhere;
+  // For each gather that needs no test in the interior: its first lane's index, less the column.
+  std::map<const ir::Instr*, Reg> interior_shifts_;
   std::vector<Lanes> values_;
   std::deque<KnownSelection> selections_;  // those of the gathers that dominate the current point
   std::vector<std::pair<const ir::Instr*, const Selection*>> begun_gathers_;

@@ -23,7 +23,7 @@ std::optional<Sweep> Sweep::obtain(const ir::Kernel& kernel, Library& library, E
   std::vector<Executable> executables;
   for (const Phase& phase : pipeline.phases) {
     std::optional<Executable> executable =
-        library.obtain(phase.kernel, effort, phase.packs() ? Stores::MayStream : Stores::Cached);
+        library.obtain(phase.kernel, effort, phase.moves_streams ? Reach::Memory : Reach::Cache);
     if (!executable) return std::nullopt;
     executables.push_back(std::move(*executable));
   }
@@ -54,11 +54,10 @@ bool Sweep::has_loops() const {
 
 void Sweep::run(const plan::Step& step, const Team& team, const Resources& resources) const {
   const Tiling tiling = choose_tiling(load_, step.space, resources);
-  const bool streams_stores =
-      step.space.count() * load_.stream_bytes > resources.shared_cache_bytes;
+  const bool is_large = step.space.count() * load_.stream_bytes > resources.shared_cache_bytes;
   team.share(tiling.count(), step.space.count() * (load_.work + load_.stream_bytes),
              [&](Runner& runner, uint64_t first, uint64_t count) {
-               TileRunner tiles(*this, step, tiling, runner, streams_stores);
+               TileRunner tiles(*this, step, tiling, runner, is_large);
                for (uint64_t tile = first; tile < first + count; tile++) tiles.run(tile);
              });
 }

@@ -12,13 +12,13 @@ constexpr int64_t kAlignedRun = 8;
 }  // namespace
 
 TileRunner::TileRunner(const Sweep& sweep, const plan::Step& step, const Tiling& tiling,
-                       Runner& runner, bool streams_stores)
+                       Runner& runner, bool is_large)
     : sweep_(sweep),
       pipeline_(sweep.pipeline()),
       step_(step),
       tiling_(tiling),
       runner_(runner),
-      streams_stores_(streams_stores),
+      is_large_(is_large),
       planes_(pipeline_, tiling, step.space.extents) {
   uint64_t array_bytes = 0;
   uint32_t scalar_bytes = 0;
@@ -97,7 +97,8 @@ void TileRunner::move_piece(size_t phase, const Box& piece) {
     operand.shape = shape;
   }
   const plan::Step step{.space = shape, .operands = operands_};
-  runner_.bind(executable, step, streams_stores_ && pipeline_.phases[phase].packs());
+  const bool packs = pipeline_.phases[phase].packs();
+  runner_.bind(executable, step, {.prefetches = !packs, .streams_stores = is_large_ && packs});
   runner_.run(0, shape.count());
 }
 

@@ -8,9 +8,9 @@ namespace freshet::backend::cpu {
 
 class TileRunner {
  public:
-  // All must outlive this. With `streams_stores`, outputs bypass the cache.
+  // All must outlive this. With `is_large`, the streams do not fit the cache.
   TileRunner(const Sweep& sweep, const plan::Step& step, const Tiling& tiling, Runner& runner,
-             bool streams_stores);
+             bool is_large);
 
   // Tiles are numbered in row-major order.
   void run(uint64_t tile);
@@ -31,7 +31,7 @@ class TileRunner {
   const plan::Step& step_;
   const Tiling& tiling_;
   Runner& runner_;
-  bool streams_stores_;
+  bool is_large_;
   Planes planes_;
   Buffer memory_;  // of the planes
   std::byte* scalars_;
