@@ -158,6 +158,12 @@ void Executor::describe(Tasks tasks) {
   resident_bytes_ = 0;
   plan::Operand* operands = operands_.data();
   for (uint32_t i = 0; i < tasks.size(); i++) {
+    if (i + 12 < tasks.size()) {
+      for (const Access& access : window_->accesses_of(call_of(tasks[i + 12]))) {
+        const uint32_t number = access.writes != kNone ? access.writes : access.reads;
+        if (number != kNone) __builtin_prefetch(&values_[number]->device, 1);
+      }
+    }
     const Call& call = call_of(tasks[i]);
     const bool is_plain = !is_merged(tasks[i]) && !call.routine->is_copy();
     if (!is_plain || !binder_.bind_resident(call, operands, resident_bytes_)) {
