@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/fork.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/shutdown.h"
 
@@ -30,12 +31,14 @@ struct Table {
 };
 
 Table& table() {
+  refuse_if_forked_child();
   static auto& all = *new Table;  // outlives static streams
   return all;
 }
 
 template <class Work>
 auto or_refuse(Work&& work) {
+  watch_for_forks();
   try {
     return work();
   } catch (const backend::Error& error) {
@@ -94,6 +97,7 @@ Engine& current_engine() {
   Known& known = table().at(number);
   if (known.engine == nullptr) {
     known.engine = or_refuse([&] { return open_engine(known.choice); });
+    bar_in_children(known.engine->mutex);
     quiesce_at_exit();
   }
   chosen_engine = known.engine;

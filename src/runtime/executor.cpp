@@ -26,6 +26,9 @@ struct Speeds {
 constexpr Speeds kGpu{3e-6, 1e12};
 constexpr Speeds kHost{0.1e-6, 2e10};
 
+// The values of a full window do not all stay in a small second-level cache.
+constexpr size_t kPrefetchedTasks = 12;
+
 uint64_t bytes_moved(const Call& call) {
   uint64_t bytes = 0;
   for (const plan::Port& port : call.routine->ports) {
@@ -157,13 +160,14 @@ void Executor::describe(Tasks tasks) {
   unbound_.clear();
   resident_bytes_ = 0;
   plan::Operand* operands = operands_.data();
-  for (uint32_t i = 0; i < tasks.size(); i++) {
-    if (i + 12 < tasks.size()) {
-      for (const Access& access : window_->accesses_of(call_of(tasks[i + 12]))) {
-        const uint32_t number = access.writes != kNone ? access.writes : access.reads;
-        if (number != kNone) __builtin_prefetch(&values_[number]->device, 1);
-      }
+  const auto prefetch = [&](const Call& call) {
+    for (const Access& access : window_->accesses_of(call)) {
+      const uint32_t number = access.writes != kNone ? access.writes : access.reads;
+      if (number != kNone) __builtin_prefetch(values_[number], 1);
     }
+  };
+  for (uint32_t i = 0; i < tasks.size(); i++) {
+    if (i + kPrefetchedTasks < tasks.size()) prefetch(call_of(tasks[i + kPrefetchedTasks]));
     const Call& call = call_of(tasks[i]);
     const bool is_plain = !is_merged(tasks[i]) && !call.routine->is_copy();
     if (!is_plain || !binder_.bind_resident(call, operands, resident_bytes_)) {

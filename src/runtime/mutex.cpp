@@ -6,6 +6,8 @@
 
 #include <ctime>
 
+#include "runtime/fork.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -15,6 +17,7 @@ constexpr timespec kLongestSleep = {.tv_nsec = 500'000};
 }  // namespace
 
 void Mutex::wait_and_lock() {
+  refuse_if_forked_child();
   for (int spin = 0; spin < kSpins; spin++) {
     if (is_locked_.load(std::memory_order_relaxed) == 0 && try_lock()) return;
   }

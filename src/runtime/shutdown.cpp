@@ -6,17 +6,15 @@
 
 #include "backend/check/debug/device.h"
 #include "runtime/engines.h"
+#include "runtime/fork.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/stats.h"
 
 namespace freshet::runtime {
 namespace {
 
-// A forked child has none of the threads that it would wait for.
-const pid_t kProcess = getpid();
-
 void quiesce() {
-  if (getpid() != kProcess) return;
+  if (is_forked_child()) return;
   for (Engine* engine : open_engines()) engine->quiesce();
 }
 
@@ -38,12 +36,12 @@ struct MainThreadEnd {
 // Made when the library is loaded, and so destroyed after the program's own static objects.
 struct LibraryLife {
   LibraryLife() {
-    if (gettid() == kProcess) {
+    if (gettid() == getpid()) {
       thread_local const MainThreadEnd end;
     }
   }
   ~LibraryLife() {
-    if (getpid() != kProcess) return;
+    if (is_forked_child()) return;
     print_unasked_marks();
     write_stats_file();
     publish_profile();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "runtime/fork.h"
+
 namespace freshet::runtime {
 namespace {
 
@@ -161,7 +163,7 @@ View* create_invalid(const Stream& like, brook::BRerror code, std::string messag
 }
 
 void release(View& view) {
-  if (!view.drop()) return;
+  if (!view.drop() || is_forked_child()) return;  // a child may still exit in the usual way
   Stream& stream = *view.stream;
   if (&view != &stream) {
     delete static_cast<Domain*>(&view);
