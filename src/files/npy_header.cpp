@@ -34,7 +34,7 @@ const Kind* find_kind(char letter) {
 }
 
 // Text from a file, fit for a message.
-std::string quoted(std::string_view text) {
+std::string excerpt(std::string_view text) {
   std::string shown(text.substr(0, kMaxQuoted));
   std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
   return "'" + shown + (text.size() > kMaxQuoted ? "...'" : "'");
@@ -53,7 +53,7 @@ class Literal {
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) fail(quoted(token));
+    if (!accept(token)) fail(excerpt(token));
   }
 
   void expect_end() {
@@ -104,7 +104,7 @@ class Literal {
 
   [[noreturn]] void fail(std::string_view wanted) const {
     throw Error("its header is malformed: expected {} at {}", wanted,
-                rest_.empty() ? "its end" : quoted(rest_));
+                rest_.empty() ? "its end" : excerpt(rest_));
   }
 
   std::string_view rest_;
@@ -123,7 +123,7 @@ void parse_type(Literal& literal, NpyHeader& header) {
   uint8_t bytes = 0;
   if (kind == nullptr || std::from_chars(text.data() + 1, end, bytes).ptr != end ||
       !std::has_single_bit(bytes) || (kind->letter == 'b' && bytes != 1)) {
-    throw Error("its header names the unknown type {}", quoted(spelling));
+    throw Error("its header names the unknown type {}", excerpt(spelling));
   }
   header.number = {kind->letter, bytes};
 }
@@ -140,7 +140,7 @@ void parse_dictionary(std::string_view text, NpyHeader& header) {
   Literal literal(text);
   literal.sequence("{", "}", [&] {
     const std::string_view key = literal.string();
-    if (missing.erase(key) == 0) throw Error("its header has the stray key {}", quoted(key));
+    if (missing.erase(key) == 0) throw Error("its header has the stray key {}", excerpt(key));
     literal.expect(":");
     if (key == "descr") parse_type(literal, header);
     if (key == "fortran_order") header.is_fortran_order = literal.boolean();

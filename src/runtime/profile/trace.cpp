@@ -9,7 +9,7 @@ namespace {
 
 // Names come from programs and drivers. Only plain ASCII is left as it is, so that no name can end
 // the string, break the file's encoding or be markup in a viewer.
-std::string quoted(std::string_view text) {
+std::string as_json(std::string_view text) {
   std::string json = "\"";
   for (const unsigned char byte : text) {
     const bool is_plain =
@@ -24,14 +24,14 @@ void add_name(std::string& json, std::string_view kind, size_t process, int32_t 
               std::string_view name) {
   json += fmt::format(R"({{"ph":"M","name":"{}_name","pid":{},"tid":{},"args":{{"name":{}}}}},)"
                       "\n",
-                      kind, process, thread, quoted(name));
+                      kind, process, thread, as_json(name));
 }
 
 void add_span(std::string& json, size_t process, const Span& span, int64_t origin) {
   const auto out = std::back_inserter(json);
   fmt::format_to(
       out, R"({{"ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f})",
-      quoted(*span.name), span.category, process, span.thread,
+      as_json(*span.name), span.category, process, span.thread,
       static_cast<double>(span.start - origin) / 1000, static_cast<double>(span.time) / 1000);
   if (span.calls > 0) {
     fmt::format_to(out, R"(,"args":{{"calls":{},"bytes":{}}})", span.calls, span.bytes);
