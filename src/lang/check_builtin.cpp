@@ -40,6 +40,8 @@ Expr* Checker::call(const BuiltinInfo& builtin, Exprs arguments, Location locati
     case Builtin::Shuffle:
     case Builtin::ShuffleXor:
       if (!is_value(arguments[0])) return error(location);
+      if (arguments[0]->type->is_void())
+        return fail("bad-operand", location, fmt::format("'{}' needs a value", builtin.name));
       return make_builtin(builtin, arguments[0]->type,
                           {arguments[0], coerce(arguments[1], numeric_type(Scalar::UInt))},
                           location);

@@ -90,9 +90,10 @@ std::optional<TemplateArguments> Parser::parse_entry_arguments() {
 Overloads* Parser::find_kernels(std::string_view name) {
   if (const Symbol* local = find_local(name); local != nullptr && local->kernels != nullptr)
     return local->kernels;
-  const bool in_library =
-      function_ != nullptr && is_in_library(module_.sources, item_.tokens.front().location);
-  return file_scope_.kernels().find(name, in_library);
+  KernelTable& kernels = file_scope_.kernels();
+  // Where the call stands matters only if the program's kernels might hide the library's.
+  return kernels.find(name, kernels.has_own(name) && function_ != nullptr &&
+                                is_in_library(module_.sources, function_->location));
 }
 
 }  // namespace freshet::lang

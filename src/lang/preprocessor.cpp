@@ -151,6 +151,11 @@ class Preprocessor {
   ReadFile& add_file(uint32_t source, std::deque<ReadFile>& files) {
     Lexed lexed = lex(sources_.text(source), source, sources_);
     files.push_back({source, std::move(lexed.tokens)});
+    if (std::string_view(sources_.text(source)).substr(0, 4).find('\0') != std::string_view::npos) {
+      reporter_.abandon("syntax", {source, 0},
+                        "this file is binary, UTF-32, or UTF-16 without a byte-order mark",
+                        "save it as UTF-8");
+    }
     if (lexed.open_comment) {
       reporter_.report("unterminated-comment", *lexed.open_comment, "this comment never ends",
                        "close it with '*/'");

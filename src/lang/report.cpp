@@ -55,14 +55,20 @@ Diagnostic diagnose(const Sources& sources, Problem problem, Location location, 
 void Reporter::add(Problem problem, Location location, std::string message, std::string cure) {
   if (problem.kind().severity == Severity::Error) {
     ++error_count_;
-    if (!context_.empty()) message += fmt::format(" ({})", context_);
   } else if (++warning_count_ > kMaxWarnings) {
     return;
   }
+  // A message may quote any bytes of the source.
+  std::ranges::replace_if(message, [](char c) { return static_cast<uint8_t>(c) < ' '; }, '?');
   Diagnostic added = diagnose(sources_, problem, location, std::move(message), std::move(cure));
-  // One mistake in a macro, or at the end of a file, can be met many times.
-  if (std::ranges::find(diagnostics_, added) == diagnostics_.end())
-    diagnostics_.push_back(std::move(added));
+  // One mistake in a macro, in a generic kernel or at the end of a file can be met many times.
+  const auto is_known = [&] {
+    return std::ranges::find(diagnostics_, added) != diagnostics_.end();
+  };
+  if (is_known()) return;
+  if (added.severity == Severity::Error && !context_.empty())
+    added.message += fmt::format(" ({})", context_);
+  if (!is_known()) diagnostics_.push_back(std::move(added));
 }
 
 void Reporter::report(Problem problem, Location location, std::string message, std::string cure) {

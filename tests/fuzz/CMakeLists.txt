@@ -3,7 +3,7 @@
 #   cmake -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++ \
 #         -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 #   ninja -C build-fuzz compiler_fuzzer npy_fuzzer
-#   mkdir corpus && build-fuzz/tests/fuzz/compiler_fuzzer -max_len=4096 corpus tests/diagnostics
+#   mkdir corpus && build-fuzz/bin/compiler_fuzzer -max_len=4096 corpus tests/diagnostics
 function(freshet_fuzzer name)
   if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
     add_executable(${name}_fuzzer ${name}_fuzzer.cpp)

@@ -94,7 +94,7 @@ TEST(Signatures, CoverIteratorsPushesResultsAndPrototypes) {
     kernel int2 pair(int a) { return a; }
     kernel float lerp(float a) { return a; }
     kernel void elsewhere(float<>, out float b<>);
-    kernel void unusable(Unknown a<>);
+    kernel void unusable(Unknown a<>, float b[size(2)]);
     float lerp(float, float, float);
     iter float2 ramp<2, 3>= iter(float2(0, 0), float2(1, 1));)");
   const std::vector<ParamSignature>& params = translation.kernels.at(0).params;
@@ -106,6 +106,14 @@ TEST(Signatures, CoverIteratorsPushesResultsAndPrototypes) {
   const StreamDeclaration& ramp = translation.files[0].streams.at(0);
   EXPECT_TRUE(ramp.is_iterator);
   EXPECT_EQ(text_of(translation, ramp.declarators[0].bounds), "float2(0, 0), float2(1, 1)");
+}
+
+TEST(Encodings, OneThatCannotBeReadIsNamed) {
+  using std::string_literals::operator""s;
+  for (const std::string& text : {"k\0e\0"s, "\0k\0e"s, "\xff\xfe\0\0k\0\0\0"s})
+    EXPECT_EQ(translate(text, "test.br").diagnostics.at(0).cure, "save it as UTF-8");
+  EXPECT_EQ(translate("kernel void k(out int o<>) { \0 }"s, "test.br").diagnostics.at(0).message,
+            "expected an expression, not '?'");
 }
 
 }  // namespace
