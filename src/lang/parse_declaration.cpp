@@ -105,8 +105,11 @@ Variable& Parser::parse_variable(const Specifiers& specifiers) {
   }
   declare(name, {&variable});
 
-  if (variable.is_const && variable.initialiser != nullptr)
+  if (variable.is_const && variable.initialiser != nullptr) {
     variable.value = variable.initialiser->value;
+    // It may be a constant that depends on a placeholder.
+    if (variable.initialiser->is_error()) variable.type = error_type();
+  }
   check_storage(variable, specifiers);
   return variable;
 }

@@ -49,7 +49,8 @@ TEST(Generics, TakeStructsConstantsAndKernels) {
     reduce void add(int a<>, reduce int r<>) { r += a; }
     reduce void add(Span a<>, reduce Span r<>) { r.high += a.high; }
     template <int N, kernel Op, typename T> kernel T repeated(T a) {
-      T copies[N] = {a};
+      const int size = 2 * N;
+      T copies[size] = {a};
       for (int i = 1; i < N; i++) Op(a, copies[0]);
       return copies[0];
     }
