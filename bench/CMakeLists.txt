@@ -19,11 +19,13 @@ target_compile_definitions(bench PRIVATE
   FRESHET_BENCH_TEN_LINES="${CMAKE_CURRENT_SOURCE_DIR}/startup/ten_lines.br")
 add_dependencies(bench freshet)
 
-# The host code in FOLDER/FOLDER.cpp and the kernels in FOLDER/kernels.br.
+# The host code in FOLDER/FOLDER.cpp and the kernels in FOLDER/kernels.br, or in another file.
 function(bench_program folder)
+  set(kernels ${ARGN} ${folder}/kernels.br)
+  list(GET kernels 0 kernels)
   add_executable(bench_${folder} EXCLUDE_FROM_ALL ${folder}/${folder}.cpp)
   freshet_configure(bench_${folder})
-  freshet_add_kernels(bench_${folder} ${folder}/kernels.br)
+  freshet_add_kernels(bench_${folder} ${kernels})
   set_target_properties(bench_${folder} PROPERTIES
     OUTPUT_NAME ${folder} RUNTIME_OUTPUT_DIRECTORY ${programs})
   add_dependencies(bench bench_${folder})
@@ -33,6 +35,7 @@ bench_program(workloads)
 bench_program(programs)
 bench_program(stencils)
 bench_program(collectives)
+bench_program(particles ../examples/particles/particles.br)
 add_subdirectory(rivals)
 
 set_target_properties(bench_stencils PROPERTIES EXCLUDE_FROM_ALL OFF)
@@ -46,6 +49,7 @@ if(FRESHET_NVCC)
     COMMAND ${FRESHET_NVCC} -O3 -arch=native -std=c++17 ${source} -o ${programs}/baselines
     DEPENDS ${source} baselines/device.cuh baselines/kernels.cuh
             workloads/harness.h workloads/problems.h collectives/cub.cuh collectives/problems.h
+            particles/plain.cuh particles/problem.h
     COMMENT "Building the CUDA baselines"
     VERBATIM)
   add_custom_target(bench_baselines DEPENDS ${programs}/baselines)

@@ -19,6 +19,9 @@ freshet_example(letters ${PROJECT_SOURCE_DIR}/LICENSE)
 freshet_example(potts 20 500 /dev/null BACKENDS cuda opencl cpu)
 freshet_backend_tests(example-potts COMMAND potts 16 100 /dev/null BACKENDS check)
 
+freshet_example(particles 10 300 BACKENDS cuda opencl cpu)
+freshet_backend_tests(example-particles COMMAND particles 7 50 BACKENDS check)
+
 # It reads its output back, so each back end has a file of its own.
 set(picture ${PROJECT_SOURCE_DIR}/docs/images/wave.png)
 freshet_example(poster ${picture} poster-check.png BACKENDS check)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "../collectives/cub.cuh"
+#include "../particles/plain.cuh"
 #include "../workloads/harness.h"
 #include "../workloads/problems.h"
 #include "device.cuh"
@@ -231,6 +232,7 @@ std::vector<Workload> baselines() {
       {"matmul", run_matmul},
       {"mandelbrot", run_mandelbrot},
       {"options", run_options},
+      {"particles", particles::run},
   };
 }
 

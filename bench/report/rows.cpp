@@ -56,6 +56,7 @@ std::vector<Row> all_rows() {
       against_cuda("heat-small", 4),
       against_cuda("potts", 1.3),
       against_cuda("matmul", 2.5),
+      {"particles", {"particles", "particles"}, "plain CUDA", {"baselines", "particles"}, false, 1},
       against_cub("scan", 0.8, 2),
       against_cub("scan-float", 0.8, 2),
       against_cub("histogram", 0.8, 0.25),

@@ -55,10 +55,11 @@ double edge_on_host(const Mirrored<uchar4>& image, int x, int y) {
     double across = 0;
     double down = 0;
     for (int n = 0; n < 49; n++) {
-      const uchar4& pixel = image.at(x + n % 7 - 3, y + n / 7 - 3);
+      const int row = n / 7, column = n % 7;
+      const uchar4& pixel = image.at(x + column - 3, y + row - 3);
       const double shade = 1 + (pixel[channel] / 255.0 - 1) * pixel.w / 255;
-      across += kSlope[n % 7] * kSmooth[n / 7] * shade / 256;
-      down += kSmooth[n % 7] * kSlope[n / 7] * shade / 256;
+      across += kSlope[column] * kSmooth[row] * shade / 256;
+      down += kSmooth[column] * kSlope[row] * shade / 256;
     }
     square += across * across + down * down;
   }
