@@ -102,7 +102,8 @@ void OnGpu::SetUp() {
 }
 
 void OnGpu::expect_as_interpreted(const Problem& problem, plan::LaunchKind kind) {
-  const Bytes want = problem.run(*survey_check().devices.front().open());
+  const auto singly = kind == plan::LaunchKind::Group ? kind : plan::LaunchKind::Map;
+  const Bytes want = problem.run(*survey_check().devices.front().open(), singly);
   const Bytes got = problem.run(*device, kind);
   const size_t agreeing = std::ranges::mismatch(got, want).in1 - got.begin();
   EXPECT_EQ(agreeing, got.size()) << "the first byte that differs";

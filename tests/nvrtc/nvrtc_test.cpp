@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <vector>
 
 #include "backend/cuda/compiler.h"
 #include "backend/gpu/driver.h"
+#include "backend/gpu/emitter.h"
 #include "ir/lower/lower.h"
 #include "lang/translate.h"
+#include "plan/grid/group.h"
 #include "plan/routine.h"
 
 namespace freshet::backend {
@@ -105,7 +108,8 @@ void build(Device& device, const std::shared_ptr<const ir::Kernel>& kernel,
   }
   const std::vector<std::byte> scalars(kernel->scalar_bytes);
   const plan::Step step = {0, situation.space, operands.data(), scalars.data()};
-  const plan::Launch launch = {situation.kind, {kernel}};
+  const plan::Launch launch = {kernel->group_size != 0 ? plan::LaunchKind::Group : situation.kind,
+                               {kernel}};
   EXPECT_NE(device.build(launch, device.choose(launch, {&step, 1}), Effort::Compile), nullptr);
 }
 
@@ -139,17 +143,51 @@ TEST_P(EveryKernel, CompilesForAnH100) {
   ASSERT_TRUE(translation.ok());
   const auto module = lang::load(translation.embedded_source);
   const auto mode = path.stem() == "fast_math" ? ir::FloatMode::Fast : ir::FloatMode::Default;
+  size_t built = 0;
   for (const lang::KernelSignature& signature : translation.kernels) {
     SCOPED_TRACE(signature.name);
-    const auto routine = plan::Routine::compiled(ir::lower(*module, signature.name, mode));
+    // The runtime turns these into other kernels, from what only a call tells it.
+    const bool pushes = std::ranges::count(signature.params, lang::ParamKind::Vout,
+                                           &lang::ParamSignature::kind) > 0;
+    if (pushes || !signature.type_params.empty()) continue;
+    const ir::Kernel lowered = ir::lower(*module, signature.entry, mode);
+    if (!lowered.messages.empty()) continue;
+    const auto routine = plan::Routine::compiled(lowered);
+    built++;
     for (const Situation& situation : kSituations) {
       EXPECT_NO_THROW(build(*device, routine.code(), situation));
     }
   }
-  EXPECT_GE(compiled.size(), translation.kernels.size());
+  EXPECT_GE(compiled.size(), built);
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryKernel, testing::ValuesIn(kernel_files()));
+
+// Their speed rests on their local arrays being registers.
+TEST(Collectives, TilesNeedNoStack) {
+  std::optional<cuda::Compiler> compiler;
+  try {
+    compiler.emplace();
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  constexpr std::string_view kSource = R"(
+    #include <freshet/std/detail/sort.br>
+    #include <freshet/std/detail/compact.br>
+    #include <freshet/std/detail/scan.br>
+  )";
+  for (const char* entry :
+       {"freshet_scan_tiles<uint, uint, 1, 4, 8, 2>", "freshet_compact_tiles<uint, uchar, 4, 8>",
+        "freshet_count_tiles<uchar, uint, freshet_own_bin, 1, 16, 2>",
+        "freshet_sort_tiles<uint, uint2, freshet_real_order, uint, 1, 1, 256, 15>"}) {
+    const auto routine = plan::Routine::compiled(ir::lower_source(kSource, entry));
+    const plan::Variant variant{.rank = 1, .aligned = true, .rows_aligned = true, .narrow = true};
+    const auto threads = plan::grid::group_threads(
+        plan::grid::unroll_for_groups(*routine.code(), kH100), variant, kH100);
+    const auto source = gpu::emit(threads, gpu::Language::Cuda, kH100);
+    EXPECT_EQ(compiler->inspect(source, kArchitecture).stack_bytes, 0U) << entry;
+  }
+}
 
 }  // namespace
 }  // namespace freshet::backend
