@@ -52,9 +52,9 @@ Outcome run_compaction(Scale scale) {
   return {timing, problem.check(fetch(kept, problem.n), count)};
 }
 
-template <class Key, bool kHasValues>
+template <class Key, bool kHasValues, unsigned kBits = 8 * sizeof(Key)>
 Outcome run_sort(Scale scale) {
-  const Sort<Key> problem{scale};
+  const Sort<Key, kBits> problem{scale};
   const auto first_keys = line<Key>(problem.n, problem.keys.data());
   const auto first_values = line<unsigned>(problem.n, problem.values.data());
   const auto keys = line<Key>(problem.n);
@@ -84,6 +84,7 @@ int main(int argc, char** argv) {
                         {"hist-float", run_histogram<float>},
                         {"compact", run_compaction},
                         {"sort", run_sort<uint32_t, false>},
+                        {"sort-small", run_sort<uint32_t, false, 12>},
                         {"sort-pairs", run_sort<uint32_t, true>},
                         {"sort-64", run_sort<uint64_t, false>}},
                        argc, argv);

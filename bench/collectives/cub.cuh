@@ -64,9 +64,9 @@ inline Outcome run_compaction(Scale scale) {
   return {timing, problem.check(kept.fetch(), count)};
 }
 
-template <class Key, bool kHasValues>
+template <class Key, bool kHasValues, unsigned kBits = 8 * sizeof(Key)>
 Outcome run_sort(Scale scale) {
-  const Sort<Key> problem{scale};
+  const Sort<Key, kBits> problem{scale};
   const Array<Key> keys(problem.keys);
   const Array<unsigned> values(problem.values);
   const Array<Key> sorted(problem.n);
@@ -90,6 +90,7 @@ inline std::vector<Workload> cub_workloads() {
           {"hist-float", run_histogram<float>},
           {"compact", run_compaction},
           {"sort", run_sort<uint32_t, false>},
+          {"sort-small", run_sort<uint32_t, false, 12>},
           {"sort-pairs", run_sort<uint32_t, true>},
           {"sort-64", run_sort<uint64_t, false>}};
 }

@@ -56,13 +56,14 @@ struct Compaction {
   }
 };
 
-// Uniformly random keys. Each value is its key's first place.
-template <class Key>
+// Uniformly random keys with so many bits. Each value is its key's first place.
+template <class Key, unsigned kBits>
 struct Sort {
   Scale scale;
   unsigned n = pick(scale, 20'011, 1U << 22, 1U << 26);
-  std::vector<Key> keys =
-      tabulate<Key>(n, [](size_t i) { return uint64_t{mix(~i)} << 32 | mix(mix(i) % 0xfffffff); });
+  std::vector<Key> keys = tabulate<Key>(n, [](size_t i) {
+    return (uint64_t{mix(mix(i) % 0xfffffff)} << 32 | mix(~i)) >> (64 - kBits);
+  });
   std::vector<unsigned> values = tabulate<unsigned>(n, [](size_t i) { return i; });
 
   bool check(const std::vector<Key>& sorted) const {

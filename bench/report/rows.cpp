@@ -64,6 +64,7 @@ std::vector<Row> all_rows() {
       against_cub("compact", 0.8, 1.75),
       // A read to count the digits, and then a read and a write for each byte of the key.
       against_cub("sort", 0.5, 2.25),
+      against_cub("sort-small", 0.5, 2.25),
       against_cub("sort-pairs", 0.5, 4.25),
       against_cub("sort-64", 0.5, 8.5),
       opencl_against_ours("triad"),

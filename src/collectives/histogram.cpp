@@ -12,7 +12,7 @@ namespace freshet::collectives {
 namespace {
 
 constexpr uint32_t kCountingGroupSize = 1024;
-constexpr uint32_t kMaxCountingGroups = 1024;  // each must repay clearing and adding its tallies
+constexpr uint32_t kMaxCountingGroups = 512;  // each must repay clearing and adding its tallies
 constexpr uint32_t kMaxCopies = 32;
 constexpr uint32_t kRowsAtOnce = 2;
 // With fewer items than this for each bin in each chunk, adding up the chunks would cost more than

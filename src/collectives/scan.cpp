@@ -11,6 +11,7 @@ namespace freshet::collectives {
 namespace {
 
 constexpr uint32_t kLeastChunk = 64;
+constexpr uint32_t kBatches = 2;
 
 class Scanner {
  public:
@@ -29,10 +30,10 @@ class Scanner {
  private:
   void scan_tiles(const stream& items, const void* initial, const stream& results) {
     const Tile tile = Tile::of(std::max(op_.item.bytes, op_.result.bytes), op_.words);
-    const uint64_t tiles = tile.count_for(items.size());
+    const uint64_t tiles = tile.count_for(divide_up(items.size(), kBatches));
     const stream board = job_.zeros(Tile::slots_for(tiles) * op_.words, sizeof(uint64_t));
-    run(fmt::format("freshet_scan_tiles<freshet_Item, freshet_Result, {:d}, {}, {}>",
-                    initial != nullptr, tile.run, tile.rows),
+    run(fmt::format("freshet_scan_tiles<freshet_Item, freshet_Result, {:d}, {}, {}, {}>",
+                    initial != nullptr, tile.run, tile.rows, kBatches),
         tiles * Tile::kGroupSize, items, value_or_blank(initial), results, board);
   }
 

@@ -14,9 +14,9 @@ constexpr uint32_t kDigits = 256;
 constexpr uint32_t kMaxCarriedBytes = 16;  // larger values do not travel with their keys
 constexpr uint32_t kLeastSortedChunk = 4 * kDigits;
 
-constexpr uint32_t kSortGroupSize = 384;
-constexpr uint32_t kStagedBytes = 30 << 10;  // which leaves room for the cursors within 48 KiB
-constexpr uint32_t kMaxRows = 20;
+constexpr uint32_t kSortGroupSize = 256;
+constexpr uint32_t kStagedBytes = 38 << 10;  // which leaves room for the cursors within 48 KiB
+constexpr uint32_t kMaxRows = 32;
 
 // What a key sorts as, in the terms of sort.br.
 class Ordering {
@@ -28,6 +28,7 @@ class Ordering {
       refuse(fmt::format("{} keys cannot be sorted by their low {} bits", key.name, bits));
     }
     if (bits == 0) bits = width;
+    tells_keys_apart_ = key.is_integer() && bits == width;
     passes_ = divide_up(bits, 8);
     const uint64_t sign = uint64_t{1} << (width - 1);
     uint64_t flip = is_signed(key.scalar) ? sign : 0;
@@ -39,6 +40,8 @@ class Ordering {
   }
 
   uint32_t key_bytes() const { return bytes_; }
+  // Whether keys that sort as equal are the same.
+  bool tells_keys_apart() const { return tells_keys_apart_; }
   int32_t passes() const { return passes_; }
   std::string_view key_type() const { return type(1); }
   std::string_view rule_type() const { return type(2); }
@@ -58,6 +61,7 @@ class Ordering {
 
   uint32_t bytes_;
   std::string_view kind_;
+  bool tells_keys_apart_ = false;
   int32_t passes_ = 0;
   uint64_t padding_ = 0;
   std::array<std::byte, 16> rule_ = {};
@@ -78,8 +82,8 @@ class Sorter {
         count_(count),
         value_bytes_(value_bytes),
         program_(Program::of_library("sort.br", std::max(value_bytes, 1U))),
-        rows_(std::min(kMaxRows,
-                       kStagedBytes / kSortGroupSize / (ordering.key_bytes() + value_bytes))),
+        is_traced_(value_bytes > 0 || !ordering.tells_keys_apart()),
+        rows_(std::min(kMaxRows, kStagedBytes / kSortGroupSize / staged_bytes())),
         tiles_(divide_up(count, uint64_t{kSortGroupSize} * rows_)) {}
 
   stream spare_values() const {
@@ -100,6 +104,10 @@ class Sorter {
   }
 
  private:
+  uint32_t staged_bytes() const {
+    return ordering_.key_bytes() + value_bytes_ + (is_traced_ ? sizeof(uint16_t) : 0);
+  }
+
   // Where the slots of a pass start on the board.
   uint64_t slots_of(int32_t pass) const { return (ordering_.passes() + pass * tiles_) * kDigits; }
 
@@ -113,11 +121,12 @@ class Sorter {
   }
 
   void pass_over_tiles(int32_t pass, const Pairs& from, const Pairs& to, const stream& board) {
-    Job::run(program_.kernel(fmt::format("freshet_sort_tiles<{}, freshet_Bytes, {:d}, {}, {}>",
-                                         ordering_.template_arguments(), value_bytes_ > 0,
-                                         kSortGroupSize, rows_)),
-             tiles_ * kSortGroupSize, from.keys, from.values, ordering_.rule(), ordering_.padding(),
-             pass, static_cast<int32_t>(slots_of(pass)), to.keys, to.values, board);
+    Job::run(
+        program_.kernel(fmt::format("freshet_sort_tiles<{}, freshet_Bytes, {:d}, {:d}, {}, {}>",
+                                    ordering_.template_arguments(), value_bytes_ > 0, is_traced_,
+                                    kSortGroupSize, rows_)),
+        tiles_ * kSortGroupSize, from.keys, from.values, ordering_.rule(), ordering_.padding(),
+        pass, static_cast<int32_t>(slots_of(pass)), to.keys, to.values, board);
   }
 
   void pass_over_chunks(int32_t pass, const Pairs& from, const Pairs& to) {
@@ -138,6 +147,7 @@ class Sorter {
   uint64_t count_;
   uint32_t value_bytes_;
   Program& program_;
+  bool is_traced_;  // a tile must note where each key came from, to check that it is stable
   uint32_t rows_;
   uint64_t tiles_;
 };
