@@ -44,13 +44,27 @@ using Level = typename std::conditional<
     typename std::conditional<std::is_unsigned<Item>::value && sizeof(Item) == 8,
                               unsigned long long, long long>::type>::type;
 
-template <class Op, class... Extras>
-void scan_with(const Op& op, View* items, View* results, const void* initial,
+// A kernel that is generic or overloaded has a declaration for each pair of types.
+template <class Op, class Items, class Results>
+auto declaration_of(const Op& op, const Items& /*items*/, const Results& /*results*/)
+    -> decltype(op.declaration()) {
+  return op.declaration();
+}
+
+template <class Op, class Items, class Results>
+auto declaration_of(const Op& op, const Items& items, const Results& results)
+    -> decltype(op.folding(items, results)) {
+  return op.folding(items, results);
+}
+
+template <class Op, class Items, class Results, class... Extras>
+void scan_with(const Op& op, const Items& items, const Results& results, const void* initial,
                const Extras&... extras) {
   // The spare entry keeps the array legal where there are none.
   const TypedArgument arguments[] = {typed(extras, std::is_base_of<brook::stream, Extras>())...,
                                      TypedArgument()};
-  scan(&op.declaration(), items, results, initial, arguments, sizeof...(Extras));
+  scan(&declaration_of(op, items, results), items.view(), results.view(), initial, arguments,
+       sizeof...(Extras));
 }
 
 }  // namespace detail
@@ -60,7 +74,7 @@ void scan_with(const Op& op, View* items, View* results, const void* initial,
 template <class Op, class Item, class Result, class... Extras>
 void inclusive_scan(const Op& op, const brook::Stream<Item>& items,
                     const brook::Stream<Result>& results, const Extras&... extras) {
-  detail::scan_with(op, items.view(), results.view(), nullptr, extras...);
+  detail::scan_with(op, items, results, nullptr, extras...);
 }
 
 // results[i] is the fold of `initial` and the items before i.
@@ -68,7 +82,7 @@ template <class Op, class Item, class Result, class... Extras>
 void exclusive_scan(const Op& op, const brook::Stream<Item>& items,
                     const brook::Stream<Result>& results, const detail::Given<Result>& initial,
                     const Extras&... extras) {
-  detail::scan_with(op, items.view(), results.view(), &initial, extras...);
+  detail::scan_with(op, items, results, &initial, extras...);
 }
 
 // The same with addition, on numbers and vectors. Each item is first converted to a Result.

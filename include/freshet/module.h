@@ -72,6 +72,9 @@ class FRESHET_API Kernel {
     return call(arguments, sizeof...(Values));
   }
 
+  // For the library.
+  brook::detail::Kernel& declaration() const { return *declared_; }
+
  private:
   friend class Module;
   explicit Kernel(brook::detail::Kernel* declared) : declared_(declared) {}

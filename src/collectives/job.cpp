@@ -39,21 +39,8 @@ bool chooses_tiles(const runtime::Engine& engine) {
   return chosen == "tiles";
 }
 
-void check(const Operand& operand, const Operand& first) {
+void require_declared(const Operand& operand) {
   if (operand.view == nullptr) refuse(fmt::format("'{}' was never declared", operand.name));
-  const runtime::Stream& given = *operand.view->stream;
-  if (!given.is_valid) {
-    refuse(fmt::format("'{}' comes from a bad declaration or domain", operand.name));
-  }
-  if (const runtime::Engine* engine = first.view->stream->engine; given.engine != engine) {
-    refuse(fmt::format("'{}' is on {}, but '{}' is on {}; assign() copies between devices",
-                       operand.name, given.engine->name, first.name, engine->name));
-  }
-  if (operand.count() > kMaxItems) {
-    throw runtime::BadCall(brook::BR_ERROR_NOT_SUPPORTED,
-                           fmt::format("'{}' has {} elements, and the limit is {}", operand.name,
-                                       operand.count(), kMaxItems));
-  }
 }
 
 // Takes each stream's own lock, since the fault may be that they differ.
@@ -106,9 +93,10 @@ void Job::perform(std::string_view name, Operands inputs, Operands outputs,
                   const std::function<void(Job&)>& work) {
   try {
     const Operand& first = *(inputs.size() > 0 ? inputs : outputs).begin();
-    for (const Operand& operand : inputs) check(operand, first);
-    for (const Operand& operand : outputs) check(operand, first);
+    require_declared(first);
     Job job(*first.view->stream->engine);
+    for (const Operand& operand : inputs) job.check(operand);
+    for (const Operand& operand : outputs) job.check(operand);
     work(job);
     job.end();
   } catch (const runtime::BadCall& fault) {
@@ -119,6 +107,23 @@ void Job::perform(std::string_view name, Operands inputs, Operands outputs,
 }
 
 Job::Job(runtime::Engine& engine) : engine_(engine), uses_tiles_(chooses_tiles(engine)) {}
+
+void Job::check(const Operand& operand) const {
+  require_declared(operand);
+  const runtime::Stream& given = *operand.view->stream;
+  if (!given.is_valid) {
+    refuse(fmt::format("'{}' comes from a bad declaration or domain", operand.name));
+  }
+  if (given.engine != &engine_) {
+    refuse(fmt::format("'{}' is on {}, but the call runs on {}; assign() copies between devices",
+                       operand.name, given.engine->name, engine_.name));
+  }
+  if (operand.count() > kMaxItems) {
+    throw runtime::BadCall(brook::BR_ERROR_NOT_SUPPORTED,
+                           fmt::format("'{}' has {} elements, and the limit is {}", operand.name,
+                                       operand.count(), kMaxItems));
+  }
+}
 
 // An odd multiple of 16, so that neighbouring instances do not fight over sets of the cache.
 int32_t Job::chunk_length(uint64_t items, uint32_t least) const {

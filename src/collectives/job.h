@@ -60,6 +60,9 @@ class Job {
   static void perform(std::string_view name, Operands inputs, Operands outputs,
                       const std::function<void(Job&)>& work);
 
+  // Refuses a stream that is not sound, or is on another device.
+  void check(const Operand& operand) const;
+
   // Whether groups may wait for earlier ones, so that one pass is enough.
   bool uses_tiles() const { return uses_tiles_; }
   // Otherwise, how many of so many items each instance takes.

@@ -56,6 +56,7 @@ struct Packing {
 struct Origin {
   std::string source;
   brook::detail::FloatMode float_mode = brook::detail::kDefaultFloat;
+  std::vector<Operator::Extra> extras;
   std::string extra_params;
   std::string extra_args;
   std::string fold;  // a statement that folds freshet_later into freshet_earlier
@@ -94,7 +95,7 @@ kernel freshet_Result freshet_fold(freshet_Result freshet_earlier,
         packing.pack, packing.unpack);
   }
   return {&Program::of(std::move(source), origin.float_mode), element_of(item), element_of(result),
-          packing.words};
+          packing.words, origin.extras};
 }
 
 const lang::Function* find_entry(const lang::Module& module, std::string_view entry) {
@@ -105,19 +106,16 @@ const lang::Function* find_entry(const lang::Module& module, std::string_view en
 // Declares one more extra and returns its name. A number keeps the type that the host gave it, and
 // is converted by the call.
 std::string add_extra(Origin& origin, const lang::Variable& param,
-                      const detail::TypedArgument& given, size_t number) {
-  const bool is_gather = param.param == ParamKind::Gather;
-  if (is_gather != (given.argument.data == nullptr)) {
-    refuse(fmt::format("the operator's '{}' must be given {}", param.name,
-                       is_gather ? "a stream" : "a plain value"));
-  }
+                      const detail::TypedArgument& given) {
   const Type* type = lang::element_of(param.type);
   const Type* hosts = numeric_type_of(given.component, given.argument.bytes);
   if (hosts != nullptr && hosts->width == type->width) type = hosts;
-  std::string name = fmt::format("freshet_extra{}", number);
+  const uint32_t rank = param.param == ParamKind::Gather ? rank_of(param.type) : 0;
+  std::string name = fmt::format("freshet_extra{}", origin.extras.size());
+  origin.extras.push_back({std::string(param.name), element_of(*type), rank});
   origin.source += fmt::format("\ntypedef {} {}_t;", type->name, name);
   origin.extra_params += fmt::format(", {0}_t {0}", name);
-  for (uint32_t axis = 0; axis < rank_of(param.type); axis++) origin.extra_params += "[]";
+  for (uint32_t axis = 0; axis < rank; axis++) origin.extra_params += "[]";
   origin.extra_args += ", " + name;
   return name;
 }
@@ -138,7 +136,6 @@ Operator from_reduction(const brook::detail::Kernel& declared,
   const Type* item = nullptr;
   const Type* result = nullptr;
   std::string arguments;
-  size_t taken = 0;
   for (const lang::Variable* param : function.params) {
     if (!arguments.empty()) arguments += ", ";
     if (param->param == ParamKind::Input) {
@@ -148,8 +145,7 @@ Operator from_reduction(const brook::detail::Kernel& declared,
       result = param->type;
       arguments += "freshet_earlier";
     } else {
-      arguments += add_extra(origin, *param, extras[taken], taken);
-      taken++;
+      arguments += add_extra(origin, *param, extras[origin.extras.size()]);
     }
   }
   const std::string_view template_arguments = entry.substr(std::min(entry.find('<'), entry.size()));
@@ -180,6 +176,26 @@ void Operator::Element::require_of(const Operand& operand) const {
   if (given_bytes != bytes) {
     refuse(fmt::format("'{}' has elements of {} bytes, but the operator's {} has {}", operand.name,
                        given_bytes, name, bytes));
+  }
+}
+
+void Operator::Extra::check(const Job& job, const Argument& given) const {
+  if ((rank > 0) != (given.data == nullptr)) {
+    refuse(fmt::format("'{}' must be {}", name, rank > 0 ? "a stream" : "a plain value"));
+  }
+  if (rank == 0) {
+    if (given.bytes == element.bytes) return;
+    refuse(fmt::format("'{}' has {} bytes, but the operator's {} has {}", name, given.bytes,
+                       element.name, element.bytes));
+  }
+  const Operand gather{name, given.view};
+  job.check(gather);
+  element.require_of(gather);
+  if (gather.count() == 0) refuse(fmt::format("'{}' is empty", name));
+  const plan::Extents& extents = given.view->shape.extents;
+  if (std::any_of(extents.begin() + rank, extents.end(), [](uint32_t n) { return n > 1; })) {
+    refuse(fmt::format("'{}' has shape {}, but the operator gives it only {} of its subscripts",
+                       name, runtime::describe(given.view->shape), rank));
   }
 }
 

@@ -20,8 +20,17 @@ struct Operator {
     void require_of(const Operand& operand) const;
   };
 
+  // A constant or a gather.
+  struct Extra {
+    std::string name;
+    Element element;
+    uint32_t rank;  // 0 for a constant
+
+    void check(const Job& job, const Argument& given) const;
+  };
+
   static const Operator& sum(const lang::Type& item, const lang::Type& result);
-  // Refuses a kernel that is no reduction, or takes other extras.
+  // Refuses a kernel that is no reduction, or takes another number of extras.
   static const Operator& of(brook::detail::Kernel& reduction,
                             std::span<const detail::TypedArgument> extras);
 
@@ -29,6 +38,7 @@ struct Operator {
   Element item;
   Element result;
   uint32_t words;  // that freshet_pack makes of a result
+  std::vector<Extra> extras;
 };
 
 }  // namespace freshet::collectives

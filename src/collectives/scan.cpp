@@ -95,6 +95,7 @@ void freshet::detail::scan(brook::detail::Kernel* op, View* items, View* results
                                : Operator::sum(in.numbers_or_vectors(), out.numbers_or_vectors());
     fold.item.require_of(in);
     fold.result.require_of(out);
+    for (size_t i = 0; i < extra_count; i++) fold.extras[i].check(job, extras[i].argument);
     out.require_count_of(in);
     if (in.count() == 0) return;
 

@@ -92,13 +92,15 @@ class Sorter {
 
   // The last pass writes to what `destination` gives, which is told what that pass reads.
   void sort(Pairs from, const std::function<Pairs(std::span<const Argument>)>& destination) {
-    const stream board = job_.uses_tiles() ? count_digits(from.keys) : stream();
+    // The board is indexed by an int.
+    const bool uses_tiles = job_.uses_tiles() && slots_of(ordering_.passes()) <= INT32_MAX / 2;
+    const stream board = uses_tiles ? count_digits(from.keys) : stream();
     for (int32_t pass = 0; pass < ordering_.passes(); pass++) {
       const Pairs to =
           pass + 1 < ordering_.passes()
               ? Pairs{job_.undefined(count_, ordering_.key_bytes()), spare_values()}
               : destination(std::array{Job::argument(from.keys), Job::argument(from.values)});
-      job_.uses_tiles() ? pass_over_tiles(pass, from, to, board) : pass_over_chunks(pass, from, to);
+      uses_tiles ? pass_over_tiles(pass, from, to, board) : pass_over_chunks(pass, from, to);
       from = to;
     }
   }

@@ -106,6 +106,17 @@ TEST(Scan, WidensAndPassesExtras) {
       holds(residues, folded<unsigned>(digits, [](auto a, auto b) { return (a + b) % 10; })));
 }
 
+TEST(Scan, TakesGenericKernelsAndThoseFromStrings) {
+  const auto pairs = upload(std::vector{double2(1, 5), double2(3, 2), double2(2, 7)});
+  inclusive_scan(greatest, pairs, pairs);
+  EXPECT_TRUE(holds(pairs, std::vector{double2(1, 5), double2(3, 5), double2(3, 7)}));
+
+  const Module module("reduce void product(short x<>, reduce short r<>) { r *= x; }");
+  const auto factors = upload(std::vector<short>{2, -3, 4});
+  exclusive_scan(module.kernel("product"), factors, factors, 5);
+  EXPECT_TRUE(holds(factors, std::vector<short>{5, 10, -30}));
+}
+
 TEST(Scan, SeesAnyRankOrDomainAsALine) {
   const auto falling = [](int i) { return static_cast<int>(scramble(i) % 50) - i; };
   const auto items = tabulate<int>(60, falling);
@@ -145,6 +156,13 @@ TEST(Scan, NamesMistakesAndLeavesTheResults) {
   inclusive_sum(blank<Wide>(4), floats);
   EXPECT_TRUE(says(floats, "'items' must hold numbers or vectors"));
   EXPECT_TRUE(holds(floats, counting<float>(4)));
+
+  const auto words = upload(counting<unsigned>(4));
+  inclusive_scan(add_modulo, blank<unsigned>(4), words, 3, blank<float>(6));
+  EXPECT_TRUE(says(words, "'residues' holds float, but the operator takes unsigned int"));
+  inclusive_scan(add_modulo, blank<unsigned>(4), words, words, words);
+  EXPECT_TRUE(says(words, "'modulus' must be a plain value"));
+  EXPECT_TRUE(holds(words, counting<unsigned>(4)));
 
   // An error travels with the values, and goes when they are overwritten.
   const auto sums = blank<float>(4);

@@ -67,7 +67,7 @@ std::map<Head, Kernels> by_head(const Kernels& kernels) {
 
 // Kernels with one head differ in their subscripts. The first that suits the streams' ranks is
 // called, or else the last.
-std::string body(const Kernels& kernels, const Head& head) {
+std::string body(const Kernels& kernels, const std::string& use) {
   std::string text;
   for (const KernelSignature* kernel : kernels) {
     std::string test;
@@ -81,9 +81,28 @@ std::string body(const Kernels& kernels, const Head& head) {
     text += fmt::format(
         "    {}{{\n"
         "      static const ::brook::detail::KernelForm form_(module_, \"{}\", {{{}}});\n"
-        "      return form_.call({});\n"
+        "      return {};\n"
         "    }}\n",
-        test.empty() ? "" : fmt::format("if ({}) ", test), kernel->entry, types, head.arguments);
+        test.empty() ? "" : fmt::format("if ({}) ", test), kernel->entry, types, use);
+  }
+  return text;
+}
+
+// What a scan asks for: the reduction that folds one stream's elements into another's.
+std::string declare_foldings(const Kernels& kernels) {
+  std::map<Head, const KernelSignature*> reductions;
+  for (const KernelSignature* kernel : kernels) {
+    if (!kernel->is_reduction) continue;
+    KernelSignature streams = *kernel;
+    streams.params = {*std::ranges::find(kernel->params, ParamKind::Input, &ParamSignature::kind),
+                      *std::ranges::find(kernel->params, ParamKind::Reduce, &ParamSignature::kind)};
+    reductions.emplace(head_of(streams, Target::Stream), kernel);
+  }
+  std::string text;
+  for (const auto& [head, kernel] : reductions) {
+    text += fmt::format("  {}::brook::detail::Kernel& folding({}) const {{\n{}  }}\n", head.generic,
+                        head.parameters,
+                        body({kernel}, "(void)argument0_, (void)argument1_, form_.declaration()"));
   }
   return text;
 }
@@ -125,13 +144,15 @@ std::string declare_generics(const lang::Translation& translation, const std::st
     const bool needs_functions = is_function(kernels.front()->name, dialect);
     objects += fmt::format("struct Kernel_{} {{\n  ::brook::detail::Module* module_;\n", name);
     for (const auto& [head, alike] : by_head(kernels)) {
-      objects += fmt::format("  {}void operator()({}) const {{\n{}  }}\n", head.generic,
-                             head.parameters, body(alike, head));
+      objects +=
+          fmt::format("  {}void operator()({}) const {{\n{}  }}\n", head.generic, head.parameters,
+                      body(alike, fmt::format("form_.call({})", head.arguments)));
       if (!needs_functions) continue;
       functions += fmt::format("{0}inline void {1}({2}) {{ ::{3}::{1}({4}); }}\n", head.generic,
                                name, head.parameters, space, head.arguments);
     }
-    objects += fmt::format("}};\nextern const Kernel_{0} {0};\n", name);
+    objects +=
+        fmt::format("{1}}};\nextern const Kernel_{0} {0};\n", name, declare_foldings(kernels));
     if (!needs_functions) aliases += fmt::format("using ::{}::{};\n", space, name);
   }
   if (objects.empty()) return "";
