@@ -98,6 +98,7 @@ class iter : public stream {
 }  // namespace brook
 
 using namespace brook::field_types;
+using brook::sentinelStream;
 using brook::streamGatherOp;
 using brook::streamPrint;
 using brook::streamRead;

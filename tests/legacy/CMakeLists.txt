@@ -1,5 +1,5 @@
 freshet_test_program(legacy)
-freshet_add_kernels(legacy_test brook_plus.br)
+freshet_add_kernels(legacy_test brook_plus.br habits.br)
 freshet_add_kernels(legacy_test brookgpu.br OPTIONS --dialect brookgpu)
 if(FRESHET_CUDA_INCLUDE)
   target_include_directories(legacy_test SYSTEM PRIVATE ${FRESHET_CUDA_INCLUDE})

@@ -6,6 +6,8 @@
 #include "support/streams.h"
 
 void select_from(int first, brook::Stream<int> marks);
+uint2 round_trip(uint2 value);
+void run_habits(int is_wanted);
 
 namespace freshet::test {
 namespace {
@@ -150,6 +152,15 @@ TEST(ScatterOp, FoldsWhatItGathers) {
   EXPECT_TRUE(holds(results, {32, 34, 16}));
   streamScatterOp(results, brook::stream(), results, value);
   EXPECT_EQ(results.error(), BR_ERROR_INVALID_PARAMATER);
+}
+
+TEST(HostCode, TakesUnsignedBeforeAVector) { EXPECT_EQ(round_trip({1, ~0U}), uint2(1, ~0U)); }
+
+TEST(HostCode, HasTheHabitsOfRealApplications) {
+  testing::internal::CaptureStdout();
+  run_habits(1);
+  EXPECT_EQ(testing::internal::GetCapturedStdout(),
+            "15.00 15.00 \n9.00 9.00 \n2.00 2.00 \n22.00 25.00 \n0.00 1.00 2.00 \n");
 }
 
 TEST(StreamSize, ComesXFirstAndIgnoresDomains) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
 #include <optional>
 
 #include "tools/generate/error.h"
@@ -57,11 +58,11 @@ void rewrite_declarator(const lang::StreamDeclaration& declaration,
   if (declaration.is_iterator) {
     edits.push_back(
         {before, fmt::format("{} = ::brook::detail::iterator<{}>(::brook::detail::shape(", name,
-                             declaration.element)});
+                             host_element(declaration.element))});
     edits.push_back({{after, declarator.bounds.begin}, "), "});
   } else {
-    edits.push_back(
-        {before, fmt::format("{} = ::brook::stream::create<{}>(", name, declaration.element)});
+    edits.push_back({before, fmt::format("{} = ::brook::stream::create<{}>(", name,
+                                         host_element(declaration.element))});
     edits.push_back({{after, declarator.range.end}, ")"});
   }
 }
@@ -71,14 +72,14 @@ void rewrite_declaration(const lang::StreamDeclaration& declaration, Dialect dia
                          std::vector<Edit>& edits) {
   const std::string handle = dialect == Dialect::BrookGpu
                                  ? "::brook::stream"
-                                 : "::brook::Stream<" + declaration.element + ">";
+                                 : "::brook::Stream<" + host_element(declaration.element) + ">";
   const lang::HostDeclarator* previous = nullptr;
   for (const lang::HostDeclarator& declarator : declaration.declarators) {
     if (!previous || previous->is_stream != declarator.is_stream) {
       edits.push_back(
           {{previous ? previous->range.end : declaration.range.begin, declarator.range.begin},
            fmt::format("{}{} {} ", previous ? "; " : "", declaration.qualifiers,
-                       declarator.is_stream ? handle : declaration.element)});
+                       declarator.is_stream ? handle : host_element(declaration.element))});
     }
     if (declarator.is_stream) rewrite_declarator(declaration, declarator, edits);
     previous = &declarator;
@@ -116,7 +117,7 @@ class Rewriter {
     if (is_open_[index]) return "";
     is_open_[index] = true;
     const HostFile& file = files_[index];
-    std::vector<Edit> edits = old_habit_edits(file, translation_, options_);
+    std::vector<Edit> edits;
     for (const ByteRange& kernel : file.kernels) edits.push_back({kernel, ""});
     for (const auto& definition : file.structs) edits.push_back({definition.range, ""});
     for (const auto& declaration : file.streams) {
@@ -125,6 +126,7 @@ class Rewriter {
     for (const auto& inclusion : file.inclusions) edits.push_back(include(file, inclusion));
     const auto once = find_directive(file.text, "#pragmaonce");
     if (once) edits.push_back({*once, ""});
+    std::ranges::move(old_habit_edits(file, translation_, options_), std::back_inserter(edits));
     is_open_[index] = false;
 
     const std::string text = line_marker(1, file.path) + apply_edits(file.text, std::move(edits));

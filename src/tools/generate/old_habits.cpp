@@ -55,6 +55,16 @@ void end_octals(TokenSpan code, const lang::HostFile& file, std::vector<Edit>& e
   }
 }
 
+void join_unsigned_vectors(TokenSpan code, std::vector<Edit>& edits) {
+  for (size_t at = 0; at + 1 < code.size(); at++) {
+    if (!code[at].is("unsigned") || token_at(code, at + 2).is_any({"=", ";", ",", "["})) continue;
+    const std::string written = lang::spell(code.subspan(at, 2));
+    if (std::string type = host_element(written); type != written) {
+      edits.push_back({{code[at].origin.begin, code[at + 1].origin.end}, std::move(type)});
+    }
+  }
+}
+
 void give_c_linkage(TokenSpan head, std::vector<Edit>& edits) {
   const auto rules_it_out = [](const Token& token) {
     return token.is_any({"static", "typedef", "template", "main", "\"C\"", "\"C++\""});
@@ -67,15 +77,26 @@ void give_c_linkage(TokenSpan head, std::vector<Edit>& edits) {
 
 }  // namespace
 
+std::string host_element(const std::string& written) {
+  for (const std::string_view scalar : {"char", "short", "int", "long"}) {
+    for (const int length : {2, 3, 4}) {
+      if (written == fmt::format("unsigned {}{}", scalar, length))
+        return fmt::format("u{}{}", scalar, length);
+    }
+  }
+  return written;
+}
+
 std::vector<Edit> old_habit_edits(const lang::HostFile& file, const lang::Translation& translation,
                                   const HostOptions& options) {
   const HostTokens host(file);
   std::vector<Edit> edits;
-  name_objects(host.code(), translation, options.dialect, edits);
-  if (options.dialect != Dialect::Freshet) end_octals(host.code(), file, edits);
   if (options.has_c_linkage) {
     for (const TokenSpan head : host.function_heads()) give_c_linkage(head, edits);
   }
+  name_objects(host.code(), translation, options.dialect, edits);
+  join_unsigned_vectors(host.code(), edits);
+  if (options.dialect != Dialect::Freshet) end_octals(host.code(), file, edits);
   return edits;
 }
 

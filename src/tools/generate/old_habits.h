@@ -14,8 +14,11 @@ struct Edit {
   std::string text;
 };
 
-// Names the kernel's object wherever a function would not do, gives functions C linkage if asked,
-// and in the old dialects ends an octal number at an 8 or 9, with a warning.
+// A type as C++ spells it: Brook+'s `unsigned int4` is `uint4`.
+std::string host_element(const std::string& written);
+
+// Gives functions C linkage if asked, names a kernel's object wherever a function would not do, and
+// respells types. In the old dialects it also ends an octal number at an 8 or 9, with a warning.
 std::vector<Edit> old_habit_edits(const lang::HostFile& file, const lang::Translation& translation,
                                   const HostOptions& options);
 
