@@ -117,9 +117,12 @@ typedef float4 __BrtFloat4;
 
 // On 64-bit systems malloc already gives the 16 bytes of alignment that these promise.
 inline void* brmalloc(size_t bytes) { return malloc(bytes); }
+inline void* brcalloc(size_t count, size_t bytes) { return calloc(count, bytes); }
 inline void brfree(void* memory) { free(memory); }
 
 inline const char** brruntimes() { return brook::runtimeTargets(); }
+inline int isinf_float(float value) { return __builtin_isinf(value) != 0; }
+inline int isnan_float(float value) { return __builtin_isnan(value); }
 inline int finite_float(float value) { return __builtin_isfinite(value); }
 
 #endif

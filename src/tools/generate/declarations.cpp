@@ -39,6 +39,10 @@ bool is_sized(const ParamSignature& param) {
   return param.kind == ParamKind::Gather && !param.sizes.empty();
 }
 
+bool is_plain_output(const ParamSignature& param) {
+  return param.kind == ParamKind::Output && param.is_plain;
+}
+
 bool suits_values(const KernelSignature& kernel) {
   return has(kernel, ParamKind::Output) && !has(kernel, ParamKind::Scatter) &&
          !has(kernel, ParamKind::Vout);
@@ -84,12 +88,13 @@ std::vector<Style> stream_styles(const KernelSignature& kernel, Style::Handles h
   return styles;
 }
 
-// A function on values that has a library's name would capture calls such as pow(x, y).
+// Only a kernel written for values gets a function on them, since programs take the address of
+// others. With a library's name it would capture calls such as pow(x, y).
 std::vector<Style> plain_styles(const KernelSignature& kernel) {
   const auto is_stream = [](const ParamSignature& p) { return p.kind != ParamKind::Constant; };
   if (std::ranges::none_of(kernel.params, is_stream)) return {};
   std::vector<Style> styles = stream_styles(kernel, Style::Plain);
-  if (suits_values(kernel) && std::ranges::any_of(kernel.params, &ParamSignature::is_plain) &&
+  if (suits_values(kernel) && std::ranges::any_of(kernel.params, is_plain_output) &&
       !is_function(kernel.name, Dialect::Freshet)) {
     styles.push_back({.handles = Style::Plain, .takes_values = true});
   }

@@ -17,10 +17,10 @@ bool is_only_in_brookgpu(TokenSpan tokens, size_t at) {
         .is_any({"initialize", "finalize", "bind", "unbind", "runtimeTargets", "microseconds",
                  "int64", "iter", "StreamType", "StreamInterface", "getStreamType"});
   }
-  return token.is_word() &&
-         (token.is_any({"brmalloc", "brfree", "brruntimes", "BRTALIGNED", "sentinelStream"}) ||
-          token.text.starts_with("__BRT") || token.text.starts_with("__Brt") ||
-          (token.text.starts_with("__") && token.text.ends_with("_cpu_inner")));
+  return token.is_word() && (token.is_any({"brmalloc", "brcalloc", "brfree", "brruntimes",
+                                           "BRTALIGNED", "sentinelStream"}) ||
+                             token.text.starts_with("__BRT") || token.text.starts_with("__Brt") ||
+                             (token.text.starts_with("__") && token.text.ends_with("_cpu_inner")));
 }
 
 bool includes_brookgpu(TokenSpan directive) {
