@@ -63,13 +63,15 @@ LD_LIBRARY_PATH="$BROOKDIR/bin" ./a.out)");
 }
 
 TEST_F(OldBuilds, VariablesForbidResizingAndLogErrors) {
-  write("k.br", R"(kernel void same(int a<>, out int r<>) { r = a; }
-int main() { int a<1>, r<2>; same(a, r); printf("%d", r.error() != BR_NO_ERROR); })");
-  EXPECT_TRUE(printed(freshet({"run", "k.br"}), "0"));
+  // An old Mac's line ends, and a name in capitals.
+  write("K.BR",
+        "kernel void same(int a<>, out int r<>) {\r  r = a;\r}\r"
+        "int main() { int a<1>, r<2>; same(a, r); printf(\"%d %d\", __LINE__, !r.error()); }");
+  EXPECT_TRUE(printed(freshet({"run", "K.BR"}), "4 1"));
   set("BRT_DISABLE_STREAM_RESIZE", "0");
   set("BRT_LOG_LEVEL", "1");
   set("BRT_LOG_PREFIX", "trace");
-  EXPECT_TRUE(printed(freshet({"run", "k.br"}), "1"));
+  EXPECT_TRUE(printed(freshet({"run", "K.BR"}), "4 0"));
   EXPECT_EQ(occurrences(read("trace.log"), "'a' has shape <1>, not <2>, and BRT_DISABLE"), 1);
 }
 

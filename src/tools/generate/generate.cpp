@@ -127,6 +127,13 @@ std::vector<std::string> list_inputs(const lang::Translation& translation,
   return inputs;
 }
 
+// Compilers end a line at a lone carriage return too. With none left, counting lines is simple.
+void unify_line_ends(std::string& text) {
+  for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; at++) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+}
+
 // An unchanged file keeps its date, so that build systems recompile nothing.
 void update_file(const std::string& path, const std::string& text) {
   if (read_file(path) != text) write_file(path, text);
@@ -139,6 +146,7 @@ lang::Translation check_file(const std::string& path, const lang::Options& optio
   const std::string report = lang::render(translation.diagnostics);
   if (!translation.ok()) throw lang::CompileError(report);
   fmt::print(stderr, "{}", report);
+  for (lang::HostFile& file : translation.files) unify_line_ends(file.text);
   return translation;
 }
 
