@@ -91,6 +91,11 @@ TEST_F(OldBuilds, FlagsOrHostCodeSuggestBrookGpu) {
   EXPECT_TRUE(failed(brcc({"--dialect", "cuda", "k.br"}), 1, "use brook+ or brookgpu"));
 }
 
+TEST_F(OldBuilds, WideTextWithoutAMarkIsNamed) {
+  write("k.br", std::string_view("i\0n\0t\0", 6));
+  EXPECT_TRUE(failed(brcc({"k.br"}), 1, "UTF-16 with no byte-order mark"));
+}
+
 TEST_F(OldBuilds, TheGpuHeaderNeverReplacesAnother) {
   for (const char* name : {"a.br", "a_gpu.br", "b.br"}) write(name, "");
   write("b_gpu.h", "// mine");

@@ -127,6 +127,12 @@ std::vector<std::string> list_inputs(const lang::Translation& translation,
   return inputs;
 }
 
+// Such text would pass for host code, and only puzzle the C++ compiler.
+void reject_wide_text(const std::string& path) {
+  if (std::ranges::count(read_file(path).value_or("").substr(0, 4), '\0') < 2) return;
+  throw Error("'" + path + "' is UTF-32, or UTF-16 with no byte-order mark; save it as UTF-8");
+}
+
 // Compilers end a line at a lone carriage return too. With none left, counting lines is simple.
 void unify_line_ends(std::string& text) {
   for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; at++) {
@@ -143,6 +149,7 @@ void update_file(const std::string& path, const std::string& text) {
 
 lang::Translation check_file(const std::string& path, const lang::Options& options) {
   lang::Translation translation = lang::translate_file(path, options);
+  for (const lang::HostFile& file : translation.files) reject_wide_text(file.path);
   const std::string report = lang::render(translation.diagnostics);
   if (!translation.ok()) throw lang::CompileError(report);
   fmt::print(stderr, "{}", report);
