@@ -6,7 +6,14 @@ foreach(script install packages tutorial fetch-content)
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};VERSION=${PROJECT_VERSION}" LABELS package
     SKIP_RETURN_CODE 77)
 endforeach()
-set_tests_properties(package.fetch-content PROPERTIES COST 200)
 # Every install writes its manifest to the build folder.
 set_tests_properties(package.install package.packages package.tutorial PROPERTIES
   RESOURCE_LOCK install)
+
+string(TOUPPER ${CMAKE_BUILD_TYPE} type)
+set(settings "")
+foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_${type} CMAKE_PREFIX_PATH
+             FRESHET_WERROR FRESHET_UNITY FRESHET_CUDA FRESHET_OPENCL)
+  string(APPEND settings "set(${name} [[${${name}}]] CACHE STRING \"\")\n")
+endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/settings.cmake "${settings}")
