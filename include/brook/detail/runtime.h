@@ -1,5 +1,5 @@
 // What the typed headers and generated code ask of libbrook. Not for programs to call.
-// Every function may be called from any thread, and none throws.
+// Every function may be called from any thread, and none throws unless use_exceptions() is on.
 #ifndef FRESHET_BROOK_DETAIL_RUNTIME_H
 #define FRESHET_BROOK_DETAIL_RUNTIME_H
 
