@@ -94,6 +94,11 @@ Merges::Reason Merges::ending_of(bool was_full) {
 
 void Merges::note_run(const plan::Window& window, std::span<Value* const> values,
                       plan::Planner& planner, const plan::Plan& plan, bool was_full) {
+  size_t dropped = sites_.size();
+  for (const plan::Round& round : plan.rounds) {
+    for (const plan::Task& task : plan.tasks_of(round)) dropped -= task.member_count;
+  }
+  count_dropped(dropped);
   std::optional<Reason> ending;
   for (const plan::Round& round :
        record_.merges ? std::span(plan.rounds) : std::span<const plan::Round>()) {
@@ -111,6 +116,13 @@ void Merges::note_run(const plan::Window& window, std::span<Value* const> values
     }
   }
   sites_.clear();
+}
+
+void Merges::note_abandoned() { count_dropped(sites_.size()); }
+
+void Merges::count_dropped(size_t calls) {
+  const std::lock_guard lock(record_.mutex);
+  record_.dropped_calls += calls;
 }
 
 void Merges::explain_edges(const plan::Window& window, plan::Planner& planner,

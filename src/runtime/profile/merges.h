@@ -25,6 +25,8 @@ class Merges {
   // The window has run, and still holds its values.
   void note_run(const plan::Window& window, std::span<Value* const> values, plan::Planner& planner,
                 const plan::Plan& plan, bool was_full);
+  // The program ends, and the window will never run.
+  void note_abandoned();
 
  private:
   struct Reason {
@@ -41,6 +43,7 @@ class Merges {
   };
 
   static Reason ending_of(bool was_full);
+  void count_dropped(size_t calls);
   void explain_edges(const plan::Window& window, plan::Planner& planner, const plan::Plan& plan,
                      const plan::Task& task);
   void explain_inputs(const plan::Window& window, std::span<Value* const> values, uint32_t call);

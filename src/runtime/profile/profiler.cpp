@@ -104,6 +104,7 @@ void Profiler::conclude(const Ledger& ledger) {
   record.peak_bytes = ledger.stats.peak_device_bytes;
   if (std::exchange(is_concluded_, true)) return;
   record.closed = backend::now();
+  merges.note_abandoned();
   try {
     device_->wait(device_->submit());
     if (!setting(kReportVariable).empty() && !record.traits.is_interpreter) device_->measure_peak();

@@ -85,6 +85,8 @@ struct Record {
   double peak_bytes_per_second = 0;  // 0 if it was not measured
   uint64_t unstored_bytes = 0;       // of results that stayed inside a merged launch
 
+  uint64_t dropped_calls = 0;  // whose results nobody could see
+
   std::map<Label, Work> work;
   std::array<Requests, kRequestNames.size()> requests;
   std::vector<Load> loads;

@@ -81,7 +81,12 @@ std::string remainder(size_t all, size_t shown) {
 }
 
 std::string device_section(const Record& record) {
-  if (record.work.empty()) return "\nNothing ran on the device.\n";
+  const std::string dropped =
+      record.dropped_calls == 0
+          ? ""
+          : fmt::format("Of the calls, {} never ran, since nothing used the result.\n",
+                        record.dropped_calls);
+  if (record.work.empty()) return "\nNothing ran on the device.\n" + dropped;
   const bool knows_registers = std::ranges::any_of(
       record.work, [](const auto& entry) { return entry.second.largest.registers > 0; });
   std::vector<Row> rows = {{"Device", "ran", "calls", "launches", "time", "waited", "GB/s",
@@ -102,7 +107,7 @@ std::string device_section(const Record& record) {
   }
   constexpr size_t kColumnsOfEveryDevice = 8;
   if (!knows_registers) rows[0].resize(kColumnsOfEveryDevice);
-  std::string text = table(rows, 2) + remainder(record.work.size(), kMaxKernels);
+  std::string text = table(rows, 2) + remainder(record.work.size(), kMaxKernels) + dropped;
   if (record.peak_bytes_per_second > 0) {
     text += fmt::format("The peak is {} GB/s, measured by a large copy.\n",
                         gigabytes(record.peak_bytes_per_second));

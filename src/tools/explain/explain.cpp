@@ -1,6 +1,7 @@
 #include "tools/explain/explain.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -156,13 +157,24 @@ void check_shape(const std::vector<uint32_t>& extents) {
   if (instances > kMaxInstances) throw Error("--shape has more instances than any device can hold");
 }
 
+std::vector<lang::KernelSignature> callable_kernels(const lang::Translation& translation) {
+  std::vector<lang::KernelSignature> kernels = translation.kernels;
+  kernels.insert(kernels.end(), translation.generics.begin(), translation.generics.end());
+  return kernels;
+}
+
+// Without the types of "name<float>".
+std::string bare(const std::string& name) { return name.substr(0, name.find('<')); }
+
 // A name that nothing has is probably a slip, and would silently explain something else.
 void check_names(const std::vector<lang::Translation>& translations, const Inquiry& inquiry) {
   std::vector<std::string> kernels = inquiry.kernels;
   std::vector<std::string> settings = inquiry.settings;
+  bool has_kernels = false;
   for (const lang::Translation& translation : translations) {
-    for (const lang::KernelSignature& kernel : translation.kernels) {
-      std::erase(kernels, kernel.name);
+    for (const lang::KernelSignature& kernel : callable_kernels(translation)) {
+      has_kernels = true;
+      std::erase_if(kernels, [&](const std::string& each) { return bare(each) == kernel.name; });
       for (const lang::ParamSignature& param : kernel.params) {
         if (param.kind != lang::ParamKind::Constant) continue;
         std::erase_if(settings, [&](const std::string& each) {
@@ -171,9 +183,40 @@ void check_names(const std::vector<lang::Translation>& translations, const Inqui
       }
     }
   }
+  if (!has_kernels) throw Error("there is no kernel that the host can call");
   if (!kernels.empty())
     throw Error("there is no kernel named '" + kernels[0] + "' that the host can call");
   if (!settings.empty()) throw Error("--set " + settings[0] + " names no kernel's constant");
+}
+
+// What the inquiry wants lowered of this kernel. A generic one may come out with no types.
+std::vector<std::string> entries_of(const lang::KernelSignature& kernel, const Inquiry& inquiry) {
+  const bool pushes =
+      std::ranges::count(kernel.params, lang::ParamKind::Vout, &lang::ParamSignature::kind) > 0;
+  std::vector<std::string> entries;
+  for (const std::string& name :
+       inquiry.kernels.empty() ? std::vector{kernel.name} : inquiry.kernels) {
+    if (bare(name) != kernel.name) continue;
+    const std::string entry =
+        kernel.entry + (kernel.type_params.empty() ? "" : name.substr(kernel.name.size()));
+    if (pushes) entries.push_back(entry + "#count");
+    entries.push_back(pushes ? entry + "#push" : entry);
+  }
+  return entries;
+}
+
+void explain_entry(const lang::Module& module, const lang::KernelSignature& signature,
+                   const std::string& entry, FloatMode float_mode, const Inquiry& inquiry) {
+  if (!signature.type_params.empty() && bare(entry) == entry) {
+    return fmt::print("{0} is generic; give its types, as in -k '{0}<{1}>'\n", signature.name,
+                      fmt::join(std::vector(signature.type_params.size(), "float"), ", "));
+  }
+  ir::Kernel lowered = ir::lower(module, entry, kFloatModes[static_cast<size_t>(float_mode)]);
+  lowered.name = entry;
+  const Example example(lowered.messages.empty() ? lowered : ir::with_message_log(lowered),
+                        signature, inquiry);
+  inquiry.show.empty() ? print_report(example, lowered.params.size())
+                       : print_code(example, inquiry.show);
 }
 
 }  // namespace
@@ -190,19 +233,13 @@ void explain_files(const std::vector<std::string>& files, const KernelOptions& o
   std::string_view gap;
   for (const lang::Translation& translation : translations) {
     const auto module = lang::load(translation.embedded_source);
-    for (const lang::KernelSignature& signature : translation.kernels) {
-      if (!inquiry.kernels.empty() && std::ranges::count(inquiry.kernels, signature.name) == 0)
-        continue;
-      const ir::Kernel lowered =
-          ir::lower(*module, signature.name, kFloatModes[static_cast<size_t>(options.float_mode)]);
-      const Example example(lowered.messages.empty() ? lowered : ir::with_message_log(lowered),
-                            signature, inquiry);
-      fmt::print("{}", std::exchange(gap, "\n"));
-      inquiry.show.empty() ? print_report(example, lowered.params.size())
-                           : print_code(example, inquiry.show);
+    for (const lang::KernelSignature& signature : callable_kernels(translation)) {
+      for (const std::string& entry : entries_of(signature, inquiry)) {
+        fmt::print("{}", std::exchange(gap, "\n"));
+        explain_entry(*module, signature, entry, options.float_mode, inquiry);
+      }
     }
   }
-  if (gap.empty()) throw Error("there is no kernel that the host can call");
 }
 
 }  // namespace freshet::tools

@@ -22,6 +22,7 @@ plan::grid::Limits model_limits(gpu::Language language) {
   limits.max_groups = {INT32_MAX, UINT16_MAX, UINT16_MAX};
   limits.shuffle_width = is_cuda ? kWarpSize : 0;
   limits.shared_bytes = 48 << 10;
+  limits.shared_bytes_on_request = is_cuda ? 227 << 10 : 0;
   limits.parameter_bytes = 4096;
   limits.constant_bytes = 64 << 10;
   limits.constant_buffers = 8;

@@ -67,7 +67,10 @@ void Suspects::before(const Code& code, const Instance& instance) {
       break;
     default: break;
   }
-  if (result && result->first_use.line == 0) result->first_use = code.location;
+  if (result && result->first_use.line == 0) {
+    // A Read is located at its parameter.
+    (code.op == Op::Read ? result->declaration : result->first_use) = code.location;
+  }
   if (code.result != 0) registers[code.result] = result;
 }
 

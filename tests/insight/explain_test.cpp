@@ -1,0 +1,120 @@
+#include "subject.h"
+
+namespace freshet::test {
+namespace {
+
+class Explain : public Sandbox {
+ protected:
+  Outcome attempt(const std::string& source, Words options = {}) const {
+    write("k.br", source);
+    options.insert(options.begin(), {"explain", "k.br"});
+    return freshet(options);
+  }
+
+  std::string explain(const std::string& source, const Words& options = {}) const {
+    const Outcome outcome = attempt(source, options);
+    EXPECT_TRUE(printed(outcome, outcome.out));
+    return outcome.out;
+  }
+};
+
+constexpr const char* kScale = "kernel void k(float a<>, float s, out float r<>) { r = a * s; }";
+constexpr const char* kRing = R"(kernel void k(float a[], int size, out float r<>) {
+  r = a[(instance().x + 2) % size];
+})";
+
+TEST_F(Explain, ClassifiesEachGather) {
+  const std::string text =
+      explain(R"(kernel void k(float a[], float b[][], int at<>, int n, out float r<>) {
+  int x = instance().x, y = instance().y;
+  r = a[y * n + x];
+  r += a[y];
+  r += a[4 * x + 1];
+  for (int i = 0; i < n; i++) r += a[x * n + i];
+  r += a[at];
+  r += b[x][y];
+  for (int i = x; i < n; i += 64) r += b[i / n][i % n];
+  r += b[indexof(r).xy + float2(1, 0)];
+})");
+  EXPECT_TRUE(says(text, "consecutive elements: coalesced (line 3)"));
+  EXPECT_TRUE(says(text, "broadcast (line 4)"));
+  EXPECT_TRUE(says(text, "strided by 4 elements: not coalesced (line 5)"));
+  EXPECT_TRUE(says(text, "not coalesced unless that is 1 (line 6)"));
+  EXPECT_TRUE(says(text, "if the indices are close (line 7)"));
+  EXPECT_TRUE(says(text, "different rows: not coalesced (line 8)"));
+  EXPECT_TRUE(says(text, "consecutive elements: coalesced (lines 9, 10)"));
+  EXPECT_TRUE(says(text, "not with the maker of 'a', 'b'"));
+}
+
+TEST_F(Explain, JudgesAStencilByTheCall) {
+  const std::string wrapped = explain(kRing, {"--shape", "1000000"});
+  EXPECT_TRUE(says(wrapped, "k, called over <1000000>, with size = 1000000\n"));
+  EXPECT_TRUE(says(wrapped, "a stencil over 'a' that looks 2 away"));
+  EXPECT_TRUE(says(explain(kRing, {"--shape", "1000000", "--set", "size=500"}),
+                   "no: not every subscript of 'a'"));
+}
+
+TEST_F(Explain, SaysWhatKeepsAKernelApart) {
+  const std::string text = explain(R"(
+Attribute[GroupSize(64, 1, 1)] kernel void grouped(out int r<>) { r = shuffleXor(instance().x, 1); }
+kernel void noisy(int a<>, out int r<>) { assert(a > 0); r = a; }
+reduce void sum(int a<>, reduce int r<>) { r += a; })",
+                                   {"--shape", "640"});
+  EXPECT_EQ(occurrences(text, "no: it has a group size"), 2);
+  EXPECT_TRUE(says(text, "10 groups of 64 threads, 1 instance a thread"));
+  EXPECT_EQ(occurrences(text, "no: it has printf or assert"), 2);
+  EXPECT_TRUE(says(text, "which a reduction cannot bear"));
+}
+
+TEST_F(Explain, CountsRegistersAndFindsEachArraysHome) {
+  const std::string plain = explain(kScale);
+  if (occurrences(plain, "unknown: ") > 0) GTEST_SKIP() << "there is no NVRTC";
+  EXPECT_TRUE(says(plain, " a thread, no spills; occupancy 100%"));
+  EXPECT_TRUE(says(plain, "all in registers"));
+  const std::string text = explain(R"(kernel void k(int a<>, int n, out int r<>) {
+  const int alike[3] = {1, 5, 9}, each[5] = {4, 1, 5, 9, 2};
+  int own[100] = {0};
+  own[a] = alike[n];
+  r = own[each[a]];
+})",
+                                   {"--shape", "64"});
+  EXPECT_TRUE(says(text, "400 bytes of local memory a thread"));
+  EXPECT_TRUE(says(text, "12 bytes of tables in constant memory"));
+  EXPECT_TRUE(says(text, "20 bytes of tables in global memory"));
+}
+
+TEST_F(Explain, TakesGenericOverloadedAndPushingKernels) {
+  const std::string source = R"(template <class T> kernel void same(T a<>, out T r<>) { r = a; }
+kernel void fill(out int r<>) { r = 1; }
+kernel void fill(out float r<>) { r = 2; }
+kernel void keep(float a<>, vout float r<>) { r = a; if (a > 0) push(r); })";
+  const std::string all = explain(source, {"--shape", "64"});
+  for (const std::string part : {"as in -k 'same<float>'", "fill, called", "fill#2, called",
+                                 "keep#count, called", "keep#push, called"}) {
+    EXPECT_TRUE(says(all, part));
+  }
+  EXPECT_TRUE(explain(source, {"-k", "same<double>"}).starts_with("same<double>, called over"));
+}
+
+TEST_F(Explain, ShowsCode) {
+  EXPECT_TRUE(says(explain(kScale, {"--show", "ir"}), "mul "));
+  EXPECT_TRUE(says(explain(kScale, {"--show", "cuda"}), "__global__ void"));
+  EXPECT_TRUE(says(explain(kScale, {"--show", "opencl", "-k", "k"}), "__kernel "));
+  if (freshet({"devices", "cpu"}).status == 0) {
+    EXPECT_GT(occurrences(explain(kScale, {"--show", "llvm"}), "fmul"), 0);
+  }
+}
+
+TEST_F(Explain, NamesWhatIsWrongWithTheQuestion) {
+  EXPECT_TRUE(failed(attempt(kScale, {"-k", "other"}), 1, "no kernel named 'other'"));
+  EXPECT_TRUE(failed(attempt(kScale, {"--set", "t=1"}), 1, "--set t=1 names no kernel's constant"));
+  EXPECT_TRUE(failed(attempt(kScale, {"--set", "s=much"}), 1, "--set takes NAME=NUMBER"));
+  EXPECT_TRUE(failed(attempt(kScale, {"--shape", "1,2,3,4,5"}), 1, "at most four extents"));
+  EXPECT_TRUE(failed(attempt(kScale, {"--shape", "0"}), 2, "--shape"));
+  EXPECT_TRUE(failed(attempt(kScale, {"--show", "ptx"}), 2, "--show"));
+  EXPECT_TRUE(failed(attempt("int main() {}"), 1, "there is no kernel"));
+  EXPECT_TRUE(failed(attempt("kernel void k(out int r<>) { r = q; }"), 1, "k.br:1:34: error"));
+}
+
+}  // namespace
+}  // namespace freshet::test
