@@ -221,11 +221,9 @@ Resources Compiler::inspect(const gpu::Source& source, int architecture) const {
   auto options = options_for(source);
   options.emplace_back("--ptxas-options=--verbose");
   const std::string report = nvrtc().run(source, architecture, std::move(options)).log;
-  return {figure_before(report, " registers"),
-          figure_before(report, " bytes stack frame"),
+  return {figure_before(report, " registers"), figure_before(report, " bytes stack frame"),
           figure_before(report, " bytes spill stores"),
           figure_before(report, " bytes smem") + source.requested_shared_bytes,
-          figure_before(report, " bytes cmem[3]"),
           figure_before(report, " bytes gmem")};
 }
 

@@ -14,9 +14,8 @@ struct Resources {
   uint32_t registers = 0;    // of one thread
   uint32_t stack_bytes = 0;  // local arrays that are not in registers, and spills
   uint32_t spill_bytes = 0;
-  uint32_t shared_bytes = 0;    // of one group
-  uint32_t constant_bytes = 0;  // of tables in constant memory
-  uint32_t global_bytes = 0;    // of the other tables
+  uint32_t shared_bytes = 0;  // of one group
+  uint32_t global_bytes = 0;  // of the tables that are not in constant memory
 };
 
 // Thread-safe. An architecture is a compute capability, such as 90 for 9.0.

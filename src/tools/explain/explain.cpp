@@ -74,7 +74,7 @@ backend::cuda::Resources inspect([[maybe_unused]] const backend::gpu::Source& so
 #endif
 }
 
-void print_resources(const Rehearsal::Kernel& kernel) {
+void print_resources(const Rehearsal::Kernel& kernel, uint64_t table_bytes) {
   backend::cuda::Resources used;
   try {
     used = inspect(kernel.source);
@@ -88,12 +88,13 @@ void print_resources(const Rehearsal::Kernel& kernel) {
           used.spill_bytes == 0 ? "no spills" : fmt::format("{} bytes spilled", used.spill_bytes),
           100 * model_occupancy(kernel.group_size, used.registers, used.shared_bytes)));
   std::string text;
-  const auto add = [&](uint32_t bytes, std::string_view what) {
+  const auto add = [&](uint64_t bytes, std::string_view what) {
     if (bytes > 0) text += fmt::format("{} bytes of {}\n", bytes, what);
   };
   add(used.stack_bytes, "local memory a thread, for arrays and spills");
   add(used.shared_bytes, "shared memory a group");
-  add(used.constant_bytes, "tables in constant memory");
+  add(table_bytes - std::min<uint64_t>(used.global_bytes, table_bytes),
+      "tables in constant memory");
   add(used.global_bytes, "tables in global memory, read-only");
   print_row("temporaries", text.empty() ? "all in registers" : text.substr(0, text.size() - 1));
 }
@@ -101,14 +102,15 @@ void print_resources(const Rehearsal::Kernel& kernel) {
 void print_launches(const Example& example, const Rehearsal& rehearsal) {
   for (const Rehearsal::Kernel& kernel : rehearsal.kernels) {
     const bool is_first = &kernel == rehearsal.kernels.data();
-    std::string text = fmt::format("{} groups of {} threads", kernel.groups, kernel.group_size);
+    std::string text = fmt::format("{} group{} of {} threads", kernel.groups,
+                                   kernel.groups == 1 ? "" : "s", kernel.group_size);
     if (is_first) {
       const uint64_t threads = std::max<uint64_t>(kernel.groups * kernel.group_size, 1);
       const uint64_t each = (example.step().space.count() + threads - 1) / threads;
       text += fmt::format(", {} instance{} a thread", each, each == 1 ? "" : "s");
     }
     print_row(is_first ? fmt::format("launch on an {}", kModelName) : "and then", text);
-    print_resources(kernel);
+    print_resources(kernel, array_bytes(example.kernel(), ir::Space::Constant));
   }
 }
 
@@ -208,8 +210,9 @@ std::vector<std::string> entries_of(const lang::KernelSignature& kernel, const I
 void explain_entry(const lang::Module& module, const lang::KernelSignature& signature,
                    const std::string& entry, FloatMode float_mode, const Inquiry& inquiry) {
   if (!signature.type_params.empty() && bare(entry) == entry) {
-    return fmt::print("{0} is generic; give its types, as in -k '{0}<{1}>'\n", signature.name,
-                      fmt::join(std::vector(signature.type_params.size(), "float"), ", "));
+    return fmt::print(
+        "{0} is generic; give its types, as in -k '{0}<{1}>'\n", signature.name,
+        fmt::join(std::vector<std::string>(signature.type_params.size(), "float"), ", "));
   }
   ir::Kernel lowered = ir::lower(module, entry, kFloatModes[static_cast<size_t>(float_mode)]);
   lowered.name = entry;
