@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/timing.h"
+
 namespace freshet::runtime::profile {
 namespace {
 
@@ -80,6 +82,8 @@ void Merges::note_passed_over(const plan::Window& window, std::span<const uint32
 
 Merges::Reason Merges::ending_of(bool was_full) {
   Visit* const visit = Visit::current();
+  if (visit == nullptr && is_timing())
+    return {"a freshet::Timer or a busy host had started the first"};
   if (visit == nullptr) return {"the host was busy between the calls, so the first had started"};
   switch (visit->request()) {
     case Request::Read:
