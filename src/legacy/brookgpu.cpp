@@ -96,10 +96,10 @@ int64 microseconds() {
 }
 
 stream* sentinelStream(int rank) {
-  return &lasting(std::pair(detail::current_device(), rank), [&]() -> stream {
+  return &lasting(std::pair(detail::current_device(), rank), [&] {
     constexpr unsigned kOnes[] = {1, 1, 1, 1};
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    const Stream<float> sentinel(rank, kOnes);
+    stream sentinel = Stream<float>(rank, kOnes);
     sentinel.read(&kInfinity);
     return sentinel;
   });
