@@ -91,7 +91,7 @@ TEST_F(Groups, ExchangeWithinWarps) {
     expect_groups(size, "int a<>, int n, out int4 b<>, out uint votes<>", R"(
         int sum = a;
         for (int mask = 1; mask < 32 + n * 0; mask *= 2) sum += shuffleXor(sum, mask);
-        b = int4(sum, shuffle(a, a), shuffle(a, n), shuffleXor(a, 19));
+        b = int4(sum, shuffle(a, a), shuffle(a, n), shuffleXor(a, 19) + shuffleXor(a, n & 31));
         votes = ballot(a > 0) ^ ballot(t % 3 == 0);)",
                   kLines);
   }

@@ -293,6 +293,12 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
       return {{selection.load(instr.field)}};
     }
     case Op::ArrayLoad: return {{arrays_.load(instr.slot, values_[instr.args[0].id])}};
+    case Op::Shuffle: {
+      const Reg all = gang_.widen(reg(instr.args[0]));
+      const uint32_t flipped = values_[instr.args[1].id].constant.value();
+      return {
+          {code_.shuffle(all, all, gang_.lanes, [=](uint32_t lane) { return lane ^ flipped; })}};
+    }
     case Op::ThreadId: return {{lane_numbers(active_.form)}, Ramp{int_constant(0)}, true};
     default:
       throw std::logic_error(fmt::format("kernel '{}' is not one instance: it uses {}",

@@ -12,8 +12,10 @@ constexpr uint32_t kWarp = 32;
 
 class Exchanger : public ir::Rewriter {
  public:
-  Exchanger(const ir::Kernel& kernel, ir::Builder& builder, uint32_t rank)
+  Exchanger(const ir::Kernel& kernel, ir::Builder& builder, uint32_t rank, uint32_t lanes)
       : Rewriter(kernel, builder),
+        definitions_(ir::definitions(kernel)),
+        lanes_(lanes),
         warps_((kernel.group_size + kWarp - 1) / kWarp),
         thread_(builder.emit({.op = Op::ThreadId}, Type::U32)),
         warp_(builder.apply(Op::Div, {thread_, number(kWarp)})) {
@@ -27,8 +29,7 @@ class Exchanger : public ir::Rewriter {
       case Op::InputPosition: return {builder().position(instr.field)};
       case Op::Read: return {builder().gather(instr.slot, instr.field, position_)};
       case Op::Write: builder().scatter(instr.slot, instr.field, args[0], position_); return {};
-      case Op::Shuffle:
-        return {shuffle(args[0], builder().apply(Op::Xor, {thread_, in_warp(args[1])}))};
+      case Op::Shuffle: return {shuffle_xor(args[0], instr.args[1])};
       case Op::ShuffleFrom: {
         const ir::Value first = builder().mul(warp_, number(kWarp));
         return {shuffle(args[0], builder().add(first, in_warp(args[1])))};
@@ -38,12 +39,26 @@ class Exchanger : public ir::Rewriter {
     }
   }
 
+  ir::Value shuffle_xor(ir::Value value, ir::Value source_mask) {
+    const ir::Instr* origin = definitions_[source_mask.id];
+    const bool is_constant = origin != nullptr && origin->op == Op::Const;
+    const ir::Value mask =
+        is_constant ? number(origin->bits % kWarp) : in_warp(mapped(source_mask));
+    const ir::Value source = builder().apply(Op::Xor, {thread_, mask});
+    if (!is_constant || origin->bits % kWarp >= lanes_) return shuffle(value, source);
+    return or_zero(builder().emit({.op = Op::Shuffle, .args = {value, mask}}, Type::U32), source);
+  }
+
   ir::Value shuffle(ir::Value value, ir::Value source) {
     const uint32_t cells = shared_words(warps_ * kWarp);
     builder().array_store(cells, as_index(thread_), value);
     barrier();
-    const ir::Value is_there = builder().less(source, group_members(builder()));
-    return builder().select(is_there, builder().array_load(cells, as_index(source)), number(0));
+    return or_zero(builder().array_load(cells, as_index(source)), source);
+  }
+
+  // If its source is missing from the group.
+  ir::Value or_zero(ir::Value value, ir::Value source) {
+    return builder().select(builder().less(source, group_members(builder())), value, number(0));
   }
 
   ir::Value ballot(ir::Value condition) {
@@ -70,6 +85,8 @@ class Exchanger : public ir::Rewriter {
     return builder().apply(Op::And, {builder().convert(Type::U32, value), number(kWarp - 1)});
   }
 
+  std::vector<const ir::Instr*> definitions_;
+  uint32_t lanes_;
   uint32_t warps_;
   ir::Value thread_;
   ir::Value warp_;
@@ -86,7 +103,7 @@ ir::Value group_members(ir::Builder& builder) {
   return builder.scalar(builder.kernel().params.size() - 1, ir::kMaxRank);
 }
 
-ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank) {
+ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank, uint32_t lanes) {
   ir::Kernel result = ir::without_code(kernel);
   for (ir::Param& param : result.params) {
     if (param.role != ir::Role::Input && param.role != ir::Role::Output) continue;
@@ -95,7 +112,7 @@ ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank) {
   }
   result.add_param({"group", ir::Role::Scalar, ir::Layout::of(Type::U32, ir::kMaxRank + 1)});
   ir::Builder builder(result);
-  Exchanger(kernel, builder, rank).copy_block(kernel.body);
+  Exchanger(kernel, builder, rank, lanes).copy_block(kernel.body);
   return result;
 }
 

@@ -16,8 +16,9 @@ struct GroupPlace {
 ir::Value group_origin(ir::Builder& builder, uint32_t axis);
 ir::Value group_members(ir::Builder& builder);
 
-// An equal kernel whose instances meet only at Barriers: shuffles and ballots go through Shared
-// arrays. A group may span rows, so its streams become tables of this rank.
-ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank);
+// An equal kernel whose shuffles and ballots go through Shared arrays and Barriers, but for
+// Shuffles by a constant below `lanes`, which stay inside a gang. A group may span rows, so its
+// streams become tables of this rank.
+ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank, uint32_t lanes);
 
 }  // namespace freshet::backend::cpu

@@ -29,8 +29,9 @@ plan::Variant group_variant(const ir::Kernel& kernel, const plan::Shape& space,
 
 ir::Kernel gang_kernel(const ir::Kernel& kernel, const plan::Variant& variant,
                        const InstructionSet& instructions) {
-  return split_at_barriers(exchange_through_memory(kernel, variant.rank),
-                           {lanes_for(instructions), variant.rank, variant.strategy == kAligned});
+  const uint32_t lanes = lanes_for(instructions);
+  return split_at_barriers(exchange_through_memory(kernel, variant.rank, lanes),
+                           {lanes, variant.rank, variant.strategy == kAligned});
 }
 
 void run_groups(const ir::Kernel& kernel, const Executable& executable, const plan::Step& step,

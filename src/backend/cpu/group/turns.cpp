@@ -88,12 +88,17 @@ ir::Value TurnRewriter::from_start(const ir::Instr& instr) {
   }
   const ir::Instr* right = instr.args.size() == 2 ? definitions_[instr.args[1].id] : nullptr;
   if (right == nullptr || right->op != Op::Const || right->bits > INT32_MAX) return {};
+  const auto apply_to_start = [&] {
+    return builder().apply(instr.op, {start->second, mapped(instr.args[1])});
+  };
+  const bool moves_by_turns = instr.op == Op::Xor && right->bits % layout_.lanes == 0;
+  if (moves_by_turns) return count_from(apply_to_start());
   uint64_t divisor = 0;
   if (instr.op == Op::Div || instr.op == Op::Rem) divisor = right->bits;
   if (instr.op == Op::Shr) divisor = uint64_t{1} << right->bits % 32;
   if (instr.op == Op::And && std::has_single_bit(right->bits + 1)) divisor = right->bits + 1;
   if (divisor == 0 || divisor % layout_.lanes != 0) return {};
-  const ir::Value result = builder().apply(instr.op, {start->second, mapped(instr.args[1])});
+  const ir::Value result = apply_to_start();
   return instr.op == Op::Div || instr.op == Op::Shr ? result : count_from(result);
 }
 
