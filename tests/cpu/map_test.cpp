@@ -247,6 +247,30 @@ TEST_F(Map, GivesTheSameWithManyThreadsAndStreamedStores) {
   }
 }
 
+TEST_F(Map, QueuesLongBatchesOfLines) {
+  const plan::Launch batch{
+      plan::LaunchKind::Batch,
+      {simplified("kernel void k(double a<>, double s, out double b<>) { b = a * s; }"),
+       simplified("kernel void k(int n, uchar a<>, out int b<>) { b += a * n + instance().x; }")}};
+  const auto device = open_cpu(2);
+  const auto program = device->build(batch, {}, backend::Effort::Compile);
+  std::vector<Call> expected;
+  std::vector<Call> calls;
+  for (uint32_t round = 0; round < 3; round++) {
+    std::vector<plan::Step> steps;
+    for (uint32_t i = 0; i < 512; i++) {
+      const Scene scene{.space = shape({1 + (i * 7 + round) % 41}),
+                        .contents = {{"s", every(i)}, {"n", every(i + round)}}};
+      expected.emplace_back(batch.kernels[i % 2], scene).run(check_device());
+      steps.push_back(calls.emplace_back(batch.kernels[i % 2], scene).step(i % 2));
+    }
+    program->run(steps, backend::Order::After);
+  }
+  EXPECT_EQ(device->submit(), 3);
+  device->wait(3);
+  for (size_t i = 0; i < calls.size(); i++) ASSERT_TRUE(calls[i].agrees_with(expected[i])) << i;
+}
+
 TEST_F(Map, BatchesStepsOfSeveralKernelsWithoutCompiling) {
   const plan::Launch batch{
       plan::LaunchKind::Batch,

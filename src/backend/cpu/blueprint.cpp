@@ -75,6 +75,7 @@ uint64_t gang_bytes(const ir::Array& array, uint32_t lanes) {
 
 Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions, Reach reach)
     : operand_count(kernel.operand_count),
+      scalar_bytes(kernel.scalar_bytes),
       reaches_memory(reach == Reach::Memory),
       cost(host::instance_cost(kernel, cost_of)) {
   // Two vectors in flight hide most latencies; with wide values, registers allow only one. A light

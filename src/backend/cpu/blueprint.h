@@ -35,9 +35,22 @@ struct Blueprint {
   Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions,
             Reach reach = Reach::Memory);
 
+  // Whether a stream that is stored has the place of one that is loaded, itself included.
+  template <class PlaceOf>
+  bool stores_over_load(const PlaceOf& place_of) const {
+    for (const Stream& output : streams) {
+      if (!output.is_stored) continue;
+      for (const Stream& input : streams) {
+        if (input.is_loaded && place_of(input.binding) == place_of(output.binding)) return true;
+      }
+    }
+    return false;
+  }
+
   uint32_t lanes;   // in a gang; a power of two, and the group size if there is one
   uint32_t height;  // rows that a gang takes together, where a tile has that many left
   uint32_t operand_count;
+  uint32_t scalar_bytes;
   std::vector<Stream> streams;  // a reduction's target is not among them
   std::vector<Table> tables;
   std::vector<Table> column_tables;  // those that loops walk down, alike for all rows (panels.h)

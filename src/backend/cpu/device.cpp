@@ -2,11 +2,13 @@
 
 #include <chrono>
 
+#include "backend/cpu/batch.h"
 #include "backend/cpu/group/group.h"
 #include "backend/cpu/map.h"
 #include "backend/cpu/reduce.h"
 #include "backend/cpu/sweep/sweep.h"
 #include "backend/host/device.h"
+#include "backend/host/float_environment.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -28,6 +30,7 @@ class CpuProgram : public host::HostProgram {
         weight_(has_loops ? kMaxWeight : 1) {}
 
  protected:
+  const Team& whole_team() const { return team_; }
   virtual uint64_t work_of(plan::Steps steps) const = 0;
   virtual void run_steps(plan::Steps steps, const Team& team) const = 0;
   bool is_brief(plan::Steps steps) const override { return work_of(steps) * weight_ <= kBriefWork; }
@@ -58,26 +61,51 @@ class MapProgram final : public CpuProgram {
         executables_(std::move(executables)),
         resources_(resources) {}
 
+  void run(plan::Steps steps, Order order) override {
+    if (!goes_beside_host(steps.size()) || !are_lines(steps)) return CpuProgram::run(steps, order);
+    Lines& lines = lines_.lend(queue());
+    lines.assign(executables_, steps);
+    queue().push([this, &lines, work = work_of(steps)] {
+      const host::StandardFloats floats;
+      share_batch(
+          lines.size(), work, whole_team(),
+          [&](Runner& runner, uint64_t first, uint64_t count) { lines.run(first, count, runner); });
+    });
+  }
+
  private:
+  // Kernels with loops are left to the path that times them.
+  bool are_lines(plan::Steps steps) const {
+    const auto suits = [](const Blueprint& blueprint) {
+      return Lines::can_hold(blueprint) && !blueprint.has_loops;
+    };
+    return std::ranges::all_of(executables_, suits, &Executable::blueprint) &&
+           std::ranges::all_of(steps, [](const plan::Step& step) { return Lines::can_hold(step); });
+  }
+
   // Recording a long batch takes as long as running it, so another thread runs it while the host
   // records the next.
-  bool goes_beside_host(plan::Steps steps) const {
-    return steps.size() >= kLongBatch && resources_.threads > 1;
+  bool goes_beside_host(uint64_t steps) const {
+    return steps >= kLongBatch && resources_.threads > 1;
   }
 
   bool is_brief(plan::Steps steps) const override {
-    return !goes_beside_host(steps) && CpuProgram::is_brief(steps);
+    return !goes_beside_host(steps.size()) && CpuProgram::is_brief(steps);
   }
 
   void run_steps(plan::Steps steps, const Team& team) const override {
     if (steps.size() == 1) return run_step(steps.front(), team);
-    const uint64_t work = work_of(steps);
-    if (goes_beside_host(steps) && work <= kBriefWork && !is_awaited()) {
-      return run_small_steps(executables_, steps, team.leader());
-    }
-    team.share(steps.size(), work, [&](Runner& runner, uint64_t first, uint64_t count) {
-      run_small_steps(executables_, steps.subspan(first, count), runner);
-    });
+    share_batch(steps.size(), work_of(steps), team,
+                [&](Runner& runner, uint64_t first, uint64_t count) {
+                  run_small_steps(executables_, steps.subspan(first, count), runner);
+                });
+  }
+
+  template <class Job>
+  void share_batch(uint64_t steps, uint64_t work, const Team& team, const Job& job) const {
+    const bool host_is_busy = goes_beside_host(steps) && !queue().is_awaited();
+    if (host_is_busy && work <= kBriefWork) return job(team.leader(), 0, steps);
+    team.share(steps, work, job);
   }
 
   uint64_t work_of(plan::Steps steps) const override {
@@ -99,6 +127,7 @@ class MapProgram final : public CpuProgram {
 
   std::vector<Executable> executables_;
   Resources resources_;
+  host::Recycler<Lines> lines_;
 };
 
 class SweepProgram final : public CpuProgram {

@@ -1,8 +1,6 @@
 #include "backend/cpu/map.h"
 
 #include "backend/cpu/panels.h"
-#include "backend/cpu/reduce.h"
-#include "backend/host/memory.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -12,20 +10,8 @@ constexpr uint64_t kAlignedRun = 64;
 // With this many rows to share out, none needs to be split.
 constexpr uint64_t kManyRows = 64;
 
-// A batch's operands lie anywhere, so the processor cannot foresee them.
-constexpr size_t kStepsAhead = 2;
-constexpr uint64_t kMaxPrefetchedBytes = 1024;
-
-void prefetch_streams(const Blueprint& blueprint, const plan::Step& step) {
-  for (const Stream& stream : blueprint.streams) {
-    const std::byte* first = host::pointer_to(step.operands[stream.binding].first);
-    const uint64_t bytes =
-        std::min(uint64_t{step.space.extents[0]} * stream.element_size, kMaxPrefetchedBytes);
-    for (uint64_t line = 0; line < bytes; line += kCacheLine) {
-      __builtin_prefetch(first + line);
-      asm volatile("");  // GCC drops a function that only prefetches
-    }
-  }
+bool updates_in_place(const Blueprint& blueprint, const plan::Step& step) {
+  return blueprint.stores_over_load([&](uint32_t binding) { return step.operands[binding].first; });
 }
 
 Traffic traffic_of(const Blueprint& blueprint, const plan::Step& step, const Resources& resources) {
@@ -57,23 +43,6 @@ void run_map(const Executable& executable, const plan::Step& step, const Team& t
                runner.bind(executable, step, traffic);
                runner.run(first * grain, std::min(count * grain, instances - first * grain));
              });
-}
-
-void run_small_steps(std::span<const Executable> executables, plan::Steps steps, Runner& runner) {
-  for (size_t i = 0; i < steps.size(); i++) {
-    if (i + kStepsAhead < steps.size()) {
-      const plan::Step& coming = steps[i + kStepsAhead];
-      prefetch_streams(executables[coming.kernel].blueprint, coming);
-    }
-    const plan::Step& step = steps[i];
-    const Executable& executable = executables[step.kernel];
-    if (executable.blueprint.target) {
-      run_reduction(executable, step, Team(runner));
-    } else {
-      runner.bind(executable, step);
-      runner.run(0, step.space.count());
-    }
-  }
 }
 
 }  // namespace freshet::backend::cpu

@@ -9,7 +9,4 @@ namespace freshet::backend::cpu {
 void run_map(const Executable& executable, const plan::Step& step, const Team& team,
              const Resources& resources);
 
-// Runs steps of a batch, each with the executable of its kernel.
-void run_small_steps(std::span<const Executable> executables, plan::Steps steps, Runner& runner);
-
 }  // namespace freshet::backend::cpu

@@ -17,17 +17,6 @@ constexpr uint64_t kLookahead = 1024;
 
 }  // namespace
 
-bool updates_in_place(const Blueprint& blueprint, const plan::Step& step) {
-  for (const Stream& output : blueprint.streams) {
-    if (!output.is_stored) continue;
-    const Address& place = step.operands[output.binding].first;
-    for (const Stream& input : blueprint.streams) {
-      if (input.is_loaded && step.operands[input.binding].first == place) return true;
-    }
-  }
-  return false;
-}
-
 plan::Extents position_of(uint64_t instance, const plan::Extents& space) {
   plan::Extents position = {};
   for (size_t axis = 0; instance != 0; instance /= space[axis++]) {
@@ -56,20 +45,25 @@ void Scratch::release_if_above(uint64_t bytes) {
   size_ = 0;
 }
 
-void Runner::bind(const Executable& executable, const plan::Step& step, Traffic traffic) {
+void Runner::prepare(const Executable& executable, const std::byte* own_scalars,
+                     const plan::Extents& space, Traffic traffic) {
   const Blueprint& blueprint = executable.blueprint;
   executable_ = &executable;
-  step_ = &step;
   traffic_ = traffic;
   if (views_.size() < blueprint.operand_count) {
     views_.resize(blueprint.operand_count);
     homes_.resize(blueprint.operand_count);
   }
   tile_.views = views_.data();
-  tile_.scalars = step.scalars;
+  tile_.scalars = own_scalars;
   tile_.arrays = arrays_.reserve(blueprint.array_bytes);
-  tile_.space = step.space.extents;
+  tile_.space = space;
+}
 
+void Runner::bind(const Executable& executable, const plan::Step& step, Traffic traffic) {
+  const Blueprint& blueprint = executable.blueprint;
+  prepare(executable, step.scalars, step.space.extents, traffic);
+  step_ = &step;
   for (const Table& table : blueprint.tables) {
     views_[table.binding] = view_of(step.operands[table.binding], table.element_size);
   }
@@ -114,6 +108,14 @@ void Runner::run_gang(const std::byte* own_scalars) {
   run_tile(executable_->blueprint.lanes, 1, executable_->blueprint.lanes);
 }
 
+void Runner::run_line(const Executable& executable, uint32_t length, std::byte* const* streams,
+                      const std::byte* own_scalars) {
+  prepare(executable, own_scalars, {length, 1, 1, 1}, {});
+  for (const Stream& stream : executable.blueprint.streams) views_[stream.binding] = {*streams++};
+  tile_.origin = {};
+  run_views(length, 1);
+}
+
 template <class Visit>
 void Runner::for_each_stream(const Visit& visit) const {
   const Blueprint& blueprint = executable_->blueprint;
@@ -144,8 +146,11 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
     view.pitches[0] = width * blueprint.target->element_size;
     next_partial_ += rows * view.pitches[0];
   }
+  run_views(width, rows);
+}
 
-  const uint32_t lanes = blueprint.lanes;
+void Runner::run_views(uint64_t width, uint64_t rows) {
+  const uint32_t lanes = executable_->blueprint.lanes;
   const uint32_t tail = width & (lanes - 1);
   const uint64_t whole = width - tail;
   const bool streams_stores = traffic_.streams_stores && stores_are_aligned(rows);
@@ -212,7 +217,7 @@ void Runner::run_staged(uint32_t width, uint64_t rows) {
 bool Runner::is_repeatable() const {
   const Blueprint& blueprint = executable_->blueprint;
   if (blueprint.scatters || (blueprint.target && tile_.accumulates)) return false;
-  return !updates_in_place(blueprint, *step_);
+  return !blueprint.stores_over_load([&](uint32_t binding) { return views_[binding].first; });
 }
 
 bool Runner::stores_are_aligned(uint64_t rows) const {

@@ -8,9 +8,6 @@
 
 namespace freshet::backend::cpu {
 
-// Whether the step stores to a stream that it also loads, under either's name.
-bool updates_in_place(const Blueprint& blueprint, const plan::Step& step);
-
 plan::Extents position_of(uint64_t instance, const plan::Extents& space);
 
 View view_of(const plan::Operand& table, uint64_t element_size);
@@ -54,6 +51,10 @@ class alignas(kCacheLine) Runner {
   void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates);
   // For a kernel with no streams and no positions: runs one gang, with these scalars.
   void run_gang(const std::byte* own_scalars);
+  // Needs no `bind`: runs a whole step of Lines, given where each of the blueprint's streams
+  // starts.
+  void run_line(const Executable& executable, uint32_t length, std::byte* const* streams,
+                const std::byte* own_scalars);
   // See FoldFunction.
   void fold(const std::byte* from, std::byte* to, uint64_t outer, uint64_t length, uint64_t inner) {
     executable_->fold(&tile_, from, to, outer, length, inner);
@@ -78,7 +79,10 @@ class alignas(kCacheLine) Runner {
 
   template <class Visit>
   void for_each_stream(const Visit& visit) const;
+  void prepare(const Executable& executable, const std::byte* own_scalars,
+               const plan::Extents& space, Traffic traffic);
   void run_rectangle(uint64_t x, uint64_t width, uint64_t rows);
+  void run_views(uint64_t width, uint64_t rows);
   void run_tile(uint64_t width, uint64_t rows, uint32_t active_lanes, bool streams_stores = false);
   void move_right(uint64_t columns);
   void run_staged(uint32_t width, uint64_t rows);

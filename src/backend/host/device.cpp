@@ -12,7 +12,6 @@ namespace freshet::backend::host {
 namespace {
 
 constexpr uint64_t kBriefBytes = uint64_t{1} << 20;
-constexpr size_t kSpareCopies = 4;
 // Keeps the product of a cost and a count of instances within 64 bits.
 constexpr uint64_t kMaxCost = uint64_t{1} << 20;
 
@@ -91,8 +90,6 @@ class HostProgram::StepCopies {
 
   plan::Steps steps() const { return steps_; }
 
-  Ticket done = 0;
-
  private:
   // What neighbouring steps point to usually lies side by side, and is then copied in one piece.
   template <class T>
@@ -134,18 +131,11 @@ void HostProgram::run(plan::Steps steps, Order /*order*/) {
     execute(steps);
     return;
   }
-  std::unique_ptr<StepCopies> copies;
-  while (!queued_.empty() && queue_.has_reached(queued_.front()->done)) {
-    copies = std::move(queued_.front());
-    queued_.pop_front();
-    if (queued_.size() < kSpareCopies) break;
-  }
-  if (!copies) copies = std::make_unique<StepCopies>();
-  copies->assign(steps, arities_);
-  copies->done = queue_.end() + 1;
-  queue_.push([this, &kept = *queued_.emplace_back(std::move(copies))] {
+  StepCopies& copies = copies_.lend(queue_);
+  copies.assign(steps, arities_);
+  queue_.push([this, &copies] {
     const StandardFloats floats;
-    execute(kept.steps());
+    execute(copies.steps());
   });
 }
 

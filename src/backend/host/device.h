@@ -1,12 +1,11 @@
 // All that the back ends which run on the host share. Each adds only how it builds and runs code.
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "backend/device.h"
 #include "backend/host/exchange.h"
-#include "backend/host/queue.h"
+#include "backend/host/recycler.h"
 
 namespace freshet::backend::host {
 
@@ -46,14 +45,14 @@ class HostProgram : public Program {
   HostProgram(Queue& queue, const plan::Launch& launch);
   ~HostProgram() override;
 
-  void run(plan::Steps steps, Order order) final;
+  void run(plan::Steps steps, Order order) override;
 
  protected:
   // Whether the steps should take no more than about 100 microseconds.
   virtual bool is_brief(plan::Steps steps) const = 0;
   // Returns when they are done. Calls on one device never overlap.
   virtual void execute(plan::Steps steps) = 0;
-  bool is_awaited() const { return queue_.is_awaited(); }
+  Queue& queue() const { return queue_; }
 
  private:
   struct Arity {
@@ -64,7 +63,7 @@ class HostProgram : public Program {
 
   Queue& queue_;
   std::vector<Arity> arities_;
-  std::deque<std::unique_ptr<StepCopies>> queued_;  // oldest first, and used again when done
+  Recycler<StepCopies> copies_;
 };
 
 inline constexpr uint64_t kGuessedIterations = 128;
