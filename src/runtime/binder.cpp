@@ -15,6 +15,15 @@ backend::Buffer* placeholder() {
   return buffer;
 }
 
+// Another library's memory is there already, and may not be aligned.
+Address provisional_address(const Value& value) {
+  return value.is_shared ? value.device : Address{placeholder()};
+}
+
+void locate(plan::Operand& operand, Address whole) {
+  if (operand.first.buffer == placeholder()) operand.first = whole + operand.first.offset;
+}
+
 void narrow(plan::Operand& operand, const plan::Box& box, uint32_t element_bytes) {
   operand.shape = box.shape;
   for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
@@ -48,14 +57,13 @@ void Binder::begin(const plan::Window& window, std::span<Value* const> values,
 }
 
 void Binder::describe(const plan::Call& call, plan::Operand* operands) const {
-  backend::Buffer* const buffer = placeholder();
   const plan::Port* port = call.routine->ports.data();
   for (const Access& access : window_->accesses_of(call)) {
     plan::Operand& operand = *operands++;
     const uint32_t number = access.writes != kNone ? access.writes : access.reads;
     const plan::Shape& whole =
         number != kNone ? values_[number]->shape : window_->boxes[access.box].shape;
-    operand = {.first = {number != kNone ? buffer : nullptr},
+    operand = {.first = number != kNone ? provisional_address(*values_[number]) : Address{},
                .shape = whole,
                .enclosing = {whole.extents[0], whole.extents[1], whole.extents[2]}};
     if (access.box != kNone && number != kNone) {
@@ -85,13 +93,11 @@ void Binder::bind(const plan::Call& call, plan::Operand* operands) {
   // Sources first: a destination may take the memory of one.
   for (uint32_t port = 0; port < accesses.size(); port++) {
     if (accesses[port].reads == kNone || accesses[port].writes != kNone) continue;
-    Address& first = operands[port].first;
-    first = source(call, call.routine->ports[port], accesses[port]) + first.offset;
+    locate(operands[port], source(call, call.routine->ports[port], accesses[port]));
   }
   for (uint32_t port = 0; port < accesses.size(); port++) {
     if (accesses[port].writes == kNone) continue;
-    Address& first = operands[port].first;
-    first = destination(call, port) + first.offset;
+    locate(operands[port], destination(call, port));
     if (call.routine->is_copy()) continue;
     ledger_.stats.bytes_stored +=
         operands[port].shape.count() * call.routine->ports[port].element_bytes;

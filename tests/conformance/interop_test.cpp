@@ -49,6 +49,22 @@ TEST_F(Wrapping, KernelsUseTheMemoryItself) {
   }
 }
 
+TEST_F(Wrapping, TheMemoryMayStartAtAnyElement) {
+  constexpr int kSize = 4'000'000;  // enough for wide loads, and stores that bypass the cache
+  for (int skipped = 1; skipped < 4; skipped++) {
+    std::vector<int> memory(skipped + kSize);
+    {
+      const Stream<int> wrapped = wrap(&memory[skipped], {kSize});
+      fill(3, wrapped);
+      int total = 0;
+      sum(wrapped, total);
+      EXPECT_EQ(total, 3 * kSize);
+    }
+    EXPECT_EQ(memory[skipped - 1], 0);
+    EXPECT_EQ(memory[skipped], 3);
+  }
+}
+
 TEST_F(Wrapping, EveryKindOfWriteKeepsTheMemory) {
   std::vector<int> memory(6);
   const Stream<int> wrapped = wrap(memory.data(), {6});

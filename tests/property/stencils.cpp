@@ -113,7 +113,7 @@ class RandomStencils {
 
   brook::stream filled() {
     struct Untyped : brook::stream {
-      Untyped(size_t bytes, const brook::detail::Point& extents) : stream(bytes, extents) {}
+      Untyped(size_t bytes, const brook::detail::Point& extents) : stream(bytes, {}, extents) {}
     };
     Untyped stream(element_.bytes, brook::detail::point(extents_.data(), rank_));
     std::vector<uint64_t> storage(stream.size());
