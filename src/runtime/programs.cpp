@@ -84,6 +84,8 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
   }
   Entry& entry = entries_[routine.id];
   if (!is_worth_a_look(entry, merger)) return nullptr;
+  // Looking for a sweep takes about as long as this, and one that saves less was never compiled.
+  if (routine.is_sweep && !eager_ && entry.seconds_forgone < kWorthCompilingSweep) return nullptr;
   if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
   return consider(entry, steps, merger);
 }
