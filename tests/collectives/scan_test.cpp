@@ -47,7 +47,7 @@ TEST(Scan, Basics) {
 
 // So many tiles of these fill more than one page of the board.
 TEST(Scan, KeepsTheOrderOfStructs) {
-  const size_t n = is_on_cuda() ? 2'000'003 : 270'001;
+  const size_t n = is_on_cuda() ? 2'000'003 : 530'001;
   const auto items = tabulate<Affine>(
       n, [](int i) { return Affine{static_cast<uchar>(i), scramble(i) | 1, {scramble(~i), i}}; });
   const Affine initial = {9, 3, {5, 6}};
