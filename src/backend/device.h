@@ -117,6 +117,7 @@ struct Traits {
   bool starts_groups_in_order = false;
   uint32_t max_operands = 64;  // of one kernel that the planner makes by merging
   uint32_t max_scalar_bytes = 1024;
+  uint32_t shared_bytes = 0;  // the most that one group can have, if there is a limit
   uint64_t max_allocation = UINT64_MAX;
 };
 

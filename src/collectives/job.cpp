@@ -17,6 +17,9 @@ namespace {
 // So that no index within the last tile or chunk wraps.
 constexpr uint64_t kMaxItems = 2'000'000'000;
 
+constexpr uint32_t kLeastTileBytes = 48 << 10;
+constexpr uint32_t kMostTileBytes = 74 << 10;
+
 constexpr uint64_t kCpuChunks = 1024;
 constexpr uint64_t kGpuChunks = 65536;
 
@@ -123,6 +126,11 @@ void Job::check(const Operand& operand) const {
                            fmt::format("'{}' has {} elements, and the limit is {}", operand.name,
                                        operand.count(), kMaxItems));
   }
+}
+
+// Three groups should fit a compute unit, so that one's waiting leaves it busy.
+uint32_t Job::tile_bytes() const {
+  return std::clamp(engine_.traits.shared_bytes / 3, kLeastTileBytes, kMostTileBytes);
 }
 
 // An odd multiple of 16, so that neighbouring instances do not fight over sets of the cache.

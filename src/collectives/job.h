@@ -65,7 +65,9 @@ class Job {
 
   // Whether groups may wait for earlier ones, so that one pass is enough.
   bool uses_tiles() const { return uses_tiles_; }
-  // Otherwise, how many of so many items each instance takes.
+  // The shared memory that a tile should keep to.
+  uint32_t tile_bytes() const;
+  // Without tiles, how many of so many items each instance takes.
   int32_t chunk_length(uint64_t items, uint32_t least) const;
 
   stream zeros(uint64_t count, uint32_t element_bytes) const;

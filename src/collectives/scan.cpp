@@ -11,7 +11,8 @@ namespace freshet::collectives {
 namespace {
 
 constexpr uint32_t kLeastChunk = 64;
-constexpr uint32_t kBatches = 2;
+constexpr uint32_t kTotalsBytes = 4 << 10;
+constexpr uint32_t kBatchBytes = Tile::kGroupSize * Tile::kMaxWords * sizeof(uint32_t);
 
 class Scanner {
  public:
@@ -30,10 +31,12 @@ class Scanner {
  private:
   void scan_tiles(const stream& items, const void* initial, const stream& results) {
     const Tile tile = Tile::of(std::max(op_.item.bytes, op_.result.bytes), op_.words);
-    const uint64_t tiles = tile.count_for(divide_up(items.size(), kBatches));
+    const uint32_t batches =
+        1 + (job_.tile_bytes() - kTotalsBytes) / kBatchBytes;  // the last is in registers
+    const uint64_t tiles = tile.count_for(divide_up(items.size(), batches));
     const stream board = job_.zeros(Tile::slots_for(tiles) * op_.words, sizeof(uint64_t));
     run(fmt::format("freshet_scan_tiles<freshet_Item, freshet_Result, {:d}, {}, {}, {}>",
-                    initial != nullptr, tile.run, tile.rows, kBatches),
+                    initial != nullptr, tile.run, tile.rows, batches),
         tiles * Tile::kGroupSize, items, value_or_blank(initial), results, board);
   }
 

@@ -15,7 +15,7 @@ constexpr uint32_t kMaxCarriedBytes = 16;  // larger values do not travel with t
 constexpr uint32_t kLeastSortedChunk = 4 * kDigits;
 
 constexpr uint32_t kSortGroupSize = 256;
-constexpr uint32_t kStagedBytes = 38 << 10;  // which leaves room for the cursors within 48 KiB
+constexpr uint32_t kCursorBytes = 10 << 10;  // and all else of a tile but the staged keys
 constexpr uint32_t kMaxRows = 32;
 
 // What a key sorts as, in the terms of sort.br.
@@ -83,7 +83,8 @@ class Sorter {
         value_bytes_(value_bytes),
         program_(Program::of_library("sort.br", std::max(value_bytes, 1U))),
         is_traced_(value_bytes > 0 || !ordering.tells_keys_apart()),
-        rows_(std::min(kMaxRows, kStagedBytes / kSortGroupSize / staged_bytes())),
+        rows_(std::min(kMaxRows,
+                       (job.tile_bytes() - kCursorBytes) / kSortGroupSize / staged_bytes())),
         tiles_(divide_up(count, uint64_t{kSortGroupSize} * rows_)) {}
 
   stream spare_values() const {

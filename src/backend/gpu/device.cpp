@@ -70,6 +70,7 @@ class GpuDevice final : public Device {
             .has_raw_pointers = limits.has_raw_pointers,
             .starts_groups_in_order = limits.is_nvidia,
             .max_operands = std::min(Traits{}.max_operands, buffers - kOwnBuffers),
+            .shared_bytes = std::max(limits.shared_bytes, limits.shared_bytes_on_request),
             .max_allocation = limits.max_allocation};
   }
 
