@@ -18,6 +18,29 @@ uint32_t number_of(const ir::Layout& layout) {
   return number;
 }
 
+// An index that comes from the instance's own elements, as in a walk along its list of neighbours,
+// cannot be known to equal another instance's.
+bool loops_over_shareable_gather(const ir::Kernel& kernel) {
+  std::vector<bool> is_own(kernel.value_count);
+  ir::walk(kernel, [&](const ir::Instr& instr) {
+    const bool uses_own =
+        std::ranges::any_of(instr.args, [&](ir::Value arg) { return bool{is_own[arg.id]}; });
+    for (ir::Value result : instr.results) is_own[result.id] = uses_own || instr.op == ir::Op::Read;
+    if (instr.op != ir::Op::Loop) return;
+    for (size_t i = 0; i < instr.args.size(); i++) {
+      is_own[instr.blocks[0].params[i].id] = is_own[instr.args[i].id];
+    }
+  });
+  bool found = false;
+  ir::walk(kernel, [&](const ir::Instr& loop) {
+    if (loop.op != ir::Op::Loop || found) return;
+    ir::walk(loop.blocks[0], [&](const ir::Instr& instr) {
+      found |= instr.op == ir::Op::Gather && !is_own[instr.result().id];
+    });
+  });
+  return found;
+}
+
 }  // namespace
 
 Routine::Routine() {
@@ -44,12 +67,9 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
     has_loop |= instr.op == ir::Op::Loop;
     has_own_memory |= instr.op == ir::Op::Scatter || instr.op == ir::Op::ScatterAtomic ||
                       instr.op == ir::Op::ArrayStore;
-    if (instr.op == ir::Op::Loop && !gathers_in_loop) {
-      ir::walk(instr.blocks[0],
-               [&](const ir::Instr& inner) { gathers_in_loop |= inner.op == ir::Op::Gather; });
-    }
     is_sweep |= instr.op == ir::Op::Neighbour;
   });
+  gathers_in_loop = has_loop && loops_over_shareable_gather(simplified);
   code_ = std::make_shared<ir::Kernel>(std::move(simplified));
 }
 

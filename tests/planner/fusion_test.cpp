@@ -129,6 +129,16 @@ TEST_F(Fusion, ALargeMatrixProductIsNotTiedToAReduction) {
   EXPECT_EQ(launches(), 2);
 }
 
+TEST_F(Fusion, ALoopThatGathersWhereItsInputSaysHasNothingToShareAndSoFuses) {
+  constexpr int kCount = 128 * 128;
+  const auto totals = blank<int>(kCount);
+  int sum = 0;
+  add_run(upload(std::vector(kCount, 2)), upload(counting(8)), 3, totals);
+  int_sum(totals, sum);
+  EXPECT_EQ(sum, kCount * (2 + 3 + 4));
+  EXPECT_EQ(launches(), 1);
+}
+
 TEST_F(Fusion, LongChainsOfDistinctStreamsSplitSilently) {
   std::vector<Stream<int>> terms;
   for (int k = 0; k < 600; k++) terms.push_back(upload(counting(kLength, k)));
