@@ -12,6 +12,7 @@ namespace {
 constexpr uint64_t kDepth = 32;
 // Partial results that are being accumulated stay within the first-level cache.
 constexpr uint64_t kLeafBytes = 4096;
+constexpr uint64_t kPage = 4096;
 constexpr uint64_t kLeastLeaf = 64;
 // From this many results side by side, lanes are best spent on different results.
 constexpr uint64_t kManyColumns = 32;
@@ -95,6 +96,16 @@ class Reducer {
     });
   }
 
+  // A load waits for earlier stores to the same place in any page. A leaf that starts where the
+  // stream does is stored to just behind the loads, and so never holds them up.
+  uint64_t place_in_page(uint64_t instance) const {
+    const std::vector<Stream>& streams = executable_.blueprint.streams;
+    if (streams.empty()) return 0;
+    const std::byte* first = host::pointer_to(step_.operands[streams[0].binding].first);
+    const uint64_t offset = (first_instance_ + instance) * streams[0].element_size;
+    return (reinterpret_cast<uintptr_t>(first) + offset) % kPage / kCacheLine * kCacheLine;
+  }
+
   // No fold leaves more than half of its elements.
   void reserve_partials(uint64_t count) {
     partials_ = team_.leader().partials.reserve((count + count / 2) * size_);
@@ -142,7 +153,8 @@ class Reducer {
       const uint64_t part = item % parts;
       const uint64_t rows = std::min(span, stage.length - part * span);
       const uint64_t first_row = run * stage.length + part * span;
-      std::byte* leaf = runner.leaf.reserve(leaf_rows * row_bytes);
+      std::byte* leaf = runner.leaf.reserve(leaf_rows * row_bytes + kPage) +
+                        place_in_page(first_row * stage.inner);
       for (uint64_t row = 0; row < rows; row += leaf_rows) {
         runner.run(first_instance_ + (first_row + row) * stage.inner,
                    runs * std::min(leaf_rows, rows - row) * stage.inner, leaf, row > 0);
