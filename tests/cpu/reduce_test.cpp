@@ -84,6 +84,7 @@ TEST_F(Reduce, HasOneTreeForEachShape) {
   const auto many_threads = open_cpu(5);
   std::vector<Scene> scenes = reductions();
   scenes.push_back({shape({301, 1003})});
+  scenes.push_back({shape({560'001, 2}), {{"r", shape({1, 2})}}});  // long enough to go abreast
   for (Scene& scene : scenes) {
     scene.margin = 0;
     const Call expected(sum, scene);

@@ -18,6 +18,10 @@ constexpr uint64_t kLeastLeaf = 64;
 constexpr uint64_t kManyColumns = 32;
 // With this many slabs, threads need not share one.
 constexpr uint64_t kManySlabs = 128;
+// A run of so many parts outgrows a core's cache. They go several abreast, a turn at a time.
+constexpr uint64_t kManyParts = 16;
+constexpr uint64_t kAbreast = 4;
+constexpr uint64_t kTurn = kMaxLanes;
 constexpr uint64_t kInstancesAtOnce = 1 << 15;
 constexpr uint64_t kFoldWorkPerElement = 24;
 constexpr uint64_t kMaxKeptBytes = 16 << 20;
@@ -39,6 +43,15 @@ struct Stages {
 
   // The last stage's runs are slabs of the space that have nothing to do with each other.
   uint64_t slabs() const { return list[count - 1].outer; }
+};
+
+// How a stage's runs go into leaves. An item is what one leaf takes.
+struct Leaves {
+  Stage stage;
+  uint64_t rows;   // of a leaf
+  uint64_t span;   // rows of a part
+  uint64_t parts;  // of a run
+  uint64_t runs;   // in a leaf
 };
 
 Stages stages_of(const plan::Shape& space, const plan::Shape& target) {
@@ -96,14 +109,17 @@ class Reducer {
     });
   }
 
-  // A load waits for earlier stores to the same place in any page. A leaf that starts where the
-  // stream does is stored to just behind the loads, and so never holds them up.
-  uint64_t place_in_page(uint64_t instance) const {
-    const std::vector<Stream>& streams = executable_.blueprint.streams;
-    if (streams.empty()) return 0;
-    const std::byte* first = host::pointer_to(step_.operands[streams[0].binding].first);
-    const uint64_t offset = (first_instance_ + instance) * streams[0].element_size;
-    return (reinterpret_cast<uintptr_t>(first) + offset) % kPage / kCacheLine * kCacheLine;
+  // A load waits for recent stores to the same place in any page. So a leaf starts at a chosen
+  // distance, within a page, from the stream's element for this instance.
+  std::byte* place_leaf(Runner& runner, uint64_t bytes, uint64_t instance,
+                        uint64_t distance) const {
+    std::byte* page = runner.leaf.reserve(bytes + kPage);
+    if (executable_.blueprint.streams.empty()) return page;
+    const Stream& stream = executable_.blueprint.streams.front();
+    const auto first =
+        reinterpret_cast<uintptr_t>(host::pointer_to(step_.operands[stream.binding].first));
+    return page +
+           (first + instance * stream.element_size + distance) % kPage / kCacheLine * kCacheLine;
   }
 
   // No fold leaves more than half of its elements.
@@ -139,33 +155,67 @@ class Reducer {
     // Folding the leaf is the scalar part, so it should be small beside the run.
     const bool is_short = stage.length * stage.inner < leaf_ * kDepth / 2;
     const uint64_t capacity = is_commutative && is_short ? leaf_ / 4 : leaf_;
-    const uint64_t leaf_rows = std::max(kFanIn, capacity / stage.inner);
-    const uint64_t span = leaf_rows * (is_commutative ? kDepth : 1);
+    const uint64_t rows = std::max(kFanIn, capacity / stage.inner);
+    const uint64_t span = rows * (is_commutative ? kDepth : 1);
     const uint64_t parts = divide_up(stage.length, span);
-    const uint64_t runs_per_leaf = std::max<uint64_t>(1, leaf_rows / stage.length);
-    const uint64_t row_bytes = stage.inner * size_;
+    const Leaves leaves{stage, rows, span, parts, std::max<uint64_t>(1, rows / stage.length)};
+    const uint64_t items = divide_up(stage.outer, leaves.runs) * parts;
+    const bool may_go_abreast = parts >= kManyParts && stage.inner == 1 && rows % kTurn == 0 &&
+                                executable_.blueprint.streams.size() == 1;
+    const uint64_t at_once = may_go_abreast ? kAbreast : 1;
 
     reserve_partials(stage.outer * parts * stage.inner);
-    for_each_item(divide_up(stage.outer, runs_per_leaf) * parts, [&](Runner& runner,
-                                                                     uint64_t item) {
-      const uint64_t run = item / parts * runs_per_leaf;
-      const uint64_t runs = std::min(runs_per_leaf, stage.outer - run);
-      const uint64_t part = item % parts;
-      const uint64_t rows = std::min(span, stage.length - part * span);
-      const uint64_t first_row = run * stage.length + part * span;
-      std::byte* leaf = runner.leaf.reserve(leaf_rows * row_bytes + kPage) +
-                        place_in_page(first_row * stage.inner);
-      for (uint64_t row = 0; row < rows; row += leaf_rows) {
-        runner.run(first_instance_ + (first_row + row) * stage.inner,
-                   runs * std::min(leaf_rows, rows - row) * stage.inner, leaf, row > 0);
+    for_each_item(divide_up(items, at_once), [&](Runner& runner, uint64_t index) {
+      const uint64_t first = index * at_once;
+      const bool are_whole = (first % parts + at_once) * span <= stage.length;
+      if (may_go_abreast && are_whole && runner.is_seamless())
+        return run_abreast(runner, leaves, first);
+      for (uint64_t item = first; item < std::min(first + at_once, items); item++) {
+        run_item(runner, leaves, item);
       }
-      uint64_t length = std::min(leaf_rows, rows);
-      for (; length > kFanIn; length = divide_up(length, kFanIn)) {
-        runner.fold(leaf, leaf, runs, length, stage.inner);
-      }
-      runner.fold(leaf, partials_ + (run * parts + part) * row_bytes, runs, length, stage.inner);
     });
     return parts;
+  }
+
+  void run_item(Runner& runner, const Leaves& leaves, uint64_t item) const {
+    const Stage& stage = leaves.stage;
+    const uint64_t run = item / leaves.parts * leaves.runs;
+    const uint64_t runs = std::min(leaves.runs, stage.outer - run);
+    const uint64_t part = item % leaves.parts;
+    const uint64_t rows = std::min(leaves.span, stage.length - part * leaves.span);
+    const uint64_t first =
+        first_instance_ + (run * stage.length + part * leaves.span) * stage.inner;
+    std::byte* leaf = place_leaf(runner, leaves.rows * stage.inner * size_, first, 0);
+    for (uint64_t row = 0; row < rows; row += leaves.rows) {
+      runner.run(first + row * stage.inner, runs * std::min(leaves.rows, rows - row) * stage.inner,
+                 leaf, row > 0);
+    }
+    fold_leaf(runner, leaf, {runs, std::min(leaves.rows, rows), stage.inner},
+              run * leaves.parts + part);
+  }
+
+  // A core fetches several streams of addresses faster than one, so whole parts fill their leaves
+  // by turns. Each leaf still gets the same elements in the same order.
+  void run_abreast(Runner& runner, const Leaves& leaves, uint64_t item) const {
+    const Abreast abreast{kAbreast, leaves.span, leaves.rows * size_};
+    const uint64_t first = first_instance_ + item / leaves.parts * leaves.stage.length +
+                           item % leaves.parts * leaves.span;
+    std::byte* leaf = place_leaf(runner, kAbreast * abreast.pitch, first, kPage / 4);
+    for (uint64_t done = 0; done < leaves.span; done += kTurn) {
+      runner.run_abreast(abreast, first + done, kTurn, leaf + (done & (leaves.rows - 1)) * size_,
+                         done >= leaves.rows);
+    }
+    for (uint64_t i = 0; i < kAbreast; i++) {
+      fold_leaf(runner, leaf + i * abreast.pitch, {.length = leaves.rows}, item + i);
+    }
+  }
+
+  void fold_leaf(Runner& runner, std::byte* leaf, Stage filled, uint64_t partial) const {
+    for (; filled.length > kFanIn; filled.length = divide_up(filled.length, kFanIn)) {
+      runner.fold(leaf, leaf, filled.outer, filled.length, filled.inner);
+    }
+    runner.fold(leaf, partials_ + partial * filled.inner * size_, filled.outer, filled.length,
+                filled.inner);
   }
 
   void fold_partials(Stage stage) {

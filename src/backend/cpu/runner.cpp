@@ -98,6 +98,21 @@ void Runner::run(uint64_t first, uint64_t count) {
   }
 }
 
+void Runner::run_abreast(const Abreast& abreast, uint64_t first, uint64_t count, std::byte* results,
+                         bool accumulates) {
+  const Blueprint& blueprint = executable_->blueprint;
+  for (const Stream& stream : blueprint.streams) {
+    const uint64_t size = stream.element_size;
+    views_[stream.binding] = {
+        .first = host::pointer_to(step_->operands[stream.binding].first) + first * size,
+        .pitches = {abreast.distance * size},
+        .lookahead = kLookahead / abreast.runs};
+  }
+  views_[blueprint.target->binding] = {results, {abreast.pitch}};
+  tile_.accumulates = accumulates;
+  run_views(count, abreast.runs);
+}
+
 void Runner::run_box(uint64_t first, uint64_t width, uint64_t rows) {
   tile_.origin = position_of(first, tile_.space);
   run_rectangle(tile_.origin[0], width, rows);

@@ -35,6 +35,12 @@ struct Traffic {
   bool streams_stores = false;  // outputs bypass the cache
 };
 
+struct Abreast {
+  uint64_t runs;
+  uint64_t distance;  // in instances, from each run to the next
+  uint64_t pitch;     // in bytes, between their partial results
+};
+
 // Instances are numbered in row-major order.
 class alignas(kCacheLine) Runner {
  public:
@@ -49,6 +55,11 @@ class alignas(kCacheLine) Runner {
   void run_box(uint64_t first, uint64_t width, uint64_t rows);
   // For a reduction: the instances' elements go to `count` partial results, as Tile describes.
   void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates);
+  // Whether the step can be taken as one long row, at any place in which the kernel does the same.
+  bool is_seamless() const { return is_flat_ && !executable_->blueprint.uses_position; }
+  // For such a reduction: `run` for several runs at once.
+  void run_abreast(const Abreast& abreast, uint64_t first, uint64_t count, std::byte* results,
+                   bool accumulates);
   // For a kernel with no streams and no positions: runs one gang, with these scalars.
   void run_gang(const std::byte* own_scalars);
   // Needs no `bind`: runs a whole step of Lines, given where each of the blueprint's streams
