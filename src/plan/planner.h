@@ -47,9 +47,10 @@ class Planner {
   // With no limits it merges nothing.
   explicit Planner(std::optional<MergeLimits> limits);
 
-  // Whether all its calls will be one batch. Such a window needs no fates.
+  // Whether all its calls will be one batch, or it has just one. Such a window needs no fates.
   bool is_one_batch(const Window& window) const {
-    return fusion_ && window.is_loose && window.large_calls == 0 && !window.has_dead_values;
+    return window.is_loose && !window.has_dead_values &&
+           (window.calls.size() == 1 || (fusion_ && window.large_calls == 0));
   }
   // Appends merged calls to the window. The plan is valid until the next one is made.
   const Plan& plan(Window& window);
