@@ -121,11 +121,15 @@ void histogram(const brook::Stream<Item>& items, const brook::Stream<unsigned>& 
 }
 
 // The same for bins of one width, from `low` up to but not including `high`.
-template <class Item>
-void histogram(const brook::Stream<Item>& items, detail::Level<Item> low, detail::Level<Item> high,
+template <class Item, class Low, class High>
+void histogram(const brook::Stream<Item>& items, Low low, High high,
                const brook::Stream<unsigned>& counts) {
   static_assert(std::is_arithmetic<Item>::value, "the items of a histogram must be numbers");
-  detail::histogram(items.view(), low, high, counts.view());
+  static_assert(
+      std::is_floating_point<Item>::value || !std::is_floating_point<decltype(+low + high)>::value,
+      "a histogram of integers has integer bounds: for 0 to 10, give 0 and 11");
+  typedef detail::Level<Item> Level;
+  detail::histogram(items.view(), static_cast<Level>(low), static_cast<Level>(high), counts.view());
 }
 
 // Copies the items whose flag in `keep` is not zero to the start of `results`, in order, and leaves

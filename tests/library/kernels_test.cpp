@@ -113,6 +113,18 @@ TEST(ComplexNumbers, AgreeWithTheStandardLibrary) {
   expect_as_std_complex<double2, DoubleResults>(complex_doubles, 1e300, 1e-14);
 }
 
+TEST(ComplexNumbers, TakeARealOperandAsSuch) {
+  const auto stream = blank<RealOperands>(1);
+  with_real_operands(upload<float2>({{0, 2}}), stream);
+  const RealOperands results = download(stream)[0];
+  const std::vector<float2> expected = {{0, 4}, {0, 6}, {0, -0.5}, {-4, 0}, {5, 0}};
+  for (size_t i = 0; i < expected.size(); i++) {
+    EXPECT_NEAR(results.of[i].x, expected[i].x, 1e-5) << i;
+    EXPECT_NEAR(results.of[i].y, expected[i].y, 1e-5) << i;
+  }
+  EXPECT_EQ(results.wide, double2(0, 0.5));
+}
+
 enum Edge { kClamp, kZero, kWrap, kMirror, kReflect };
 
 // Negative for a zero.
