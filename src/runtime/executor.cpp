@@ -29,6 +29,8 @@ constexpr Speeds kHost{0.1e-6, 2e10};
 // The values of a full window do not all stay in a small second-level cache.
 constexpr size_t kPrefetchedTasks = 12;
 
+constexpr uint64_t kLargeTemporaryBytes = 1 << 20;
+
 uint64_t bytes_moved(const Call& call) {
   uint64_t bytes = 0;
   for (const plan::Port& port : call.routine->ports) {
@@ -203,8 +205,23 @@ Merger Executor::merger_for(Tasks tasks) {
   return {parts_,
           static_cast<double>(calls - 1) * speeds.seconds_per_launch +
               bytes_saved / speeds.bytes_per_second,
-          plan_->rounds.size() == 1,
+          plan_->rounds.size() == 1, tasks.size() == 1 && spares_wide_temporary(tasks[0]),
           [this](const Routine& routine) { return is_cached(routine, described_); }};
+}
+
+// A reduction of something wider than all that it is made from, such as a struct of measurements.
+bool Executor::spares_wide_temporary(const Task& task) const {
+  const auto widest = [](const Call& call) {
+    uint32_t bytes = 0;
+    for (const plan::Port& port : call.routine->ports) {
+      if (port.role != ir::Role::Target) bytes = std::max(bytes, port.element_bytes);
+    }
+    return bytes;
+  };
+  const Call& merged = call_of(task);
+  const uint32_t reduced = widest(window_->calls[plan_->members_of(task).back()]);
+  return merged.routine->reduces && reduced > widest(merged) &&
+         reduced * merged.space.count() >= kLargeTemporaryBytes;
 }
 
 bool Executor::is_cached(const Routine& routine, Tasks tasks) {

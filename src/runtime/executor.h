@@ -34,6 +34,7 @@ class Executor {
 
   void describe(Tasks tasks);
   Merger merger_for(Tasks tasks);
+  bool spares_wide_temporary(const plan::Task& task) const;
   bool is_cached(const plan::Routine& routine, Tasks tasks);
 
   template <class Start>

@@ -140,7 +140,9 @@ Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) 
 
 bool Programs::is_worth_a_look(Entry& entry, const Merger& merger) {
   entry.seconds_forgone += merger.seconds_saved;
-  if (eager_ || !entry.builds.empty() || entry.seconds_forgone >= kCostOfLooking) return true;
+  if (eager_ || merger.is_urgent || !entry.builds.empty() ||
+      entry.seconds_forgone >= kCostOfLooking)
+    return true;
   // Running the parts would mean looking for those instead.
   return std::ranges::any_of(merger.parts,
                              [&](const Routine* part) { return !entries_[part->id].holds_code(); });
@@ -149,7 +151,7 @@ bool Programs::is_worth_a_look(Entry& entry, const Merger& merger) {
 backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merger& merger) {
   Build& build = build_for(entry, steps);
   if (build.program != nullptr) return build.program.get();
-  const bool is_urgent = eager_ || merger.seconds_saved >= kCostOfCompiling;
+  const bool is_urgent = eager_ || merger.is_urgent || merger.seconds_saved >= kCostOfCompiling;
   std::erase_if(in_background_, [&](Build* other) {
     const bool is_ready =
         other->coming.wait_for(std::chrono::seconds(0)) == std::future_status::ready;

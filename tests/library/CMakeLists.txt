@@ -5,6 +5,8 @@ freshet_backend_tests(library COMMAND library_test --gtest_brief=1
 freshet_backend_tests(library-unplanned
   COMMAND library_test --gtest_brief=1 --gtest_filter=Random*:Borders.Hold*:Borders.M*:Measure.Sums*
   ENVIRONMENT FRESHET_PLAN=off BACKENDS cuda cpu)
+freshet_backend_tests(library-auto COMMAND library_test --gtest_brief=1 --gtest_filter=Measure.Never*
+  ENVIRONMENT FRESHET_PLAN=auto BACKENDS cuda cpu)
 
 # PoCL takes several seconds to build a sweep or a reduction, so it gets one of each.
 freshet_backend_tests(library COMMAND library_test --gtest_brief=1

@@ -43,6 +43,20 @@ TEST(Measure, SummarisesInThePassThatMakesTheItems) {
   EXPECT_LE(counters.grown(&Stats::bytes_stored), sizeof summary);
 }
 
+// Each length of chain is another merged kernel.
+TEST(Measure, NeverWaitsForTheBackgroundWithAWideTemporary) {
+  const auto numbers = upload(std::vector<float>(kCount, 1));
+  const auto grown = blank<float>(kCount);
+  const Counters counters;
+  for (int steps = 0; steps < 5; steps++) {
+    for (int step = 0; step < steps; step++) grow(step == 0 ? numbers : grown, grown);
+    EXPECT_EQ(summarise(steps == 0 ? numbers : grown).count, kCount);
+  }
+  if (fuses()) {
+    EXPECT_LT(counters.grown(&Stats::bytes_stored), kCount * sizeof(Summary));
+  }
+}
+
 TEST(Measure, FindsTheFirstExtremumAndPassesOverNans) {
   std::vector<float> values(3 * 4 * 50 * 101, 5);
   values[0] = values.back() = NAN;
