@@ -102,6 +102,12 @@ TEST_F(Explain, ShowsCode) {
   EXPECT_TRUE(says(explain(kScale, {"--show", "opencl", "-k", "k"}), "__kernel "));
   if (freshet({"devices", "cpu"}).status == 0) {
     EXPECT_GT(occurrences(explain(kScale, {"--show", "llvm"}), "fmul"), 0);
+    constexpr const char* kGroup =
+        "Attribute[GroupSize(64,1,1)] kernel void k(float a<>, out float r<>) {\n"
+        "  shared float s[64]; int i = instanceInGroup().x;\n"
+        "  s[i] = a; syncGroup(); r = s[63 - i] * a;\n"
+        "}\n";
+    EXPECT_GT(occurrences(explain(kGroup, {"--show", "llvm"}), "fmul"), 0);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backend/cpu/emit/module.h"
+#include "backend/cpu/group/group.h"
 #include "backend/cpu/plugin.h"
 #include "backend/cuda/compiler.h"
 #include "ir/lower/lower.h"
@@ -131,12 +132,17 @@ void print_report(const Example& example, size_t parameter_count) {
   print_launches(example, rehearsal);
 }
 
-std::string llvm_text(const ir::Kernel& kernel) {
+std::string llvm_text(const Example& example) {
   if (const std::string absence = cpu::plugin_absence(); !absence.empty()) {
     throw Error("the cpu back end is unavailable: " + absence);
   }
   const cpu::Target target = cpu::host_target();
   const cpu::InstructionSet& instructions = target.instruction_set();
+  ir::Kernel kernel = example.kernel();
+  if (kernel.group_size != 0) {
+    const plan::Variant variant = cpu::group_variant(kernel, example.step().space, instructions);
+    kernel = cpu::gang_kernel(kernel, variant, instructions);
+  }
   return cpu::emit_module(kernel, cpu::Blueprint(kernel, instructions),
                           {instructions, cpu::is_linkable});
 }
@@ -144,7 +150,7 @@ std::string llvm_text(const ir::Kernel& kernel) {
 void print_code(const Example& example, std::string_view form) {
   const std::string& name = example.kernel().name;
   if (form == "ir") return fmt::print("{}", ir::print(example.kernel()));
-  if (form == "llvm") return fmt::print("; {}\n{}", name, llvm_text(example.kernel()));
+  if (form == "llvm") return fmt::print("; {}\n{}", name, llvm_text(example));
   const Language language = form == "cuda" ? Language::Cuda : Language::OpenCl;
   for (const Rehearsal::Kernel& kernel : rehearse(example, language).kernels) {
     fmt::print("// {}, called over {}\n{}", name, example.description(), kernel.source.text);
