@@ -112,6 +112,12 @@ class IndexedOperation {
     if (!results_ || !indices_ || !source_) return "one of its streams was never declared";
     if (params().size() != 2) return "its operator must have one input and one target, and no more";
     if (Element::of(*indices_).length > 4) return "its indices must be numbers or vectors";
+    const Component::Kind kind = Element::of(*source_).component.kind;
+    const bool is_number = kind != Component::kOpaque && kind != Component::kFixed;
+    if (is_number &&
+        is_float(params().front().layout.fields.front().type) != (kind == Component::kReal)) {
+      return "one of its operator and its source has integers, and the other floats";
+    }
     if (shape_of(*source_).count() == 0) return "its source is empty";
     if (std::max(shape_of(*source_).count(), shape_of(*results_).count()) > INT32_MAX) {
       return "its streams must have fewer than 2^31 elements";

@@ -122,8 +122,10 @@ void call(Kernel& kernel, const Argument* arguments, size_t count) {
 }
 
 void call_over(const Region& region, Kernel& kernel, const Argument* arguments, size_t count) {
-  runtime::call_over(region, kernel, {arguments, count});
-  runtime::throw_if_wanted({arguments, count});
+  const runtime::Arguments all(arguments, count);
+  runtime::is_timing() ? runtime::timed_call(kernel, all, &region)
+                       : runtime::call_over(region, kernel, all);
+  runtime::throw_if_wanted(all);
 }
 
 unsigned find_devices(const char* type, unsigned* numbers, unsigned capacity) {

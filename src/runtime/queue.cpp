@@ -164,6 +164,7 @@ void Queue::place_on_device(Value& value) {
   binder_.send_uploads();
   value.used = timeline_.now();
   binder_.drop_host_copies();
+  timeline_.submit();
 }
 
 void Queue::materialise(Value& value) {

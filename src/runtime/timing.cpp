@@ -46,7 +46,8 @@ double now_in_seconds() {
 
 // Running the window just before a result is lost would cut a loop's next turn in two, and so part
 // calls that should fuse. A stream that was caught once therefore ends the window when written.
-void timed_call(brook::detail::Kernel& declared, Arguments arguments) {
+void timed_call(brook::detail::Kernel& declared, Arguments arguments,
+                const brook::detail::Region* region) {
   Engine& engine = engine_for(arguments);
   Lock lock(engine.mutex);
   const Kernel& kernel = Kernel::of(declared);
@@ -60,7 +61,9 @@ void timed_call(brook::detail::Kernel& declared, Arguments arguments) {
   if (loses_work) engine.flush();
   if (engine.queue.is_empty()) engine.timed_calls_read.clear();
 
-  unlocked(lock, [&] { call(declared, arguments); });
+  unlocked(lock, [&] {
+    region != nullptr ? call_over(*region, declared, arguments) : call(declared, arguments);
+  });
   for_each_used(kernel, arguments, &ir::Usage::writes, engine,
                 [&](Stream& stream) { stream.timed_call = engine.timed_calls_read.size(); });
   engine.timed_calls_read.push_back(false);

@@ -11,8 +11,9 @@ inline std::atomic<uint32_t> running_timers = 0;
 
 inline bool is_timing() { return running_timers.load(std::memory_order_relaxed) > 0; }
 
-// In place of call().
-void timed_call(brook::detail::Kernel& declared, Arguments arguments);
+// In place of call(), or with a region of call_over().
+void timed_call(brook::detail::Kernel& declared, Arguments arguments,
+                const brook::detail::Region* region = nullptr);
 
 // Before a transfer reads the view.
 void note_read(View& view);

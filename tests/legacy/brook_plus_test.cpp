@@ -1,6 +1,8 @@
 // The older features, through typed streams and kernel objects.
 #include "brook_plus.h"
 
+#include <freshet/timer.h>
+
 #include <thread>
 
 #include "support/streams.h"
@@ -152,6 +154,21 @@ TEST(ScatterOp, FoldsWhatItGathers) {
   EXPECT_TRUE(holds(results, {32, 34, 16}));
   streamScatterOp(results, brook::stream(), results, value);
   EXPECT_EQ(results.error(), BR_ERROR_INVALID_PARAMATER);
+  streamScatterOp(results, upload<int>({2, 2, 0}), upload<int>({10, 20, 30}), value);
+  EXPECT_EQ(results.error(), BR_ERROR_INVALID_PARAMATER);
+}
+
+static_assert(std::is_invocable_v<decltype(repeat), Stream<int>&, Stream<int>&>);
+static_assert(!std::is_invocable_v<decltype(repeat), Stream<int>&, Stream<float>&>);
+
+TEST(Region, IsComputedUnderATimerThoughNobodyReadsIt) {
+  const Counters counters;
+  const Timer timer;
+  for (int turn = 0; turn < 3; turn++) {
+    stamp.domainSize(uint4(30'000, 1, 1, 1));
+    stamp(blank<int>(40'000), blank<int>(40'000));
+  }
+  EXPECT_EQ(counters.grown(&Stats::launches), 3);
 }
 
 TEST(HostCode, TakesUnsignedBeforeAVector) { EXPECT_EQ(round_trip({1, ~0U}), uint2(1, ~0U)); }

@@ -46,6 +46,21 @@ inline Argument argument(const stream& handle) { return Argument{handle.view(), 
 // The handle that a `vout` parameter replaces.
 inline Argument argument(stream* handle) { return Argument{nullptr, handle, 0}; }
 
+// The same, where a handle of another type is refused.
+template <class Element>
+struct VoutOf {
+  VoutOf(stream& given) : handle(&given) {}
+  template <class Other, class = typename std::enable_if<!suits<Other, Element>()>::type>
+  VoutOf(Stream<Other>&) = delete;
+
+  stream* handle;
+};
+
+template <class Element>
+Argument argument(const VoutOf<Element>& vout) {
+  return argument(vout.handle);
+}
+
 template <class Element>
 Argument argument(const Element& value) {
   return Argument{nullptr, &value, sizeof value};

@@ -58,7 +58,10 @@ std::string parameter_type(const ParamSignature& param, Style style) {
       (kind == ParamKind::Reduce && style.reduces_to_variable)) {
     return type + "&";
   }
-  if (kind == ParamKind::Vout) return "::brook::stream&";
+  if (kind == ParamKind::Vout) {
+    return style.handles == Style::Typed ? "::brook::detail::VoutOf<" + type + ">"
+                                         : "::brook::stream&";
+  }
   if (style.handles == Style::Plain) return "::brook::stream";
   if (is_sized(param)) {
     std::string arguments = type;
@@ -110,7 +113,8 @@ std::string call_operators(const KernelSignature& kernel, Style::Handles handles
                                    : has(kernel, ParamKind::Vout)
                                        ? "call_by(::brook::detail::call_pushing, "
                                        : "call(";
-    const auto [parameters, arguments] = overload(kernel, style, "&");
+    const auto [parameters, arguments] =
+        overload(kernel, style, handles == Style::Typed ? "" : "&");
     text += fmt::format("  void operator()({}) const {{ {}{}); }}\n", parameters, start, arguments);
   }
   if (kernel.is_reduction) {
