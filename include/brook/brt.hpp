@@ -49,6 +49,7 @@ typedef detail::FieldType StreamType;
 
 namespace field_types {
 constexpr StreamType __BRTNONE = detail::kNoField;
+// NOLINTBEGIN(readability-identifier-naming): pasted names escape this folder's exemption
 FRESHET_FIELDS(__BRTFLOAT, float);
 FRESHET_FIELDS(__BRTDOUBLE, double);
 FRESHET_FIELDS(__BRTFIXED, ::fixed);
@@ -57,6 +58,7 @@ FRESHET_FIELDS(__BRTCHAR, char);
 FRESHET_FIELDS(__BRTUCHAR, uchar);
 FRESHET_FIELDS(__BRTINT, int);
 FRESHET_FIELDS(__BRTUINT, uint);
+// NOLINTEND(readability-identifier-naming)
 }  // namespace field_types
 using namespace field_types;
 

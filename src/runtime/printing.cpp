@@ -34,8 +34,8 @@ View* create_log(Engine& engine, const Kernel& kernel) {
   const auto is_printf = [](const ir::Message& message) { return !message.is_failed_assertion; };
   const uint64_t bytes =
       std::ranges::any_of(kernel.lowered().messages, is_printf) ? log_bytes() : 0;
-  const auto words =
-      static_cast<long long>(kernel.log_reader().header_words() + bytes / sizeof(uint32_t));
+  const uint64_t count = kernel.log_reader().header_words() + bytes / sizeof(uint32_t);
+  const auto words = static_cast<long long>(count);
   return create_stream(engine, sizeof(uint32_t), 1, &words);
 }
 
