@@ -162,14 +162,14 @@ void Executor::describe(Tasks tasks) {
   unbound_.clear();
   resident_bytes_ = 0;
   plan::Operand* operands = operands_.data();
-  const auto prefetch = [&](const Call& call) {
-    for (const Access& access : window_->accesses_of(call)) {
-      const uint32_t number = access.writes != kNone ? access.writes : access.reads;
-      if (number != kNone) __builtin_prefetch(values_[number], 1);
-    }
-  };
   for (uint32_t i = 0; i < tasks.size(); i++) {
-    if (i + kPrefetchedTasks < tasks.size()) prefetch(call_of(tasks[i + kPrefetchedTasks]));
+    // Not a function of its own, which g++ would take for one with no effect.
+    if (i + kPrefetchedTasks < tasks.size()) {
+      for (const Access& access : window_->accesses_of(call_of(tasks[i + kPrefetchedTasks]))) {
+        const uint32_t number = access.writes != kNone ? access.writes : access.reads;
+        if (number != kNone) __builtin_prefetch(values_[number], 1);
+      }
+    }
     const Call& call = call_of(tasks[i]);
     const bool is_plain = !is_merged(tasks[i]) && !call.routine->is_copy();
     if (!is_plain || !binder_.bind_resident(call, operands, resident_bytes_)) {
