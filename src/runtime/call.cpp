@@ -133,7 +133,7 @@ class Recorder {
 };
 
 // Which instances a call runs, if not those of its first output.
-struct Reach {
+struct Instances {
   std::optional<Region> region;
   std::optional<uint32_t> line;
 };
@@ -147,8 +147,9 @@ std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
 }
 
 void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
-                    const plan::Shape& space, const Reach& reach) {
-  const std::optional<Region> region = reach.region ? reach.region : region_of(kernel, arguments);
+                    const plan::Shape& space, const Instances& instances) {
+  const std::optional<Region> region =
+      instances.region ? instances.region : region_of(kernel, arguments);
   if (region) {
     const RegionCall part(*region, kernel, arguments, space);
     Recorder(engine, part.kernel(), part.arguments(), part.space()).record(lock);
@@ -160,7 +161,7 @@ void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments argume
 
 // Apart, so that the short way needs few registers.
 __attribute__((noinline)) void record(brook::detail::Kernel& declared, Arguments arguments,
-                                      const Reach& reach) {
+                                      const Instances& instances) {
   Engine& engine = engine_for(arguments);
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Call, declared.name);
   // Lowering happens under the lock, so that the timer does not take it for a quiet host.
@@ -168,15 +169,15 @@ __attribute__((noinline)) void record(brook::detail::Kernel& declared, Arguments
   Kernel& kernel = Kernel::of(declared);
   engine.ledger.stats.calls++;
   try {
-    const plan::Shape space = check_arguments(kernel, arguments, engine, reach.line);
+    const plan::Shape space = check_arguments(kernel, arguments, engine, instances.line);
     if (space.count() == 0) return;
     if (kernel.logging() == nullptr)
-      return record_checked(engine, lock, kernel, arguments, space, reach);
+      return record_checked(engine, lock, kernel, arguments, space, instances);
     lock.unlock();
     PrintingCall printing(engine, kernel, arguments);
     {
       Lock again(engine.mutex);
-      record_checked(engine, again, *kernel.logging(), printing.arguments(), space, reach);
+      record_checked(engine, again, *kernel.logging(), printing.arguments(), space, instances);
     }
     printing.finish();
   } catch (const BadCall& fault) {
