@@ -18,7 +18,7 @@ void compact_into(Job& job, const Operand& items, const Operand& keep, const Ope
   keep.require_count_of(items);
   if (items.count() == 0) return Job::clear(count);
 
-  Program& program = Program::of_library("compact.br", bytes);
+  const Program program = Program::of_library("compact.br", bytes);
   const stream from = job.to_read(items);
   const stream flags = job.to_read(keep);
   // A kernel takes no empty stream.

@@ -22,7 +22,7 @@ constexpr uint32_t kLeastChunks = 8;
 
 void count(Job& job, const Operand& items, const Binning& binning, const Operand& counts) {
   if (counts.count() == 0) return;
-  Program& program = Program::of_library("histogram.br");
+  const Program program = Program::of_library("histogram.br");
   const auto kernel = [&](std::string_view name) -> brook::detail::Kernel& {
     return program.kernel(
         fmt::format("{}<{}, {}, {}>", name, binning.item_type, binning.rule_type, binning.kernel));
@@ -112,7 +112,7 @@ void histogram_of_integers(View* items, Level low, Level high, View* counts) {
 
 }  // namespace
 
-void count_in_tiles(Program& program, const stream& items, const Binning& binning,
+void count_in_tiles(Program program, const stream& items, const Binning& binning,
                     const stream& counts) {
   const uint32_t run = 16 / items.view()->stream->element_bytes;
   const uint64_t at_once = uint64_t{kCountingGroupSize} * kRowsAtOnce * run;

@@ -17,7 +17,7 @@ struct Binning {
 inline constexpr uint32_t kMaxTiledBins = 8192;
 
 // Adds to the counts, in one pass. The program must have the binning's kernel.
-void count_in_tiles(Program& program, const stream& items, const Binning& binning,
+void count_in_tiles(Program program, const stream& items, const Binning& binning,
                     const stream& counts);
 
 }  // namespace freshet::collectives

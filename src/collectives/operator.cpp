@@ -94,7 +94,7 @@ kernel freshet_Result freshet_fold(freshet_Result freshet_earlier,
         "kernel void freshet_unpack(uint w[], out freshet_Result v) {{\n{}}}\n",
         packing.pack, packing.unpack);
   }
-  return {&Program::of(std::move(source), origin.float_mode), element_of(item), element_of(result),
+  return {Program::of(std::move(source), origin.float_mode), element_of(item), element_of(result),
           packing.words, origin.extras};
 }
 

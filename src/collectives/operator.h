@@ -34,7 +34,7 @@ struct Operator {
   static const Operator& of(brook::detail::Kernel& reduction,
                             std::span<const detail::TypedArgument> extras);
 
-  Program* program;
+  Program program;
   Element item;
   Element result;
   uint32_t words;  // that freshet_pack makes of a result

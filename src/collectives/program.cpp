@@ -4,21 +4,18 @@
 
 #include <numeric>
 
+#include "runtime/declarations.h"
+
 namespace freshet::collectives {
 
 using brook::detail::Component;
 
-Program& Program::of(std::string source, brook::detail::FloatMode mode) {
-  static auto& mutex = *new std::mutex;
-  static auto& programs = *new std::map<std::pair<std::string, int>, Program>;
-  const std::lock_guard lock(mutex);
-  const auto [entry, is_new] = programs.try_emplace({std::move(source), mode});
-  if (is_new) entry->second.module_ = {entry->first.first.c_str(), mode, nullptr};
-  return entry->second;
+Program Program::of(std::string source, brook::detail::FloatMode mode) {
+  return Program(runtime::declare_module(std::move(source), mode));
 }
 
 // Elements lie a multiple of their size past an aligned address, whatever their own alignment.
-Program& Program::of_library(std::string_view file, uint32_t bytes) {
+Program Program::of_library(std::string_view file, uint32_t bytes) {
   const uint32_t unit = std::gcd(bytes, 4U);
   const std::string_view word = unit == 4 ? "uint" : unit == 2 ? "ushort" : "uchar";
   return of(
@@ -27,11 +24,8 @@ Program& Program::of_library(std::string_view file, uint32_t bytes) {
                   word, bytes / unit, file));
 }
 
-brook::detail::Kernel& Program::kernel(std::string entry) {
-  const std::lock_guard lock(mutex_);
-  const auto [found, is_new] = kernels_.try_emplace(std::move(entry));
-  if (is_new) found->second = {&module_, found->first.c_str(), nullptr};
-  return found->second;
+brook::detail::Kernel& Program::kernel(std::string entry) const {
+  return runtime::declare_kernel(*module_, std::move(entry));
 }
 
 const lang::Type* numeric_type_of(Component component, size_t bytes) {

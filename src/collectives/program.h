@@ -1,8 +1,6 @@
 // Kernels that are made at run time from the library's generic ones, and the types to make them of.
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <string>
 
 #include "brook/detail/component.h"
@@ -10,22 +8,21 @@
 
 namespace freshet::collectives {
 
-// One Brook text. Lives as long as the process, and is thread-safe.
+// A handle to one Brook text. Equal texts and modes share their kernels.
 class Program {
  public:
-  // The same object for the same text and mode.
-  static Program& of(std::string source,
-                     brook::detail::FloatMode mode = brook::detail::kDefaultFloat);
+  static Program of(std::string source,
+                    brook::detail::FloatMode mode = brook::detail::kDefaultFloat);
   // A file of the library, and the type freshet_Bytes of this size, which can only be moved.
-  static Program& of_library(std::string_view file, uint32_t bytes = 1);
+  static Program of_library(std::string_view file, uint32_t bytes = 1);
 
   // By its name and template arguments: "freshet_permute<int>".
-  brook::detail::Kernel& kernel(std::string entry);
+  brook::detail::Kernel& kernel(std::string entry) const;
 
  private:
-  brook::detail::Module module_ = {};
-  std::mutex mutex_;
-  std::map<std::string, brook::detail::Kernel> kernels_;
+  explicit Program(brook::detail::Module& module) : module_(&module) {}
+
+  brook::detail::Module* module_;
 };
 
 // The number or vector of this size, or null if it is neither.

@@ -63,7 +63,7 @@ class Scanner {
 
   template <class... Values>
   void run(std::string entry, uint64_t instances, const Values&... values) {
-    Job::run_with(op_.program->kernel(std::move(entry)), instances, {Job::argument(values)...},
+    Job::run_with(op_.program.kernel(std::move(entry)), instances, {Job::argument(values)...},
                   extras_);
   }
 

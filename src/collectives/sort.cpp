@@ -149,7 +149,7 @@ class Sorter {
   const Ordering& ordering_;
   uint64_t count_;
   uint32_t value_bytes_;
-  Program& program_;
+  Program program_;
   bool is_traced_;  // a tile must note where each key came from, to check that it is stable
   uint32_t rows_;
   uint64_t tiles_;
@@ -170,7 +170,7 @@ void sort_pairs(Job& job, const Ordering& ordering, const Operand& keys, const O
 }
 
 void sort_places(Job& job, const Ordering& ordering, const Operand& keys, const Operand& values) {
-  Program& program = Program::of_library("sort.br", values.element_bytes());
+  const Program program = Program::of_library("sort.br", values.element_bytes());
   Sorter sorter(job, ordering, keys.count(), sizeof(int32_t));
   const stream numbers = sorter.spare_values();
   const stream places = sorter.spare_values();

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
-#include <mutex>
-#include <tuple>
 
+#include "runtime/declarations.h"
 #include "runtime/engines.h"
 #include "runtime/exceptions.h"
 
@@ -39,17 +37,8 @@ std::string Element::name() const {
 }
 
 Kernel& kernel_from(std::string source, std::string name, brook::detail::FloatMode float_mode) {
-  using Request = std::tuple<std::string, std::string, brook::detail::FloatMode>;
-  static std::mutex mutex;
-  static auto& all = *new std::map<Request, std::pair<brook::detail::Module, Kernel>>;
-  const std::lock_guard lock(mutex);
-  const auto [entry, is_new] = all.try_emplace({std::move(name), std::move(source), float_mode});
-  auto& [module, kernel] = entry->second;
-  if (is_new) {
-    module = {std::get<1>(entry->first).c_str(), float_mode};
-    kernel = {&module, std::get<0>(entry->first).c_str()};
-  }
-  return kernel;
+  return runtime::declare_kernel(runtime::declare_module(std::move(source), float_mode),
+                                 std::move(name));
 }
 
 brook::stream stream_beside(const View* neighbour, size_t element_bytes, const plan::Shape& shape) {

@@ -1,45 +1,15 @@
 // Kernels from strings: what brcc would have generated, made while the program runs.
 #include "freshet/module.h"
 
-#include <map>
-#include <mutex>
-
 #include "freshet/exceptions.h"
 #include "lang/translate.h"
 #include "runtime/call.h"
+#include "runtime/declarations.h"
 #include "runtime/exceptions.h"
 #include "runtime/typed_arguments.h"
 
 namespace freshet {
 namespace {
-
-// The runtime keeps lowered kernels for ever, so their declarations are shared and kept too.
-class Declarations {
- public:
-  brook::detail::Module* module(std::string source, brook::detail::FloatMode float_mode) {
-    const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = modules_.try_emplace({std::move(source), float_mode});
-    if (is_new) entry->second = {entry->first.first.c_str(), float_mode, nullptr};
-    return &entry->second;
-  }
-
-  brook::detail::Kernel* kernel(brook::detail::Module* module, const std::string& name) {
-    const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = kernels_.try_emplace({module, name});
-    if (is_new) entry->second = {module, entry->first.second.c_str(), nullptr};
-    return &entry->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::pair<std::string, brook::detail::FloatMode>, brook::detail::Module> modules_;
-  std::map<std::pair<brook::detail::Module*, std::string>, brook::detail::Kernel> kernels_;
-};
-
-Declarations& declarations() {
-  static auto& all = *new Declarations;
-  return all;
-}
 
 brook::detail::FloatMode declared_mode(FloatMode mode) {
   switch (mode) {
@@ -64,12 +34,12 @@ Module::Module(const std::string& source, const ModuleOptions& options) {
                             found.file, found.line, found.column, found.message});
   }
   if (!ok_ && runtime::uses_exceptions) throw Exception(brook::BR_ERROR_KERNEL, log_);
-  declared_ = declarations().module(ok_ ? std::move(translation.embedded_source) : kBrokenSource,
-                                    declared_mode(options.float_mode));
+  declared_ = &runtime::declare_module(ok_ ? std::move(translation.embedded_source) : kBrokenSource,
+                                       declared_mode(options.float_mode));
 }
 
 Kernel Module::kernel(const std::string& name) const {
-  return Kernel(declarations().kernel(declared_, name));
+  return Kernel(&runtime::declare_kernel(*declared_, name));
 }
 
 Kernel::operator bool() const { return runtime::Kernel::of(*declared_).failure().empty(); }
