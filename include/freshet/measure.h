@@ -22,12 +22,17 @@ struct Summary {
   double sum_of_squares;
   double min;
   double max;
+  // The same sums of each item less `min`, which keep their digits however far that is from zero.
+  double excess;
+  double squared_excess;
 
   double mean() const { return sum / static_cast<double>(count); }
-  // Of the population. Half its digits are lost if the mean is 10,000 deviations from zero.
+
+  // Of the population.
   double variance() const {
-    const double excess = sum_of_squares / static_cast<double>(count) - mean() * mean();
-    return excess < 0 ? 0 : excess;
+    const double mean_excess = excess / static_cast<double>(count);
+    const double result = squared_excess / static_cast<double>(count) - mean_excess * mean_excess;
+    return result < 0 ? 0 : result;
   }
 };
 

@@ -43,6 +43,24 @@ TEST(Measure, SummarisesInThePassThatMakesTheItems) {
   EXPECT_LE(counters.grown(&Stats::bytes_stored), sizeof summary);
 }
 
+TEST(Measure, KeepsTheVarianceOfItemsThatAreFarFromZero) {
+  const auto variance_of = [](auto item) {
+    return summarise(upload(tabulate<double>(kCount, item))).variance();
+  };
+  const double of_counting = (1.0 * kCount * kCount - 1) / 12;
+  // Seconds since 1970, and microseconds before it in falling order.
+  EXPECT_NEAR(variance_of([](int i) { return 1.7e9 + i * 0x1p-20; }) * 0x1p40 / of_counting, 1,
+              1e-12);
+  EXPECT_NEAR(variance_of([](int i) { return -1.7e15 - i; }) / of_counting, 1, 1e-12);
+  EXPECT_EQ(variance_of([](int) { return 1e200 / 3; }), 0);
+  // The worst case: the least item is far from all the others.
+  EXPECT_NEAR(variance_of([](int i) { return i == 5 ? 0 : 1.7e9; }) * kCount * kCount /
+                  (1.7e9 * 1.7e9 * (kCount - 1)),
+              1, 1e-7);
+  EXPECT_TRUE(std::isnan(variance_of([](int i) { return i == 5 ? NAN : 1; })));
+  EXPECT_TRUE(std::isnan(summarise(upload<double>({INFINITY})).variance()));
+}
+
 // Each length of chain is another merged kernel.
 TEST(Measure, NeverWaitsForTheBackgroundWithAWideTemporary) {
   const auto numbers = upload(std::vector<float>(kCount, 1));
