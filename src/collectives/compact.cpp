@@ -19,8 +19,8 @@ void compact_into(Job& job, const Operand& items, const Operand& keep, const Ope
   if (items.count() == 0) return Job::clear(count);
 
   const Program program = Program::of_library("compact.br", bytes);
-  const stream from = job.to_read(items);
-  const stream flags = job.to_read(keep);
+  const stream from = Job::to_read(items);
+  const stream flags = Job::to_read(keep);
   // A kernel takes no empty stream.
   const stream to = results.count() > 0 ? job.to_change(results) : job.undefined(1, bytes);
   const uint32_t words = bytes / std::gcd(bytes, 4U);

@@ -30,8 +30,8 @@ void count(Job& job, const Operand& items, const Binning& binning, const Operand
   const uint64_t total = items.count();
   const bool uses_tiles = job.uses_tiles();
   // Clearing the counts must not change the items.
-  const stream line = items.view->stream == counts.view->stream && total > 0 ? job.copy_of(items)
-                                                                             : job.to_read(items);
+  const stream line = items.view->stream == counts.view->stream && total > 0 ? Job::copy_of(items)
+                                                                             : Job::to_read(items);
   const stream to = job.to_overwrite(counts);
   if (!uses_tiles && total / kLeastChunks / kItemsPerBin >= binning.bins) {
     const int32_t length = job.chunk_length(total, kItemsPerBin * binning.bins);

@@ -9,6 +9,7 @@
 
 #include "runtime/call.h"
 #include "runtime/exceptions.h"
+#include "runtime/handles.h"
 #include "runtime/transfers.h"
 
 namespace freshet::collectives {
@@ -27,9 +28,8 @@ bool is_line(const View& view) {
   return view.is_whole || view.shape.count() == view.shape.extents[0];
 }
 
-stream handle_to(View* view) {
-  view->retain();
-  return stream::adopt(view);
+stream shaped_like(const Operand& operand) {
+  return runtime::stream_beside(operand.view, operand.element_bytes(), operand.view->shape);
 }
 
 bool chooses_tiles(const runtime::Engine& engine) {
@@ -151,32 +151,24 @@ stream Job::undefined(uint64_t count, uint32_t element_bytes) const {
   return fresh;
 }
 
-stream Job::shaped_like(const Operand& operand) const {
-  const plan::Shape& shape = operand.view->shape;
-  std::array<long long, ir::kMaxRank> extents = {};
-  std::ranges::copy(shape.extents, extents.begin());
-  return stream::adopt(
-      runtime::create_stream(engine_, operand.element_bytes(), shape.rank, extents.data()));
-}
-
-stream Job::copy_of(const Operand& operand) const {
+stream Job::copy_of(const Operand& operand) {
   stream copy = shaped_like(operand);
   runtime::assign(*copy.view(), *operand.view);
   return copy;
 }
 
-stream Job::to_read(const Operand& operand) const {
-  return is_line(*operand.view) ? handle_to(operand.view) : copy_of(operand);
+stream Job::to_read(const Operand& operand) {
+  return is_line(*operand.view) ? runtime::handle_of(operand.view) : copy_of(operand);
 }
 
 stream Job::to_change(const Operand& operand) {
-  if (is_line(*operand.view)) return handle_to(operand.view);
+  if (is_line(*operand.view)) return runtime::handle_of(operand.view);
   return stand_ins_.emplace_back(operand.view, copy_of(operand)).second;
 }
 
 stream Job::to_overwrite(const Operand& operand, std::span<const Argument> still_needed) {
   stream line = is_line(*operand.view)
-                    ? handle_to(operand.view)
+                    ? runtime::handle_of(operand.view)
                     : stand_ins_.emplace_back(operand.view, shaped_like(operand)).second;
   View& view = *line.view();
   const auto shares_stream = [&](const Argument& other) {

@@ -9,12 +9,14 @@
 #include "brook/Stream.h"
 #include "collectives/program.h"
 #include "runtime/arguments.h"
+#include "runtime/elements.h"
 
 namespace freshet::collectives {
 
 using brook::stream;
 using brook::detail::Argument;
 using brook::detail::View;
+using runtime::numeric_type_of;
 
 // An argument of a collective, by the name that messages give it.
 struct Operand {
@@ -73,11 +75,11 @@ class Job {
   stream zeros(uint64_t count, uint32_t element_bytes) const;
   stream undefined(uint64_t count, uint32_t element_bytes) const;
 
-  stream copy_of(const Operand& operand) const;
+  static stream copy_of(const Operand& operand);
 
   // These give what a kernel can reach with one subscript: the operand, or a copy that stands in
   // for it and, if it is written, replaces it when the job ends.
-  stream to_read(const Operand& operand) const;
+  static stream to_read(const Operand& operand);
   stream to_change(const Operand& operand);
   // Its contents are lost at once, unless they are those of a stream that is `still_needed`.
   stream to_overwrite(const Operand& operand, std::span<const Argument> still_needed = {});
@@ -104,8 +106,6 @@ class Job {
 
  private:
   explicit Job(runtime::Engine& engine);
-
-  stream shaped_like(const Operand& operand) const;
 
   runtime::Engine& engine_;
   bool uses_tiles_;

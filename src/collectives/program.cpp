@@ -8,8 +8,6 @@
 
 namespace freshet::collectives {
 
-using brook::detail::Component;
-
 Program Program::of(std::string source, brook::detail::FloatMode mode) {
   return Program(runtime::declare_module(std::move(source), mode));
 }
@@ -26,20 +24,6 @@ Program Program::of_library(std::string_view file, uint32_t bytes) {
 
 brook::detail::Kernel& Program::kernel(std::string entry) const {
   return runtime::declare_kernel(*module_, std::move(entry));
-}
-
-const lang::Type* numeric_type_of(Component component, size_t bytes) {
-  using enum lang::Scalar;
-  for (const lang::Scalar scalar :
-       {Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double}) {
-    const Component::Kind kind = is_real(scalar)     ? Component::kReal
-                                 : is_signed(scalar) ? Component::kSigned
-                                                     : Component::kUnsigned;
-    if (kind == component.kind && size_of(scalar) == component.bytes) {
-      return lang::numeric_type(scalar, bytes / component.bytes);
-    }
-  }
-  return nullptr;
 }
 
 }  // namespace freshet::collectives

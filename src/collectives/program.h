@@ -1,10 +1,9 @@
-// Kernels that are made at run time from the library's generic ones, and the types to make them of.
+// Kernels that are made at run time from the library's generic ones.
 #pragma once
 
 #include <string>
 
-#include "brook/detail/component.h"
-#include "lang/type.h"
+#include "brook/detail/runtime.h"
 
 namespace freshet::collectives {
 
@@ -24,8 +23,5 @@ class Program {
 
   brook::detail::Module* module_;
 };
-
-// The number or vector of this size, or null if it is neither.
-const lang::Type* numeric_type_of(brook::detail::Component component, size_t bytes);
 
 }  // namespace freshet::collectives

@@ -102,7 +102,7 @@ void freshet::detail::scan(brook::detail::Kernel* op, View* items, View* results
     out.require_count_of(in);
     if (in.count() == 0) return;
 
-    const stream line = job.to_read(in);
+    const stream line = Job::to_read(in);
     std::vector<Argument> needed = {Job::argument(line)};
     for (size_t i = 0; i < extra_count; i++) needed.push_back(extras[i].argument);
     Scanner(job, fold, std::span(needed).subspan(1))

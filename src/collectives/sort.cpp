@@ -157,14 +157,14 @@ class Sorter {
 
 void sort_keys(Job& job, const Ordering& ordering, const Operand& keys) {
   Sorter sorter(job, ordering, keys.count(), 0);
-  sorter.sort({job.to_read(keys), sorter.spare_values()}, [&](std::span<const Argument> needed) {
+  sorter.sort({Job::to_read(keys), sorter.spare_values()}, [&](std::span<const Argument> needed) {
     return Pairs{job.to_overwrite(keys, needed), sorter.spare_values()};
   });
 }
 
 void sort_pairs(Job& job, const Ordering& ordering, const Operand& keys, const Operand& values) {
   Sorter sorter(job, ordering, keys.count(), values.element_bytes());
-  sorter.sort({job.to_read(keys), job.to_read(values)}, [&](std::span<const Argument> needed) {
+  sorter.sort({Job::to_read(keys), Job::to_read(values)}, [&](std::span<const Argument> needed) {
     return Pairs{job.to_overwrite(keys, needed), job.to_overwrite(values, needed)};
   });
 }
@@ -175,10 +175,10 @@ void sort_places(Job& job, const Ordering& ordering, const Operand& keys, const 
   const stream numbers = sorter.spare_values();
   const stream places = sorter.spare_values();
   Job::run(program.kernel("freshet_number"), keys.count(), numbers);
-  sorter.sort({job.to_read(keys), numbers}, [&](std::span<const Argument> needed) {
+  sorter.sort({Job::to_read(keys), numbers}, [&](std::span<const Argument> needed) {
     return Pairs{job.to_overwrite(keys, needed), places};
   });
-  const stream unsorted = job.copy_of(values);
+  const stream unsorted = Job::copy_of(values);
   Job::run(program.kernel("freshet_permute<freshet_Bytes>"), keys.count(), unsorted, places,
            job.to_overwrite(values));
 }

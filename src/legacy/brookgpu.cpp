@@ -123,11 +123,6 @@ void iter::fill(StreamType field, const double* numbers, size_t count) {
 
 namespace detail {
 
-View* made_of(Component component, View* created) {
-  created->stream->component = component;
-  return created;
-}
-
 const FieldType* fields_of(Component component, size_t element_bytes) {
   const Element element = Element::of(component, element_bytes);
   const auto list = [&] {
@@ -151,12 +146,10 @@ View* create_with_fields(const FieldType* fields, const long long* extents) {
                  create(bytes, x_first.size(), x_first.data()));
 }
 
-unsigned StreamInterface::getDimension() const {
-  return freshet::legacy::shape_of(view_of(this)).rank;
-}
+unsigned StreamInterface::getDimension() const { return view_of(this).shape.rank; }
 
 const unsigned* StreamInterface::getExtents() const {
-  freshet::plan::Extents extents = freshet::legacy::shape_of(view_of(this)).extents;
+  freshet::plan::Extents extents = view_of(this).shape.extents;
   std::reverse(extents.begin(), extents.begin() + getDimension());
   return lasting(extents, [&] { return extents; }).data();
 }

@@ -1,4 +1,6 @@
 // Calls on host variables, and calls of kernels that push.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -7,6 +9,8 @@
 #include "freshet/collectives.h"
 #include "legacy/region.h"
 #include "legacy/support.h"
+#include "runtime/call.h"
+#include "runtime/exceptions.h"
 #include "runtime/kernel.h"
 
 namespace freshet::legacy {
@@ -16,6 +20,9 @@ using brook::detail::argument;
 using ir::Role;
 using Arguments = std::span<const Argument>;
 using Params = std::span<const ir::Param>;
+
+constexpr const char* kTotalSource =
+    "reduce void freshet_total_pushes(uint count<>, reduce ulong total<>) { total += count; }";
 
 // None if the kernel could not be lowered, which calling it will report.
 Params params_of(Kernel& kernel) { return runtime::Kernel::of(kernel).lowered().params; }
@@ -42,6 +49,16 @@ void call_on_values(Kernel& kernel, Arguments given) {
   }
 }
 
+// Opaque, unless the element lies in memory as a number or a vector does.
+Component component_of(const ir::Layout& layout) {
+  const ir::Type type = layout.fields.front().type;
+  if (layout.fields.size() > 4 || layout != ir::Layout::of(type, layout.fields.size())) return {};
+  return {is_float(type)    ? Component::kReal
+          : is_signed(type) ? Component::kSigned
+                            : Component::kUnsigned,
+          static_cast<unsigned char>(size_of(type))};
+}
+
 // Runs a kernel with `vout` parameters twice: to count what each instance pushes and, once a scan
 // has turned the counts into offsets, to store it.
 class Compaction {
@@ -64,8 +81,15 @@ class Compaction {
       arguments_[i] = argument(outlets.back().counts);
     }
     call_over(region_, counter_, arguments_);
-    for (Outlet& outlet : outlets) prepare(outlet, params[arguments_.size()].layout);
-    call_over(region_, pusher_, arguments_);
+
+    uint64_t most = 0;
+    for (Outlet& outlet : outlets) {
+      const uint64_t total = find_offsets(outlet);
+      most = std::max(most, total);
+      make_room(outlet, total <= UINT32_MAX ? total : 0, params[arguments_.size()].layout);
+    }
+    most <= UINT32_MAX ? call_over(region_, pusher_, arguments_) : refuse(most);
+
     for (Outlet& outlet : outlets) {
       inherit_errors(*outlet.result.view(), *outlet.counts.view());
       inherit_errors(*outlet.result.view(), *outlet.target.view());
@@ -101,41 +125,45 @@ class Compaction {
       const View* view = given_[i].view;
       const Role role = params[i].role;
       if (view == nullptr) continue;
-      if (role == Role::Output || (role == Role::Scatter && i < first_vout)) return shape_of(*view);
-      if (role == Role::Input &&
-          (!largest || shape_of(*view).count() > shape_of(*largest).count())) {
+      if (role == Role::Output || (role == Role::Scatter && i < first_vout)) return view->shape;
+      if (role == Role::Input && (!largest || view->shape.count() > largest->shape.count())) {
         largest = view;
       }
     }
     if (largest == nullptr) largest = handle_at(first_vout).view();
-    return largest != nullptr ? shape_of(*largest) : plan::Shape{.extents = {0, 1, 1, 1}};
+    return largest != nullptr ? largest->shape : plan::Shape{.extents = {0, 1, 1, 1}};
   }
 
-  unsigned last_of(const brook::stream& values) const {
-    unsigned start[ir::kMaxRank];
-    for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) start[axis] = space_.extents[axis] - 1;
-    unsigned last = 0;
-    values.domain(start, space_.extents.data()).write(&last);
-    return last;
+  // Returns the number of pushes, of which the offsets hold only the low 32 bits.
+  uint64_t find_offsets(Outlet& outlet) const {
+    outlet.offsets = stream_beside<unsigned>(outlet.counts.view(), space_);
+    if (space_.count() == 0) return 0;
+    exclusive_sum(outlet.counts, outlet.offsets);
+    outlet.offsets.finish();  // or the counter would be compiled again, fused with what follows
+    uint64_t total = 0;
+    call_with(kernel_from(kTotalSource, "freshet_total_pushes", brook::detail::kDefaultFloat),
+              outlet.counts, total);
+    return total;
   }
 
-  void prepare(Outlet& outlet, const ir::Layout& layout) {
+  void refuse(uint64_t pushes) const {
+    runtime::mark_outputs(runtime::Kernel::of(pusher_), arguments_,
+                          runtime::BadCall(brook::BR_ERROR_NOT_SUPPORTED,
+                                           fmt::format("it pushes {} values, and the limit is {}",
+                                                       pushes, UINT32_MAX)));
+    runtime::throw_if_wanted(arguments_);
+  }
+
+  void make_room(Outlet& outlet, uint32_t total, const ir::Layout& layout) {
     const View* home = outlet.counts.view();
-    outlet.offsets = stream_beside<unsigned>(home, space_);
-    uint32_t total = 0;
-    if (space_.count() > 0) {
-      exclusive_sum(outlet.counts, outlet.offsets);
-      total = last_of(outlet.offsets) + last_of(outlet.counts);
-    }
     const uint32_t width = space_.rank == 1 ? total : space_.extents[0];
     const uint32_t rows = total > 0 ? (total - 1) / width + 1 : 0;
     const plan::Shape shape =
         space_.rank == 1 ? plan::Shape{{total, 1, 1, 1}, 1} : plan::Shape{{width, rows, 1, 1}, 2};
     outlet.result = stream_beside(home, layout.size, shape);
     const View* replaced = handle_at(outlet.slot).view();
-    if (replaced != nullptr && replaced->stream->element_bytes == layout.size) {
-      made_of(replaced->stream->component, outlet.result.view());
-    }
+    const bool is_alike = replaced != nullptr && replaced->stream->element_bytes == layout.size;
+    made_of(is_alike ? replaced->stream->component : component_of(layout), outlet.result.view());
     if (total < shape.count()) {
       pad(outlet.result.domain(uint2(total % width, rows - 1), uint2(width, rows)), layout);
     }

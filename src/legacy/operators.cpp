@@ -24,7 +24,7 @@ std::string_view swizzle_of(const Element& element) {
 }
 
 int4 extents_of(const View& view) {
-  const auto [x, y, z, w] = shape_of(view).extents;
+  const auto [x, y, z, w] = view.shape.extents;
   return int4(x, y, z, w);
 }
 
@@ -34,17 +34,17 @@ void fill_iterator(View& view, const float* first, const float* last) {
       value = (start + (end - start) * float4(instance().{1}) / steps).{2};
     }})";
   const Element element = Element::of(view);
-  const bool is_line = shape_of(view).rank == 1;
+  const bool is_line = view.shape.rank == 1;
   float4 start;
   float4 end;
   float4 steps;
-  for (uint32_t k = 0; k < 4; k++) steps[k] = shape_of(view).extents[is_line ? 0 : k];
+  for (uint32_t k = 0; k < 4; k++) steps[k] = view.shape.extents[is_line ? 0 : k];
   std::copy_n(first, element.length, &start[0]);
   std::copy_n(last, element.length, &end[0]);
   const std::string source =
       fmt::format(kSource, element.name(), is_line ? "xxxx" : "xyzw", swizzle_of(element));
-  call(kernel_from(source, "iterator", brook::detail::kStrictFloat), start, end, steps,
-       handle_of(&view));
+  call_with(kernel_from(source, "iterator", brook::detail::kStrictFloat), start, end, steps,
+            handle_of(&view));
 }
 
 // One use of streamGatherOp or streamScatterOp. Its kernels are appended to the operator's own
@@ -65,29 +65,29 @@ class IndexedOperation {
   }
 
   void fold_gathered() const {
-    call(make("streamScatterOp", R"((out {element} results<>, {index} indices<>,
+    call_with(make("streamScatterOp", R"((out {element} results<>, {index} indices<>,
                                      {element} source[][][][]) {{
            {locate}
            {element} value = source[at.w][at.z][at.y][at.x], folded = results;
            {apply}
            results = folded;
          }})"),
-         handle_of(results_), handle_of(indices_), handle_of(source_));
+              handle_of(results_), handle_of(indices_), handle_of(source_));
   }
 
   // Only visits to one element depend on each other. So the host sorts the visits by element, and
   // an instance for each element serves its own in order.
   void gather_and_update() const {
     const std::vector<unsigned> visited = find_visited();
-    std::vector<unsigned> next(shape_of(*source_).count());
+    std::vector<unsigned> next(source_->shape.count());
     for (const unsigned element : visited) next[element]++;
-    const brook::stream counts = uploaded(next, shape_of(*source_));
+    const brook::stream counts = uploaded(next, source_->shape);
     std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
-    const brook::stream starts = uploaded(next, shape_of(*source_));
+    const brook::stream starts = uploaded(next, source_->shape);
     std::vector<unsigned> visitors(visited.size());
     for (size_t i = 0; i < visited.size(); i++) visitors[next[visited[i]]++] = i;
 
-    call(make("streamGatherOp", R"((out {element} source<>, uint start<>, uint count<>,
+    call_with(make("streamGatherOp", R"((out {element} source<>, uint start<>, uint count<>,
                                     uint visitors[], int4 size, out {element} results[][][][]) {{
            {element} folded = source;
            for (uint visit = start; visit < start + count; visit++) {{
@@ -98,9 +98,9 @@ class IndexedOperation {
            }}
            source = folded;
          }})"),
-         handle_of(source_), starts, counts,
-         uploaded(visitors, {{static_cast<uint32_t>(visitors.size()), 1, 1, 1}, 1}),
-         extents_of(*results_), handle_of(results_));
+              handle_of(source_), starts, counts,
+              uploaded(visitors, {{static_cast<uint32_t>(visitors.size()), 1, 1, 1}, 1}),
+              extents_of(*results_), handle_of(results_));
   }
 
  private:
@@ -118,21 +118,21 @@ class IndexedOperation {
         is_float(params().front().layout.fields.front().type) != (kind == Component::kReal)) {
       return "one of its operator and its source has integers, and the other floats";
     }
-    if (shape_of(*source_).count() == 0) return "its source is empty";
-    if (std::max(shape_of(*source_).count(), shape_of(*results_).count()) > INT32_MAX) {
+    if (source_->shape.count() == 0) return "its source is empty";
+    if (std::max(source_->shape.count(), results_->shape.count()) > INT32_MAX) {
       return "its streams must have fewer than 2^31 elements";
     }
     return nullptr;
   }
 
-  // In `rest`, {locate} turns `indices` into the int4 `at`, and {apply} folds `value` into
-  // `folded`.
+  // These call no intrinsic, since a kernel of the program's might hide it. In `rest`, {locate}
+  // turns `indices` into the int4 `at`, and {apply} folds `value` into `folded`.
   Kernel& make(std::string_view name, std::string_view rest) const {
     const Element index = Element::of(*indices_);
     const Element rounded{brook::detail::ComponentOf<int>::get(), index.length};
     const std::string locate =
         fmt::format("int4 at = 0; at.{} = {}({});", swizzle_of(index), rounded.name(),
-                    index.component.kind == Component::kReal ? "floor(indices + 0.5f)" : "indices");
+                    index.component.kind == Component::kReal ? "indices + 0.5f" : "indices");
     const bool is_target_first = params().front().role == ir::Role::Target;
     const std::string apply =
         fmt::format("freshet_apply({});", is_target_first ? "folded, value" : "value, folded");
@@ -151,13 +151,13 @@ class IndexedOperation {
 
   // For each result, the row-major number of its element of the source.
   std::vector<unsigned> find_visited() const {
-    const auto numbers = stream_beside<unsigned>(results_, shape_of(*results_));
-    call(make("streamGatherOp", R"((out uint number<>, {index} indices<>, int4 size) {{
+    const auto numbers = stream_beside<unsigned>(results_, results_->shape);
+    call_with(make("streamGatherOp", R"((out uint number<>, {index} indices<>, int4 size) {{
            {locate}
-           at = clamp(at, 0, size - 1);
+           at = at < 0 ? 0 : at < size ? at : size - 1;
            number = ((at.w * size.z + at.z) * size.y + at.y) * size.x + at.x;
          }})"),
-         numbers, handle_of(indices_), extents_of(*source_));
+              numbers, handle_of(indices_), extents_of(*source_));
     std::vector<unsigned> visited(numbers.size());
     numbers.write(visited.data());
     inherit_errors(*results_, *numbers.view());
@@ -206,7 +206,7 @@ std::string spell(double number) {
 
 void print(View& view) {
   const Element element = Element::of(view);
-  const plan::Shape shape = shape_of(view);
+  const plan::Shape shape = view.shape;
   if (shape.count() == 0) return;
   std::vector<std::byte> bytes(shape.count() * view.stream->element_bytes);
   handle_of(&view).write(bytes.data());
@@ -231,7 +231,7 @@ namespace brook {
 float4 streamSize(const stream& of) {
   float4 size;
   if (of.view() == nullptr) return size;
-  const freshet::plan::Shape shape = freshet::legacy::shape_of(*of.view()->stream);
+  const freshet::plan::Shape shape = of.view()->stream->shape;
   std::copy_n(shape.extents.begin(), shape.rank, &size[0]);
   return size;
 }
@@ -243,8 +243,7 @@ void detail::fill_iterator(View* view, const float* start, const float* end) {
 void detail::gather_op(View* results, View* indices, View* source, const Operator& update) {
   const freshet::legacy::IndexedOperation operation("streamGatherOp", results, indices, source,
                                                     update);
-  if (operation.check() && freshet::legacy::shape_of(*results).count() > 0)
-    operation.gather_and_update();
+  if (operation.check() && results->shape.count() > 0) operation.gather_and_update();
 }
 
 void detail::scatter_op(View* results, View* indices, View* source, const Operator& fold) {

@@ -7,6 +7,7 @@
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/verify.h"
+#include "runtime/names.h"
 #include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
@@ -54,9 +55,9 @@ Kernel& Kernel::of(brook::detail::Kernel& declared) {
   return *static_cast<Kernel*>(state.load());
 }
 
-Kernel::Kernel(brook::detail::Kernel& declared) : name_(declared.name) {
+Kernel::Kernel(brook::detail::Kernel& declared) : name_(written_name(declared.name)) {
   try {
-    lowered_ = ir::lower(loaded(*declared.module), name_, float_mode_of(*declared.module));
+    lowered_ = ir::lower(loaded(*declared.module), declared.name, float_mode_of(*declared.module));
     prepare();
     if (lowered_.messages.empty()) return;
     logging_ = std::make_unique<Kernel>(ir::with_message_log(lowered_));

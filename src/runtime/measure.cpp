@@ -1,13 +1,12 @@
 #include "freshet/measure.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <array>
-#include <bit>
-#include <map>
-#include <mutex>
 
-#include "runtime/stream.h"
+#include "runtime/declarations.h"
+#include "runtime/elements.h"
+#include "runtime/handles.h"
 
 namespace freshet::detail {
 namespace {
@@ -15,70 +14,37 @@ namespace {
 using brook::detail::Argument;
 using brook::detail::Component;
 
-std::string type_name(Component component, unsigned components) {
-  constexpr const char* kIntegers[] = {"char", "short", "int", "long"};
-  const std::string length = components > 1 ? std::to_string(components) : "";
-  if (component.kind == Component::kReal)
-    return (component.bytes == 4 ? "float" : "double") + length;
-  return fmt::format("{}{}{}", component.kind == Component::kUnsigned ? "u" : "",
-                     kIntegers[std::countr_zero(component.bytes)], length);
-}
+// By Measure.
+constexpr std::array kReductions = {"sum", "summarise", "argmin", "argmax"};
 
 // The kernels of std/detail/measure.br, for one type of item.
-struct Measures {
-  Measures(Component component, unsigned components)
-      : source(fmt::format("typedef {} Item;\n"
-                           "typedef {} Total;\n"
-                           "#define FRESHET_ITEM_IS_SCALAR {:d}\n"
-                           "#include <freshet/std/detail/measure.br>\n",
-                           type_name(component, components),
-                           type_name({component.kind, 8}, components), components == 1)) {}
-
-  std::string source;
-  brook::detail::Module module{source.c_str()};
-  brook::detail::Kernel as_summary{&module, "as_summary"};
-  brook::detail::Kernel as_extremum{&module, "as_extremum"};
-  std::array<brook::detail::Kernel, 4> reductions = {  // by Measure
-      {{&module, "sum"}, {&module, "summarise"}, {&module, "argmin"}, {&module, "argmax"}}};
-};
-
-// The runtime keeps lowered kernels for ever, so their declarations are kept too.
-Measures& measures_for(Component component, unsigned components) {
-  static std::mutex mutex;
-  static auto& all = *new std::map<std::array<unsigned, 3>, Measures>;
-  const std::lock_guard lock(mutex);
-  return all.try_emplace({component.kind, component.bytes, components}, component, components)
-      .first->second;
-}
-
-// Of the same shape and on the same device.
-brook::stream stream_like(const brook::stream& model, size_t element_bytes) {
-  if (model.view() == nullptr) return {};
-  const long long extents[] = {model.extent(0), model.extent(1), model.extent(2), model.extent(3)};
-  return brook::stream::adopt(
-      runtime::create_stream(*model.view()->stream->engine, element_bytes, model.rank(), extents));
-}
-
-template <class... Arguments>
-void run(brook::detail::Kernel& kernel, Arguments... each) {
-  const Argument arguments[] = {each...};
-  brook::detail::call(kernel, arguments, sizeof...(each));
+brook::detail::Module& measures_for(Component component, unsigned components) {
+  return runtime::declare_module(
+      fmt::format("typedef {} Item;\n"
+                  "typedef {} Total;\n"
+                  "#define FRESHET_ITEM_IS_SCALAR {:d}\n"
+                  "#include <freshet/std/detail/measure.br>\n",
+                  runtime::type_name(component, components),
+                  runtime::type_name({component.kind, 8}, components), components == 1),
+      brook::detail::kDefaultFloat);
 }
 
 // Each item as the partial result of itself alone.
-brook::stream as_partial_results(Measure what, Measures& kernels, const brook::stream& items) {
-  if (what == Measure::Sum) return items;
+brook::stream as_partial_results(Measure what, brook::detail::Module& measures,
+                                 const brook::stream& items) {
+  const runtime::View* view = items.view();
+  if (what == Measure::Sum || view == nullptr) return items;
   if (what == Measure::Summarise) {
-    brook::stream summaries = stream_like(items, sizeof(Summary));
-    run(kernels.as_summary, Argument{items.view()}, Argument{summaries.view()});
+    brook::stream summaries = runtime::stream_beside(view, sizeof(Summary), view->shape);
+    runtime::call_with(runtime::declare_kernel(measures, "as_summary"), items, summaries);
     return summaries;
   }
   ulong4 strides(1);
   for (unsigned axis = 1; axis < 4; axis++)
     strides[axis] = strides[axis - 1] * items.extent(axis - 1);
-  brook::stream extrema = stream_like(items, sizeof(Extremum<double>));  // as large for any item
-  run(kernels.as_extremum, Argument{items.view()}, Argument{nullptr, &strides, sizeof strides},
-      Argument{extrema.view()});
+  // An Extremum is as large for any item.
+  brook::stream extrema = runtime::stream_beside(view, sizeof(Extremum<double>), view->shape);
+  runtime::call_with(runtime::declare_kernel(measures, "as_extremum"), items, strides, extrema);
   return extrema;
 }
 
@@ -86,9 +52,11 @@ brook::stream as_partial_results(Measure what, Measures& kernels, const brook::s
 
 void measure(Measure what, const brook::stream& items, Component component, unsigned components,
              Argument target) {
-  Measures& kernels = measures_for(component, components);
-  run(kernels.reductions.at(static_cast<size_t>(what)),
-      Argument{as_partial_results(what, kernels, items).view()}, target);
+  brook::detail::Module& measures = measures_for(component, components);
+  const brook::stream parts = as_partial_results(what, measures, items);
+  const std::array arguments = {Argument{parts.view()}, target};
+  brook::detail::call(runtime::declare_kernel(measures, kReductions.at(static_cast<size_t>(what))),
+                      arguments.data(), arguments.size());
 }
 
 }  // namespace freshet::detail

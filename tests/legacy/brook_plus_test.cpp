@@ -1,6 +1,7 @@
 // The older features, through typed streams and kernel objects.
 #include "brook_plus.h"
 
+#include <freshet/collectives.h>
 #include <freshet/timer.h>
 
 #include <thread>
@@ -123,7 +124,24 @@ TEST(Vout, ReportsAnUnfitArgumentOnItsResult) {
   brook::Stream<int> copies;
   repeat(brook::stream(blank<double>(4)), copies);
   EXPECT_EQ(copies.error(), BR_ERROR_INVALID_PARAMATER);
-  EXPECT_NE(std::string(copies.errorLog()).find("'times'"), std::string::npos);
+  EXPECT_NE(std::string(copies.errorLog()).find("kernel 'repeat': argument 'times'"),
+            std::string::npos);
+}
+
+TEST(Vout, GivesAResultThatKnowsItsType) {
+  brook::Stream<int> copies;
+  repeat(upload<int>({1, 2, 1}), copies);
+  sort(copies, kDescending);
+  EXPECT_TRUE(holds(copies, {2, 1, 1, 0}));
+}
+
+TEST(Vout, RefusesMorePushesThanItCanCount) {
+  if (backend_name() == std::string("check")) GTEST_SKIP() << "the interpreter is too slow";
+  brook::Stream<int> copies;
+  repeat(upload(std::vector<int>(1 << 16, 1 << 16)), copies);
+  EXPECT_EQ(copies.size(), 0);
+  EXPECT_EQ(copies.error(), BR_ERROR_NOT_SUPPORTED);
+  EXPECT_NE(std::string(copies.errorLog()).find("pushes 4294967296 values"), std::string::npos);
 }
 
 TEST(FixedPoint, TakesRawBytesOrFractionsAndSaturates) {
