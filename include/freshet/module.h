@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "../brook/Stream.h"
+#include "../brook/detail/kernel.h"
 
 namespace freshet {
 
@@ -32,12 +32,27 @@ namespace detail {
 
 struct TypedArgument {
   brook::detail::Argument argument;
-  brook::detail::Component component;  // of a plain value
+  brook::detail::Component component;  // of a plain value, or as the type of `handle` has it
   bool is_variable;
+  brook::stream* handle;  // if it is a variable, which a `vout` may replace
+  size_t element_bytes;   // as the type of `handle` has it; 0 if it is untyped
 };
 
 inline TypedArgument typed(const brook::stream& handle, std::true_type /*is_stream*/) {
-  return TypedArgument{{handle.view(), nullptr, 0}, {}, false};
+  return TypedArgument{{handle.view(), nullptr, 0}, {}, false, nullptr, 0};
+}
+
+inline TypedArgument typed(brook::stream& handle, std::true_type /*is_stream*/) {
+  return TypedArgument{{handle.view(), nullptr, 0}, {}, true, &handle, 0};
+}
+
+template <class Element>
+TypedArgument typed(brook::detail::StreamOf<Element>& handle, std::true_type /*is_stream*/) {
+  return TypedArgument{{handle.view(), nullptr, 0},
+                       brook::detail::ComponentOf<Element>::get(),
+                       true,
+                       &handle,
+                       sizeof(Element)};
 }
 
 template <class Value>
@@ -48,7 +63,9 @@ TypedArgument typed(Value&& value, std::false_type /*is_stream*/) {
                 "a kernel takes streams, numbers, vectors and plain structs");
   return TypedArgument{{nullptr, &value, sizeof value},
                        brook::detail::ComponentOf<Plain>::get(),
-                       std::is_lvalue_reference<Value>::value && !std::is_const<Held>::value};
+                       std::is_lvalue_reference<Value>::value && !std::is_const<Held>::value,
+                       nullptr,
+                       0};
 }
 
 }  // namespace detail
@@ -61,7 +78,8 @@ class FRESHET_API Kernel {
 
   // Called like a kernel from a .br file, but checked now: the number of arguments, which of them
   // are streams, and their types. A number is converted if its value survives. An unfit call does
-  // nothing but mark its outputs with an error, and returns false.
+  // nothing but mark its outputs with an error, and returns false. A call that pushes to a `vout`
+  // also returns false if its result carries any other error.
   template <class... Values>
   bool operator()(Values&&... values) const {
     // The spare entry keeps the array legal for a kernel without parameters.

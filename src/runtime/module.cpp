@@ -22,6 +22,50 @@ brook::detail::FloatMode declared_mode(FloatMode mode) {
 // Stands for a module with errors: every kernel of it fails to load, and says why.
 constexpr const char* kBrokenSource = "#error its module has errors; see Module::log()\n";
 
+// A kernel with `vout` parameters exists only in two forms; see ir/lower/lower.h.
+const runtime::Kernel& form_of(const brook::detail::Kernel& declared, const std::string& suffix) {
+  return runtime::Kernel::of(runtime::declare_kernel(*declared.module, declared.name + suffix));
+}
+
+bool pushes(brook::detail::Kernel& declared) {
+  return !runtime::Kernel::of(declared).failure().empty() &&
+         form_of(declared, "#count").failure().empty();
+}
+
+bool has_error(const brook::stream& handle) {
+  if (handle.view() == nullptr) return true;
+  const runtime::Stream& stream = *handle.view()->stream;
+  const runtime::Lock lock(stream.engine->mutex);
+  return stream.value->marks.has_error();
+}
+
+bool refuse_call(const runtime::Kernel& kernel, runtime::Arguments arguments,
+                 const runtime::BadCall& fault) {
+  runtime::mark_outputs(kernel, arguments, fault);
+  runtime::throw_if_wanted(arguments);
+  return false;
+}
+
+bool call_pushing(brook::detail::Kernel& declared, std::span<const detail::TypedArgument> given) {
+  const runtime::Kernel& counter = form_of(declared, "#count");
+  const runtime::Kernel& pusher = form_of(declared, "#push");
+  runtime::TypedArguments typed(given);
+  try {
+    typed.fit_to_pushing(counter, pusher);
+  } catch (const runtime::BadCall& fault) {
+    // With blanks for the pusher's scatters, so that the outputs can be told from the inputs.
+    std::vector<brook::detail::Argument> all(typed.plain().begin(), typed.plain().end());
+    all.resize(all.size() + pusher.lowered().params.size() - counter.lowered().params.size());
+    return refuse_call(pusher, all, fault);
+  }
+  brook::detail::call_pushing(declared, typed.plain().data(), given.size());
+  for (size_t i = 0; i < given.size(); i++) {
+    const bool is_vout = counter.lowered().params[i].role == ir::Role::Output;
+    if (is_vout && has_error(*given[i].handle)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Module::Module(const std::string& source, const ModuleOptions& options) {
@@ -42,17 +86,18 @@ Kernel Module::kernel(const std::string& name) const {
   return Kernel(&runtime::declare_kernel(*declared_, name));
 }
 
-Kernel::operator bool() const { return runtime::Kernel::of(*declared_).failure().empty(); }
+Kernel::operator bool() const {
+  return runtime::Kernel::of(*declared_).failure().empty() || pushes(*declared_);
+}
 
 bool Kernel::call(const detail::TypedArgument* arguments, size_t count) const {
+  if (pushes(*declared_)) return call_pushing(*declared_, {arguments, count});
   const runtime::Kernel& kernel = runtime::Kernel::of(*declared_);
   runtime::TypedArguments typed({arguments, count});
   try {
     typed.fit_to(kernel);
   } catch (const runtime::BadCall& fault) {
-    runtime::mark_outputs(kernel, typed.plain(), fault);
-    runtime::throw_if_wanted(typed.plain());
-    return false;
+    return refuse_call(kernel, typed.plain(), fault);
   }
   brook::detail::call(*declared_, typed.plain().data(), count);
   return true;

@@ -64,6 +64,13 @@ const ScalarType& type_of(const ir::Field& field) {
                 fmt::format("argument '{}' {}", param.name, reason));
 }
 
+void require_fields_of(const ScalarType& type, const ir::Param& param) {
+  for (const ir::Field& field : param.layout.fields) {
+    if (field.type == type.type) continue;
+    refuse(param, fmt::format("holds {}, but the kernel wants {}", type.name, type_of(field).name));
+  }
+}
+
 }  // namespace
 
 TypedArguments::TypedArguments(std::span<const detail::TypedArgument> given)
@@ -77,6 +84,23 @@ void TypedArguments::fit_to(const Kernel& kernel) {
     for (size_t i = 0; i < params.size(); i++) fit(params[i], i);
   }
   check_arguments(kernel, plain_, engine_for(plain_));
+}
+
+// The counter's outputs are the `vout` parameters, whose scatters the pusher has at its end.
+void TypedArguments::fit_to_pushing(const Kernel& counter, const Kernel& pusher) {
+  const std::span<const ir::Param> params = counter.lowered().params;
+  if (params.size() != given_.size()) check_arguments(counter, plain_, engine_for(plain_));
+  size_t scatter = params.size();
+  std::vector<size_t> vouts;
+  for (size_t i = 0; i < params.size(); i++) {
+    if (params[i].role != ir::Role::Output) {
+      fit(params[i], i);
+      continue;
+    }
+    fit_vout({.name = params[i].name, .layout = pusher.lowered().params.at(scatter++).layout}, i);
+    vouts.push_back(i);
+  }
+  for (const size_t i : vouts) plain_[i] = brook::detail::argument(given_[i].handle);
 }
 
 void TypedArguments::fit(const ir::Param& param, size_t index) {
@@ -104,11 +128,19 @@ void TypedArguments::fit(const ir::Param& param, size_t index) {
     argument = {nullptr, &converted_[index], size_of(wanted.type)};
     return;
   }
-  for (const ir::Field& field : fields) {
-    if (field.type == type->type) continue;
-    refuse(param,
-           fmt::format("holds {}, but the kernel wants {}", type->name, type_of(field).name));
+  require_fields_of(*type, param);
+}
+
+void TypedArguments::fit_vout(const ir::Param& param, size_t index) const {
+  const detail::TypedArgument& given = given_[index];
+  if (given.handle == nullptr) {
+    refuse(param, "is a vout, so it must be a stream variable that is not const");
   }
+  if (given.element_bytes != 0 && given.element_bytes != param.layout.size) {
+    refuse(param, fmt::format("has elements of {} bytes, but the kernel's have {}",
+                              given.element_bytes, param.layout.size));
+  }
+  if (const ScalarType* type = type_of(given.component)) require_fields_of(*type, param);
 }
 
 }  // namespace freshet::runtime

@@ -14,10 +14,13 @@ class TypedArguments {
 
   // Converts numbers to their parameters' types, and checks everything else. Throws BadCall.
   void fit_to(const Kernel& kernel);
+  // The same for call_pushing, given the kernel's two forms, but of streams only their types.
+  void fit_to_pushing(const Kernel& counter, const Kernel& pusher);
   Arguments plain() const { return plain_; }
 
  private:
   void fit(const ir::Param& param, size_t index);
+  void fit_vout(const ir::Param& param, size_t index) const;
 
   std::span<const detail::TypedArgument> given_;
   std::vector<brook::detail::Argument> plain_;

@@ -13,6 +13,10 @@ inline Kernel sample_kernel(const std::string& name) {
       y = x * rule.weight + rule.offset + v.y;
     }
     kernel void advance(float x<>, out float y<>, out float spare<>) { y = x + 1; spare = x; }
+    kernel void above(float x<>, float bar, vout float kept<>, out float y<>) {
+      kept = y = x;
+      if (x > bar) push(kept);
+    }
     reduce void total(float x<>, reduce float sum<>) { sum += x; })");
   return module.kernel(name);
 }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "api/kernels.h"
 #include "support/streams.h"
 
@@ -44,6 +46,31 @@ TEST_F(FromAString, AKernelOutlivesItsModuleAndObeysItsOptions) {
   EXPECT_EQ(download(y)[0], 0x1.0008p-11f);
   compile(FloatMode::Strict)(1 + 0x1p-12f, y);
   EXPECT_EQ(download(y)[0], 0x1p-11f);
+}
+
+TEST_F(FromAString, AVoutReplacesItsHandle) {
+  const Kernel above = sample_kernel("above");
+  ASSERT_TRUE(above);
+  brook::Stream<float> kept;
+  EXPECT_TRUE(above(x, 1, kept, y));
+  EXPECT_TRUE(holds(kept, {2, 3}));
+  EXPECT_TRUE(holds(y, counting<float>(4)));
+  brook::stream untyped;
+  EXPECT_TRUE(above(kept, 2.5, untyped, blank<float>(2)));
+  EXPECT_TRUE(holds(brook::Stream<float>(untyped), std::vector<float>{3}));
+
+  brook::Stream<int> integers;
+  brook::Stream<float2> pairs;
+  EXPECT_TRUE(
+      is_refused(above(x, 1, std::as_const(kept), y), "kernel 'above': argument 'kept' is a vout"));
+  EXPECT_TRUE(is_refused(above(x, 1, integers, y), "'kept' holds int, but the kernel wants float"));
+  EXPECT_TRUE(is_refused(above(x, 1, pairs, y), "'kept' has elements of 8 bytes"));
+  EXPECT_TRUE(is_refused(above(y), "it takes 4 arguments, and was given 1"));
+  EXPECT_EQ(x.error(), brook::BR_NO_ERROR);
+  EXPECT_EQ(kept.error(), brook::BR_ERROR_INVALID_PARAMATER);
+  EXPECT_TRUE(holds(kept, {2, 3}));
+  EXPECT_TRUE(is_refused(above(blank<float>(0), 1, kept, y), "'x' is empty"));
+  EXPECT_EQ(kept.error(), brook::BR_ERROR_INVALID_PARAMATER);
 }
 
 TEST_F(FromAString, DiagnosticsGoToTheCaller) {
