@@ -89,9 +89,13 @@ kernel void fill(out int r<>) { r = 1; }
 kernel void fill(out float r<>) { r = 2; }
 kernel void keep(float a<>, vout float r<>) { r = a; if (a > 0) push(r); })";
   const std::string all = explain(source, {"--shape", "64"});
-  for (const std::string part : {"as in -k 'same<float>'", "fill, called", "fill#2, called",
-                                 "keep#count, called", "keep#push, called"}) {
+  for (const std::string part :
+       {"as in -k 'same<float>'", "fill, called", "fill (overload 2), called",
+        "keep (counting its pushes), called", "keep (storing its pushes), called", "scatter r "}) {
     EXPECT_TRUE(says(all, part));
+  }
+  for (const std::string internal : {"#", "_pushed", "''"}) {
+    EXPECT_EQ(occurrences(all, internal), 0) << all;
   }
   EXPECT_TRUE(explain(source, {"-k", "same<double>"}).starts_with("same<double>, called over"));
 }

@@ -53,6 +53,17 @@ TEST_F(Profile, CountsLaunchesBytesAndCompiles) {
   EXPECT_TRUE(says(report("fuse"), "\n0 compiled; 1 found in the cache"));
 }
 
+TEST_F(Profile, ShowsNoInternalNameAndGivesNoAdviceOnItsOwnKernels) {
+  set("FRESHET_TRACE", "trace.json");
+  const std::string text = report("vout");
+  EXPECT_TRUE(says(text, "\nkeep alone 2 2 "));
+  EXPECT_TRUE(says(text, "\n(scan chunks) alone "));
+  EXPECT_TRUE(says(text, "No advice."));
+  for (const std::string internal : {"#", "freshet_", "_pushed"}) {
+    EXPECT_EQ(occurrences(text + read("trace.json"), internal), 0) << internal;
+  }
+}
+
 TEST_F(Profile, TracesEachLaunchOnEveryBackEnd) {
   set("FRESHET_PROFILE", "");
   set("FRESHET_TRACE", "trace.json");

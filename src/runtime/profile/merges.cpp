@@ -163,6 +163,7 @@ void Merges::explain_inputs(const plan::Window& window, std::span<Value* const> 
 void Merges::advise(const plan::Routine& earlier, const plan::Window& window, uint32_t later,
                     const Reason& reason) {
   const plan::Call& call = window.calls[later];
+  if (is_own_kernel(earlier.name) || is_own_kernel(call.routine->name)) return;
   const std::string text = fmt::format(
       "'{}' did not merge with {} before it: {}", call.routine->name,
       earlier.name == call.routine->name ? "its call" : "'" + earlier.name + "'", reason.text);

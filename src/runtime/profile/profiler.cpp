@@ -77,15 +77,15 @@ std::unique_ptr<backend::Device> Profiler::open(const backend::DeviceEntry& entr
 
 void Profiler::note_launch(const plan::Window& window, const plan::Plan& plan,
                            std::span<const plan::Task> tasks) {
-  std::vector<std::string_view> names;
+  std::vector<std::string> names;
   uint64_t calls = 0;
   uint64_t unstored = 0;
   for (const plan::Task& task : tasks) {
     calls += task.member_count;
     unstored += unstored_bytes(window, plan, task);
     for (const uint32_t member : plan.members_of(task)) {
-      const std::string& name = window.calls[member].routine->name;
-      if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+      std::string name = title_of(window.calls[member].routine->name);
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     }
   }
   Form form = calls == 1 ? Form::Alone : Form::Fused;

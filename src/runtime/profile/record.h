@@ -1,6 +1,7 @@
 // All that a profile has seen of one device. Times are nanoseconds of backend::now().
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "backend/device.h"
+#include "runtime/names.h"
 #include "runtime/profile/sites.h"
 #include "runtime/profile/visit.h"
 
@@ -24,6 +26,14 @@ struct Label {
 
   auto operator<=>(const Label&) const = default;
 };
+
+// A program's kernel by its name, and one of Freshet's own as its fills are: "(scan chunks)".
+inline std::string title_of(std::string_view entry) {
+  if (!is_own_kernel(entry)) return written_name(entry);
+  std::string words(entry.substr(0, entry.find('<')).substr(kOwnKernelPrefix.size()));
+  std::ranges::replace(words, '_', ' ');
+  return "(" + words + ")";
+}
 
 // The device's work under one label.
 struct Work {

@@ -28,7 +28,7 @@ int64_t overlap(const backend::Stopwatch::Reading& reading, int64_t from, int64_
 std::string name_of(const plan::Launch& launch) {
   std::string name = launch.kind == plan::LaunchKind::Batch ? "a batch of " : "";
   for (const auto& kernel : launch.kernels) {
-    name += (kernel == launch.kernels.front() ? "" : ", ") + kernel->name;
+    name += (kernel == launch.kernels.front() ? "" : ", ") + title_of(kernel->name);
   }
   return name;
 }

@@ -44,7 +44,7 @@ Traffic::Traffic(const ir::Kernel& kernel) {
     const ir::Param& param = kernel.params[key.first];
     flows_.push_back({param.binding, param.layout.size, instance_bytes});
   }
-  find_strides(kernel);
+  if (!is_own_kernel(kernel.name)) find_strides(kernel);
 }
 
 void Traffic::find_strides(const ir::Kernel& kernel) {

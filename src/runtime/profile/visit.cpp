@@ -30,7 +30,7 @@ void Visit::end() {
   all.time += time - state_->excused;
   for (size_t delay = 0; delay < all.delays.size(); delay++)
     all.delays[delay] += state_->delays[delay];
-  record.trace(state_->subject.empty() ? kRequestNames[request] : state_->subject,
+  record.trace(state_->subject.empty() ? kRequestNames[request] : title_of(state_->subject),
                {nullptr, kRequestNames[request], this_thread(), state_->start, time});
 }
 

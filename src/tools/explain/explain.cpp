@@ -39,9 +39,14 @@ void print_row(std::string_view label, std::string_view text) {
   }
 }
 
+bool pushes(const lang::KernelSignature& kernel) {
+  return std::ranges::count(kernel.params, lang::ParamKind::Vout, &lang::ParamSignature::kind) > 0;
+}
+
 void print_parameters(const Example& example, size_t count) {
   for (uint32_t slot = 0; slot < count; slot++) {
     const ir::Param& param = example.kernel().params[slot];
+    if (param.name.empty()) continue;
     std::string text;
     for (const std::string& line : access_of(example, slot)) text += line + '\n';
     print_row(fmt::format("{} {}", kRoleNames.at(static_cast<size_t>(param.role)), param.name),
@@ -115,7 +120,7 @@ void print_launches(const Example& example, const Rehearsal& rehearsal) {
   }
 }
 
-void print_report(const Example& example, size_t parameter_count) {
+void print_report(const Example& example, size_t parameter_count, bool has_vout) {
   fmt::print("{}, called over {}\n", example.kernel().name, example.description());
   print_parameters(example, parameter_count);
   print_arrays(example.kernel());
@@ -127,7 +132,8 @@ void print_report(const Example& example, size_t parameter_count) {
     refusal = error.what();
   }
   print_row("fuses", fusion_verdict(example));
-  print_row("sweeps", sweep_verdict(example, rehearsal.sweep_length));
+  print_row("sweeps", has_vout ? "no: the call waits for the number of its pushes"
+                               : sweep_verdict(example, rehearsal.sweep_length));
   if (!refusal.empty()) print_row("launch", refusal);
   print_launches(example, rehearsal);
 }
@@ -199,32 +205,62 @@ void check_names(const std::vector<lang::Translation>& translations, const Inqui
 
 // What the inquiry wants lowered of this kernel. A generic one may come out with no types.
 std::vector<std::string> entries_of(const lang::KernelSignature& kernel, const Inquiry& inquiry) {
-  const bool pushes =
-      std::ranges::count(kernel.params, lang::ParamKind::Vout, &lang::ParamSignature::kind) > 0;
   std::vector<std::string> entries;
   for (const std::string& name :
        inquiry.kernels.empty() ? std::vector{kernel.name} : inquiry.kernels) {
     if (bare(name) != kernel.name) continue;
-    const std::string entry =
-        kernel.entry + (kernel.type_params.empty() ? "" : name.substr(kernel.name.size()));
-    if (pushes) entries.push_back(entry + "#count");
-    entries.push_back(pushes ? entry + "#push" : entry);
+    entries.push_back(kernel.entry +
+                      (kernel.type_params.empty() ? "" : name.substr(kernel.name.size())));
   }
   return entries;
 }
 
+// A kernel with a `vout` has two.
+struct Pass {
+  std::string_view suffix;
+  std::string_view title;
+};
+
+std::vector<Pass> passes_of(const lang::KernelSignature& kernel) {
+  if (!pushes(kernel)) return {Pass()};
+  return {{"#count", " (counting its pushes)"}, {"#push", " (storing its pushes)"}};
+}
+
+// "add#2<int>" is "add<int> (overload 2)".
+std::string title_of(const std::string& entry) {
+  const std::string name = bare(entry);
+  const size_t mark = name.find('#');
+  if (mark == std::string::npos) return entry;
+  return fmt::format("{}{} (overload {})", name.substr(0, mark), entry.substr(name.size()),
+                     name.substr(mark + 1));
+}
+
+// Each `vout` has become a stream of counts, which loses its name, and in the second pass a scatter
+// at the end, which takes it.
+void name_vouts(ir::Kernel& lowered, const lang::KernelSignature& signature) {
+  size_t scatter = signature.params.size();
+  for (size_t i = 0; i < signature.params.size(); i++) {
+    if (signature.params[i].kind != lang::ParamKind::Vout) continue;
+    std::string name = std::exchange(lowered.params[i].name, "");
+    if (scatter < lowered.params.size()) lowered.params[scatter++].name = std::move(name);
+  }
+}
+
 void explain_entry(const lang::Module& module, const lang::KernelSignature& signature,
-                   const std::string& entry, FloatMode float_mode, const Inquiry& inquiry) {
+                   const std::string& entry, const Pass& pass, FloatMode float_mode,
+                   const Inquiry& inquiry) {
   if (!signature.type_params.empty() && bare(entry) == entry) {
     return fmt::print(
         "{0} is generic; give its types, as in -k '{0}<{1}>'\n", signature.name,
         fmt::join(std::vector<std::string>(signature.type_params.size(), "float"), ", "));
   }
-  ir::Kernel lowered = ir::lower(module, entry, kFloatModes[static_cast<size_t>(float_mode)]);
-  lowered.name = entry;
+  ir::Kernel lowered = ir::lower(module, entry + std::string(pass.suffix),
+                                 kFloatModes[static_cast<size_t>(float_mode)]);
+  lowered.name = title_of(entry) + std::string(pass.title);
+  if (inquiry.show.empty()) name_vouts(lowered, signature);
   const Example example(lowered.messages.empty() ? lowered : ir::with_message_log(lowered),
                         signature, inquiry);
-  inquiry.show.empty() ? print_report(example, lowered.params.size())
+  inquiry.show.empty() ? print_report(example, lowered.params.size(), pushes(signature))
                        : print_code(example, inquiry.show);
 }
 
@@ -244,8 +280,10 @@ void explain_files(const std::vector<std::string>& files, const KernelOptions& o
     const auto module = lang::load(translation.embedded_source);
     for (const lang::KernelSignature& signature : callable_kernels(translation)) {
       for (const std::string& entry : entries_of(signature, inquiry)) {
-        fmt::print("{}", std::exchange(gap, "\n"));
-        explain_entry(*module, signature, entry, options.float_mode, inquiry);
+        for (const Pass& pass : passes_of(signature)) {
+          fmt::print("{}", std::exchange(gap, "\n"));
+          explain_entry(*module, signature, entry, pass, options.float_mode, inquiry);
+        }
       }
     }
   }

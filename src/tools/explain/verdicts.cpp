@@ -30,7 +30,7 @@ template <class Test>
 std::string names_of(const Example& example, const Test& test) {
   std::vector<std::string> names;
   for (const ir::Param& param : example.kernel().params) {
-    if (param.role == Role::Scalar) continue;
+    if (param.role == Role::Scalar || param.name.empty()) continue;
     const ir::Usage& usage = port_of(example.routine(), param).usage;
     if ((usage.reads || usage.writes) && test(param)) names.push_back("'" + param.name + "'");
   }
