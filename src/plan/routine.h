@@ -44,12 +44,12 @@ class Routine {
   // Fast math is a setting of the device's compiler, so such code shares a launch only with its
   // like.
   bool is_fast() const { return float_mode == ir::FloatMode::Fast; }
-  // Whether a call over this space is so small that launching it costs more than running it.
-  bool is_batchable(const Shape& space) const {
+  // A call of no more instances is so small that launching it costs more than running it.
+  uint64_t max_batched_instances() const {
     constexpr uint64_t kLoopWeight = 8;
-    return space.count() * (has_loop ? kLoopWeight : 1) <= kMaxBatchedInstances && !is_sweep &&
-           !runs_alone();
+    return is_sweep || runs_alone() ? 0 : kMaxBatchedInstances / (has_loop ? kLoopWeight : 1);
   }
+  bool is_batchable(const Shape& space) const { return space.count() <= max_batched_instances(); }
   bool runs_alone() const { return is_group || prints; }
   bool can_be_spliced() const { return !is_copy() && !runs_alone(); }
   LaunchKind launch_kind() const {

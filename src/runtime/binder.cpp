@@ -45,7 +45,8 @@ Binder::Binder(backend::Device& device, Timeline& timeline, Store& store, Ledger
       timeline_(timeline),
       store_(store),
       ledger_(ledger),
-      can_map_(device.traits().host_memory == backend::HostMemory::Mapped) {}
+      can_map_(device.traits().host_memory == backend::HostMemory::Mapped),
+      has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified) {}
 
 void Binder::begin(const plan::Window& window, std::span<Value* const> values,
                    const plan::Dependences& dependences) {
@@ -85,6 +86,12 @@ void Binder::describe(const plan::Call& call, plan::Operand* operands) const {
 void Binder::count_reads(const plan::Call& call) {
   for (const Access& access : window_->accesses_of(call)) {
     if (access.reads != kNone) reads_left_[access.reads]--;
+  }
+}
+
+void Binder::uncount_reads(const plan::Call& call) {
+  for (const Access& access : window_->accesses_of(call)) {
+    if (access.reads != kNone) reads_left_[access.reads]++;
   }
 }
 
@@ -142,7 +149,7 @@ Address Binder::find_memory(const plan::Call& call, uint32_t port) {
     if (!old.is_stored()) {
       materialise(value);
     } else if (bring_to_device(old); can_take_over(call, port, access.reads)) {
-      store_.transfer(old, value);
+      hand_over(old, value);
     } else {
       store_.allocate(value, Place::Device);
       send_uploads();
@@ -165,7 +172,7 @@ Address Binder::find_memory(const plan::Call& call, uint32_t port) {
     Value& input = *values_[other.reads];
     if (input.bytes == value.bytes && input.device.buffer != nullptr &&
         can_take_over(call, port, other.reads)) {
-      store_.transfer(input, value);
+      hand_over(input, value);
       is_disturbed_ = true;
       return value.device;
     }
@@ -189,11 +196,22 @@ bool Binder::can_take_over(const plan::Call& call, uint32_t output, uint32_t num
   return true;
 }
 
+void Binder::hand_over(Value& from, Value& to) {
+  store_.transfer(from, to);
+  handovers_.emplace_back(&from, &to);
+}
+
 void Binder::bring_to_device(Value& value) {
   if (value.device.buffer != nullptr) return;
   if (value.host.buffer == nullptr) return materialise(value);
   store_.allocate(value, Place::Device);
-  uploads_.push_back({value.device, value.host, Pool::block_size(value.bytes)});
+  uploading_.push_back(&value);
+  if (value.is_small()) {
+    uploads_.push_back({value.device, value.host, Pool::block_size(value.bytes)});
+  } else {
+    device_.copy({{value.device, value.host, value.bytes}});
+    is_disturbed_ = true;
+  }
   if (value.snapshots == 0) outdated_.push_back(&value);
 }
 
@@ -201,7 +219,12 @@ void Binder::materialise(Value& value) {
   store_.allocate(value, Place::Device);
   value.written = value.used = timeline_.now();
   if (std::exchange(value.is_undefined, false)) return;
-  device_.zero(value.device, value.bytes);
+  try {
+    device_.zero(value.device, value.bytes);
+  } catch (const backend::Error&) {
+    store_.free(value);
+    throw;
+  }
   is_disturbed_ = true;
 }
 
@@ -212,12 +235,63 @@ void Binder::send_uploads() {
     ledger_.stats.transfers++;
     is_disturbed_ = true;
   }
+  uploading_.clear();
 }
 
-void Binder::drop_host_copies() {
+void Binder::commit() {
   for (Value* value : outdated_) store_.free(*value, Place::Host);
   is_disturbed_ |= !outdated_.empty();
   outdated_.clear();
+  handovers_.clear();
+}
+
+void Binder::roll_back() {
+  for (const auto& [from, to] : handovers_) store_.transfer(*to, *from);
+  for (Value* value : uploading_) store_.free(*value, Place::Device);
+  handovers_.clear();
+  uploading_.clear();
+  uploads_.clear();
+  outdated_.clear();
+  is_disturbed_ = true;
+}
+
+// What only recipes hold may never be wanted again, and can wait on the host. Storing the recipes
+// instead would first take more memory, and could fail.
+bool Binder::make_room() {
+  const auto is_pinned = [&](const Value& value, uint32_t recipes) {
+    if (value.number == kNone) return value.references == recipes;
+    return has_dead_values() && value.references == recipes + 1 && reads_left_[value.number] == 0;
+  };
+  try {
+    for (const auto& [value, recipes] : store_.recipe_inputs()) {
+      const bool can_move =
+          has_own_memory_ && !value->is_small() && value->device.buffer != nullptr;
+      if (can_move && is_pinned(*value, recipes)) move_to_host(*value);
+    }
+  } catch (const backend::Error&) {
+    // The rest stay where they are.
+  }
+  try {
+    return store_.release_unused();
+  } catch (const backend::Error&) {
+    return false;  // the device has faulted
+  }
+}
+
+void Binder::move_to_host(Value& value) {
+  value.used = timeline_.now();
+  is_disturbed_ = true;
+  if (!value.is_on_host) {
+    store_.allocate(value, Place::Host);
+    try {
+      device_.copy({{value.host, value.device, value.bytes}});
+    } catch (const backend::Error&) {
+      store_.free(value, Place::Host);
+      throw;
+    }
+    ledger_.stats.transfers++;
+  }
+  store_.free(value, Place::Device);
 }
 
 void Binder::release(const plan::Call& call) {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "plan/dependence.h"
@@ -28,18 +29,24 @@ class Binder {
   bool has_dead_values() const { return window_->has_dead_values; }
   // Notes that a recorded call is about to read its inputs.
   void count_reads(const plan::Call& call);
+  void uncount_reads(const plan::Call& call);
   // Completes described operands. Throws Error.
   void bind(const plan::Call& call, plan::Operand* operands);
   // Queues the uploads that the bound calls are waiting for.
   void send_uploads();
   // After the launch: frees the host's copies of the values that moved or changed.
-  void drop_host_copies();
+  void commit();
+  // In place of the launch: the inputs of the bound calls have their contents as before.
+  void roll_back();
   // Frees what a recorded call used, if nobody else wants it.
   void release(const plan::Call& call);
 
   // Whether, since the last time of asking, it queued work or let memory change hands. Either
   // orders launches in a way that the planner cannot see.
   bool take_disturbance();
+
+  // Frees what device memory it can, without losing anything. False if that was none.
+  bool make_room();
 
   // Gives a value that is all zeros its memory.
   void materialise(Value& value);
@@ -53,17 +60,24 @@ class Binder {
   Address destination(const plan::Call& call, uint32_t port);
   Address find_memory(const plan::Call& call, uint32_t port);
   bool can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const;
+  void hand_over(Value& from, Value& to);
+  void move_to_host(Value& value);
 
   backend::Device& device_;
   Timeline& timeline_;
   Store& store_;
   Ledger& ledger_;
   bool can_map_;
+  bool has_own_memory_;
 
   const plan::Window* window_ = nullptr;
   std::span<Value* const> values_;
   std::vector<uint32_t> reads_left_;
+
+  // Of the launch at hand.
   std::vector<backend::Piece> uploads_;
+  std::vector<Value*> uploading_;
+  std::vector<std::pair<Value*, Value*>> handovers_;
   std::vector<Value*> outdated_;
 
   bool is_disturbed_ = false;

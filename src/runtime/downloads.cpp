@@ -54,22 +54,36 @@ void Downloads::deliver(Lock& lock, const Job& job) {
       engine_.ledger.profiler->repeats.note_download({job.to, value.bytes});
   } catch (const backend::Error& error) {
     value.marks.add(make_mark(brook::BR_ERROR_WRITE, fmt::format("write: {}", error.what())));
-    if (job.stream != nullptr) job.stream->value->marks.inherit(value.marks);
   }
+  // The value may be a copy, or one that the stream has left behind.
+  if (job.stream != nullptr) job.stream->value->marks.inherit(value.marks);
   engine_.store.release_snapshot(&value);
+}
+
+void Downloads::fetch_small(Value& value) {
+  pieces_.clear();
+  fetched_.clear();
+  try {
+    choose_fetched(value);
+    engine_.device->copy_together(pieces_);
+  } catch (const backend::Error&) {
+    for (Value* each : fetched_) engine_.store.free(*each, Place::Host);
+    throw;
+  }
+  engine_.ledger.stats.transfers++;
 }
 
 // Other results that the host is expected to want come along. A second fetch from one flush's
 // results suggests that it wants them all.
-void Downloads::fetch_small(Value& value) {
+void Downloads::choose_fetched(Value& value) {
   uint64_t bytes = 0;
   const auto add = [&](Value& each) {
     engine_.store.allocate(each, Place::Host);
     each.written = each.used = engine_.timeline.now();
     pieces_.push_back({each.host, each.device, Pool::block_size(each.bytes)});
+    fetched_.push_back(&each);
     bytes += each.bytes;
   };
-  pieces_.clear();
   add(value);
   const auto is_on_device_alone = [](const Value& other) {
     return other.references > 0 && !other.is_shared && !other.is_pending && other.is_small() &&
@@ -78,7 +92,8 @@ void Downloads::fetch_small(Value& value) {
   if (passed_over_.size() > kMaxPassedOver) passed_over_.clear();
   for (Value* other : engine_.queue.recent_results()) {
     if (!is_on_device_alone(*other)) continue;
-    other->is_for_host&& bytes < kMaxPrefetchBytes ? add(*other) : passed_over_.push_back(other);
+    const bool is_expected = other->is_for_host && bytes < kMaxPrefetchBytes;
+    is_expected ? add(*other) : passed_over_.push_back(other);
   }
   engine_.queue.recent_results().clear();
   if (++fetches_since_flush_ > 1) {
@@ -88,8 +103,6 @@ void Downloads::fetch_small(Value& value) {
       return true;
     });
   }
-  engine_.device->copy_together(pieces_);
-  engine_.ledger.stats.transfers++;
 }
 
 void Downloads::post(Lock& lock, const Job& job) {

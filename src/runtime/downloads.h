@@ -39,6 +39,7 @@ class Downloads {
  private:
   void deliver(Lock& lock, const Job& job);
   void fetch_small(Value& value);
+  void choose_fetched(Value& value);
   bool can_start() const {
     return !is_running_ && !jobs_.empty() && !jobs_.front().value->is_pending;
   }
@@ -54,6 +55,7 @@ class Downloads {
   std::thread courier_;
 
   std::vector<backend::Piece> pieces_;
+  std::vector<Value*> fetched_;      // by piece
   std::vector<Value*> passed_over_;  // results that no fetch has yet taken along
   uint32_t fetches_since_flush_ = 0;
 };

@@ -13,9 +13,11 @@ Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_bac
       name(fmt::format("{} ({})", device_name, its_backend)),
       traits(device->traits()),
       mode(plan_mode),
+      mutex([this] { open_batch.move_to_window(); }),
       timeline(*device),
       store(*device, timeline, ledger),
       queue(*device, mode, timeline, store, ledger),
+      open_batch(queue, timeline),
       downloads(*this),
       timer(mutex, [this] { flush(); }) {}
 
@@ -27,6 +29,11 @@ void Engine::flush() {
   }
   timer.note_flush();
   downloads.note_flush();
+}
+
+void Engine::close_batch() {
+  if (!open_batch.launch()) mutex.settle();
+  flush();
 }
 
 void Engine::wait(Lock& lock, Epoch epoch) {

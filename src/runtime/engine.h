@@ -5,6 +5,7 @@
 #include <string>
 
 #include "runtime/downloads.h"
+#include "runtime/open_batch.h"
 #include "runtime/queue.h"
 #include "runtime/quiet_timer.h"
 
@@ -24,10 +25,26 @@ class Engine {
       timer.note_work();
     }
   }
+  // The same for the open batch.
+  void note_batched() {
+    mutex.leave_unsettled();
+    open_batch.is_full() ? close_batch() : timer.note_work();
+  }
   // A device that has faulted says so at the next wait, not here.
   void flush();
   // Lets go of the lock meanwhile. Throws Error if the device has faulted.
   void wait(Lock& lock, Epoch epoch);
+  // For work outside the window, which gets a second try if memory runs out.
+  template <class Work>
+  void with_room(Work&& work) {
+    try {
+      return work();
+    } catch (const backend::OutOfMemory&) {
+      flush();
+      queue.make_room();
+    }
+    work();
+  }
 
   // Runs and waits for everything.
   void finish();
@@ -46,6 +63,7 @@ class Engine {
   Nodes<Stream> streams;
   Store store;
   Queue queue;
+  OpenBatch open_batch;
   Downloads downloads;
   QuietTimer timer;
   std::vector<bool> timed_calls_read;  // for each call under a freshet::Timer: was any output read?
@@ -59,6 +77,7 @@ class Engine {
   } scratch;
 
  private:
+  void close_batch();
   void drain(Lock& lock);
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/faults.h"
 #include "runtime/fork.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/shutdown.h"
@@ -49,10 +50,12 @@ auto or_refuse(Work&& work) {
 Engine* open_engine(backend::Choice choice) {
   const auto [backend, entry] = choice;
   const PlanMode mode = plan_mode();
-  if (!profile::is_requested()) return new Engine(entry->open(), backend->name, entry->name, mode);
+  if (!profile::is_requested()) {
+    return new Engine(with_faults(entry->open()), backend->name, entry->name, mode);
+  }
   auto profiler = std::make_unique<profile::Profiler>();
-  auto* engine =
-      new Engine(profiler->open(*entry, backend->name, mode), backend->name, entry->name, mode);
+  auto* engine = new Engine(with_faults(profiler->open(*entry, backend->name, mode)), backend->name,
+                            entry->name, mode);
   engine->ledger.profiler = profiler.release();
   return engine;
 }

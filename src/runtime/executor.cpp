@@ -1,7 +1,5 @@
 #include "runtime/executor.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -135,9 +133,7 @@ void Executor::run_alone(const Task& task) {
     try {
       program = programs_.single(routine, steps_, Effort::Compile);
     } catch (const std::exception& error) {
-      count_reads(alone);
-      fail(alone, error.what());
-      return retire(alone);
+      return recover(alone, error);
     }
   }
   launch(alone, [&] { start(*program, steps_); });
@@ -241,13 +237,23 @@ template <class Start>
 void Executor::launch(Tasks tasks, Start&& start) {
   if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*window_, *plan_, tasks);
   count_reads(tasks);
+  const uint64_t bytes_stored = ledger_.stats.bytes_stored;
+  bool can_undo = true;
   try {
     bind();
+    // A GPU refuses a launch as a whole, but a host device may have run some of it.
+    can_undo = traits_.host_memory != backend::HostMemory::Unified &&
+               (traits_.has_raw_pointers || tasks.size() == 1);
     start();
   } catch (const std::exception& error) {
+    if (can_undo) {
+      ledger_.stats.bytes_stored = bytes_stored;
+      unbind(tasks);
+      return recover(tasks, error);
+    }
     fail(tasks, error.what());
   }
-  binder_.drop_host_copies();
+  binder_.commit();
   retire(tasks);
 }
 
@@ -258,14 +264,9 @@ void Executor::count_reads(Tasks tasks) {
 
 void Executor::bind() {
   ledger_.stats.bytes_stored += resident_bytes_;
-  try {
-    for (const auto [task, operands] : unbound_) {
-      if (is_merged(*task)) keep_recipes(*task);
-      binder_.bind(call_of(*task), operands);
-    }
-  } catch (const backend::OutOfMemory&) {
-    binder_.send_uploads();  // the inputs that were given memory must still get their contents
-    throw;
+  for (const auto [task, operands] : unbound_) {
+    if (is_merged(*task)) keep_recipes(*task);
+    binder_.bind(call_of(*task), operands);
   }
   binder_.send_uploads();
 }
@@ -306,12 +307,42 @@ void Executor::copy(const Call& call) {
   may_overlap_ = false;
 }
 
+void Executor::unbind(Tasks tasks) {
+  binder_.roll_back();
+  for_each_member(tasks, [&](const Call& call) {
+    if (binder_.has_dead_values()) binder_.uncount_reads(call);
+    for (const Access& access : window_->accesses_of(call)) {
+      if (!access.makes_value()) continue;
+      Value& value = *values_[access.writes];
+      value.recipe != nullptr ? store_.forget_recipe(value) : store_.free(value);
+    }
+  });
+}
+
+// Tries again with more memory, and then call by call, so that as few as possible fail.
+void Executor::recover(Tasks tasks, const std::exception& error) {
+  may_overlap_ = false;
+  const bool lacks_memory = dynamic_cast<const backend::OutOfMemory*>(&error) != nullptr;
+  if (lacks_memory && !is_second_try_ && binder_.make_room()) {
+    is_second_try_ = true;
+    run_together(tasks);
+    is_second_try_ = false;
+  } else if (tasks.size() > 1) {
+    for (const Task& task : tasks) run_alone(task);
+  } else if (is_merged(tasks[0])) {
+    run_singly(tasks[0]);
+  } else {
+    count_reads(tasks);
+    fail(tasks, error.what());
+    retire(tasks);
+  }
+}
+
 void Executor::fail(Tasks tasks, const char* reason) {
   has_failures_ = true;
   may_overlap_ = false;
   for_each_member(tasks, [&](const Call& call) {
-    const MarkRef mark = make_mark(brook::BR_ERROR_KERNEL,
-                                   fmt::format("kernel '{}': {}", call.routine->name, reason));
+    const MarkRef mark = kernel_failure(call.routine->name, reason);
     for (const Access& access : window_->accesses_of(call)) {
       if (access.writes == kNone) continue;
       values_[access.writes]->marks.add(mark);

@@ -16,7 +16,7 @@ class Executor {
   Executor(backend::Device& device, Binder& binder, Programs& programs, Store& store,
            Ledger& ledger);
 
-  // A launch that fails marks its outputs and all that is computed from them; the rest goes on.
+  // A call that fails marks its outputs and all that is computed from them; the rest goes on.
   void run(const plan::Window& window, std::span<Value* const> values, const plan::Plan& plan);
 
  private:
@@ -46,6 +46,8 @@ class Executor {
   void start_batch(backend::Program& program, Tasks tasks);
   void copy(const plan::Call& call);
 
+  void unbind(Tasks tasks);
+  void recover(Tasks tasks, const std::exception& error);
   void fail(Tasks tasks, const char* reason);
   void retire(Tasks tasks);
   void pass_on_marks(const plan::Call& call);
@@ -73,6 +75,7 @@ class Executor {
   const plan::Plan* plan_ = nullptr;
   bool may_overlap_ = false;
   bool has_failures_ = false;
+  bool is_second_try_ = false;
 
   // Of the launch at hand.
   std::vector<plan::Step> steps_;

@@ -18,7 +18,8 @@ bool has_been_forked = false;
 
 void begin_child() {
   has_been_forked = true;
-  for (const Barred* each = barred; each != nullptr; each = each->next) each->mutex.try_lock();
+  for (const Barred* each = barred; each != nullptr; each = each->next)
+    each->mutex.try_lock_unsettled();
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ Value& settle(Stream& stream, bool may_change) {
   engine.queue.demand(*stream.value);
   engine.flush();
   if (may_change && engine.queue.demand(stream.value_to_change())) engine.flush();
-  engine.queue.place_on_device(*stream.value);
+  engine.with_room([&] { engine.queue.place_on_device(*stream.value); });
   return *stream.value;
 }
 

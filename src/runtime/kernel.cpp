@@ -86,6 +86,7 @@ void Kernel::find_plain() {
   const std::vector<plan::Port>& ports = routine_->ports;
   if (std::ranges::count(ports, ir::Role::Output, &plan::Port::role) != 1) return;
   if (!std::ranges::all_of(ports, is_plain)) return;
+  if (ports.size() > Plain::kMaxOperands || routine_->scalar_bytes > Plain::kMaxScalarBytes) return;
   Plain& plain = plain_.emplace(Plain{.argument_count = lowered_.params.size()});
   for (uint32_t argument = 0; argument < plain.argument_count; argument++) {
     const ir::Param& param = lowered_.params[argument];
@@ -95,7 +96,9 @@ void Kernel::find_plain() {
     }
     plain.operands.push_back({argument, param.layout.size, param.rank});
     if (param.role == ir::Role::Output) {
-      plain.output = argument;
+      plain.output = param.binding;
+      plain.output_argument = argument;
+      plain.max_batched_bytes = routine_->max_batched_instances() * param.layout.size;
       plain.reads_output = ports[param.binding].usage.reads;
     }
   }

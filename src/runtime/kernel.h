@@ -30,9 +30,12 @@ class Kernel {
   const std::string& failure() const { return failure_; }
   const ir::Kernel& lowered() const { return lowered_; }
 
-  // What recording needs of the parameters, if the kernel has one output, no scatter and no operand
-  // that it ignores.
+  // What recording needs of the parameters, if the kernel has not too many, one output, no scatter
+  // and no operand that it ignores.
   struct Plain {
+    static constexpr size_t kMaxOperands = 16;
+    static constexpr size_t kMaxScalarBytes = 512;
+
     struct Operand {
       uint32_t argument;
       uint32_t element_bytes;
@@ -46,7 +49,9 @@ class Kernel {
     std::vector<Operand> operands;
     std::vector<Scalar> scalars;
     size_t argument_count;
-    uint32_t output;  // the argument
+    uint32_t output;  // the operand
+    uint32_t output_argument;
+    uint64_t max_batched_bytes;  // of the output
     bool reads_output;
   };
   const std::optional<Plain>& plain() const { return plain_; }

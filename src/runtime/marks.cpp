@@ -1,5 +1,7 @@
 #include "runtime/marks.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -80,6 +82,10 @@ MarkRef make_mark(brook::BRerror code, std::string message, Reach reach) {
   MarkRef mark = std::make_shared<Mark>(code, std::move(message), reach);
   note_failure(mark);
   return mark;
+}
+
+MarkRef kernel_failure(std::string_view kernel, std::string_view reason) {
+  return make_mark(brook::BR_ERROR_KERNEL, fmt::format("kernel '{}': {}", kernel, reason));
 }
 
 void print_unasked_marks() {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "brook/detail/runtime.h"
@@ -18,6 +19,7 @@ using MarkRef = std::shared_ptr<Mark>;
 enum class Reach : bool { Travels, Stays };
 
 MarkRef make_mark(brook::BRerror code, std::string message, Reach reach = Reach::Travels);
+MarkRef kernel_failure(std::string_view kernel, std::string_view reason);
 void print_unasked_marks();
 
 // The marks on one value. Null, as it nearly always is, when there are none.

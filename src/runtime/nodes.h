@@ -2,7 +2,10 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <memory>
 #include <new>
 #include <vector>
 
@@ -16,38 +19,48 @@ inline constexpr size_t kCacheLine = 64;
 template <class T>
 class Nodes {
  public:
+  // After each node lie at least so many more: in use, recycled or new.
+  static constexpr size_t kLookahead = 120;
+
   // Its contents are those of a new T, or whatever `recycle` was given.
   T* take() {
-    if (!spare_.empty()) {
-      T* node = spare_.back();
-      spare_.pop_back();
-      return node;
-    }
+    if (!spare_.empty()) return take_spare();
     if (next_ == end_) grow();
-    return new (next_++) T;
+    new (next_ + kLookahead) T;
+    return next_++;
   }
-  void recycle(T* node) { spare_.push_back(node); }
-
-  // One cache line of a later node: far enough ahead, and by a multiple of any likely number of
-  // streams to a call.
-  static void prefetch_after(const T* node, size_t offset = 0) {
-    constexpr size_t kDistance = 60 * sizeof(T);
-    __builtin_prefetch(reinterpret_cast<const std::byte*>(node) + kDistance + offset);
+  void recycle(T* node) {
+    spare_.push_back(node);
+    unsorted_++;
   }
 
  private:
+  static constexpr size_t kWorthSorting = 1024;
   static constexpr size_t kHugePage = 2 << 20;
+
+  // The latest, which is still in the cache. But after a great many, order matters more.
+  T* take_spare() {
+    if (unsorted_ > kWorthSorting + spare_.size() / 2) {
+      std::ranges::sort(spare_, std::greater());
+      unsorted_ = 0;
+    }
+    T* node = spare_.back();
+    spare_.pop_back();
+    return node;
+  }
 
   void grow() {
     void* chunk = operator new(kHugePage, std::align_val_t{kHugePage});
     if (!chunks_.empty()) madvise(chunk, kHugePage, MADV_HUGEPAGE);  // small programs stay small
     chunks_.push_back(chunk);
     next_ = static_cast<T*>(chunk);
-    end_ = next_ + kHugePage / sizeof(T);
+    end_ = next_ + kHugePage / sizeof(T) - kLookahead;
+    std::uninitialized_default_construct_n(next_, kLookahead);
   }
 
   std::vector<void*> chunks_;
   std::vector<T*> spare_;
+  size_t unsorted_ = 0;
   T* next_ = nullptr;
   T* end_ = nullptr;
 };

@@ -10,4 +10,7 @@ namespace freshet::runtime {
 // False, with nothing done, for any other call.
 bool record_plain(brook::detail::Kernel& declared, Arguments arguments);
 
+// For a call that has been checked, with these operands. Returns the room for its scalars.
+std::byte* record_in_window(const Kernel& kernel, Stream* const* streams);
+
 }  // namespace freshet::runtime

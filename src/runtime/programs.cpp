@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "backend/cache.h"
 #include "backend/cuda/nvtx.h"
 
 namespace freshet::runtime {
@@ -71,7 +72,10 @@ backend::Program* Programs::single(const Routine& routine, plan::Steps steps, Ef
   Entry& entry = entries_[routine.id];
   if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
   Build& build = build_for(entry, steps);
+  if (build.program != nullptr) return build.program.get();
+  const uint64_t misses = backend::cache::misses();
   attempt(entry, build, effort);
+  entry.was_compiled |= backend::cache::misses() != misses;
   if (!build.failure.empty() && effort == Effort::Compile) throw backend::Error(build.failure);
   return build.program.get();
 }
@@ -94,28 +98,47 @@ backend::Program* Programs::batch(std::span<const Routine* const> routines,
                                   std::span<plan::Step> steps, const Merger& merger) {
   Batch& batch = batch_with(routines);
   if (!is_worth_a_look(batch.entry, merger)) return nullptr;
+  batch.renumber(routines, steps);
+  return consider(batch.entry, steps, merger);
+}
+
+backend::Program* Programs::loaded_batch(std::span<const Routine* const> routines,
+                                         std::span<plan::Step> steps) {
+  Batch* batch = batch_with_code(routines);
+  if (batch == nullptr) return nullptr;
+  batch->renumber(routines, steps);
+  return build_for(batch->entry, steps).program.get();
+}
+
+bool Programs::Batch::serves(std::span<const Routine* const> wanted) const {
+  return std::ranges::all_of(wanted, [&](const Routine* routine) {
+    return std::ranges::find(routines, routine) != routines.end();
+  });
+}
+
+void Programs::Batch::renumber(std::span<const Routine* const> wanted,
+                               std::span<plan::Step> steps) const {
   std::array<uint32_t, kMaxKernelsInBatch> numbers{};
-  for (size_t i = 0; i < routines.size(); i++) {
-    numbers[i] = std::ranges::find(batch.routines, routines[i]) - batch.routines.begin();
+  for (size_t i = 0; i < wanted.size(); i++) {
+    numbers[i] = std::ranges::find(routines, wanted[i]) - routines.begin();
   }
   for (plan::Step& step : steps) step.kernel = numbers[step.kernel];
-  return consider(batch.entry, steps, merger);
+}
+
+Programs::Batch* Programs::batch_with_code(std::span<const Routine* const> routines) {
+  const auto found = std::ranges::find_if(batches_, [&](const Batch& batch) {
+    return batch.serves(routines) && batch.entry.holds_code();
+  });
+  return found != batches_.end() ? &*found : nullptr;
 }
 
 // A batch serves any subset of its kernels. A new one takes in the last one's too, so that a
 // program compiles about as many batches as it has kernels, not one for each combination.
 Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) {
-  const auto serves = [&](const Batch& batch) {
-    return std::ranges::all_of(routines, [&](const Routine* routine) {
-      return std::ranges::find(batch.routines, routine) != batch.routines.end();
-    });
-  };
-  const auto is_ready = [&](const Batch& batch) {
-    return serves(batch) && batch.entry.holds_code();
-  };
-  auto found = std::ranges::find_if(batches_, is_ready);
-  if (found == batches_.end()) found = std::ranges::find_if(batches_, serves);
-  if (found != batches_.end()) return *found;
+  if (Batch* ready = batch_with_code(routines)) return *ready;
+  for (Batch& batch : batches_) {
+    if (batch.serves(routines)) return batch;
+  }
 
   if (batches_.size() > kMaxIdleBatches) {
     batches_.remove_if([](const Batch& batch) { return !batch.entry.holds_code(); });
@@ -159,11 +182,15 @@ backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merg
     return !other->coming.valid();
   });
   if (build.coming.valid()) return nullptr;
-  if (!is_urgent) attempt(entry, build, Effort::CacheOnly);
+  // A sweep takes several times as long to find or compile as its parts. If those were not on disk,
+  // it will not be either.
+  const bool is_sweep = entry.launch.kind == plan::LaunchKind::Sweep;
+  const auto is_new = [&](const Routine* part) { return entries_[part->id].was_compiled; };
+  if (!is_urgent && !(is_sweep && std::ranges::any_of(merger.parts, is_new))) {
+    attempt(entry, build, Effort::CacheOnly);
+  }
   if (build.program != nullptr || !build.failure.empty()) return build.program.get();
 
-  // A sweep takes several times as long to compile as its parts.
-  const bool is_sweep = entry.launch.kind == plan::LaunchKind::Sweep;
   if (is_urgent || (!is_sweep && replaces_owed_compiles(merger))) {
     attempt(entry, build, Effort::Compile);
   } else if (entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling) &&

@@ -38,6 +38,9 @@ class Programs {
   // The steps' kernels index `routines`, and are renumbered for the program that is returned.
   backend::Program* batch(std::span<const plan::Routine* const> routines,
                           std::span<plan::Step> steps, const Merger& merger);
+  // The same, if that needs no looking or compiling.
+  backend::Program* loaded_batch(std::span<const plan::Routine* const> routines,
+                                 std::span<plan::Step> steps);
 
   // Why `merged` has just returned null.
   enum class Absence : uint8_t { NotWorthIt, Compiling, Failed };
@@ -58,13 +61,17 @@ class Programs {
     plan::Launch launch;  // with no kernels until it is first looked for
     std::list<Build> builds;
     double seconds_forgone = 0;
-    uint32_t stand_ins = 0;  // merged kernels compiled at once in place of this one
+    bool was_compiled = false;  // in this process
+    uint32_t stand_ins = 0;     // merged kernels compiled at once in place of this one
 
     bool holds_code() const;
   };
   struct Batch {
     std::vector<const plan::Routine*> routines;
     Entry entry;
+
+    bool serves(std::span<const plan::Routine* const> wanted) const;
+    void renumber(std::span<const plan::Routine* const> wanted, std::span<plan::Step> steps) const;
   };
 
   Build& build_for(Entry& entry, plan::Steps steps);
@@ -75,6 +82,7 @@ class Programs {
   backend::Program* consider(Entry& entry, plan::Steps steps, const Merger& merger);
   bool replaces_owed_compiles(const Merger& merger);
   static void collect(Build& build);
+  Batch* batch_with_code(std::span<const plan::Routine* const> routines);
   Batch& batch_with(std::span<const plan::Routine* const> routines);
 
   backend::Device& device_;

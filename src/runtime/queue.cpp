@@ -11,9 +11,6 @@ namespace {
 using plan::kNone;
 
 constexpr size_t kMaxCalls = 65536;
-// Independent calls gain nothing from a longer window, and planning them costs half as much while
-// their values are still in the processor's cache.
-constexpr size_t kMaxLooseCalls = 1024;
 // Enough to keep the device busy while the next are recorded, and a multiple of most sweeps'
 // depths.
 constexpr size_t kMaxLargeCalls = 960;
@@ -42,6 +39,7 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       max_loose_calls_(mode == PlanMode::Auto ? std::min(kMaxLooseCalls, max_calls_) : max_calls_),
       max_large_calls_(mode == PlanMode::Auto ? kMaxLargeCalls : kMaxCalls),
       has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified),
+      takes_bound_steps_(max_loose_calls_ == kMaxLooseCalls && device.traits().has_raw_pointers),
       planner_(merge_limits(device, mode)),
       binder_(device, timeline, store, ledger),
       programs_(device, mode == PlanMode::Always),
@@ -159,11 +157,38 @@ void Queue::run_window() {
   timeline_.submit();
 }
 
+bool Queue::launch_bound(std::span<const plan::Routine* const> routines,
+                         std::span<plan::Step> steps, std::span<Value* const> results,
+                         uint64_t result_bytes) {
+  backend::Program* program = programs_.loaded_batch(routines, steps);
+  if (program == nullptr) return false;
+  try {
+    program->run(steps, backend::Order::After);
+  } catch (const backend::Error&) {
+    if (has_own_memory_) return false;  // nothing has run, and the window knows other ways
+    throw;
+  }
+  ledger_.stats.launches++;
+  ledger_.stats.bytes_stored += result_bytes;
+  if (has_own_memory_) {
+    if (recent_results_.size() > kMaxCalls) recent_results_.clear();
+    recent_results_.insert(recent_results_.end(), results.begin(), results.end());
+  }
+  timeline_.submit();
+  return true;
+}
+
 void Queue::place_on_device(Value& value) {
-  binder_.bring_to_device(value);
-  binder_.send_uploads();
+  try {
+    binder_.bring_to_device(value);
+    binder_.send_uploads();
+  } catch (const backend::Error&) {
+    value.used = timeline_.now();
+    binder_.roll_back();
+    throw;
+  }
   value.used = timeline_.now();
-  binder_.drop_host_copies();
+  binder_.commit();
   timeline_.submit();
 }
 

@@ -12,6 +12,10 @@ namespace freshet::runtime {
 
 class Queue {
  public:
+  // Independent calls gain nothing from a longer window, and cost half as much while their values
+  // are still in the processor's cache.
+  static constexpr size_t kMaxLooseCalls = 1024;
+
   Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& store, Ledger& ledger);
 
   // The window holds each value until the flush. An input that is a recipe is recorded again first.
@@ -34,6 +38,13 @@ class Queue {
            holds_too_much();
   }
 
+  // Whether calls may go to the open batch instead.
+  bool can_be_bypassed() const { return takes_bound_steps_ && is_empty(); }
+  // Launches its steps, whose kernels index `routines`. False, with nothing done, if that takes
+  // more than code that is loaded. Throws Error.
+  bool launch_bound(std::span<const plan::Routine* const> routines, std::span<plan::Step> steps,
+                    std::span<Value* const> results, uint64_t result_bytes);
+
   // Makes sure that the next flush stores the value. False if it needs no flush.
   bool demand(Value& value);
   void flush();
@@ -41,6 +52,8 @@ class Queue {
   void materialise(Value& value);
   // Queues a fill or an upload, unless the value is in the device's memory. It must not be pending.
   void place_on_device(Value& value);
+
+  bool make_room() { return binder_.make_room(); }
 
   // Small values that recent flushes left on the device alone, some of which may since have died.
   std::vector<Value*>& recent_results() { return recent_results_; }
@@ -69,6 +82,7 @@ class Queue {
   size_t max_loose_calls_;
   size_t max_large_calls_;
   bool has_own_memory_;
+  bool takes_bound_steps_;
 
   plan::Window window_;
   std::vector<Value*> values_;  // by number

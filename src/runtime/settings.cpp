@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 
@@ -14,6 +15,23 @@ PlanMode plan_mode() {
   if (name == "off") return PlanMode::Off;
   if (name == "always") return PlanMode::Always;
   refuse_to_run(fmt::format("FRESHET_PLAN is '{}'; use auto, off or always", name));
+}
+
+uint32_t positive_number(std::string_view text) {
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? number : 0;
+}
+
+uint64_t memory_limit() {
+  const char* setting = std::getenv("FRESHET_MEMORY_MB");
+  const std::string_view text = setting != nullptr ? setting : "";
+  if (text.empty()) return UINT64_MAX;
+  const uint32_t megabytes = positive_number(text);
+  if (megabytes == 0) {
+    refuse_to_run(fmt::format("FRESHET_MEMORY_MB is '{}'; use a positive number of MiB", text));
+  }
+  return uint64_t{megabytes} << 20;
 }
 
 bool may_resize() {

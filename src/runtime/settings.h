@@ -14,6 +14,12 @@ enum class PlanMode : uint8_t {
 // From FRESHET_PLAN.
 PlanMode plan_mode();
 
+// 0 if the text is anything else.
+uint32_t positive_number(std::string_view text);
+
+// From FRESHET_MEMORY_MB: how many bytes streams may take of each device.
+uint64_t memory_limit();
+
 // False if BRT_DISABLE_STREAM_RESIZE is set.
 bool may_resize();
 

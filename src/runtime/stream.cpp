@@ -98,6 +98,22 @@ Value& Stream::value_to_change() {
   return *value;
 }
 
+void Stream::prefetch_for_transfers() const {
+  constexpr size_t kStreamsAhead = 12;
+  constexpr uint64_t kMaxBytes = 1024;  // the processor foresees the rest
+  prefetch_later_streams();
+  if (const Value* later = this[Nodes<Stream>::kLookahead / 2].value)
+    __builtin_prefetch(&later->host);
+  const Value* next = this[kStreamsAhead].value;
+  if (next == nullptr) return;
+  const Address contents = next->is_on_host ? next->host : next->device;
+  if (contents.buffer == nullptr || contents.buffer->host == nullptr) return;
+  for (uint64_t line = 0; line < std::min(next->bytes, kMaxBytes); line += kCacheLine) {
+    __builtin_prefetch(contents.buffer->host + contents.offset + line);
+    asm volatile("");  // GCC drops a function that only prefetches
+  }
+}
+
 void Stream::wait_for_users(Lock& lock) const {
   if (value->number != plan::kNone) engine->flush();
   engine->wait(lock, value->used);

@@ -61,14 +61,10 @@ struct alignas(kCacheLine) Stream : View {
     next->is_worth_storing = value->is_worth_storing && (value->is_pending || value->was_wanted);
     return next;
   }
-  // Lets a small value that nobody else holds be its own successor, keeping its device memory.
-  bool renew() const {
-    if (value->references > 1 || !value->is_small() || value->device.buffer == nullptr ||
-        value->is_on_host || was_downloaded || value->is_worth_storing) {
-      return false;
-    }
-    value->is_for_host = value->was_wanted = false;
-    return true;
+  // Whether its value is small, is held by nobody else, and so can be its own successor.
+  bool can_renew() const {
+    return value->references == 1 && value->is_small() && value->device.buffer != nullptr &&
+           !value->is_on_host && !was_downloaded && !value->is_worth_storing;
   }
   // Takes over the caller's reference.
   void replace(Value* next) {
@@ -81,14 +77,13 @@ struct alignas(kCacheLine) Stream : View {
     value->marks.add(make_mark(code, std::move(message)));
   }
 
+  // In stages, each of which reads what the one before fetched. The distances are multiples of the
+  // likely numbers of streams to a call.
   void prefetch_later_streams() const {
-    Nodes<Stream>::prefetch_after(this);
-    Nodes<Value>::prefetch_after(value);
+    __builtin_prefetch(this + Nodes<Stream>::kLookahead);
+    __builtin_prefetch(this[Nodes<Stream>::kLookahead / 2].value);
   }
-  void prefetch_for_transfers() const {
-    prefetch_later_streams();
-    Nodes<Value>::prefetch_after(value, kCacheLine);
-  }
+  void prefetch_for_transfers() const;
   // Runs and waits for the calls that read or write it. Throws Error.
   void wait_for_users(Lock& lock) const;
   void release_locked();

@@ -18,6 +18,24 @@ using backend::Place;
 // to be fused.
 constexpr uint64_t kWorthOverlapping = 1 << 20;
 
+// A small value that only its stream holds, and that the device is done with, is filled where it
+// is.
+bool refill(Stream& stream, const void* from) {
+  Engine& engine = *stream.engine;
+  Value& value = *stream.value;
+  const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
+  const Address to = is_unified ? value.device : value.host;
+  if (value.references > 1 || !value.is_small() || to.buffer == nullptr ||
+      (!is_unified && value.device.buffer != nullptr) || !value.marks.is_empty() ||
+      !engine.timeline.is_done(value.used)) {
+    return false;
+  }
+  value.renew();
+  value.was_read = value.is_worth_storing = stream.was_downloaded = false;
+  std::memcpy(to.buffer->host + to.offset, from, value.bytes);
+  return true;
+}
+
 void fill(Engine& engine, Value& value, const void* from) {
   const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
   if (value.is_small()) {
@@ -27,7 +45,13 @@ void fill(Engine& engine, Value& value, const void* from) {
     return;
   }
   engine.store.allocate_for_upload(value, Place::Device);
-  engine.device->upload(value.device, from, value.bytes, engine.timeline.ticket(value.used));
+  try {
+    engine.device->upload(value.device, from, value.bytes, engine.timeline.ticket(value.used));
+  } catch (const backend::Error&) {
+    value.used = engine.timeline.now();  // some of it may be on its way
+    engine.store.free(value);
+    throw;
+  }
   value.written = value.used = engine.timeline.now();
   engine.ledger.stats.transfers++;
   engine.timeline.submit();
@@ -85,7 +109,7 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
   if (engine.queue.demand(value)) engine.flush();
   marking_faults(stream, [&] {
-    engine.queue.materialise(*stream.value);
+    engine.with_room([&] { engine.queue.materialise(*stream.value); });
     engine.wait(lock, stream.value->written);
     if (stream.is_shared) stream.wait_for_users(lock);
   });
@@ -104,6 +128,10 @@ void upload(View& view, const void* from) {
   if (is_long) engine.downloads.give_way(lock);
   if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
   stream.prefetch_for_transfers();
+  if (view.is_whole && engine.ledger.profiler == nullptr && refill(stream, from)) {
+    engine.ledger.stats.bytes_uploaded += stream.value->bytes;
+    return engine.timer.note_activity();
+  }
   Value* value = engine.store.make(view.shape, stream.element_bytes);
   if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
   if (engine.mode == PlanMode::Auto && is_long &&
@@ -111,7 +139,7 @@ void upload(View& view, const void* from) {
     engine.flush();
   }
   try {
-    fill(engine, *value, from);
+    engine.with_room([&] { fill(engine, *value, from); });
     engine.ledger.stats.bytes_uploaded += value->bytes;
     if (engine.ledger.profiler != nullptr)
       engine.ledger.profiler->repeats.note_upload(

@@ -85,6 +85,11 @@ void Store::free(Value& value) {
   free(value, Place::Host);
 }
 
+bool Store::release_unused() {
+  const bool has_released = device_pool_.release_unused();
+  return host_pool_.release_unused() || has_released;
+}
+
 void Store::remember(Value& value, const plan::Window& window, const plan::Call& call,
                      std::span<Value* const> values) {
   if (recipe_count_ == recipes_.size()) recipes_.push_back(std::make_unique<Recipe>());
@@ -125,6 +130,16 @@ std::vector<Value*> Store::recipe_values() const {
   values.reserve(recipe_count_);
   for (size_t i = 0; i < recipe_count_; i++) values.push_back(recipes_[i]->value);
   return values;
+}
+
+std::unordered_map<Value*, uint32_t> Store::recipe_inputs() const {
+  std::unordered_map<Value*, uint32_t> inputs;
+  for (size_t i = 0; i < recipe_count_; i++) {
+    for (const Use& use : recipes_[i]->uses) {
+      if (use.reads != nullptr) inputs[use.reads]++;
+    }
+  }
+  return inputs;
 }
 
 }  // namespace freshet::runtime

@@ -36,7 +36,7 @@ struct alignas(kCacheLine) Value {
   Epoch used = 0;
   Marks marks;
 
-  Address host;  // only for small values, on a device with its own memory
+  Address host;  // on a device with its own memory: for small values, and those that made room
   Recipe* recipe = nullptr;
   uint32_t snapshots = 0;  // holders for whom it must not change: recipes and downloads
   uint32_t element_bytes = 0;
@@ -45,6 +45,11 @@ struct alignas(kCacheLine) Value {
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
   bool is_small() const { return bytes <= kSmallBytes; }
+  // Becomes its own successor, and keeps its memory.
+  Value* renew() {
+    is_for_host = was_wanted = false;
+    return this;
+  }
 };
 
 // One operand of a call, as plan::Access describes it.
@@ -99,12 +104,16 @@ class Store {
   void adopt(Value& value, backend::Exchange& exchange, void* memory);
   void free(Value& value, backend::Place place);
   void free(Value& value);
+  // Gives the device back all that the pools can spare. False if that was nothing.
+  bool release_unused();
 
   // Makes a recipe of a call in the window, whose values are given by number.
   void remember(Value& value, const plan::Window& window, const plan::Call& call,
                 std::span<Value* const> values);
   void forget_recipe(Value& value);
   std::vector<Value*> recipe_values() const;
+  // How many references the recipes hold to each of their inputs.
+  std::unordered_map<Value*, uint32_t> recipe_inputs() const;
 
  private:
   void destroy(Value* value);

@@ -92,7 +92,10 @@ uint64_t value_of(const Quantity& quantity, const Step& step, const Geometry& ge
 void pack(std::span<const Argument> arguments, const Step& step, const Geometry& geometry,
           std::byte* to) {
   for (const Argument& argument : arguments) {
-    const uint64_t bits = value_of(argument.quantity, step, geometry);
+    // A small step of a batch often has no other, and this is most of what it costs the host.
+    const bool is_count = argument.quantity.kind == Kind::Count;
+    const uint64_t bits =
+        is_count ? step.space.count() : value_of(argument.quantity, step, geometry);
     copy_scalar(to + argument.offset, &bits, argument.quantity.type);
   }
 }

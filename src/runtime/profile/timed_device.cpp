@@ -72,7 +72,7 @@ void TimedDevice::time(Pending pending, const Queue& queue) {
     pending_.push_back(std::move(pending));
   };
   const int64_t start = now();
-  pending.stopwatch = device_->start_stopwatch();
+  pending.stopwatch = inner().start_stopwatch();
   try {
     queue();
   } catch (const std::exception&) {
@@ -92,10 +92,10 @@ std::unique_ptr<backend::Program> TimedDevice::build(const plan::Launch& launch,
                                                      const plan::Variant& variant,
                                                      backend::Effort effort) {
   const int64_t start = now();
-  auto program = device_->build(launch, variant, backend::Effort::CacheOnly);
+  auto program = inner().build(launch, variant, backend::Effort::CacheOnly);
   const bool was_cached = program != nullptr;
   if (!was_cached && effort == backend::Effort::Compile) {
-    program = device_->build(launch, variant, effort);
+    program = inner().build(launch, variant, effort);
   }
   const int64_t time = now() - start;
   charge(Delay::Loading, time);
@@ -111,7 +111,7 @@ std::unique_ptr<backend::Program> TimedDevice::build(const plan::Launch& launch,
 
 std::unique_ptr<backend::Buffer> TimedDevice::allocate(uint64_t bytes, backend::Place place) {
   const int64_t start = now();
-  auto buffer = device_->allocate(bytes, place);
+  auto buffer = inner().allocate(bytes, place);
   const int64_t time = now() - start;
   charge(Delay::Allocating, time);
   const std::lock_guard lock(record_.mutex);
@@ -120,18 +120,18 @@ std::unique_ptr<backend::Buffer> TimedDevice::allocate(uint64_t bytes, backend::
 }
 
 void TimedDevice::zero(plan::Address to, uint64_t bytes) {
-  time({.label = {"(fills)"}, .bytes = bytes}, [&] { device_->zero(to, bytes); });
+  time({.label = {"(fills)"}, .bytes = bytes}, [&] { inner().zero(to, bytes); });
 }
 
 void TimedDevice::copy(const backend::Rows& rows) {
   time({.label = {"(copies)"}, .bytes = 2 * rows.count * rows.first.bytes},
-       [&] { device_->copy(rows); });
+       [&] { inner().copy(rows); });
 }
 
 void TimedDevice::copy_together(std::span<const backend::Piece> pieces) {
   uint64_t bytes = 0;
   for (const backend::Piece& piece : pieces) bytes += piece.bytes;
-  time({.label = {"(small transfers)"}, .bytes = bytes}, [&] { device_->copy_together(pieces); });
+  time({.label = {"(small transfers)"}, .bytes = bytes}, [&] { inner().copy_together(pieces); });
 }
 
 template <class Transfer>
@@ -145,17 +145,17 @@ void TimedDevice::trace_transfer(const char* name, uint64_t bytes, const Transfe
 
 // Both wait first, so that the time goes to the work that they wait for.
 void TimedDevice::upload(plan::Address to, const void* from, uint64_t bytes, Ticket idle) {
-  if (!device_->has_reached(idle)) wait(idle);
-  trace_transfer("upload", bytes, [&] { device_->upload(to, from, bytes, idle); });
+  if (!inner().has_reached(idle)) wait(idle);
+  trace_transfer("upload", bytes, [&] { inner().upload(to, from, bytes, idle); });
 }
 
 void TimedDevice::download(void* to, plan::Address from, uint64_t bytes, Ticket ready) {
-  if (!device_->has_reached(ready)) wait(ready);
-  trace_transfer("download", bytes, [&] { device_->download(to, from, bytes, ready); });
+  if (!inner().has_reached(ready)) wait(ready);
+  trace_transfer("download", bytes, [&] { inner().download(to, from, bytes, ready); });
 }
 
 Ticket TimedDevice::submit() {
-  const Ticket ticket = device_->submit();
+  const Ticket ticket = inner().submit();
   Ticket old = UINT64_MAX;
   {
     const std::lock_guard lock(record_.mutex);
@@ -165,13 +165,13 @@ Ticket TimedDevice::submit() {
     }
     if (pending_.size() > kMaxPending) old = pending_[kMaxPending / 2].ticket;
   }
-  if (old != UINT64_MAX && device_->has_reached(old)) collect(old, 0, 0);
+  if (old != UINT64_MAX && inner().has_reached(old)) collect(old, 0, 0);
   return ticket;
 }
 
 void TimedDevice::wait(Ticket ticket) {
   const int64_t start = now();
-  device_->wait(ticket);
+  inner().wait(ticket);
   const int64_t end = now();
   Visit* const visit = Visit::current();
   collect(ticket, start, visit != nullptr ? end : start);
@@ -206,16 +206,16 @@ void TimedDevice::collect(Ticket ticket, int64_t waited_from, int64_t waited_unt
 void TimedDevice::measure_peak() {
   constexpr int kTrials = 3;
   const uint64_t bytes = std::min<uint64_t>(256 << 20, record_.traits.max_allocation);
-  const auto from = device_->allocate(bytes, backend::Place::Device);
-  const auto to = device_->allocate(bytes, backend::Place::Device);
-  device_->zero({from.get()}, bytes);
-  device_->zero({to.get()}, bytes);
+  const auto from = inner().allocate(bytes, backend::Place::Device);
+  const auto to = inner().allocate(bytes, backend::Place::Device);
+  inner().zero({from.get()}, bytes);
+  inner().zero({to.get()}, bytes);
   int64_t best = INT64_MAX;
   for (int trial = 0; trial < kTrials; trial++) {
-    const auto stopwatch = device_->start_stopwatch();
-    device_->copy({{{to.get()}, {from.get()}, bytes}});
+    const auto stopwatch = inner().start_stopwatch();
+    inner().copy({{{to.get()}, {from.get()}, bytes}});
     stopwatch->stop();
-    device_->wait(device_->submit());
+    inner().wait(inner().submit());
     best = std::min(best, stopwatch->read().nanoseconds);
   }
   const std::lock_guard lock(record_.mutex);

@@ -4,28 +4,21 @@
 #include <deque>
 
 #include "runtime/profile/record.h"
+#include "runtime/wrapped_device.h"
 
 namespace freshet::runtime::profile {
 
 // Launches do not overlap, since each lies between two events.
-class TimedDevice final : public backend::Device {
+class TimedDevice final : public WrappedDevice {
  public:
   TimedDevice(std::unique_ptr<backend::Device> device, Record& record)
-      : device_(std::move(device)), record_(record) {}
+      : WrappedDevice(std::move(device)), record_(record) {}
 
   // For the runs that follow, which stand for so many calls between them.
   void announce(Label label, uint64_t calls);
   // Copies memory to find the record's peak. The queue must be idle.
   void measure_peak();
 
-  backend::Traits traits() const override { return device_->traits(); }
-  size_t sweep_length(std::span<const plan::SweepStage> stages,
-                      const plan::Shape& space) const override {
-    return device_->sweep_length(stages, space);
-  }
-  plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
-    return device_->choose(launch, steps);
-  }
   std::unique_ptr<backend::Program> build(const plan::Launch& launch, const plan::Variant& variant,
                                           backend::Effort effort) override;
 
@@ -36,10 +29,7 @@ class TimedDevice final : public backend::Device {
   void upload(plan::Address to, const void* from, uint64_t bytes, backend::Ticket idle) override;
   void download(void* to, plan::Address from, uint64_t bytes, backend::Ticket ready) override;
 
-  backend::Exchange* exchange() override { return device_->exchange(); }
-
   backend::Ticket submit() override;
-  bool has_reached(backend::Ticket ticket) override { return device_->has_reached(ticket); }
   void wait(backend::Ticket ticket) override;
 
  private:
@@ -63,7 +53,6 @@ class TimedDevice final : public backend::Device {
   // Reads what the ticket covers. The host waited between the two times.
   void collect(backend::Ticket ticket, int64_t waited_from, int64_t waited_until);
 
-  std::unique_ptr<backend::Device> device_;
   Record& record_;
   Label label_;
   uint64_t calls_ = 0;
