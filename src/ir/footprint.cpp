@@ -14,6 +14,8 @@ namespace freshet::ir {
 namespace {
 
 constexpr size_t kMaxSites = 512;
+// Tiles reach past the edge, and their positions must fit an I32 there too.
+constexpr uint32_t kMaxExtent = (1U << 31) - (1U << 20);
 constexpr size_t kMaxIndexSize = 256;  // values
 constexpr int kMaxProbes = 400;        // ranges tried for one index
 
@@ -201,7 +203,7 @@ std::optional<Footprints::Sources> Footprints::sources_of(Value value) const {
 }
 
 Footprints::Offsets Footprints::offsets(const CallFacts& call) const {
-  const bool is_too_long = std::ranges::max(call.extents) > INT32_MAX;
+  const bool is_too_long = std::ranges::max(call.extents) > kMaxExtent;
   uint64_t near =
       is_too_long || call.extents[kMaxStencilRank] > 1 ? 0 : candidates_ & call.congruent;
   Offsets offsets;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/coordinates.h"
+#include "ir/simplify.h"
 #include "runtime/settings.h"
 
 namespace freshet::runtime {
@@ -91,6 +93,30 @@ void check_apart(std::span<const Param> params, Arguments arguments, size_t late
   }
 }
 
+bool has_long_axis(const plan::Shape& shape) {
+  return (shape.extents[0] | shape.extents[1] | shape.extents[2] | shape.extents[3]) > INT32_MAX;
+}
+
+// For a call with an axis that is longer than an int can count.
+__attribute__((cold, noinline)) void check_coordinates(const Kernel& kernel, Arguments arguments,
+                                                       const plan::Shape& space) {
+  const ir::Kernel code = ir::simplify(kernel.lowered());
+  for (const ir::Instr* instr : ir::signed_coordinates(code)) {
+    const bool is_own = instr->op == ir::Op::Position || instr->op == ir::Op::SpaceExtent;
+    const bool is_position = instr->op == ir::Op::Position || instr->op == ir::Op::InputPosition;
+    const uint32_t extent =
+        (is_own ? space : arguments[instr->slot].view->shape).extents[instr->field];
+    if (extent - (is_position ? 1 : 0) <= INT32_MAX) continue;
+    throw BadCall(
+        brook::BR_ERROR_NOT_SUPPORTED,
+        fmt::format("{} along {} go up to {}, which is more than an int holds; convert {}.{} to "
+                    "uint before any other use, or spread the stream over two axes",
+                    is_position ? "positions" : "extents", kAxisNames[instr->field],
+                    extent - (is_position ? 1 : 0), is_position ? "instance()" : "extents()",
+                    kAxisNames[instr->field]));
+  }
+}
+
 }  // namespace
 
 plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
@@ -119,13 +145,16 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
   }
   if (line) space = {.extents = {*line, 1, 1, 1}};
   if (reduces && space.count() == 0) reject(kInvalid, *leader, "is empty, so there is no result");
+  bool is_long = false;
   for (size_t i = 0; i < params.size(); i++) {
     if (arguments[i].view == nullptr) continue;
     const View& view = *arguments[i].view;
     const bool is_line = line && view.is_whole && params[i].rank == 1;
     check_shape(params[i], is_line ? as_line(params[i], view.shape) : view.shape, space);
     if (is_written(params[i].role)) check_apart(params, arguments, i);
+    is_long |= has_long_axis(view.shape);
   }
+  if (is_long && space.count() > 0) check_coordinates(kernel, arguments, space);
   return space;
 }
 

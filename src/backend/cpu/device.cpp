@@ -62,6 +62,7 @@ class MapProgram final : public CpuProgram {
         resources_(resources) {}
 
   void run(plan::Steps steps, Order order) override {
+    if (steps.size() == 1) provide_partials(steps.front());
     if (!goes_beside_host(steps.size()) || !are_lines(steps)) return CpuProgram::run(steps, order);
     Lines& lines = lines_.lend(queue());
     lines.assign(executables_, steps);
@@ -74,6 +75,16 @@ class MapProgram final : public CpuProgram {
   }
 
  private:
+  // Running out of memory here fails one call. In a queued task it would fault the device.
+  void provide_partials(const plan::Step& step) const {
+    const Executable& executable = executables_[step.kernel];
+    const uint64_t bytes = executable.blueprint.target ? large_partials(executable, step) : 0;
+    if (bytes == 0) return;
+    const auto room = std::make_shared<Scratch>();
+    room->reserve(bytes);
+    queue().push([room, &leader = whole_team().leader()] { leader.partials = std::move(*room); });
+  }
+
   // Kernels with loops are left to the path that times them.
   bool are_lines(plan::Steps steps) const {
     const auto suits = [](const Blueprint& blueprint) {

@@ -74,6 +74,24 @@ Stages stages_of(const plan::Shape& space, const plan::Shape& target) {
   return stages;
 }
 
+uint64_t leaf_length(const Blueprint& blueprint) {
+  return std::max(kLeastLeaf, std::bit_floor(kLeafBytes / blueprint.target->element_size));
+}
+
+Leaves leaves_of(const Stage& stage, const Blueprint& blueprint) {
+  const uint64_t leaf = leaf_length(blueprint);
+  // Folding the leaf is the scalar part, so it should be small beside the run.
+  const bool is_short = stage.length * stage.inner < leaf * kDepth / 2;
+  const uint64_t capacity = blueprint.is_commutative && is_short ? leaf / 4 : leaf;
+  const uint64_t rows = std::max(kFanIn, capacity / stage.inner);
+  const uint64_t span = rows * (blueprint.is_commutative ? kDepth : 1);
+  return {stage, rows, span, divide_up(stage.length, span),
+          std::max<uint64_t>(1, rows / stage.length)};
+}
+
+// Room for this many partial results and their fold, which leaves at most half of them.
+uint64_t partial_bytes(uint64_t count, uint64_t size) { return (count + count / 2) * size; }
+
 class Reducer {
  public:
   Reducer(const Executable& executable, const plan::Step& step, const Team& team)
@@ -82,7 +100,7 @@ class Reducer {
         team_(team),
         target_(step.operands[executable.blueprint.target->binding]),
         size_(executable.blueprint.target->element_size),
-        leaf_(std::max(kLeastLeaf, std::bit_floor(kLeafBytes / size_))) {}
+        leaf_(leaf_length(executable.blueprint)) {}
 
   void run(Stages stages, uint64_t first_slab, uint64_t slab_count) {
     const uint64_t slabs = stages.slabs();
@@ -122,9 +140,8 @@ class Reducer {
            (first + instance * stream.element_size + distance) % kPage / kCacheLine * kCacheLine;
   }
 
-  // No fold leaves more than half of its elements.
   void reserve_partials(uint64_t count) {
-    partials_ = team_.leader().partials.reserve((count + count / 2) * size_);
+    partials_ = team_.leader().partials.reserve(partial_bytes(count, size_));
     spare_ = partials_ + count * size_;
   }
 
@@ -151,23 +168,18 @@ class Reducer {
   // part of a long one; if order is free, many parts are accumulated in it first. Returns the
   // length that is left.
   uint64_t fold_leaves(const Stage& stage) {
-    const bool is_commutative = executable_.blueprint.is_commutative;
-    // Folding the leaf is the scalar part, so it should be small beside the run.
-    const bool is_short = stage.length * stage.inner < leaf_ * kDepth / 2;
-    const uint64_t capacity = is_commutative && is_short ? leaf_ / 4 : leaf_;
-    const uint64_t rows = std::max(kFanIn, capacity / stage.inner);
-    const uint64_t span = rows * (is_commutative ? kDepth : 1);
-    const uint64_t parts = divide_up(stage.length, span);
-    const Leaves leaves{stage, rows, span, parts, std::max<uint64_t>(1, rows / stage.length)};
+    const Leaves leaves = leaves_of(stage, executable_.blueprint);
+    const uint64_t parts = leaves.parts;
     const uint64_t items = divide_up(stage.outer, leaves.runs) * parts;
-    const bool may_go_abreast = parts >= kManyParts && stage.inner == 1 && rows % kTurn == 0 &&
+    const bool may_go_abreast = parts >= kManyParts && stage.inner == 1 &&
+                                leaves.rows % kTurn == 0 &&
                                 executable_.blueprint.streams.size() == 1;
     const uint64_t at_once = may_go_abreast ? kAbreast : 1;
 
     reserve_partials(stage.outer * parts * stage.inner);
     for_each_item(divide_up(items, at_once), [&](Runner& runner, uint64_t index) {
       const uint64_t first = index * at_once;
-      const bool are_whole = (first % parts + at_once) * span <= stage.length;
+      const bool are_whole = (first % parts + at_once) * leaves.span <= stage.length;
       if (may_go_abreast && are_whole && runner.is_seamless())
         return run_abreast(runner, leaves, first);
       for (uint64_t item = first; item < std::min(first + at_once, items); item++) {
@@ -268,6 +280,19 @@ class Reducer {
 };
 
 }  // namespace
+
+uint64_t large_partials(const Executable& executable, const plan::Step& step) {
+  const Blueprint& blueprint = executable.blueprint;
+  const uint64_t size = blueprint.target->element_size;
+  if (partial_bytes(step.space.count(), size) <= kMaxKeptBytes) return 0;
+  const Stages stages = stages_of(step.space, step.operands[blueprint.target->binding].shape);
+  if (stages.slabs() >= kManySlabs) return 0;
+  const Stage& first = stages.list[0];
+  const uint64_t left = first.inner >= kManyColumns ? divide_up(first.length, kDepth)
+                                                    : leaves_of(first, blueprint).parts;
+  const uint64_t bytes = partial_bytes(first.outer * left * first.inner, size);
+  return bytes > kMaxKeptBytes ? bytes : 0;
+}
 
 void run_reduction(const Executable& executable, const plan::Step& step, const Team& team) {
   const plan::Operand& target = step.operands[executable.blueprint.target->binding];

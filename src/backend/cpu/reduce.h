@@ -10,6 +10,10 @@
 
 namespace freshet::backend::cpu {
 
+// The bytes of partial results that the team's leader will need, if that is more than it keeps
+// between steps; otherwise 0.
+uint64_t large_partials(const Executable& executable, const plan::Step& step);
+
 void run_reduction(const Executable& executable, const plan::Step& step, const Team& team);
 
 }  // namespace freshet::backend::cpu

@@ -7,18 +7,28 @@ namespace {
 
 // Elements up to this size are moved whole, even if only some of their fields are wanted.
 constexpr uint32_t kMaxWholeElement = 64;
+constexpr int64_t kHalfOfIndices = int64_t{1} << 31;
 
 }  // namespace
 
-Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale) {
+Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale,
+               bool may_be_long) {
   Assembler& code = gang.code;
   if (gang.machine.instructions.has_fast_gather && element.bits >= 32) {
-    return code.gather(element, code.element_at(base, index, scale));
+    if (!may_be_long) return code.gather(element, code.element_at(base, index, scale));
+    // The instruction takes its indices as signed, so they count from the middle of their range.
+    const Reg middle = code.element_at(base, long_constant(kHalfOfIndices), scale);
+    return code.gather(element, code.element_at(middle, code.op("xor", index, INT32_MIN), scale));
   }
   return code.vector_of(element.with_lanes(gang.lanes), [&](uint32_t lane) {
     const Reg own = code.resize(code.extract(index, lane), kLong, false);
     return code.load(element, code.element_at(base, own, scale));
   });
+}
+
+Reg nameable(const Gang& gang, const Reg& extent, ir::Type index) {
+  if (!ir::is_signed(index)) return extent;
+  return gang.code.intrinsic("umin", {extent, int_constant(INT32_MIN)});
 }
 
 TableView table_view(const Frame& frame, const ir::Param& param) {
@@ -93,8 +103,8 @@ std::pair<Reg, Reg> Selection::consecutive() const {
     return code.element_at(base_, code.resize(index, kLong, false), table_.layout.size);
   };
   if (const std::optional<Ramp>& ramp = varying_[0].lanes.ramp) {
-    const Reg starts =
-        code.intrinsic("usub.sat", {table_.extents[0], int_constant(gang_.lanes - 1)});
+    const Reg extent = nameable(gang_, table_.extents[0], varying_[0].type);
+    const Reg starts = code.intrinsic("usub.sat", {extent, int_constant(gang_.lanes - 1)});
     Reg fits = code.compare("ult", ramp->first, starts);
     if (ramp->room) fits = code.op("and", fits, code.compare("ne", *ramp->room, int_constant(0)));
     return {fits, place_of(ramp->first)};
@@ -150,7 +160,9 @@ Reg Selection::load(uint32_t field) const {
   if (varying_.empty()) return code.load(form_of(type), code.advance(base_, offset));
   if (lined_up_) return load_field(gang_, table_.layout, field, *lined_up_);
   const Spread where = spread();
-  return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale);
+  const bool may_be_long = where.index.form.bits == 32 && varying_[0].type != ir::Type::I32;
+  return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale,
+                    may_be_long);
 }
 
 void Selection::store(const Fields& fields, const Reg& mask) const {

@@ -12,7 +12,12 @@
 namespace freshet::backend::cpu {
 
 // Loads `base[index]` for each lane, where elements are `scale` bytes. No index is negative.
-Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale);
+// One of 32 bits is below 2^31, unless it `may_be_long`.
+Reg load_lanes(const Gang& gang, Form element, const Reg& base, const Reg& index, uint32_t scale,
+               bool may_be_long = false);
+
+// How many elements of an axis an index of this type can name.
+Reg nameable(const Gang& gang, const Reg& extent, ir::Type index);
 
 // Where the elements of a gather, a scatter or a shared array are.
 struct TableView {

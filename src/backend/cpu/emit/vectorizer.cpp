@@ -58,7 +58,8 @@ std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
   for (const ir::Instr* gather : foreseen.gathers) {
     const std::optional<Ramp>& ramp = values_[gather->args[0].id].ramp;
     if (!ramp) continue;
-    limit_to(room_below(gang_, ramp->first, frame_.extent(kernel_.params[gather->slot], 0)));
+    const Reg extent = frame_.extent(kernel_.params[gather->slot], 0);
+    limit_to(room_below(gang_, ramp->first, nameable(gang_, extent, gather->args[0].type)));
     if (ramp->room) limit_to(*ramp->room);
     interior_shifts_[gather] = code_.op("sub", code_.resize(ramp->first, kLong, false), column);
   }

@@ -12,14 +12,17 @@ constexpr uint32_t kWarp = 32;
 
 class Exchanger : public ir::Rewriter {
  public:
-  Exchanger(const ir::Kernel& kernel, ir::Builder& builder, uint32_t rank, uint32_t lanes)
+  Exchanger(const ir::Kernel& kernel, ir::Builder& builder, const GroupLayout& layout)
       : Rewriter(kernel, builder),
         definitions_(ir::definitions(kernel)),
-        lanes_(lanes),
+        lanes_(layout.lanes),
         warps_((kernel.group_size + kWarp - 1) / kWarp),
         thread_(builder.emit({.op = Op::ThreadId}, Type::U32)),
         warp_(builder.apply(Op::Div, {thread_, number(kWarp)})) {
-    for (uint32_t axis = 0; axis < rank; axis++) position_.push_back(builder.position(axis));
+    for (uint32_t axis = 0; axis < layout.rank; axis++) {
+      const ir::Value position = builder.position(axis);
+      position_.push_back(layout.is_long ? builder.convert(Type::U32, position) : position);
+    }
   }
 
  private:
@@ -103,16 +106,16 @@ ir::Value group_members(ir::Builder& builder) {
   return builder.scalar(builder.kernel().params.size() - 1, ir::kMaxRank);
 }
 
-ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank, uint32_t lanes) {
+ir::Kernel exchange_through_memory(const ir::Kernel& kernel, const GroupLayout& layout) {
   ir::Kernel result = ir::without_code(kernel);
   for (ir::Param& param : result.params) {
     if (param.role != ir::Role::Input && param.role != ir::Role::Output) continue;
     param.role = param.role == ir::Role::Input ? ir::Role::Gather : ir::Role::Scatter;
-    param.rank = rank;
+    param.rank = layout.rank;
   }
   result.add_param({"group", ir::Role::Scalar, ir::Layout::of(Type::U32, ir::kMaxRank + 1)});
   ir::Builder builder(result);
-  Exchanger(kernel, builder, rank, lanes).copy_block(kernel.body);
+  Exchanger(kernel, builder, layout).copy_block(kernel.body);
   return result;
 }
 

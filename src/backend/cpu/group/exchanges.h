@@ -1,6 +1,7 @@
 // The first of the two passes that put a group on one gang (regions.h is the second).
 #pragma once
 
+#include "backend/cpu/group/turns.h"
 #include "ir/builder.h"
 #include "plan/launch.h"
 
@@ -17,8 +18,8 @@ ir::Value group_origin(ir::Builder& builder, uint32_t axis);
 ir::Value group_members(ir::Builder& builder);
 
 // An equal kernel whose shuffles and ballots go through Shared arrays and Barriers, but for
-// Shuffles by a constant below `lanes`, which stay inside a gang. A group may span rows, so its
-// streams become tables of this rank.
-ir::Kernel exchange_through_memory(const ir::Kernel& kernel, uint32_t rank, uint32_t lanes);
+// Shuffles by a constant below the lanes, which stay inside a gang. A group may span rows, so its
+// streams become tables of the layout's rank.
+ir::Kernel exchange_through_memory(const ir::Kernel& kernel, const GroupLayout& layout);
 
 }  // namespace freshet::backend::cpu

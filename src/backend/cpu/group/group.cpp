@@ -8,7 +8,9 @@
 namespace freshet::backend::cpu {
 namespace {
 
+// Bits of a variant's strategy.
 constexpr uint64_t kAligned = 1;
+constexpr uint64_t kLongAxis = 2;
 
 // Tiles are rarely narrower than this, so most turns stay in one row of theirs.
 constexpr uint32_t kMaxGroupLanes = 16;
@@ -24,14 +26,15 @@ plan::Variant group_variant(const ir::Kernel& kernel, const plan::Shape& space,
   uint32_t rank = ir::kMaxRank;
   while (rank > 1 && space.extents[rank - 1] == 1) rank--;
   const bool is_aligned = (kernel.group_size | space.extents[0]) % lanes_for(instructions) == 0;
-  return {.rank = rank, .strategy = is_aligned ? kAligned : 0};
+  const bool is_long = std::ranges::max(space.extents) > INT32_MAX;
+  return {.rank = rank, .strategy = (is_aligned ? kAligned : 0) | (is_long ? kLongAxis : 0)};
 }
 
 ir::Kernel gang_kernel(const ir::Kernel& kernel, const plan::Variant& variant,
                        const InstructionSet& instructions) {
-  const uint32_t lanes = lanes_for(instructions);
-  return split_at_barriers(exchange_through_memory(kernel, variant.rank, lanes),
-                           {lanes, variant.rank, variant.strategy == kAligned});
+  const GroupLayout layout{lanes_for(instructions), variant.rank,
+                           (variant.strategy & kAligned) != 0, (variant.strategy & kLongAxis) != 0};
+  return split_at_barriers(exchange_through_memory(kernel, layout), layout);
 }
 
 void run_groups(const ir::Kernel& kernel, const Executable& executable, const plan::Step& step,

@@ -60,10 +60,16 @@ ir::Values TurnRewriter::rewrite(const ir::Instr& instr) {
 ir::Value TurnRewriter::position(uint32_t axis) {
   ir::Builder& b = builder();
   if (axis >= layout_.rank) return b.integer(Type::I32, 0);
-  const auto extent = [&](uint32_t along) { return b.convert(Type::U32, b.space_extent(along)); };
-  ir::Value sum = b.add(group_origin(b, 0), layout_.is_aligned ? first_id_ : count_from(first_id_));
+  const auto wide = [&](ir::Value value) {
+    return layout_.is_long && layout_.rank > 1 ? b.convert(Type::U64, value) : value;
+  };
+  const auto extent = [&](uint32_t along) {
+    return wide(b.convert(Type::U32, b.space_extent(along)));
+  };
+  ir::Value sum =
+      b.add(wide(group_origin(b, 0)), wide(layout_.is_aligned ? first_id_ : count_from(first_id_)));
   for (uint32_t faster = 0; faster < axis; faster++) {
-    sum = b.add(group_origin(b, faster + 1), b.apply(Op::Div, {sum, extent(faster)}));
+    sum = b.add(wide(group_origin(b, faster + 1)), b.apply(Op::Div, {sum, extent(faster)}));
   }
   if (axis + 1 < layout_.rank) sum = b.apply(Op::Rem, {sum, extent(axis)});
   sum = b.convert(Type::I32, sum);

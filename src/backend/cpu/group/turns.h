@@ -13,6 +13,7 @@ struct GroupLayout {
   // The group size and the space's width are multiples of the lanes, so that every turn is full
   // and lies in one row.
   bool is_aligned;
+  bool is_long;  // an axis has more positions than an I32 holds
 };
 
 // Copies the code of an instance into the code of a lane, which runs it in each turn.
