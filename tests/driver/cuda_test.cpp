@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <cstring>
 #include <optional>
 
 #include "backend/cuda/compiler.h"
@@ -78,7 +79,7 @@ class CudaTest : public testing::Test {
   static void store_through(gpu::Driver& driver, Address address) {
     const auto function = driver.load(kernel("*p = 1;"), Effort::Compile);
     function->launch({.buffers = {&address, 1}});
-    driver.wait(driver.submit());
+    driver.queue().finish();
   }
 
   vendor::Offer offer;
@@ -95,19 +96,48 @@ TEST_F(CudaTest, LeavesTheThreadsContextAlone) {
   EXPECT_EQ(current, nullptr);
 }
 
+TEST_F(CudaTest, SurvivesALaunchThatHasNoRoomForItsLocalArrays) {
+  const auto driver = offer.open();
+  const auto buffer = driver->allocate(4, Place::Device);
+  const Address address{buffer.get()};
+  try {
+    driver->load(kernel("volatile float a[140000]; a[(int)*p] = 1; *p = a[7];"), Effort::Compile)
+        ->launch({.buffers = {&address, 1}});
+    ADD_FAILURE() << "it started";
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find("560000 bytes of local arrays"), std::string::npos)
+        << error.what();
+  }
+  store_through(*driver, address);
+}
+
 // A fault ruins the context for the whole process, so it gets a process of its own.
-TEST_F(CudaTest, AFaultEndsTheWaitWithAnError) {
+TEST_F(CudaTest, AFaultFailsTheWaitAndAllThatFollows) {
   const auto fault = [&] {
     const auto driver = offer.open();
-    try {
-      store_through(*driver, {});
-    } catch (const Error& error) {
-      std::fputs(error.what(), stderr);
-      std::_Exit(0);
+    const auto buffer = driver->allocate(4, Place::Device);
+    float value = 0;
+    const std::function<void()> steps[] = {
+        [&] { store_through(*driver, {}); },
+        [&] { store_through(*driver, {buffer.get()}); },
+        [&] { driver->allocate(4, Place::Device); },
+        [&] { driver->zero({buffer.get()}, 4); },
+        [&] { driver->queue().upload({buffer.get()}, &value, 4, 0); },
+        [&] { driver->queue().download(&value, {buffer.get()}, 4, 0); },
+        [&] { driver->queue().finish(); }};
+    for (const auto& step : steps) {
+      try {
+        step();
+        std::_Exit(1);
+      } catch (const Error& error) {
+        std::fputs(error.what(), stderr);
+        if (std::strstr(error.what(), "illegal memory access") == nullptr) std::_Exit(2);
+      }
     }
+    std::_Exit(0);
   };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(fault(), testing::ExitedWithCode(0), "illegal memory access");
+  EXPECT_EXIT(fault(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

@@ -95,7 +95,8 @@ class DriverTest : public testing::TestWithParam<Backend> {
     if (driver) finish();
   }
 
-  void finish() { driver->wait(driver->submit()); }
+  Queue& queue() const { return driver->queue(); }
+  void finish() const { queue().finish(); }
 
   Source source(const std::string& body) const {
     const bool is_cuda = driver->language() == Language::Cuda;
@@ -113,14 +114,14 @@ class DriverTest : public testing::TestWithParam<Backend> {
   template <class T>
   Address holding(const std::vector<T>& values, Place place = Place::Device) {
     const Address address = allocate(values.size() * sizeof(T), place);
-    driver->upload(address, values.data(), values.size() * sizeof(T), 0);
+    queue().upload(address, values.data(), values.size() * sizeof(T), 0);
     return address;
   }
 
   template <class T = uint32_t>
   std::vector<T> fetch(Address address, size_t count) {
     std::vector<T> values(count);
-    driver->download(values.data(), address, count * sizeof(T), driver->submit());
+    queue().download(values.data(), address, count * sizeof(T), queue().submit());
     return values;
   }
 
@@ -289,9 +290,9 @@ TEST_P(DriverTest, TransfersAnySizeAtAnyOffset) {
     const Bytes data = pattern(bytes);
     const Address address = allocate(bytes + 4);
     driver->zero(address, bytes + 4);
-    driver->upload(address + 3, data.data(), bytes, driver->submit());
+    queue().upload(address + 3, data.data(), bytes, queue().submit());
     Bytes back(bytes + 6, 9);
-    driver->download(&back[1], address, bytes + 4, driver->submit());
+    queue().download(&back[1], address, bytes + 4, queue().submit());
     EXPECT_EQ(std::memcmp(&back[4], data.data(), bytes), 0) << bytes;
     EXPECT_EQ((Bytes{back[0], back[3], back[bytes + 4], back[bytes + 5]}), (Bytes{9, 0, 0, 9}));
   }
@@ -304,7 +305,7 @@ TEST_P(DriverTest, AnUploadCapturesItsBytesAndWaitsForEarlierReaders) {
   run(scramble, out, {}, 8, kSlow);
   run(scramble, out + 32, in, 8, 1);
   Words next = counting(8, 100);
-  driver->upload(in, next.data(), 32, driver->submit());
+  queue().upload(in, next.data(), 32, queue().submit());
   next.assign(8, 0);
   run(scramble, out + 64, in, 8, 1);
   EXPECT_EQ(fetch(out + 32, 8), scrambled(counting(8), 1));
@@ -312,19 +313,19 @@ TEST_P(DriverTest, AnUploadCapturesItsBytesAndWaitsForEarlierReaders) {
 }
 
 TEST_P(DriverTest, TicketsAdvanceOnlyWithWork) {
-  EXPECT_TRUE(driver->has_reached(0));
+  EXPECT_TRUE(queue().has_reached(0));
   Function& scramble = load(kScramble);
   const Address out = allocate(32);
-  Ticket last = driver->submit();
+  Ticket last = queue().submit();
   for (int round = 0; round < 200; round++) {
     run(scramble, out, {}, 8, round);
-    const Ticket ticket = driver->submit();
+    const Ticket ticket = queue().submit();
     ASSERT_GT(ticket, last);
-    ASSERT_EQ(driver->submit(), ticket);
+    ASSERT_EQ(queue().submit(), ticket);
     last = ticket;
   }
-  while (!driver->has_reached(last)) std::this_thread::yield();
-  EXPECT_TRUE(driver->has_reached(last - 150));
+  while (!queue().has_reached(last)) std::this_thread::yield();
+  EXPECT_TRUE(queue().has_reached(last - 150));
   EXPECT_EQ(fetch(out, 8), scrambled(counting(8), 199));
 }
 
@@ -377,11 +378,11 @@ TEST_P(DriverTest, ChunksFlowThroughTwoPairsOfBuffers) {
   std::vector<Words> results(kChunks, Words(kCount));
   for (uint32_t chunk = 0; chunk < kChunks; chunk++) {
     const size_t side = chunk % 2;
-    driver->upload(in[side], counting(kCount, chunk).data(), kCount * 4, computed[side]);
+    queue().upload(in[side], counting(kCount, chunk).data(), kCount * 4, computed[side]);
     if (downloads[side].valid()) downloads[side].get();
     run(scramble, out[side], in[side], kCount, 2);
-    computed[side] = driver->submit();
-    downloads[side] = std::async(std::launch::async, &Driver::download, driver.get(),
+    computed[side] = queue().submit();
+    downloads[side] = std::async(std::launch::async, &Queue::download, &queue(),
                                  results[chunk].data(), out[side], kCount * 4, computed[side]);
   }
   for (auto& download : downloads) download.get();
@@ -404,17 +405,17 @@ TEST_P(DriverTest, TransfersOverlapARunningKernel) {
   const Address was_released = allocate(4);
   const Address signal = holding(Words{0}, Place::Host);
   Bytes back = fetch<uint8_t>(earlier, data.size());
-  const Ticket before = driver->submit();
+  const Ticket before = queue().submit();
 
   run(gate, was_released, signal, 1, 3000000);
-  const Ticket after = driver->submit();
-  driver->upload(later, data.data(), data.size(), before);
+  const Ticket after = queue().submit();
+  queue().upload(later, data.data(), data.size(), before);
   back.assign(data.size(), 0);
-  driver->download(back.data(), earlier, data.size(), before);
+  queue().download(back.data(), earlier, data.size(), before);
   EXPECT_TRUE(back == data);
   // Watching the upload land needs a download that does not wait for the queue.
-  for (back.assign(data.size(), 0); back != data && !driver->has_reached(after);) {
-    driver->download(back.data(), later, data.size(), before);
+  for (back.assign(data.size(), 0); back != data && !queue().has_reached(after);) {
+    queue().download(back.data(), later, data.size(), before);
   }
   std::atomic_ref(*reinterpret_cast<uint32_t*>(signal.buffer->host)) = 1;
   EXPECT_EQ(fetch(was_released, 1), Words{1});

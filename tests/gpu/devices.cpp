@@ -35,15 +35,7 @@ class AlteredDriver final : public gpu::Driver {
   }
   void zero(Address to, uint64_t bytes) override { real_->zero(to, bytes); }
   void copy(const Rows& rows) override { real_->copy(rows); }
-  void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override {
-    real_->upload(to, from, bytes, idle);
-  }
-  void download(void* to, Address from, uint64_t bytes, Ticket ready) override {
-    real_->download(to, from, bytes, ready);
-  }
-  Ticket submit() override { return real_->submit(); }
-  bool has_reached(Ticket ticket) override { return real_->has_reached(ticket); }
-  void wait(Ticket ticket) override { real_->wait(ticket); }
+  gpu::Queue& queue() override { return real_->queue(); }
 
  private:
   std::unique_ptr<Driver> real_;

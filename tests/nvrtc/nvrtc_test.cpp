@@ -1,17 +1,20 @@
-// Compiles every kernel of the conformance tests, the benchmarks and the examples for an H100.
-// That needs no GPU, so the CUDA side of the emitter is exercised on any machine with the toolkit.
+// Compiles the kernels of the conformance and huge tests, the benchmarks and the examples for an
+// H100. That needs no GPU, so the CUDA side of the emitter is exercised on any machine with the
+// toolkit.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 #include <set>
 #include <vector>
 
 #include "backend/cuda/compiler.h"
-#include "backend/gpu/driver.h"
+#include "backend/gpu/dry_driver.h"
 #include "backend/gpu/emitter.h"
 #include "ir/lower/lower.h"
+#include "ir/message_log.h"
 #include "lang/translate.h"
 #include "plan/grid/group.h"
 #include "plan/routine.h"
@@ -39,12 +42,9 @@ constexpr plan::grid::Limits kH100 = {.compute_units = 132,
                                       .is_nvidia = true};
 
 // A GPU that can compile but not run.
-class CompilingDriver final : public gpu::Driver {
+class CompilingDriver final : public gpu::DryDriver {
  public:
-  const std::string& name() const override { return name_; }
-  gpu::Language language() const override { return gpu::Language::Cuda; }
-  const plan::grid::Limits& limits() const override { return kH100; }
-  HostMemory host_memory() const override { return HostMemory::Mapped; }
+  CompilingDriver() : DryDriver("H100", gpu::Language::Cuda, kH100) {}
 
   std::unique_ptr<gpu::Function> load(const gpu::Source& source, Effort /*effort*/) override {
     if (compiled.insert(source.text).second) {
@@ -52,17 +52,6 @@ class CompilingDriver final : public gpu::Driver {
     }
     return std::make_unique<Function>();
   }
-
-  std::unique_ptr<Buffer> allocate(uint64_t /*bytes*/, Place /*place*/) override {
-    return std::make_unique<Buffer>();
-  }
-  void zero(Address /*to*/, uint64_t /*bytes*/) override {}
-  void copy(const Rows& /*rows*/) override {}
-  void upload(Address /*to*/, const void* /*from*/, uint64_t /*bytes*/, Ticket /*idle*/) override {}
-  void download(void* /*to*/, Address /*from*/, uint64_t /*bytes*/, Ticket /*ready*/) override {}
-  Ticket submit() override { return 0; }
-  bool has_reached(Ticket /*ticket*/) override { return true; }
-  void wait(Ticket /*ticket*/) override {}
 
   std::set<std::string> compiled;
 
@@ -73,7 +62,6 @@ class CompilingDriver final : public gpu::Driver {
     void launch(const gpu::Dispatch& /*dispatch*/) override { FAIL() << "nothing can run"; }
   };
 
-  std::string name_ = "H100";
   cuda::Compiler compiler_;
 };
 
@@ -89,6 +77,9 @@ constexpr Situation kSituations[] = {
     {plan::LaunchKind::Map, {{37, 5, 3, 1}, 3}, 1},
     {plan::LaunchKind::Batch, {{50, 1, 1, 1}, 1}, 0},
 };
+
+// And this reaches the code with 64-bit indices.
+constexpr Situation kHugeSituations[] = {{plan::LaunchKind::Map, {{65536, 65600, 1, 1}, 2}, 0}};
 
 void build(Device& device, const std::shared_ptr<const ir::Kernel>& kernel,
            const Situation& situation) {
@@ -115,7 +106,7 @@ void build(Device& device, const std::shared_ptr<const ir::Kernel>& kernel,
 
 std::vector<std::string> kernel_files() {
   std::vector<std::string> files;
-  for (const char* folder : {"tests/conformance", "bench", "examples"}) {
+  for (const char* folder : {"tests/conformance", "tests/huge", "bench", "examples"}) {
     for (const auto& entry :
          fs::recursive_directory_iterator(fs::path(FRESHET_SOURCE_DIR) / folder)) {
       if (entry.path().extension() == ".br")
@@ -126,51 +117,77 @@ std::vector<std::string> kernel_files() {
   return files;
 }
 
-using EveryKernel = testing::TestWithParam<std::string>;
+// What the runtime would lower for a call. A generic kernel gets floats.
+std::vector<std::string> entries_of(const lang::KernelSignature& kernel) {
+  if (!kernel.type_params.empty()) {
+    const std::vector floats(kernel.type_params.size(), "float");
+    return {fmt::format("{}<{}>", kernel.entry, fmt::join(floats, ", "))};
+  }
+  const bool pushes =
+      std::ranges::count(kernel.params, lang::ParamKind::Vout, &lang::ParamSignature::kind) > 0;
+  if (pushes) return {kernel.entry + "#count", kernel.entry + "#push"};
+  return {kernel.entry};
+}
+
+class OnH100 : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      auto made = std::make_unique<CompilingDriver>();
+      driver = made.get();
+      device = gpu::make_device(std::move(made));
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  const CompilingDriver* driver = nullptr;
+  std::unique_ptr<Device> device;
+};
+
+class EveryKernel : public OnH100, public testing::WithParamInterface<std::string> {};
 
 TEST_P(EveryKernel, CompilesForAnH100) {
-  std::unique_ptr<CompilingDriver> driver;
-  try {
-    driver = std::make_unique<CompilingDriver>();
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
-  }
-  const auto& compiled = driver->compiled;
-  const auto device = gpu::make_device(std::move(driver));
-
   const fs::path path = fs::path(FRESHET_SOURCE_DIR) / GetParam();
   const lang::Translation translation = lang::translate_file(path);
   ASSERT_TRUE(translation.ok());
   const auto module = lang::load(translation.embedded_source);
   const auto mode = path.stem() == "fast_math" ? ir::FloatMode::Fast : ir::FloatMode::Default;
-  size_t built = 0;
+  const auto situations =
+      path.stem() == "huge" ? std::span<const Situation>(kHugeSituations) : kSituations;
   for (const lang::KernelSignature& signature : translation.kernels) {
-    SCOPED_TRACE(signature.name);
-    // The runtime turns these into other kernels, from what only a call tells it.
-    const bool pushes = std::ranges::count(signature.params, lang::ParamKind::Vout,
-                                           &lang::ParamSignature::kind) > 0;
-    if (pushes || !signature.type_params.empty()) continue;
-    const ir::Kernel lowered = ir::lower(*module, signature.entry, mode);
-    if (!lowered.messages.empty()) continue;
-    const auto routine = plan::Routine::compiled(lowered);
-    built++;
-    for (const Situation& situation : kSituations) {
-      EXPECT_NO_THROW(build(*device, routine.code(), situation));
+    for (const std::string& entry : entries_of(signature)) {
+      SCOPED_TRACE(entry);
+      const ir::Kernel lowered = ir::lower(*module, entry, mode);
+      const auto routine = plan::Routine::compiled(
+          lowered.messages.empty() ? lowered : ir::with_message_log(lowered));
+      for (const Situation& situation : situations) {
+        EXPECT_NO_THROW(build(*device, routine.code(), situation));
+      }
     }
   }
-  EXPECT_GE(compiled.size(), built);
+  EXPECT_GE(driver->compiled.size(), translation.kernels.size());
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryKernel, testing::ValuesIn(kernel_files()));
 
-// Their speed rests on their local arrays being registers.
-TEST(Collectives, TilesNeedNoStack) {
-  std::optional<cuda::Compiler> compiler;
-  try {
-    compiler.emplace();
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
+TEST_F(OnH100, TablesMayExceedConstantMemory) {
+  std::string tables;
+  std::string sum = "0";
+  for (int table = 0; table < 17; table++) {
+    tables += fmt::format("const int t{0}[1024] = {{{0}, 1, 2}};\n", table);
+    sum += fmt::format(" + t{}[i]", table);
   }
+  const std::string source =
+      fmt::format("{}kernel void f(int i, out int o<>) {{ o = {}; }}", tables, sum);
+  build(*device, plan::Routine::compiled(ir::lower_source(source, "f")).code(), kSituations[0]);
+  ASSERT_EQ(driver->compiled.size(), 1U);
+  EXPECT_NE(driver->compiled.begin()->find("__constant__"), std::string::npos);
+}
+
+// Their speed rests on their local arrays being registers.
+TEST_F(OnH100, CollectivesTilesNeedNoStack) {
+  const cuda::Compiler compiler;
   constexpr std::string_view kSource = R"(
     #include <freshet/std/detail/sort.br>
     #include <freshet/std/detail/compact.br>
@@ -185,7 +202,7 @@ TEST(Collectives, TilesNeedNoStack) {
     const auto threads = plan::grid::group_threads(
         plan::grid::unroll_for_groups(*routine.code(), kH100), variant, kH100);
     const auto source = gpu::emit(threads, gpu::Language::Cuda, kH100);
-    EXPECT_EQ(compiler->inspect(source, kArchitecture).stack_bytes, 0U) << entry;
+    EXPECT_EQ(compiler.inspect(source, kArchitecture).stack_bytes, 0U) << entry;
   }
 }
 

@@ -8,6 +8,32 @@
 namespace freshet::backend::cuda {
 namespace {
 
+// After one of these, CUDA refuses all work until the process ends.
+constexpr std::array kFaults = {
+    CUDA_ERROR_ECC_UNCORRECTABLE,     CUDA_ERROR_ILLEGAL_ADDRESS,     CUDA_ERROR_ASSERT,
+    CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
+    CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED};
+
+struct Advice {
+  CUresult result;
+  std::string_view words;
+};
+
+constexpr Advice kAdvice[] = {
+    {CUDA_ERROR_LAUNCH_TIMEOUT, "; a GPU that drives a display stops long kernels"},
+    {CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+     "; the driver is older than NVRTC, so update it, or set CUDA_HOME to an older toolkit"},
+    {CUDA_ERROR_JIT_COMPILER_NOT_FOUND, "; set CUDA_HOME to a toolkit that knows this GPU"},
+    {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "; after a driver update, restart the machine"},
+    {CUDA_ERROR_CONTEXT_IS_DESTROYED, "; do not call cudaDeviceReset while streams are in use"},
+};
+
+std::string_view advice_for(CUresult result) {
+  if (std::ranges::count(kFaults, result) > 0) return "; the GPU has faulted";
+  const auto* known = std::ranges::find(kAdvice, result, &Advice::result);
+  return known != std::end(kAdvice) ? known->words : "";
+}
+
 Api load_api() try {
   const vendor::Library library("libcuda.so.1");
   Api entries;
@@ -52,15 +78,18 @@ const Api& api() {
   return entries;
 }
 
-void check(CUresult result, std::string_view action) {
-  if (result == CUDA_SUCCESS) return;
+std::string complaint(CUresult result, std::string_view action) {
   const char* reason = nullptr;
   api().cuGetErrorString(result, &reason);
-  const std::string message =
-      fmt::format("CUDA could not {}: {} (error {})", action,
-                  reason != nullptr ? reason : "unknown reason", static_cast<int>(result));
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
-  throw Error(message);
+  return fmt::format("CUDA could not {}: {} (error {}){}", action,
+                     reason != nullptr ? reason : "unknown reason", static_cast<int>(result),
+                     advice_for(result));
+}
+
+void check(CUresult result, std::string_view action) {
+  if (result == CUDA_SUCCESS) return;
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(complaint(result, action));
+  throw Error(complaint(result, action));
 }
 
 int attribute(CUdevice device, CUdevice_attribute which) {
@@ -87,12 +116,13 @@ Context::Context(CUdevice device) : device_(device) {
 
 Context::~Context() { api().cuDevicePrimaryCtxRelease(device_); }
 
-Context::Scope::Scope(const Context& context)
-    : is_pushed_(api().cuCtxPushCurrent(context.handle_) == CUDA_SUCCESS) {}
+Context::Scope::Scope(const Context& context) {
+  check(api().cuCtxPushCurrent(context.handle_), "use the device");
+}
 
 Context::Scope::~Scope() {
   CUcontext ours = nullptr;
-  if (is_pushed_) api().cuCtxPopCurrent(&ours);
+  api().cuCtxPopCurrent(&ours);
 }
 
 Owned<CUstream> make_stream(const SharedContext& context) {

@@ -65,7 +65,9 @@ struct Api {
 // Loads the driver on first use. Throws Error if it is not installed.
 const Api& api();
 
-// Throws Error or OutOfMemory unless the result is success. `action` completes "could not ...".
+// `action` completes "could not ...".
+std::string complaint(CUresult result, std::string_view action);
+// Throws that as Error or OutOfMemory, unless the result is success.
 void check(CUresult result, std::string_view action);
 
 int attribute(CUdevice device, CUdevice_attribute which);
@@ -82,17 +84,14 @@ class Context {
 
   CUdevice device() const { return device_; }
 
-  // Makes the context current on this thread, and then puts back whichever was. If that fails,
-  // the calls in its scope fail too and report it.
+  // Makes the context current on this thread, and then puts back whichever was. Throws Error,
+  // since calls would otherwise go to a context of the program's own.
   class Scope {
    public:
     explicit Scope(const Context& context);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
-
-   private:
-    bool is_pushed_;
   };
 
  private:
@@ -110,8 +109,12 @@ struct Release {
   CUresult (*release)(Handle) = nullptr;
 
   void operator()(Handle handle) const {
-    const Context::Scope scope(*context);
-    release(handle);
+    try {
+      const Context::Scope scope(*context);
+      release(handle);
+    } catch (const Error&) {
+      // The context has gone, and its objects with it.
+    }
   }
 };
 

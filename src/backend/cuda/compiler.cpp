@@ -33,6 +33,9 @@ namespace {
 
 constexpr int kOldestRelease = 12;
 constexpr int kLatestRelease = CUDA_VERSION / 1000 + 2;  // worth looking for
+// What that oldest release compiles for, and what those after it do.
+constexpr int kOldestArchitecture = 50;
+constexpr int kOldestCurrentArchitecture = 75;
 
 std::vector<std::string> library_folders() {
   std::vector<std::string> folders;
@@ -73,8 +76,8 @@ std::string locate(int newest_release) {
     if (vendor::Library::exists(name)) return vendor::Library(name).path();
   }
   throw Error(fmt::format(
-      "the kernel compiler NVRTC ({}) was not found; install a CUDA toolkit that is no newer than "
-      "the driver, or set CUDA_HOME to one",
+      "the kernel compiler NVRTC ({}) was not found; install a CUDA toolkit that has it, or set "
+      "CUDA_HOME to one",
       fmt::join(names, " or ")));
 }
 
@@ -131,9 +134,10 @@ class Compiler::Nvrtc {
     check(api_.nvrtcGetSupportedArchs(architectures_.data()));
   }
 
-  Output run(const gpu::Source& source, int architecture, std::vector<std::string> options) const {
+  Output run(const gpu::Source& source, int architecture, Code code,
+             std::vector<std::string> options) const {
     const int target = nearest_supported(architecture);
-    const bool is_native = target == architecture;
+    const bool is_native = code == Code::Native && target == architecture;
     options.push_back(
         fmt::format("--gpu-architecture={}_{}", is_native ? "sm" : "compute", target));
     if (has_own_cache_) options.emplace_back("--no-cache");
@@ -202,25 +206,44 @@ Compiler::Compiler(int newest_release)
 
 Compiler::~Compiler() = default;
 
+// Machine code loads on any driver of the same major release or a later one.
+std::shared_ptr<const Compiler> Compiler::suiting(int driver_version, int architecture) {
+  const int driver_release = driver_version / 1000;
+  const std::string driver = fmt::format("the NVIDIA driver is for CUDA {}.{}", driver_release,
+                                         driver_version % 1000 / 10);
+  const std::string gpu =
+      fmt::format("the GPU has compute capability {}.{}", architecture / 10, architecture % 10);
+  if (driver_release < kOldestRelease) throw Error(driver + "; install driver 525 or later");
+  if (architecture < kOldestArchitecture) throw Error(gpu + ", and 5.0 is the least");
+  const bool is_old = architecture < kOldestCurrentArchitecture;
+  try {
+    return std::make_shared<const Compiler>(is_old ? kOldestRelease : driver_release);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}. No later major release will do, since {}", error.what(),
+                            is_old ? gpu : driver));
+  }
+}
+
 const Compiler::Nvrtc& Compiler::nvrtc() const {
   const std::lock_guard lock(loading_);
   if (!nvrtc_) nvrtc_ = std::make_unique<Nvrtc>(path_);
   return *nvrtc_;
 }
 
-std::string Compiler::toolchain(const gpu::Source& source, int architecture) const {
-  return fmt::format("{} for {} with {}", identity_, architecture,
-                     fmt::join(options_for(source), " "));
+std::string Compiler::toolchain(const gpu::Source& source, int architecture, Code code) const {
+  return fmt::format("{} for {}{} with {}", identity_, architecture,
+                     code == Code::Portable ? " as PTX" : "", fmt::join(options_for(source), " "));
 }
 
-std::string Compiler::compile(const gpu::Source& source, int architecture) const {
-  return nvrtc().run(source, architecture, options_for(source)).code;
+std::string Compiler::compile(const gpu::Source& source, int architecture, Code code) const {
+  return nvrtc().run(source, architecture, code, options_for(source)).code;
 }
 
 Resources Compiler::inspect(const gpu::Source& source, int architecture) const {
   auto options = options_for(source);
   options.emplace_back("--ptxas-options=--verbose");
-  const std::string report = nvrtc().run(source, architecture, std::move(options)).log;
+  const std::string report =
+      nvrtc().run(source, architecture, Code::Native, std::move(options)).log;
   return {figure_before(report, " registers"), figure_before(report, " bytes stack frame"),
           figure_before(report, " bytes spill stores"),
           figure_before(report, " bytes smem") + source.requested_shared_bytes,

@@ -18,6 +18,11 @@ struct Resources {
   uint32_t global_bytes = 0;  // of the tables that are not in constant memory
 };
 
+enum class Code : uint8_t {
+  Native,    // machine code, or PTX if the architecture is newer than NVRTC
+  Portable,  // PTX, which the driver compiles
+};
+
 // Thread-safe. An architecture is a compute capability, such as 90 for 9.0.
 class Compiler {
  public:
@@ -28,11 +33,15 @@ class Compiler {
   explicit Compiler(int newest_release = kAnyRelease);
   ~Compiler();
 
-  // All that the code depends on besides the source's text.
-  std::string toolchain(const gpu::Source& source, int architecture) const;
+  // One that can compile for the architecture, and whose code this driver can load. The version is
+  // such as 12040 for CUDA 12.4. Throws Error if there is none, saying what to install.
+  static std::shared_ptr<const Compiler> suiting(int driver_version, int architecture);
 
-  // Machine code, or PTX if the architecture is newer than NVRTC. Throws Error with the log.
-  std::string compile(const gpu::Source& source, int architecture) const;
+  // All that the code depends on besides the source's text.
+  std::string toolchain(const gpu::Source& source, int architecture, Code code) const;
+
+  // Throws Error with the log.
+  std::string compile(const gpu::Source& source, int architecture, Code code = Code::Native) const;
 
   // What the kernel needs when it runs. Compiles it, and throws likewise.
   Resources inspect(const gpu::Source& source, int architecture) const;

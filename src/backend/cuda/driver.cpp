@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "backend/cache.h"
 #include "backend/cuda/api.h"
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/exchange.h"
+#include "backend/cuda/function.h"
 #include "backend/cuda/queue.h"
 #include "backend/cuda/stopwatch.h"
 
@@ -46,103 +48,6 @@ Limits limits_of(CUdevice device) {
   return limits;
 }
 
-class Function final : public gpu::Function {
- public:
-  Function(SharedContext context, Queue& queue, const Stopwatches& stopwatches,
-           const std::string& code, const gpu::Source& source, uint32_t compute_units)
-      : context_(std::move(context)),
-        queue_(queue),
-        stopwatches_(stopwatches),
-        launching_("launch " + source.entry),
-        compute_units_(compute_units),
-        shared_bytes_(source.requested_shared_bytes) {
-    const Context::Scope scope(*context_);
-    const std::string loading = "load " + source.entry;
-    CUmodule module = nullptr;
-    check(api().cuModuleLoadData(&module, code.c_str()), loading);
-    module_ = Owned<CUmodule>(module, {context_, api().cuModuleUnload});
-    check(api().cuModuleGetFunction(&function_, module, source.entry.c_str()), loading);
-    if (shared_bytes_ > 0) {
-      check(api().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                     static_cast<int>(shared_bytes_)),
-            loading);
-    }
-    check(api().cuFuncGetAttribute(&max_group_size_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                   function_),
-          loading);
-  }
-
-  uint32_t max_group_size() const override { return max_group_size_; }
-
-  uint32_t resident_groups(uint32_t group_size) const override {
-    const Context::Scope scope(*context_);
-    int groups = 0;
-    check(api().cuOccupancyMaxActiveBlocksPerMultiprocessor(
-              &groups, function_, static_cast<int>(group_size), shared_bytes_),
-          "describe a kernel");
-    return groups;
-  }
-
-  void launch(const gpu::Dispatch& dispatch) override {
-    pointers_.resize(dispatch.buffers.size());
-    std::ranges::transform(dispatch.buffers, pointers_.begin(), pointer_to);
-    arguments_.clear();
-    for (CUdeviceptr& pointer : pointers_) arguments_.push_back(&pointer);
-    arguments_.push_back(const_cast<std::byte*>(dispatch.scalars.data()));
-
-    const auto [x, y, z] = dispatch.groups;
-    const uint64_t threads = uint64_t{x} * y * z * dispatch.group_size;
-    const bool fills_device = threads >= uint64_t{compute_units_} * kThreadsToFillAUnit;
-    const Context::Scope scope(*context_);
-    check(api().cuLaunchKernel(function_, x, y, z, dispatch.group_size, 1, 1, shared_bytes_,
-                               queue_.next_launch(dispatch.order, fills_device), arguments_.data(),
-                               nullptr),
-          launching_);
-    if (Occupation* largest = stopwatches_.running();
-        largest != nullptr && largest->threads < threads) {
-      *largest = occupation(threads, dispatch.group_size);
-    }
-  }
-
- private:
-  static constexpr uint32_t kThreadsToFillAUnit = 2048;
-
-  // Asks the driver once, since a stopwatch is running. Needs the context to be current.
-  Occupation occupation(uint64_t threads, uint32_t group_size) {
-    const auto ask = [&](CUfunction_attribute which) -> uint32_t {
-      int value = 0;
-      check(api().cuFuncGetAttribute(&value, which, function_), "describe a kernel");
-      return value;
-    };
-    if (occupation_.group_size != group_size) {
-      const int most =
-          attribute(context_->device(), CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-      occupation_ = {.group_size = group_size,
-                     .registers = ask(CU_FUNC_ATTRIBUTE_NUM_REGS),
-                     .local_bytes = ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
-                     .shared_bytes = ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + shared_bytes_,
-                     .occupancy = static_cast<float>(resident_groups(group_size) * group_size) /
-                                  static_cast<float>(most)};
-    }
-    occupation_.threads = threads;
-    return occupation_;
-  }
-
-  SharedContext context_;
-  Queue& queue_;
-  const Stopwatches& stopwatches_;
-  std::string launching_;
-  uint32_t compute_units_;
-  uint32_t shared_bytes_;
-  Owned<CUmodule> module_;
-  CUfunction function_ = nullptr;
-  int max_group_size_ = 0;
-  Occupation occupation_;
-  // Kept for their capacity.
-  std::vector<CUdeviceptr> pointers_;
-  std::vector<void*> arguments_;
-};
-
 class Driver final : public gpu::Driver {
  public:
   Driver(CUdevice device, std::shared_ptr<const Compiler> compiler)
@@ -162,12 +67,16 @@ class Driver final : public gpu::Driver {
   HostMemory host_memory() const override { return HostMemory::Mapped; }
 
   std::unique_ptr<gpu::Function> load(const gpu::Source& source, Effort effort) override {
-    const auto code =
-        cache::obtain(compiler_->toolchain(source, architecture_), source.text, effort,
-                      [&] { return compiler_->compile(source, architecture_); });
-    if (!code) return nullptr;
-    return std::make_unique<Function>(context_, queue_, stopwatches_, *code, source,
-                                      limits_.compute_units);
+    const Code code = accepted_;
+    const std::optional<std::string> image = obtain(source, code, effort);
+    if (!image) return nullptr;
+    try {
+      return load_function(context_, queue_, stopwatches_, *image, source);
+    } catch (const ForeignCode&) {
+      if (code == Code::Portable) throw;
+    }
+    accepted_ = Code::Portable;
+    return load(source, effort);
   }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) override {
@@ -193,8 +102,9 @@ class Driver final : public gpu::Driver {
       box.dstPitch = rows.to_pitch;
       box.WidthInBytes = bytes;
       box.Height = rows.count;
-      check(api().cuMemcpy2DAsync(&box, stream), "copy memory");
-      return;
+      // The driver may refuse any pitch that it did not choose itself.
+      const CUresult result = api().cuMemcpy2DAsync(&box, stream);
+      if (result != CUDA_ERROR_INVALID_VALUE) return check(result, "copy memory");
     }
     for (uint64_t row = 0; row < rows.count; row++) {
       check(api().cuMemcpyAsync(pointer_to(to + row * rows.to_pitch),
@@ -203,25 +113,23 @@ class Driver final : public gpu::Driver {
     }
   }
 
-  void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override {
-    queue_.upload(to, from, bytes, idle);
-  }
-  void download(void* to, Address from, uint64_t bytes, Ticket ready) override {
-    queue_.download(to, from, bytes, ready);
-  }
-
+  gpu::Queue& queue() override { return queue_; }
   std::unique_ptr<Stopwatch> start_stopwatch() override { return stopwatches_.start(); }
   Exchange* exchange() override { return &exchange_; }
-  Ticket submit() override { return queue_.submit(); }
-  bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
-  void wait(Ticket ticket) override { queue_.wait(ticket); }
 
  private:
+  // Nothing if the effort does not suffice.
+  std::optional<std::string> obtain(const gpu::Source& source, Code code, Effort effort) const {
+    return cache::obtain(compiler_->toolchain(source, architecture_, code), source.text, effort,
+                         [&] { return compiler_->compile(source, architecture_, code); });
+  }
+
   std::string name_;
   Limits limits_;
   int architecture_;
   uint64_t max_pitch_;
   std::shared_ptr<const Compiler> compiler_;
+  std::atomic<Code> accepted_ = Code::Native;
   SharedContext context_;
   Queue queue_;
   Stopwatches stopwatches_;
@@ -236,6 +144,15 @@ std::string details_of(CUdevice device) {
                      architecture % 10);
 }
 
+vendor::Offer offer_of(int ordinal, int driver_version) {
+  CUdevice device = 0;
+  check(api().cuDeviceGet(&device, ordinal), "list the devices");
+  const auto compiler = Compiler::suiting(driver_version, architecture_of(device));
+  return {.name = name_of(device), .details = details_of(device), .open = [=] {
+            return std::make_unique<Driver>(device, compiler);
+          }};
+}
+
 }  // namespace
 
 std::vector<vendor::Offer> find_devices() {
@@ -248,19 +165,18 @@ std::vector<vendor::Offer> find_devices() {
     throw Error("the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
 
-  // A driver cannot load code from a later major release than its own.
   int version = 0;
   check(api().cuDriverGetVersion(&version), "tell its version");
-  const auto compiler = std::make_shared<const Compiler>(version / 1000);
-
   std::vector<vendor::Offer> offers;
+  std::string objection;
   for (int ordinal = 0; ordinal < count; ordinal++) {
-    CUdevice device = 0;
-    check(api().cuDeviceGet(&device, ordinal), "list the devices");
-    offers.push_back({.name = name_of(device), .details = details_of(device), .open = [=] {
-                        return std::make_unique<Driver>(device, compiler);
-                      }});
+    try {
+      offers.push_back(offer_of(ordinal, version));
+    } catch (const Error& error) {
+      objection = error.what();  // One GPU that is too old or broken must not hide the others.
+    }
   }
+  if (offers.empty()) throw Error(objection);
   return offers;
 }
 

@@ -7,7 +7,8 @@
 
 namespace freshet::backend::cuda {
 
-// In CUDA's order. Throws Error if there are none, saying what to install.
+// Those that an installed NVRTC can serve, in CUDA's order. Throws Error if there are none, saying
+// what to install.
 std::vector<vendor::Offer> find_devices();
 
 }  // namespace freshet::backend::cuda

@@ -52,7 +52,7 @@ Queue::Branch::Branch(const SharedContext& context)
 Queue::Queue(SharedContext context)
     : context_(std::move(context)),
       main_(make_stream(context_)),
-      timeline_(context_, main_.get()),
+      timeline_(context_, main_.get(), fault_),
       sides_{Branch(context_), Branch(context_), Branch(context_)},
       fork_(make_event(context_)),
       uploads_(context_),
@@ -62,14 +62,18 @@ Queue::Queue(SharedContext context)
                                              downloads_.get());
       }) {}
 
-// These two streams use pinned memory that is about to be freed.
+// These streams use pinned memory that is about to be freed.
 Queue::~Queue() {
-  const Context::Scope scope(*context_);
-  api().cuStreamSynchronize(uploads_.stream.get());
-  api().cuStreamSynchronize(main_.get());
+  fault_.watch([&] {
+    const Context::Scope scope(*context_);
+    for (CUstream stream : {uploads_.stream.get(), downloads_.get(), main_.get()}) {
+      api().cuStreamSynchronize(stream);
+    }
+  });
 }
 
 CUstream Queue::next_in_order() {
+  fault_.check();
   join(uploads_);
   for (Branch& side : sides_) join(side);
   is_forked_ = false;
@@ -98,20 +102,25 @@ CUstream Queue::next_launch(Order order, bool fills_device) {
   if (turn == 0) return main_.get();
   Branch& side = sides_[turn - 1];
   if (!std::exchange(side.is_open, true)) {
-    check(api().cuStreamWaitEvent(side.stream.get(), fork_.get(), 0), "order two streams");
+    keep_order(api().cuStreamWaitEvent(side.stream.get(), fork_.get(), 0));
   }
   return side.stream.get();
 }
 
+// Work that has lost its place in the order could give any result.
+void Queue::keep_order(CUresult result) {
+  fault_.require([&] { check(result, "order its work"); });
+}
+
 void Queue::fork() {
-  check(api().cuEventRecord(fork_.get(), main_.get()), "order two streams");
+  keep_order(api().cuEventRecord(fork_.get(), main_.get()));
   is_forked_ = true;
 }
 
 void Queue::join(Branch& branch) {
   if (!std::exchange(branch.is_open, false)) return;
-  check(api().cuEventRecord(branch.end.get(), branch.stream.get()), "order two streams");
-  check(api().cuStreamWaitEvent(main_.get(), branch.end.get(), 0), "order two streams");
+  keep_order(api().cuEventRecord(branch.end.get(), branch.stream.get()));
+  keep_order(api().cuStreamWaitEvent(main_.get(), branch.end.get(), 0));
 }
 
 void Queue::upload(Address to, const void* from, uint64_t bytes, Ticket idle) {
@@ -140,10 +149,13 @@ void Queue::download(void* to, Address from, uint64_t bytes, Ticket ready) {
 
 Ticket Queue::submit() {
   if (!has_unsubmitted_work_) return timeline_.latest();
-  const Context::Scope scope(*context_);
-  next_in_order();
-  has_unsubmitted_work_ = false;
-  return timeline_.mark();
+  fault_.watch([&] {
+    const Context::Scope scope(*context_);
+    next_in_order();
+    has_unsubmitted_work_ = false;
+    timeline_.mark();
+  });
+  return timeline_.latest();
 }
 
 }  // namespace freshet::backend::cuda

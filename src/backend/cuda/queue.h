@@ -10,28 +10,28 @@
 
 #include "backend/cuda/api.h"
 #include "backend/cuda/timeline.h"
+#include "backend/gpu/driver.h"
 #include "backend/vendor/staging.h"
 
 namespace freshet::backend::cuda {
 
-// Its functions mean what those of Device mean, and are as thread-safe.
-class Queue {
+class Queue final : public gpu::Queue {
  public:
   explicit Queue(SharedContext context);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
-  ~Queue();
+  ~Queue() override;
 
   // The stream for one more piece of work. Both need the context to be current.
   CUstream next_in_order();
   CUstream next_launch(Order order, bool fills_device);
 
-  void upload(Address to, const void* from, uint64_t bytes, Ticket idle);
-  void download(void* to, Address from, uint64_t bytes, Ticket ready);
+  void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override;
+  void download(void* to, Address from, uint64_t bytes, Ticket ready) override;
 
-  Ticket submit();
-  bool has_reached(Ticket ticket) { return timeline_.has_reached(ticket); }
-  void wait(Ticket ticket) { timeline_.wait(ticket); }
+  Ticket submit() override;
+  bool has_reached(Ticket ticket) override { return timeline_.has_reached(ticket); }
+  void wait(Ticket ticket) override { timeline_.wait(ticket); }
 
  private:
   struct Branch {
@@ -42,11 +42,13 @@ class Queue {
     bool is_open = false;  // it has work that the main stream has not joined
   };
 
+  void keep_order(CUresult result);
   void fork();
   void join(Branch& branch);
 
   SharedContext context_;
   Owned<CUstream> main_;
+  vendor::Fault fault_;
   Timeline timeline_;
   bool has_unsubmitted_work_ = false;
 

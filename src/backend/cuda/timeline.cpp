@@ -26,9 +26,10 @@ std::atomic_ref<uint32_t> word_in(const Buffer& buffer) {
 
 }  // namespace
 
-Timeline::Timeline(SharedContext context, CUstream stream)
+Timeline::Timeline(SharedContext context, CUstream stream, vendor::Fault& fault)
     : context_(std::move(context)),
       stream_(stream),
+      fault_(fault),
       // Nothing else shares the cache line.
       word_(make_buffer(context_, 256, Place::Host)),
       tail_(make_event(context_)) {
@@ -39,20 +40,20 @@ Timeline::Timeline(SharedContext context, CUstream stream)
       CUDA_SUCCESS;
 }
 
-Ticket Timeline::mark() {
+void Timeline::mark() {
   // Counted first, so that the word is never ahead of it.
-  const Ticket ticket = ++latest_;
-  const auto low = static_cast<uint32_t>(ticket);
+  const auto low = static_cast<uint32_t>(++latest_);
   const CUresult result =
       has_memory_operations_
           ? api().cuStreamWriteValue32(stream_, word_->address, low, CU_STREAM_WRITE_VALUE_DEFAULT)
           : api().cuMemsetD32Async(word_->address, low, 1, stream_);
-  if (result != CUDA_SUCCESS) fault_ = result;
+  check(result, "finish its work");
   // That call stands for a check, so a short round trip never pays for one.
   next_fault_check_.store(Clock::now() + kFaultCheckPeriod, std::memory_order_relaxed);
-  return ticket;
 }
 
+// CUDA's scheduler does not see a wait for a value, and could deadlock if it came before the write.
+// The ticket's write is always queued first.
 void Timeline::hold(CUstream other, Ticket ticket) {
   if (has_reached(ticket)) return;
   if (has_memory_operations_) {
@@ -65,25 +66,32 @@ void Timeline::hold(CUstream other, Ticket ticket) {
   }
 }
 
-bool Timeline::is_written(Ticket ticket) const {
+// A program may reset the device once it is done, which unmaps the word. So the wait at exit must
+// not read it again.
+bool Timeline::is_written(Ticket ticket) {
+  if (ticket <= reached_.load(std::memory_order_acquire)) return true;
   const uint32_t low = word_in(*word_).load(std::memory_order_acquire);
   const Ticket latest = latest_;
   const uint32_t outstanding = static_cast<uint32_t>(latest) - low;
-  return ticket <= latest - outstanding;
+  if (ticket > latest - outstanding) return false;
+  reached_.store(latest - outstanding, std::memory_order_release);
+  return true;
 }
 
 void Timeline::watch_for_faults(Clock::time_point now) {
   if (now < next_fault_check_.load(std::memory_order_relaxed)) return;
   next_fault_check_.store(now + kFaultCheckPeriod, std::memory_order_relaxed);
-  const Context::Scope scope(*context_);
-  const CUresult result = api().cuStreamQuery(stream_);
-  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) fault_ = result;
+  fault_.watch([&] {
+    const Context::Scope scope(*context_);
+    const CUresult result = api().cuStreamQuery(stream_);
+    if (result != CUDA_ERROR_NOT_READY) check(result, "finish its work");
+  });
 }
 
 bool Timeline::has_reached(Ticket ticket) {
   const bool is_reached = is_written(ticket);
   if (!is_reached) watch_for_faults(Clock::now());
-  check(fault_, "finish its work");
+  fault_.check();
   return is_reached;
 }
 

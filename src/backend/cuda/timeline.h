@@ -9,17 +9,18 @@
 #include <memory>
 
 #include "backend/cuda/api.h"
+#include "backend/vendor/fault.h"
 
 namespace freshet::backend::cuda {
 
 class Timeline {
  public:
-  Timeline(SharedContext context, CUstream stream);
+  Timeline(SharedContext context, CUstream stream, vendor::Fault& fault);
 
   Ticket latest() const { return latest_; }
 
   // These need the context to be current.
-  Ticket mark();
+  void mark();
   // Makes another stream wait for the ticket.
   void hold(CUstream other, Ticket ticket);
 
@@ -30,16 +31,17 @@ class Timeline {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool is_written(Ticket ticket) const;
+  bool is_written(Ticket ticket);
   void watch_for_faults(Clock::time_point now);
 
   SharedContext context_;
   CUstream stream_;
+  vendor::Fault& fault_;
   std::unique_ptr<Buffer> word_;  // the low half of the last ticket reached
   Owned<CUevent> tail_;
   bool has_memory_operations_;  // some virtual GPUs lack them
   std::atomic<Ticket> latest_ = 0;
-  std::atomic<CUresult> fault_ = CUDA_SUCCESS;
+  std::atomic<Ticket> reached_ = 0;  // at least
   std::atomic<Clock::time_point> next_fault_check_;
 };
 

@@ -36,8 +36,13 @@ void Copier::copy(std::span<const Piece> pieces) {
   pieces_.clear();
   for (const Piece& piece : pieces) append(pieces_, piece);
   if (pieces_.size() <= kMaxDirectCopies) return copy_each(pieces_);
-  if (workspace_.driver.host_memory() == HostMemory::Apart) return copy_through_bounce_buffer();
-  copy_by_kernel(pieces_);
+  try {
+    if (workspace_.driver.host_memory() == HostMemory::Apart) return copy_through_bounce_buffer();
+    copy_by_kernel(pieces_);
+  } catch (const Error&) {
+    // Results must still come home when there is no memory or compiler for the quick way.
+    copy_each(pieces);
+  }
 }
 
 void Copier::copy_each(std::span<const Piece> pieces) {

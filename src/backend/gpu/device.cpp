@@ -50,6 +50,7 @@ class GpuDevice final : public Device {
  public:
   explicit GpuDevice(std::unique_ptr<Driver> driver)
       : driver_(std::move(driver)),
+        queue_(driver_->queue()),
         workspace_(*driver_),
         copier_(workspace_),
         sweeps_(driver_->limits()) {}
@@ -57,7 +58,7 @@ class GpuDevice final : public Device {
   // Queued work may still use the workspace.
   ~GpuDevice() override {
     try {
-      driver_->wait(driver_->submit());
+      queue_.finish();
     } catch (const Error&) {
       // A device that has faulted runs nothing more.
     }
@@ -107,20 +108,21 @@ class GpuDevice final : public Device {
   void copy(const Rows& rows) override { driver_->copy(rows); }
   void copy_together(std::span<const Piece> pieces) override { copier_.copy(pieces); }
   void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override {
-    driver_->upload(to, from, bytes, idle);
+    queue_.upload(to, from, bytes, idle);
   }
   void download(void* to, Address from, uint64_t bytes, Ticket ready) override {
-    driver_->download(to, from, bytes, ready);
+    queue_.download(to, from, bytes, ready);
   }
 
   std::unique_ptr<Stopwatch> start_stopwatch() override { return driver_->start_stopwatch(); }
   Exchange* exchange() override { return driver_->exchange(); }
-  Ticket submit() override { return driver_->submit(); }
-  bool has_reached(Ticket ticket) override { return driver_->has_reached(ticket); }
-  void wait(Ticket ticket) override { driver_->wait(ticket); }
+  Ticket submit() override { return queue_.submit(); }
+  bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
+  void wait(Ticket ticket) override { queue_.wait(ticket); }
 
  private:
   std::unique_ptr<Driver> driver_;
+  Queue& queue_;
   Workspace workspace_;
   Copier copier_;
   mutable Profiles profiles_;

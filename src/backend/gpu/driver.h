@@ -1,4 +1,7 @@
-// What the shared GPU code needs from CUDA or OpenCL, beyond memory and the queue.
+// What the shared GPU code needs from CUDA or OpenCL.
+//
+// A call that throws has changed no stream, except for a transfer, and leaves the GPU usable unless
+// it has faulted. After a fault, every wait and download throws Error.
 #pragma once
 
 #include <array>
@@ -42,7 +45,23 @@ class Function {
   virtual void launch(const Dispatch& dispatch) = 0;
 };
 
-// One GPU. Its functions mean what those of Device mean, and are as thread-safe.
+// Its functions mean what those of Device mean, and are as thread-safe.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual void upload(Address to, const void* from, uint64_t bytes, Ticket idle) = 0;
+  virtual void download(void* to, Address from, uint64_t bytes, Ticket ready) = 0;
+
+  // If this fails, the GPU has faulted, and the next wait says so.
+  virtual Ticket submit() = 0;
+  virtual bool has_reached(Ticket ticket) = 0;
+  virtual void wait(Ticket ticket) = 0;
+
+  void finish() { wait(submit()); }
+};
+
+// One GPU. Likewise.
 class Driver {
  public:
   virtual ~Driver() = default;
@@ -58,14 +77,10 @@ class Driver {
   virtual std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) = 0;
   virtual void zero(Address to, uint64_t bytes) = 0;
   virtual void copy(const Rows& rows) = 0;
-  virtual void upload(Address to, const void* from, uint64_t bytes, Ticket idle) = 0;
-  virtual void download(void* to, Address from, uint64_t bytes, Ticket ready) = 0;
+  virtual Queue& queue() = 0;
 
   virtual std::unique_ptr<Stopwatch> start_stopwatch() { return nullptr; }
   virtual Exchange* exchange() { return nullptr; }
-  virtual Ticket submit() = 0;
-  virtual bool has_reached(Ticket ticket) = 0;
-  virtual void wait(Ticket ticket) = 0;
 };
 
 // The device that schedules, emits and launches kernels through a driver.

@@ -41,6 +41,7 @@ constexpr std::string_view kShuffle =
     R"(asm volatile("shfl.sync.{}.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)";
 
 constexpr uint32_t kSharedAlignment = 16;
+constexpr uint64_t kConstantBytes = 64 << 10;  // of all of a CUDA kernel's tables
 constexpr uint32_t kUnrollFactor = 8;
 constexpr uint32_t kMaxUnrolledCost = 32;
 
@@ -126,12 +127,16 @@ class Emitter {
 
   // Tables hold bits, since neither language has a literal for every float.
   void declare_tables(const std::vector<Use>& uses) {
+    uint64_t room = kConstantBytes;
     for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
       const ir::Array& array = code_.arrays[slot];
       if (uses[slot] == Use::None || array.space != ir::Space::Constant) continue;
-      const bool is_small = array.length * size_of(array.type) <= plan::grid::kMaxTableBytes;
+      const uint64_t bytes = padded_bytes_of(array);
+      const bool is_constant =
+          uses[slot] == Use::Uniform && bytes <= std::min(room, plan::grid::kMaxTableBytes);
+      room -= is_constant ? bytes : 0;
       line("{}{} a{}[{}] = {{{:#x}}};",
-           uses[slot] == Use::Uniform && is_small ? dialect_.uniform_table : dialect_.varying_table,
+           is_constant ? dialect_.uniform_table : dialect_.varying_table,
            name_of(bits_type(array.type)), slot, array.length, fmt::join(array.contents, ", "));
     }
   }

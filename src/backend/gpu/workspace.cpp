@@ -17,9 +17,10 @@ constexpr size_t kMaxFullPages = 8;
 Address Scratch::reserve(uint64_t bytes) {
   if (bytes > bytes_) {
     const uint64_t size = std::bit_ceil(std::max(bytes, kMinScratchBytes));
-    buffers_.push_back(driver_.allocate(size, Place::Device));
+    std::unique_ptr<Buffer> buffer = driver_.allocate(size, Place::Device);
+    driver_.zero({buffer.get()}, size);
+    buffers_.push_back(std::move(buffer));
     bytes_ = size;
-    driver_.zero({buffers_.back().get()}, size);
   }
   return {buffers_.back().get()};
 }
@@ -42,13 +43,13 @@ Address Tables::publish(Order& order) {
 
 void Tables::turn_page(uint64_t bytes) {
   if (page_.host) {
-    page_.idle = driver_.submit();
+    page_.idle = driver_.queue().submit();
     full_.push_back(std::exchange(page_, {}));
   }
   begin_ = end_ = 0;
-  if (full_.size() > kMaxFullPages) driver_.wait(full_.front().idle);
+  if (full_.size() > kMaxFullPages) driver_.queue().wait(full_.front().idle);
   // Pages that have become too small are dropped on the way.
-  for (; !full_.empty() && driver_.has_reached(full_.front().idle); full_.pop_front()) {
+  for (; !full_.empty() && driver_.queue().has_reached(full_.front().idle); full_.pop_front()) {
     if (full_.front().bytes < bytes) continue;
     page_ = std::move(full_.front());
     return full_.pop_front();

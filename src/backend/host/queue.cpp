@@ -1,5 +1,7 @@
 #include "backend/host/queue.h"
 
+#include <system_error>
+
 #include "backend/clock.h"
 
 namespace freshet::backend::host {
@@ -22,11 +24,15 @@ Queue::~Queue() {
 
 void Queue::push(std::function<void()> task) {
   if (pushed_ - finished_ >= kMaxBacklog) advance_to(pushed_ - kMaxBacklog / 2);
-  if (!worker_.joinable()) worker_ = std::thread([this] { work(); });
   {
     const std::lock_guard lock(mutex_);
     tasks_.push_back(std::move(task));
     pushed_++;
+  }
+  try {
+    if (!worker_.joinable()) worker_ = std::thread([this] { work(); });
+  } catch (const std::system_error&) {
+    return advance_to(pushed_);  // The system has no more threads to give.
   }
   worker_needed_.notify_one();
 }

@@ -97,13 +97,14 @@ class Driver final : public gpu::Driver {
   }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) override {
+    queue_.throw_if_faulted();  // which would pass for a lack of memory
     return std::make_unique<Memory>(context_, bytes, place);
   }
 
   void zero(Address to, uint64_t bytes) override {
     if (bytes == 0) return;
     if (std::byte* host = host_pointer(to)) {
-      wait(submit());
+      queue_.finish();
       std::memset(host, 0, bytes);
       return;
     }
@@ -125,17 +126,8 @@ class Driver final : public gpu::Driver {
     }
   }
 
-  void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override {
-    queue_.upload(to, from, bytes, idle);
-  }
-  void download(void* to, Address from, uint64_t bytes, Ticket ready) override {
-    queue_.download(to, from, bytes, ready);
-  }
-
+  gpu::Queue& queue() override { return queue_; }
   std::unique_ptr<Stopwatch> start_stopwatch() override { return opencl::start_stopwatch(queue_); }
-  Ticket submit() override { return queue_.submit(); }
-  bool has_reached(Ticket ticket) override { return queue_.has_reached(ticket); }
-  void wait(Ticket ticket) override { queue_.wait(ticket); }
 
  private:
   static constexpr std::string_view kCopying = "copy memory";
@@ -151,7 +143,7 @@ class Driver final : public gpu::Driver {
     std::byte* to_host = host_pointer(to);
     const std::byte* from_host = host_pointer(from);
     if (to_host != nullptr && from_host != nullptr) {
-      wait(submit());
+      queue_.finish();
       std::memcpy(to_host, from_host, bytes);
     } else if (to_host != nullptr) {
       queue_.enqueue(kCopying, {&from, 1}, api().clEnqueueReadBuffer, memory_of(from).handle(),

@@ -19,12 +19,15 @@ void wait_for(const Event& event) {
   check(api().clWaitForEvents(1, &handle), "finish its work");
 }
 
-bool is_complete(const Event& event) {
+// Throws Error if the command has failed.
+cl_int status_of(const Event& event) {
   const auto status =
       query<cl_int>(api().clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
   if (status < 0) check(status, "finish its work");
-  return status == CL_COMPLETE;
+  return status;
 }
+
+bool is_complete(const Event& event) { return status_of(event) == CL_COMPLETE; }
 
 }  // namespace
 
@@ -38,6 +41,7 @@ class Queue::MappedSlice final : public vendor::Slice {
   void send(Address to, uint64_t offset, uint64_t count) override {
     const std::lock_guard lock(queue_.mutex_);
     start(queue_.uploads_.get(), api().clEnqueueWriteBuffer, to, memory_.host + offset, count);
+    queue_.unsubmitted_.push_back(last_);
     queue_.unsubmitted_upload_ = last_;
   }
 
@@ -47,7 +51,7 @@ class Queue::MappedSlice final : public vendor::Slice {
   }
 
   void wait() override {
-    if (last_) wait_for(last_);
+    if (last_) queue_.fault_.require([&] { wait_for(last_); });
   }
 
  private:
@@ -56,7 +60,7 @@ class Queue::MappedSlice final : public vendor::Slice {
              uint64_t count) {
     last_ = queue_.enqueue_in(queue, "start a transfer", {&device, 1}, transfer,
                               memory_of(device).handle(), CL_FALSE, device.offset, count, host);
-    flush(queue);
+    queue_.fault_.require([&] { flush(queue); });
   }
 
   Queue& queue_;
@@ -135,45 +139,59 @@ void Queue::download(void* to, Address from, uint64_t bytes, Ticket ready) {
 
 Ticket Queue::submit() {
   const std::lock_guard lock(mutex_);
-  if (const Event upload = std::exchange(unsubmitted_upload_, nullptr)) {
-    cl_event uploaded = upload.get();
-    cl_event marker = nullptr;
-    check(api().clEnqueueMarkerWithWaitList(main_.get(), 1, &uploaded, &marker), "order its work");
-    unsubmitted_ = Event(marker, api().clReleaseEvent);
-  }
-  if (unsubmitted_) {
+  if (unsubmitted_.empty()) return reached_ + tickets_.size();
+  tickets_.push_back(std::exchange(unsubmitted_, {}));
+  fault_.watch([&] {
+    if (const Event upload = std::exchange(unsubmitted_upload_, nullptr)) {
+      cl_event uploaded = upload.get();
+      cl_event marker = nullptr;
+      check(api().clEnqueueMarkerWithWaitList(main_.get(), 1, &uploaded, &marker),
+            "order its work");
+      tickets_.back().emplace_back(marker, api().clReleaseEvent);
+    }
+    // Or polling might never see the work begin.
     flush(main_.get());
-    tickets_.push_back(std::exchange(unsubmitted_, nullptr));
-    while (tickets_.size() > kTicketsKept && is_complete(tickets_.front())) retire(reached_ + 1);
-  }
+    while (tickets_.size() > kTicketsKept && is_complete(tickets_.front().back())) {
+      retire(reached_ + 1);
+    }
+  });
   return reached_ + tickets_.size();
 }
 
 Event Queue::event_of(Ticket ticket) {
   if (ticket <= reached_) return nullptr;
   const std::lock_guard lock(mutex_);
-  return ticket <= reached_ ? nullptr : tickets_.at(ticket - reached_ - 1);
+  return ticket <= reached_ ? nullptr : tickets_.at(ticket - reached_ - 1).back();
 }
 
 void Queue::retire(Ticket ticket) {
-  for (; reached_ < ticket; reached_++) tickets_.pop_front();
+  for (; reached_ < ticket; reached_++) {
+    for (const Event& command : tickets_.front()) status_of(command);
+    tickets_.pop_front();
+  }
 }
 
 bool Queue::has_reached(Ticket ticket) {
+  fault_.check();
   const Event event = event_of(ticket);
   if (!event) return true;
-  if (!is_complete(event)) return false;
-  const std::lock_guard lock(mutex_);
-  retire(ticket);
-  return true;
+  fault_.require([&] {
+    if (!is_complete(event)) return;
+    const std::lock_guard lock(mutex_);
+    retire(ticket);
+  });
+  return ticket <= reached_;
 }
 
 void Queue::wait(Ticket ticket) {
+  fault_.check();
   const Event event = event_of(ticket);
   if (!event) return;
-  wait_for(event);
-  const std::lock_guard lock(mutex_);
-  retire(ticket);
+  fault_.require([&] {
+    wait_for(event);
+    const std::lock_guard lock(mutex_);
+    retire(ticket);
+  });
 }
 
 }  // namespace freshet::backend::opencl

@@ -11,26 +11,28 @@
 #include <span>
 #include <vector>
 
+#include "backend/gpu/driver.h"
 #include "backend/opencl/memory.h"
+#include "backend/vendor/fault.h"
 #include "backend/vendor/staging.h"
 
 namespace freshet::backend::opencl {
 
-// Thread-safe. Its functions mean what those of Device mean.
-class Queue {
+// Thread-safe.
+class Queue final : public gpu::Queue {
  public:
   explicit Queue(SharedContext context);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
-  ~Queue();
+  ~Queue() override;
 
   // Queues a command that uses these buffers. It is a clEnqueue... function and its arguments,
   // without the queue and the events.
   template <class... Command>
   void enqueue(std::string_view action, std::span<const Address> buffers, Command... command) {
     const std::lock_guard lock(mutex_);
-    unsubmitted_ = enqueue_in(main_.get(), action, buffers, command...);
-    if (timed_ != nullptr) timed_->add(unsubmitted_);
+    unsubmitted_.push_back(enqueue_in(main_.get(), action, buffers, command...));
+    if (timed_ != nullptr) timed_->add(unsubmitted_.back());
   }
 
   struct Timed {
@@ -46,12 +48,14 @@ class Queue {
   void time(Timed* timed);
   Timed* timed() const { return timed_; }
 
-  void upload(Address to, const void* from, uint64_t bytes, Ticket idle);
-  void download(void* to, Address from, uint64_t bytes, Ticket ready);
+  void upload(Address to, const void* from, uint64_t bytes, Ticket idle) override;
+  void download(void* to, Address from, uint64_t bytes, Ticket ready) override;
 
-  Ticket submit();
-  bool has_reached(Ticket ticket);
-  void wait(Ticket ticket);
+  Ticket submit() override;
+  bool has_reached(Ticket ticket) override;
+  void wait(Ticket ticket) override;
+
+  void throw_if_faulted() const { fault_.check(); }
 
  private:
   class MappedSlice;
@@ -60,6 +64,7 @@ class Queue {
   template <class Enqueue, class... Arguments>
   Event enqueue_in(cl_command_queue queue, std::string_view action,
                    std::span<const Address> buffers, Enqueue function, Arguments... arguments) {
+    fault_.check();
     gather_waits(queue, buffers);
     cl_event event = nullptr;
     check(function(queue, arguments..., waits_.size(), waits_.empty() ? nullptr : waits_.data(),
@@ -84,10 +89,12 @@ class Queue {
 
   std::mutex mutex_;
   std::vector<cl_event> waits_;
-  Event unsubmitted_;         // the last command of the main queue, if it has no ticket yet
-  Event unsubmitted_upload_;  // and likewise of the uploads
+  // A command may fail and those after it still complete, so every one is kept and looked at.
+  std::vector<Event> unsubmitted_;  // the commands and uploads that have no ticket yet
+  Event unsubmitted_upload_;        // the last of those uploads
   std::atomic<Ticket> reached_ = 0;
-  std::deque<Event> tickets_;  // those after `reached_`
+  std::deque<std::vector<Event>> tickets_;  // those after `reached_`; the last event ends each
+  vendor::Fault fault_;
 
   vendor::Staging staging_;
 };

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "backend/gpu/dry_driver.h"
 #include "plan/cut.h"
 
 namespace freshet::tools {
 namespace {
 
 namespace gpu = backend::gpu;
-using backend::Address;
-using backend::Ticket;
 
 constexpr uint32_t kWarpSize = 32;
 constexpr uint32_t kWarpsPerUnit = 64;
@@ -56,48 +55,19 @@ class NotedFunction final : public gpu::Function {
   uint32_t max_group_size_;
 };
 
-class HostBytes final : public backend::Buffer {
- public:
-  explicit HostBytes(uint64_t bytes) : bytes_(bytes) { host = bytes_.data(); }
-
- private:
-  std::vector<std::byte> bytes_;
-};
-
-class NotingDriver final : public gpu::Driver {
+class NotingDriver final : public gpu::DryDriver {
  public:
   NotingDriver(Rehearsal& notes, gpu::Language language)
-      : notes_(notes), language_(language), limits_(model_limits(language)) {}
-
-  const std::string& name() const override { return name_; }
-  gpu::Language language() const override { return language_; }
-  const plan::grid::Limits& limits() const override { return limits_; }
-  backend::HostMemory host_memory() const override { return backend::HostMemory::Apart; }
+      : DryDriver(std::string(kModelName), language, model_limits(language)), notes_(notes) {}
 
   std::unique_ptr<gpu::Function> load(const gpu::Source& source,
                                       backend::Effort /*effort*/) override {
     notes_.kernels.push_back({source});
-    return std::make_unique<NotedFunction>(notes_, limits_.max_group_size);
+    return std::make_unique<NotedFunction>(notes_, limits().max_group_size);
   }
-
-  std::unique_ptr<backend::Buffer> allocate(uint64_t bytes, backend::Place place) override {
-    if (place == backend::Place::Host) return std::make_unique<HostBytes>(bytes);
-    return std::make_unique<backend::Buffer>();
-  }
-  void zero(Address /*to*/, uint64_t /*bytes*/) override {}
-  void copy(const backend::Rows& /*rows*/) override {}
-  void upload(Address /*to*/, const void* /*from*/, uint64_t /*bytes*/, Ticket /*idle*/) override {}
-  void download(void* /*to*/, Address /*from*/, uint64_t /*bytes*/, Ticket /*ready*/) override {}
-
-  Ticket submit() override { return 0; }
-  bool has_reached(Ticket /*ticket*/) override { return true; }
-  void wait(Ticket /*ticket*/) override {}
 
  private:
   Rehearsal& notes_;
-  std::string name_{kModelName};
-  gpu::Language language_;
-  plan::grid::Limits limits_;
 };
 
 uint32_t divide_up(uint32_t count, uint32_t unit) { return (count + unit - 1) / unit; }

@@ -28,6 +28,13 @@ void attempt(const Call& call) {
   if (failed) throw std::runtime_error(message);
 }
 
+// With no handler, LLVM prints what its code generator cannot do and ends the process.
+void note_error(LLVMDiagnosticInfoRef diagnostic, void* errors) {
+  if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError) return;
+  static_cast<std::string*>(errors)->append(
+      owned(LLVMGetDiagInfoDescription(diagnostic), LLVMDisposeMessage).get());
+}
+
 auto target_machine(const FreshetMachine& machine) {
   LLVMTargetRef target = nullptr;
   attempt([&](char** why) { return LLVMGetTargetFromTriple(machine.triple, &target, why); });
@@ -52,7 +59,7 @@ void optimise(LLVMModuleRef module, LLVMTargetMachineRef machine) {
                           owned(LLVMCreateTargetDataLayout(machine), LLVMDisposeTargetData).get());
   const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
   if (LLVMErrorRef error = LLVMRunPasses(module, kPasses, machine, options.get())) {
-    throw std::runtime_error(owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
+    throw std::runtime_error(consume(error));
   }
 }
 
@@ -79,7 +86,9 @@ bool compile(const FreshetMachine* machine, const char* source, size_t size, boo
              FreshetSink sink) {
   try {
     const auto target = target_machine(*machine);
+    std::string errors;
     const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
+    LLVMContextSetDiagnosticHandler(context.get(), note_error, &errors);
     const auto module = parse(context.get(), {source, size});
     optimise(module.get(), target.get());
     LLVMMemoryBufferRef output = nullptr;
@@ -89,6 +98,7 @@ bool compile(const FreshetMachine* machine, const char* source, size_t size, boo
                                                  why, &output);
     });
     const auto owner = owned(output, LLVMDisposeMemoryBuffer);
+    if (!errors.empty()) throw std::runtime_error(errors);
     send(sink, {LLVMGetBufferStart(output), LLVMGetBufferSize(output)});
     return true;
   } catch (const std::exception& failure) {

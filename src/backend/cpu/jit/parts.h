@@ -1,6 +1,8 @@
 // The functions behind jit.h, and what they share.
 #pragma once
 
+#include <llvm-c/Error.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -31,6 +33,11 @@ inline void send(FreshetSink sink, std::string_view bytes) {
 template <class Handle>
 auto owned(Handle handle, void (*dispose)(Handle)) {
   return std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>(handle, dispose);
+}
+
+// The error's message. LLVM requires that every error is consumed.
+inline std::string consume(LLVMErrorRef error) {
+  return owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get();
 }
 
 }  // namespace freshet::jit
