@@ -120,7 +120,7 @@ std::vector<std::string> kernel_files() {
 // What the runtime would lower for a call. A generic kernel gets floats.
 std::vector<std::string> entries_of(const lang::KernelSignature& kernel) {
   if (!kernel.type_params.empty()) {
-    const std::vector floats(kernel.type_params.size(), "float");
+    const std::vector<std::string> floats(kernel.type_params.size(), "float");
     return {fmt::format("{}<{}>", kernel.entry, fmt::join(floats, ", "))};
   }
   const bool pushes =
