@@ -1,8 +1,9 @@
 // Small, independent calls on stored values, bound as they are recorded. Such calls need no plan,
 // and a long run of them never enters the window.
 //
-// Only recording a plain call knows of this. For whoever else takes the engine's lock, its calls
-// first move to the window. So it holds no references, and always stands for the whole window.
+// Only the short ways of recording a call and of uploading know of this. For whoever else takes the
+// engine's lock, its calls first move to the window. So it holds no references, and always stands
+// for the whole window.
 #pragma once
 
 #include <vector>

@@ -46,7 +46,7 @@ struct alignas(kCacheLine) Stream : View {
   bool is_valid = true;    // false after a bad declaration or domain, and then empty
   bool is_shared = false;  // it wraps another library's memory, so no view of it counts as whole
   brook::detail::Component component = {};
-  bool was_downloaded : 1 = false;  // its current value
+  bool was_downloaded : 1 = false;  // its current value, from a device with its own memory
   bool is_timed_result : 1 = false;
   uint16_t downloads = 0;  // posted and not yet done
   uint32_t element_bytes = 0;

@@ -19,20 +19,25 @@ using backend::Place;
 constexpr uint64_t kWorthOverlapping = 1 << 20;
 
 // A small value that only its stream holds, and that the device is done with, is filled where it
-// is.
+// is. No call in the open batch can have used it, so that may stay open.
 bool refill(Stream& stream, const void* from) {
   Engine& engine = *stream.engine;
+  engine.mutex.lock_unsettled();
+  const std::lock_guard lock(engine.mutex, std::adopt_lock);
+  stream.prefetch_for_transfers();
   Value& value = *stream.value;
   const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
   const Address to = is_unified ? value.device : value.host;
-  if (value.references > 1 || !value.is_small() || to.buffer == nullptr ||
-      (!is_unified && value.device.buffer != nullptr) || !value.marks.is_empty() ||
-      !engine.timeline.is_done(value.used)) {
+  const bool has_other_copy = !is_unified && value.device.buffer != nullptr;
+  if (value.references > 1 || !value.is_small() || to.buffer == nullptr || has_other_copy ||
+      !value.marks.is_empty() || !engine.timeline.is_done(value.used)) {
     return false;
   }
   value.renew();
   value.was_read = value.is_worth_storing = stream.was_downloaded = false;
   std::memcpy(to.buffer->host + to.offset, from, value.bytes);
+  engine.ledger.stats.bytes_uploaded += value.bytes;
+  engine.timer.note_activity();
   return true;
 }
 
@@ -122,16 +127,13 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
 void upload(View& view, const void* from) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
+  const bool is_plain = view.is_whole && from != nullptr && engine.ledger.profiler == nullptr;
+  if (is_plain && refill(stream, from)) return;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Read);
   Lock lock(engine.mutex);
   const bool is_long = view.shape.count() * stream.element_bytes >= kWorthOverlapping;
   if (is_long) engine.downloads.give_way(lock);
   if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
-  stream.prefetch_for_transfers();
-  if (view.is_whole && engine.ledger.profiler == nullptr && refill(stream, from)) {
-    engine.ledger.stats.bytes_uploaded += stream.value->bytes;
-    return engine.timer.note_activity();
-  }
   Value* value = engine.store.make(view.shape, stream.element_bytes);
   if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
   if (engine.mode == PlanMode::Auto && is_long &&
@@ -164,7 +166,7 @@ void download(View& view, void* to, bool in_background) {
       view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, view.part());
   const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to)};
   if (view.is_whole) {
-    stream.was_downloaded = true;
+    stream.was_downloaded = engine.traits.host_memory != HostMemory::Unified;
   } else {
     engine.store.release(value);
   }
