@@ -19,7 +19,7 @@ constexpr timespec kLongestSleep = {.tv_nsec = 500'000};
 void Mutex::wait_and_lock() {
   refuse_if_forked_child();
   for (int spin = 0; spin < kSpins; spin++) {
-    if (is_locked_.load(std::memory_order_relaxed) == 0 && try_lock_unsettled()) return;
+    if (!is_locked() && try_lock_unsettled()) return;
   }
   sleepers_++;
   while (!try_lock_unsettled())

@@ -31,6 +31,9 @@ class Mutex {
     if (sleepers_.load(std::memory_order_relaxed) != 0) wake();
   }
 
+  // A hint, for a thread that does not hold it.
+  bool is_locked() const { return is_locked_.load(std::memory_order_relaxed) != 0; }
+
   bool try_lock_unsettled() { return is_locked_.exchange(1, std::memory_order_acquire) == 0; }
   void lock_unsettled() {
     if (!try_lock_unsettled()) wait_and_lock();

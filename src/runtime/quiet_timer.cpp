@@ -1,5 +1,6 @@
 #include "runtime/quiet_timer.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -7,8 +8,9 @@ namespace freshet::runtime {
 namespace {
 
 constexpr std::chrono::microseconds kTick{100};
+constexpr auto kLongestTick = 16 * kTick;
 constexpr int kMaxTicksOfWaiting = 100;  // for a host that is never quiet
-constexpr int kTicksBeforeParking = 100;
+constexpr int kTicksBeforeParking = 10;
 
 }  // namespace
 
@@ -24,12 +26,18 @@ void QuietTimer::watch() {
   uint64_t flushes = flushes_;
   int idle_ticks = 0;
   int waiting_ticks = 0;
+  auto tick = kTick;
   while (!is_stopped_) {
-    std::this_thread::sleep_for(kTick);
+    std::this_thread::sleep_for(tick);
     const uint64_t before = std::exchange(seen, activity_);
     idle_ticks = seen == before ? idle_ticks + 1 : 0;
     const uint64_t flushes_before = std::exchange(flushes, flushes_);
     waiting_ticks = flushes == flushes_before && has_work_ ? waiting_ticks + 1 : 0;
+    // A tick can take a tenth of the host's processor. It is of no use to a host that flushes more
+    // often by itself, or that is compiling.
+    const bool is_needless =
+        kTick * (flushes - flushes_before) >= tick || (idle_ticks > 0 && mutex_.is_locked());
+    tick = is_needless ? std::min(2 * tick, kLongestTick) : kTick;
 
     std::unique_lock lock(mutex_, std::defer_lock);
     if (waiting_ticks > kMaxTicksOfWaiting) {
