@@ -1,9 +1,4 @@
-# Targets for libFuzzer. They are always compiled, and are linked in a build for fuzzing:
-#
-#   cmake -B build-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++ \
-#         -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
-#   ninja -C build-fuzz compiler_fuzzer npy_fuzzer
-#   mkdir corpus && build-fuzz/bin/compiler_fuzzer -max_len=4096 corpus tests/diagnostics
+# Targets for libFuzzer. They are always compiled, and are linked in the build that `run` makes.
 function(freshet_fuzzer name)
   if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
     add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
@@ -15,5 +10,14 @@ function(freshet_fuzzer name)
   target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
 endfunction()
 
+# All of freshet_files would bring the back ends with it.
+set(files ${PROJECT_SOURCE_DIR}/src/files)
+add_library(npy_files STATIC ${files}/disk.cpp ${files}/npy.cpp ${files}/npy_header.cpp)
+freshet_configure(npy_files)
+add_executable(npy_seeds npy_seeds.cpp)
+freshet_configure(npy_seeds)
+target_link_libraries(npy_seeds PRIVATE npy_files)
+
 freshet_fuzzer(compiler freshet_generate freshet_lower)
-freshet_fuzzer(npy freshet_files)
+freshet_fuzzer(npy npy_files)
+freshet_fuzzer(host freshet_generate)
