@@ -9,8 +9,6 @@
 namespace freshet::lang {
 namespace {
 
-constexpr uint64_t kMaxWeight = 500'000;
-
 // A kernel with all its callees inlined.
 struct Inlined {
   uint64_t weight = 0;
@@ -52,7 +50,6 @@ class CallGraph {
       if (inlined.weight > kMaxWeight || inlined.depth > kMaxTreeDepth)
         abandon(function, call->location);
     }
-    if (inlined.weight > kMaxWeight) abandon(function, function.location);
     if (function.is_reduction) check_reduction(function, inlined);
     path_.pop_back();
     inlined.is_complete = true;

@@ -39,8 +39,16 @@ Expr* Checker::make(Kind kind, const Type* type, Location location, Exprs operan
                       "split it into several statements");
   }
   const bool only_names = kind == Kind::Variable || kind == Kind::Member || kind == Kind::Index;
-  if (function_ != nullptr) function_->weight += only_names ? 1 : std::max(type->scalar_count, 1U);
+  add_weight(only_names ? 1 : std::max(type->scalar_count, 1U), location);
   return &expr;
+}
+
+void Checker::add_weight(uint64_t weight, Location location) {
+  if (function_ == nullptr) return;
+  function_->weight += weight;
+  if (function_->weight <= kMaxWeight) return;
+  reporter_.abandon("inline-limit", location, fmt::format("'{}' is too large", function_->name),
+                    "use loops in place of repetition, and fewer large arrays and structs");
 }
 
 Expr* Checker::fail(Problem problem, Location location, std::string message, std::string cure) {

@@ -10,6 +10,8 @@ namespace freshet::lang {
 
 // How deep the tree may be, sub-kernels included. Everything that walks it is recursive.
 inline constexpr uint32_t kMaxTreeDepth = 2048;
+// How great a Function's weight may be, sub-kernels included.
+inline constexpr uint64_t kMaxWeight = 500'000;
 
 using Exprs = std::vector<Expr*>;
 
@@ -25,6 +27,7 @@ class Checker {
   Expr* fail(Problem problem, Location location, std::string message, std::string cure = {});
 
   // check_convert.cpp
+  void add_weight(uint64_t weight, Location location);
   Expr* literal(const Token& token);
   Expr* integer(Scalar scalar, int64_t value, Location location);
   Expr* coerce(Expr* expr, const Type* type);  // as assignment does

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "lang/predefined.h"
+
 namespace freshet::lang {
 namespace {
 
@@ -31,11 +35,14 @@ class Writer {
 
  private:
   void move_to_line(const Position& position) {
-    const bool is_near =
-        !text_.empty() && position.path == path_ && position.line - line_ <= kMaxBlankLines;
+    const bool is_same_file =
+        !text_.empty() && (position.path.data() == path_.data() || position.path == path_);
+    const bool is_near = is_same_file && position.line - line_ <= kMaxBlankLines;
     if (is_near && position.line == line_) return;
     if (is_near) {
       text_.append(position.line - line_, '\n');
+    } else if (is_same_file) {
+      text_ += fmt::format("\n#line {}\n", position.line);
     } else {
       text_ += fmt::format("{}#line {} {}\n", text_.empty() ? "" : "\n", position.line,
                            quote(position.path));
@@ -57,10 +64,17 @@ class Writer {
 
 std::string embed(std::span<const TokenSpan> runs, const Sources& sources) {
   Writer writer(sources);
+  std::set<std::string_view> reused;
+  std::string undefs;
   for (const TokenSpan run : runs) {
-    for (const Token& token : run) writer.write(token);
+    for (const Token& token : run) {
+      writer.write(token);
+      // The program took this name for itself, so it must not be a macro next time either.
+      if (token.is_word() && is_predefined(token.text) && reused.insert(token.text).second)
+        undefs += fmt::format("#undef {}\n", token.text);
+    }
   }
-  return writer.finish();
+  return undefs + writer.finish();
 }
 
 }  // namespace freshet::lang

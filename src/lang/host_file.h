@@ -59,6 +59,7 @@ struct HostFile {
   std::vector<StreamDeclaration> streams;
   std::vector<Inclusion> inclusions;
   std::vector<StructDefinition> structs;
+  uint32_t readings = 0;  // how often it was included without a guard leaving all of it out
 };
 
 }  // namespace freshet::lang

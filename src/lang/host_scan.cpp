@@ -99,6 +99,7 @@ void add_macro_streams(TokenSpan define, HostFile& host, Reporter& reporter) {
 HostFile scan_host_file(const ReadFile& file, const Outline& outline, const Sources& sources,
                         Reporter& reporter) {
   HostFile host{sources.path(file.source), sources.text(file.source)};
+  host.readings = file.readings;
   const Ranges kernels = kernel_ranges(file, outline);
   check_macros_are_unmixed(file, outline, kernels, reporter);
 

@@ -31,9 +31,9 @@ class Lexer {
   Lexer(std::string_view text, uint32_t file, Sources& sources)
       : text_(text), file_(file), sources_(sources), at_(after_splices(0)) {}
 
-  Lexed run() {
+  Lexed run(size_t max_tokens) {
     Token token{.starts_line = true};
-    for (skip_space(token); !done(); skip_space(token)) {
+    for (skip_space(token); !done() && lexed_.tokens.size() <= max_tokens; skip_space(token)) {
       const size_t begin = at_;
       token.kind = scan();
       token.text = unspliced(begin, end_);
@@ -184,8 +184,8 @@ class Lexer {
 
 }  // namespace
 
-Lexed lex(std::string_view text, uint32_t file, Sources& sources) {
-  return Lexer(text, file, sources).run();
+Lexed lex(std::string_view text, uint32_t file, Sources& sources, size_t max_tokens) {
+  return Lexer(text, file, sources).run(max_tokens);
 }
 
 }  // namespace freshet::lang

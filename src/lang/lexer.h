@@ -11,7 +11,7 @@ struct Lexed {
 };
 
 // Accepts any bytes: what is no token, such as a quotation that does not end, becomes Stray.
-// `text` must outlive the tokens.
-Lexed lex(std::string_view text, uint32_t file, Sources& sources);
+// `text` must outlive the tokens. Stops after one more than `max_tokens`.
+Lexed lex(std::string_view text, uint32_t file, Sources& sources, size_t max_tokens = SIZE_MAX);
 
 }  // namespace freshet::lang

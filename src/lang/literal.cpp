@@ -67,6 +67,15 @@ Literal read_number(std::string_view spelling) {
   return read_integer(text, text.starts_with('0') ? 8 : 10);
 }
 
+size_t most_digits_after(char escape) {
+  switch (escape) {
+    case 'x': return std::string_view::npos;
+    case 'u': return 4;
+    case 'U': return 8;
+    default: return 3;
+  }
+}
+
 // These two take one character off the front of `text`.
 std::optional<uint32_t> take_escape(std::string_view& text) {
   constexpr std::string_view kNames = "abefnrtv\\'\"?";
@@ -77,9 +86,9 @@ std::optional<uint32_t> take_escape(std::string_view& text) {
     return kMeanings[found];
   }
   const bool is_hex = text.front() == 'x' || text.front() == 'u' || text.front() == 'U';
-  if (is_hex) text.remove_prefix(1);
+  const std::string_view digits = text.substr(is_hex ? 1 : 0, most_digits_after(text.front()));
   uint32_t code = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), code, is_hex ? 16 : 8);
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), code, is_hex ? 16 : 8);
   text = {end, text.end()};
   return error == std::errc() ? std::optional(code) : std::nullopt;
 }

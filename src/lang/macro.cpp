@@ -12,6 +12,14 @@ namespace {
 constexpr size_t kMaxWork = 4'000'000;  // tokens copied and bytes made
 constexpr uint32_t kMaxDepth = 256;     // of uses within arguments
 
+// A long name or string counts as several tokens.
+size_t work_for(TokenSpan tokens) {
+  constexpr size_t kBytesOfToken = 32;
+  size_t work = 0;
+  for (const Token& token : tokens) work += 1 + token.text.size() / kBytesOfToken;
+  return work;
+}
+
 }  // namespace
 
 struct Macros::Use {
@@ -126,6 +134,7 @@ Token Macros::expand_builtin(Token token) {
   } else if (token.is("__FILE__")) {
     token.kind = TokenKind::String;
     token.text = sources_.keep(quote(sources_.position(token.location).path));
+    spend(work_for({&token, 1}), token.location);
   }
   return token;
 }
@@ -145,7 +154,7 @@ bool Macros::read_arguments(Input& input, Use& use) {
                        "add the missing ')'");
       return false;
     }
-    spend(1, use.name.location);
+    spend(work_for({&token, 1}), use.name.location);
     depth += static_cast<int>(token.is("(")) - static_cast<int>(token.is(")"));
     const bool takes_rest = use.macro->is_variadic && use.arguments.size() == wanted;
     if (token.is(",") && depth == 0 && !takes_rest) {
@@ -181,7 +190,7 @@ void Macros::substitute(Use& use, TokenSpan body, Tokens& result) {
                               use.param(body[at]) == use.arguments.size() - 1;
     const bool follows_space = body[at].follows_space;
     Tokens tokens = operand(use, body, at, pastes || token_at(body, at + 1).is("##"));
-    spend(tokens.size() + 1, use.name.location);
+    spend(work_for(tokens) + 1, use.name.location);
     if (tokens.empty()) {
       if (guards_comma) result.pop_back();
       left_is_empty |= !pastes || guards_comma;

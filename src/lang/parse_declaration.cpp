@@ -6,6 +6,12 @@
 #include "lang/parser.h"
 
 namespace freshet::lang {
+namespace {
+
+// Lowering visits each scalar of a variable, but makes no code for most of a large one.
+constexpr uint32_t kScalarsOfUnitWeight = 8;
+
+}  // namespace
 
 bool Parser::parse_file_declaration() {
   try {
@@ -104,6 +110,7 @@ Variable& Parser::parse_variable(const Specifiers& specifiers) {
     throw;
   }
   declare(name, {&variable});
+  check_.add_weight(variable.type->scalar_count / kScalarsOfUnitWeight, name.location);
 
   if (variable.is_const && variable.initialiser != nullptr) {
     variable.value = variable.initialiser->value;

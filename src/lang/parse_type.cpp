@@ -25,6 +25,17 @@ bool has_padding(const Type& structure) {
   return filled < structure.size;
 }
 
+// As in C++, an enum that names no type takes the first one that holds all its values.
+void widen_for_enumerators(Type& type) {
+  for (const Scalar wider : {Scalar::UInt, Scalar::Long}) {
+    const auto fits = [&](int64_t value) { return wrap(type.scalar, value) == value; };
+    if (std::ranges::all_of(type.enumerators, fits, &Enumerator::value)) return;
+    type.name = numeric_type(wider)->name;
+    type.scalar = wider;
+    type.size = type.alignment = size_of(wider);
+  }
+}
+
 }  // namespace
 
 bool Parser::starts_type(size_t ahead) {
@@ -213,7 +224,8 @@ const Type* Parser::parse_enum() {
   const Nested nested(*this);
   take();
   const std::string_view tag = peek().is_word() ? take().text : "";
-  const Type* base = accept(":") ? parse_type_name() : numeric_type(Scalar::Int);
+  const bool names_base = accept(":");
+  const Type* base = names_base ? parse_type_name() : numeric_type(Scalar::Int);
   if (!base->is_integer()) reject("bad-type", "an enum's type must be an integer");
   Type* type = &module_.types.emplace_back(*base);
   type->tag = tag;
@@ -238,6 +250,7 @@ const Type* Parser::parse_enum() {
                                                             .value = value})});
     if (!peek().is("}")) expect(",");
   }
+  if (!names_base) widen_for_enumerators(*type);
   return type;
 }
 

@@ -9,68 +9,15 @@
 #include "lang/condition.h"
 #include "lang/lexer.h"
 #include "lang/library.h"
+#include "lang/predefined.h"
 
 namespace freshet::lang {
 namespace {
 
 constexpr size_t kMaxIncludeDepth = 200;
+constexpr size_t kMaxTokens = 4'000'000;  // in a file and its headers
 constexpr size_t kMaxRereadTokens = 4'000'000;
-
-// What the host compiler predefines, and the constants of the system headers that are never read.
-constexpr std::string_view kPredefined = R"(
-#define __FRESHET__ 1
-#define __cplusplus 201703L
-#define __STDC__ 1
-#define __GNUC__ 12
-#define __linux__ 1
-#define __unix__ 1
-#define __LP64__ 1
-#define CHAR_BIT 8
-#define SCHAR_MIN (-128)
-#define SCHAR_MAX 127
-#define UCHAR_MAX 255
-#define SHRT_MIN (-32768)
-#define SHRT_MAX 32767
-#define USHRT_MAX 65535
-#define INT_MIN (-2147483647 - 1)
-#define INT_MAX 2147483647
-#define UINT_MAX 4294967295u
-#define LLONG_MIN (-9223372036854775807ll - 1)
-#define LLONG_MAX 9223372036854775807ll
-#define ULLONG_MAX 18446744073709551615ull
-#define LONG_MIN LLONG_MIN
-#define LONG_MAX LLONG_MAX
-#define ULONG_MAX ULLONG_MAX
-#define INT8_MIN SCHAR_MIN
-#define INT8_MAX SCHAR_MAX
-#define UINT8_MAX UCHAR_MAX
-#define INT16_MIN SHRT_MIN
-#define INT16_MAX SHRT_MAX
-#define UINT16_MAX USHRT_MAX
-#define INT32_MIN INT_MIN
-#define INT32_MAX INT_MAX
-#define UINT32_MAX UINT_MAX
-#define INT64_MIN LLONG_MIN
-#define INT64_MAX LLONG_MAX
-#define UINT64_MAX ULLONG_MAX
-#define SIZE_MAX ULLONG_MAX
-#define FLT_MIN 0x1p-126f
-#define FLT_MAX 0x1.fffffep127f
-#define FLT_EPSILON 0x1p-23f
-#define DBL_MIN 0x1p-1022l
-#define DBL_MAX 0x1.fffffffffffffp1023l
-#define DBL_EPSILON 0x1p-52l
-#define INFINITY (1.0f / 0.0f)
-#define NAN (0.0f / 0.0f)
-#define M_E 2.718281828459045235
-#define M_LN2 0.693147180559945309
-#define M_LN10 2.302585092994045684
-#define M_PI 3.141592653589793238
-#define M_PI_2 1.570796326794896619
-#define M_PI_4 0.785398163397448310
-#define M_SQRT2 1.414213562373095049
-#define M_SQRT1_2 0.707106781186547524
-)";
+constexpr size_t kTokensForLookup = 32;  // what looking for a header costs
 
 std::string_view unquoted(const Token& token) {
   return token.text.substr(1, token.text.size() - 2);
@@ -109,7 +56,7 @@ class Preprocessor {
   void run(uint32_t main_file) {
     if (const auto identity = identify(sources_.path(main_file))) known_files_[*identity] = 0;
     open_.push_back({&add_file(main_file, result_.files)});
-    predefine("<built in>", std::string(kPredefined));
+    predefine("<built in>", std::string(predefined_text()));
     if (options_ != nullptr) predefine("<command line>", command_line_text(options_->defines));
     result_.tokens = macros_.expand([this] { return next(); });
     result_.defines_ndebug = macros_.is_defined("NDEBUG");
@@ -130,6 +77,7 @@ class Preprocessor {
     ReadFile* file;
     size_t at = 0;
     std::vector<Conditional> conditionals;
+    bool has_active_text = false;
   };
 
   static std::optional<Identity> identify(const std::string& path) {
@@ -149,8 +97,14 @@ class Preprocessor {
   }
 
   ReadFile& add_file(uint32_t source, std::deque<ReadFile>& files) {
-    Lexed lexed = lex(sources_.text(source), source, sources_);
-    files.push_back({source, std::move(lexed.tokens)});
+    Lexed lexed = lex(sources_.text(source), source, sources_, tokens_left_);
+    const Tokens& tokens = files.emplace_back(ReadFile{source, std::move(lexed.tokens)}).tokens;
+    if (tokens.size() > tokens_left_) {
+      reporter_.abandon("file-limit", tokens.back().location,
+                        fmt::format("the file and its headers have over {} tokens", kMaxTokens),
+                        "move host code and data to a .cpp file");
+    }
+    tokens_left_ -= tokens.size();
     if (std::string_view(sources_.text(source)).substr(0, 4).find('\0') != std::string_view::npos) {
       reporter_.abandon("syntax", {source, 0},
                         "this file is binary, UTF-32, or UTF-16 without a byte-order mark",
@@ -182,6 +136,7 @@ class Preprocessor {
         continue;
       }
       if (!starts_directive(tokens[at]) && is_active()) {
+        open_.back().has_active_text = true;
         Token token = tokens[at++];
         token.packing = packings_.back();
         return token;
@@ -215,6 +170,7 @@ class Preprocessor {
       reporter_.report("unbalanced-conditional", conditionals().back().location,
                        "this conditional never ends", "add #endif");
     }
+    if (open_.back().has_active_text) ++file().readings;
     open_.pop_back();
   }
 
@@ -229,6 +185,7 @@ class Preprocessor {
     } else if (name.is_any({"elif", "elifdef", "elifndef", "else", "endif"})) {
       continue_conditional(line);
     } else if (is_active()) {
+      open_.back().has_active_text = true;
       obey(line);
     }
   }
@@ -313,10 +270,9 @@ class Preprocessor {
     }
     const Location location = line.back().location;
     const bool has_path = token_at(words, 1).kind == TokenKind::String;
-    sources_.renumber(
-        location,
-        has_path ? line_marker_path(words[1]) : std::string(sources_.position(location).path),
-        number);
+    const std::string_view path =
+        has_path ? sources_.keep(line_marker_path(words[1])) : sources_.position(location).path;
+    sources_.renumber(location, path, number);
   }
 
   void include(TokenSpan line) {
@@ -328,6 +284,7 @@ class Preprocessor {
       reporter_.report("bad-directive", line[1].location, "#include needs the name of a file");
       return;
     }
+    spend_on_rereading(kTokensForLookup, line[2].location);
     const std::optional<uint32_t> header = words[0].kind == TokenKind::String
                                                ? find_header(std::string(unquoted(words[0])))
                                                : std::nullopt;
@@ -338,13 +295,19 @@ class Preprocessor {
     file().inclusions.push_back({{line.front().origin.begin, line.back().origin.end}, *header});
     if (read_once_.contains(&result_.files[*header])) return;
     if (!entered_.insert(*header).second)
-      reread_tokens_ += result_.files[*header].tokens.size() + 1;
-    if (open_.size() > kMaxIncludeDepth || reread_tokens_ > kMaxRereadTokens) {
-      reporter_.abandon("include-limit", words[0].location,
-                        "headers include each other without end",
-                        "give them include guards or #pragma once");
-    }
+      spend_on_rereading(result_.files[*header].tokens.size(), words[0].location);
+    if (open_.size() > kMaxIncludeDepth) abandon_includes(words[0].location);
     open_.push_back({&result_.files[*header]});
+  }
+
+  void spend_on_rereading(size_t tokens, Location location) {
+    reread_tokens_ += tokens;
+    if (reread_tokens_ > kMaxRereadTokens) abandon_includes(location);
+  }
+
+  [[noreturn]] void abandon_includes(Location location) {
+    reporter_.abandon("include-limit", location, "headers include each other without end",
+                      "give them include guards or #pragma once");
   }
 
   void include_library(const std::string& name, Location location) {
@@ -397,6 +360,8 @@ class Preprocessor {
   std::deque<ReadFile> library_;
   std::set<std::string> library_read_;
   std::vector<uint8_t> packings_ = {0};
+  // Embedded source has its macros expanded, so it may be longer than what was accepted.
+  size_t tokens_left_ = options_ != nullptr ? kMaxTokens : SIZE_MAX;
   size_t reread_tokens_ = 0;
   bool has_unread_headers_ = false;
 };

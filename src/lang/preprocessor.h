@@ -12,6 +12,7 @@ struct ReadFile {
   Tokens tokens;                      // as written
   std::vector<Inclusion> inclusions;  // as met, so perhaps repeated
   std::vector<TokenSpan> skipped;     // runs between directives that a condition left out
+  uint32_t readings = 0;              // as in HostFile
 };
 
 struct Preprocessed {

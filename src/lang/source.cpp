@@ -55,8 +55,8 @@ uint32_t Sources::add(std::string path, std::string text) {
   return static_cast<uint32_t>(files_.size() - 1);
 }
 
-void Sources::renumber(Location location, std::string path, uint32_t line) {
-  files_[location.file].numberings[line_index(location) + 1] = {keep(std::move(path)), line};
+void Sources::renumber(Location location, std::string_view path, uint32_t line) {
+  files_[location.file].numberings[line_index(location) + 1] = {path, line};
 }
 
 uint32_t Sources::line_index(Location location) const {

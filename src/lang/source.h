@@ -34,8 +34,8 @@ class Sources {
   const std::string& path(uint32_t file) const { return files_[file].path; }
   const std::string& text(uint32_t file) const { return files_[file].text; }
 
-  // The line after `location` becomes this line of this file.
-  void renumber(Location location, std::string path, uint32_t line);
+  // The line after `location` becomes this line of this file. `path` must be text that we own.
+  void renumber(Location location, std::string_view path, uint32_t line);
 
   Position position(Location location) const;
   std::string_view line_at(Location location) const;

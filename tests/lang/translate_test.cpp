@@ -8,6 +8,7 @@
 #include <fstream>
 #include <random>
 
+#include "lang/literal.h"
 #include "lang/load.h"
 
 namespace freshet::lang {
@@ -74,6 +75,22 @@ TEST(EmbeddedSource, HoldsOnlyWhatKernelsUse) {
   EXPECT_EQ(accepted(translation.embedded_source).embedded_source.substr(0, 40),
             translation.embedded_source.substr(0, 40));
   EXPECT_NE(load(translation.embedded_source), nullptr);
+}
+
+TEST(EmbeddedSource, KeepsAPredefinedNameThatTheProgramTook) {
+  const Translation translation =
+      accepted("#undef M_PI\nconst float M_PI = 3;\nkernel void k(out float o<>) { o = M_PI; }");
+  EXPECT_TRUE(translation.embedded_source.starts_with("#undef M_PI\n#line 2"));
+  EXPECT_NE(load(translation.embedded_source), nullptr);
+}
+
+TEST(EmbeddedSource, NamesAFileOnce) {
+  EXPECT_EQ(accepted("kernel void k(out int o<>) {" + repeat("\n", 20) + "}").embedded_source,
+            "#line 1 \"test.br\"\nkernel void k(out int o<>) {\n#line 21\n}\n");
+}
+
+TEST(Literals, EscapesEndWhereCSays) {
+  EXPECT_EQ(read_string({.text = R"("\0611\u00411\x0041")"}), "11A1A");
 }
 
 TEST(EmbeddedSource, FindsDeclarationsAmongModernCpp) {
@@ -170,6 +187,24 @@ TEST(Limits, DeepInputIsALocatedError) {
   for (const auto& [text, name] : cases) {
     const std::vector<Diagnostic> diagnostics = translate(text, "test.br").diagnostics;
     EXPECT_GT(std::ranges::count(diagnostics, name, &Diagnostic::name), 0) << text.substr(0, 60);
+  }
+}
+
+TEST(Limits, LargeInputIsALocatedError) {
+  const std::string name(100'000, 'x');
+  const std::string many =
+      "\n#define B A A A A A A A A\n#define C B B B B B B B B\n" + repeat("C ", 64);
+  const std::string kernel = "kernel void k(out int o<>) {";
+  const std::vector<std::pair<std::string, std::string_view>> cases = {
+      {std::string(4'000'001, ';'), "file-limit"},
+      {"#define A " + name + many, "expansion-limit"},
+      {"#line 1 \"" + name + "\"\n#define A __FILE__" + many, "expansion-limit"},
+      {kernel + repeat("{ int a[65536]; }", 64) + "}", "inline-limit"},
+  };
+  for (const auto& [text, problem] : cases) {
+    const std::vector<Diagnostic> diagnostics = translate(text, "test.br").diagnostics;
+    ASSERT_EQ(diagnostics.size(), 1) << text.substr(0, 60);
+    EXPECT_EQ(diagnostics[0].name, problem);
   }
 }
 

@@ -172,5 +172,14 @@ TEST(Lower, BoundsCopiesOfLargeAggregates) {
   EXPECT_THROW(lower_source(source), lang::CompileError);
 }
 
+TEST(Lower, BoundsWorkThatMakesNoCode) {
+  const std::string source =
+      "struct A { int4 a, b, c, d; }; struct B { A a, b, c, d, e, f, g, h; };"
+      "struct C { B a, b, c, d, e, f, g, h; };"
+      "kernel void k(out int o<>) { C c;" +
+      repeat("c;", 10'000) + "}";
+  EXPECT_THROW(lower_source(source), lang::CompileError);
+}
+
 }  // namespace
 }  // namespace freshet::ir

@@ -111,6 +111,9 @@ TEST(Values, Intrinsics) {
        "o = float4(step(2, 2), step(2, 1), smoothstep(0, 4, 1), saturate(7))",
        {1, 0, 0.15625, 1}},
       {"float2", "o.x = modf(-2.75, o.y)", {-0.75, -2}},
+      {"uint2",
+       "float w; o = bit_cast<uint2>(float2(modf(-3, w), modf(INFINITY, w)))",
+       {0x1p31, 0}},
       {"float2", "sincos(0, o.x, o.y)", {0, 1}},
       {"float3", "o = float3(rsqrt(4), degrees(radians(90)), sqrtf(9))", {0.5, 90, 3}},
       {"float2", "int e; o.x = frexp(-48.0f, e); o.y = e", {-0.75, 6}},
@@ -173,6 +176,16 @@ TEST(Values, FileScopeConstants) {
            const float2 kUp = float2(0, 1);)");
 }
 
+TEST(Values, EnumsHoldAllTheirValues) {
+  check({{"int4",
+          "High h = kTop; o = int4(h > 0, sizeof h, sizeof(Wide), sizeof(Mixed))",
+          {1, 4, 8, 8}},
+         {"long", "Wide w = kFar; o = w", {0x1p40}}},
+        R"(enum High { kTop = 1u << 31 };
+           enum Wide { kFar = 1ll << 40 };
+           enum Mixed { kBelow = -1, kAbove = 0xffffffff };)");
+}
+
 TEST(Values, SubKernels) {
   check(
       {
@@ -182,6 +195,7 @@ TEST(Values, SubKernels) {
           {"int", "int a[] = {1, 2, 3}; o = total(a)", {6}},
           {"int", "int a[2][2] = {1, 2, 3, 4}; o = total(a[one])", {7}},
           {"int", "int a[3]; count_up(a); o = total(a)", {3}},
+          {"int2", "struct { int n, a[1]; } s; count_up(s.a); o = int2(s.n, s.a[0])", {0, 2}},
           {"int", "o = 5; add(2, o)", {7}},
           {"int", "int length = 2; o = length(length) + lerp(length)", {4}},
       },

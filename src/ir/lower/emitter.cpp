@@ -12,6 +12,7 @@ namespace {
 
 // The checker bounds what was written; this also bounds copies of large aggregates.
 constexpr uint32_t kMaxValues = 2'000'000;
+constexpr size_t kMaxSteps = 8'000'000;
 
 double full_scale(Type fraction) { return fraction == Type::U8 ? UINT8_MAX : UINT16_MAX; }
 
@@ -25,17 +26,24 @@ void Emitter::build(Block& block, const std::function<Values()>& fill) {
 }
 
 void Emitter::locate(lang::Location location) {
-  if (kernel().value_count + slots_.size() > kMaxValues) {
+  if (kernel().value_count + slots_.size() > kMaxValues || ++steps_ > kMaxSteps) {
     throw lang::CompileError(render(diagnose(sources_, "inline-limit", location,
                                              "kernel '" + kernel().name + "' is too large",
                                              "avoid copying large structs and arrays")));
   }
   const lang::Position position = sources_.position(location);
-  std::vector<std::string>& files = kernel().files;
-  const auto file = static_cast<uint32_t>(std::ranges::find(files, position.path) - files.begin());
-  if (file == files.size()) files.emplace_back(position.path);
-  current_location_ = {file, position.line};
+  current_location_ = {number_of_file(position.path), position.line};
   set_location(current_location_);
+}
+
+uint32_t Emitter::number_of_file(std::string_view path) {
+  std::vector<std::string>& files = kernel().files;
+  // The kernel's other block may have added some.
+  for (size_t i = file_numbers_.size(); i < files.size(); ++i) file_numbers_.emplace(files[i], i);
+  if (const auto known = file_numbers_.find(path); known != file_numbers_.end())
+    return known->second;
+  files.emplace_back(path);
+  return files.size() - 1;
 }
 
 Value Emitter::shared(Type type, uint64_t bits) {
@@ -52,6 +60,7 @@ Value Emitter::number(Type type, int64_t value) { return shared(type, integer_bi
 Value Emitter::decimal(Type type, double value) { return shared(type, real_bits(type, value)); }
 
 Values Emitter::zeros(const lang::Type* type) {
+  spend(type->scalar_count);
   Values values;
   for (const ScalarPart& part : scalars_of(type)) values.push_back(shared(part.type, 0));
   return values;

@@ -27,6 +27,8 @@ class Emitter : public Builder {
 
   // Sets the location of what follows. Throws lang::CompileError if the kernel has grown too large.
   void locate(lang::Location location);
+  // Counts work that may make no values towards that limit.
+  void spend(size_t steps) { steps_ += steps; }
 
   // Constants are shared, so equal ones are the same Value.
   Value shared(Type type, uint64_t bits);
@@ -68,10 +70,13 @@ class Emitter : public Builder {
     std::map<Slot, Value> assigned;
   };
 
+  uint32_t number_of_file(std::string_view path);
   Arm build_arm(const std::function<Values()>& fill);
 
   const lang::Sources& sources_;
   bool prints_;
+  size_t steps_ = 0;
+  std::map<std::string, uint32_t, std::less<>> file_numbers_;
   Location current_location_;
   Block prologue_;
   std::map<std::pair<Type, uint64_t>, Value> constants_;

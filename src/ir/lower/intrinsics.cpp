@@ -126,7 +126,8 @@ class Mathematics {
   Values modf(Value x) {
     const Value whole = emit_.apply(Op::Trunc, {x});
     const Value is_whole = emit_.apply(Op::Eq, {x, whole});
-    return {emit_.select(is_whole, real(0), emit_.sub(x, whole)), whole};
+    const Value signed_zero = emit_.mul(clamp(x, real(-1), real(1)), real(0));
+    return {emit_.select(is_whole, signed_zero, emit_.sub(x, whole)), whole};
   }
 
   // The exponent is that of a normal number.

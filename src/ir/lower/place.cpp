@@ -155,6 +155,7 @@ void Place::select_element(Emitter& emit, Value index, std::optional<int64_t> kn
 
 std::vector<Place::Cell> Place::cells(Emitter& emit) const {
   const std::vector<ScalarPart> parts = scalars_of(type_);
+  emit.spend(parts.size());
   std::vector<Cell> cells;
   for (uint32_t i = 0; i < parts.size(); ++i) {
     const uint32_t offset = home_ == Home::Arrays ? parts[i].leaf : i;
@@ -265,7 +266,7 @@ Values Place::update(Emitter& emit, Atomic kind, const std::vector<Values>& oper
 
 std::vector<Emitter::Slot> Place::slots() const {
   std::vector<Emitter::Slot> slots(home_ == Home::Slots ? type_->scalar_count : 0);
-  std::iota(slots.begin(), slots.end(), base_);
+  std::iota(slots.begin(), slots.end(), base_ + choices_.front().first);
   return slots;
 }
 

@@ -31,7 +31,7 @@ class Place {
   // Changes each scalar atomically, and returns what they held. Each operand has the place's type.
   Values update(Emitter& emit, Atomic kind, const std::vector<Values>& operands) const;
 
-  // The slots of a whole variable, if it is kept in slots.
+  // The slots of a variable or of an array that was passed on, if it is kept in slots.
   std::vector<Emitter::Slot> slots() const;
   // The lengths of an array, x first.
   Values extents(Emitter& emit) const;

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <iterator>
 #include <optional>
+#include <utility>
 
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
@@ -111,10 +112,11 @@ class Rewriter {
         options_(options),
         files_(translation.files),
         is_plain_(find_plain_headers(translation)),
-        is_open_(files_.size()) {}
+        is_open_(files_.size()),
+        pastes_(files_.size()) {}
 
   std::string rewrite(uint32_t index) {
-    if (is_open_[index]) return "";
+    if (is_open_[index] || !may_paste(index)) return "";
     is_open_[index] = true;
     const HostFile& file = files_[index];
     std::vector<Edit> edits;
@@ -123,7 +125,7 @@ class Rewriter {
     for (const auto& declaration : file.streams) {
       rewrite_declaration(declaration, options_.dialect, edits);
     }
-    for (const auto& inclusion : file.inclusions) edits.push_back(include(file, inclusion));
+    add_inclusions(file, edits);
     const auto once = find_directive(file.text, "#pragmaonce");
     if (once) edits.push_back({*once, ""});
     std::ranges::move(old_habit_edits(file, translation_, options_), std::back_inserter(edits));
@@ -134,13 +136,23 @@ class Rewriter {
   }
 
  private:
-  Edit include(const HostFile& includer, const lang::Inclusion& inclusion) {
-    if (is_plain_[inclusion.file]) {
-      return {inclusion.range, include_directive(files_[inclusion.file].path)};
+  // A guarded header is pasted again in case the host compiler skips the earlier copies. Unchecked,
+  // that would grow exponentially where headers include each other.
+  bool may_paste(uint32_t index) {
+    constexpr size_t kPastesForReading = 32;
+    return ++pastes_[index] <= kPastesForReading * std::max(files_[index].readings, 1U);
+  }
+
+  void add_inclusions(const HostFile& includer, std::vector<Edit>& edits) {
+    size_t line = 1;
+    auto counted = includer.text.begin();
+    for (const auto& [range, file] : includer.inclusions) {
+      const auto start = includer.text.begin() + range.begin;
+      line += std::count(std::exchange(counted, start), start, '\n');
+      edits.push_back({range, is_plain_[file]
+                                  ? include_directive(files_[file].path)
+                                  : "\n" + rewrite(file) + line_marker(line, includer.path)});
     }
-    const auto before = std::string_view(includer.text).substr(0, inclusion.range.begin);
-    const size_t line = 1 + std::ranges::count(before, '\n');
-    return {inclusion.range, "\n" + rewrite(inclusion.file) + line_marker(line, includer.path)};
   }
 
   const lang::Translation& translation_;
@@ -148,6 +160,7 @@ class Rewriter {
   const std::vector<HostFile>& files_;
   std::vector<bool> is_plain_;
   std::vector<bool> is_open_;
+  std::vector<size_t> pastes_;
 };
 
 }  // namespace
