@@ -7,6 +7,7 @@
 #include "lang/load.h"
 #include "lang/tree.h"
 #include "runtime/kernel.h"
+#include "runtime/large_stack.h"
 
 namespace freshet::collectives {
 namespace {
@@ -123,8 +124,10 @@ std::string add_extra(Origin& origin, const lang::Variable& param,
 Operator from_reduction(const brook::detail::Kernel& declared,
                         std::span<const detail::TypedArgument> extras) {
   const std::string_view entry = declared.name;
-  std::shared_ptr<const lang::Module> module = lang::load(declared.module->source);
-  if (find_entry(*module, entry) == nullptr) module = lang::load_with_entry(*module, entry);
+  const std::shared_ptr<const lang::Module> module = runtime::with_large_stack([&] {
+    auto loaded = lang::load(declared.module->source);
+    return find_entry(*loaded, entry) != nullptr ? loaded : lang::load_with_entry(*loaded, entry);
+  });
   const lang::Function& function = *find_entry(*module, entry);
   if (!function.is_reduction) refuse(fmt::format("'{}' is not a reduce kernel", entry));
   if (function.params.size() != extras.size() + 2) {

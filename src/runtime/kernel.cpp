@@ -7,6 +7,7 @@
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/verify.h"
+#include "runtime/large_stack.h"
 #include "runtime/names.h"
 #include "runtime/profile/profiler.h"
 
@@ -51,7 +52,9 @@ Kernel& Kernel::of(brook::detail::Kernel& declared) {
   if (Kernel* kernel = if_loaded(declared)) return *kernel;
   const std::lock_guard lock(loading_mutex());
   const std::atomic_ref state(declared.state);
-  if (state.load() == nullptr) state.store(new Kernel(declared), std::memory_order_release);
+  if (state.load() == nullptr) {
+    state.store(with_large_stack([&] { return new Kernel(declared); }), std::memory_order_release);
+  }
   return *static_cast<Kernel*>(state.load());
 }
 
@@ -108,20 +111,24 @@ const plan::Routine& Kernel::resized(const std::vector<ir::Resize>& resizes) {
   const std::lock_guard lock(mutex_);
   const auto found = resized_.find(resizes);
   if (found != resized_.end()) return found->second;
-  return resized_.emplace(resizes, plan::Routine::compiled(lowered_, resizes)).first->second;
+  const auto compile = [&] { return plan::Routine::compiled(lowered_, resizes); };
+  return resized_.emplace(resizes, with_large_stack(compile)).first->second;
 }
 
 const plan::Routine& Kernel::interpreted() {
   const std::lock_guard lock(mutex_);
-  if (!interpreted_) interpreted_ = plan::Routine::interpreted(lowered_);
+  if (!interpreted_)
+    interpreted_ = with_large_stack([&] { return plan::Routine::interpreted(lowered_); });
   return *interpreted_;
 }
 
 Kernel& Kernel::confined(const std::vector<ir::Resize>& resizes) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Kernel>& kernel = confined_[resizes];
-  if (!kernel)
+  if (kernel) return *kernel;
+  run_with_large_stack([&] {
     kernel = std::make_unique<Kernel>(ir::confine(ir::resolve_resizes(lowered_, resizes)));
+  });
   return *kernel;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/call.h"
 #include "runtime/declarations.h"
 #include "runtime/exceptions.h"
+#include "runtime/large_stack.h"
 #include "runtime/typed_arguments.h"
 
 namespace freshet {
@@ -69,8 +70,10 @@ bool call_pushing(brook::detail::Kernel& declared, std::span<const detail::Typed
 }  // namespace
 
 Module::Module(const std::string& source, const ModuleOptions& options) {
-  lang::Translation translation = lang::translate(
-      source, options.name, {.include_dirs = options.include_dirs, .defines = options.defines});
+  lang::Translation translation = runtime::with_large_stack([&] {
+    return lang::translate(source, options.name,
+                           {.include_dirs = options.include_dirs, .defines = options.defines});
+  });
   ok_ = translation.ok();
   log_ = lang::render(translation.diagnostics);
   for (const lang::Diagnostic& found : translation.diagnostics) {

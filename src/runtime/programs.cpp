@@ -8,6 +8,7 @@
 
 #include "backend/cache.h"
 #include "backend/cuda/nvtx.h"
+#include "runtime/large_stack.h"
 
 namespace freshet::runtime {
 namespace {
@@ -45,15 +46,17 @@ bool Programs::Entry::holds_code() const {
 }
 
 Programs::Build& Programs::build_for(Entry& entry, plan::Steps steps) {
-  const plan::Variant variant = device_.choose(entry.launch, steps);
+  const auto choose = [&] { return device_.choose(entry.launch, steps); };
+  // A device studies a kernel when it first meets it.
+  const plan::Variant variant = entry.builds.empty() ? with_large_stack(choose) : choose();
   const auto found = std::ranges::find(entry.builds, variant, &Build::variant);
   return found != entry.builds.end() ? *found : entry.builds.emplace_back(Build{variant});
 }
 
 std::unique_ptr<backend::Program> Programs::make(const Entry& entry, const Build& build,
                                                  Effort effort) const {
-  return backend::cuda::with_nvtx_range(device_.build(entry.launch, build.variant, effort),
-                                        entry.launch);
+  const auto compile = [&] { return device_.build(entry.launch, build.variant, effort); };
+  return backend::cuda::with_nvtx_range(with_large_stack(compile), entry.launch);
 }
 
 void Programs::attempt(const Entry& entry, Build& build, Effort effort) {

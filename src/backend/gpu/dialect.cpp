@@ -31,6 +31,7 @@ constexpr Dialect kCuda = {
     .f32_suffix = "f",
     .f32_to_word = "__float2{0}_rz({1})",
     .orders_zeros = true,
+    .jumps_past_declarations = false,
     .is_nvidia = true,
 };
 
@@ -67,6 +68,7 @@ constexpr Dialect kOpenCl = {
     .bits_of_f64 = "as_ulong({0})",
     .fast_prefix = "native_",
     .orders_zeros = false,
+    .jumps_past_declarations = true,
     .is_nvidia = false,
 };
 

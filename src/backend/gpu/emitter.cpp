@@ -40,6 +40,9 @@ typedef float f32;
 constexpr std::string_view kShuffle =
     R"(asm volatile("shfl.sync.{}.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)";
 
+// Clang, on which most OpenCL compilers are built, refuses over 256 nested brackets.
+constexpr uint32_t kMaxBraces = 200;
+
 constexpr uint32_t kSharedAlignment = 16;
 constexpr uint64_t kConstantBytes = 64 << 10;  // of all of a CUDA kernel's tables
 constexpr uint32_t kUnrollFactor = 8;
@@ -201,8 +204,12 @@ class Emitter {
     for (size_t i = 0; i < to.size(); i++) line("{} = {};", spell(to[i]), spell(from[i]));
   }
 
-  // `loop` is the instruction whose block this is, if it is a Loop.
-  void statements(const ir::Block& block, const Instr* loop) {
+  // Past the limit on braces, control flow is spelled with labels.
+  bool needs_labels() const { return dialect_.jumps_past_declarations && depth_ >= kMaxBraces; }
+  std::string new_label() { return fmt::format("l{}", labels_++); }
+
+  // `loop` is the instruction whose block this is, if it is a Loop, and `leave` jumps out of it.
+  void statements(const ir::Block& block, const Instr* loop, std::string_view leave = {}) {
     for (const Instr& instr : block.instrs) {
       switch (instr.op) {
         case Op::If: spell_if(instr); break;
@@ -210,7 +217,7 @@ class Emitter {
         case Op::Exit:
           open(fmt::format("if ({})", spell(instr.args[0])));
           assign(loop->results, std::span(instr.args).subspan(1));
-          line("break;");
+          line("{};", leave);
           close();
           break;
         default: statement(instr); break;
@@ -220,6 +227,7 @@ class Emitter {
 
   void spell_if(const Instr& instr) {
     declare(instr.results);
+    if (needs_labels()) return spell_flat_if(instr);
     for (const ir::Block& arm : instr.blocks) {
       const bool is_first = &arm == instr.blocks.data();
       if (!is_first && arm.instrs.empty() && arm.yields.empty()) break;
@@ -230,6 +238,18 @@ class Emitter {
     }
   }
 
+  void spell_flat_if(const Instr& instr) {
+    const std::string otherwise = new_label();
+    const std::string end = new_label();
+    line("if (!{}) goto {};", spell(instr.args[0]), otherwise);
+    statements(instr.blocks[0], nullptr);
+    assign(instr.results, instr.blocks[0].yields);
+    line("goto {}; {}:;", end, otherwise);
+    statements(instr.blocks[1], nullptr);
+    assign(instr.results, instr.blocks[1].yields);
+    line("{}:;", end);
+  }
+
   // Carried values pass through variables of their own, so that they all change at once.
   void spell_loop(const Instr& instr) {
     const ir::Block& body = instr.blocks[0];
@@ -237,14 +257,26 @@ class Emitter {
     for (size_t i = 0; i < body.params.size(); i++) {
       line("{} c{} = {};", name_of(body.params[i].type), body.params[i].id, spell(instr.args[i]));
     }
+    if (needs_labels()) {
+      const std::string top = new_label();
+      const std::string end = new_label();
+      line("{}:;", top);
+      spell_trip(instr, "goto " + end);
+      return line("goto {}; {}:;", top, end);
+    }
     if (const uint32_t factor = unroll_factor(body, threads_)) line("#pragma unroll {}", factor);
     open("for (;;)");
+    spell_trip(instr, "break");
+    close();
+  }
+
+  void spell_trip(const Instr& loop, std::string_view leave) {
+    const ir::Block& body = loop.blocks[0];
     for (Value param : body.params) define(param, fmt::format("c{}", param.id));
-    statements(body, &instr);
+    statements(body, &loop, leave);
     for (size_t i = 0; i < body.params.size(); i++) {
       line("c{} = {};", body.params[i].id, spell(body.yields[i]));
     }
-    close();
   }
 
   static std::string unit_of(std::span<const Value> words) {
@@ -349,6 +381,7 @@ class Emitter {
   bool is_volatile_;      // so that no cache hides what other groups stored before a fence
   std::string text_;
   uint32_t depth_ = 0;
+  uint32_t labels_ = 0;
 };
 
 }  // namespace
