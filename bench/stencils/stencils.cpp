@@ -12,6 +12,11 @@
 namespace bench {
 namespace {
 
+// The larger sweeps take about a second to compile.
+Timing measure_swept(Scale scale, const Action& body, const Action& prepare = [] {}) {
+  return measure(scale, body, prepare, /*warm_up_seconds=*/3);
+}
+
 int size_for(Scale scale, unsigned tiny, unsigned cpu, unsigned gpu) {
   return static_cast<int>(pick(scale, tiny, cpu, gpu));
 }
@@ -36,7 +41,7 @@ Outcome run_nine_point(Scale scale) {
     }
     u.finish();
   };
-  const Timing timing = measure(scale, run, [&] { refill(u, start); });
+  const Timing timing = measure_swept(scale, run, [&] { refill(u, start); });
 
   const auto got = fetch(u, grid.cells());
   return {timing, on_boxes(grid, steps, [&](const Box& box) {
@@ -66,7 +71,7 @@ Outcome run_life(Scale scale) {
     }
     cells.finish();
   };
-  const Timing timing = measure(scale, run, [&] { refill(cells, start); });
+  const Timing timing = measure_swept(scale, run, [&] { refill(cells, start); });
 
   const auto got = fetch(cells, grid.cells());
   return {timing, on_boxes(grid, steps, [&](const Box& box) {
@@ -95,7 +100,7 @@ Outcome run_wave(Scale scale) {
     }
     brook::finish();
   };
-  const Timing timing = measure(scale, run, [&] {
+  const Timing timing = measure_swept(scale, run, [&] {
     velocity = square<float2>(grid.side);
     refill(pressure, start);
   });
@@ -132,7 +137,7 @@ Outcome run_edges(Scale scale) {
   const auto pixels = tabulate<uchar>(grid.cells(), mix);
   const auto image = square<uchar>(grid.side, pixels.data());
   const auto edges = square<uchar>(grid.side);
-  const Timing timing = measure(scale, [&] {
+  const Timing timing = measure_swept(scale, [&] {
     find_edges(image, kLevel, edges);
     edges.finish();
   });
@@ -175,7 +180,7 @@ Outcome run_cube(Scale scale) {
     }
     u.finish();
   };
-  const Timing timing = measure(scale, run, [&] { refill(u, start); });
+  const Timing timing = measure_swept(scale, run, [&] { refill(u, start); });
 
   const auto got = fetch(u, grid.cells());
   return {timing, on_boxes(grid, steps, [&](const Box& box) {
@@ -203,7 +208,7 @@ Outcome run_nbody(Scale scale) {
   });
   const auto bodies = line<float4>(count, start.data());
   const auto accelerations = line<float3>(count);
-  const Timing timing = measure(scale, [&] {
+  const Timing timing = measure_swept(scale, [&] {
     attract(bodies, bodies, count, kSoftening, accelerations);
     accelerations.finish();
   });

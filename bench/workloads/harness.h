@@ -87,8 +87,9 @@ struct Timing {
 
 using Action = std::function<void()>;
 
-// Warms up for a second, then times five runs by the host's clock. `prepare` is untimed.
-inline Timing measure(Scale scale, const Action& body, const Action& prepare = [] {}) {
+// Warms up, then times five runs by the host's clock. `prepare` is untimed.
+inline Timing measure(
+    Scale scale, const Action& body, const Action& prepare = [] {}, int warm_up_seconds = 1) {
   using Clock = std::chrono::steady_clock;
   unsigned runs = 0;
   const auto once = [&] {
@@ -108,7 +109,7 @@ inline Timing measure(Scale scale, const Action& body, const Action& prepare = [
   }
   std::vector<double> times(1, once());
   if (scale != Scale::Tiny) {
-    const auto warm = Clock::now() + std::chrono::seconds(1);
+    const auto warm = Clock::now() + std::chrono::seconds(warm_up_seconds);
     while (Clock::now() < warm) once();
     times.resize(5);
     std::generate(times.begin(), times.end(), once);

@@ -68,6 +68,19 @@ TEST(Structure, AVectorIsGatheredAndScatteredWhole) {
   EXPECT_EQ(count(threads, Op::Store), 1);
 }
 
+TEST(Structure, AWalkAlongAListStaysRolledIfItBranches) {
+  const auto is_rolled = [](const std::string& trip) {
+    const std::string source =
+        "kernel void walk(int first<>, int end<>, float a[], out float r<>) {"
+        "  r = 0; for (int i = first; i < end; i++) " +
+        trip + "}";
+    const std::string text = emit(lower(source, kLong), backend::gpu::Language::Cuda, kHopper).text;
+    return text.find("#pragma unroll 1\n") != std::string::npos;
+  };
+  EXPECT_TRUE(is_rolled("if (a[i] > 0) r += exp(1 / a[i]);"));
+  EXPECT_FALSE(is_rolled("r += a[i];"));
+}
+
 TEST(Structure, IdleClampsGo) {
   constexpr std::string_view kSource = R"(
     kernel void k(float a[][], out float b<>) {

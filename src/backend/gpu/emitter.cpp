@@ -8,6 +8,7 @@
 
 #include "backend/gpu/arithmetic.h"
 #include "backend/gpu/atomics.h"
+#include "backend/gpu/unrolling.h"
 #include "ir/uniformity.h"
 
 namespace freshet::backend::gpu {
@@ -45,24 +46,6 @@ constexpr uint32_t kMaxBraces = 200;
 
 constexpr uint32_t kSharedAlignment = 16;
 constexpr uint64_t kConstantBytes = 64 << 10;  // of all of a CUDA kernel's tables
-constexpr uint32_t kUnrollFactor = 8;
-constexpr uint32_t kMaxUnrolledCost = 32;
-
-// How far to unroll a loop, or 0 to leave that to the device's compiler. It would leave a short
-// loop with several exits rolled, and would unroll those that the passes made for ragged ends.
-uint32_t unroll_factor(const ir::Block& body, const plan::grid::ThreadKernel& threads) {
-  uint32_t cost = 0;
-  bool is_ours = false;
-  ir::walk(body, [&](const Instr& instr) {
-    cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
-    is_ours |= instr.op == Op::Shuffle || instr.op == Op::Barrier ||
-               (accesses_buffer(instr.op) &&
-                threads.bindings[instr.slot].memory == Binding::Memory::Changing);
-  });
-  if (is_ours) return threads.has_ragged_loops ? 1 : 0;
-  const bool has_several_exits = std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 1;
-  return has_several_exits && cost < kMaxUnrolledCost ? kUnrollFactor : 0;
-}
 
 uint64_t padded_bytes_of(const ir::Array& array) {
   const uint64_t bytes = uint64_t{array.length} * size_of(array.type);
@@ -79,6 +62,7 @@ class Emitter {
  public:
   Emitter(const plan::grid::ThreadKernel& threads, const Dialect& dialect, bool requests_shared)
       : threads_(threads),
+        unrolling_(threads),
         code_(threads.code),
         dialect_(dialect),
         requests_shared_(requests_shared),
@@ -264,7 +248,7 @@ class Emitter {
       spell_trip(instr, "goto " + end);
       return line("goto {}; {}:;", top, end);
     }
-    if (const uint32_t factor = unroll_factor(body, threads_)) line("#pragma unroll {}", factor);
+    if (const uint32_t factor = unrolling_.factor(instr)) line("#pragma unroll {}", factor);
     open("for (;;)");
     spell_trip(instr, "break");
     close();
@@ -374,6 +358,7 @@ class Emitter {
   }
 
   const plan::grid::ThreadKernel& threads_;
+  Unrolling unrolling_;
   const ir::Kernel& code_;
   std::vector<const Instr*> definitions_ = ir::definitions(code_);
   Dialect dialect_;
