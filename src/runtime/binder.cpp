@@ -45,8 +45,7 @@ Binder::Binder(backend::Device& device, Timeline& timeline, Store& store, Ledger
       timeline_(timeline),
       store_(store),
       ledger_(ledger),
-      can_map_(device.traits().host_memory == backend::HostMemory::Mapped),
-      has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified) {}
+      can_map_(device.traits().host_memory == backend::HostMemory::Mapped) {}
 
 void Binder::begin(const plan::Window& window, std::span<Value* const> values,
                    const plan::Dependences& dependences) {
@@ -253,45 +252,6 @@ void Binder::roll_back() {
   uploads_.clear();
   outdated_.clear();
   is_disturbed_ = true;
-}
-
-// What only recipes hold may never be wanted again, and can wait on the host. Storing the recipes
-// instead would first take more memory, and could fail.
-bool Binder::make_room() {
-  const auto is_pinned = [&](const Value& value, uint32_t recipes) {
-    if (value.number == kNone) return value.references == recipes;
-    return has_dead_values() && value.references == recipes + 1 && reads_left_[value.number] == 0;
-  };
-  try {
-    for (const auto& [value, recipes] : store_.recipe_inputs()) {
-      const bool can_move =
-          has_own_memory_ && !value->is_small() && value->device.buffer != nullptr;
-      if (can_move && is_pinned(*value, recipes)) move_to_host(*value);
-    }
-  } catch (const backend::Error&) {
-    // The rest stay where they are.
-  }
-  try {
-    return store_.release_unused();
-  } catch (const backend::Error&) {
-    return false;  // the device has faulted
-  }
-}
-
-void Binder::move_to_host(Value& value) {
-  value.used = timeline_.now();
-  is_disturbed_ = true;
-  if (!value.is_on_host) {
-    store_.allocate(value, Place::Host);
-    try {
-      device_.copy({{value.host, value.device, value.bytes}});
-    } catch (const backend::Error&) {
-      store_.free(value, Place::Host);
-      throw;
-    }
-    ledger_.stats.transfers++;
-  }
-  store_.free(value, Place::Device);
 }
 
 void Binder::release(const plan::Call& call) {

@@ -45,9 +45,6 @@ class Binder {
   // orders launches in a way that the planner cannot see.
   bool take_disturbance();
 
-  // Frees what device memory it can, without losing anything. False if that was none.
-  bool make_room();
-
   // Gives a value that is all zeros its memory.
   void materialise(Value& value);
   void bring_to_device(Value& value);
@@ -61,14 +58,12 @@ class Binder {
   Address find_memory(const plan::Call& call, uint32_t port);
   bool can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const;
   void hand_over(Value& from, Value& to);
-  void move_to_host(Value& value);
 
   backend::Device& device_;
   Timeline& timeline_;
   Store& store_;
   Ledger& ledger_;
   bool can_map_;
-  bool has_own_memory_;
 
   const plan::Window* window_ = nullptr;
   std::span<Value* const> values_;

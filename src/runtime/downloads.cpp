@@ -34,6 +34,7 @@ void Downloads::deliver(Lock& lock, const Job& job) {
   try {
     value.is_for_host = true;
     if (engine_.queue.demand(value)) engine_.flush();
+    engine_.queue.require_computed(value);
     if (!value.is_stored()) {
       std::memset(job.to, 0, value.bytes);
     } else if (value.is_small()) {
@@ -64,7 +65,12 @@ void Downloads::fetch_small(Value& value) {
   pieces_.clear();
   fetched_.clear();
   try {
-    choose_fetched(value);
+    add_fetched(value);
+    try {
+      add_companions();
+    } catch (const backend::OutOfMemory&) {
+      // Nobody has asked for the rest.
+    }
     engine_.device->copy_together(pieces_);
   } catch (const backend::Error&) {
     for (Value* each : fetched_) engine_.store.free(*each, Place::Host);
@@ -73,18 +79,21 @@ void Downloads::fetch_small(Value& value) {
   engine_.ledger.stats.transfers++;
 }
 
+void Downloads::add_fetched(Value& value) {
+  engine_.store.allocate(value, Place::Host);
+  value.written = value.used = engine_.timeline.now();
+  pieces_.push_back({value.host, value.device, Pool::block_size(value.bytes)});
+  fetched_.push_back(&value);
+}
+
 // Other results that the host is expected to want come along. A second fetch from one flush's
 // results suggests that it wants them all.
-void Downloads::choose_fetched(Value& value) {
+void Downloads::add_companions() {
   uint64_t bytes = 0;
   const auto add = [&](Value& each) {
-    engine_.store.allocate(each, Place::Host);
-    each.written = each.used = engine_.timeline.now();
-    pieces_.push_back({each.host, each.device, Pool::block_size(each.bytes)});
-    fetched_.push_back(&each);
+    add_fetched(each);
     bytes += each.bytes;
   };
-  add(value);
   const auto is_on_device_alone = [](const Value& other) {
     return other.references > 0 && !other.is_shared && !other.is_pending && other.is_small() &&
            other.device.buffer != nullptr && other.host.buffer == nullptr;
@@ -97,11 +106,11 @@ void Downloads::choose_fetched(Value& value) {
   }
   engine_.queue.recent_results().clear();
   if (++fetches_since_flush_ > 1) {
-    std::erase_if(passed_over_, [&](Value* other) {
-      if (bytes >= kMaxPrefetchBytes) return false;
-      if (is_on_device_alone(*other)) add(*other);
-      return true;
-    });
+    auto next = passed_over_.begin();
+    for (; next != passed_over_.end() && bytes < kMaxPrefetchBytes; ++next) {
+      if (is_on_device_alone(**next)) add(**next);
+    }
+    passed_over_.erase(passed_over_.begin(), next);
   }
 }
 

@@ -39,7 +39,8 @@ class Downloads {
  private:
   void deliver(Lock& lock, const Job& job);
   void fetch_small(Value& value);
-  void choose_fetched(Value& value);
+  void add_fetched(Value& value);
+  void add_companions();
   bool can_start() const {
     return !is_running_ && !jobs_.empty() && !jobs_.front().value->is_pending;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "backend/partly_run.h"
 #include "runtime/box_copy.h"
 #include "runtime/profile/profiler.h"
 
@@ -58,17 +59,19 @@ inline uint32_t add_once(std::vector<const Routine*>& routines, const Routine* r
 
 }  // namespace
 
-Executor::Executor(backend::Device& device, Binder& binder, Programs& programs, Store& store,
-                   Ledger& ledger)
+Executor::Executor(backend::Device& device, Binder& binder, Programs& programs, Room& room,
+                   Store& store, Ledger& ledger)
     : device_(device),
       traits_(device.traits()),
       binder_(binder),
       programs_(programs),
+      room_(room),
       store_(store),
       ledger_(ledger) {}
 
 void Executor::run(const plan::Window& window, std::span<Value* const> values,
-                   const plan::Plan& plan) {
+                   const plan::Plan& plan, std::span<const uint32_t> revived) {
+  revived_ = revived;
   window_ = &window;
   values_ = values;
   plan_ = &plan;
@@ -235,18 +238,19 @@ bool Executor::is_cached(const Routine& routine, Tasks tasks) {
 // The tasks have been described.
 template <class Start>
 void Executor::launch(Tasks tasks, Start&& start) {
+  if (has_failures_ && reads_put_back_value(tasks)) {
+    return recover(tasks, backend::Error(why_put_back_));
+  }
   if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*window_, *plan_, tasks);
   count_reads(tasks);
   const uint64_t bytes_stored = ledger_.stats.bytes_stored;
   bool can_undo = true;
   try {
     bind();
-    // A GPU refuses a launch as a whole, but a host device may have run some of it.
-    can_undo = traits_.host_memory != backend::HostMemory::Unified &&
-               (traits_.has_raw_pointers || tasks.size() == 1);
+    can_undo = traits_.host_memory != backend::HostMemory::Unified;  // which runs it on the spot
     start();
   } catch (const std::exception& error) {
-    if (can_undo) {
+    if (can_undo && dynamic_cast<const backend::PartlyRun*>(&error) == nullptr) {
       ledger_.stats.bytes_stored = bytes_stored;
       unbind(tasks);
       return recover(tasks, error);
@@ -298,7 +302,11 @@ void Executor::start_batch(backend::Program& program, Tasks tasks) {
   for (size_t i = 0; i < tasks.size(); i++) {
     sorter_.add(steps_[i], call_of(tasks[i]).routine->ports.size());
   }
-  for (const BufferSorter::Group& group : sorter_.groups()) start(program, group.steps);
+  const std::span groups = sorter_.groups();
+  start(program, groups[0].steps);
+  backend::continue_run([&] {
+    for (const BufferSorter::Group& group : groups.subspan(1)) start(program, group.steps);
+  });
 }
 
 void Executor::copy(const Call& call) {
@@ -307,64 +315,10 @@ void Executor::copy(const Call& call) {
   may_overlap_ = false;
 }
 
-void Executor::unbind(Tasks tasks) {
-  binder_.roll_back();
-  for_each_member(tasks, [&](const Call& call) {
-    if (binder_.has_dead_values()) binder_.uncount_reads(call);
-    for (const Access& access : window_->accesses_of(call)) {
-      if (!access.makes_value()) continue;
-      Value& value = *values_[access.writes];
-      value.recipe != nullptr ? store_.forget_recipe(value) : store_.free(value);
-    }
-  });
-}
-
-// Tries again with more memory, and then call by call, so that as few as possible fail.
-void Executor::recover(Tasks tasks, const std::exception& error) {
-  may_overlap_ = false;
-  const bool lacks_memory = dynamic_cast<const backend::OutOfMemory*>(&error) != nullptr;
-  if (lacks_memory && !is_second_try_ && binder_.make_room()) {
-    is_second_try_ = true;
-    run_together(tasks);
-    is_second_try_ = false;
-  } else if (tasks.size() > 1) {
-    for (const Task& task : tasks) run_alone(task);
-  } else if (is_merged(tasks[0])) {
-    run_singly(tasks[0]);
-  } else {
-    count_reads(tasks);
-    fail(tasks, error.what());
-    retire(tasks);
-  }
-}
-
-void Executor::fail(Tasks tasks, const char* reason) {
-  has_failures_ = true;
-  may_overlap_ = false;
-  for_each_member(tasks, [&](const Call& call) {
-    const MarkRef mark = kernel_failure(call.routine->name, reason);
-    for (const Access& access : window_->accesses_of(call)) {
-      if (access.writes == kNone) continue;
-      values_[access.writes]->marks.add(mark);
-      // Zeros, rather than what the memory last held.
-      if (access.reads == kNone) store_.free(*values_[access.writes]);
-    }
-  });
-}
-
 void Executor::retire(Tasks tasks) {
   if (has_failures_) for_each_member(tasks, [&](const Call& call) { pass_on_marks(call); });
   if (!binder_.has_dead_values()) return;
   for_each_member(tasks, [&](const Call& call) { binder_.release(call); });
-}
-
-void Executor::pass_on_marks(const Call& call) {
-  for (const Access& output : window_->accesses_of(call)) {
-    for (const Access& input : window_->accesses_of(call)) {
-      if (output.writes == kNone || input.reads == kNone) continue;
-      values_[output.writes]->marks.inherit(values_[input.reads]->marks);
-    }
-  }
 }
 
 }  // namespace freshet::runtime

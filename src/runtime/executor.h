@@ -2,22 +2,28 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "plan/planner.h"
 #include "runtime/binder.h"
 #include "runtime/buffer_sorter.h"
 #include "runtime/programs.h"
+#include "runtime/room.h"
 
 namespace freshet::runtime {
 
 class Executor {
  public:
-  Executor(backend::Device& device, Binder& binder, Programs& programs, Store& store,
+  Executor(backend::Device& device, Binder& binder, Programs& programs, Room& room, Store& store,
            Ledger& ledger);
 
-  // A call that fails marks its outputs and all that is computed from them; the rest goes on.
-  void run(const plan::Window& window, std::span<Value* const> values, const plan::Plan& plan);
+  // A call that fails marks its outputs and all that is computed from them; the rest goes on. One
+  // of the `revived`, which were recipes, becomes a recipe again instead.
+  void run(const plan::Window& window, std::span<Value* const> values, const plan::Plan& plan,
+           std::span<const uint32_t> revived);
+  // Why that last happened.
+  const std::string& why_put_back() const { return why_put_back_; }
 
  private:
   using Tasks = std::span<const plan::Task>;
@@ -46,10 +52,15 @@ class Executor {
   void start_batch(backend::Program& program, Tasks tasks);
   void copy(const plan::Call& call);
 
+  void retire(Tasks tasks);
+
+  // In recovery.cpp.
   void unbind(Tasks tasks);
   void recover(Tasks tasks, const std::exception& error);
+  bool put_back(const plan::Task& task, const char* reason);
+  bool reads_put_back_value(Tasks tasks) const;
+  bool move_instead_of_copying(const plan::Call& call, const char* reason);
   void fail(Tasks tasks, const char* reason);
-  void retire(Tasks tasks);
   void pass_on_marks(const plan::Call& call);
 
   const plan::Call& call_of(const plan::Task& task) const { return window_->calls[task.call]; }
@@ -67,12 +78,15 @@ class Executor {
   backend::Traits traits_;
   Binder& binder_;
   Programs& programs_;
+  Room& room_;
   Store& store_;
   Ledger& ledger_;
 
   const plan::Window* window_ = nullptr;
   std::span<Value* const> values_;
   const plan::Plan* plan_ = nullptr;
+  std::span<const uint32_t> revived_;
+  std::string why_put_back_;
   bool may_overlap_ = false;
   bool has_failures_ = false;
   bool is_second_try_ = false;

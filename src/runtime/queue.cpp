@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/partly_run.h"
 #include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
@@ -43,7 +44,8 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       planner_(merge_limits(device, mode)),
       binder_(device, timeline, store, ledger),
       programs_(device, mode == PlanMode::Always),
-      executor_(device, binder_, programs_, store, ledger) {}
+      room_(device, timeline, store, ledger),
+      executor_(device, binder_, programs_, room_, store, ledger) {}
 
 void Queue::record(const plan::Routine& routine, const plan::Shape& space,
                    std::span<const Use> uses, std::span<const std::byte> scalars) {
@@ -96,6 +98,7 @@ void Queue::revive(Value& value) {
     }
   }
   window_.is_loose = false;  // its inputs may be older values that a call has since updated
+  revived_.push_back(window_.calls.size());
   append(*recipe.routine, recipe.space, uses, recipe.scalars);
   for (Value* output : unwanted) store_.release(output);
   store_.forget_recipe(value);
@@ -121,6 +124,19 @@ void Queue::flush() {
   run_window();
 }
 
+void Queue::try_to_store(Value& value) {
+  demand(value);
+  try {
+    run_window();
+  } catch (const backend::Error&) {
+    // Faults are sticky.
+  }
+}
+
+void Queue::require_computed(const Value& value) const {
+  if (value.recipe != nullptr) throw backend::Error(executor_.why_put_back());
+}
+
 void Queue::find_fates() {
   window_.fates.resize(values_.size());
   std::ranges::transform(values_, window_.fates.begin(), [](const Value* value) {
@@ -137,7 +153,7 @@ void Queue::run_window() {
   if (!planner_.is_one_batch(window_)) find_fates();
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());
-  executor_.run(window_, values_, plan);
+  executor_.run(window_, values_, plan, revived_);
   if (ledger_.profiler != nullptr) {
     ledger_.profiler->merges.note_run(window_, values_, planner_, plan, was_full);
   }
@@ -152,6 +168,7 @@ void Queue::run_window() {
     store_.release(value);
   }
   values_.clear();
+  revived_.clear();
   window_.clear();
   small_bytes_ = 0;
   timeline_.submit();
@@ -164,6 +181,8 @@ bool Queue::launch_bound(std::span<const plan::Routine* const> routines,
   if (program == nullptr) return false;
   try {
     program->run(steps, backend::Order::After);
+  } catch (const backend::PartlyRun&) {
+    throw;
   } catch (const backend::Error&) {
     if (has_own_memory_) return false;  // nothing has run, and the window knows other ways
     throw;
@@ -179,6 +198,7 @@ bool Queue::launch_bound(std::span<const plan::Routine* const> routines,
 }
 
 void Queue::place_on_device(Value& value) {
+  require_computed(value);
   try {
     binder_.bring_to_device(value);
     binder_.send_uploads();
@@ -193,6 +213,7 @@ void Queue::place_on_device(Value& value) {
 }
 
 void Queue::materialise(Value& value) {
+  require_computed(value);
   if (!value.is_stored() && value.bytes > 0) binder_.materialise(value);
 }
 

@@ -48,12 +48,16 @@ class Queue {
   // Makes sure that the next flush stores the value. False if it needs no flush.
   bool demand(Value& value);
   void flush();
+  // Runs the value's recipe, and the window with it.
+  void try_to_store(Value& value);
+  // After it was demanded and flushed. Throws Error if its recipe could not be run.
+  void require_computed(const Value& value) const;
   // Queues a fill if the value is all zeros and has no memory.
   void materialise(Value& value);
   // Queues a fill or an upload, unless the value is in the device's memory. It must not be pending.
   void place_on_device(Value& value);
 
-  bool make_room() { return binder_.make_room(); }
+  bool make_room() { return room_.make(); }
 
   // Small values that recent flushes left on the device alone, some of which may since have died.
   std::vector<Value*>& recent_results() { return recent_results_; }
@@ -85,7 +89,8 @@ class Queue {
   bool takes_bound_steps_;
 
   plan::Window window_;
-  std::vector<Value*> values_;  // by number
+  std::vector<Value*> values_;     // by number
+  std::vector<uint32_t> revived_;  // calls
   uint64_t small_bytes_ = 0;
   bool is_call_small_ = false;  // the latest
   std::vector<Value*> recent_results_;
@@ -93,6 +98,7 @@ class Queue {
   plan::Planner planner_;
   Binder binder_;
   Programs programs_;
+  Room room_;
   Executor executor_;
 };
 

@@ -2,11 +2,14 @@
 #include <freshet/stats.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <deque>
 #include <thread>
 
 #include "child.h"
+#include "faults.h"
 #include "strands.h"
+#include "support/streams.h"
 
 namespace freshet::test {
 namespace {
@@ -57,9 +60,10 @@ unsigned count_spoiled(const std::vector<Strand>& strands) {
 void run_with(const Injection& injection) {
   const std::vector<Strand> strands = start_strands();
   const unsigned spoiled = count_spoiled(strands);
-  // The host may have run part of a batch, so it cannot try its calls again. One has two strands.
+  // Only on cuda is a batch sure not to have begun, so that its calls can be tried again. One batch
+  // has two strands.
   const bool may_lose_batch = injection.operation == std::string("launch") &&
-                              backend_name() == std::string("cpu") &&
+                              backend_name() != std::string("cuda") &&
                               std::getenv("FRESHET_PLAN") != std::string("off");
   EXPECT_LE(spoiled, injection.max_spoiled_strands + (may_lose_batch ? 1 : 0));
   for (const Strand& strand : strands) {
@@ -110,6 +114,27 @@ INSTANTIATE_TEST_SUITE_P(Injected, Each,
                            return std::string(std::get<0>(test.param)) + "_" + injection.operation +
                                   "_" + injection.span;
                          });
+
+// Under `auto`, such a run bypasses the window.
+TEST(Injected, ALongRunOfSmallCallsIsRightOrMarked) {
+  const auto run = [] {
+    constexpr int kRounds = 6;
+    std::vector<brook::Stream<int>> lines(2500);
+    for (brook::Stream<int>& line : lines) line = upload(counting(20));
+    for (int round = 0; round < kRounds; round++) {
+      for (const brook::Stream<int>& line : lines) small_bump(line);
+      brook::finish();
+    }
+    const std::vector<int> want = counting(20, 3 * kRounds);
+    const auto is_marked = [&](const auto& line) { return !is_sound({line, want}, "line"); };
+    EXPECT_LE(std::ranges::count_if(lines, is_marked), 1024);
+  };
+  for (const char* fault : {"launch:8", "launch:10", "launch:13"}) {
+    const std::string output =
+        Child({{"FRESHET_PLAN", "auto"}, {"FRESHET_FAULT", fault}}, run).finish();
+    EXPECT_NE(output.find("note: FRESHET_FAULT"), std::string::npos);
+  }
+}
 
 TEST(Injected, ABadSettingIsRefused) {
   for (const char* setting : {"launch", "launch:0", "launch:3-2", "lunch:1", "copy:1x"}) {

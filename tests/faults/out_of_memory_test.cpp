@@ -85,7 +85,6 @@ TEST(OutOfMemory, AnUploadDoesNotLoseToWhatOnlyTheWindowHolds) {
 
 TEST(OutOfMemory, RecipesLetGoOfTheirInputsAndSurvive) {
   within_32_mib([] {
-    if (std::string(backend_name()) == "cpu") return;  // it has no other memory to move them to
     const auto sums = blank<int>(9 * kIntsInMiB);
     const auto total = blank<int>(1);
     chain_add(upload(counting(sums.size())), upload(std::vector(sums.size(), 5)), sums);
@@ -93,6 +92,47 @@ TEST(OutOfMemory, RecipesLetGoOfTheirInputsAndSurvive) {
     EXPECT_TRUE(total.finish());
     EXPECT_TRUE(is_numbered(numbered(18)));
     EXPECT_TRUE(holds(sums, counting(sums.size(), 5)));
+  });
+}
+
+TEST(OutOfMemory, ARecipeThatDoesNotFitCanBeAskedForAgain) {
+  Child({{"FRESHET_MEMORY_MB", "32"}, {"FRESHET_PLAN", "always"}}, [] {
+    const auto a = upload(counting(9 * kIntsInMiB));
+    const auto doubled = blank<int>(a.size());
+    const auto tripled = blank<int>(a.size());
+    const auto total = blank<int>(1);
+    chain_scale(a, 2, doubled);
+    chain_add(a, doubled, tripled);
+    chain_sum(tripled, total);
+    EXPECT_TRUE(total.finish());
+    {
+      const auto ballast = numbered(18);
+      EXPECT_TRUE(ballast.finish());
+      std::vector<int> values(a.size());
+      tripled.write(values.data());
+      EXPECT_EQ(tripled.error(), brook::BR_ERROR_WRITE);
+      EXPECT_TRUE(lacked_memory(tripled));
+      EXPECT_EQ(tripled.error(), brook::BR_ERROR_KERNEL);
+      update_one(3, tripled);
+      EXPECT_TRUE(lacked_memory(tripled));
+      EXPECT_EQ(tripled.error(), brook::BR_ERROR_KERNEL);
+    }
+    EXPECT_TRUE(holds(tripled, [](int i) { return 3 * i; }));
+    EXPECT_TRUE(holds(doubled, [](int i) { return 2 * i; }));
+  }).finish();
+}
+
+TEST(OutOfMemory, AStreamThatChangesUnderARecipeIsNotLost) {
+  within_32_mib([] {
+    const auto a = upload(counting(20 * kIntsInMiB));
+    const auto tripled = blank<int>(a.size());
+    const auto total = blank<int>(1);
+    chain_scale(a, 3, tripled);
+    chain_sum(tripled, total);
+    total.finish();
+    update_one(3, a);
+    EXPECT_TRUE(holds(a, [](int i) { return i == 3 ? -1 : i; }));
+    EXPECT_TRUE(lacked_memory(tripled));
   });
 }
 

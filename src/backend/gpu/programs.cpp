@@ -7,6 +7,7 @@
 
 #include "backend/gpu/emitter.h"
 #include "backend/gpu/routine.h"
+#include "backend/partly_run.h"
 #include "plan/grid/batch.h"
 #include "plan/grid/fold.h"
 #include "plan/grid/group.h"
@@ -52,7 +53,7 @@ class MapProgram final : public Program {
     launch(*main_, step, geometry, order);
     if (!closing_) return;
     geometry.groups = geometry.tiles;
-    launch(*closing_, step, geometry, Order::After);
+    continue_run([&] { launch(*closing_, step, geometry, Order::After); });
   }
 
  private:

@@ -6,6 +6,7 @@
 
 #include "backend/gpu/atomics.h"
 #include "backend/gpu/emitter.h"
+#include "backend/partly_run.h"
 #include "plan/grid/batch.h"
 
 namespace freshet::backend::gpu {
@@ -76,7 +77,7 @@ Routine::Routine(Workspace& workspace, const grid::ThreadKernel& threads)
 
 void Routine::launch(const plan::Step& step, grid::Geometry geometry, Order order) {
   Dispatch dispatch{.group_size = group_size_, .buffers = buffers_, .order = order};
-  for (; geometry.first_group < geometry.groups; geometry.first_group += max_groups_) {
+  const auto launch_part = [&] {
     dispatch.groups[0] = std::min(geometry.groups - geometry.first_group, max_groups_);
     if (arguments_in_memory_) {
       pack(arguments_, step, geometry, workspace_.tables.start(scalars_.size()));
@@ -86,6 +87,9 @@ void Routine::launch(const plan::Step& step, grid::Geometry geometry, Order orde
       dispatch.scalars = scalars_;
     }
     function_->launch(dispatch);
+  };
+  for (; geometry.first_group < geometry.groups; geometry.first_group += max_groups_) {
+    geometry.first_group == 0 ? launch_part() : continue_run(launch_part);
   }
 }
 
