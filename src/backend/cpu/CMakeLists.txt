@@ -2,6 +2,10 @@ freshet_part(cpu USES host)
 file(GLOB parts CONFIGURE_DEPENDS emit/*.cpp group/*.cpp sweep/*.cpp)
 target_sources(freshet_cpu PRIVATE ${parts})
 target_link_libraries(freshet_cpu PRIVATE ${CMAKE_DL_LIBS})
+if(FRESHET_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # That check reads the bytes before a function, and a compiled kernel may begin its mapping.
+  target_compile_options(freshet_cpu PRIVATE -fno-sanitize=function)
+endif()
 
 # Only the plug-in needs LLVM and oneTBB. Without it the back end reports that it has no device.
 find_package(LLVM 19.1 CONFIG QUIET HINTS /usr/lib/llvm-19)
@@ -11,11 +15,18 @@ if(NOT TARGET LLVM OR NOT TARGET TBB::tbb)
   return()
 endif()
 
-add_library(freshet_jit MODULE jit/jit.cpp jit/compiler.cpp jit/loader.cpp jit/pool.cpp)
+add_library(freshet_jit MODULE
+  jit/jit.cpp jit/compiler.cpp jit/exit_handlers.cpp jit/loader.cpp jit/pool.cpp)
 freshet_configure(freshet_jit)
 set_target_properties(freshet_jit PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(freshet_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(freshet_jit PRIVATE LLVM TBB::tbb)
+target_link_options(freshet_jit PRIVATE -Wl,-z,initfirst)  # for jit/exit_handlers.cpp
+if(FRESHET_SANITIZE STREQUAL thread)
+  # It is all oneTBB's templates, which are ordered by code that the sanitizer cannot see.
+  set_source_files_properties(jit/pool.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS FRESHET_THREAD_SANITIZER)
+endif()
 
 add_dependencies(freshet_cpu freshet_jit)
 set_source_files_properties(plugin.cpp PROPERTIES COMPILE_DEFINITIONS

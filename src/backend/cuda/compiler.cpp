@@ -11,6 +11,7 @@
 #include <sstream>
 #include <vector>
 
+#include "backend/vendor/compiling.h"
 #include "backend/vendor/library.h"
 
 #define FRESHET_NVRTC_ENTRIES(X) \
@@ -236,6 +237,7 @@ std::string Compiler::toolchain(const gpu::Source& source, int architecture, Cod
 }
 
 std::string Compiler::compile(const gpu::Source& source, int architecture, Code code) const {
+  const vendor::Compiling compiling;
   return nvrtc().run(source, architecture, code, options_for(source)).code;
 }
 

@@ -6,6 +6,7 @@
 
 #include "backend/cache.h"
 #include "backend/opencl/platforms.h"
+#include "backend/vendor/compiling.h"
 
 namespace freshet::backend::opencl {
 namespace {
@@ -26,9 +27,12 @@ std::string binary_of(cl_program program) {
 Compiler::Compiler(SharedContext context, bool has_exact_division)
     : context_(std::move(context)),
       toolchain_(toolchain_of(context_->device)),
-      has_exact_division_(has_exact_division) {}
+      has_exact_division_(has_exact_division) {
+  vendor::note_compiler_loaded();
+}
 
 Owned<cl_kernel> Compiler::load(const gpu::Source& source, Effort effort) const {
+  const vendor::Compiling compiling;  // a driver may compile even to load a binary
   const auto kernel_in = [&](const Owned<cl_program>& program) {  // It keeps its program alive.
     return create("load " + source.entry, api().clReleaseKernel, api().clCreateKernel,
                   program.get(), source.entry.c_str());
