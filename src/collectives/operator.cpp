@@ -6,6 +6,7 @@
 
 #include "lang/load.h"
 #include "lang/tree.h"
+#include "runtime/fork.h"
 #include "runtime/kernel.h"
 #include "runtime/large_stack.h"
 
@@ -159,7 +160,7 @@ Operator from_reduction(const brook::detail::Kernel& declared,
 // Each is made once, for what it is made from and the types that go with that.
 const Operator& remembered(const void* from, std::vector<const Type*> types,
                            const std::function<Operator()>& make) {
-  static auto& mutex = *new std::mutex;
+  static runtime::ForkSafeMutex mutex;
   static auto& known = *new std::map<std::pair<const void*, std::vector<const Type*>>, Operator>;
   const std::lock_guard lock(mutex);
   const std::pair key(from, std::move(types));

@@ -14,6 +14,7 @@
 #include "brook/Device.h"
 #include "brook/brt.hpp"
 #include "legacy/support.h"
+#include "runtime/fork.h"
 
 namespace brook {
 namespace {
@@ -29,7 +30,7 @@ constexpr int kInstancesPerCore = 1 << 12;
 // BrookGPU hands out pointers that programs keep. Each caller has its own table of lasting values.
 template <class Key, class Make>
 auto& lasting(const Key& key, Make make) {
-  static std::mutex mutex;
+  static freshet::runtime::ForkSafeMutex mutex;
   static auto& all = *new std::map<Key, decltype(make())>;
   const std::lock_guard lock(mutex);
   const auto found = all.find(key);

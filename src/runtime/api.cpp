@@ -1,4 +1,6 @@
 // The functions that libbrook exports.
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -6,6 +8,7 @@
 #include "runtime/call.h"
 #include "runtime/engines.h"
 #include "runtime/exceptions.h"
+#include "runtime/shutdown.h"
 #include "runtime/stats.h"
 #include "runtime/timing.h"
 #include "runtime/transfers.h"
@@ -22,6 +25,17 @@ void report_undeclared(const char* verb) {
 
 void before_overwriting(runtime::View* view) {
   if (view != nullptr && runtime::is_timing()) runtime::keep_unread_result(*view);
+}
+
+// Unlike a thread_local string, it outlasts the destructors of thread-local and static objects.
+std::string& own_log() {
+  static pthread_key_t key;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    pthread_key_create(&key, [](void* log) { delete static_cast<std::string*>(log); });
+  });
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new std::string);
+  return *static_cast<std::string*>(pthread_getspecific(key));
 }
 
 }  // namespace
@@ -54,8 +68,10 @@ void retain(View* view) {
 
 void release(View* view) {
   if (view == nullptr) return;
-  if (runtime::is_timing() && view->references == 1 && view == view->stream)
+  if (runtime::is_timing() && view->references == 1 && view == view->stream &&
+      !runtime::are_engines_abandoned()) {
     runtime::keep_unread_result(*view);
+  }
   runtime::release(*view);
 }
 
@@ -109,7 +125,7 @@ BRerror take_error(View* view) {
 
 const char* take_error_log(View* view) {
   if (view == nullptr) return "the stream was never declared\n";
-  thread_local std::string log;
+  std::string& log = own_log();
   const runtime::Lock lock(view->stream->engine->mutex);
   log = view->stream->value->marks.take_log();
   return log.c_str();

@@ -4,11 +4,14 @@
 #include <mutex>
 #include <utility>
 
+#include "brook/detail/generic.h"
+#include "runtime/fork.h"
+
 namespace freshet::runtime {
 namespace {
 
 struct Declarations {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<std::pair<std::string, brook::detail::FloatMode>, brook::detail::Module> modules;
   std::map<std::pair<brook::detail::Module*, std::string>, brook::detail::Kernel> kernels;
 };
@@ -36,3 +39,8 @@ brook::detail::Kernel& declare_kernel(brook::detail::Module& module, std::string
 }
 
 }  // namespace freshet::runtime
+
+brook::detail::Kernel& brook::detail::declare(const Module& module, const char* name) {
+  namespace runtime = freshet::runtime;
+  return runtime::declare_kernel(runtime::declare_module(module.source, module.float_mode), name);
+}

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "brook/Device.h"
+#include "runtime/fork.h"
 
 namespace brook {
 namespace {
 
 // A copy that is never freed, since programs keep these pointers. Equal lists share one.
 std::span<Device> keep(std::span<const Device> devices) {
-  static std::mutex mutex;
+  static freshet::runtime::ForkSafeMutex mutex;
   static auto& lists = *new std::list<std::vector<Device>>;
   const std::lock_guard lock(mutex);
   for (auto& list : lists) {

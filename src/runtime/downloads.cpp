@@ -134,7 +134,11 @@ void Downloads::post(Lock& lock, const Job& job) {
 }
 
 void Downloads::wait(Lock& lock, const Stream* stream) {
-  while (stream != nullptr ? stream->downloads > 0 : !jobs_.empty()) advance(lock);
+  const auto is_owed = [&] { return stream != nullptr ? stream->downloads > 0 : !jobs_.empty(); };
+  // For no more jobs than there are now, since other threads may post them without end.
+  for (size_t left = jobs_.size(); left > 0 && is_owed(); left--) {
+    for (const Job* first = &jobs_.front(); is_owed() && &jobs_.front() == first;) advance(lock);
+  }
 }
 
 void Downloads::note_flush() {

@@ -33,13 +33,13 @@ struct Table {
 
 Table& table() {
   refuse_if_forked_child();
+  note_use_of_devices();
   static auto& all = *new Table;  // outlives static streams
   return all;
 }
 
 template <class Work>
 auto or_refuse(Work&& work) {
-  watch_for_forks();
   try {
     return work();
   } catch (const backend::Error& error) {
@@ -103,11 +103,13 @@ Engine& current_engine() {
     bar_in_children(known.engine->mutex);
     quiesce_at_exit();
   }
+  watch_thread_end();
   chosen_engine = known.engine;
   return *chosen_engine;
 }
 
 std::vector<Engine*> open_engines() {
+  if (!has_used_devices()) return {};
   const std::lock_guard lock(table().mutex);
   std::vector<Engine*> engines;
   for (const Known& known : table().devices) {

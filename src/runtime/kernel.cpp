@@ -7,6 +7,8 @@
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/verify.h"
+#include "runtime/declarations.h"
+#include "runtime/fork.h"
 #include "runtime/large_stack.h"
 #include "runtime/names.h"
 #include "runtime/profile/profiler.h"
@@ -17,10 +19,7 @@ namespace {
 using brook::detail::Module;
 
 // Guards the `state` of modules, and the making of kernels.
-std::mutex& loading_mutex() {
-  static auto& mutex = *new std::mutex;
-  return mutex;
-}
+ForkSafeMutex loading_mutex;
 
 // Source that libbrook made for itself has no stamp.
 void check_interface(std::string_view source) {
@@ -50,11 +49,15 @@ ir::FloatMode float_mode_of(const Module& module) {
 
 Kernel& Kernel::of(brook::detail::Kernel& declared) {
   if (Kernel* kernel = if_loaded(declared)) return *kernel;
-  const std::lock_guard lock(loading_mutex());
-  const std::atomic_ref state(declared.state);
+  // The declaration goes when its library is closed, and comes back with each new loading.
+  brook::detail::Kernel& lasting = declare_kernel(
+      declare_module(declared.module->source, declared.module->float_mode), declared.name);
+  const std::lock_guard lock(loading_mutex);
+  const std::atomic_ref state(lasting.state);
   if (state.load() == nullptr) {
-    state.store(with_large_stack([&] { return new Kernel(declared); }), std::memory_order_release);
+    state.store(with_large_stack([&] { return new Kernel(lasting); }), std::memory_order_release);
   }
+  std::atomic_ref(declared.state).store(state.load(), std::memory_order_release);
   return *static_cast<Kernel*>(state.load());
 }
 

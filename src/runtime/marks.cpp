@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "runtime/exceptions.h"
+#include "runtime/fork.h"
 #include "runtime/settings.h"
 
 namespace freshet::runtime {
@@ -18,7 +19,7 @@ namespace {
 constexpr size_t kMaxRememberedMessages = 1024;
 
 struct Unasked {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::list<const std::string*> messages;
   std::unordered_set<std::string> printed;
 

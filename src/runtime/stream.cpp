@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "runtime/fork.h"
+#include "runtime/shutdown.h"
 
 namespace freshet::runtime {
 namespace {
@@ -179,7 +179,7 @@ View* create_invalid(const Stream& like, brook::BRerror code, std::string messag
 }
 
 void release(View& view) {
-  if (!view.drop() || is_forked_child()) return;  // a child may still exit in the usual way
+  if (!view.drop() || are_engines_abandoned()) return;
   Stream& stream = *view.stream;
   if (&view != &stream) {
     delete static_cast<Domain*>(&view);

@@ -49,22 +49,23 @@ struct Given {
 template <class Element>
 using IfVariable = typename std::enable_if<!std::is_base_of<stream, Element>::value>::type;
 
-// One overload for one list of types. Nothing in it is ever freed, so a destructor at file
-// scope may call the kernel.
+// A kernel of a copy of the module. Both last as long as the process, and equal requests share
+// them.
+FRESHET_API Kernel& declare(const Module& module, const char* name);
+
+// One overload for one list of types. It has no destructor, so one at file scope may call it.
 class KernelForm : public KernelObject {
  public:
   KernelForm(Module* module, const char* entry, std::initializer_list<std::string> types)
-      : KernelObject(&record_), name_(new std::string(entry)) {
-    for (const std::string& type : types) *name_ += (&type == types.begin() ? "<" : ", ") + type;
-    if (types.size() > 0) *name_ += ">";
-    record_ = Kernel{module, name_->c_str(), nullptr};
-  }
+      : KernelObject(&declare(*module, name_of(entry, types).c_str())) {}
 
   using KernelObject::call;
 
  private:
-  std::string* name_;
-  Kernel record_;
+  static std::string name_of(std::string name, std::initializer_list<std::string> types) {
+    for (const std::string& type : types) name += (&type == types.begin() ? "<" : ", ") + type;
+    return types.size() > 0 ? name + ">" : name;
+  }
 };
 
 }  // namespace detail

@@ -26,6 +26,10 @@ struct Head {
   auto operator<=>(const Head&) const = default;
 };
 
+// For a function with a static object. If that were exported, its library could never be closed,
+// and would share it with every other library whose .br file and kernel have the same names.
+constexpr std::string_view kPrivate = "__attribute__((__visibility__(\"hidden\")))";
+
 void append(std::string& list, const std::string& item, std::string_view separator = ", ") {
   if (!list.empty()) list += separator;
   list += item;
@@ -100,8 +104,8 @@ std::string declare_foldings(const Kernels& kernels) {
   }
   std::string text;
   for (const auto& [head, kernel] : reductions) {
-    text += fmt::format("  {}::brook::detail::Kernel& folding({}) const {{\n{}  }}\n", head.generic,
-                        head.parameters,
+    text += fmt::format("  {}{} ::brook::detail::Kernel& folding({}) const {{\n{}  }}\n",
+                        head.generic, kPrivate, head.parameters,
                         body({kernel}, "(void)argument0_, (void)argument1_, form_.declaration()"));
   }
   return text;
@@ -145,8 +149,8 @@ std::string declare_generics(const lang::Translation& translation, const std::st
     objects += fmt::format("struct Kernel_{} {{\n  ::brook::detail::Module* module_;\n", name);
     for (const auto& [head, alike] : by_head(kernels)) {
       objects +=
-          fmt::format("  {}void operator()({}) const {{\n{}  }}\n", head.generic, head.parameters,
-                      body(alike, fmt::format("form_.call({})", head.arguments)));
+          fmt::format("  {}{} void operator()({}) const {{\n{}  }}\n", head.generic, kPrivate,
+                      head.parameters, body(alike, fmt::format("form_.call({})", head.arguments)));
       if (!needs_functions) continue;
       functions += fmt::format("{0}inline void {1}({2}) {{ ::{3}::{1}({4}); }}\n", head.generic,
                                name, head.parameters, space, head.arguments);
