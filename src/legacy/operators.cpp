@@ -110,6 +110,7 @@ class IndexedOperation {
 
   const char* find_fault() const {
     if (!results_ || !indices_ || !source_) return "one of its streams was never declared";
+    if (!results_->stream->is_valid) return "its results come from a bad declaration or domain";
     if (params().size() != 2) return "its operator must have one input and one target, and no more";
     if (Element::of(*indices_).length > 4) return "its indices must be numbers or vectors";
     const Component::Kind kind = Element::of(*source_).component.kind;
@@ -253,8 +254,10 @@ void detail::scatter_op(View* results, View* indices, View* source, const Operat
 }
 
 void detail::print(View* view) {
-  if (view != nullptr) return freshet::legacy::print(*view);
-  freshet::legacy::fail(view, BR_ERROR_DECLARATION, "streamPrint: the stream was never declared");
+  if (view != nullptr && view->stream->is_valid) return freshet::legacy::print(*view);
+  freshet::legacy::fail(view, BR_ERROR_DECLARATION,
+                        view != nullptr ? "streamPrint: the stream's declaration or domain was bad"
+                                        : "streamPrint: the stream was never declared");
 }
 
 }  // namespace brook
