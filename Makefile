@@ -5,17 +5,29 @@ CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
 PREFIX ?= /opt/freshet
 
+comma := ,
+
 # Expanded late: the set-up may have just installed Ninja, and a build folder keeps its generator.
-generator = $$(test ! -e "$(BUILD)/CMakeCache.txt" && command -v ninja >/dev/null && echo -GNinja)
+generator = $$(test ! -e "$(1)/CMakeCache.txt" && command -v ninja >/dev/null && echo -GNinja)
 
 # $(call build,purpose,targets)
 define build
 	@scripts/setup --memory "$(BUILD)/unavailable-packages" $(1)
-	@cmake -S . -B "$(BUILD)" $(generator) --log-level=NOTICE $(CMAKE_FLAGS)
+	@cmake -S . -B "$(BUILD)" $(call generator,$(BUILD)) --log-level=NOTICE $(CMAKE_FLAGS)
 	@cmake --build "$(BUILD)" --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: all install package test demo bench chart lint format setup clean
+# $(call build_sanitized,folder,sanitizers,targets). Clang takes half as long over these as g++.
+define build_sanitized
+	@cmake -S . -B "$(BUILD)/$(1)" $(call generator,$(BUILD)/$(1)) --log-level=NOTICE \
+	  -DFRESHET_SANITIZE=$(2) -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
+	  -DFRESHET_EXAMPLES=OFF -DFRESHET_CUDA=OFF -DFRESHET_OPENCL=OFF
+	@cmake --build "$(BUILD)/$(1)" --parallel $(JOBS) --target $(3)
+endef
+
+ctest = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+.PHONY: all install package test sanitize sanitized-builds demo bench chart lint format setup clean
 .NOTPARALLEL:
 
 all:
@@ -30,7 +42,16 @@ package:
 
 test:
 	$(call build,test,all)
-	cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	cd "$(BUILD)" && $(ctest) $(CTEST_FLAGS)
+
+sanitized-builds:
+	@scripts/setup --memory "$(BUILD)/unavailable-packages" sanitize
+	$(call build_sanitized,address,address$(comma)undefined,all)
+	$(call build_sanitized,thread,thread,threads_test)
+
+sanitize: sanitized-builds
+	cd "$(BUILD)/address" && $(ctest) -LE 'cuda|opencl|package' $(CTEST_FLAGS)
+	cd "$(BUILD)/thread" && $(ctest) -R '^threads\.'
 
 demo:
 	$(call build,build,freshet potts)

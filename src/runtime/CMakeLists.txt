@@ -5,7 +5,10 @@ set_target_properties(brook PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_I
 target_include_directories(brook INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(brook PRIVATE freshet_files freshet_lower freshet_registry)
 # Its threads and exit handlers must outlive any module that loaded it.
-target_link_options(brook PRIVATE -Wl,-z,nodelete -Wl,--no-undefined)
+target_link_options(brook PRIVATE -Wl,-z,nodelete)
+if(NOT FRESHET_SANITIZE)
+  target_link_options(brook PRIVATE -Wl,--no-undefined)
+endif()
 
 # Recording a call crosses many small functions, and is on a budget of tens of nanoseconds.
 include(CheckIPOSupported)

@@ -62,7 +62,8 @@ TEST(Scan, KeepsTheOrderOfStructs) {
     want.last = items[i].last;
     want.scale *= items[i].scale;
     for (int k = 0; k < 2; k++) {
-      want.offset[k] = static_cast<uint32_t>(want.offset[k] * items[i].scale + items[i].offset[k]);
+      want.offset[k] = static_cast<uint32_t>(want.offset[k]) * items[i].scale +
+                       static_cast<uint32_t>(items[i].offset[k]);
     }
   }
 }

@@ -1,1 +1,1 @@
-freshet_part(explain USES generate lower registry)
+freshet_part(explain USES generate gpu lower registry)
