@@ -15,9 +15,6 @@
 namespace freshet::collectives {
 namespace {
 
-// So that no index within the last tile or chunk wraps.
-constexpr uint64_t kMaxItems = 2'000'000'000;
-
 constexpr uint32_t kLeastTileBytes = 48 << 10;
 constexpr uint32_t kMostTileBytes = 74 << 10;
 

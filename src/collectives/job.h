@@ -13,6 +13,9 @@
 
 namespace freshet::collectives {
 
+// So that no index within the last tile or chunk wraps.
+inline constexpr uint64_t kMaxItems = 2'000'000'000;
+
 using brook::stream;
 using brook::detail::Argument;
 using brook::detail::View;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "collectives/job.h"
 #include "freshet/collectives.h"
 #include "legacy/region.h"
 #include "legacy/support.h"
@@ -74,6 +75,7 @@ class Compaction {
     const Params params = params_of(pusher_);
     if (params.size() <= given_.size()) return call_over(region_, pusher_, given_);
     space_ = choose_space(params);
+    if (space_.count() > collectives::kMaxItems) return refuse_space(params);
     std::vector<Outlet> outlets;
     for (size_t i = 0; i < given_.size(); i++) {
       if (!is_vout(given_[i])) continue;
@@ -88,7 +90,11 @@ class Compaction {
       most = std::max(most, total);
       make_room(outlet, total <= UINT32_MAX ? total : 0, params[arguments_.size()].layout);
     }
-    most <= UINT32_MAX ? call_over(region_, pusher_, arguments_) : refuse(most);
+    if (most <= UINT32_MAX) {
+      call_over(region_, pusher_, arguments_);
+    } else {
+      refuse(fmt::format("it pushes {} values, and the limit is {}", most, UINT32_MAX));
+    }
 
     for (Outlet& outlet : outlets) {
       inherit_errors(*outlet.result.view(), *outlet.counts.view());
@@ -146,11 +152,19 @@ class Compaction {
     return total;
   }
 
-  void refuse(uint64_t pushes) const {
+  // Before anything is allocated for each instance.
+  void refuse_space(Params params) {
+    for (size_t i = 0; i < given_.size(); i++) {
+      if (is_vout(given_[i])) arguments_[i] = argument(handle_at(i));
+    }
+    arguments_.resize(params.size());
+    refuse(fmt::format("it has {} instances, and the limit with a vout is {}", space_.count(),
+                       collectives::kMaxItems));
+  }
+
+  void refuse(const std::string& reason) const {
     runtime::mark_outputs(runtime::Kernel::of(pusher_), arguments_,
-                          runtime::BadCall(brook::BR_ERROR_NOT_SUPPORTED,
-                                           fmt::format("it pushes {} values, and the limit is {}",
-                                                       pushes, UINT32_MAX)));
+                          runtime::BadCall(brook::BR_ERROR_NOT_SUPPORTED, reason));
     runtime::throw_if_wanted(arguments_);
   }
 

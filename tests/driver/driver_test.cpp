@@ -89,6 +89,7 @@ class DriverTest : public testing::TestWithParam<Backend> {
       GTEST_SKIP() << error.what();
     }
     driver = offers.front().open();
+    is_gpu = offers.front().is_gpu;
   }
 
   void TearDown() override {
@@ -137,6 +138,7 @@ class DriverTest : public testing::TestWithParam<Backend> {
   }
 
   std::unique_ptr<Driver> driver;
+  bool is_gpu = false;
   std::vector<std::unique_ptr<Buffer>> buffers;
   std::vector<std::unique_ptr<Function>> functions;
 };
@@ -245,6 +247,17 @@ TEST_P(DriverTest, ClearsExactlyTheBytesAskedFor) {
       EXPECT_EQ(fetch<uint8_t>(address, 300), expected) << offset << ", " << bytes;
     }
   }
+}
+
+TEST_P(DriverTest, ClearsAnOddLengthPastTwoGiB) {
+  constexpr uint64_t kBytes = (uint64_t{1} << 31) + 37;
+  if (!is_gpu || driver->limits().max_allocation <= kBytes)
+    GTEST_SKIP() << "it would be slow, or not fit";
+  const Address address = allocate(kBytes + 1);
+  const Bytes nines(2, 9);
+  queue().upload(address + (kBytes - 1), nines.data(), 2, 0);
+  driver->zero(address, kBytes);
+  EXPECT_EQ(fetch<uint8_t>(address + (kBytes - 1), 2), (Bytes{0, 9}));
 }
 
 TEST_P(DriverTest, CopiesRowsBetweenAnyTwoPlaces) {

@@ -127,12 +127,17 @@ TEST(Pushes, FillALineThatNoIntCounts) {
   EXPECT_TRUE(agrees(pushed, [](uint32_t x, uint32_t) { return pattern(x / 1000); }));
 }
 
-TEST(Pushes, AreRefusedPastTheirLimits) {
+TEST(Pushes, AreRefusedPastFourBillion) {
   Stream<uchar> pushed = blank<uchar>(1);
   repeat_each(1000, numbered(4'300'000), pushed);
   EXPECT_TRUE(is_refused(pushed, "4300000000"));
+}
+
+TEST(Pushes, BasicRefusalOfTooManyInstances) {
+  Stream<uchar> pushed = upload<uchar>({7});
   repeat_each(1, blank<uchar>(kLength), pushed);
-  EXPECT_TRUE(is_refused(pushed, "2000000000"));
+  EXPECT_TRUE(is_refused(pushed, "the limit with a vout is 2000000000"));
+  EXPECT_TRUE(holds(pushed, std::vector<uchar>{7}));
 }
 
 }  // namespace

@@ -108,11 +108,9 @@ class Driver final : public gpu::Driver {
       std::memset(host, 0, bytes);
       return;
     }
-    // The widest pattern that divides the offset and the length is the fastest.
-    static constexpr std::array<char, 16> kZeros = {};
-    const uint64_t bits = to.offset | bytes | kZeros.size();
-    queue_.enqueue("clear memory", {&to, 1}, api().clEnqueueFillBuffer, memory_of(to).handle(),
-                   kZeros.data(), bits & -bits, to.offset, bytes);
+    for (uint64_t done = 0; done < bytes; done += kLongestFill) {
+      fill(to + done, std::min(bytes - done, kLongestFill));
+    }
   }
 
   void copy(const Rows& rows) override {
@@ -131,6 +129,16 @@ class Driver final : public gpu::Driver {
 
  private:
   static constexpr std::string_view kCopying = "copy memory";
+  // NVIDIA's driver never finishes a fill of 2^31 patterns.
+  static constexpr uint64_t kLongestFill = 1 << 30;
+
+  // The widest pattern that divides the offset and the length is the fastest.
+  void fill(Address to, uint64_t bytes) {
+    static constexpr std::array<char, 16> kZeros = {};
+    const uint64_t bits = to.offset | bytes | kZeros.size();
+    queue_.enqueue("clear memory", {&to, 1}, api().clEnqueueFillBuffer, memory_of(to).handle(),
+                   kZeros.data(), bits & -bits, to.offset, bytes);
+  }
 
   static bool is_rectangle(const Rows& rows) {
     const auto& [to, from, bytes] = rows.first;
