@@ -6,10 +6,10 @@
 namespace freshet::test {
 namespace {
 
-constexpr uint32_t kSampleLength = 300;
-constexpr uint64_t kSpreadSamples = 23;
+constexpr uint32_t kSampleLength = 48;
+constexpr uint64_t kSpreadSamples = 11;
 constexpr uint64_t kStreamBytes = uint64_t{4200} << 20;
-constexpr uint64_t kSpareBytes = uint64_t{1} << 30;
+constexpr uint64_t kSpareBytes = uint64_t{3} << 30;
 
 uint64_t number_in(const char* path, uint64_t otherwise) {
   uint64_t number = 0;

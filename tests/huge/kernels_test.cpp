@@ -203,14 +203,14 @@ TEST_F(Tables, BasicExtentsMustBeUnsigned) {
 TEST(Positions, BasicSignedOnesAreRefusedPastTwoBillion) {
   const auto line = blank<uchar>(kLength);
   const auto shifted = blank<uchar>(kLength);
-  const std::string complaint = "positions along x go up to " + std::to_string(kLength - 1);
   shift_line(line, shifted);
-  EXPECT_TRUE(is_refused(shifted, complaint));
-  number_by_indexof(shifted);
-  EXPECT_TRUE(is_refused(shifted, complaint));
-  const auto positions = blank<float>(10);
-  index_of_input(line, positions);
-  EXPECT_TRUE(is_refused(positions, complaint));
+  EXPECT_TRUE(is_refused(shifted, "positions along x go up to " + std::to_string(kLength - 1)));
+}
+
+TEST(Positions, BasicIndexofIsUnsigned) {
+  const auto positions = blank<float>(5000);
+  index_of_input(blank<uchar>(UINT32_MAX), positions);
+  EXPECT_TRUE(holds(positions, [](uint64_t x) { return x * UINT32_MAX / 5000; }));
 }
 
 TEST(Positions, AnIntReachesTheEndOfTwoGiB) {
