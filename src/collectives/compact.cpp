@@ -4,6 +4,7 @@
 
 #include "collectives/scan.h"
 #include "freshet/collectives.h"
+#include "runtime/handles.h"
 #include "runtime/transfers.h"
 
 namespace freshet::collectives {
@@ -58,10 +59,10 @@ size_t compact(View* items, View* keep, View* results) {
   Job::perform("compact", {in, flags}, {out}, [&](Job& job) {
     const brook::stream count = job.undefined(1, sizeof kept);
     collectives::compact_into(job, in, flags, out, count);
-    // What went wrong is told by the results.
     if (runtime::finish(*count.view())) runtime::download(*count.view(), &kept, false);
-    if (kept <= out.count()) return;
     job.end();
+    runtime::inherit_errors(*results, *count.view());
+    if (kept <= out.count()) return;
     collectives::refuse(
         fmt::format("{} items are kept, but 'results' has room for {}", kept, out.count()));
   });

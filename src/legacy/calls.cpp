@@ -146,9 +146,13 @@ class Compaction {
     if (space_.count() == 0) return 0;
     exclusive_sum(outlet.counts, outlet.offsets);
     outlet.offsets.finish();  // or the counter would be compiled again, fused with what follows
-    uint64_t total = 0;
+    // A variable could not tell of a failure.
+    const auto sum = stream_beside<uint64_t>(outlet.counts.view(), {});
     call_with(kernel_from(kTotalSource, "freshet_total_pushes", brook::detail::kDefaultFloat),
-              outlet.counts, total);
+              outlet.counts, sum);
+    uint64_t total = 0;
+    sum.write(&total);
+    inherit_errors(*outlet.counts.view(), *sum.view());
     return total;
   }
 

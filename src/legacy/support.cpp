@@ -31,9 +31,4 @@ void fail(View* view, brook::BRerror code, std::string message) {
   runtime::throw_if_wanted(view);
 }
 
-void inherit_errors(View& heir, const View& source) {
-  const runtime::Lock lock(heir.stream->engine->mutex);
-  heir.stream->value->marks.inherit(source.stream->value->marks);
-}
-
 }  // namespace freshet::legacy

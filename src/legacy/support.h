@@ -15,6 +15,7 @@ using brook::detail::Kernel;
 using brook::detail::View;
 using runtime::call_with;
 using runtime::handle_of;
+using runtime::inherit_errors;
 using runtime::stream_beside;
 
 // An element as a row of like scalars. A struct counts as floats if they fill it, and else as
@@ -35,6 +36,5 @@ Kernel& kernel_from(std::string source, std::string name, brook::detail::FloatMo
 
 // Marks the stream. With none to carry it, the message is printed.
 void fail(View* view, brook::BRerror code, std::string message);
-void inherit_errors(View& heir, const View& source);
 
 }  // namespace freshet::legacy

@@ -30,6 +30,12 @@ brook::Stream<T> stream_beside(const View* neighbour, const plan::Shape& shape) 
   return made;
 }
 
+// Both are on one device.
+inline void inherit_errors(View& heir, const View& source) {
+  const Lock lock(heir.stream->engine->mutex);
+  heir.stream->value->marks.inherit(source.stream->value->marks);
+}
+
 // With handles and plain values.
 template <class... Values>
 void call_with(brook::detail::Kernel& kernel, const Values&... values) {
