@@ -198,7 +198,7 @@ std::unique_ptr<backend::Device> open_cpu(uint32_t threads, uint64_t cache_bytes
 }
 
 const std::vector<backend::Device*>& cpu_devices() {
-  static const std::vector<backend::Device*> devices = [] {
+  static const auto& devices = *new std::vector([] {
     std::vector<backend::Device*> all = {backend::survey_cpu().devices.at(0).open().release()};
     const uint32_t widest = backend::cpu::host_target().instruction_set().vector_bytes;
     for (const backend::cpu::Target& target : {kAvx2, kSse}) {
@@ -206,7 +206,7 @@ const std::vector<backend::Device*>& cpu_devices() {
       all.push_back(backend::cpu::open_device(target, 0, 0).release());
     }
     return all;
-  }();
+  }());
   return devices;
 }
 

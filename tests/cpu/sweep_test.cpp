@@ -92,9 +92,9 @@ class Chain {
 
 // Caches that make one tile, a few, and the smallest that there can be.
 const std::vector<backend::Device*>& devices() {
-  static const std::vector<backend::Device*> all = {
-      open_cpu(1).release(), open_cpu(3, 0, 24 << 10).release(), cpu_devices().back(),
-      open_cpu(2, 0, 0).release()};
+  static const auto& all =
+      *new std::vector<backend::Device*>{open_cpu(1).release(), open_cpu(3, 0, 24 << 10).release(),
+                                         cpu_devices().back(), open_cpu(2, 0, 0).release()};
   return all;
 }
 

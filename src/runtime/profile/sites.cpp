@@ -155,9 +155,11 @@ std::map<Site, std::string> lines_of(std::span<const Site> sites) {
     if (site == Site() || outer_frames.contains(site)) continue;
     const std::lock_guard lock(stacks().mutex);
     Stack& outer = outer_frames[site];
+    bool is_past_library = false;  // a sanitizer's wrapper of `backtrace` comes before it
     for (void* address : *stacks().by_number[site.number]) {
       const link_map* const object = object_at(address);
-      if (object == library) continue;
+      is_past_library |= object == library;
+      if (object == library || !is_past_library) continue;
       // The C library, which starts the program, has nothing to say.
       if (object == nullptr || outer.size() == kMaxWrappers) break;
       if (!outer.empty() && object != object_at(outer[0])) break;

@@ -109,12 +109,16 @@ bool is_flat(const std::array<Readings, kParts>& parts, bool is_timed) {
 }  // namespace
 }  // namespace freshet::test
 
-// The other forms of both, but for the aligned ones, call these.
-void* operator new(size_t bytes) {
+// The forms for arrays call these.
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   void* memory = std::malloc(std::max<size_t>(bytes, 1));
-  if (memory == nullptr) throw std::bad_alloc();
-  freshet::test::live_objects++;
+  if (memory != nullptr) freshet::test::live_objects++;
   return memory;
+}
+
+void* operator new(size_t bytes) {
+  if (void* memory = operator new(bytes, std::nothrow)) return memory;
+  throw std::bad_alloc();
 }
 
 void operator delete(void* memory) noexcept {

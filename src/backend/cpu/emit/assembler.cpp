@@ -43,7 +43,7 @@ Reg constant(Form form, uint64_t bits) {
     const Reg pattern = constant(form.as_integer(), bits);
     return {form, fmt::format("bitcast ({} to {})", pattern.text(), form.text())};
   }
-  const uint32_t spare = 64 - form.bits;
+  const uint32_t spare = form.bits < 64 ? 64 - form.bits : 0;
   return {form, std::to_string(static_cast<int64_t>(bits << spare) >> spare)};
 }
 
