@@ -5,7 +5,17 @@ CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
 PREFIX ?= /opt/freshet
 
+# Under the sanitizers these would take ten minutes between them, mostly to repeat what others
+# cover. Set both to nothing to run them too.
+LONG_TESTS ?= collectives-tiles collectives.check conformance-unplanned huge planner-millions \
+  random-stencils
+LONG_CASES ?= Limits.LargeInput* Diagnostics.EveryKindHasAFile Library.HasExpAndLog* \
+  Reduce.HasOneTree* Reduce.FoldsStructs* Sweeps.TakeRandomChains Sweeps.Clamp*Doubles Sweeps.Wrap* \
+  Sweeps.Carry* Sweeps.Alternate* Sweeps.Store* Sweeps.Look* Sweeps.Keep* Sweeps.Stream* \
+  Injected/*/off_* Injected/*_twice Injected/*allocation_forever Injected/*copy_once
+
 comma := ,
+space := $() $()
 
 # Expanded late: the set-up may have just installed Ninja, and a build folder keeps its generator.
 generator = $$(test ! -e "$(1)/CMakeCache.txt" && command -v ninja >/dev/null && echo -GNinja)
@@ -50,7 +60,8 @@ sanitized-builds:
 	$(call build_sanitized,thread,thread,threads_test)
 
 sanitize: sanitized-builds
-	cd "$(BUILD)/address" && $(ctest) -LE 'cuda|opencl|package' $(CTEST_FLAGS)
+	cd "$(BUILD)/address" && GTEST_FILTER='-$(subst $(space),:,$(LONG_CASES))' $(ctest) \
+	  -E '$(subst $(space),|,$(strip ^package cuda$$ opencl$$ $(LONG_TESTS)))' $(CTEST_FLAGS)
 	cd "$(BUILD)/thread" && $(ctest) -R '^threads\.'
 
 demo:

@@ -5,6 +5,9 @@ set(sanitize -fsanitize=${FRESHET_SANITIZE})
 add_compile_options(${sanitize} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
 add_link_options(${sanitize})
 
+# Clang 19 finds fault with the stable_sort of libstdc++ 12.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+
 find_program(FRESHET_MOLD mold)
 if(FRESHET_MOLD)
   add_link_options(-fuse-ld=mold)
@@ -20,8 +23,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND FRESHET_SANITIZE MATCHES address)
   add_link_options(-shared-libsan ${folders})
 endif()
 
+# Those programs load it late. Tests ask for more memory than there is, and looking for uses of a
+# stack after return is slow where nothing is inlined.
 list(APPEND FRESHET_TEST_ENVIRONMENT
-  ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1
+  ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1:detect_stack_use_after_return=0
   UBSAN_OPTIONS=print_stacktrace=1
   TSAN_OPTIONS=halt_on_error=1)
 

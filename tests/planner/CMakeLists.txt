@@ -4,7 +4,11 @@ freshet_add_kernels(planner_test planner.br)
 # The interpreter runs every call singly, so there is nothing to count on it.
 freshet_backend_tests(planner COMMAND planner_test --gtest_brief=1 --gtest_filter=-Automatic*:Memory*
   ENVIRONMENT FRESHET_PLAN=always BACKENDS cuda opencl cpu)
-freshet_backend_tests(planner-auto COMMAND planner_test --gtest_brief=1 --gtest_filter=Automatic*
+freshet_backend_tests(planner-auto
+  COMMAND planner_test --gtest_brief=1 --gtest_filter=Automatic*-*Millions*
+  ENVIRONMENT FRESHET_PLAN=auto BACKENDS cuda opencl cpu)
+freshet_backend_tests(planner-millions
+  COMMAND planner_test --gtest_brief=1 --gtest_filter=Automatic.Millions*
   ENVIRONMENT FRESHET_PLAN=auto BACKENDS cuda opencl cpu)
 
 file(STRINGS memory_test.cpp memory_tests REGEX "^TEST\\(Memory, ")
