@@ -255,9 +255,12 @@ TEST_P(DriverTest, ClearsAnOddLengthPastTwoGiB) {
     GTEST_SKIP() << "it would be slow, or not fit";
   const Address address = allocate(kBytes + 1);
   const Bytes nines(2, 9);
-  queue().upload(address + (kBytes - 1), nines.data(), 2, 0);
+  const Address middle = address + ((1 << 30) - 1);
+  const Address end = address + (kBytes - 1);
+  for (const Address place : {middle, end}) queue().upload(place, nines.data(), 2, 0);
   driver->zero(address, kBytes);
-  EXPECT_EQ(fetch<uint8_t>(address + (kBytes - 1), 2), (Bytes{0, 9}));
+  EXPECT_EQ(fetch<uint8_t>(middle, 2), (Bytes{0, 0}));
+  EXPECT_EQ(fetch<uint8_t>(end, 2), (Bytes{0, 9}));
 }
 
 TEST_P(DriverTest, CopiesRowsBetweenAnyTwoPlaces) {

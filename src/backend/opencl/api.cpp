@@ -11,6 +11,8 @@ struct Reason {
   bool is_out_of_memory = false;
 };
 
+constexpr cl_int kNvidiaFault = -9999;
+
 // The failures that are not a misuse of the API.
 constexpr Reason kReasons[] = {
     {CL_DEVICE_NOT_AVAILABLE, "the device is not available"},
@@ -21,6 +23,7 @@ constexpr Reason kReasons[] = {
     {CL_MAP_FAILURE, "the memory cannot be mapped", true},
     {CL_OUT_OF_RESOURCES, "the device has run out of resources, or has faulted"},
     {CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "the device has faulted"},
+    {kNvidiaFault, "the device has faulted"},
     {CL_INVALID_WORK_GROUP_SIZE, "the device cannot run groups of that size"},
     {CL_INVALID_KERNEL_NAME, "the program has no such kernel"},
 };

@@ -108,8 +108,9 @@ class Driver final : public gpu::Driver {
       std::memset(host, 0, bytes);
       return;
     }
-    for (uint64_t done = 0; done < bytes; done += kLongestFill) {
-      fill(to + done, std::min(bytes - done, kLongestFill));
+    fill(to, std::min(bytes, kLongestFill));
+    for (uint64_t done = kLongestFill; done < bytes; done += kLongestFill) {
+      copy_run({to + done, to, std::min(bytes - done, kLongestFill)});
     }
   }
 
@@ -129,7 +130,8 @@ class Driver final : public gpu::Driver {
 
  private:
   static constexpr std::string_view kCopying = "copy memory";
-  // NVIDIA's driver never finishes a fill of 2^31 patterns.
+  // NVIDIA's driver hangs on a fill of 2^31 patterns, and faults if that is cut into several.
+  // So zeros past this many bytes are copies of the first.
   static constexpr uint64_t kLongestFill = 1 << 30;
 
   // The widest pattern that divides the offset and the length is the fastest.
