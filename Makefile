@@ -10,8 +10,9 @@ PREFIX ?= /opt/freshet
 LONG_TESTS ?= collectives-tiles collectives.check conformance-unplanned huge planner-millions \
   random-stencils
 LONG_CASES ?= Limits.LargeInput* Diagnostics.EveryKindHasAFile Library.HasExpAndLog* \
-  Reduce.HasOneTree* Reduce.FoldsStructs* Sweeps.TakeRandomChains Sweeps.Clamp*Doubles Sweeps.Wrap* \
-  Sweeps.Carry* Sweeps.Alternate* Sweeps.Store* Sweeps.Look* Sweeps.Keep* Sweeps.Stream* \
+  Control.RandomPrograms* Reduce.HasOneTree* Reduce.FoldsStructs* Sweeps.TakeRandomChains \
+  Sweeps.Clamp*Doubles Sweeps.Wrap* Sweeps.Carry* Sweeps.Alternate* Sweeps.Store* Sweeps.Look* \
+  Sweeps.Keep* Sweeps.Stream* \
   Injected/*/off_* Injected/*_twice Injected/*allocation_forever Injected/*copy_once
 
 comma := ,
@@ -59,8 +60,10 @@ sanitized-builds:
 	$(call build_sanitized,address,address$(comma)undefined,all)
 	$(call build_sanitized,thread,thread,threads_test)
 
+# Sanitized frames are large, and tests nest as deeply as the language allows.
 sanitize: sanitized-builds
-	cd "$(BUILD)/address" && GTEST_FILTER='-$(subst $(space),:,$(LONG_CASES))' $(ctest) \
+	cd "$(BUILD)/address" && ulimit -s 65536 && \
+	  GTEST_FILTER='-$(subst $(space),:,$(LONG_CASES))' $(ctest) \
 	  -E '$(subst $(space),|,$(strip ^package cuda$$ opencl$$ $(LONG_TESTS)))' $(CTEST_FLAGS)
 	cd "$(BUILD)/thread" && $(ctest) -R '^threads\.'
 

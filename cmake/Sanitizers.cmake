@@ -11,6 +11,10 @@ add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 find_program(FRESHET_MOLD mold)
 if(FRESHET_MOLD)
   add_link_options(-fuse-ld=mold)
+  # Also for the programs that tests build: GNU ld warns of functions that the sanitizer wraps.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/linker)
+  file(CREATE_LINK ${FRESHET_MOLD} ${PROJECT_BINARY_DIR}/linker/ld SYMBOLIC)
+  list(APPEND FRESHET_TEST_ENVIRONMENT COMPILER_PATH=${PROJECT_BINARY_DIR}/linker)
 endif()
 
 # The tools' tests link ordinary programs with libbrook.so, which must then bring the run-time

@@ -7,7 +7,7 @@ target_link_libraries(brook PRIVATE freshet_files freshet_lower freshet_registry
 # Its threads and exit handlers must outlive any module that loaded it.
 target_link_options(brook PRIVATE -Wl,-z,nodelete)
 # Or it would use such a module's copies of the standard templates, and so keep the module loaded.
-target_link_options(brook PRIVATE -Wl,-Bsymbolic-functions)
+target_link_options(brook PRIVATE -Wl,-Bsymbolic)
 if(NOT FRESHET_SANITIZE)
   target_link_options(brook PRIVATE -Wl,--no-undefined)
 endif()

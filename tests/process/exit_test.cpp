@@ -196,8 +196,8 @@ TEST_F(Exit, DoesNotWaitForThreadsThatNeverStop) {
         static std::atomic<int> turns = 0;
         for (int thread = 0; thread < 2; thread++) {
           std::thread([] {
-            const brook::Stream<int> stream = stream_of(1);
-            std::vector<int> values(kLength);
+            const brook::Stream<int> stream{100};
+            std::vector<int> values(100);
             for (;; turns++) {
               raise_by(1, stream);
               stream.write(values, "async");
