@@ -7,13 +7,13 @@ PREFIX ?= /opt/freshet
 
 # Under the sanitizers these would take ten minutes between them, mostly to repeat what others
 # cover. Set both to nothing to run them too.
-LONG_TESTS ?= collectives-tiles collectives.check conformance-unplanned huge planner-millions \
-  random-stencils
-LONG_CASES ?= Limits.LargeInput* Diagnostics.EveryKindHasAFile Library.HasExpAndLog* \
-  Control.RandomPrograms* Reduce.HasOneTree* Reduce.FoldsStructs* Sweeps.TakeRandomChains \
-  Sweeps.Clamp*Doubles Sweeps.Wrap* Sweeps.Carry* Sweeps.Alternate* Sweeps.Store* Sweeps.Look* \
-  Sweeps.Keep* Sweeps.Stream* \
-  Injected/*/off_* Injected/*_twice Injected/*allocation_forever Injected/*copy_once
+LONG_TESTS ?= collectives-tiles collectives.check conformance-unplanned huge library.check \
+  planner-millions random-kernels random-stencils workloads
+LONG_CASES ?= Control.RandomPrograms* Diagnostics.EveryKindHasAFile Limits.LargeInput* \
+  Injected/*/off_* Injected/*_twice Injected/*allocation_forever Injected/*copy_once \
+  KernelCache.AChanged* KernelCache.Truncated* Library.HasExpAndLog* \
+  Reduce.FoldsStructs* Reduce.HasOneTree* Sweeps.Alternate* Sweeps.Carry* Sweeps.Clamp*Doubles \
+  Sweeps.Keep* Sweeps.Look* Sweeps.Store* Sweeps.Stream* Sweeps.TakeRandomChains Sweeps.Wrap*
 
 comma := ,
 space := $() $()
