@@ -12,7 +12,7 @@ inline constexpr std::string_view kArithmeticForms[] = {
     "($T + $T)", "($T - $T)", "($T * $T)", "($T / $T)", "($T % $T)", "($T * $S)", "($S - $T)",
     "($T + $K)", "($T * $K)", "($T / $K)", "($T % $K)", "($K / $T)", "(-$T)", "($T * $T + $T)",
     "($T - $T * $T)", "($T * $T - $T * $T)", "$t($N + $N)", "$t($N * $N)", "$t($N / $N)", "$t($N)",
-    "(($t)+$N)", "$t($R)", "$t($I)", "($C ? $T : $T)", "($N < $N ? $T : $T)", "($i, $T)", "abs($T)",
+    "(($t)-$N)", "$t($R)", "$t($I)", "($C ? $T : $T)", "($N < $N ? $T : $T)", "($i, $T)", "abs($T)",
     "sign($T)", "min($T, $T)", "max($T, $T)", "min($T, $K)", "max($K, $T)", "clamp($T, $T, $T)",
     "clamp($T, $K, $K)", "$t(dot($W, $W))", "$t($W[$i & 3])",
     "$t(cross($S.xxx * $W.xyx, $W.yxy).z)"};
