@@ -11,12 +11,12 @@ namespace {
 constexpr size_t kEnoughBytes = 6 << 20;
 constexpr size_t kLargeBytes = 64 << 20;  // only what is used takes memory
 
-struct Stack {
+struct StackBounds {
   uintptr_t bottom = 0;
   size_t bytes = 0;
 };
 
-Stack own_stack() {
+StackBounds own_stack() {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
   void* bottom = nullptr;
@@ -28,21 +28,21 @@ Stack own_stack() {
 
 // A fibre runs outside its thread's stack, and nothing is known of its own.
 bool has_enough_stack() {
-  thread_local const Stack stack = own_stack();
+  thread_local const StackBounds stack = own_stack();
   const uintptr_t left = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.bottom;
   return left >= kEnoughBytes && left <= stack.bytes;
 }
 
-struct Job {
+struct HandedWork {
   const std::function<void()>& work;
   std::exception_ptr failure;
 
   static void* run(void* self) {
-    Job& job = *static_cast<Job*>(self);
+    HandedWork& handed = *static_cast<HandedWork*>(self);
     try {
-      job.work();
+      handed.work();
     } catch (...) {
-      job.failure = std::current_exception();
+      handed.failure = std::current_exception();
     }
     return nullptr;
   }
@@ -52,17 +52,17 @@ struct Job {
 
 void run_with_large_stack(const std::function<void()>& work) {
   if (has_enough_stack()) return work();
-  Job job{work};
+  HandedWork handed{work};
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kLargeBytes);
   pthread_t thread{};
-  const bool has_started = pthread_create(&thread, &attributes, Job::run, &job) == 0;
+  const bool has_started = pthread_create(&thread, &attributes, HandedWork::run, &handed) == 0;
   pthread_attr_destroy(&attributes);
   // Ordinary kernels need little, so this is better than failing.
   if (!has_started) return work();
   pthread_join(thread, nullptr);
-  if (job.failure) std::rethrow_exception(job.failure);
+  if (handed.failure) std::rethrow_exception(handed.failure);
 }
 
 }  // namespace freshet::runtime
