@@ -1,6 +1,7 @@
 // Kernels that are made at run time from the library's generic ones.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "brook/detail/runtime.h"

@@ -24,8 +24,9 @@ brook::detail::FloatMode declared_mode(FloatMode mode) {
 constexpr const char* kBrokenSource = "#error its module has errors; see Module::log()\n";
 
 // A kernel with `vout` parameters exists only in two forms; see ir/lower/lower.h.
-const runtime::Kernel& form_of(const brook::detail::Kernel& declared, const std::string& suffix) {
-  return runtime::Kernel::of(runtime::declare_kernel(*declared.module, declared.name + suffix));
+const runtime::Kernel& form_of(const brook::detail::Kernel& declared, const char* suffix) {
+  return runtime::Kernel::of(
+      runtime::declare_kernel(*declared.module, std::string(declared.name) + suffix));
 }
 
 bool pushes(brook::detail::Kernel& declared) {
