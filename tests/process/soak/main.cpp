@@ -121,7 +121,8 @@ void* operator new(size_t bytes) {
   throw std::bad_alloc();
 }
 
-void operator delete(void* memory) noexcept {
+// Inlined, g++ would take its free() for a mismatch.
+__attribute__((noinline)) void operator delete(void* memory) noexcept {
   if (memory != nullptr) freshet::test::live_objects--;
   std::free(memory);
 }
