@@ -68,8 +68,8 @@ void run_with(const Injection& injection) {
   EXPECT_LE(spoiled, injection.max_spoiled_strands + (may_lose_batch ? 1 : 0));
   for (const Strand& strand : strands) {
     for (const Expectation& input : strand.inputs) {
-      // It may be the download that fails.
-      const bool is_intact = is_sound(input, strand.name) || is_sound(input, strand.name);
+      if (is_sound(input, strand.name)) continue;
+      const bool is_intact = is_sound(input, strand.name);  // if it was the download that failed
       EXPECT_TRUE(is_intact || injection.failures == kForGood) << strand.name << " lost an input";
     }
   }

@@ -16,5 +16,7 @@ endfunction()
 
 freshet_unit_test(standin USES cuda opencl vendor)
 target_link_libraries(standin_test PRIVATE brook)
+# So that they come before any real ones in LD_LIBRARY_PATH.
+target_link_options(standin_test PRIVATE -Wl,--disable-new-dtags)
 add_standin(cuda cuda ${FRESHET_CUDA_INCLUDE})
 add_standin(opencl OpenCL ${FRESHET_OPENCL_INCLUDE})
