@@ -19,7 +19,7 @@ Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_bac
       queue(*device, mode, timeline, store, ledger),
       open_batch(queue, timeline),
       downloads(*this),
-      timer(mutex, [this] { flush(); }) {}
+      timer(mutex, traits.host_memory == backend::HostMemory::Unified, [this] { flush(); }) {}
 
 void Engine::flush() {
   try {

@@ -10,9 +10,14 @@ namespace {
 constexpr std::chrono::microseconds kTick{100};
 constexpr auto kLongestTick = 16 * kTick;
 constexpr int kMaxTicksOfWaiting = 100;  // for a host that is never quiet
-constexpr int kTicksBeforeParking = 10;
 
 }  // namespace
+
+// Waking it delays a call by some microseconds, but its ticks take time from kernels on the host.
+QuietTimer::QuietTimer(Mutex& mutex, bool kernels_run_on_host, std::function<void()> flush)
+    : mutex_(mutex),
+      ticks_before_parking_(kernels_run_on_host ? 10 : 100),
+      flush_(std::move(flush)) {}
 
 void QuietTimer::wake() {
   if (is_stopped_) return;
@@ -46,7 +51,7 @@ void QuietTimer::watch() {
     } else if (idle_ticks > 0 && has_work_) {
       // A host that holds the lock is not quiet.
       if (lock.try_lock() && activity_ == seen) flush_();
-    } else if (idle_ticks > kTicksBeforeParking && lock.try_lock() && !has_work_) {
+    } else if (idle_ticks > ticks_before_parking_ && lock.try_lock() && !has_work_) {
       is_parked_ = true;
       woken_.wait(lock, [&] { return !is_parked_ || is_stopped_; });
       seen = activity_;

@@ -14,7 +14,7 @@ namespace freshet::runtime {
 // store and not a system call. All but `stop` are called with the mutex held, as is `flush`.
 class QuietTimer {
  public:
-  QuietTimer(Mutex& mutex, std::function<void()> flush) : mutex_(mutex), flush_(std::move(flush)) {}
+  QuietTimer(Mutex& mutex, bool kernels_run_on_host, std::function<void()> flush);
 
   void note_activity() {
     activity_.store(activity_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -37,6 +37,7 @@ class QuietTimer {
   void watch();
 
   Mutex& mutex_;
+  int ticks_before_parking_;
   std::function<void()> flush_;
   std::atomic<uint64_t> activity_ = 0;
   std::atomic<uint64_t> flushes_ = 0;
