@@ -4,8 +4,8 @@
 
 #include "collectives/scan.h"
 #include "freshet/collectives.h"
-#include "runtime/handles.h"
-#include "runtime/transfers.h"
+#include "runtime/record/handles.h"
+#include "runtime/streams/transfers.h"
 
 namespace freshet::collectives {
 namespace {

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "runtime/call.h"
-#include "runtime/exceptions.h"
-#include "runtime/handles.h"
-#include "runtime/transfers.h"
+#include "api/exceptions.h"
+#include "runtime/record/call.h"
+#include "runtime/record/handles.h"
+#include "runtime/streams/transfers.h"
 
 namespace freshet::collectives {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "brook/Stream.h"
 #include "collectives/program.h"
-#include "runtime/arguments.h"
-#include "runtime/elements.h"
+#include "runtime/record/arguments.h"
+#include "runtime/streams/elements.h"
 
 namespace freshet::collectives {
 

@@ -6,9 +6,9 @@
 
 #include "lang/load.h"
 #include "lang/tree.h"
-#include "runtime/fork.h"
-#include "runtime/kernel.h"
-#include "runtime/large_stack.h"
+#include "runtime/process/fork.h"
+#include "runtime/process/large_stack.h"
+#include "runtime/record/kernel.h"
 
 namespace freshet::collectives {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "runtime/declarations.h"
+#include "runtime/record/declarations.h"
 
 namespace freshet::collectives {
 

@@ -1,9 +1,10 @@
 // The kernel IR: scalar SSA with structured control flow.
 //
-// A kernel describes either one instance (as lowering makes it) or one GPU thread (as plan/grid
-// makes it). An instance's outputs are plain SSA values: it Reads what they held and ends with
-// their Writes. So an output is wholly overwritten exactly when no Read of it survives
-// simplification, and splicing two kernels is replacing a Read by the value that was written.
+// A kernel describes either one instance (as lowering makes it) or one GPU thread (as
+// backend/gpu/schedule makes it). An instance's outputs are plain SSA values: it Reads what they
+// held and ends with their Writes. So an output is wholly overwritten exactly when no Read of it
+// survives simplification, and splicing two kernels is replacing a Read by the value that was
+// written.
 #pragma once
 
 #include <cstdint>

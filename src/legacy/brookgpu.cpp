@@ -14,7 +14,7 @@
 #include "brook/Device.h"
 #include "brook/brt.hpp"
 #include "legacy/support.h"
-#include "runtime/fork.h"
+#include "runtime/process/fork.h"
 
 namespace brook {
 namespace {

@@ -6,13 +6,13 @@
 #include <limits>
 #include <vector>
 
+#include "api/exceptions.h"
 #include "collectives/job.h"
 #include "freshet/collectives.h"
 #include "legacy/region.h"
 #include "legacy/support.h"
-#include "runtime/call.h"
-#include "runtime/exceptions.h"
-#include "runtime/kernel.h"
+#include "runtime/record/call.h"
+#include "runtime/record/kernel.h"
 
 namespace freshet::legacy {
 namespace {

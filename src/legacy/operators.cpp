@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "legacy/support.h"
-#include "runtime/kernel.h"
+#include "runtime/record/kernel.h"
 
 namespace freshet::legacy {
 namespace {

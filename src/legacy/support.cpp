@@ -1,7 +1,7 @@
 #include "legacy/support.h"
 
-#include "runtime/declarations.h"
-#include "runtime/exceptions.h"
+#include "api/exceptions.h"
+#include "runtime/record/declarations.h"
 
 namespace freshet::legacy {
 

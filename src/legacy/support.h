@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "runtime/elements.h"
-#include "runtime/handles.h"
+#include "runtime/record/handles.h"
+#include "runtime/streams/elements.h"
 
 namespace freshet::legacy {
 

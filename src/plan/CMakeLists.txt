@@ -1,2 +1,1 @@
 freshet_part(plan USES ir)
-add_subdirectory(grid)

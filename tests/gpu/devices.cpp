@@ -15,8 +15,8 @@ namespace freshet::test {
 namespace {
 
 using namespace backend;
+using backend::gpu::schedule::Limits;
 using gpu::Language;
-using plan::grid::Limits;
 
 class AlteredDriver final : public gpu::Driver {
  public:

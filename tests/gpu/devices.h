@@ -25,7 +25,7 @@ class OnGpu : public testing::TestWithParam<Setting> {
 
   // Null if there is no such device.
   static std::unique_ptr<backend::Device> open(
-      const std::function<void(plan::grid::Limits&)>& alter);
+      const std::function<void(backend::gpu::schedule::Limits&)>& alter);
 
   // Requires that the problem leaves the same bytes here as under the interpreter.
   void expect_as_interpreted(const Problem& problem, plan::LaunchKind kind = plan::LaunchKind::Map);

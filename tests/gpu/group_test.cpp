@@ -1,16 +1,16 @@
 // Kernels with a group size, and atomics: what their threads contain and what they compute.
-#include "plan/grid/group.h"
+#include "backend/gpu/schedule/group.h"
 
 #include <fmt/format.h>
 
+#include "backend/gpu/schedule/strategy.h"
 #include "gpu/devices.h"
 #include "gpu/hopper.h"
-#include "plan/grid/strategy.h"
 
 namespace freshet::test {
 namespace {
 
-namespace grid = plan::grid;
+namespace schedule = backend::gpu::schedule;
 using ir::Op;
 using plan::LaunchKind;
 
@@ -29,9 +29,9 @@ constexpr std::string_view kRuns = R"(
 
 int count_in_threads(std::string_view source, const plan::Variant& variant,
                      const std::function<bool(const ir::Instr&)>& counts) {
-  const ir::Kernel kernel = grid::unroll_for_groups(*compile(source), kHopper);
+  const ir::Kernel kernel = schedule::unroll_for_groups(*compile(source), kHopper);
   int found = 0;
-  ir::walk(grid::group_threads(kernel, variant, kHopper).code,
+  ir::walk(schedule::group_threads(kernel, variant, kHopper).code,
            [&](const ir::Instr& instr) { found += counts(instr) ? 1 : 0; });
   return found;
 }
@@ -138,7 +138,7 @@ TEST_P(OnGpu, GroupsTakeAllThatTheDeviceHasAndNoMore) {
   if (GetParam().language == backend::gpu::Language::Cuda && !GetParam().is_cramped) {
     expect_as_interpreted(problem(1024, 7000), LaunchKind::Group);
   }
-  const auto small = open([](grid::Limits& limits) {
+  const auto small = open([](schedule::Limits& limits) {
     limits.max_group_size = 16;
     limits.shared_bytes = limits.shared_bytes_on_request = 256;
   });

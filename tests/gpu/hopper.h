@@ -1,11 +1,11 @@
 #pragma once
 
-#include "plan/grid/limits.h"
+#include "backend/gpu/schedule/limits.h"
 
 namespace freshet::test {
 
 // What an H100 reports, for tests that need no device.
-inline constexpr plan::grid::Limits kHopper = {
+inline constexpr backend::gpu::schedule::Limits kHopper = {
     .compute_units = 132,
     .max_group_size = 1024,
     .max_groups = {INT32_MAX, 65535, 65535},

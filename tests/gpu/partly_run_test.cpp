@@ -13,7 +13,7 @@ namespace {
 
 class RefusingDriver final : public backend::gpu::DryDriver {
  public:
-  RefusingDriver(const plan::grid::Limits& limits, int accepted)
+  RefusingDriver(const backend::gpu::schedule::Limits& limits, int accepted)
       : DryDriver("refusing", backend::gpu::Language::Cuda, limits), accepted_(accepted) {}
 
   std::unique_ptr<backend::gpu::Function> load(const backend::gpu::Source& /*source*/,
@@ -38,7 +38,8 @@ class RefusingDriver final : public backend::gpu::DryDriver {
 };
 
 // Of a kernel with one input and one result, when only so many dispatches are accepted.
-std::string outcome_of(const char* source, const plan::grid::Limits& limits, int accepted) {
+std::string outcome_of(const char* source, const backend::gpu::schedule::Limits& limits,
+                       int accepted) {
   const auto device = backend::gpu::make_device(std::make_unique<RefusingDriver>(limits, accepted));
   const auto kernel = plan::Routine::compiled(ir::lower_source(source)).code();
   const plan::Shape line{{1 << 20, 1, 1, 1}};
@@ -62,7 +63,7 @@ std::string outcome_of(const char* source, const plan::grid::Limits& limits, int
 
 TEST(Dispatches, OfAReductionThatASecondKernelCloses) {
   constexpr const char* kSum = "reduce void f(int a<>, reduce int sum<>) { sum += a; }";
-  plan::grid::Limits limits = kHopper;
+  backend::gpu::schedule::Limits limits = kHopper;
   limits.has_device_fence = false;
   EXPECT_EQ(outcome_of(kSum, limits, 0), "not run");
   EXPECT_EQ(outcome_of(kSum, limits, 1), "partly run");
@@ -71,7 +72,7 @@ TEST(Dispatches, OfAReductionThatASecondKernelCloses) {
 
 TEST(Dispatches, OfAMapThatOneGridCannotHold) {
   constexpr const char* kTwice = "kernel void f(int a<>, out int b<>) { b = 2 * a; }";
-  plan::grid::Limits limits = kHopper;
+  backend::gpu::schedule::Limits limits = kHopper;
   limits.max_groups[0] = 600;
   EXPECT_EQ(outcome_of(kTwice, limits, 0), "not run");
   EXPECT_EQ(outcome_of(kTwice, limits, 1), "partly run");

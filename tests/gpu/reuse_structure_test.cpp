@@ -4,14 +4,14 @@
 #include <algorithm>
 
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/schedule/reuse/choice.h"
+#include "backend/gpu/schedule/reuse/counted_loop.h"
+#include "backend/gpu/schedule/reuse/threads.h"
+#include "backend/gpu/schedule/strategy.h"
 #include "gpu/hopper.h"
 #include "gpu/problem.h"
 #include "gpu/reuse_kernels.h"
 #include "ir/evaluate.h"
-#include "plan/grid/reuse/choice.h"
-#include "plan/grid/reuse/counted_loop.h"
-#include "plan/grid/reuse/threads.h"
-#include "plan/grid/strategy.h"
 #ifdef FRESHET_HAS_CUDA
 #include "backend/cuda/compiler.h"
 #endif
@@ -19,8 +19,8 @@
 namespace freshet::test {
 namespace {
 
-namespace grid = plan::grid;
-namespace reuse = grid::reuse;
+namespace schedule = backend::gpu::schedule;
+namespace reuse = schedule::reuse;
 using ir::Op;
 using reuse::Pair;
 
@@ -29,14 +29,15 @@ constexpr Pair kPlain = {0, 0};
 
 // Every operand has the space's extents, and every scalar is `scalar`.
 plan::Variant choose(const ir::Kernel& kernel, const plan::Shape& space,
-                     const grid::Limits& limits = kHopper, int64_t scalar = 1000) {
+                     const schedule::Limits& limits = kHopper, int64_t scalar = 1000) {
   backend::Buffer buffer;
   const std::vector<plan::Operand> operands(
       kernel.operand_count, {{&buffer}, space, {space.extents[0], space.extents[1], 1}});
   const std::vector<int64_t> scalars(kernel.params.size(), scalar);
   const plan::Step step{0, space, operands.data(),
                         reinterpret_cast<const std::byte*>(scalars.data())};
-  const plan::Variant plain = grid::choose_map(kernel, grid::profile_of(kernel), step, limits);
+  const plan::Variant plain =
+      schedule::choose_map(kernel, schedule::profile_of(kernel), step, limits);
   return reuse::Options(kernel, limits).improve(plain, step, limits);
 }
 
@@ -46,8 +47,8 @@ Pair cells(std::string_view source, const plan::Shape& space, int64_t scalar = 1
   return blocking != nullptr ? blocking->cells : kPlain;
 }
 
-grid::ThreadKernel lower(std::string_view source, const plan::Shape& space,
-                         const grid::Limits& limits = kHopper) {
+schedule::ThreadKernel lower(std::string_view source, const plan::Shape& space,
+                             const schedule::Limits& limits = kHopper) {
   const KernelPointer kernel = compile(source);
   const plan::Variant variant = choose(*kernel, space, limits);
   const reuse::Blocking* blocking = reuse::blocking_of(variant);
@@ -55,7 +56,7 @@ grid::ThreadKernel lower(std::string_view source, const plan::Shape& space,
   return reuse::blocked_threads(*kernel, variant, *blocking, limits);
 }
 
-grid::ThreadKernel lower(std::string_view source, const reuse::Blocking& blocking) {
+schedule::ThreadKernel lower(std::string_view source, const reuse::Blocking& blocking) {
   return reuse::blocked_threads(*compile(source), {.rank = 2, .narrow = true}, blocking, kHopper);
 }
 
@@ -66,7 +67,7 @@ int count(const ir::Block& block, Op op) {
 }
 
 // The first of the innermost loops, which is the fastest form.
-const ir::Block& inner_loop(const grid::ThreadKernel& threads) {
+const ir::Block& inner_loop(const schedule::ThreadKernel& threads) {
   const ir::Block* found = nullptr;
   ir::walk(threads.code, [&](const ir::Instr& instr) {
     if (found == nullptr && instr.op == Op::Loop && count(instr.blocks[0], Op::Loop) == 0) {
@@ -101,7 +102,7 @@ TEST(Reuse, WithoutSharedMemoryAProductStillLoadsOnceForEachAxis) {
   EXPECT_EQ(count(inner_loop(threads), Op::Fma), 2 * 32);
   EXPECT_EQ(count(inner_loop(threads), Op::Load), 2 * (4 + 8));
 
-  grid::Limits limits = kHopper;
+  schedule::Limits limits = kHopper;
   limits.shared_bytes = 0;
   EXPECT_EQ(count(lower(kProduct, kSquare, limits).code.body, Op::Barrier), 0);
 }
@@ -135,7 +136,7 @@ TEST(Reuse, BlocksShrinkToKeepTheDeviceFull) {
 
 TEST(Reuse, BlocksShrinkToFitRegisters) {
   EXPECT_EQ(cells(kTransposedProduct, kSquare), (Pair{8, 8}));
-  grid::Limits other = kHopper;
+  schedule::Limits other = kHopper;
   other.is_nvidia = false;
   EXPECT_EQ(reuse::blocking_of(choose(*compile(kTransposedProduct), kSquare, other))->cells,
             (Pair{4, 8}));

@@ -1,18 +1,18 @@
 // Blocked threads leave the same bytes as the interpreter, and touch no others.
+#include "backend/gpu/schedule/reuse/choice.h"
 #include "gpu/devices.h"
 #include "gpu/reuse_kernels.h"
-#include "plan/grid/reuse/choice.h"
 
 namespace freshet::test {
 namespace {
 
-namespace reuse = plan::grid::reuse;
+namespace reuse = backend::gpu::schedule::reuse;
 
 // The same blockings suit every device once it passes for NVIDIA's.
 class Blocked : public OnGpu {
  protected:
   void SetUp() override {
-    own_ = open([](plan::grid::Limits& limits) {
+    own_ = open([](backend::gpu::schedule::Limits& limits) {
       limits.is_nvidia = true;
       limits.shared_bytes = 32 << 10;
     });

@@ -4,15 +4,15 @@
 #include <algorithm>
 
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/schedule/fold.h"
+#include "backend/gpu/schedule/map.h"
 #include "gpu/hopper.h"
 #include "gpu/problem.h"
-#include "plan/grid/fold.h"
-#include "plan/grid/map.h"
 
 namespace freshet::test {
 namespace {
 
-namespace grid = plan::grid;
+namespace schedule = backend::gpu::schedule;
 using ir::Op;
 
 constexpr std::string_view kTriad =
@@ -23,26 +23,28 @@ const plan::Shape kSquare = shape({4096, 4096});
 
 // Operands past the end of `shapes` have the space's.
 plan::Variant choose(const ir::Kernel& kernel, const plan::Shape& space,
-                     std::vector<plan::Shape> shapes = {}, const grid::Limits& limits = kHopper) {
+                     std::vector<plan::Shape> shapes = {},
+                     const schedule::Limits& limits = kHopper) {
   static backend::Buffer buffer;
   shapes.resize(kernel.operand_count, space);
   std::vector<plan::Operand> operands;
   for (const plan::Shape& each : shapes) {
     operands.push_back({{&buffer}, each, {each.extents[0], each.extents[1], each.extents[2]}});
   }
-  return grid::choose_map(kernel, grid::profile_of(kernel), {0, space, operands.data()}, limits);
+  return schedule::choose_map(kernel, schedule::profile_of(kernel), {0, space, operands.data()},
+                              limits);
 }
 
-grid::ThreadKernel lower(std::string_view source, const plan::Shape& space,
-                         const std::vector<plan::Shape>& shapes = {},
-                         const grid::Limits& limits = kHopper) {
+schedule::ThreadKernel lower(std::string_view source, const plan::Shape& space,
+                             const std::vector<plan::Shape>& shapes = {},
+                             const schedule::Limits& limits = kHopper) {
   const KernelPointer kernel = compile(source);
-  const auto threads_of = kernel->reduction ? grid::fold_threads : grid::map_threads;
+  const auto threads_of = kernel->reduction ? schedule::fold_threads : schedule::map_threads;
   return threads_of(*kernel, choose(*kernel, space, shapes, limits), plan::LaunchKind::Map, limits);
 }
 
 // `words` picks the accesses of one width.
-int count(const grid::ThreadKernel& threads, Op op, size_t words = 0) {
+int count(const schedule::ThreadKernel& threads, Op op, size_t words = 0) {
   int found = 0;
   ir::walk(threads.code, [&](const ir::Instr& instr) {
     const size_t width = op == Op::Store ? instr.args.size() - 1 : instr.results.size();
@@ -139,9 +141,9 @@ TEST(Structure, OtherConditionalOutputsWaitForTheCondition) {
 TEST(Structure, DivergentLoopsGetCompactWarps) {
   const auto kernel =
       compile("kernel void k(int a<>, out int b<>) { for (b = 1; b < a;) b *= 3; }");
-  const auto strategy = grid::Strategy::of(choose(*kernel, kSquare));
+  const auto strategy = schedule::Strategy::of(choose(*kernel, kSquare));
   EXPECT_EQ(strategy.instances, 1);
-  EXPECT_EQ(grid::map_geometry({0, kSquare}, strategy, kHopper).lane_bits, 3);
+  EXPECT_EQ(schedule::map_geometry({0, kSquare}, strategy, kHopper).lane_bits, 3);
 }
 
 TEST(Structure, ASumIsOneLaunchOfWideLoads) {
@@ -150,11 +152,11 @@ TEST(Structure, ASumIsOneLaunchOfWideLoads) {
   EXPECT_GE(count(threads, Op::Load, 4), 4);
   EXPECT_GT(count(threads, Op::Shuffle), 0);
   EXPECT_FALSE(
-      grid::closing_threads(*kernel, choose(*kernel, kLong, {kLong, shape({1})}), kHopper));
+      schedule::closing_threads(*kernel, choose(*kernel, kLong, {kLong, shape({1})}), kHopper));
 }
 
 TEST(Structure, OnlySmallUniformTablesAreConstant) {
-  grid::Limits limits = kHopper;
+  schedule::Limits limits = kHopper;
   limits.constant_bytes = 64 << 10;
   limits.constant_buffers = 8;
   limits.is_nvidia = false;
@@ -165,8 +167,8 @@ TEST(Structure, OnlySmallUniformTablesAreConstant) {
         for (int i = 0; i < n; i++) o += t[i] * a[instance().x + i];
       })",
                                kLong, {shape({length}), shape({100})}, limits);
-    return std::ranges::count(threads.bindings, grid::Binding::Memory::Constant,
-                              &grid::Binding::memory);
+    return std::ranges::count(threads.bindings, schedule::Binding::Memory::Constant,
+                              &schedule::Binding::memory);
   };
   EXPECT_EQ(constant_tables(100), 1);
   EXPECT_EQ(constant_tables(100'000), 0);

@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/schedule/sweep/cost.h"
+#include "backend/gpu/schedule/sweep/demand.h"
+#include "backend/gpu/schedule/sweep/threads.h"
 #include "gpu/hopper.h"
 #include "gpu/sweep_loops.h"
-#include "plan/grid/sweep/cost.h"
-#include "plan/grid/sweep/demand.h"
-#include "plan/grid/sweep/threads.h"
 #ifdef FRESHET_HAS_CUDA
 #include "backend/cuda/compiler.h"
 #endif
@@ -16,8 +16,8 @@
 namespace freshet::test {
 namespace {
 
-namespace grid = plan::grid;
-namespace sweep = grid::sweep;
+namespace schedule = backend::gpu::schedule;
+namespace sweep = schedule::sweep;
 using ir::Op;
 using plan::Shape;
 using plan::SweepStage;
@@ -32,11 +32,11 @@ const Shape kLarge = shape({8192, 8192});
 const Shape kSmall = shape({256, 256});
 
 size_t length_for(const SweepStage& stage, const Shape& space,
-                  const grid::Limits& limits = kHopper) {
+                  const schedule::Limits& limits = kHopper) {
   return sweep::best_length(std::vector(32, stage), space, limits);
 }
 
-grid::ThreadKernel threads_for(const StencilLoop& loop, const Shape& space) {
+schedule::ThreadKernel threads_for(const StencilLoop& loop, const Shape& space) {
   static backend::Buffer buffer;
   const KernelPointer kernel = Sweep(loop, space).kernel();
   const plan::Operand whole{{&buffer}, space, {space.extents[0], space.extents[1], 1}};
@@ -68,7 +68,7 @@ TEST(SweepLength, FollowsTheSpeedOfDoubles) {
   SweepStage stage = kFivePoints;
   stage.stencil_bytes = stage.written_bytes = 8;
   stage.double_cost = stage.cost;
-  grid::Limits limits = kHopper;
+  schedule::Limits limits = kHopper;
   limits.double_slowdown = 2;
   EXPECT_GE(length_for(stage, kLarge, limits), 4U);
   limits.double_slowdown = 64;
@@ -88,7 +88,7 @@ TEST(SweepLength, TakesInAPointwiseEnd) {
 }
 
 TEST(SweepLength, IsOneWhereNoGroupFits) {
-  grid::Limits limits = kHopper;
+  schedule::Limits limits = kHopper;
   limits.max_group_size = 8;
   EXPECT_EQ(length_for(kFivePoints, kSmall, limits), 1U);
   EXPECT_EQ(length_for(kFivePoints, shape({8, 8, 8, 8})), 1U);
@@ -102,7 +102,7 @@ TEST(SweepBlocking, StreamsOnlyThroughLargeGrids) {
 
 TEST(SweepBlocking, HasASecondPathOnlyWhereBarriersMayBeConditional) {
   const KernelPointer kernel = Sweep(heat(4), kLarge).kernel();
-  grid::Limits limits = kHopper;
+  schedule::Limits limits = kHopper;
   EXPECT_TRUE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
   limits.is_nvidia = false;
   EXPECT_FALSE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
@@ -117,7 +117,7 @@ TEST(SweepBlocking, BandsCoverTheSpaceExactly) {
   const sweep::Cover cover{{{4, 1}, {32, 1}, 3, 2, true, true}, 2, {{4, 4}, {4, 4}}};
   for (const uint32_t height : {1, 7, 100, 1001}) {
     for (uint64_t wanted = 1; wanted < 40; wanted++) {
-      const grid::Geometry bands = cover.in_bands(shape({8, height}), wanted);
+      const schedule::Geometry bands = cover.in_bands(shape({8, height}), wanted);
       const auto start = [&](uint64_t n) {
         return n * bands.band_rows + std::min(n, bands.longer_bands) - bands.band_shift;
       };
@@ -154,7 +154,7 @@ TEST(SweepCode, CompilesForHopperWithoutSpills) {
     GTEST_SKIP() << error.what();
   }
   const Shape box = shape({320, 320, 320});
-  for (const grid::ThreadKernel& threads :
+  for (const schedule::ThreadKernel& threads :
        {threads_for(heat(12), kLarge), threads_for(heat(16), kSmall),
         threads_for(wave(8), shape({4097, 4097})), threads_for(cube(2, box), box)}) {
     const auto source = emit(threads, backend::gpu::Language::Cuda, kHopper);

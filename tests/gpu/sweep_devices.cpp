@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/gpu/schedule/sweep/cost.h"
+#include "backend/gpu/schedule/sweep/schedule.h"
+#include "backend/gpu/schedule/sweep/threads.h"
 #include "backend/survey.h"
 #include "ir/evaluate.h"
-#include "plan/grid/sweep/cost.h"
-#include "plan/grid/sweep/schedule.h"
-#include "plan/grid/sweep/threads.h"
 
 namespace freshet::test {
 namespace {
 
 using namespace backend;
-namespace grid = plan::grid;
-namespace sweep = grid::sweep;
+namespace schedule = backend::gpu::schedule;
+namespace sweep = schedule::sweep;
 using ir::Instr;
 using ir::Op;
 using Words = std::vector<uint64_t>;
@@ -167,7 +167,7 @@ const Instr* run_warp(std::span<Thread> warp) {
   }
 }
 
-void run_group(Group group, uint32_t size, const grid::Limits& limits) {
+void run_group(Group group, uint32_t size, const schedule::Limits& limits) {
   size_t shared_bytes = 0;
   for (const ir::Array& array : group.code.arrays) {
     group.arrays.push_back(array.contents);
@@ -192,7 +192,7 @@ void run_group(Group group, uint32_t size, const grid::Limits& limits) {
 
 class Simulation final : public Program {
  public:
-  Simulation(const ir::Kernel& kernel, const plan::Variant& variant, const grid::Limits& limits,
+  Simulation(const ir::Kernel& kernel, const plan::Variant& variant, const schedule::Limits& limits,
              uint32_t bands)
       : kernel_(kernel),
         threads_(sweep::threads_of(kernel, variant, limits)),
@@ -203,7 +203,7 @@ class Simulation final : public Program {
   void run(plan::Steps steps, Order /*order*/) override {
     const plan::Step& step = steps.front();
     std::vector<std::span<std::byte>> buffers;
-    for (const grid::Binding& binding : threads_.bindings) {
+    for (const schedule::Binding& binding : threads_.bindings) {
       const plan::Operand& operand = step.operands[binding.operand];
       uint64_t reach = 1;
       for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
@@ -212,8 +212,9 @@ class Simulation final : public Program {
       buffers.emplace_back(operand.first.buffer->host + operand.first.offset,
                            reach * kernel_.params[binding.operand].layout.size);
     }
-    const grid::Geometry geometry = cover_.blocking.streams() ? cover_.in_bands(step.space, bands_)
-                                                              : cover_.geometry(step.space, 1);
+    const schedule::Geometry geometry = cover_.blocking.streams()
+                                            ? cover_.in_bands(step.space, bands_)
+                                            : cover_.geometry(step.space, 1);
     std::vector<std::byte> arguments(threads_.argument_layout().size);
     pack(threads_.arguments, step, geometry, arguments.data());
     for (uint64_t id = 0; id < geometry.groups; id++) {
@@ -223,9 +224,9 @@ class Simulation final : public Program {
 
  private:
   const ir::Kernel& kernel_;
-  grid::ThreadKernel threads_;
+  schedule::ThreadKernel threads_;
   sweep::Cover cover_;
-  grid::Limits limits_;
+  schedule::Limits limits_;
   uint32_t bands_;
 };
 
@@ -270,7 +271,7 @@ class Blocked : public Device {
 
 class Simulator final : public Blocked {
  public:
-  Simulator(std::unique_ptr<Device> host, sweep::Blocking blocking, const grid::Limits& limits,
+  Simulator(std::unique_ptr<Device> host, sweep::Blocking blocking, const schedule::Limits& limits,
             uint32_t bands)
       : Blocked(*host, blocking), host_(std::move(host)), limits_(limits), bands_(bands) {}
 
@@ -281,7 +282,7 @@ class Simulator final : public Blocked {
 
  private:
   std::unique_ptr<Device> host_;
-  grid::Limits limits_;
+  schedule::Limits limits_;
   uint32_t bands_;
 };
 
@@ -291,7 +292,7 @@ std::unique_ptr<Device> with_blocking(Device& device, sweep::Blocking blocking) 
   return std::make_unique<Blocked>(device, blocking);
 }
 
-std::unique_ptr<Device> simulated(sweep::Blocking blocking, const grid::Limits& limits,
+std::unique_ptr<Device> simulated(sweep::Blocking blocking, const schedule::Limits& limits,
                                   uint32_t bands) {
   return std::make_unique<Simulator>(survey_check().devices.front().open(), blocking, limits,
                                      bands);

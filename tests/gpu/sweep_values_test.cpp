@@ -10,9 +10,9 @@
 namespace freshet::test {
 namespace {
 
+using backend::gpu::schedule::Limits;
+using backend::gpu::schedule::sweep::Blocking;
 using plan::Shape;
-using plan::grid::Limits;
-using plan::grid::sweep::Blocking;
 using MakeLoop = std::function<StencilLoop(const Shape&)>;
 
 // Warps are narrow, so that small spaces have many groups.

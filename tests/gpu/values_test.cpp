@@ -232,7 +232,8 @@ TEST_P(OnGpu, DescriptorsOutliveManyBatchesInFlight) {
 }
 
 TEST_P(OnGpu, RefusesLocalArraysThatWouldOverrunAStack) {
-  const auto cramped = open([](plan::grid::Limits& limits) { limits.private_bytes = 2048; });
+  const auto cramped =
+      open([](backend::gpu::schedule::Limits& limits) { limits.private_bytes = 2048; });
   Problem problem;
   problem.add(compile("kernel void k(int a<>, out int b<>) { int t[999]; t[a] = 1; b = t[b]; }"),
               shape({4}));
@@ -246,7 +247,8 @@ TEST_P(OnGpu, RefusesLocalArraysThatWouldOverrunAStack) {
 }
 
 TEST_P(OnGpu, NamesAMissingFeature) {
-  const auto lacking = open([](plan::grid::Limits& limits) { limits.has_doubles = false; });
+  const auto lacking =
+      open([](backend::gpu::schedule::Limits& limits) { limits.has_doubles = false; });
   Problem problem;
   problem.add(compile("kernel void k(double a<>, out double b<>) { b = a * a; }"), shape({4}));
   try {

@@ -13,10 +13,10 @@
 #include "backend/cuda/compiler.h"
 #include "backend/gpu/dry_driver.h"
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/schedule/group.h"
 #include "ir/lower/lower.h"
 #include "ir/message_log.h"
 #include "lang/translate.h"
-#include "plan/grid/group.h"
 #include "plan/routine.h"
 
 namespace freshet::backend {
@@ -25,21 +25,21 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kArchitecture = 90;
-constexpr plan::grid::Limits kH100 = {.compute_units = 132,
-                                      .max_group_size = 1024,
-                                      .max_groups = {INT32_MAX, 65535, 65535},
-                                      .shuffle_width = 32,
-                                      .shared_bytes = 48 << 10,
-                                      .parameter_bytes = 4096,
-                                      .cache_bytes = 50 << 20,
-                                      .max_allocation = uint64_t{80} << 30,
-                                      .has_raw_pointers = true,
-                                      .has_doubles = true,
-                                      .has_exact_division = true,
-                                      .has_denormals = true,
-                                      .has_64bit_atomics = true,
-                                      .has_device_fence = true,
-                                      .is_nvidia = true};
+constexpr backend::gpu::schedule::Limits kH100 = {.compute_units = 132,
+                                                  .max_group_size = 1024,
+                                                  .max_groups = {INT32_MAX, 65535, 65535},
+                                                  .shuffle_width = 32,
+                                                  .shared_bytes = 48 << 10,
+                                                  .parameter_bytes = 4096,
+                                                  .cache_bytes = 50 << 20,
+                                                  .max_allocation = uint64_t{80} << 30,
+                                                  .has_raw_pointers = true,
+                                                  .has_doubles = true,
+                                                  .has_exact_division = true,
+                                                  .has_denormals = true,
+                                                  .has_64bit_atomics = true,
+                                                  .has_device_fence = true,
+                                                  .is_nvidia = true};
 
 // A GPU that can compile but not run.
 class CompilingDriver final : public gpu::DryDriver {
@@ -199,8 +199,8 @@ TEST_F(OnH100, CollectivesTilesNeedNoStack) {
         "freshet_sort_tiles<uint, uint2, freshet_real_order, uint, 1, 1, 256, 15>"}) {
     const auto routine = plan::Routine::compiled(ir::lower_source(kSource, entry));
     const plan::Variant variant{.rank = 1, .aligned = true, .rows_aligned = true, .narrow = true};
-    const auto threads = plan::grid::group_threads(
-        plan::grid::unroll_for_groups(*routine.code(), kH100), variant, kH100);
+    const auto threads = backend::gpu::schedule::group_threads(
+        backend::gpu::schedule::unroll_for_groups(*routine.code(), kH100), variant, kH100);
     const auto source = gpu::emit(threads, gpu::Language::Cuda, kH100);
     EXPECT_EQ(compiler.inspect(source, kArchitecture).stack_bytes, 0U) << entry;
   }

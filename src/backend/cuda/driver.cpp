@@ -16,7 +16,7 @@
 namespace freshet::backend::cuda {
 namespace {
 
-using plan::grid::Limits;
+using gpu::schedule::Limits;
 
 int architecture_of(CUdevice device) {
   return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +

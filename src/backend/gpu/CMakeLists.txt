@@ -1,1 +1,2 @@
-freshet_part(gpu USES backend grid reuse sweep)
+add_subdirectory(schedule)
+freshet_part(gpu USES backend schedule reuse sweep)

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "plan/grid/copy.h"
-#include "plan/grid/memory.h"
+#include "backend/gpu/schedule/copy.h"
+#include "backend/gpu/schedule/memory.h"
 
 namespace freshet::backend::gpu {
 namespace {
-
-namespace grid = plan::grid;
 
 constexpr size_t kMaxDirectCopies = 2;
 constexpr uint64_t kBytesPerGroup = 4096;
@@ -55,13 +53,13 @@ void Copier::copy_through_bounce_buffer() {
   const bool uploads = pieces_.front().from.buffer->host != nullptr;
   const auto host_side = uploads ? &Piece::from : &Piece::to;
   uint64_t room = 0;
-  for (const Piece& piece : pieces_) room += piece.bytes + grid::kWidestAccess;
+  for (const Piece& piece : pieces_) room += piece.bytes + schedule::kWidestAccess;
 
   Address next = bounce_.reserve(room);
   crossings_.clear();
   for (Piece& piece : pieces_) {
     const Address host = piece.*host_side;
-    next.offset += (host.offset - next.offset) % grid::kWidestAccess;
+    next.offset += (host.offset - next.offset) % schedule::kWidestAccess;
     append(crossings_, uploads ? Piece{next, host, piece.bytes} : Piece{host, next, piece.bytes});
     piece.*host_side = next;
     next.offset += piece.bytes;
@@ -89,16 +87,16 @@ void Copier::copy_by_kernel(std::span<Piece> pieces) {
 
 void Copier::copy_between_two_buffers(std::span<const Piece> pieces) {
   if (!routine_) {
-    routine_ =
-        Routine::load(workspace_, grid::copy_threads(workspace_.driver.limits()), Effort::Compile);
+    routine_ = Routine::load(workspace_, schedule::copy_threads(workspace_.driver.limits()),
+                             Effort::Compile);
   }
   uint64_t groups = 0;
   for (const Piece& piece : pieces) groups += (piece.bytes + kBytesPerGroup - 1) / kBytesPerGroup;
-  std::byte* next = workspace_.tables.start(groups * sizeof(grid::CopyDescriptor));
+  std::byte* next = workspace_.tables.start(groups * sizeof(schedule::CopyDescriptor));
   for (const Piece& piece : pieces) {
     for (uint64_t done = 0; done < piece.bytes; done += kBytesPerGroup) {
-      const grid::CopyDescriptor descriptor{piece.to.offset + done, piece.from.offset + done,
-                                            std::min(piece.bytes - done, kBytesPerGroup)};
+      const schedule::CopyDescriptor descriptor{piece.to.offset + done, piece.from.offset + done,
+                                                std::min(piece.bytes - done, kBytesPerGroup)};
       std::memcpy(next, &descriptor, sizeof descriptor);
       next += sizeof descriptor;
     }
@@ -108,8 +106,8 @@ void Copier::copy_between_two_buffers(std::span<const Piece> pieces) {
   const Address table = workspace_.tables.publish(order);
   const std::array<Buffer*, 2> operands = {pieces.front().to.buffer, pieces.front().from.buffer};
   size_t index = 0;
-  for (const grid::Binding& binding : routine_->bindings()) {
-    const bool is_table = binding.kind == grid::Binding::Kind::Descriptors;
+  for (const schedule::Binding& binding : routine_->bindings()) {
+    const bool is_table = binding.kind == schedule::Binding::Kind::Descriptors;
     routine_->bind(index++, is_table ? table : Address{operands.at(binding.operand)});
   }
   routine_->launch({}, {.groups = groups}, order);

@@ -4,15 +4,13 @@
 #include "backend/gpu/copier.h"
 #include "backend/gpu/driver.h"
 #include "backend/gpu/programs.h"
+#include "backend/gpu/schedule/group.h"
+#include "backend/gpu/schedule/reuse/choice.h"
+#include "backend/gpu/schedule/strategy.h"
 #include "backend/gpu/sweeps.h"
-#include "plan/grid/group.h"
-#include "plan/grid/reuse/choice.h"
-#include "plan/grid/strategy.h"
 
 namespace freshet::backend::gpu {
 namespace {
-
-namespace grid = plan::grid;
 
 // Parameters that a launch may need beside its operands: scratch, tables and a few arguments.
 constexpr uint32_t kOwnBuffers = 4;
@@ -22,11 +20,11 @@ class Profiles {
  public:
   struct Entry {
     std::weak_ptr<const ir::Kernel> kernel;
-    grid::Profile profile;
-    grid::reuse::Options blockings;
+    schedule::Profile profile;
+    schedule::reuse::Options blockings;
   };
 
-  const Entry& of(const std::shared_ptr<const ir::Kernel>& kernel, const grid::Limits& limits) {
+  const Entry& of(const std::shared_ptr<const ir::Kernel>& kernel, const schedule::Limits& limits) {
     if (entries_.size() >= sweep_at_) {
       std::erase_if(entries_, [](const auto& entry) { return entry.second.kernel.expired(); });
       sweep_at_ = std::max(sweep_at_, 2 * entries_.size());
@@ -34,9 +32,9 @@ class Profiles {
     Entry& entry = entries_[kernel.get()];
     if (!entry.kernel.expired()) return entry;
     if (kernel->group_size != 0) {
-      entry = {kernel, grid::profile_of(grid::unroll_for_groups(*kernel, limits))};
+      entry = {kernel, schedule::profile_of(schedule::unroll_for_groups(*kernel, limits))};
     } else {
-      entry = {kernel, grid::profile_of(*kernel), {*kernel, limits}};
+      entry = {kernel, schedule::profile_of(*kernel), {*kernel, limits}};
     }
     return entry;
   }
@@ -65,7 +63,7 @@ class GpuDevice final : public Device {
   }
 
   Traits traits() const override {
-    const grid::Limits& limits = driver_->limits();
+    const schedule::Limits& limits = driver_->limits();
     const uint32_t buffers = limits.parameter_bytes / buffer_parameter_bytes(driver_->language());
     return {.host_memory = driver_->host_memory(),
             .has_raw_pointers = limits.has_raw_pointers,
@@ -81,15 +79,15 @@ class GpuDevice final : public Device {
   }
 
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
-    if (launch.kind == plan::LaunchKind::Batch) return grid::choose_batch(steps);
+    if (launch.kind == plan::LaunchKind::Batch) return schedule::choose_batch(steps);
     const auto& kernel = launch.kernels.front();
     if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
-    const grid::Limits& limits = driver_->limits();
+    const schedule::Limits& limits = driver_->limits();
     const Profiles::Entry& known = profiles_.of(kernel, limits);
     if (launch.kind == plan::LaunchKind::Group) {
-      return grid::choose_group(*kernel, known.profile, steps.front());
+      return schedule::choose_group(*kernel, known.profile, steps.front());
     }
-    const plan::Variant plain = grid::choose_map(*kernel, known.profile, steps.front(), limits);
+    const plan::Variant plain = schedule::choose_map(*kernel, known.profile, steps.front(), limits);
     return known.blockings.improve(plain, steps.front(), limits);
   }
 

@@ -74,7 +74,7 @@ constexpr Dialect kOpenCl = {
 
 }  // namespace
 
-Dialect dialect_of(Language language, const plan::grid::Limits& limits) {
+Dialect dialect_of(Language language, const schedule::Limits& limits) {
   if (language == Language::Cuda) return kCuda;
   Dialect dialect = kOpenCl;
   if (limits.is_nvidia) {

@@ -52,6 +52,6 @@ struct Dialect {
   bool is_nvidia;                // takes inline PTX, and its fence reaches the whole device
 };
 
-Dialect dialect_of(Language language, const plan::grid::Limits& limits);
+Dialect dialect_of(Language language, const schedule::Limits& limits);
 
 }  // namespace freshet::backend::gpu

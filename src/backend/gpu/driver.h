@@ -11,7 +11,7 @@
 #include <string>
 
 #include "backend/device.h"
-#include "plan/grid/limits.h"
+#include "backend/gpu/schedule/limits.h"
 
 namespace freshet::backend::gpu {
 
@@ -68,7 +68,7 @@ class Driver {
 
   virtual const std::string& name() const = 0;
   virtual Language language() const = 0;
-  virtual const plan::grid::Limits& limits() const = 0;
+  virtual const schedule::Limits& limits() const = 0;
   virtual HostMemory host_memory() const = 0;
 
   // Goes through the kernel cache. Null if the effort does not suffice. Thread-safe.

@@ -11,12 +11,12 @@ namespace freshet::backend::gpu {
 // Leaves only `load` to define. No bytes move, and all work is done at once.
 class DryDriver : public Driver, private Queue {
  public:
-  DryDriver(std::string name, Language language, const plan::grid::Limits& limits)
+  DryDriver(std::string name, Language language, const schedule::Limits& limits)
       : name_(std::move(name)), language_(language), limits_(limits) {}
 
   const std::string& name() const final { return name_; }
   Language language() const final { return language_; }
-  const plan::grid::Limits& limits() const final { return limits_; }
+  const schedule::Limits& limits() const final { return limits_; }
   HostMemory host_memory() const final { return HostMemory::Apart; }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes, Place place) final {
@@ -41,7 +41,7 @@ class DryDriver : public Driver, private Queue {
 
   std::string name_;
   Language language_;
-  plan::grid::Limits limits_;
+  schedule::Limits limits_;
 };
 
 }  // namespace freshet::backend::gpu

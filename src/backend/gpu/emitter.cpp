@@ -19,7 +19,7 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-using plan::grid::Binding;
+using schedule::Binding;
 
 constexpr std::string_view kEntry = "freshet_kernel";
 constexpr std::string_view kComponents = "xyzw";
@@ -60,7 +60,7 @@ bool has_fence(const ir::Kernel& kernel) {
 
 class Emitter {
  public:
-  Emitter(const plan::grid::ThreadKernel& threads, const Dialect& dialect, bool requests_shared)
+  Emitter(const schedule::ThreadKernel& threads, const Dialect& dialect, bool requests_shared)
       : threads_(threads),
         unrolling_(threads),
         code_(threads.code),
@@ -105,7 +105,7 @@ class Emitter {
     const ir::Uniformity uniformity(code_);
     std::vector<Use> uses(code_.arrays.size());
     ir::walk(code_, [&](const Instr& instr) {
-      if (!plan::grid::accesses_array(instr.op)) return;
+      if (!schedule::accesses_array(instr.op)) return;
       const Use use = uniformity.is_uniform(instr.args[0]) ? Use::Uniform : Use::Varying;
       uses[instr.slot] = std::max(uses[instr.slot], use);
     });
@@ -120,7 +120,7 @@ class Emitter {
       if (uses[slot] == Use::None || array.space != ir::Space::Constant) continue;
       const uint64_t bytes = padded_bytes_of(array);
       const bool is_constant =
-          uses[slot] == Use::Uniform && bytes <= std::min(room, plan::grid::kMaxTableBytes);
+          uses[slot] == Use::Uniform && bytes <= std::min(room, schedule::kMaxTableBytes);
       room -= is_constant ? bytes : 0;
       line("{}{} a{}[{}] = {{{:#x}}};",
            is_constant ? dialect_.uniform_table : dialect_.varying_table,
@@ -357,7 +357,7 @@ class Emitter {
     }
   }
 
-  const plan::grid::ThreadKernel& threads_;
+  const schedule::ThreadKernel& threads_;
   Unrolling unrolling_;
   const ir::Kernel& code_;
   std::vector<const Instr*> definitions_ = ir::definitions(code_);
@@ -383,7 +383,7 @@ uint64_t shared_bytes_of(const ir::Kernel& kernel) {
   std::vector<bool> is_counted(kernel.arrays.size());
   uint64_t bytes = 0;
   ir::walk(kernel, [&](const Instr& instr) {
-    if (!plan::grid::accesses_array(instr.op) || is_counted[instr.slot]) return;
+    if (!schedule::accesses_array(instr.op) || is_counted[instr.slot]) return;
     is_counted[instr.slot] = true;
     const ir::Array& array = kernel.arrays[instr.slot];
     if (array.space == ir::Space::Shared) bytes += padded_bytes_of(array);
@@ -391,8 +391,8 @@ uint64_t shared_bytes_of(const ir::Kernel& kernel) {
   return bytes;
 }
 
-Source emit(const plan::grid::ThreadKernel& threads, Language language,
-            const plan::grid::Limits& limits) {
+Source emit(const schedule::ThreadKernel& threads, Language language,
+            const schedule::Limits& limits) {
   const uint64_t shared = shared_bytes_of(threads.code);
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
   return {.text = Emitter(threads, dialect_of(language, limits), requests).run(),

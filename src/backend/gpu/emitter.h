@@ -1,14 +1,14 @@
 #pragma once
 
 #include "backend/gpu/driver.h"
-#include "plan/grid/thread_kernel.h"
+#include "backend/gpu/schedule/thread_kernel.h"
 
 namespace freshet::backend::gpu {
 
 // Spells a thread kernel, instruction for instruction. The text includes no header and holds no
 // name from the user's program.
-Source emit(const plan::grid::ThreadKernel& threads, Language language,
-            const plan::grid::Limits& limits);
+Source emit(const schedule::ThreadKernel& threads, Language language,
+            const schedule::Limits& limits);
 
 bool uses_doubles(const ir::Kernel& kernel);
 

@@ -7,21 +7,20 @@
 
 #include "backend/gpu/emitter.h"
 #include "backend/gpu/routine.h"
+#include "backend/gpu/schedule/batch.h"
+#include "backend/gpu/schedule/fold.h"
+#include "backend/gpu/schedule/group.h"
+#include "backend/gpu/schedule/map.h"
+#include "backend/gpu/schedule/reuse/choice.h"
+#include "backend/gpu/schedule/reuse/threads.h"
 #include "backend/partly_run.h"
-#include "plan/grid/batch.h"
-#include "plan/grid/fold.h"
-#include "plan/grid/group.h"
-#include "plan/grid/map.h"
-#include "plan/grid/reuse/choice.h"
-#include "plan/grid/reuse/threads.h"
 
 namespace freshet::backend::gpu {
 namespace {
 
-namespace grid = plan::grid;
-using grid::Binding;
 using plan::LaunchKind;
 using plan::Step;
+using schedule::Binding;
 
 // One step of one kernel, with a group size or without.
 class MapProgram final : public Program {
@@ -32,7 +31,7 @@ class MapProgram final : public Program {
         limits_(workspace.driver.limits()),
         kernel_(std::move(kernel)),
         variant_(variant),
-        blocking_(grid::reuse::blocking_of(variant)),
+        blocking_(schedule::reuse::blocking_of(variant)),
         element_bytes_(kernel_->operand_count) {
     for (const ir::Param& param : kernel_->params) {
       if (param.role != ir::Role::Scalar) element_bytes_[param.binding] = param.layout.size;
@@ -42,14 +41,14 @@ class MapProgram final : public Program {
   bool load(Effort effort) {
     main_ = Routine::load(workspace_, main_threads(), effort);
     if (!main_) return false;
-    const auto closing = grid::closing_threads(*kernel_, variant_, limits_);
+    const auto closing = schedule::closing_threads(*kernel_, variant_, limits_);
     if (closing) closing_ = Routine::load(workspace_, *closing, effort);
     return !closing || closing_;
   }
 
   void run(plan::Steps steps, Order order) override {
     const Step& step = steps.front();
-    grid::Geometry geometry = main_geometry(step);
+    schedule::Geometry geometry = main_geometry(step);
     launch(*main_, step, geometry, order);
     if (!closing_) return;
     geometry.groups = geometry.tiles;
@@ -57,21 +56,22 @@ class MapProgram final : public Program {
   }
 
  private:
-  grid::ThreadKernel main_threads() const {
+  schedule::ThreadKernel main_threads() const {
     if (kernel_->group_size != 0) return checked_group_threads();
-    if (kernel_->reduction) return grid::fold_threads(*kernel_, variant_, LaunchKind::Map, limits_);
+    if (kernel_->reduction)
+      return schedule::fold_threads(*kernel_, variant_, LaunchKind::Map, limits_);
     if (blocking_ != nullptr) return blocked_threads(*kernel_, variant_, *blocking_, limits_);
-    return grid::map_threads(*kernel_, variant_, LaunchKind::Map, limits_);
+    return schedule::map_threads(*kernel_, variant_, LaunchKind::Map, limits_);
   }
 
-  grid::ThreadKernel checked_group_threads() const {
+  schedule::ThreadKernel checked_group_threads() const {
     const std::string& device = workspace_.driver.name();
     if (kernel_->group_size > limits_.max_group_size) {
       throw Error(fmt::format("{} runs groups of at most {}, and this kernel's have {}", device,
                               limits_.max_group_size, kernel_->group_size));
     }
-    grid::ThreadKernel threads =
-        grid::group_threads(grid::unroll_for_groups(*kernel_, limits_), variant_, limits_);
+    schedule::ThreadKernel threads =
+        schedule::group_threads(schedule::unroll_for_groups(*kernel_, limits_), variant_, limits_);
     const uint32_t room = std::max(limits_.shared_bytes, limits_.shared_bytes_on_request);
     if (const uint64_t needed = shared_bytes_of(threads.code); needed > room) {
       throw Error(fmt::format("{} has room for {} bytes of shared arrays, and this kernel needs {}",
@@ -80,14 +80,14 @@ class MapProgram final : public Program {
     return threads;
   }
 
-  grid::Geometry main_geometry(const Step& step) const {
-    if (kernel_->group_size != 0) return grid::group_geometry(*kernel_, step);
+  schedule::Geometry main_geometry(const Step& step) const {
+    if (kernel_->group_size != 0) return schedule::group_geometry(*kernel_, step);
     if (kernel_->reduction) return fold_geometry(*kernel_, step, LaunchKind::Map, limits_);
     if (blocking_ != nullptr) return blocking_->geometry(step.space);
-    return map_geometry(step, grid::Strategy::of(variant_), limits_);
+    return map_geometry(step, schedule::Strategy::of(variant_), limits_);
   }
 
-  void launch(Routine& routine, const Step& step, const grid::Geometry& geometry, Order order) {
+  void launch(Routine& routine, const Step& step, const schedule::Geometry& geometry, Order order) {
     size_t index = 0;
     uint32_t tables = 0;
     for (const Binding& binding : routine.bindings()) {
@@ -104,7 +104,7 @@ class MapProgram final : public Program {
     routine.launch(step, geometry, order);
   }
 
-  Address fold_scratch(Binding::Kind kind, const grid::Geometry& geometry) {
+  Address fold_scratch(Binding::Kind kind, const schedule::Geometry& geometry) {
     if (kind == Binding::Kind::Arrivals) {
       return workspace_.arrivals.reserve(max_split_tiles(limits_) * sizeof(uint32_t));
     }
@@ -115,17 +115,18 @@ class MapProgram final : public Program {
   // A stream shares its buffer with others, and the whole of that would count as constant memory.
   Address constant_copy(const Step& step, uint32_t operand, uint32_t place) {
     const plan::Operand& table = step.operands[operand];
-    const Address copy = workspace_.constants.reserve(grid::kMaxTables * grid::kMaxTableBytes) +
-                         place * grid::kMaxTableBytes;
+    const Address copy =
+        workspace_.constants.reserve(schedule::kMaxTables * schedule::kMaxTableBytes) +
+        place * schedule::kMaxTableBytes;
     workspace_.driver.copy({{copy, table.first, table.shape.count() * element_bytes_[operand]}});
     return copy;
   }
 
   Workspace& workspace_;
-  const grid::Limits& limits_;
+  const schedule::Limits& limits_;
   std::shared_ptr<const ir::Kernel> kernel_;
   plan::Variant variant_;
-  const grid::reuse::Blocking* blocking_;
+  const schedule::reuse::Blocking* blocking_;
   std::vector<uint32_t> element_bytes_;  // by operand
   std::unique_ptr<Routine> main_;
   std::unique_ptr<Routine> closing_;
@@ -133,7 +134,7 @@ class MapProgram final : public Program {
 
 class BatchProgram final : public Program {
  public:
-  BatchProgram(Workspace& workspace, const plan::Launch& launch, grid::Batch batch,
+  BatchProgram(Workspace& workspace, const plan::Launch& launch, schedule::Batch batch,
                std::unique_ptr<Routine> routine)
       : workspace_(workspace),
         limits_(workspace.driver.limits()),
@@ -167,9 +168,9 @@ class BatchProgram final : public Program {
 
  private:
   void describe(const Step& step, std::byte* to) {
-    static constexpr grid::Geometry kOneGroup;
+    static constexpr schedule::Geometry kOneGroup;
     const ir::Kernel& kernel = *kernels_[step.kernel];
-    const grid::DescriptorFormat& format = formats_[step.kernel];
+    const schedule::DescriptorFormat& format = formats_[step.kernel];
     std::memcpy(to, &step.kernel, sizeof step.kernel);
     if (kernel.reduction) {
       pack(format.arguments, step, fold_geometry(kernel, step, LaunchKind::Batch, limits_), to);
@@ -186,9 +187,9 @@ class BatchProgram final : public Program {
   }
 
   Workspace& workspace_;
-  const grid::Limits& limits_;
+  const schedule::Limits& limits_;
   std::vector<std::shared_ptr<const ir::Kernel>> kernels_;
-  std::vector<grid::DescriptorFormat> formats_;
+  std::vector<schedule::DescriptorFormat> formats_;
   uint32_t descriptor_bytes_;
   std::unique_ptr<Routine> routine_;
   std::vector<Buffer*> storage_;  // by operand
@@ -203,7 +204,7 @@ std::unique_ptr<Program> build_program(Workspace& workspace, const plan::Launch&
     if (!program->load(effort)) return nullptr;
     return program;
   }
-  grid::Batch batch = grid::batch_threads(launch, variant, workspace.driver.limits());
+  schedule::Batch batch = schedule::batch_threads(launch, variant, workspace.driver.limits());
   std::unique_ptr<Routine> routine = Routine::load(workspace, batch.threads, effort);
   if (!routine) return nullptr;
   return std::make_unique<BatchProgram>(workspace, launch, std::move(batch), std::move(routine));

@@ -6,12 +6,10 @@
 
 #include "backend/gpu/atomics.h"
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/schedule/batch.h"
 #include "backend/partly_run.h"
-#include "plan/grid/batch.h"
 
 namespace freshet::backend::gpu {
-
-namespace grid = plan::grid;
 
 namespace {
 
@@ -27,10 +25,10 @@ uint64_t private_bytes_of(const ir::Kernel& code) {
 
 uint32_t buffer_parameter_bytes(Language language) { return language == Language::Cuda ? 8 : 16; }
 
-std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadKernel& threads,
+std::unique_ptr<Routine> Routine::load(Workspace& workspace, const schedule::ThreadKernel& threads,
                                        Effort effort) {
   Driver& driver = workspace.driver;
-  const grid::Limits& limits = driver.limits();
+  const schedule::Limits& limits = driver.limits();
   if (!limits.has_doubles && uses_doubles(threads.code)) {
     throw Error(fmt::format("{} has no double precision", driver.name()));
   }
@@ -42,14 +40,14 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadK
     throw Error(fmt::format("{} has room for {} bytes of local arrays, and this kernel needs {}",
                             driver.name(), room, needed));
   }
-  const auto fits = [&](const grid::ThreadKernel& kernel) {
+  const auto fits = [&](const schedule::ThreadKernel& kernel) {
     return kernel.bindings.size() * buffer_parameter_bytes(driver.language()) +
                kernel.argument_layout().size <=
            limits.parameter_bytes;
   };
-  std::optional<grid::ThreadKernel> spilled;
-  if (!fits(threads)) spilled = grid::with_arguments_in_memory(threads);
-  const grid::ThreadKernel& chosen = spilled ? *spilled : threads;
+  std::optional<schedule::ThreadKernel> spilled;
+  if (!fits(threads)) spilled = schedule::with_arguments_in_memory(threads);
+  const schedule::ThreadKernel& chosen = spilled ? *spilled : threads;
   if (!fits(chosen)) {
     throw Error(fmt::format("{} cannot pass {} streams to one kernel", driver.name(),
                             threads.bindings.size()));
@@ -67,7 +65,7 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const grid::ThreadK
   return routine;
 }
 
-Routine::Routine(Workspace& workspace, const grid::ThreadKernel& threads)
+Routine::Routine(Workspace& workspace, const schedule::ThreadKernel& threads)
     : workspace_(workspace),
       bindings_(threads.bindings),
       arguments_(threads.arguments),
@@ -75,7 +73,7 @@ Routine::Routine(Workspace& workspace, const grid::ThreadKernel& threads)
       max_groups_(workspace.driver.limits().max_groups[0]),
       scalars_(threads.argument_layout().size) {}
 
-void Routine::launch(const plan::Step& step, grid::Geometry geometry, Order order) {
+void Routine::launch(const plan::Step& step, schedule::Geometry geometry, Order order) {
   Dispatch dispatch{.group_size = group_size_, .buffers = buffers_, .order = order};
   const auto launch_part = [&] {
     dispatch.groups[0] = std::min(geometry.groups - geometry.first_group, max_groups_);

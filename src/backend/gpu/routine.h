@@ -1,20 +1,20 @@
 // A thread kernel on a device: compiled, and launched without allocating.
 #pragma once
 
+#include "backend/gpu/schedule/thread_kernel.h"
 #include "backend/gpu/workspace.h"
-#include "plan/grid/thread_kernel.h"
 
 namespace freshet::backend::gpu {
 
 class Routine {
  public:
   // Null if the effort does not suffice. Thread-safe.
-  static std::unique_ptr<Routine> load(Workspace& workspace,
-                                       const plan::grid::ThreadKernel& threads, Effort effort);
+  static std::unique_ptr<Routine> load(Workspace& workspace, const schedule::ThreadKernel& threads,
+                                       Effort effort);
 
-  Routine(Workspace& workspace, const plan::grid::ThreadKernel& threads);
+  Routine(Workspace& workspace, const schedule::ThreadKernel& threads);
 
-  const std::vector<plan::grid::Binding>& bindings() const { return bindings_; }
+  const std::vector<schedule::Binding>& bindings() const { return bindings_; }
   void bind(size_t index, Address address) {
     buffers_[index + (arguments_in_memory_ ? 1 : 0)] = address;
   }
@@ -23,13 +23,13 @@ class Routine {
   uint32_t resident_groups() const { return function_->resident_groups(group_size_); }
 
   // Runs the geometry's groups on the buffers that were last bound.
-  void launch(const plan::Step& step, plan::grid::Geometry geometry, Order order);
+  void launch(const plan::Step& step, schedule::Geometry geometry, Order order);
 
  private:
   Workspace& workspace_;
   std::unique_ptr<Function> function_;
-  std::vector<plan::grid::Binding> bindings_;
-  std::vector<plan::grid::Argument> arguments_;
+  std::vector<schedule::Binding> bindings_;
+  std::vector<schedule::Argument> arguments_;
   uint32_t group_size_;
   uint64_t max_groups_;
   std::vector<std::byte> scalars_;

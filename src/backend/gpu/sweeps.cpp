@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "backend/gpu/routine.h"
-#include "plan/grid/sweep/cost.h"
-#include "plan/grid/sweep/schedule.h"
-#include "plan/grid/sweep/threads.h"
+#include "backend/gpu/schedule/sweep/cost.h"
+#include "backend/gpu/schedule/sweep/schedule.h"
+#include "backend/gpu/schedule/sweep/threads.h"
 
 namespace freshet::backend::gpu {
 namespace {
 
-namespace sweep = plan::grid::sweep;
+namespace sweep = schedule::sweep;
 
 constexpr size_t kMaxRemembered = 64;
 
@@ -35,7 +35,7 @@ class SweepProgram final : public Program {
   void run(plan::Steps steps, Order order) override {
     const plan::Step& step = steps.front();
     size_t index = 0;
-    for (const plan::grid::Binding& binding : routine_->bindings()) {
+    for (const schedule::Binding& binding : routine_->bindings()) {
       routine_->bind(index++, step.operands[binding.operand].first);
     }
     routine_->launch(step, cover_.geometry(step.space, places_), order);
@@ -73,7 +73,7 @@ plan::Variant SweepChoices::choose(const std::shared_ptr<const ir::Kernel>& kern
 
 std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& kernel,
                                      const plan::Variant& variant, Effort effort) {
-  const plan::grid::Limits& limits = workspace.driver.limits();
+  const schedule::Limits& limits = workspace.driver.limits();
   const sweep::Cover cover{sweep::Blocking::of(variant), variant.rank,
                            sweep::Schedule(kernel, std::nullopt).reach()};
   if (!cover.is_viable()) {

@@ -1,15 +1,15 @@
 // Chooses and builds sweeps.
 #pragma once
 
+#include "backend/gpu/schedule/sweep/blocking.h"
 #include "backend/gpu/workspace.h"
-#include "plan/grid/sweep/blocking.h"
 
 namespace freshet::backend::gpu {
 
 // Remembers the cost model's latest answers, since a loop asks the same at every launch.
 class SweepChoices {
  public:
-  explicit SweepChoices(const plan::grid::Limits& limits) : limits_(limits) {}
+  explicit SweepChoices(const schedule::Limits& limits) : limits_(limits) {}
 
   size_t length(std::span<const plan::SweepStage> stages, const plan::Shape& space);
   plan::Variant choose(const std::shared_ptr<const ir::Kernel>& kernel, const plan::Step& step);
@@ -23,10 +23,10 @@ class SweepChoices {
   struct Choice {
     std::weak_ptr<const ir::Kernel> kernel;
     plan::Shape space;
-    plan::grid::sweep::Cover cover;
+    schedule::sweep::Cover cover;
   };
 
-  const plan::grid::Limits& limits_;
+  const schedule::Limits& limits_;
   std::vector<Length> lengths_;
   std::vector<Choice> choices_;
 };

@@ -21,7 +21,7 @@ uint32_t Unrolling::factor(const Instr& loop) const {
     cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
     is_ours |= instr.op == Op::Shuffle || instr.op == Op::Barrier ||
                (accesses_buffer(instr.op) &&
-                threads_.bindings[instr.slot].memory == plan::grid::Binding::Memory::Changing);
+                threads_.bindings[instr.slot].memory == schedule::Binding::Memory::Changing);
   });
   // The passes make these for ragged ends.
   if (is_ours) return threads_.has_ragged_loops ? 1 : 0;

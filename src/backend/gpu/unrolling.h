@@ -3,13 +3,13 @@
 
 #include <vector>
 
-#include "plan/grid/thread_kernel.h"
+#include "backend/gpu/schedule/thread_kernel.h"
 
 namespace freshet::backend::gpu {
 
 class Unrolling {
  public:
-  explicit Unrolling(const plan::grid::ThreadKernel& threads)
+  explicit Unrolling(const schedule::ThreadKernel& threads)
       : threads_(threads), definitions_(ir::definitions(threads.code)) {}
 
   // How far to unroll the loop, or 0 to leave that to the compiler.
@@ -20,7 +20,7 @@ class Unrolling {
   // Null unless this operation makes the value. Casts are looked through.
   const ir::Instr* made_by(ir::Op op, ir::Value value) const;
 
-  const plan::grid::ThreadKernel& threads_;
+  const schedule::ThreadKernel& threads_;
   std::vector<const ir::Instr*> definitions_;
 };
 

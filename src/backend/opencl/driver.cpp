@@ -12,7 +12,7 @@
 namespace freshet::backend::opencl {
 namespace {
 
-using plan::grid::Limits;
+using gpu::schedule::Limits;
 using Triple = std::array<size_t, 3>;
 
 // Setting a kernel's arguments is not thread-safe, but each Function has a kernel of its own, and

@@ -126,7 +126,7 @@ std::string toolchain_of(cl_device_id device) {
                      device_info<std::string>(device, CL_DRIVER_VERSION));
 }
 
-plan::grid::Limits limits_of(cl_device_id device) {
+gpu::schedule::Limits limits_of(cl_device_id device) {
   const auto count = [&](cl_device_info which) { return device_info<cl_uint>(device, which); };
   const auto size = [&](cl_device_info which) { return device_info<size_t>(device, which); };
   const auto bytes = [&](cl_device_info which) { return device_info<cl_ulong>(device, which); };
@@ -138,7 +138,7 @@ plan::grid::Limits limits_of(cl_device_id device) {
   const auto max_extents =
       device_info<std::array<size_t, 16>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
 
-  plan::grid::Limits limits;
+  gpu::schedule::Limits limits;
   limits.is_nvidia = has_extension(device, "cl_nv_device_attribute_query");
   limits.compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS);
   limits.max_group_size = narrow(std::min(size(CL_DEVICE_MAX_WORK_GROUP_SIZE), max_extents[0]));

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "backend/gpu/schedule/limits.h"
 #include "backend/opencl/api.h"
-#include "plan/grid/limits.h"
 
 namespace freshet::backend::opencl {
 
@@ -18,6 +18,6 @@ std::string name_of(cl_device_id device);
 std::string details_of(cl_device_id device);
 // Changes whenever the device's compiler might.
 std::string toolchain_of(cl_device_id device);
-plan::grid::Limits limits_of(cl_device_id device);
+gpu::schedule::Limits limits_of(cl_device_id device);
 
 }  // namespace freshet::backend::opencl

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/timing.h"
+#include "runtime/record/timing.h"
 
 namespace freshet::runtime::profile {
 namespace {

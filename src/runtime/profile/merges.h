@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "plan/planner.h"
+#include "runtime/execute/programs.h"
+#include "runtime/memory/value.h"
 #include "runtime/profile/record.h"
-#include "runtime/programs.h"
-#include "runtime/value.h"
 
 namespace freshet::runtime::profile {
 

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "backend/survey.h"
+#include "runtime/process/settings.h"
 #include "runtime/profile/merges.h"
 #include "runtime/profile/repeats.h"
-#include "runtime/settings.h"
 
 namespace freshet::runtime::profile {
 

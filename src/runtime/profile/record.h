@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "backend/device.h"
-#include "runtime/names.h"
+#include "runtime/process/names.h"
 #include "runtime/profile/sites.h"
 #include "runtime/profile/visit.h"
 

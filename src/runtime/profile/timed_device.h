@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "runtime/profile/record.h"
-#include "runtime/wrapped_device.h"
+#include "runtime/profile/wrapped_device.h"
 
 namespace freshet::runtime::profile {
 

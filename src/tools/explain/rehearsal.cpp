@@ -13,9 +13,9 @@ namespace gpu = backend::gpu;
 constexpr uint32_t kWarpSize = 32;
 constexpr uint32_t kWarpsPerUnit = 64;
 
-plan::grid::Limits model_limits(gpu::Language language) {
+backend::gpu::schedule::Limits model_limits(gpu::Language language) {
   const bool is_cuda = language == gpu::Language::Cuda;
-  plan::grid::Limits limits;
+  backend::gpu::schedule::Limits limits;
   limits.compute_units = 132;
   limits.max_group_size = 1024;
   limits.max_groups = {INT32_MAX, UINT16_MAX, UINT16_MAX};

@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
+#include "backend/gpu/schedule/profile.h"
+#include "backend/gpu/schedule/strategy.h"
 #include "ir/stride.h"
-#include "plan/grid/profile.h"
-#include "plan/grid/strategy.h"
 #include "tools/explain/rehearsal.h"
 
 namespace freshet::tools {
@@ -103,11 +103,11 @@ std::string home_of(const Example& example, uint32_t slot) {
   const ir::Param& param = example.kernel().params[slot];
   if (param.role == Role::Scalar) return "a launch parameter";
   if (port_of(example.routine(), param).usage.writes) return "global memory";
-  if (std::ranges::count(plan::grid::profile_of(example.kernel()).tables, slot) == 0) {
+  if (std::ranges::count(backend::gpu::schedule::profile_of(example.kernel()).tables, slot) == 0) {
     return "global memory, read-only";
   }
   return fmt::format("global memory, read-only; off NVIDIA, constant memory up to {} bytes",
-                     plan::grid::kMaxTableBytes);
+                     backend::gpu::schedule::kMaxTableBytes);
 }
 
 std::string fusion_verdict(const Example& example) {

@@ -1,0 +1,19 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../runtime/*/*.cpp ../collectives/*.cpp ../legacy/*.cpp)
+add_library(brook SHARED ${sources})
+freshet_configure(brook)
+set_target_properties(brook PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(brook INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(brook PRIVATE freshet_files freshet_lower freshet_registry)
+# Its threads and exit handlers must outlive any module that loaded it.
+target_link_options(brook PRIVATE -Wl,-z,nodelete)
+# Or it would use such a module's copies of the standard templates, and so keep the module loaded.
+target_link_options(brook PRIVATE -Wl,-Bsymbolic)
+if(NOT FRESHET_SANITIZE)
+  target_link_options(brook PRIVATE -Wl,--no-undefined)
+endif()
+
+# Recording a call crosses many small functions, and is on a budget of tens of nanoseconds.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo LANGUAGES CXX)
+set_target_properties(brook PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_ipo})
+target_compile_options(brook PRIVATE $<$<CONFIG:Release>:-O3>)

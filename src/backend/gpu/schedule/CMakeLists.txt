@@ -1,0 +1,3 @@
+freshet_part(schedule USES plan)
+add_subdirectory(sweep)
+add_subdirectory(reuse)

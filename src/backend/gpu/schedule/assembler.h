@@ -1,0 +1,49 @@
+// Builds a thread kernel, which ends up with only the buffers and arguments that its code uses.
+#pragma once
+
+#include <memory>
+
+#include "backend/gpu/schedule/thread_kernel.h"
+#include "ir/builder.h"
+
+namespace freshet::backend::gpu::schedule {
+
+class Assembler : public ir::Builder {
+ public:
+  Assembler(ir::FloatMode mode, uint32_t group_size);
+
+  uint32_t group_size() const { return group_size_; }
+
+  // The slot of a Buffer parameter.
+  uint32_t buffer(const Binding& binding);
+  ir::Value argument(const Quantity& quantity);
+
+  // The kernel's one Shared array of U32, made at least this long.
+  uint32_t shared_words(uint32_t length);
+
+  // These count in `type`.
+  ir::Value thread(ir::Type type);
+  ir::Value group(ir::Type type);
+
+  // Integer arithmetic with a constant.
+  ir::Value with(ir::Op op, ir::Value value, int64_t constant) {
+    return apply(op, {value, integer(value.type, constant)});
+  }
+
+  // Runs `step` for `first`, `first + stride` and so on, below `end`.
+  void count(ir::Value first, ir::Value end, ir::Value stride,
+             const std::function<void(ir::Value)>& step);
+
+  ThreadKernel finish();
+
+ private:
+  Assembler(std::unique_ptr<ir::Kernel> code, uint32_t group_size);
+
+  std::unique_ptr<ir::Kernel> code_;
+  uint32_t group_size_;
+  std::vector<Binding> bindings_;
+  std::vector<Quantity> quantities_;
+  std::optional<uint32_t> shared_words_;
+};
+
+}  // namespace freshet::backend::gpu::schedule

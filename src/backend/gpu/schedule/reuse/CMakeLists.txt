@@ -1,0 +1,1 @@
+freshet_part(reuse USES schedule)

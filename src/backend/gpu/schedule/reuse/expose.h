@@ -1,0 +1,18 @@
+// Rewrites an instance kernel so that more of what its instances have in common can be seen.
+#pragma once
+
+#include "ir/kernel.h"
+
+namespace freshet::backend::gpu::schedule::reuse {
+
+struct Exposed {
+  ir::Kernel kernel;
+  uint32_t max_extent =
+      0;  // it has the same results over any space that is no longer along an axis
+};
+
+// A float index that is a position plus a constant becomes an integer sum, and the few gathers of
+// a short branch move ahead of it if other instances would make them too.
+Exposed expose(const ir::Kernel& kernel);
+
+}  // namespace freshet::backend::gpu::schedule::reuse

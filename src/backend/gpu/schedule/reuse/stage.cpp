@@ -1,0 +1,181 @@
+#include "backend/gpu/schedule/reuse/stage.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace freshet::backend::gpu::schedule::reuse {
+namespace {
+
+using ir::Instr;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+
+constexpr uint32_t kChunks = 2;
+constexpr uint32_t kMinDepth = 4;
+constexpr uint32_t kMaxFetchedWords = 20;  // that a thread holds in registers on their way
+constexpr uint32_t kWideWords = kWidestAccess / sizeof(uint32_t);
+
+// Neighbouring threads that fetch in the contiguous direction. Along the trips they fill a sector,
+// and any more would meet in the banks.
+constexpr uint32_t kLanesAlongTrips = 8;
+constexpr uint32_t kLanesAlongPlaces = 32;
+
+uint32_t axis_of(const Panel& panel) { return panel.axes == 1 ? 0 : 1; }
+
+// The padding puts successive trips in different banks.
+uint32_t pitch_of(const Panel& panel, const Blocking& blocking) {
+  const uint32_t breadth = breadth_of(panel, blocking);
+  return breadth * panel.words + (breadth > 1 && panel.lies_along_trips ? kWideWords : 0);
+}
+
+}  // namespace
+
+uint32_t breadth_of(const Panel& panel, const Blocking& blocking) {
+  return panel.axes != 0 ? blocking.tile(axis_of(panel)) : 1;
+}
+
+bool gains_from_staging(const Panel& panel, const Blocking& blocking) {
+  if (panel.axes == 0) return true;
+  return std::has_single_bit(breadth_of(panel, blocking)) &&
+         (panel.lies_along_trips || blocking.lanes[1 - axis_of(panel)] > 1);
+}
+
+uint32_t staged_depth(std::span<const Panel> panels, const Blocking& blocking,
+                      const Limits& limits) {
+  for (uint32_t depth = blocking.depth; depth >= kMinDepth; depth /= 2) {
+    uint32_t held = 0;
+    uint32_t fetched = 0;
+    for (const Panel& panel : panels) {
+      if (!gains_from_staging(panel, blocking)) continue;
+      held += depth * pitch_of(panel, blocking);
+      fetched +=
+          std::max(depth * breadth_of(panel, blocking) / blocking.group_size(), 1U) * panel.words;
+    }
+    if (fetched <= kMaxFetchedWords && sizeof(uint32_t) * kChunks * held <= limits.shared_bytes) {
+      return held > 0 ? depth : 0;
+    }
+  }
+  return 0;
+}
+
+Stage::Stage(Tile& tile, const SteadyLoop& loop, const Cell& model, Value trips, uint32_t depth)
+    : tile_(tile),
+      frame_(tile.frame),
+      loop_(loop.counted),
+      model_(model),
+      last_trip_(frame_.with(Op::Sub, trips, 1)),
+      depth_(depth) {
+  uint32_t words = 0;
+  for (const Panel& panel : loop.panels) {
+    if (!gains_from_staging(panel, tile.blocking)) continue;
+    shelves_.push_back({&panel, words, pitch_of(panel, tile.blocking)});
+    share_out(shelves_.back());
+    words += kChunks * depth * shelves_.back().pitch;
+  }
+  array_ = frame_.shared_words(words);
+}
+
+// Where a chunk has fewer elements than the group has threads, several fetch the same.
+void Stage::share_out(Shelf& shelf) {
+  const Panel& panel = *shelf.panel;
+  const bool by_trips = panel.lies_along_trips;
+  const uint32_t breadth = breadth_of(panel, tile_.blocking);
+  const uint32_t threads = tile_.blocking.group_size();
+  const uint32_t near_size = by_trips ? depth_ : breadth;
+  const uint32_t far_size = by_trips ? breadth : depth_;
+  const uint32_t preferred = by_trips ? kLanesAlongTrips : kLanesAlongPlaces;
+  const uint32_t near_lanes = std::min(near_size, std::max(preferred, threads / far_size));
+  const uint32_t far_lanes = std::min(far_size, threads / near_lanes);
+
+  const Value thread = frame_.thread(Type::U32);
+  const auto lane = [&](uint32_t stride, uint32_t lanes, bool is_trip) {
+    const Value value = frame_.with(Op::Rem, frame_.with(Op::Div, thread, stride), lanes);
+    return frame_.convert(is_trip ? Type::U32 : Type::I32, value);
+  };
+  const Value near_lane = lane(1, near_lanes, by_trips);
+  const Value far_lane = lane(near_lanes, far_lanes, !by_trips);
+  shelf.lane = {by_trips ? near_lane : far_lane, by_trips ? far_lane : near_lane};
+  for (uint32_t far = 0; far < far_size; far += far_lanes) {
+    for (uint32_t near = 0; near < near_size; near += near_lanes) {
+      shelf.steps.push_back({by_trips ? near : far, by_trips ? far : near});
+    }
+  }
+}
+
+Value Stage::row_of(Value trip) { return frame_.with(Op::Rem, trip, kChunks * depth_); }
+
+Value Stage::word_at(const Shelf& shelf, Value row, Value place) {
+  const Value before = frame_.convert(Type::I32, frame_.with(Op::Mul, row, shelf.pitch));
+  const Value within = frame_.with(Op::Mul, place, shelf.panel->words);
+  return frame_.with(Op::Add, frame_.add(before, within), shelf.start);
+}
+
+Values Stage::fetch(Value chunk) {
+  Numbering& numbering = tile_.numbering;
+  Values words;
+  for (const Shelf& shelf : shelves_) {
+    const Value first = frame_.add(chunk, shelf.lane.trip);
+    for (const auto [later, further] : shelf.steps) {
+      const Value trip = numbering.make(
+          {.op = Op::Min, .args = {numbering.plus(first, later), last_trip_}}, Type::U32);
+      // The element depends on one coordinate at most.
+      const Value place = numbering.plus(shelf.lane.place, further);
+      Probe probe(tile_, loop_, model_, tile_.position_at(place, place), trip);
+      Values fields = probe.element(*shelf.panel->gathers.front());
+      std::erase(fields, Value{});
+      for (Value word : to_words(frame_, fields)) words.push_back(word);
+    }
+  }
+  return words;
+}
+
+void Stage::publish(Value chunk, const Values& words) {
+  auto word = words.begin();
+  for (const Shelf& shelf : shelves_) {
+    const Value base = word_at(shelf, frame_.add(row_of(chunk), shelf.lane.trip), shelf.lane.place);
+    for (const auto [later, further] : shelf.steps) {
+      const uint32_t lead = later * shelf.pitch + further * shelf.panel->words;
+      for (uint32_t i = 0; i < shelf.panel->words; i++) {
+        frame_.array_store(array_, frame_.with(Op::Add, base, lead + i), *word++);
+      }
+    }
+  }
+  frame_.emit({.op = Op::Barrier});
+}
+
+bool Stage::serve(const Instr& instr, std::span<Cell* const> cells, Value row, uint32_t later) {
+  const auto shelf = std::ranges::find_if(shelves_, [&](const Shelf& each) {
+    return std::ranges::count(each.panel->gathers, &instr) > 0;
+  });
+  if (shelf == shelves_.end()) return false;
+  const Panel& panel = *shelf->panel;
+  const uint32_t axis = axis_of(panel);
+  const Value place = panel.axes != 0 ? tile_.start[axis] : frame_.integer(Type::I32, 0);
+  const Value base = word_at(*shelf, row, place);
+
+  uint32_t lead = later * shelf->pitch;
+  const std::vector<ir::Field>& fields = frame_.source().params[instr.slot].layout.fields;
+  for (uint32_t field = 0; field < instr.field; field++) {
+    if (tile_.study.fields_gathered(instr.slot)[field]) lead += words_of(fields[field].type);
+  }
+  const Type type = instr.result().type;
+  std::map<uint32_t, Value> by_offset;
+  for (Cell* cell : cells) {
+    const uint32_t offset = panel.axes != 0 ? cell->offset()[axis] : 0;
+    Value& value = by_offset[offset];
+    if (!value) {
+      Values words;
+      for (uint32_t i = 0; i < words_of(type); i++) {
+        const Value index = frame_.with(Op::Add, base, lead + offset * panel.words + i);
+        words.push_back(frame_.array_load(array_, index));
+      }
+      value = from_words(frame_, words, {&type, 1}).front();
+    }
+    cell->set(instr.result(), value);
+  }
+  return true;
+}
+
+}  // namespace freshet::backend::gpu::schedule::reuse

@@ -1,0 +1,32 @@
+// Finds the gathers and scatters of an instance kernel that can reach memory together.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace freshet::backend::gpu::schedule {
+
+// Accesses of one block to one row of a parameter, at constant distances from each other. They are
+// the fields of one element, unless the kernel has a group size.
+struct Span {
+  struct Member {
+    const ir::Instr* access;
+    uint32_t offset;  // in elements, from the lowest of the span
+  };
+
+  std::vector<Member> members;  // in program order
+  uint32_t reach = 0;           // the largest offset
+  // The lowest index is `phase` more than a multiple of `period`, a power of two.
+  uint32_t period = 1;
+  uint32_t phase = 0;
+};
+
+// Each span is under the member that makes the accesses for all: the first gather or the last
+// scatter. A ScatterRead is alone in its span.
+using Spans = std::unordered_map<const ir::Instr*, Span>;
+
+Spans find_spans(const ir::Kernel& kernel);
+
+}  // namespace freshet::backend::gpu::schedule

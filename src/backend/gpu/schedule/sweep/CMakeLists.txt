@@ -1,0 +1,1 @@
+freshet_part(sweep USES schedule)

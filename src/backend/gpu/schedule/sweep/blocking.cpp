@@ -1,0 +1,92 @@
+#include "backend/gpu/schedule/sweep/blocking.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace freshet::backend::gpu::schedule::sweep {
+namespace {
+
+constexpr uint64_t kMaxWaves = 6;
+constexpr double kIdleShare = 0.25;  // of a wave, while the last groups finish
+
+}  // namespace
+
+Reach Reach::plus(ir::Offset offset) const {
+  Reach sum = *this;
+  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+    const int8_t step = offset.steps[axis];
+    (step < 0 ? sum.before : sum.after)[axis] += std::abs(step);
+  }
+  return sum;
+}
+
+bool Reach::include(const Reach& other) {
+  const Reach earlier = *this;
+  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+    before[axis] = std::max(before[axis], other.before[axis]);
+    after[axis] = std::max(after[axis], other.after[axis]);
+  }
+  return *this != earlier;
+}
+
+uint32_t Cover::halo_threads_before(uint32_t axis) const {
+  return divide_up(reach.before[axis], blocking.cells[axis]);
+}
+
+uint32_t Cover::owning_threads(uint32_t axis) const {
+  const uint32_t halo =
+      halo_threads_before(axis) + divide_up(reach.after[axis], blocking.cells[axis]);
+  return halo < blocking.threads[axis] ? blocking.threads[axis] - halo : 0;
+}
+
+bool Cover::divides(const Shape& space) const {
+  return space.extents[0] % blocking.cells[0] == 0 && space.extents[1] % blocking.cells[1] == 0;
+}
+
+bool Cover::is_viable() const { return owned(0) > 0 && (spread_axes() < 2 || owned(1) > 0); }
+
+uint64_t Cover::groups_across(const Shape& space) const {
+  uint64_t groups = 1;
+  for (uint32_t axis = 0; axis < spread_axes(); axis++) {
+    groups *= divide_up(space.extents[axis], owned(axis));
+  }
+  return groups;
+}
+
+// A band at either end takes the slower path, so it gets half the rows, warm-up included. It keeps
+// enough that the next band is in the interior.
+Geometry Cover::in_bands(const Shape& space, uint64_t bands) const {
+  const uint64_t height = space.extents[stream_axis()];
+  bands = std::clamp<uint64_t>(bands, 1, height);
+  Geometry geometry{.groups = groups_across(space) * bands,
+                    .band_rows = height / bands,
+                    .longer_bands = height % bands};
+  if (!blocking.has_interior || bands <= 2) return geometry;
+  const uint64_t warm_up = warm_up_rows();
+  const uint64_t middle_rows = std::max((height + warm_up) / (bands - 1), warm_up);
+  const uint64_t end_rows = std::max(warm_up + blocking.unroll, (middle_rows - warm_up) / 2);
+  if (end_rows >= geometry.band_rows) return geometry;
+  geometry.band_rows = (height - 2 * end_rows) / (bands - 2);
+  geometry.longer_bands = (height - 2 * end_rows) % (bands - 2);
+  geometry.band_shift = geometry.band_rows - end_rows;
+  return geometry;
+}
+
+// Strips fill the device a whole number of times. Long ones warm up less, short ones end together.
+Geometry Cover::geometry(const Shape& space, uint64_t places) const {
+  const uint64_t across = groups_across(space);
+  if (!blocking.streams()) return {.groups = across};
+  Geometry best;
+  double least = std::numeric_limits<double>::infinity();
+  for (uint64_t waves = 1; waves <= kMaxWaves; waves++) {
+    const Geometry bands = in_bands(space, waves * places / across);
+    const double duration = (static_cast<double>(divide_up(bands.groups, places)) + kIdleShare) *
+                            static_cast<double>(bands.band_rows + warm_up_rows());
+    if (duration >= least) continue;
+    least = duration;
+    best = bands;
+  }
+  return best;
+}
+
+}  // namespace freshet::backend::gpu::schedule::sweep

@@ -1,0 +1,166 @@
+#include "backend/gpu/schedule/sweep/cost.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backend/gpu/schedule/memory.h"
+#include "backend/gpu/schedule/sweep/relay.h"
+#include "backend/gpu/schedule/sweep/timing.h"
+
+namespace freshet::backend::gpu::schedule::sweep {
+namespace {
+
+constexpr uint32_t kMaxExtent = 1U << 30;  // so that positions in a halo fit 32 bits
+constexpr double kWorthwhile = 0.9;  // a sweep must promise this share of the plain time, or less
+
+// These count simple instructions.
+constexpr uint32_t kMaxCodeSize = 4000;
+constexpr uint32_t kMaxLoopSize = 1250;    // beyond this a loop outgrows the instruction cache
+constexpr uint32_t kPrefetchedCost = 480;  // of the work that hides a load
+
+// Few depths mean few kernels, and these divide the step counts that people choose.
+constexpr uint32_t kDepths[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
+
+constexpr uint32_t kMaxUnroll = 8;
+constexpr uint32_t kMaxPrefetch = 3;
+constexpr uint64_t kMinTilesWithInterior = 8;  // for each compute unit
+
+using Pair = std::array<uint8_t, kMaxSpreadAxes>;
+constexpr Pair kLineCells[] = {{1, 1}, {2, 1}, {4, 1}, {8, 1}};
+constexpr Pair kLineThreads[] = {{16, 1}, {32, 1}, {64, 1}, {128, 1}};
+constexpr Pair kPlaneCells[] = {{1, 1}, {2, 2}, {4, 2}, {4, 4}, {4, 8}};
+constexpr Pair kPlaneThreads[] = {{8, 8}, {16, 12}, {16, 16}, {16, 24}, {32, 16}, {32, 24}};
+constexpr uint8_t kMaxStripCells = 4;
+
+struct Choice {
+  Cover cover;
+  double cycles = std::numeric_limits<double>::infinity();
+};
+
+// A loop that is as long as its windows turns them without a move.
+void choose_loop(const Demand& demand, Blocking& blocking) {
+  const uint32_t row_cost = std::max(blocking.cell_count() * demand.cost, 1U);
+  blocking.prefetch = std::min<uint64_t>(divide_up(kPrefetchedCost, row_cost), kMaxPrefetch);
+  const uint32_t turn = std::min(demand.window_rows + blocking.prefetch + 1, kMaxUnroll);
+  blocking.unroll = std::clamp(kMaxLoopSize / row_cost, 1U, turn);
+}
+
+// Wrapping costs next to nothing, and a second path is of no use if most groups take the first.
+bool deserves_interior(const Demand& demand, Cover cover, const Shape& space,
+                       const Limits& limits) {
+  // Both paths may hold barriers, and PoCL miscompiles those under a branch.
+  if (!limits.is_nvidia) return false;
+  if (!cover.blocking.streams()) {
+    return (demand.stops_at_edges || !cover.blocking.whole) &&
+           cover.groups_across(space) >= kMinTilesWithInterior * limits.compute_units;
+  }
+  cover.blocking.has_interior = true;
+  const uint64_t places = uint64_t{resident_groups(demand, cover, limits)} * limits.compute_units;
+  return demand.stops_at_edges && cover.geometry(space, places).band_shift > 0;
+}
+
+bool is_possible(const Demand& demand, const Cover& cover, const Limits& limits) {
+  const Blocking& blocking = cover.blocking;
+  return cover.is_viable() && blocking.group_size() <= limits.max_group_size &&
+         least_shared_bytes(cover) <= limits.shared_bytes &&
+         (blocking.cell_count() == 1 || blocking.cell_count() * demand.cost <= kMaxCodeSize) &&
+         (!blocking.streams() || blocking.cells[0] <= kMaxStripCells);
+}
+
+Choice choose(const Demand& demand, uint32_t rank, const Shape& space, const Limits& limits) {
+  using Pairs = std::span<const Pair>;
+  Choice best{{{}, rank, demand.reach}};
+  for (const bool streams : {false, true}) {
+    const uint32_t axes = streams ? rank - 1 : rank;
+    if (axes < 1 || axes > kMaxSpreadAxes) continue;
+    for (const Pair& cells : axes == 1 ? Pairs(kLineCells) : Pairs(kPlaneCells)) {
+      for (const Pair& threads : axes == 1 ? Pairs(kLineThreads) : Pairs(kPlaneThreads)) {
+        Cover cover{{cells, threads}, rank, demand.reach};
+        if (streams) choose_loop(demand, cover.blocking);
+        if (!is_possible(demand, cover, limits)) continue;
+        cover.blocking.whole = cover.divides(space);
+        cover.blocking.has_interior = deserves_interior(demand, cover, space, limits);
+        const double cycles = swept_cycles(demand, cover, space, limits);
+        if (cycles < best.cycles) best = {cover, cycles};
+      }
+    }
+  }
+  return best;
+}
+
+// The axes that have more than one instance, or along which something looks.
+uint32_t rank_of(const Shape& space, const Reach& reach) {
+  uint32_t rank = ir::kMaxStencilRank;
+  while (rank > 1 && space.extents[rank - 1] == 1 && reach.span(rank - 1) == 0) rank--;
+  return rank;
+}
+
+double plain_run(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
+  double cycles = 0;
+  for (const SweepStage& stage : stages) {
+    cycles += plain_cycles(stage, &stage == stages.data(), space, limits);
+  }
+  return cycles;
+}
+
+double swept_run(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
+  Demand demand;
+  for (const SweepStage& stage : stages) demand.add(stage, rank_of(space, {}));
+  return choose(demand, rank_of(space, demand.reach), space, limits).cycles;
+}
+
+}  // namespace
+
+size_t best_length(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
+  if (space.extents[ir::kMaxStencilRank] > 1 || std::ranges::max(space.extents) > kMaxExtent)
+    return 1;
+  // Nobody knows how long a loop takes, and so what repeating it in the halo would cost.
+  stages = stages.first(std::ranges::find(stages, true, &SweepStage::has_loop) - stages.begin());
+
+  size_t best = 1;
+  double best_share = kWorthwhile;
+  uint32_t depth = 0;
+  for (size_t length = 1; length <= stages.size(); length++) {
+    if (stages[length - 1].neighbours > 0) depth++;
+    // A stage that looks at no neighbour would need a launch of its own if it were left behind.
+    const bool can_end = length == stages.size() ||
+                         (stages[length].neighbours > 0 && std::ranges::count(kDepths, depth) > 0);
+    if (length == 1 || !can_end) continue;
+    const auto run = stages.first(length);
+    const double share = swept_run(run, space, limits) / plain_run(run, space, limits);
+    if (share > best_share) continue;
+    best_share = share;
+    best = length;
+  }
+  if (best == 1 || best == stages.size() || 2 * best < stages.size()) return best;
+
+  // The end of a run may be worth taking along at a worse rate.
+  const auto rest = stages.subspan(best);
+  const double apart = swept_run(stages.first(best), space, limits) +
+                       std::min(plain_run(rest, space, limits), swept_run(rest, space, limits));
+  return swept_run(stages, space, limits) < apart ? stages.size() : best;
+}
+
+Cover best_cover(const ir::Kernel& kernel, const Shape& space, const Limits& limits) {
+  const Demand demand = demand_of(kernel, rank_of(space, {}));
+  return choose(demand, rank_of(space, demand.reach), space, limits).cover;
+}
+
+Variant variant_of(const ir::Kernel& kernel, const Step& step, const Cover& cover) {
+  const Variant facts = facts_of(kernel, step);
+  bool runs_are_aligned = facts.aligned;
+  for (const ir::Param& param : kernel.params) {
+    if (cover.rank == 1 || (param.role != ir::Role::Input && param.role != ir::Role::Output))
+      continue;
+    const uint64_t pitch = step.operands[param.binding].stride(1);
+    runs_are_aligned &=
+        pitch % std::min<uint32_t>(cover.blocking.cells[0], whole_run_length(param.layout)) == 0;
+  }
+  return {.rank = cover.rank,
+          .aligned = facts.aligned,
+          .rows_aligned = runs_are_aligned,
+          .narrow = facts.narrow && leaves_headroom(kernel, step),
+          .strategy = cover.blocking.bits()};
+}
+
+}  // namespace freshet::backend::gpu::schedule::sweep

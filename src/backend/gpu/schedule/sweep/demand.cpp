@@ -1,0 +1,106 @@
+#include "backend/gpu/schedule/sweep/demand.h"
+
+#include <algorithm>
+
+#include "backend/gpu/schedule/sweep/schedule.h"
+
+namespace freshet::backend::gpu::schedule::sweep {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+uint32_t words_in(uint32_t bytes) { return divide_up(bytes, sizeof(uint32_t)); }
+uint32_t words_of(Value value) { return words_in(size_of(value.type)); }
+
+// How one value is used.
+struct Use {
+  Reach seen;  // by its own Neighbours
+  bool is_seen_diagonally = false;
+  uint32_t age = 0;
+  uint32_t steps = 0;
+};
+
+std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uint32_t stream_axis) {
+  std::vector<Use> uses(kernel.value_count);
+  for (const Entry& entry : schedule.entries()) {
+    const bool looks = entry.instr->op == Op::Neighbour;
+    const ir::Offset offset = looks ? ir::Offset::of(*entry.instr) : ir::Offset{};
+    uint32_t steps = 0;
+    for (Value input : entry.inputs) {
+      Use& use = uses[input.id];
+      steps = std::max(steps, use.steps + (looks ? 1 : 0));
+      const uint32_t lead = schedule.origin(input).reach.after[stream_axis];
+      use.age =
+          std::max(use.age, lead - entry.reach.after[stream_axis] - offset.steps[stream_axis]);
+      use.is_seen_diagonally |= offset.is_diagonal();
+      use.seen.include(Reach{}.plus(offset));
+    }
+    for (Value result : entry.instr->results) uses[result.id].steps = steps;
+  }
+  return uses;
+}
+
+}  // namespace
+
+void Demand::add(const SweepStage& stage, uint32_t rank) {
+  const uint32_t seen_words = words_in(stage.stencil_bytes);
+  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+    reach.before[axis] += stage.before[axis];
+    reach.after[axis] += stage.after[axis];
+    passed_words[axis] += seen_words * (stage.before[axis] + stage.after[axis]);
+  }
+  const uint32_t rows = stage.before[rank - 1] + stage.after[rank - 1];
+  held_words += seen_words * rows + words_in(stage.private_bytes) * stage.after[rank - 1];
+  if (stage.looks_diagonally) ghost_words += seen_words * rows * (stage.before[0] + stage.after[0]);
+  window_rows = std::max(window_rows, rows);
+  steps += stage.neighbours > 0 ? 1 : 0;
+  stops_at_edges = true;
+  cost += stage.cost;
+  double_cost += stage.double_cost;
+  live_words = std::max(live_words, seen_words + words_in(stage.private_bytes));
+  // Whatever a stage reads may be state, which the sweep has to write back.
+  read_bytes = std::max(read_bytes, stage.stencil_bytes + stage.private_bytes);
+  written_bytes = std::max(read_bytes, stage.written_bytes);
+}
+
+Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
+  const Schedule schedule(kernel, rank - 1);
+  const std::vector<Use> uses = uses_of(kernel, schedule, rank - 1);
+  Demand demand{.reach = schedule.reach()};
+  ir::walk(kernel, [&](const ir::Instr& instr) {
+    if (instr.op == Op::Read) {
+      demand.read_bytes += size_of(instr.result().type);
+      demand.live_words += words_of(instr.result());
+    } else if (instr.op == Op::Write) {
+      demand.written_bytes += size_of(instr.args[0].type);
+    } else if (instr.op == Op::Neighbour) {
+      const ir::Offset offset = ir::Offset::of(instr);
+      for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+        demand.stops_at_edges |= offset.steps[axis] != 0 && !offset.wraps[axis];
+      }
+    } else {
+      demand.cost += info(instr.op).cost;
+      if (!instr.args.empty() && instr.args[0].type == ir::Type::F64)
+        demand.double_cost += info(instr.op).cost;
+    }
+  });
+  for (const Entry& entry : schedule.entries()) {
+    for (Value value : entry.instr->results) {
+      const Use& use = uses[value.id];
+      demand.steps = std::max(demand.steps, use.steps);
+      for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+        demand.passed_words[axis] += words_of(value) * use.seen.span(axis);
+      }
+      if (use.is_seen_diagonally) {
+        demand.ghost_words += words_of(value) * use.seen.span(0) * use.seen.span(rank - 1);
+      }
+      if (entry.keeping != Keeping::Held) continue;
+      demand.held_words += words_of(value) * use.age;
+      demand.window_rows = std::max(demand.window_rows, use.age);
+    }
+  }
+  return demand;
+}
+
+}  // namespace freshet::backend::gpu::schedule::sweep

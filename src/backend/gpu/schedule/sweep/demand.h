@@ -1,0 +1,29 @@
+// What a sweep asks of the machine for each instance, whatever the blocking.
+#pragma once
+
+#include "backend/gpu/schedule/sweep/blocking.h"
+
+namespace freshet::backend::gpu::schedule::sweep {
+
+struct Demand {
+  Reach reach;
+  uint32_t steps = 0;        // that each wait for their neighbours' results
+  uint32_t cost = 0;         // in simple instructions
+  uint32_t double_cost = 0;  // the part of that in double precision
+  uint32_t read_bytes = 0;
+  uint32_t written_bytes = 0;
+  uint32_t live_words = 0;      // that pass from one step to the next
+  uint32_t held_words = 0;      // in the windows of a strip
+  uint32_t ghost_words = 0;     // held beside those, for each thread, to look diagonally
+  uint32_t window_rows = 0;     // the longest of those
+  bool stops_at_edges = false;  // rather than wrapping around
+  // Words that cross to a neighbour along each axis, counted once for each place that they move.
+  std::array<uint32_t, ir::kMaxStencilRank> passed_words = {};
+
+  // An estimate, before there is a kernel, that takes the stage to feed on the one before.
+  void add(const SweepStage& stage, uint32_t rank);
+};
+
+Demand demand_of(const ir::Kernel& kernel, uint32_t rank);
+
+}  // namespace freshet::backend::gpu::schedule::sweep

@@ -1,0 +1,229 @@
+#include "backend/gpu/schedule/sweep/pipeline.h"
+
+#include <algorithm>
+
+namespace freshet::backend::gpu::schedule::sweep {
+
+using ir::Instr;
+using ir::Op;
+using ir::Value;
+using ir::Values;
+
+Values Pipeline::Cell::run(const Entry& entry, const Values& inputs, const Site& site) {
+  move_to(site);
+  bind(entry.inputs, inputs);
+  return rewrite(*entry.instr);
+}
+
+Values Pipeline::Cell::rewrite(const Instr& instr) {
+  const bool is_access = instr.op == Op::ArrayLoad || instr.op == Op::ArrayStore;
+  if (!is_access || source().arrays[instr.slot].space != ir::Space::Private) {
+    return Instance::rewrite(instr);
+  }
+  const auto [own, is_new] = arrays_.try_emplace(instr.slot);
+  if (is_new) own->second = builder().kernel().add_array(source().arrays[instr.slot]);
+  return copy(instr, own->second);
+}
+
+Pipeline::Pipeline(const Setting& setting, bool is_interior)
+    : frame_(setting.frame),
+      schedule_(setting.schedule),
+      cover_(setting.cover),
+      patch_(frame_, cover_, setting.stand, is_interior),
+      relay_(frame_, cover_, setting.stand.thread),
+      cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {}
+
+void Pipeline::run() {
+  find_windows();
+  if (cover_.blocking.streams()) return run_strip();
+  run_row(0);
+}
+
+int32_t Pipeline::row_of(const Spot& spot) const {
+  return cover_.blocking.streams() ? spot[cover_.stream_axis()] : 0;
+}
+
+Pipeline::Key Pipeline::key_at(Value value, Spot spot, int32_t row) const {
+  const bool is_fixed = schedule_.origin(value).keeping == Keeping::Fixed && !is_ghost(spot);
+  if (cover_.blocking.streams()) spot[cover_.stream_axis()] = is_fixed ? 0 : row;
+  return {value.id, value.type, spot};
+}
+
+// How many rows ahead of the outputs it runs.
+int32_t Pipeline::lead(const Entry& entry) const {
+  if (!cover_.blocking.streams()) return 0;
+  const uint32_t prefetch = entry.instr->op == Op::Read ? cover_.blocking.prefetch : 0;
+  return static_cast<int32_t>(entry.reach.after[cover_.stream_axis()] + prefetch);
+}
+
+// Goes through one row, to see what it asks for, and throws the code away.
+void Pipeline::find_windows() {
+  ir::Block discarded;
+  frame_.inside(discarded, [&] {
+    for (const Entry& entry : schedule_.entries()) {
+      for (const Spot& cell : patch_.cells(lead(entry))) {
+        if (entry.instr->op != Op::Neighbour) {
+          for (Value input : entry.inputs) note_use(input, cell);
+          continue;
+        }
+        patch_.look(cell, ir::Offset::of(*entry.instr), [&](const Spot& seen) {
+          note_use(entry.inputs[0], seen);
+          return entry.inputs[0];
+        });
+      }
+    }
+  });
+  // A ghost, the copy of another thread's cell, is fetched once, when it is first needed.
+  for (const auto& [key, window] : std::map(windows_)) {
+    if (!is_ghost(key.spot)) continue;
+    note_use(key.value(),
+             patch_.holder_of(key_at(key.value(), key.spot, window.newest).spot).second);
+  }
+}
+
+void Pipeline::note_use(Value value, const Spot& spot) {
+  const Entry& origin = schedule_.origin(value);
+  if (origin.keeping != Keeping::Held && !is_ghost(spot)) return;
+  const int32_t row = row_of(spot);
+  const Window first_use{row, is_ghost(spot) ? row : lead(origin)};
+  Window& window = windows_.try_emplace(key_at(value, spot, 0), first_use).first->second;
+  window = {std::min(window.oldest, row), std::max(window.newest, row)};
+}
+
+// What must already be at hand when this row begins.
+std::vector<Pipeline::Key> Pipeline::carried_keys(int32_t row) const {
+  std::vector<Key> keys;
+  for (const auto& [key, window] : windows_) {
+    for (int32_t held = window.oldest; held < window.newest; held++) {
+      keys.push_back(key_at(key.value(), key.spot, row + held));
+    }
+  }
+  return keys;
+}
+
+// Windows start as zeros. What is computed from those is never stored.
+void Pipeline::run_strip() {
+  for (const Entry& entry : schedule_.entries()) {
+    if (entry.keeping != Keeping::Fixed) continue;
+    for (const Spot& cell : patch_.cells(0)) compute(entry, cell);
+  }
+  const std::vector<Key> keys = carried_keys(0);
+  Values first = patch_.start();
+  const size_t progress_size = first.size();
+  for (const Key& key : keys) first.push_back(frame_.constant(key.type, 0));
+
+  frame_.loop(first, [&](const Values& carried) {
+    patch_.resume(carried);
+    for (size_t i = 0; i < keys.size(); i++) values_[keys[i]] = carried[progress_size + i];
+    for (int32_t row = 0; row < cover_.blocking.unroll; row++) run_row(row);
+    relay_.end_trip();
+    Values next = patch_.advanced();
+    frame_.exit(patch_.is_finished(next), {});
+    for (const Key& key : carried_keys(cover_.blocking.unroll)) next.push_back(values_.at(key));
+    return next;
+  });
+}
+
+void Pipeline::run_row(int32_t row) {
+  row_ = row;
+  read(row);
+  for (const Entry& entry : schedule_.entries()) {
+    const Op op = entry.instr->op;
+    if (entry.keeping != Keeping::Held || op == Op::Read || op == Op::Write) continue;
+    for (const Spot& cell : patch_.cells(row + lead(entry))) compute(entry, cell);
+  }
+  write(row);
+}
+
+void Pipeline::read(int32_t row) {
+  std::map<uint32_t, std::vector<const Entry*>> by_param;
+  for (const Entry& entry : schedule_.entries()) {
+    if (entry.instr->op == Op::Read) by_param[entry.instr->slot].push_back(&entry);
+  }
+  for (const auto& [param, reads] : by_param) {
+    std::vector<bool> wanted(frame_.source().params[param].layout.fields.size());
+    for (const Entry* read : reads) wanted[read->instr->field] = true;
+    const int32_t loaded = row + lead(*reads.front());
+    const std::vector<Spot> cells = patch_.cells(loaded);
+    const std::vector<Values> elements = patch_.load(param, loaded, wanted);
+    for (const Entry* read : reads) {
+      for (size_t i = 0; i < cells.size(); i++) {
+        values_[key_at(read->instr->result(), cells[i], loaded)] = elements[i][read->instr->field];
+      }
+    }
+  }
+}
+
+void Pipeline::write(int32_t row) {
+  std::map<uint32_t, std::vector<const Entry*>> by_param;
+  for (const Entry& entry : schedule_.entries()) {
+    if (entry.instr->op == Op::Write) by_param[entry.instr->slot].push_back(&entry);
+  }
+  for (const auto& [param, writes] : by_param) {
+    const int32_t stored = row + lead(*writes.front());
+    std::vector<Values> elements;
+    for (const Spot& cell : patch_.cells(stored)) {
+      Values& fields = elements.emplace_back(frame_.source().params[param].layout.fields.size());
+      for (const Entry* write : writes) fields[write->instr->field] = at(write->inputs[0], cell);
+    }
+    if (!patch_.moves_runs() && relay_.can_interleave(elements)) {
+      patch_.store_interleaved(param, stored, relay_.interleave(elements));
+    } else {
+      patch_.store(param, stored, elements);
+    }
+  }
+}
+
+Values Pipeline::compute(const Entry& entry, const Spot& spot) {
+  const Instr& instr = *entry.instr;
+  Values results;
+  if (instr.op == Op::Neighbour) {
+    const auto fetch = [&](const Spot& seen) { return at(entry.inputs[0], seen); };
+    results = {patch_.look(spot, ir::Offset::of(instr), fetch)};
+  } else {
+    Values inputs;
+    for (Value input : entry.inputs) inputs.push_back(at(input, spot));
+    const int32_t y = cover_.spread_axes() > 1 ? spot[1] : 0;
+    Cell& cell = cells_[y * cover_.blocking.cells[0] + spot[0]];
+    const bool needs_site = instr.args.empty() || !instr.blocks.empty();
+    results = cell.run(entry, inputs, needs_site ? patch_.site(spot) : Site{});
+  }
+  for (size_t i = 0; i < results.size(); i++) {
+    values_[key_at(instr.results[i], spot, row_of(spot))] = results[i];
+  }
+  return results;
+}
+
+Value Pipeline::at(Value value, const Spot& spot) {
+  const Key key = key_at(value, spot, row_of(spot));
+  if (const auto found = values_.find(key); found != values_.end()) return found->second;
+  const auto [threads, own] = patch_.holder_of(spot);
+  if (schedule_.origin(value).keeping == Keeping::Recomputed) {
+    compute(schedule_.origin(value), spot);
+  } else if (relay_.can_shuffle(threads)) {
+    values_[key] = relay_.shuffle({values_.at(key_at(value, own, row_of(own))), threads});
+  } else {
+    exchange_ghosts();
+  }
+  return values_.at(key);
+}
+
+// Brings all of this row's ghosts that their holders have by now, for the price of one barrier.
+void Pipeline::exchange_ghosts() {
+  std::vector<Key> ghosts;
+  std::vector<Relay::Request> requests;
+  for (const auto& [column, window] : windows_) {
+    if (!is_ghost(column.spot)) continue;
+    const Key ghost = key_at(column.value(), column.spot, row_ + window.newest);
+    const auto [threads, own] = patch_.holder_of(ghost.spot);
+    if (relay_.can_shuffle(threads) || values_.contains(ghost)) continue;
+    const auto held = values_.find(key_at(column.value(), own, row_of(own)));
+    if (held == values_.end()) continue;
+    ghosts.push_back(ghost);
+    requests.push_back({held->second, threads});
+  }
+  const Values answers = relay_.exchange(requests);
+  for (size_t i = 0; i < ghosts.size(); i++) values_[ghosts[i]] = answers[i];
+}
+
+}  // namespace freshet::backend::gpu::schedule::sweep

@@ -1,0 +1,84 @@
+// Runs a sweep's kernel on the cells of one thread: once for a tile, or row by row for a strip.
+#pragma once
+
+#include <map>
+
+#include "backend/gpu/schedule/instance.h"
+#include "backend/gpu/schedule/sweep/relay.h"
+#include "backend/gpu/schedule/sweep/schedule.h"
+
+namespace freshet::backend::gpu::schedule::sweep {
+
+class Pipeline {
+ public:
+  // What the paths of one kernel have in common.
+  struct Setting {
+    Frame& frame;
+    const Analysis& analysis;
+    const Schedule& schedule;
+    const Cover& cover;
+    const Stand& stand;
+  };
+
+  Pipeline(const Setting& setting, bool is_interior);
+
+  void run();
+
+ private:
+  // Copies single instructions for one cell, which has private arrays of its own.
+  class Cell : public Instance {
+   public:
+    Cell(Frame& frame, const Analysis& analysis) : Instance(frame, analysis, {}) {}
+    ir::Values run(const Entry& entry, const ir::Values& inputs, const Site& site);
+
+   private:
+    ir::Values rewrite(const ir::Instr& instr) override;
+
+    std::map<uint32_t, uint32_t> arrays_;
+  };
+
+  // A value of the source at a spot.
+  struct Key {
+    uint32_t id;
+    ir::Type type;
+    Spot spot;
+
+    auto operator<=>(const Key&) const = default;
+    ir::Value value() const { return {id, type}; }
+  };
+
+  // The rows of a value in one column that the strip has at hand. Each row adds the newest.
+  struct Window {
+    int32_t oldest;
+    int32_t newest;
+  };
+
+  int32_t row_of(const Spot& spot) const;
+  Key key_at(ir::Value value, Spot spot, int32_t row) const;
+  int32_t lead(const Entry& entry) const;
+  bool is_ghost(const Spot& spot) const { return patch_.holder_of(spot).first != Spot{}; }
+
+  void find_windows();
+  void note_use(ir::Value value, const Spot& spot);
+  std::vector<Key> carried_keys(int32_t row) const;
+
+  void run_strip();
+  void run_row(int32_t row);
+  void read(int32_t row);
+  void write(int32_t row);
+  ir::Values compute(const Entry& entry, const Spot& spot);
+  ir::Value at(ir::Value value, const Spot& spot);
+  void exchange_ghosts();
+
+  Frame& frame_;
+  const Schedule& schedule_;
+  const Cover& cover_;
+  Patch patch_;
+  Relay relay_;
+  std::vector<Cell> cells_;
+  std::map<Key, Window> windows_;  // by the key in row zero
+  std::map<Key, ir::Value> values_;
+  int32_t row_ = 0;  // of the current trip
+};
+
+}  // namespace freshet::backend::gpu::schedule::sweep

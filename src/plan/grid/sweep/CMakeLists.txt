@@ -1,1 +1,0 @@
-freshet_part(sweep USES grid)

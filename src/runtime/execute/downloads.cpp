@@ -1,0 +1,178 @@
+#include "runtime/execute/downloads.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/execute/engine.h"
+#include "runtime/profile/profiler.h"
+#include "runtime/streams/stream.h"
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Place;
+
+constexpr uint64_t kMaxPostedBytes = 256 << 20;
+constexpr size_t kMaxPostedJobs = UINT16_MAX;  // as a stream counts them
+constexpr size_t kMaxPassedOver = 65536;
+constexpr uint64_t kMaxPrefetchBytes = 32 << 20;
+
+}  // namespace
+
+void Downloads::run(Lock& lock, const Job& job) {
+  const auto is_in_the_way = [&](const Job& earlier) {
+    return earlier.to < job.to + job.value->bytes && job.to < earlier.to + earlier.value->bytes;
+  };
+  while (std::ranges::any_of(jobs_, is_in_the_way)) advance(lock);
+  deliver(lock, job);
+}
+
+void Downloads::deliver(Lock& lock, const Job& job) {
+  Value& value = *job.value;
+  try {
+    value.is_for_host = true;
+    if (engine_.queue.demand(value)) engine_.flush();
+    engine_.queue.require_computed(value);
+    if (!value.is_stored()) {
+      std::memset(job.to, 0, value.bytes);
+    } else if (value.is_small()) {
+      const bool is_unified = engine_.traits.host_memory == backend::HostMemory::Unified;
+      if (!is_unified && value.host.buffer == nullptr) fetch_small(value);
+      engine_.wait(lock, value.written);
+      const Address from = is_unified ? value.device : value.host;
+      std::memcpy(job.to, from.buffer->host + from.offset, value.bytes);
+    } else {
+      const backend::Ticket ready = engine_.timeline.ticket(value.written);
+      const Address from = value.device;
+      engine_.ledger.stats.transfers++;
+      unlocked(lock, [&] { engine_.device->download(job.to, from, value.bytes, ready); });
+      engine_.timeline.note_done(value.written);
+    }
+    engine_.ledger.stats.bytes_downloaded += value.bytes;
+    if (engine_.ledger.profiler != nullptr)
+      engine_.ledger.profiler->repeats.note_download({job.to, value.bytes});
+  } catch (const backend::Error& error) {
+    value.marks.add(make_mark(brook::BR_ERROR_WRITE, fmt::format("write: {}", error.what())));
+  }
+  // The value may be a copy, or one that the stream has left behind.
+  if (job.stream != nullptr) job.stream->value->marks.inherit(value.marks);
+  engine_.store.release_snapshot(&value);
+}
+
+void Downloads::fetch_small(Value& value) {
+  pieces_.clear();
+  fetched_.clear();
+  try {
+    add_fetched(value);
+    try {
+      add_companions();
+    } catch (const backend::OutOfMemory&) {
+      // Nobody has asked for the rest.
+    }
+    engine_.device->copy_together(pieces_);
+  } catch (const backend::Error&) {
+    for (Value* each : fetched_) engine_.store.free(*each, Place::Host);
+    throw;
+  }
+  engine_.ledger.stats.transfers++;
+}
+
+void Downloads::add_fetched(Value& value) {
+  engine_.store.allocate(value, Place::Host);
+  value.written = value.used = engine_.timeline.now();
+  pieces_.push_back({value.host, value.device, Pool::block_size(value.bytes)});
+  fetched_.push_back(&value);
+}
+
+// Other results that the host is expected to want come along. A second fetch from one flush's
+// results suggests that it wants them all.
+void Downloads::add_companions() {
+  uint64_t bytes = 0;
+  const auto add = [&](Value& each) {
+    add_fetched(each);
+    bytes += each.bytes;
+  };
+  const auto is_on_device_alone = [](const Value& other) {
+    return other.references > 0 && !other.is_shared && !other.is_pending && other.is_small() &&
+           other.device.buffer != nullptr && other.host.buffer == nullptr;
+  };
+  if (passed_over_.size() > kMaxPassedOver) passed_over_.clear();
+  for (Value* other : engine_.queue.recent_results()) {
+    if (!is_on_device_alone(*other)) continue;
+    const bool is_expected = other->is_for_host && bytes < kMaxPrefetchBytes;
+    is_expected ? add(*other) : passed_over_.push_back(other);
+  }
+  engine_.queue.recent_results().clear();
+  if (++fetches_since_flush_ > 1) {
+    auto next = passed_over_.begin();
+    for (; next != passed_over_.end() && bytes < kMaxPrefetchBytes; ++next) {
+      if (is_on_device_alone(**next)) add(**next);
+    }
+    passed_over_.erase(passed_over_.begin(), next);
+  }
+}
+
+void Downloads::post(Lock& lock, const Job& job) {
+  while (!jobs_.empty() && (posted_bytes_ > kMaxPostedBytes || jobs_.size() >= kMaxPostedJobs)) {
+    advance(lock);
+  }
+  job.stream->retain();
+  job.stream->downloads++;
+  job.value->is_for_host = true;
+  jobs_.push_back(job);
+  posted_bytes_ += job.value->bytes;
+  if (!courier_.joinable()) courier_ = std::thread(&Downloads::serve, this);
+  if (!engine_.queue.demand(*job.value)) {
+    changed_.notify_all();
+  } else if (job.value->is_small()) {
+    engine_.note_recorded();  // others may yet join it
+  } else {
+    engine_.flush();
+  }
+}
+
+void Downloads::wait(Lock& lock, const Stream* stream) {
+  const auto is_owed = [&] { return stream != nullptr ? stream->downloads > 0 : !jobs_.empty(); };
+  // For no more jobs than there are now, since other threads may post them without end.
+  for (size_t left = jobs_.size(); left > 0 && is_owed(); left--) {
+    for (const Job* first = &jobs_.front(); is_owed() && &jobs_.front() == first;) advance(lock);
+  }
+}
+
+void Downloads::note_flush() {
+  fetches_since_flush_ = 0;
+  if (!jobs_.empty()) changed_.notify_all();
+}
+
+void Downloads::advance(Lock& lock) { is_running_ ? changed_.wait(lock) : run_next(lock); }
+
+void Downloads::run_next(Lock& lock) {
+  const Job job = jobs_.front();
+  const uint64_t bytes = job.value->bytes;
+  is_running_ = true;
+  changed_.notify_all();
+  deliver(lock, job);
+  is_running_ = false;
+  jobs_.pop_front();
+  posted_bytes_ -= bytes;
+  job.stream->downloads--;
+  job.stream->release_locked();
+  changed_.notify_all();
+}
+
+void Downloads::give_way(Lock& lock) {
+  changed_.wait(lock, [&] { return !can_start(); });
+}
+
+// Never ends: engines live as long as the process, and at exit this thread is waiting.
+void Downloads::serve() {
+  Lock lock(engine_.mutex);
+  while (true) {
+    changed_.wait(lock, [&] { return can_start(); });
+    run_next(lock);
+  }
+}
+
+}  // namespace freshet::runtime

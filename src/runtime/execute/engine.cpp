@@ -1,0 +1,70 @@
+#include "runtime/execute/engine.h"
+
+#include <fmt/format.h>
+
+#include "runtime/profile/profiler.h"
+
+namespace freshet::runtime {
+
+Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_backend,
+               std::string_view device_name, PlanMode plan_mode)
+    : device(std::move(opened)),
+      backend_name(its_backend),
+      name(fmt::format("{} ({})", device_name, its_backend)),
+      traits(device->traits()),
+      mode(plan_mode),
+      mutex([this] { open_batch.move_to_window(); }),
+      timeline(*device),
+      store(*device, timeline, ledger),
+      queue(*device, mode, timeline, store, ledger),
+      open_batch(queue, timeline),
+      downloads(*this),
+      timer(mutex, traits.host_memory == backend::HostMemory::Unified, [this] { flush(); }) {}
+
+void Engine::flush() {
+  try {
+    queue.flush();
+  } catch (const backend::Error&) {
+    // Faults are sticky.
+  }
+  timer.note_flush();
+  downloads.note_flush();
+}
+
+void Engine::close_batch() {
+  if (!open_batch.launch()) mutex.settle();
+  flush();
+}
+
+void Engine::wait(Lock& lock, Epoch epoch) {
+  if (timeline.is_done(epoch)) return;
+  const backend::Ticket ticket = timeline.ticket(epoch);
+  unlocked(lock, [&] { device->wait(ticket); });
+  timeline.note_done(epoch);
+}
+
+void Engine::drain(Lock& lock) {
+  downloads.wait(lock, nullptr);
+  try {
+    wait(lock, timeline.now());
+  } catch (const backend::Error& error) {
+    make_mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+void Engine::finish() {
+  const profile::Visit visit(ledger.profiler, profile::Request::Finish);
+  Lock lock(mutex);
+  flush();
+  drain(lock);
+}
+
+void Engine::quiesce() {
+  timer.stop();
+  Lock lock(mutex);
+  queue.stop_background_work();
+  drain(lock);
+  if (ledger.profiler != nullptr) ledger.profiler->conclude(ledger);
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,245 @@
+#include "runtime/execute/programs.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "backend/cache.h"
+#include "backend/cuda/nvtx.h"
+#include "runtime/process/large_stack.h"
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Effort;
+using plan::Routine;
+
+// Seconds. Looking on disk means generating the source, since that is the key.
+constexpr double kCostOfLooking = 0.5e-3;
+constexpr double kWorthCompiling = 5e-3;
+constexpr double kWorthCompilingSweep = 20e-3;
+constexpr double kCostOfCompiling = 0.2;
+
+constexpr uint32_t kMaxStandIns = 2;
+constexpr uint32_t kMaxStandInSize = 1500;  // instructions
+constexpr size_t kMaxIdleBatches = 64;
+constexpr uint32_t kMaxGrownBatchSize = 2000;  // instructions
+
+uint32_t total_size(std::span<const Routine* const> routines) {
+  uint32_t size = 0;
+  for (const Routine* routine : routines) size += routine->size;
+  return size;
+}
+
+}  // namespace
+
+Programs::Programs(backend::Device& device, bool eager)
+    : device_(device),
+      eager_(eager),
+      max_in_background_(std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U)) {}
+
+bool Programs::Entry::holds_code() const {
+  return std::ranges::any_of(
+      builds, [](const Build& build) { return build.program != nullptr || build.coming.valid(); });
+}
+
+Programs::Build& Programs::build_for(Entry& entry, plan::Steps steps) {
+  const auto choose = [&] { return device_.choose(entry.launch, steps); };
+  // A device studies a kernel when it first meets it.
+  const plan::Variant variant = entry.builds.empty() ? with_large_stack(choose) : choose();
+  const auto found = std::ranges::find(entry.builds, variant, &Build::variant);
+  return found != entry.builds.end() ? *found : entry.builds.emplace_back(Build{variant});
+}
+
+std::unique_ptr<backend::Program> Programs::make(const Entry& entry, const Build& build,
+                                                 Effort effort) const {
+  const auto compile = [&] { return device_.build(entry.launch, build.variant, effort); };
+  return backend::cuda::with_nvtx_range(with_large_stack(compile), entry.launch);
+}
+
+void Programs::attempt(const Entry& entry, Build& build, Effort effort) {
+  if (build.program != nullptr || !build.failure.empty()) return;
+  if (effort == Effort::CacheOnly && std::exchange(build.is_uncached, true)) return;
+  try {
+    build.program = make(entry, build, effort);
+  } catch (const backend::OutOfMemory&) {
+    throw;
+  } catch (const std::exception& error) {
+    build.failure = error.what();
+  }
+}
+
+backend::Program* Programs::single(const Routine& routine, plan::Steps steps, Effort effort) {
+  Entry& entry = entries_[routine.id];
+  if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
+  Build& build = build_for(entry, steps);
+  if (build.program != nullptr) return build.program.get();
+  const uint64_t misses = backend::cache::misses();
+  attempt(entry, build, effort);
+  entry.was_compiled |= backend::cache::misses() != misses;
+  if (!build.failure.empty() && effort == Effort::Compile) throw backend::Error(build.failure);
+  return build.program.get();
+}
+
+backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
+                                   const Merger& merger) {
+  if (entries_.size() >= trim_at_) {
+    std::erase_if(entries_, [](const auto& each) { return !each.second.holds_code(); });
+    trim_at_ = std::max(trim_at_, 2 * entries_.size());
+  }
+  Entry& entry = entries_[routine.id];
+  if (!is_worth_a_look(entry, merger)) return nullptr;
+  // Looking for a sweep takes about as long as this, and one that saves less was never compiled.
+  if (routine.is_sweep && !eager_ && entry.seconds_forgone < kWorthCompilingSweep) return nullptr;
+  if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
+  return consider(entry, steps, merger);
+}
+
+backend::Program* Programs::batch(std::span<const Routine* const> routines,
+                                  std::span<plan::Step> steps, const Merger& merger) {
+  Batch& batch = batch_with(routines);
+  if (!is_worth_a_look(batch.entry, merger)) return nullptr;
+  batch.renumber(routines, steps);
+  return consider(batch.entry, steps, merger);
+}
+
+backend::Program* Programs::loaded_batch(std::span<const Routine* const> routines,
+                                         std::span<plan::Step> steps) {
+  Batch* batch = batch_with_code(routines);
+  if (batch == nullptr) return nullptr;
+  batch->renumber(routines, steps);
+  return build_for(batch->entry, steps).program.get();
+}
+
+bool Programs::Batch::serves(std::span<const Routine* const> wanted) const {
+  return std::ranges::all_of(wanted, [&](const Routine* routine) {
+    return std::ranges::find(routines, routine) != routines.end();
+  });
+}
+
+void Programs::Batch::renumber(std::span<const Routine* const> wanted,
+                               std::span<plan::Step> steps) const {
+  std::array<uint32_t, kMaxKernelsInBatch> numbers{};
+  for (size_t i = 0; i < wanted.size(); i++) {
+    numbers[i] = std::ranges::find(routines, wanted[i]) - routines.begin();
+  }
+  for (plan::Step& step : steps) step.kernel = numbers[step.kernel];
+}
+
+Programs::Batch* Programs::batch_with_code(std::span<const Routine* const> routines) {
+  const auto found = std::ranges::find_if(batches_, [&](const Batch& batch) {
+    return batch.serves(routines) && batch.entry.holds_code();
+  });
+  return found != batches_.end() ? &*found : nullptr;
+}
+
+// A batch serves any subset of its kernels. A new one takes in the last one's too, so that a
+// program compiles about as many batches as it has kernels, not one for each combination.
+Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) {
+  if (Batch* ready = batch_with_code(routines)) return *ready;
+  for (Batch& batch : batches_) {
+    if (batch.serves(routines)) return batch;
+  }
+
+  if (batches_.size() > kMaxIdleBatches) {
+    batches_.remove_if([](const Batch& batch) { return !batch.entry.holds_code(); });
+  }
+  std::vector<const Routine*> all(routines.begin(), routines.end());
+  if (!batches_.empty() && batches_.front().routines[0]->is_fast() == all[0]->is_fast()) {
+    for (const Routine* routine : batches_.front().routines) {
+      if (std::ranges::find(all, routine) == all.end()) all.push_back(routine);
+    }
+    if (all.size() > kMaxKernelsInBatch || total_size(all) > kMaxGrownBatchSize) {
+      all.resize(routines.size());
+    }
+  }
+  // By name, so that the next run finds the same code on disk.
+  std::ranges::stable_sort(all, {}, &Routine::name);
+  Batch& batch = batches_.emplace_front(Batch{std::move(all)});
+  batch.entry.launch.kind = plan::LaunchKind::Batch;
+  for (const Routine* routine : batch.routines)
+    batch.entry.launch.kernels.push_back(routine->code());
+  return batch;
+}
+
+bool Programs::is_worth_a_look(Entry& entry, const Merger& merger) {
+  entry.seconds_forgone += merger.seconds_saved;
+  if (eager_ || merger.is_urgent || !entry.builds.empty() ||
+      entry.seconds_forgone >= kCostOfLooking)
+    return true;
+  // Running the parts would mean looking for those instead.
+  return std::ranges::any_of(merger.parts,
+                             [&](const Routine* part) { return !entries_[part->id].holds_code(); });
+}
+
+backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merger& merger) {
+  Build& build = build_for(entry, steps);
+  if (build.program != nullptr) return build.program.get();
+  const bool is_urgent = eager_ || merger.is_urgent || merger.seconds_saved >= kCostOfCompiling;
+  std::erase_if(in_background_, [&](Build* other) {
+    const bool is_ready =
+        other->coming.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    if (is_ready || (is_urgent && other == &build)) collect(*other);
+    return !other->coming.valid();
+  });
+  if (build.coming.valid()) return nullptr;
+  // A sweep takes several times as long to find or compile as its parts. If those were not on disk,
+  // it will not be either.
+  const bool is_sweep = entry.launch.kind == plan::LaunchKind::Sweep;
+  const auto is_new = [&](const Routine* part) { return entries_[part->id].was_compiled; };
+  if (!is_urgent && !(is_sweep && std::ranges::any_of(merger.parts, is_new))) {
+    attempt(entry, build, Effort::CacheOnly);
+  }
+  if (build.program != nullptr || !build.failure.empty()) return build.program.get();
+
+  if (is_urgent || (!is_sweep && replaces_owed_compiles(merger))) {
+    attempt(entry, build, Effort::Compile);
+  } else if (entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling) &&
+             in_background_.size() < max_in_background_) {
+    build.coming = std::async(
+        std::launch::async, [this, &entry, &build] { return make(entry, build, Effort::Compile); });
+    in_background_.push_back(&build);
+  }
+  return build.program.get();
+}
+
+bool Programs::replaces_owed_compiles(const Merger& merger) {
+  if (total_size(merger.parts) > kMaxStandInSize) return false;
+  const auto is_owed = [&](const Routine* part) {
+    return entries_[part->id].stand_ins < kMaxStandIns && !merger.is_cached(*part);
+  };
+  std::vector<const Routine*>& parts = distinct_parts_;
+  parts.assign(merger.parts.begin(), merger.parts.end());
+  std::ranges::sort(parts);
+  parts.erase(std::ranges::unique(parts).begin(), parts.end());
+  if (std::ranges::count_if(parts, is_owed) < (merger.is_whole_window ? 1 : 2)) return false;
+  for (const Routine* part : parts) entries_[part->id].stand_ins++;
+  return true;
+}
+
+void Programs::collect(Build& build) {
+  try {
+    build.program = build.coming.get();
+  } catch (const std::exception& error) {
+    build.failure = error.what();
+  }
+}
+
+Programs::Absence Programs::absence_of(const Routine& routine) const {
+  const auto entry = entries_.find(routine.id);
+  if (entry == entries_.end()) return Absence::Failed;
+  for (const Build& build : entry->second.builds) {
+    if (build.coming.valid()) return Absence::Compiling;
+    if (!build.failure.empty()) return Absence::Failed;
+  }
+  return Absence::NotWorthIt;
+}
+
+void Programs::stop_background_work() {
+  max_in_background_ = 0;
+  for (Build* build : std::exchange(in_background_, {})) collect(*build);
+}
+
+}  // namespace freshet::runtime

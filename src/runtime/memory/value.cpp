@@ -1,0 +1,145 @@
+#include "runtime/memory/value.h"
+
+#include <utility>
+
+#include "backend/exchange.h"
+
+namespace freshet::runtime {
+namespace {
+
+using backend::Place;
+
+Address& address_in(Value& value, Place place) {
+  return place == Place::Device ? value.device : value.host;
+}
+
+}  // namespace
+
+Store::Store(backend::Device& device, Timeline& timeline, Ledger& ledger)
+    : ledger_(ledger),
+      device_pool_(device, Place::Device, timeline, ledger),
+      host_pool_(device, Place::Host, timeline, ledger) {}
+
+Value* Store::make(const plan::Shape& shape, uint32_t element_bytes) {
+  Value* value = values_.take();
+  *value = {.bytes = shape.count() * element_bytes, .element_bytes = element_bytes, .shape = shape};
+  return value;
+}
+
+void Store::destroy(Value* value) {
+  if (value->is_shared) {
+    set_address(*value, Place::Device, {});
+    adopted_.erase(value);
+  }
+  free(*value);
+  if (value->recipe != nullptr) forget_recipe(*value);
+  value->marks = {};
+  values_.recycle(value);
+}
+
+void Store::set_address(Value& value, Place place, Address address) {
+  if (value.is_stored()) ledger_.stored_bytes -= value.bytes;
+  address_in(value, place) = address;
+  value.is_on_host = value.host.buffer != nullptr;
+  if (value.is_stored()) ledger_.stored_bytes += value.bytes;
+}
+
+void Store::allocate(Value& value, Place place) {
+  set_address(value, place, pool(place).take(value.bytes));
+}
+
+void Store::transfer(Value& from, Value& to) {
+  set_address(to, Place::Device, from.device);
+  set_address(from, Place::Device, {});
+}
+
+void Store::allocate_for_upload(Value& value, Place place) {
+  const Block block = pool(place).take_for_upload(value.bytes);
+  set_address(value, place, block.address);
+  value.used = block.used;
+}
+
+void Store::adopt(Value& value, backend::Exchange& exchange, void* memory) {
+  const auto begin = reinterpret_cast<uintptr_t>(memory);
+  for (const auto& [other, buffer] : adopted_) {
+    const uint64_t other_begin = buffer->address + other->device.offset;
+    if (begin < other_begin + other->bytes && other_begin < begin + value.bytes) {
+      throw backend::Error("another stream wraps some of it; take domains of one stream instead");
+    }
+  }
+  std::unique_ptr<backend::Buffer> buffer = exchange.adopt(memory, value.bytes);
+  set_address(value, Place::Device, adopted_address(*buffer, memory));
+  value.is_shared = value.is_worth_storing = true;
+  adopted_[&value] = std::move(buffer);
+}
+
+void Store::free(Value& value, Place place) {
+  const Address address = address_in(value, place);
+  if (address.buffer == nullptr) return;
+  pool(place).give({address, value.used}, value.bytes);
+  set_address(value, place, {});
+}
+
+void Store::free(Value& value) {
+  free(value, Place::Device);
+  free(value, Place::Host);
+}
+
+bool Store::release_unused() {
+  const bool has_released = device_pool_.release_unused();
+  return host_pool_.release_unused() || has_released;
+}
+
+void Store::remember(Value& value, const plan::Window& window, const plan::Call& call,
+                     std::span<Value* const> values) {
+  if (recipe_count_ == recipes_.size()) recipes_.push_back(std::make_unique<Recipe>());
+  Recipe& recipe = *recipes_[recipe_count_];
+  recipe.index = recipe_count_++;
+  recipe.value = &value;
+  recipe.routine = call.routine;
+  recipe.space = call.space;
+  const auto scalars = window.scalars.begin() + call.first_scalar;
+  recipe.scalars.assign(scalars, scalars + call.routine->scalar_bytes);
+  recipe.uses.clear();
+  recipe.boxes.resize(call.routine->ports.size());
+  for (const plan::Access& access : window.accesses_of(call)) {
+    Use use{.is_congruent = access.is_congruent};
+    if (access.reads != plan::kNone) use.reads = snapshot(values[access.reads]);
+    if (access.writes == value.number) use.writes = &value;
+    if (access.box != plan::kNone) {
+      use.box = &(recipe.boxes[recipe.uses.size()] = window.boxes[access.box]);
+    }
+    recipe.uses.push_back(use);
+  }
+  value.recipe = &recipe;
+  free(value);  // it may have been renewed
+}
+
+void Store::forget_recipe(Value& value) {
+  Recipe& recipe = *std::exchange(value.recipe, nullptr);
+  for (const Use& use : recipe.uses) {
+    if (use.reads != nullptr) release_snapshot(use.reads);
+  }
+  const size_t index = recipe.index;
+  std::swap(recipes_[index], recipes_[--recipe_count_]);
+  recipes_[index]->index = index;
+}
+
+std::vector<Value*> Store::recipe_values() const {
+  std::vector<Value*> values;
+  values.reserve(recipe_count_);
+  for (size_t i = 0; i < recipe_count_; i++) values.push_back(recipes_[i]->value);
+  return values;
+}
+
+std::unordered_map<Value*, uint32_t> Store::recipe_inputs() const {
+  std::unordered_map<Value*, uint32_t> inputs;
+  for (size_t i = 0; i < recipe_count_; i++) {
+    for (const Use& use : recipes_[i]->uses) {
+      if (use.reads != nullptr) inputs[use.reads]++;
+    }
+  }
+  return inputs;
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,135 @@
+// Values: the contents that streams name, wherever they are and whether or not they exist yet.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "plan/window.h"
+#include "runtime/memory/marks.h"
+#include "runtime/memory/nodes.h"
+#include "runtime/memory/pool.h"
+
+namespace freshet::runtime {
+
+struct Recipe;
+
+// In one of four states: stored, in either place or both; to be made by a call in the window,
+// perhaps in memory that it already has; a recipe; or none of these, and so all zeros.
+struct alignas(kCacheLine) Value {
+  // A plain call on stored values touches this first cache line alone.
+  uint32_t references = 1;        // its stream's, the window's and the snapshots
+  uint32_t number = plan::kNone;  // in the window
+  bool is_pending = false;        // a call in the window writes it
+  bool is_demanded = false;       // the next flush must store it
+  bool is_for_host = false;       // it will probably be downloaded
+  bool is_on_host = false;        // `host` is not null
+  bool was_read = false;          // by a kernel
+  bool was_wanted = false;        // after the flush that made it; matters only with the next
+  bool is_worth_storing = false;  // its stream's last recipe had to be computed after all
+  bool is_undefined = false;      // its first contents need not be zeros
+  uint64_t bytes = 0;
+  Address device;
+  Epoch written = 0;
+  Epoch used = 0;
+  Marks marks;
+
+  Address host;  // on a device with its own memory: for small values, and those that made room
+  Recipe* recipe = nullptr;
+  uint32_t snapshots = 0;  // holders for whom it must not change: recipes and downloads
+  uint32_t element_bytes = 0;
+  plan::Shape shape;
+  bool is_shared = false;  // its memory is another library's; then it is also worth storing
+
+  bool is_stored() const { return device.buffer != nullptr || is_on_host; }
+  bool is_small() const { return bytes <= kSmallBytes; }
+  // Becomes its own successor, and keeps its memory.
+  Value* renew() {
+    is_for_host = was_wanted = false;
+    return this;
+  }
+};
+
+// One operand of a call, as plan::Access describes it.
+struct Use {
+  Value* reads = nullptr;
+  Value* writes = nullptr;
+  const plan::Box* box = nullptr;
+  bool is_congruent = false;
+};
+
+// The call that would compute a value that was never stored.
+struct Recipe {
+  Value* value;
+  const plan::Routine* routine;
+  plan::Shape space;
+  std::vector<Use> uses;  // of all the call's outputs, only `value` is named here
+  std::vector<plan::Box> boxes;
+  std::vector<std::byte> scalars;
+  size_t index;
+};
+
+// Owns one device's values and recipes, and their memory.
+class Store {
+ public:
+  Store(backend::Device& device, Timeline& timeline, Ledger& ledger);
+
+  // All zeros, with one reference. Its node is recycled but never freed.
+  Value* make(const plan::Shape& shape, uint32_t element_bytes);
+  void release(Value* value) {
+    if (--value->references == 0) return destroy(value);
+    if (value->number != plan::kNone && value->references == 1) has_orphans_ = true;
+  }
+  // Whether, since the last time of asking, the window has been left as the only holder of a value.
+  bool take_orphans() { return std::exchange(has_orphans_, false); }
+  static Value* snapshot(Value* value) {
+    value->references++;
+    value->snapshots++;
+    return value;
+  }
+  void release_snapshot(Value* value) {
+    value->snapshots--;
+    release(value);
+  }
+
+  // These give memory, with undefined contents, for the device's queue to fill.
+  void allocate(Value& value, backend::Place place);
+  // Hands the device memory of one value to another of the same size.
+  void transfer(Value& from, Value& to);
+  // For the host to fill, once the value's `used` epoch is over.
+  void allocate_for_upload(Value& value, backend::Place place);
+  // Gives it another library's memory, for good. Throws Error.
+  void adopt(Value& value, backend::Exchange& exchange, void* memory);
+  void free(Value& value, backend::Place place);
+  void free(Value& value);
+  // Gives the device back all that the pools can spare. False if that was nothing.
+  bool release_unused();
+
+  // Makes a recipe of a call in the window, whose values are given by number.
+  void remember(Value& value, const plan::Window& window, const plan::Call& call,
+                std::span<Value* const> values);
+  void forget_recipe(Value& value);
+  std::vector<Value*> recipe_values() const;
+  // How many references the recipes hold to each of their inputs.
+  std::unordered_map<Value*, uint32_t> recipe_inputs() const;
+
+ private:
+  void destroy(Value* value);
+  void set_address(Value& value, backend::Place place, Address address);
+  Pool& pool(backend::Place place) {
+    return place == backend::Place::Device ? device_pool_ : host_pool_;
+  }
+
+  Ledger& ledger_;
+  Pool device_pool_;
+  Pool host_pool_;
+  std::unordered_map<const Value*, std::unique_ptr<backend::Buffer>> adopted_;
+  Nodes<Value> values_;
+  std::vector<std::unique_ptr<Recipe>> recipes_;  // those in use, then spare ones
+  size_t recipe_count_ = 0;
+  bool has_orphans_ = false;
+};
+
+}  // namespace freshet::runtime

@@ -1,0 +1,172 @@
+#include "runtime/record/arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ir/coordinates.h"
+#include "ir/simplify.h"
+#include "runtime/process/settings.h"
+
+namespace freshet::runtime {
+namespace {
+
+using brook::detail::Argument;
+using ir::Param;
+using ir::Role;
+
+template <class... Args>
+[[noreturn]] __attribute__((cold, noinline)) void reject(brook::BRerror code, const Param& param,
+                                                         fmt::format_string<Args...> format,
+                                                         Args&&... args) {
+  throw BadCall(code, fmt::format("argument '{}' {}", param.name,
+                                  fmt::format(format, std::forward<Args>(args)...)));
+}
+
+constexpr brook::BRerror kInvalid = brook::BR_ERROR_INVALID_PARAMATER;
+
+void check_kind(const Param& param, const Argument& argument, const Engine& engine) {
+  const bool may_be_plain = param.role == Role::Scalar || param.role == Role::Target;
+  if (argument.view == nullptr) {
+    if (argument.data == nullptr) reject(kInvalid, param, "is a stream that was never declared");
+    if (!may_be_plain) reject(kInvalid, param, "must be a stream, not a plain value");
+    if (argument.bytes != param.layout.size) {
+      reject(kInvalid, param, "has {} bytes, but the kernel's type has {}", argument.bytes,
+             param.layout.size);
+    }
+    return;
+  }
+  const Stream& stream = *argument.view->stream;
+  if (param.role == Role::Scalar) reject(kInvalid, param, "must be a plain value, not a stream");
+  if (stream.engine != &engine) {
+    reject(brook::BR_ERROR_KERNEL, param,
+           "is on {}, but the call runs on {}; assign() copies between devices",
+           stream.engine->name, engine.name);
+  }
+  if (!stream.is_valid) reject(kInvalid, param, "comes from a bad declaration or domain");
+  if (stream.element_bytes != param.layout.size) {
+    reject(kInvalid, param, "has elements of {} bytes, but the kernel's have {}",
+           stream.element_bytes, param.layout.size);
+  }
+}
+
+void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape& space) {
+  if (param.role == Role::Output) {
+    if (shape.is_congruent(space)) return;
+    reject(kInvalid, param, "has shape {}, but the first output has {}", describe(shape),
+           describe(space));
+  }
+  if (space.count() == 0) return;
+  if (shape.count() == 0) reject(kInvalid, param, "is empty");
+  if (param.role == Role::Input) {
+    if (may_resize() || shape.is_congruent(space)) return;
+    reject(kInvalid, param, "has shape {}, not {}, and BRT_DISABLE_STREAM_RESIZE is set",
+           describe(shape), describe(space));
+  }
+  for (uint32_t axis = 0; axis < shape.rank; axis++) {
+    const uint32_t extent = shape.extents[axis];
+    if (param.role != Role::Target && axis >= param.rank && extent > 1) {
+      reject(kInvalid, param, "has shape {}, but the kernel gives it only {} subscript{}",
+             describe(shape), param.rank, param.rank == 1 ? "" : "s");
+    }
+    if (param.role == Role::Target && (axis >= space.rank || space.extents[axis] % extent != 0)) {
+      reject(kInvalid, param, "has shape {}, which does not divide the input's {}", describe(shape),
+             describe(space));
+    }
+  }
+}
+
+plan::Shape as_line(const Param& param, const plan::Shape& shape) {
+  if (shape.count() > UINT32_MAX) reject(kInvalid, param, "has 2^32 elements or more");
+  return {.extents = {static_cast<uint32_t>(shape.count()), 1, 1, 1}};
+}
+
+// Which write would win is not something to leave to chance.
+void check_apart(std::span<const Param> params, Arguments arguments, size_t later) {
+  const View& view = *arguments[later].view;
+  for (size_t i = 0; i < later; i++) {
+    const View* other = arguments[i].view;
+    if (is_written(params[i].role) && other != nullptr && other->stream == view.stream &&
+        other->box().overlaps(view.box())) {
+      reject(kInvalid, params[later], "overlaps output '{}'", params[i].name);
+    }
+  }
+}
+
+bool has_long_axis(const plan::Shape& shape) {
+  return (shape.extents[0] | shape.extents[1] | shape.extents[2] | shape.extents[3]) > INT32_MAX;
+}
+
+// For a call with an axis that is longer than an int can count.
+__attribute__((cold, noinline)) void check_coordinates(const Kernel& kernel, Arguments arguments,
+                                                       const plan::Shape& space) {
+  const ir::Kernel code = ir::simplify(kernel.lowered());
+  for (const ir::Instr* instr : ir::signed_coordinates(code)) {
+    const bool is_own = instr->op == ir::Op::Position || instr->op == ir::Op::SpaceExtent;
+    const bool is_position = instr->op == ir::Op::Position || instr->op == ir::Op::InputPosition;
+    const uint32_t extent =
+        (is_own ? space : arguments[instr->slot].view->shape).extents[instr->field];
+    if (extent - (is_position ? 1 : 0) <= INT32_MAX) continue;
+    throw BadCall(
+        brook::BR_ERROR_NOT_SUPPORTED,
+        fmt::format("{} along {} go up to {}, which is more than an int holds; convert {}.{} to "
+                    "uint before any other use, or spread the stream over two axes",
+                    is_position ? "positions" : "extents", kAxisNames[instr->field],
+                    extent - (is_position ? 1 : 0), is_position ? "instance()" : "extents()",
+                    kAxisNames[instr->field]));
+  }
+}
+
+}  // namespace
+
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
+                            std::optional<uint32_t> line) {
+  if (!kernel.failure().empty()) throw BadCall(brook::BR_ERROR_KERNEL, kernel.failure());
+  const std::span<const Param> params = kernel.lowered().params;
+  if (params.size() != arguments.size()) {
+    throw BadCall(kInvalid, fmt::format("it takes {} arguments, and was given {}", params.size(),
+                                        arguments.size()));
+  }
+  const bool reduces = kernel.routine().reduces;
+  // A kernel that only prints runs over its first input, or else once.
+  const bool only_prints =
+      kernel.routine().prints && std::ranges::none_of(params, is_written, &Param::role);
+  const Param* leader = nullptr;
+  plan::Shape space{.extents = {only_prints ? 1U : 0U, 1, 1, 1}};
+  for (size_t i = 0; i < params.size(); i++) {
+    check_kind(params[i], arguments[i], engine);
+    if (leader == nullptr &&
+        (reduces || only_prints ? params[i].role == Role::Input : is_written(params[i].role))) {
+      leader = &params[i];
+      space = arguments[i].view->shape;
+      const uint32_t instances = arguments[i].view->instances();
+      if (instances != 0 && leader->role == Role::Scatter) space.extents[0] = instances;
+    }
+  }
+  if (line) space = {.extents = {*line, 1, 1, 1}};
+  if (reduces && space.count() == 0) reject(kInvalid, *leader, "is empty, so there is no result");
+  bool is_long = false;
+  for (size_t i = 0; i < params.size(); i++) {
+    if (arguments[i].view == nullptr) continue;
+    const View& view = *arguments[i].view;
+    const bool is_line = line && view.is_whole && params[i].rank == 1;
+    check_shape(params[i], is_line ? as_line(params[i], view.shape) : view.shape, space);
+    if (is_written(params[i].role)) check_apart(params, arguments, i);
+    is_long |= has_long_axis(view.shape);
+  }
+  if (is_long && space.count() > 0) check_coordinates(kernel, arguments, space);
+  return space;
+}
+
+void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& space,
+                  std::vector<ir::Resize>& resizes) {
+  const std::span<const Param> params = kernel.lowered().params;
+  resizes.clear();
+  for (uint32_t slot = 0; slot < params.size(); slot++) {
+    if (params[slot].role != Role::Input) continue;
+    const plan::Shape& shape = arguments[slot].view->shape;
+    if (!shape.is_congruent(space)) resizes.push_back(plan::resize_between(slot, shape, space));
+  }
+}
+
+}  // namespace freshet::runtime

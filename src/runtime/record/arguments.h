@@ -1,0 +1,35 @@
+// Checks the arguments of a call against its kernel.
+#pragma once
+
+#include <span>
+#include <stdexcept>
+
+#include "runtime/record/kernel.h"
+#include "runtime/streams/stream.h"
+
+namespace freshet::runtime {
+
+using Arguments = std::span<const brook::detail::Argument>;
+
+// Its text names the argument at fault, but not the kernel.
+class BadCall : public std::runtime_error {
+ public:
+  BadCall(brook::BRerror error, const std::string& text) : runtime_error(text), code(error) {}
+
+  brook::BRerror code;
+};
+
+inline bool is_written(ir::Role role) {
+  return role == ir::Role::Output || role == ir::Role::Scatter || role == ir::Role::Target;
+}
+
+// Returns the space that the call runs over, which may be empty. Throws BadCall.
+// `line` is the count that was given to call_in_line.
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
+                            std::optional<uint32_t> line = {});
+
+// Lists the inputs that do not have the space's extents.
+void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& space,
+                  std::vector<ir::Resize>& resizes);
+
+}  // namespace freshet::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runtime/record/arguments.h"
+
+namespace freshet::runtime {
+
+// Records a call, or marks its outputs with why it cannot be made. Waits only for a reduction to a
+// host variable.
+void call(brook::detail::Kernel& declared, Arguments arguments);
+
+// Only the region's instances run.
+void call_over(const brook::detail::Region& region, brook::detail::Kernel& declared,
+               Arguments arguments);
+
+// For a kernel with no Input or Output: runs so many instances along x. A whole stream of any rank
+// may be given to a parameter with one subscript, which sees it as one line in row-major order.
+void call_in_line(brook::detail::Kernel& declared, Arguments arguments, uint32_t instances);
+
+// Where a call runs: on the device of its first stream.
+Engine& engine_for(Arguments arguments);
+
+// Marks the outputs of a call that cannot be made. No lock may be held.
+void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& fault);
+
+}  // namespace freshet::runtime

@@ -1,0 +1,36 @@
+#include "runtime/streams/elements.h"
+
+#include "runtime/streams/stream.h"
+
+namespace freshet::runtime {
+
+using brook::detail::Component;
+
+const lang::Type* numeric_type_of(Component component, size_t bytes) {
+  using enum lang::Scalar;
+  for (const lang::Scalar scalar :
+       {Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double}) {
+    const Component::Kind kind = is_real(scalar)     ? Component::kReal
+                                 : is_signed(scalar) ? Component::kSigned
+                                                     : Component::kUnsigned;
+    if (kind == component.kind && size_of(scalar) == component.bytes) {
+      return lang::numeric_type(scalar, bytes / component.bytes);
+    }
+  }
+  return nullptr;
+}
+
+std::string type_name(Component component, uint32_t length) {
+  if (component.kind != Component::kFixed) {
+    return std::string(numeric_type_of(component, size_t{length} * component.bytes)->name);
+  }
+  return (component.bytes == 1 ? "fixed" : "shortfixed") +
+         (length > 1 ? std::to_string(length) : "");
+}
+
+}  // namespace freshet::runtime
+
+brook::detail::View* brook::detail::made_of(Component component, View* created) {
+  created->stream->component = component;
+  return created;
+}

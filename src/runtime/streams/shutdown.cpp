@@ -1,0 +1,104 @@
+#include "runtime/streams/shutdown.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "backend/check/debug/device.h"
+#include "backend/vendor/compiling.h"
+#include "runtime/execute/engines.h"
+#include "runtime/process/fork.h"
+#include "runtime/profile/profiler.h"
+#include "runtime/streams/stats.h"
+
+namespace freshet::runtime {
+namespace {
+
+std::atomic<bool> was_interrupted = false;
+
+bool is_main_thread() { return gettid() == getpid(); }
+
+// A signal is blocked while its handler runs, and in a thread that takes it with sigwait. A main
+// thread that blocks one without handling it is just leaving it to others.
+bool is_answering_a_signal() {
+  constexpr std::array kRequestsToEnd = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM};
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  return std::ranges::any_of(kRequestsToEnd, [&](int signal) {
+    struct sigaction action = {};
+    sigaction(signal, nullptr, &action);
+    const bool is_handled = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+    return sigismember(&blocked, signal) == 1 && (is_handled || !is_main_thread());
+  });
+}
+
+// The signal may have stopped this very thread in a kernel, or with a lock held.
+bool may_wait_at_exit() {
+  if (is_answering_a_signal()) was_interrupted = true;
+  return !are_engines_abandoned();
+}
+
+void quiesce() {
+  if (!may_wait_at_exit()) return;
+  for (Engine* engine : open_engines()) engine->quiesce();
+}
+
+// A destructor may yet ask for what has been recorded, when it is too late to compile.
+void run_what_is_recorded() {
+  if (!may_wait_at_exit()) return;
+  for (Engine* engine : open_engines()) {
+    const Lock lock(engine->mutex);
+    engine->queue.stop_background_work();
+    engine->flush();
+  }
+}
+
+void publish_profile() {
+  if (!profile::is_requested()) return;
+  std::vector<profile::Profiler*> profilers;
+  for (const Engine* engine : open_engines()) {
+    if (engine->ledger.profiler != nullptr) profilers.push_back(engine->ledger.profiler);
+  }
+  profile::publish(profilers);
+}
+
+// Exit destroys its caller's thread-local objects before it runs any handler. For the main thread
+// that is the only way to end, but another may be ending alone.
+struct ThreadEnd {
+  ~ThreadEnd() {
+    if (!is_main_thread()) {
+      backend::vendor::wait_for_first_compile();
+      return;
+    }
+    run_what_is_recorded();
+    quiesce();
+  }
+};
+
+// Made when the library is loaded, and so destroyed after the program's own static objects.
+struct LibraryLife {
+  LibraryLife() { watch_thread_end(); }
+  ~LibraryLife() {
+    if (is_forked_child()) return;
+    print_unasked_marks();
+    if (was_interrupted) return;
+    write_stats_file();
+    publish_profile();
+    backend::check::debug::conclude();
+  }
+} const kLibraryLife;
+
+}  // namespace
+
+void quiesce_at_exit() { std::atexit(quiesce); }
+
+void watch_thread_end() { thread_local const ThreadEnd end; }
+
+bool are_engines_abandoned() {
+  return is_forked_child() || was_interrupted.load(std::memory_order_relaxed);
+}
+
+}  // namespace freshet::runtime

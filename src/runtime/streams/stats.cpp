@@ -1,0 +1,76 @@
+#include "runtime/streams/stats.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "backend/cache.h"
+#include "runtime/execute/engines.h"
+
+namespace freshet::runtime {
+namespace {
+
+struct Counter {
+  const char* name;
+  uint64_t Stats::* member;
+};
+
+constexpr std::array kCounters = {
+    Counter{"calls", &Stats::calls},
+    Counter{"launches", &Stats::launches},
+    Counter{"compiles", &Stats::compiles},
+    Counter{"bytes_uploaded", &Stats::bytes_uploaded},
+    Counter{"bytes_downloaded", &Stats::bytes_downloaded},
+    Counter{"bytes_stored", &Stats::bytes_stored},
+    Counter{"transfers", &Stats::transfers},
+    Counter{"device_allocations", &Stats::device_allocations},
+    Counter{"peak_device_bytes", &Stats::peak_device_bytes},
+};
+
+// That of the device that took most calls.
+std::string_view busiest_backend() {
+  const Engine* busiest = nullptr;
+  for (const Engine* engine : open_engines()) {
+    if (busiest == nullptr || engine->ledger.stats.calls > busiest->ledger.stats.calls) {
+      busiest = engine;
+    }
+  }
+  return busiest != nullptr ? busiest->backend_name : "none";
+}
+
+}  // namespace
+
+Stats total_stats() {
+  Stats total = {};
+  for (Engine* engine : open_engines()) {
+    const Lock lock(engine->mutex);
+    for (const Counter& counter : kCounters) {
+      total.*counter.member += engine->ledger.stats.*counter.member;
+    }
+  }
+  total.compiles = backend::cache::misses();
+  return total;
+}
+
+void write_stats_file() {
+  const char* path = std::getenv("FRESHET_STATS");
+  if (path == nullptr || *path == '\0') return;
+  const Stats stats = total_stats();
+  std::string text = fmt::format(R"({{"backend": "{}")", busiest_backend());
+  for (const Counter& counter : kCounters) {
+    text += fmt::format(R"(, "{}": {})", counter.name, stats.*counter.member);
+  }
+  text += "}\n";
+  std::FILE* file = std::fopen(path, "w");
+  const bool is_written = file != nullptr && std::fputs(text.c_str(), file) >= 0;
+  if ((file != nullptr && std::fclose(file) != 0) || !is_written) {
+    fmt::print(stderr, "freshet: warning: cannot write FRESHET_STATS file '{}': {}\n", path,
+               std::strerror(errno));
+  }
+}
+
+}  // namespace freshet::runtime

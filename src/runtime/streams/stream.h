@@ -1,0 +1,121 @@
+// Streams, which name values, and the views through which programs hold them.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "brook/detail/component.h"
+#include "brook/detail/runtime.h"
+#include "runtime/execute/engine.h"
+
+namespace freshet::runtime {
+struct Stream;
+}
+
+struct brook::detail::View {
+  freshet::runtime::Stream* stream = nullptr;  // itself, or else this is a Domain
+  std::atomic<uint32_t> references = 1;
+  freshet::plan::Shape shape;
+  bool is_whole = true;
+
+  void retain() { references.fetch_add(1, std::memory_order_relaxed); }
+  // Whether that was the last reference.
+  bool drop() { return references.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+  freshet::plan::Box box() const;
+  // Null if it is whole.
+  const freshet::plan::Box* part() const;
+  // If not 0, how many instances a call runs that takes its shape from this view.
+  uint32_t instances() const;
+};
+
+namespace freshet::runtime {
+
+using brook::detail::View;
+
+// It holds a reference to its stream.
+struct Domain : View {
+  Domain(Stream& parent, const plan::Box& its_box);
+
+  plan::Box box;
+  uint32_t instances = 0;
+};
+
+// A stream is its own whole view. What can change is guarded by its engine's lock.
+struct alignas(kCacheLine) Stream : View {
+  bool is_valid = true;    // false after a bad declaration or domain, and then empty
+  bool is_shared = false;  // it wraps another library's memory, so no view of it counts as whole
+  brook::detail::Component component = {};
+  bool was_downloaded : 1 = false;  // its current value, from a device with its own memory
+  bool is_timed_result : 1 = false;
+  uint16_t downloads = 0;  // posted and not yet done
+  uint32_t element_bytes = 0;
+  uint32_t timed_call = plan::kNone;  // that last wrote it; see timing.h
+  Engine* engine = nullptr;
+  Value* value = nullptr;
+
+  // A value to take the place of the current one.
+  Value* successor() const {
+    Value* next = engine->store.make(shape, element_bytes);
+    next->is_for_host = was_downloaded;
+    next->is_worth_storing = value->is_worth_storing && (value->is_pending || value->was_wanted);
+    return next;
+  }
+  // Whether its value is small, is held by nobody else, and so can be its own successor.
+  bool can_renew() const {
+    return value->references == 1 && value->is_small() && value->device.buffer != nullptr &&
+           !value->is_on_host && !was_downloaded && !value->is_worth_storing;
+  }
+  // Takes over the caller's reference.
+  void replace(Value* next) {
+    engine->store.release(std::exchange(value, next));
+    was_downloaded = false;
+  }
+  // The current value, after copying it if somebody needs it unchanged.
+  Value& value_to_change();
+  void mark(brook::BRerror code, std::string message) const {
+    value->marks.add(make_mark(code, std::move(message)));
+  }
+
+  // In stages, each of which reads what the one before fetched. The distances are multiples of the
+  // likely numbers of streams to a call.
+  void prefetch_later_streams() const {
+    __builtin_prefetch(this + Nodes<Stream>::kLookahead);
+    __builtin_prefetch(this[Nodes<Stream>::kLookahead / 2].value);
+  }
+  void prefetch_for_transfers() const;
+  // Runs and waits for the calls that read or write it. Throws Error.
+  void wait_for_users(Lock& lock) const;
+  void release_locked();
+};
+static_assert(sizeof(Stream) == kCacheLine,
+              "a small call costs about as much as the lines it loads");
+
+// Extents and positions are as the program gave them, and so may be anything.
+View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents);
+View* create_domain(View& parent, unsigned rank, const long long* start, const long long* end);
+View* create_exec_domain(View& parent, long long instances);
+// Stands for a stream like this one that could not be made.
+View* create_invalid(const Stream& like, brook::BRerror code, std::string message);
+void release(View& view);
+// Gives a whole stream undefined contents and no marks, so that a scatter into it needs no fill.
+void discard(View& view);
+
+inline constexpr std::string_view kAxisNames = "xyzw";
+
+// As a program would declare it, slowest first: "<4, 3>".
+std::string describe(const plan::Shape& shape);
+
+}  // namespace freshet::runtime
+
+inline freshet::plan::Box brook::detail::View::box() const {
+  return is_whole ? freshet::plan::Box{.shape = shape} : *part();
+}
+
+inline const freshet::plan::Box* brook::detail::View::part() const {
+  return is_whole ? nullptr : &static_cast<const freshet::runtime::Domain*>(this)->box;
+}
+
+inline uint32_t brook::detail::View::instances() const {
+  return this == stream ? 0 : static_cast<const freshet::runtime::Domain*>(this)->instances;
+}

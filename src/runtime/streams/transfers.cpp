@@ -1,0 +1,235 @@
+#include "runtime/streams/transfers.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "runtime/profile/profiler.h"
+
+namespace freshet::runtime {
+namespace {
+
+using backend::HostMemory;
+using backend::Place;
+
+// From this size on, a kernel costs less than the upload, so it had better run meanwhile than wait
+// to be fused.
+constexpr uint64_t kWorthOverlapping = 1 << 20;
+
+// A small value that only its stream holds, and that the device is done with, is filled where it
+// is. No call in the open batch can have used it, so that may stay open.
+bool refill(Stream& stream, const void* from) {
+  Engine& engine = *stream.engine;
+  engine.mutex.lock_unsettled();
+  const std::lock_guard lock(engine.mutex, std::adopt_lock);
+  stream.prefetch_for_transfers();
+  Value& value = *stream.value;
+  const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
+  const Address to = is_unified ? value.device : value.host;
+  const bool has_other_copy = !is_unified && value.device.buffer != nullptr;
+  if (value.references > 1 || !value.is_small() || to.buffer == nullptr || has_other_copy ||
+      !value.marks.is_empty() || !engine.timeline.is_done(value.used)) {
+    return false;
+  }
+  value.renew();
+  value.was_read = value.is_worth_storing = stream.was_downloaded = false;
+  std::memcpy(to.buffer->host + to.offset, from, value.bytes);
+  engine.ledger.stats.bytes_uploaded += value.bytes;
+  engine.timer.note_activity();
+  return true;
+}
+
+void fill(Engine& engine, Value& value, const void* from) {
+  const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
+  if (value.is_small()) {
+    engine.store.allocate_for_upload(value, is_unified ? Place::Device : Place::Host);
+    const Address to = is_unified ? value.device : value.host;
+    std::memcpy(to.buffer->host + to.offset, from, value.bytes);
+    return;
+  }
+  engine.store.allocate_for_upload(value, Place::Device);
+  try {
+    engine.device->upload(value.device, from, value.bytes, engine.timeline.ticket(value.used));
+  } catch (const backend::Error&) {
+    value.used = engine.timeline.now();  // some of it may be on its way
+    engine.store.free(value);
+    throw;
+  }
+  value.written = value.used = engine.timeline.now();
+  engine.ledger.stats.transfers++;
+  engine.timeline.submit();
+}
+
+// Copies a whole value into a domain.
+void patch(View& view, Value& from) {
+  Stream& stream = *view.stream;
+  Value& value = stream.value_to_change();
+  value.marks.inherit(from.marks);
+  const std::array uses = {Use{.reads = &from}, Use{&value, &value, view.part()}};
+  stream.engine->queue.record(plan::Routine::copy(), view.shape, uses, {});
+}
+
+// Whether there is anything to transfer. If there should be and cannot, marks the stream.
+bool can_transfer(const View& view, const void* host, brook::BRerror code, std::string_view verb) {
+  const Stream& stream = *view.stream;
+  if (!stream.is_valid) {
+    if (!stream.value->marks.has_error()) {
+      stream.mark(code, fmt::format("{}: the stream's declaration or domain was bad", verb));
+    }
+    return false;
+  }
+  if (view.shape.count() == 0) return false;
+  if (host == nullptr) stream.mark(code, fmt::format("{}: the host pointer is null", verb));
+  return host != nullptr;
+}
+
+void assign_across(View& to, View& from) {
+  std::vector<std::byte> bytes(from.shape.count() * from.stream->element_bytes);
+  download(from, bytes.data(), false);
+  upload(to, bytes.data());
+  Marks marks;
+  {
+    const Lock lock(from.stream->engine->mutex);
+    marks.inherit(from.stream->value->marks);
+  }
+  const Lock lock(to.stream->engine->mutex);
+  to.stream->value->marks.inherit(marks);
+}
+
+template <class Work>
+void marking_faults(const Stream& stream, Work&& work) {
+  try {
+    work();
+  } catch (const backend::Error& error) {
+    stream.mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", stream.engine->name, error.what()));
+  }
+}
+
+__attribute__((noinline)) bool wait_for(Stream& stream) {
+  Engine& engine = *stream.engine;
+  Lock lock(engine.mutex);
+  Value& value = *stream.value;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
+  if (engine.queue.demand(value)) engine.flush();
+  marking_faults(stream, [&] {
+    engine.with_room([&] { engine.queue.materialise(*stream.value); });
+    engine.wait(lock, stream.value->written);
+    if (stream.is_shared) stream.wait_for_users(lock);
+  });
+  engine.downloads.wait(lock, &stream);
+  return !stream.value->marks.has_error();
+}
+
+}  // namespace
+
+void upload(View& view, const void* from) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  const bool is_plain = view.is_whole && from != nullptr && engine.ledger.profiler == nullptr;
+  if (is_plain && refill(stream, from)) return;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Read);
+  Lock lock(engine.mutex);
+  const bool is_long = view.shape.count() * stream.element_bytes >= kWorthOverlapping;
+  if (is_long) engine.downloads.give_way(lock);
+  if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
+  Value* value = engine.store.make(view.shape, stream.element_bytes);
+  if (view.is_whole) stream.replace(value);  // first, so that its memory can be used again
+  if (engine.mode == PlanMode::Auto && is_long &&
+      engine.traits.host_memory != HostMemory::Unified) {
+    engine.flush();
+  }
+  try {
+    engine.with_room([&] { fill(engine, *value, from); });
+    engine.ledger.stats.bytes_uploaded += value->bytes;
+    if (engine.ledger.profiler != nullptr)
+      engine.ledger.profiler->repeats.note_upload(
+          {static_cast<const std::byte*>(from), value->bytes});
+    if (!view.is_whole) patch(view, *value);
+  } catch (const backend::Error& error) {
+    engine.store.free(*value);
+    stream.mark(brook::BR_ERROR_READ, fmt::format("read: {}", error.what()));
+  }
+  if (!view.is_whole) engine.store.release(value);
+  engine.note_recorded();
+}
+
+void download(View& view, void* to, bool in_background) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Write);
+  Lock lock(engine.mutex);
+  if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return;
+  stream.prefetch_for_transfers();
+  Value* value =
+      view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, view.part());
+  const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to)};
+  if (view.is_whole) {
+    stream.was_downloaded = engine.traits.host_memory != HostMemory::Unified;
+  } else {
+    engine.store.release(value);
+  }
+  // A posted job could outlive the program's last handle, and with that the memory it wraps.
+  in_background && !stream.is_shared ? engine.downloads.post(lock, job)
+                                     : engine.downloads.run(lock, job);
+}
+
+void assign(View& to, View& from) {
+  Stream& stream = *to.stream;
+  Engine& engine = *stream.engine;
+  Lock lock(engine.mutex);
+  if (!stream.is_valid || !from.stream->is_valid) {
+    return stream.mark(brook::BR_ERROR_ASSIGN, "assign: a stream's declaration or domain was bad");
+  }
+  if (!to.shape.is_congruent(from.shape) || stream.element_bytes != from.stream->element_bytes) {
+    return stream.mark(
+        brook::BR_ERROR_ASSIGN,
+        fmt::format("assign: the source is {} of {} bytes each, but the destination is {} of {}",
+                    describe(from.shape), from.stream->element_bytes, describe(to.shape),
+                    stream.element_bytes));
+  }
+  if (to.shape.count() == 0) return;
+  if (from.stream->engine != &engine) {
+    lock.unlock();
+    return assign_across(to, from);
+  }
+  Value* copy = engine.queue.record_copy(*from.stream->value, from.part());
+  copy->shape = to.shape;
+  if (to.is_whole) {
+    stream.replace(copy);
+  } else {
+    patch(to, *copy);
+    engine.store.release(copy);
+  }
+  engine.note_recorded();
+}
+
+bool finish(View& view) {
+  Stream& stream = *view.stream;
+  {
+    const std::lock_guard lock(stream.engine->mutex);
+    stream.prefetch_later_streams();
+    Value& value = *stream.value;
+    if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
+        stream.downloads == 0 && !stream.is_shared) {
+      if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
+      return !value.marks.has_error();
+    }
+  }
+  return wait_for(stream);
+}
+
+bool is_sync(View& view) {
+  Stream& stream = *view.stream;
+  Engine& engine = *stream.engine;
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
+  const Lock lock(engine.mutex);
+  engine.queue.demand(*stream.value);
+  if (!engine.queue.is_empty()) engine.flush();
+  bool is_done = true;  // a device that has faulted will do no more
+  marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->written); });
+  return is_done && stream.downloads == 0;
+}
+
+}  // namespace freshet::runtime
