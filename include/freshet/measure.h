@@ -48,7 +48,8 @@ template <class Item, bool IsVector = brook::detail::IsVector<Item>::value>
 struct TotalOf {
   static_assert(std::is_arithmetic<Item>::value && sizeof(Item) <= 8,
                 "to measure structs, write a reduce kernel");
-  using Integer = typename std::conditional<std::is_signed<Item>::value, long, ulong>::type;
+  using Integer =
+      typename std::conditional<brook::detail::IsSigned<Item>::value, long, ulong>::type;
   using Type = typename std::conditional<std::is_integral<Item>::value, Integer, double>::type;
   static constexpr unsigned kComponents = 1;
 };

@@ -115,6 +115,7 @@ struct Traits {
   bool has_raw_pointers = true;
   // A group may wait for what an earlier one of its launch stores, and that is fast.
   bool starts_groups_in_order = false;
+  bool has_doubles = true;
   uint32_t max_operands = 64;  // of one kernel that the planner makes by merging
   uint32_t max_scalar_bytes = 1024;
   uint32_t shared_bytes = 0;  // the most that one group can have, if there is a limit

@@ -18,6 +18,12 @@ struct Component {
   unsigned char bytes;
 };
 
+// To kernels. Their char is signed, also where the host's is not.
+template <class Scalar>
+struct IsSigned : std::integral_constant<bool, std::is_signed<Scalar>::value ||
+                                                   std::is_same<const Scalar, const char>::value> {
+};
+
 template <class Element>
 struct ComponentOf {
   typedef typename ScalarOf<Element>::Type Scalar;
@@ -26,7 +32,7 @@ struct ComponentOf {
     return !std::is_arithmetic<Scalar>::value
                ? Component{Component::kOpaque, 0}
                : Component{std::is_floating_point<Scalar>::value ? Component::kReal
-                           : std::is_signed<Scalar>::value       ? Component::kSigned
+                           : IsSigned<Scalar>::value             ? Component::kSigned
                                                                  : Component::kUnsigned,
                            static_cast<unsigned char>(sizeof(Scalar))};
   }
