@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "lang/diagnostic.h"
+#include "lang/dialect.h"
 
 namespace freshet::lang {
 
@@ -17,5 +18,7 @@ std::shared_ptr<const Module> load(std::string_view source);
 // The same source again, with one more entry if it names a kernel that is made only on demand: a
 // generic one with its arguments, as in "sum<float>", or one from the library. Throws likewise.
 std::shared_ptr<const Module> load_with_entry(const Module& module, std::string_view entry);
+
+Dialect dialect_of(const Module& module);
 
 }  // namespace freshet::lang

@@ -56,6 +56,7 @@ class Preprocessor {
   void run(uint32_t main_file) {
     if (const auto identity = identify(sources_.path(main_file))) known_files_[*identity] = 0;
     open_.push_back({&add_file(main_file, result_.files)});
+    if (options_ != nullptr) result_.dialect = options_->dialect;
     predefine("<built in>", std::string(predefined_text()));
     if (options_ != nullptr) predefine("<command line>", command_line_text(options_->defines));
     result_.tokens = macros_.expand([this] { return next(); });
@@ -165,6 +166,16 @@ class Preprocessor {
     }
   }
 
+  void choose_dialect(TokenSpan line) {
+    const bool has_name = token_at(line, 3).is("dialect");
+    if (const auto dialect = dialect_named(has_name ? spell(line.subspan(4)) : "")) {
+      result_.dialect = *dialect;
+      return;
+    }
+    reporter_.report("bad-directive", line[2].location, "unknown pragma",
+                     "write '#pragma freshet dialect', then freshet, brook+ or brookgpu");
+  }
+
   void close_file() {
     if (!conditionals().empty()) {
       reporter_.report("unbalanced-conditional", conditionals().back().location,
@@ -203,6 +214,7 @@ class Preprocessor {
     } else if (name.is("pragma")) {
       if (token_at(line, 2).is("once")) read_once_.insert(&file());
       if (token_at(line, 2).is("pack")) pack(line);
+      if (token_at(line, 2).is("freshet")) choose_dialect(line);
     } else if (name.is("error")) {
       if (!is_guessing()) reporter_.report("error-directive", name.location, spell(line));
     } else if (!name.is_any({"warning", "include_next", "import", "ident"}) && !is_guessing()) {

@@ -19,6 +19,7 @@ struct Preprocessed {
   Tokens tokens;
   std::deque<ReadFile> files;  // the main file first; none of the library's
   bool defines_ndebug = false;
+  Dialect dialect = Dialect::Freshet;  // from the options, or `#pragma freshet dialect NAME`
 };
 
 // Without `options`, no header but the library's is read. `result` lists the files read even if

@@ -26,6 +26,7 @@ struct Compilation {
     preprocess(file, options, sources, reporter, preprocessed);
     // After a mistake in a directive, the tokens are not what the user meant.
     if (reporter.error_count() > 0) throw Abandoned();
+    module->dialect = preprocessed.dialect;
     outline = outline_of(preprocessed.tokens);
     file_scope.parse_kernels(!preprocessed.defines_ndebug);
   }
@@ -33,7 +34,10 @@ struct Compilation {
   std::string embedded_source() const {
     std::vector<TokenSpan> runs;
     for (const Item* item : file_scope.used_items()) runs.push_back(item->tokens);
-    return (preprocessed.defines_ndebug ? "#define NDEBUG\n" : "") + embed(runs, module->sources);
+    std::string text = preprocessed.defines_ndebug ? "#define NDEBUG\n" : "";
+    if (is_old(module->dialect))
+      text += fmt::format("#pragma freshet dialect {}\n", name_of(module->dialect));
+    return text + embed(runs, module->sources);
   }
 
   std::shared_ptr<Module> module = std::make_shared<Module>();
@@ -76,6 +80,7 @@ Translation translate(std::string text, const std::string& path, const Options& 
       translation.files.push_back({sources.path(file.source)});
   }
   translation.diagnostics = compilation.reporter.take();
+  translation.dialect = compilation.preprocessed.dialect;
   if (translation.ok()) {
     describe_kernels(compilation.file_scope, compilation.preprocessed, translation);
     translation.embedded_source = compilation.embedded_source();
@@ -94,5 +99,7 @@ std::shared_ptr<const Module> load(std::string_view source) { return compile(sou
 std::shared_ptr<const Module> load_with_entry(const Module& module, std::string_view entry) {
   return compile(module.sources.text(0), entry);
 }
+
+Dialect dialect_of(const Module& module) { return module.dialect; }
 
 }  // namespace freshet::lang

@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 
+#include "lang/dialect.h"
 #include "lang/intrinsic.h"
 #include "lang/operator.h"
 #include "lang/signature.h"
@@ -154,6 +155,7 @@ struct Function {
 
 struct Module {
   Sources sources;
+  Dialect dialect = Dialect::Freshet;  // known before any kernel is parsed
   // The program's own in source order, then those made from generic kernels and the library.
   std::deque<Function> functions;
   std::deque<Function> patterns;  // prototypes, and generic kernels checked with placeholders

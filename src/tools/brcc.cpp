@@ -23,7 +23,7 @@ Options:
   --strict-float   Never contract a * b + c into one fused operation
   --fast-math      Allow faster, less exact floating point in kernels
   --depfile FILE   Write the files that were read, as a rule for Make or Ninja
-  --dialect NAME   Write the C++ that programs for brook+ or brookgpu expect
+  --dialect NAME   Follow the rules of freshet, brook+ or brookgpu
   -e               Give the file's host functions C linkage
   --version        Print the version
   -h, --help       Print this help
@@ -52,9 +52,8 @@ void set_float_mode(KernelOptions& options, FloatMode mode) {
 }
 
 Dialect dialect_named(std::string_view name) {
-  if (name == "brook+") return Dialect::BrookPlus;
-  if (name == "brookgpu") return Dialect::BrookGpu;
-  throw Error(fmt::format("--dialect is '{}'; use brook+ or brookgpu", name));
+  if (const auto dialect = lang::dialect_named(name)) return *dialect;
+  throw Error(fmt::format("--dialect is '{}'; use freshet, brook+ or brookgpu", name));
 }
 
 // -a, -f and -n take a value in one dialect and none in the other. No value looks like a file.
@@ -94,7 +93,7 @@ void write_gpu_header(const std::string& path, const std::string& prefix) {
 
 int run(int argc, char** argv) {
   KernelOptions options;
-  HostOptions host;
+  Dialect& dialect = options.preprocessor.dialect;
   std::optional<Dialect> named;
   std::string prefix;
   std::string depfile;
@@ -112,12 +111,12 @@ int run(int argc, char** argv) {
       case 'h': fmt::print("{}", kHelp); return 0;
       case '?': throw Error("bad usage; see brcc --help");
       default:
-        host.has_c_linkage |= key == 'e';
-        host.dialect = read_old_flag(key, argc, argv).value_or(host.dialect);
+        options.has_c_linkage |= key == 'e';
+        dialect = read_old_flag(key, argc, argv).value_or(dialect);
     }
   }
   if (argc - optind != 1) throw Error("expected one .br file; see brcc --help");
-  host.dialect = named.value_or(host.dialect);
+  dialect = named.value_or(dialect);
   const std::string path = argv[optind];
   const std::string extension = extension_of(path);
   const bool is_header = extension == ".brh";
@@ -128,8 +127,8 @@ int run(int argc, char** argv) {
   const std::string target = prefix + (is_header ? ".hpp" : ".cpp");
   const std::vector<std::string> inputs =
       is_header ? generate_prototypes(path, target, options.preprocessor)
-                : generate(path, prefix, options, host);
-  if (!is_header && host.dialect != Dialect::BrookGpu) write_gpu_header(path, prefix);
+                : generate(path, prefix, options);
+  if (!is_header && dialect != Dialect::BrookGpu) write_gpu_header(path, prefix);
   if (!depfile.empty()) write_file(depfile, format_depfile(target, inputs));
   return 0;
 }

@@ -33,6 +33,14 @@ void add_source_options(CLI::App& command, Recipe& recipe, const std::string& fi
   lang::Options& options = recipe.options.preprocessor;
   add_repeatable(command, "-I", "FOLDER", options.include_dirs, "Search this folder for headers");
   add_repeatable(command, "-D", "NAME[=VALUE]", options.defines, "Define a macro");
+  const std::vector<std::string> dialects(lang::kDialectNames.begin(), lang::kDialectNames.end());
+  command
+      .add_option_function<std::string>(
+          "--dialect",
+          [&options](const std::string& name) { options.dialect = *lang::dialect_named(name); },
+          "Follow the rules of freshet, brook+ or brookgpu")
+      ->type_name("NAME")
+      ->check(CLI::IsMember(dialects).description(""));
 }
 
 void add_float_options(CLI::App& command, Recipe& recipe) {

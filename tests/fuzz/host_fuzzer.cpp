@@ -40,11 +40,11 @@ void write_files(const Folder& folder, std::string_view text) {
   }
 }
 
-void check_lines(const lang::Translation& translation, const HostOptions& options) {
+void check_lines(const lang::Translation& translation, bool has_c_linkage) {
   constexpr ptrdiff_t kAdded = 3;  // a line marker, and two at the end
   const std::string& text = translation.files.front().text;
   if (translation.files.size() > 1 || text.find("pragma") != std::string::npos) return;
-  if (std::ranges::count(host_code(translation, options), '\n') !=
+  if (std::ranges::count(host_code(translation, has_c_linkage), '\n') !=
       std::ranges::count(text, '\n') + kAdded) {
     throw std::logic_error("the host code has another number of lines");
   }
@@ -54,19 +54,21 @@ void generate_all(std::string_view text) {
   const Folder folder;
   write_files(folder, text);
   const std::string path = folder / "main.br";
-  const lang::Options options = {.defines = {"GIVEN", "TWICE(x)=(2 * (x))"}};
-  const HostOptions host = {static_cast<Dialect>(text.size() % 3), text.size() % 2 == 0};
+  const lang::Options options = {.defines = {"GIVEN", "TWICE(x)=(2 * (x))"},
+                                 .dialect = static_cast<Dialect>(text.size() % 3)};
+  const bool has_c_linkage = text.size() % 2 == 0;
   lang::Translation translation;
   try {
     translation = check_file(path, options);
-    generate(path, folder / "out", {options}, host);
-    if (host.dialect == Dialect::BrookGpu) generate_prototypes(path, folder / "out.hpp", options);
+    generate(path, folder / "out", {.preprocessor = options, .has_c_linkage = has_c_linkage});
+    if (options.dialect == Dialect::BrookGpu)
+      generate_prototypes(path, folder / "out.hpp", options);
   } catch (const lang::CompileError&) {
     return;
   } catch (const Error&) {
     return;
   }
-  check_lines(translation, host);
+  check_lines(translation, has_c_linkage);
   // What was accepted now must be accepted when the program runs.
   lang::load(translation.embedded_source);
 }

@@ -168,10 +168,19 @@ void update_file(const std::string& path, const std::string& text) {
   if (read_file(path) != text) write_file(path, text);
 }
 
+// What is an error under Freshet's rules may be right under those that the host code asks for.
+lang::Translation translate_in_its_dialect(const std::string& path, lang::Options options) {
+  lang::Translation given = lang::translate_file(path, options);
+  if (is_old(given.dialect) || (given.ok() && !is_old(infer_dialect(given)))) return given;
+  options.dialect = Dialect::BrookGpu;
+  lang::Translation old = lang::translate_file(path, options);
+  return is_old(infer_dialect(old)) ? std::move(old) : std::move(given);
+}
+
 }  // namespace
 
 lang::Translation check_file(const std::string& path, const lang::Options& options) {
-  lang::Translation translation = lang::translate_file(path, options);
+  lang::Translation translation = translate_in_its_dialect(path, options);
   for (const lang::HostFile& file : translation.files) reject_wide_text(file.path);
   const std::string report = lang::render(translation.diagnostics);
   if (!translation.ok()) throw lang::CompileError(report);
@@ -184,13 +193,13 @@ lang::Translation check_file(const std::string& path, const lang::Options& optio
 }
 
 std::vector<std::string> generate(const std::string& path, const std::string& prefix,
-                                  const KernelOptions& options, HostOptions host) {
+                                  const KernelOptions& options) {
   const lang::Translation translation = check_file(path, options.preprocessor);
   const std::string header = prefix + ".h";
   const std::string source = prefix + ".cpp";
-  if (host.dialect == Dialect::Freshet) host.dialect = infer_dialect(translation);
+  const Dialect dialect = translation.dialect;
   // BrookGPU wrote no header, so its programs may have their own of that name.
-  const bool writes_header = host.dialect != Dialect::BrookGpu || !is_handwritten(header);
+  const bool writes_header = dialect != Dialect::BrookGpu || !is_handwritten(header);
   std::vector<std::string> inputs =
       list_inputs(translation, {writes_header ? header : source, source});
   if (writes_header) keep_if_handwritten(header);
@@ -198,19 +207,20 @@ std::vector<std::string> generate(const std::string& path, const std::string& pr
 
   const std::string space = "freshet_kernels_" + identifier_from(stem_of(path));
   const std::string declarations =
-      as_header(space, includes(translation, host.dialect) + declare_structs(translation) +
-                           declare_kernels(translation, space, host.dialect) +
-                           declare_generics(translation, space, host.dialect));
+      as_header(space, includes(translation, dialect) + declare_structs(translation) +
+                           declare_kernels(translation, space, dialect) +
+                           declare_generics(translation, space, dialect));
   if (writes_header) update_file(header, declarations);
   // The source repeats the header, so it compiles wherever it is moved or included.
-  update_file(source, declarations + declare_prototypes(translation, host.dialect) +
+  update_file(source, declarations + declare_prototypes(translation, dialect) +
                           define_kernels(translation, space, options.float_mode) +
-                          host_code(translation, host));
+                          host_code(translation, options.has_c_linkage));
   return inputs;
 }
 
 std::vector<std::string> generate_prototypes(const std::string& path, const std::string& header,
-                                             const lang::Options& options) {
+                                             lang::Options options) {
+  options.dialect = Dialect::BrookGpu;
   const lang::Translation translation = check_file(path, options);
   std::vector<std::string> inputs = list_inputs(translation, {header});
   keep_if_handwritten(header);
@@ -218,7 +228,7 @@ std::vector<std::string> generate_prototypes(const std::string& path, const std:
                                                    declare_structs(translation) +
                                                    declare_plain_functions(translation.prototypes) +
                                                    declare_plain_functions(translation.kernels) +
-                                                   host_code(translation, {Dialect::BrookGpu})));
+                                                   host_code(translation, false)));
   return inputs;
 }
 

@@ -107,9 +107,9 @@ std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
 
 class Rewriter {
  public:
-  Rewriter(const lang::Translation& translation, const HostOptions& options)
+  Rewriter(const lang::Translation& translation, bool has_c_linkage)
       : translation_(translation),
-        options_(options),
+        has_c_linkage_(has_c_linkage),
         files_(translation.files),
         is_plain_(find_plain_headers(translation)),
         is_open_(files_.size()),
@@ -123,12 +123,13 @@ class Rewriter {
     for (const ByteRange& kernel : file.kernels) edits.push_back({kernel, ""});
     for (const auto& definition : file.structs) edits.push_back({definition.range, ""});
     for (const auto& declaration : file.streams) {
-      rewrite_declaration(declaration, options_.dialect, edits);
+      rewrite_declaration(declaration, translation_.dialect, edits);
     }
     add_inclusions(file, edits);
     const auto once = find_directive(file.text, "#pragmaonce");
     if (once) edits.push_back({*once, ""});
-    std::ranges::move(old_habit_edits(file, translation_, options_), std::back_inserter(edits));
+    std::ranges::move(old_habit_edits(file, translation_, has_c_linkage_),
+                      std::back_inserter(edits));
     is_open_[index] = false;
 
     const std::string text = line_marker(1, file.path) + apply_edits(file.text, std::move(edits));
@@ -156,7 +157,7 @@ class Rewriter {
   }
 
   const lang::Translation& translation_;
-  HostOptions options_;
+  bool has_c_linkage_;
   const std::vector<HostFile>& files_;
   std::vector<bool> is_plain_;
   std::vector<bool> is_open_;
@@ -193,8 +194,8 @@ std::string include_directive(const std::string& path) {
   throw Error("C++ cannot include a path with both \" and > in it: " + absolute);
 }
 
-std::string host_code(const lang::Translation& translation, const HostOptions& options) {
-  return Rewriter(translation, options).rewrite(0);
+std::string host_code(const lang::Translation& translation, bool has_c_linkage) {
+  return Rewriter(translation, has_c_linkage).rewrite(0);
 }
 
 }  // namespace freshet::tools

@@ -18,6 +18,6 @@ std::string include_directive(const std::string& path);
 
 // The main file, line for line, with stream declarations rewritten, and without the kernels and
 // structs that the generated header declares.
-std::string host_code(const lang::Translation& translation, const HostOptions& options);
+std::string host_code(const lang::Translation& translation, bool has_c_linkage);
 
 }  // namespace freshet::tools

@@ -26,14 +26,13 @@ const Token* used_as_object(TokenSpan code, size_t at) {
   return nullptr;
 }
 
-void name_objects(TokenSpan code, const lang::Translation& translation, Dialect dialect,
-                  std::vector<Edit>& edits) {
+void name_objects(TokenSpan code, const lang::Translation& translation, std::vector<Edit>& edits) {
   for (size_t at = 0; at < code.size(); at++) {
     const Token* use = used_as_object(code, at);
     if (use == nullptr) continue;
     const std::string name(use->text);
     if (std::ranges::count(translation.kernels, name, &lang::KernelSignature::name) > 0 &&
-        is_function(name, dialect)) {
+        is_function(name, translation.dialect)) {
       edits.push_back({use->origin, "::freshet::kernels::" + host_name(name)});
     }
   }
@@ -88,15 +87,15 @@ std::string host_element(const std::string& written) {
 }
 
 std::vector<Edit> old_habit_edits(const lang::HostFile& file, const lang::Translation& translation,
-                                  const HostOptions& options) {
+                                  bool has_c_linkage) {
   const HostTokens host(file);
   std::vector<Edit> edits;
-  if (options.has_c_linkage) {
+  if (has_c_linkage) {
     for (const TokenSpan head : host.function_heads()) give_c_linkage(head, edits);
   }
-  name_objects(host.code(), translation, options.dialect, edits);
+  name_objects(host.code(), translation, edits);
   join_unsigned_vectors(host.code(), edits);
-  if (options.dialect != Dialect::Freshet) end_octals(host.code(), file, edits);
+  if (is_old(translation.dialect)) end_octals(host.code(), file, edits);
   return edits;
 }
 

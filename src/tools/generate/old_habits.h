@@ -20,6 +20,6 @@ std::string host_element(const std::string& written);
 // Gives functions C linkage if asked, names a kernel's object wherever a function would not do, and
 // respells types. In the old dialects it also ends an octal number at an 8 or 9, with a warning.
 std::vector<Edit> old_habit_edits(const lang::HostFile& file, const lang::Translation& translation,
-                                  const HostOptions& options);
+                                  bool has_c_linkage);
 
 }  // namespace freshet::tools

@@ -54,7 +54,8 @@ void sweep_scratch(const fs::path& parent) {
 std::string key_of(const Recipe& recipe, const Toolchain& toolchain) {
   const lang::Options& preprocessor = recipe.options.preprocessor;
   std::string text = toolchain.identity + '\0' + fs::current_path().string() + '\0' +
-                     std::to_string(static_cast<int>(recipe.options.float_mode));
+                     std::to_string(static_cast<int>(recipe.options.float_mode)) +
+                     std::string(name_of(preprocessor.dialect));
   for (const auto* list : {&recipe.files, &preprocessor.include_dirs, &preprocessor.defines,
                            &recipe.library_dirs, &recipe.libraries, &recipe.host_flags}) {
     text += '\0' + std::to_string(list->size());
