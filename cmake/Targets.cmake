@@ -9,6 +9,7 @@ function(freshet_configure target)
 endfunction()
 
 # freshet_part(NAME [USES part...]): the .cpp files of the current folder as library freshet_NAME.
+# Every part may use support.
 function(freshet_part name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -16,6 +17,9 @@ function(freshet_part name)
   freshet_configure(freshet_${name})
   set_target_properties(freshet_${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(NOT name STREQUAL support)
+    list(APPEND ARG_USES support)
+  endif()
   list(TRANSFORM ARG_USES PREPEND freshet_)
   target_link_libraries(freshet_${name} PUBLIC ${ARG_USES})
 endfunction()
