@@ -45,6 +45,7 @@ class StructExporter {
     for (const std::string& name : names) definition += (&name == names.data() ? " " : ", ") + name;
     HostStruct host{listed_[type],
                     fmt::format("{}{};", names.empty() ? "" : "typedef ", definition)};
+    if (type->is_struct()) host.fields = spell_fields(*type, "::" + host.name);
 
     const auto source = std::ranges::find(preprocessed_.files, item->tokens.front().location.file,
                                           &ReadFile::source);
@@ -75,6 +76,24 @@ class StructExporter {
       text += fmt::format(" {} {}{};", name, member.name, spell_lengths(member.type));
     }
     return text + " }";
+  }
+
+  // Those of a struct that is defined inside it come first.
+  std::string spell_fields(const Type& structure, const std::string& name) const {
+    std::string inner;
+    std::string visits;
+    for (const Member& member : structure.members) {
+      const Type* element = element_of(member.type);
+      if (element->is_struct() && !listed_.contains(element)) {
+        inner += spell_fields(
+            *element,
+            fmt::format("::std::remove_all_extents<decltype({}::{})>::type", name, member.name));
+      }
+      visits += fmt::format(" field_(\"{0}\", value_.{0});", member.name);
+    }
+    return fmt::format(
+        "{}template <class Field_> void freshet_fields({}& value_, Field_& field_) {{{} }}\n",
+        inner, name, visits);
   }
 
   const FileScope& file_scope_;

@@ -48,6 +48,8 @@ struct HostStruct {
   // C++ that stands alone, given the vector types and the structs listed earlier:
   // "typedef struct Tag { float x; } Name;"
   std::string definition;
+  // C++ that names a struct's members to <freshet/files.h>. Empty for an enum.
+  std::string fields;
   // The .br file itself defines it, so a program that includes the generated header may not have
   // seen it. Otherwise it comes from the header at `path`.
   bool in_main_file = true;

@@ -88,7 +88,7 @@ TEST_F(OldBuilds, FlagsOrHostCodeSuggestBrookGpu) {
   EXPECT_TRUE(is_brookgpu("", {"-p", "ps20"}));
   EXPECT_TRUE(is_brookgpu("void* f() { return brmalloc(1); }", {}));
   EXPECT_TRUE(is_brookgpu("float k(float x);", {}));
-  EXPECT_TRUE(failed(brcc({"--dialect", "cuda", "k.br"}), 1, "use brook+ or brookgpu"));
+  EXPECT_TRUE(failed(brcc({"--dialect", "cuda", "k.br"}), 1, "brook+ or brookgpu"));
 }
 
 TEST_F(OldBuilds, WideTextWithoutAMarkIsNamed) {

@@ -31,6 +31,7 @@ std::string declare_structs(const lang::Translation& translation) {
     } else {
       text += guarded(guard_macro(type.name, type.definition), type.definition + "\n");
     }
+    if (!type.fields.empty()) text += guarded(guard_macro(type.name, type.fields), type.fields);
   }
   return text;
 }
