@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
 namespace freshet::files {
@@ -23,6 +24,10 @@ class Error : public std::runtime_error {
 };
 
 using ByteSpan = std::span<const std::byte>;
+
+inline std::string_view as_text(ByteSpan bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 // Left uninitialised, so that it takes memory only as fast as a file delivers data.
 class Bytes {
@@ -41,7 +46,8 @@ class Bytes {
 };
 
 struct Number {
-  char kind;  // as NumPy spells it: 'b', 'i', 'u', 'f', or 'c' for complex
+  char kind;  // as NumPy spells it: 'b', 'i', 'u', 'f', 'c' for complex, and others for what is no
+              // number
   uint32_t bytes;
 
   bool operator==(const Number&) const = default;

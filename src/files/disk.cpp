@@ -5,50 +5,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <climits>
 #include <cstring>
+#include <system_error>
+
+#include "support/draft.h"
 
 namespace freshet::files {
 namespace {
-
-constexpr int kMaxLinks = 40;
 
 template <class Result>
 Result checked(Result result) {
   if (result < 0) throw Error("{}", std::strerror(errno));
   return result;
-}
-
-void write_all(const Descriptor& file, std::initializer_list<ByteSpan> parts) {
-  for (ByteSpan rest : parts) {
-    while (!rest.empty()) {
-      const ssize_t written = write(file.number(), rest.data(), rest.size());
-      if (written >= 0 || errno != EINTR) rest = rest.subspan(checked(written));
-    }
-  }
-}
-
-// Empty, or ending in a slash.
-std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
-
-// What the last link names need not exist yet.
-std::string behind_links(std::string path) {
-  for (int links = 0; links < kMaxLinks; links++) {
-    char target[PATH_MAX];
-    const ssize_t length = readlink(path.c_str(), target, sizeof target);
-    if (length <= 0) break;
-    path = (target[0] == '/' ? "" : folder_of(path)) + std::string(target, length);
-  }
-  return path;
-}
-
-// The clock keeps it apart from what a killed process with our number left behind.
-std::string draft_beside(const std::string& path) {
-  static std::atomic<uint32_t> drafts = 0;
-  return fmt::format("{}.freshet-{}-{}-{:x}", folder_of(path), getpid(), drafts++,
-                     std::chrono::system_clock::now().time_since_epoch().count());
 }
 
 }  // namespace
@@ -77,26 +45,13 @@ Bytes InputFile::read(uint64_t offset, uint64_t count) const {
   return bytes;
 }
 
-void replace_file(const std::string& path, std::initializer_list<ByteSpan> parts) {
-  struct stat old = {};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists || errno != ENOENT) {
-    // A rename would replace a file that the user may not write to.
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!S_ISREG(old.st_mode)) return write_all(file, parts);
-  }
-  const std::string target = behind_links(path);
-  const std::string draft = draft_beside(target);
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+void save_parts(const std::string& path, std::initializer_list<ByteSpan> parts) {
   try {
-    // Some file systems have no permissions to keep.
-    if (exists) fchmod(file.number(), old.st_mode & ACCESSPERMS);
-    write_all(file, parts);
-    checked(fsync(file.number()));
-    checked(rename(draft.c_str(), target.c_str()));
-  } catch (...) {
-    unlink(draft.c_str());
-    throw;
+    Draft draft(path, {.survives_power_cut = true});
+    for (const ByteSpan part : parts) draft.write(part);
+    draft.commit();
+  } catch (const std::system_error& error) {
+    throw Error("{}", error.code().message());
   }
 }
 

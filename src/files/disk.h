@@ -35,8 +35,7 @@ class InputFile {
   uint64_t size_;
 };
 
-// Readers see the old file until the new one is wholly on disk. Links are followed and permissions
-// kept. A device or a pipe is simply written to.
-void replace_file(const std::string& path, std::initializer_list<ByteSpan> parts);
+// Readers see the old file until the new one is wholly on disk: see support/draft.h.
+void save_parts(const std::string& path, std::initializer_list<ByteSpan> parts);
 
 }  // namespace freshet::files

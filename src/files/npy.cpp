@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "files/conversion.h"
 #include "files/npy_header.h"
 
 namespace freshet::files {
@@ -10,41 +11,22 @@ namespace {
 
 constexpr size_t kMaxRank = 4;
 
-struct StreamType {
-  Number number;
-  std::string_view name;
-};
-
-constexpr StreamType kStreamTypes[] = {
-    {{'b', 1}, "bool"},     {{'i', 1}, "char"},  {{'u', 1}, "uchar"},  {{'i', 2}, "short"},
-    {{'u', 2}, "ushort"},   {{'i', 4}, "int"},   {{'u', 4}, "uint"},   {{'i', 8}, "long"},
-    {{'u', 8}, "ulong"},    {{'f', 4}, "float"}, {{'f', 8}, "double"}, {{'c', 8}, "float2"},
-    {{'c', 16}, "double2"},
-};
-
-[[noreturn]] void refuse_type(Number found, Number wanted) {
-  const StreamType* type = std::ranges::find(kStreamTypes, found, &StreamType::number);
-  const std::string other =
-      type != std::end(kStreamTypes) ? fmt::format("load it as {}, or ", type->name) : "";
-  throw Error("it holds {0}, not {1}; {2}save it with astype('{1}')", describe(found),
-              describe(wanted), other);
+// The file's items that make one element: a vector takes the last axis, or a complex number.
+Dtype stored_element(const NpyHeader& header, const Dtype& element) {
+  Dtype stored = header.type;
+  if (element.shape.empty() || !stored.is_number() || splits_complex(stored, element))
+    return stored;
+  if (header.shape.empty() || header.shape.back() != element.shape.front()) {
+    throw Error("its shape is {}, but vectors of {} need that as the last extent",
+                describe(header.shape), element.shape.front());
+  }
+  stored.shape = element.shape;
+  return stored;
 }
 
-// The file's shape, less the axis that a vector takes.
-Shape stream_shape(const NpyHeader& header, Element element) {
+Shape stream_shape(const NpyHeader& header, const Dtype& stored) {
   Shape shape = header.shape;
-  const bool is_complex = header.number == Number{'c', element.bytes()} &&
-                          element.component.kind == 'f' && element.components == 2;
-  if (!is_complex && header.number != element.component) {
-    refuse_type(header.number, element.component);
-  }
-  if (!is_complex && element.components > 1) {
-    if (shape.empty() || shape.back() != element.components) {
-      throw Error("its shape is {}, but vectors of {} need that as the last extent",
-                  describe(shape), element.components);
-    }
-    shape.pop_back();
-  }
+  shape.resize(shape.size() - stored.shape.size());
   if (shape.size() > kMaxRank) {
     throw Error("its shape is {}, but a stream has at most {} axes", describe(header.shape),
                 kMaxRank);
@@ -108,38 +90,48 @@ class Transposer {
 Bytes in_row_major_order(Bytes data, const NpyHeader& header) {
   if (!header.is_fortran_order || header.shape.size() < 2 || data.size() == 0) return data;
   Bytes rows(data.size());
-  Transposer(header.shape, header.number.bytes).copy(data.begin(), rows.begin());
+  Transposer(header.shape, header.type.item.bytes).copy(data.begin(), rows.begin());
   return rows;
+}
+
+// `read` takes an offset and a count, as InputFile's does.
+template <class Read>
+Elements read_elements(uint64_t file_bytes, const Read& read, const Dtype& element) {
+  const NpyHeader header = parse_npy_header(read(0, kMaxNpyHeaderBytes));
+  const Dtype stored = stored_element(header, element);
+  const Conversion conversion(stored, element);
+  const Shape shape = stream_shape(header, stored);
+  if (const uint64_t present = file_bytes - header.data_offset; present < header.data_bytes) {
+    throw Error("it is truncated: its shape {} takes {} bytes, but {} follow the header",
+                describe(header.shape), header.data_bytes, present);
+  }
+  Bytes data = in_row_major_order(read(header.data_offset, header.data_bytes), header);
+  return {shape, conversion.apply(std::move(data), shape)};
 }
 
 }  // namespace
 
-Array read_npy(const InputFile& file, Element element) {
-  const NpyHeader header = parse_npy_header(file.read(0, kMaxNpyHeaderBytes));
-  Array array{element, stream_shape(header, element)};
-  if (const uint64_t present = file.size() - header.data_offset; present < header.data_bytes) {
-    throw Error("it is truncated: its shape {} takes {} bytes, but {} follow the header",
-                describe(header.shape), header.data_bytes, present);
-  }
-  array.data = in_row_major_order(file.read(header.data_offset, header.data_bytes), header);
-
-  if (header.is_big_endian) {
-    const uint32_t width = element.component.bytes;
-    for (std::byte* at = array.data.begin(); at != array.data.end(); at += width) {
-      std::reverse(at, at + width);
-    }
-  }
-  if (element.component.kind == 'b') {
-    for (std::byte& truth : array.data) truth = std::min(truth, std::byte{1});
-  }
-  return array;
+Elements read_npy(const InputFile& file, const Dtype& element) {
+  const auto read = [&](uint64_t offset, uint64_t count) { return file.read(offset, count); };
+  return read_elements(file.size(), read, element);
 }
 
-void write_npy(const std::string& path, const Array& array) {
-  Shape shape = array.shape;
-  if (array.element.components > 1) shape.push_back(array.element.components);
-  const std::string header = make_npy_header(array.element.component, shape);
-  replace_file(path, {std::as_bytes(std::span(header)), array.data});
+Elements read_npy(ByteSpan file, const Dtype& element) {
+  const auto read = [&](uint64_t offset, uint64_t count) {
+    Bytes part(std::min(count, file.size() - offset));
+    std::copy_n(file.data() + offset, part.size(), part.begin());
+    return part;
+  };
+  return read_elements(file.size(), read, element);
+}
+
+void write_npy(const std::string& path, const Dtype& element, Elements elements) {
+  // Padding holds whatever the device's memory did.
+  const Bytes data = Conversion(element, element).apply(std::move(elements.data), elements.shape);
+  Shape shape = elements.shape;
+  shape.insert(shape.end(), element.shape.begin(), element.shape.end());
+  const std::string header = make_npy_header(element, shape);
+  save_parts(path, {std::as_bytes(std::span(header)), data});
 }
 
 }  // namespace freshet::files

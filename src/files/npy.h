@@ -3,15 +3,21 @@
 
 #include <string>
 
-#include "files/array.h"
 #include "files/disk.h"
+#include "files/dtype.h"
 
 namespace freshet::files {
 
-// The array has a shape that a stream can have. The data is not touched until the header has been
-// checked against `element` and the size of the file.
-Array read_npy(const InputFile& file, Element element);
+struct Elements {
+  Shape shape;  // one that a stream can have
+  Bytes data;   // dense and row-major
+};
 
-void write_npy(const std::string& path, const Array& array);
+// These convert to `element`, as conversion.h says. The data is not touched until the header has
+// been checked against that and the size of the file.
+Elements read_npy(const InputFile& file, const Dtype& element);
+Elements read_npy(ByteSpan file, const Dtype& element);
+
+void write_npy(const std::string& path, const Dtype& element, Elements elements);
 
 }  // namespace freshet::files

@@ -13,41 +13,20 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kLengthOffset = kMagic.size() + 2;  // after the version
 constexpr size_t kDataAlignment = 64;
 constexpr size_t kMaxAxes = 64;  // NumPy's own limit
-constexpr size_t kMaxQuoted = 24;
-
-struct Kind {
-  char letter;
-  std::string_view name;
-  bool is_number;
-};
-
-constexpr Kind kKinds[] = {
-    {'b', "bool", true},     {'i', "int", true},        {'u', "uint", true},
-    {'f', "float", true},    {'c', "complex", true},    {'O', "pickled objects", false},
-    {'S', "strings", false}, {'U', "strings", false},   {'V', "raw bytes", false},
-    {'M', "dates", false},   {'m', "durations", false},
-};
-
-const Kind* find_kind(char letter) {
-  const Kind* kind = std::ranges::find(kKinds, letter, &Kind::letter);
-  return kind != std::end(kKinds) ? kind : nullptr;
-}
-
-// Text from a file, fit for a message.
-std::string excerpt(std::string_view text) {
-  std::string shown(text.substr(0, kMaxQuoted));
-  std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return "'" + shown + (text.size() > kMaxQuoted ? "...'" : "'");
-}
+constexpr int kMaxNesting = 40;  // of records; more than kernels allow
 
 // The few forms of a Python literal that a header uses.
 class Literal {
  public:
   explicit Literal(std::string_view text) : rest_(text) {}
 
-  bool accept(std::string_view token) {
+  bool is_at(std::string_view token) {
     skip_space();
-    if (!rest_.starts_with(token)) return false;
+    return rest_.starts_with(token);
+  }
+
+  bool accept(std::string_view token) {
+    if (!is_at(token)) return false;
     rest_.remove_prefix(token.size());
     return true;
   }
@@ -71,14 +50,20 @@ class Literal {
     }
   }
 
-  std::string_view string() {
+  // A backslash only keeps the next character from ending it.
+  std::string string() {
     accept("u");  // Python 2's
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
-    const size_t length = rest_.find(quote);
-    if (quote == '\0' || length == std::string_view::npos) fail("a string");
-    const std::string_view text = rest_.substr(0, length);
-    rest_.remove_prefix(length + 1);
-    return text;
+    std::string text;
+    for (size_t i = 0; quote != '\0' && i < rest_.size(); i++) {
+      if (rest_[i] == quote) {
+        rest_.remove_prefix(i + 1);
+        return text;
+      }
+      if (rest_[i] == '\\' && i + 1 < rest_.size()) i++;
+      text += rest_[i];
+    }
+    fail("a string");
   }
 
   bool boolean() {
@@ -110,22 +95,24 @@ class Literal {
   std::string_view rest_;
 };
 
-// Such as '<f4': a byte order, a kind and a size.
-void parse_type(Literal& literal, NpyHeader& header) {
-  if (literal.accept("[")) throw Error("it holds records; save each field as an array of its own");
-  const std::string_view spelling = literal.string();
-  std::string_view text = spelling;
-  header.is_big_endian = text.starts_with('>');
+uint32_t narrow_size(uint64_t bytes) {
+  if (bytes > INT32_MAX) throw Error("its header claims an absurd item of {} bytes", bytes);
+  return static_cast<uint32_t>(bytes);
+}
+
+// Such as '<f4' or '<M8[ns]': a byte order, a kind, a size and a unit.
+Dtype parse_plain_type(std::string_view spelling) {
+  std::string_view text = spelling.substr(0, spelling.find('['));
+  Dtype type{.is_big_endian = text.starts_with('>')};
   if (text.find_first_of("<>=|") == 0) text.remove_prefix(1);
-  const Kind* kind = text.empty() ? nullptr : find_kind(text[0]);
-  if (kind != nullptr && !kind->is_number) throw Error("it holds {}, not numbers", kind->name);
+  if (text.starts_with('O')) throw Error("it holds pickled objects, not numbers");
   const char* const end = text.data() + text.size();
-  uint8_t bytes = 0;
-  if (kind == nullptr || std::from_chars(text.data() + 1, end, bytes).ptr != end ||
-      !std::has_single_bit(bytes) || (kind->letter == 'b' && bytes != 1)) {
-    throw Error("its header names the unknown type {}", excerpt(spelling));
+  if (text.size() >= 2 && std::from_chars(text.data() + 1, end, type.item.bytes).ptr == end) {
+    type.item.kind = text[0];
   }
-  header.number = {kind->letter, bytes};
+  if (!is_known(type.item)) throw Error("its header names the unknown type {}", excerpt(spelling));
+  if (type.item.kind == 'U') type.item.bytes = narrow_size(uint64_t{4} * type.item.bytes);
+  return type;
 }
 
 void parse_shape(Literal& literal, Shape& shape) {
@@ -135,14 +122,50 @@ void parse_shape(Literal& literal, Shape& shape) {
   });
 }
 
+Dtype parse_type(Literal& literal, int depth);
+
+// A type, and perhaps the shape of an array of it, up to the end of their tuple.
+Dtype parse_shaped_type(Literal& literal, int depth) {
+  Dtype type = parse_type(literal, depth + 1);
+  if (literal.accept(",") && literal.is_at("(")) {
+    Shape shape;
+    parse_shape(literal, shape);
+    type.shape.insert(type.shape.begin(), shape.begin(), shape.end());
+    literal.accept(",");
+  }
+  literal.expect(")");
+  return type;
+}
+
+// A record is a list of (name, type, shape). A name may follow a title, and padding has none.
+Dtype parse_type(Literal& literal, int depth) {
+  if (depth > kMaxNesting) throw Error("its header nests records over {} deep", kMaxNesting);
+  if (depth > 0 && literal.accept("(")) return parse_shaped_type(literal, depth);
+  if (!literal.is_at("[")) return parse_plain_type(literal.string());
+  Dtype record{.item = {kRecord, 0}};
+  literal.sequence("[", "]", [&] {
+    literal.expect("(");
+    std::string name;
+    const auto take_name = [&] { name = literal.string(); };
+    literal.is_at("(") ? literal.sequence("(", ")", take_name) : take_name();
+    literal.expect(",");
+    Dtype field = parse_shaped_type(literal, depth);
+    field.name = name;
+    field.offset = record.item.bytes;
+    record.item.bytes = narrow_size(field.offset + narrow_size(field.bytes()));
+    if (!name.empty()) record.fields.push_back(std::move(field));
+  });
+  return record;
+}
+
 void parse_dictionary(std::string_view text, NpyHeader& header) {
   std::set<std::string_view> missing = {"descr", "fortran_order", "shape"};
   Literal literal(text);
   literal.sequence("{", "}", [&] {
-    const std::string_view key = literal.string();
+    const std::string key = literal.string();
     if (missing.erase(key) == 0) throw Error("its header has the stray key {}", excerpt(key));
     literal.expect(":");
-    if (key == "descr") parse_type(literal, header);
+    if (key == "descr") header.type = parse_type(literal, 0);
     if (key == "fortran_order") header.is_fortran_order = literal.boolean();
     if (key == "shape") parse_shape(literal, header.shape);
   });
@@ -152,7 +175,7 @@ void parse_dictionary(std::string_view text, NpyHeader& header) {
 
 std::string_view find_dictionary(std::string_view file) {
   if (file.empty()) throw Error("it is empty");
-  if (file.starts_with("PK")) throw Error("it is a .npz archive; unzip it into .npy files");
+  if (file.starts_with("PK")) throw Error("it is a .npz archive, which load_npz loads");
   if (!kMagic.starts_with(file.substr(0, kMagic.size()))) throw Error("it is not a .npy file");
   const auto require = [&](uint64_t bytes) {
     if (file.size() < bytes) throw Error("it is truncated: it ends inside its header");
@@ -174,50 +197,63 @@ std::string_view find_dictionary(std::string_view file) {
   return file.substr(start, length);
 }
 
-uint64_t data_bytes(const NpyHeader& header) {
-  if (std::ranges::count(header.shape, 0) > 0) return 0;
-  uint64_t bytes = header.number.bytes;
-  for (const uint64_t extent : header.shape) {
-    if (__builtin_mul_overflow(bytes, extent, &bytes)) {
-      throw Error("its header claims the absurd shape {}", describe(header.shape));
-    }
+std::string python_string(std::string_view text) {
+  std::string spelled = "'";
+  for (const char c : text) {
+    if (c == '\'' || c == '\\') spelled += '\\';
+    spelled += c;
   }
-  return bytes;
+  return spelled + '\'';
+}
+
+std::string spell_type(const Dtype& type) {
+  if (!type.is_record()) {
+    return fmt::format("'{}{}{}'", type.item.bytes == 1 ? '|' : '<', type.item.kind,
+                       type.item.bytes);
+  }
+  std::string text;
+  uint64_t end = 0;
+  const auto add = [&](const std::string& entry) { text += (text.empty() ? "" : ", ") + entry; };
+  const auto pad_to = [&](uint64_t offset) {
+    if (offset > end) add(fmt::format("('', '|V{}')", offset - end));
+  };
+  for (const Dtype& field : type.fields) {
+    pad_to(field.offset);
+    add(fmt::format("({}, {}{})", python_string(field.name), spell_type(field),
+                    field.shape.empty() ? "" : ", " + describe(field.shape)));
+    end = field.offset + field.bytes();
+  }
+  pad_to(type.item.bytes);
+  return '[' + text + ']';
 }
 
 }  // namespace
 
 NpyHeader parse_npy_header(ByteSpan start) {
-  const std::string_view file(reinterpret_cast<const char*>(start.data()), start.size());
+  const std::string_view file = as_text(start);
   const std::string_view dictionary = find_dictionary(file);
   NpyHeader header{};
   parse_dictionary(dictionary, header);
   header.data_offset = dictionary.data() + dictionary.size() - file.data();
-  header.data_bytes = data_bytes(header);
+  header.data_bytes = bytes_of(header.type.item.bytes, header.shape);
   return header;
 }
 
-std::string make_npy_header(Number number, const Shape& shape) {
-  constexpr size_t kStart = kLengthOffset + 2;
-  std::string text =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': {}, }}",
-                  number.bytes == 1 ? '|' : '<', number.kind, number.bytes, describe(shape));
-  text.append(kDataAlignment - 1 - (kStart + text.size()) % kDataAlignment, ' ');
+std::string make_npy_header(const Dtype& type, const Shape& shape) {
+  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
+                                 spell_type(type), describe(shape));
+  if (text.size() + 2 * kDataAlignment > kMaxNpyHeaderBytes) {
+    throw Error("its struct has too many members for a header of {} bytes", kMaxNpyHeaderBytes);
+  }
+  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+  const char version = !is_ascii ? 3 : text.size() + kDataAlignment > UINT16_MAX ? 2 : 1;
+  const size_t length_bytes = version == 1 ? 2 : 4;
+  text.append(kDataAlignment - 1 - (kLengthOffset + length_bytes + text.size()) % kDataAlignment,
+              ' ');
   text += '\n';
-  const std::string version_and_length = {1, 0, static_cast<char>(text.size()),
-                                          static_cast<char>(text.size() >> 8)};
-  return std::string(kMagic) + version_and_length + text;
-}
-
-std::string describe(Number number) {
-  if (number.kind == 'b') return "bool";
-  return fmt::format("{}{}", find_kind(number.kind)->name, 8 * number.bytes);
-}
-
-std::string describe(const Shape& shape) {
-  std::string text;
-  for (const uint64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
-  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
+  std::string start = std::string(kMagic) + version + '\0';
+  for (size_t i = 0; i < length_bytes; i++) start += static_cast<char>(text.size() >> 8 * i);
+  return start + text;
 }
 
 }  // namespace freshet::files

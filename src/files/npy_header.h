@@ -3,16 +3,15 @@
 
 #include <string>
 
-#include "files/array.h"
+#include "files/dtype.h"
 
 namespace freshet::files {
 
-// A longer header describes records with thousands of fields, or nothing.
-inline constexpr size_t kMaxNpyHeaderBytes = 1 << 17;
+// A longer header describes records with over ten thousand fields, or nothing.
+inline constexpr size_t kMaxNpyHeaderBytes = 1 << 18;
 
 struct NpyHeader {
-  Number number;
-  bool is_big_endian = false;
+  Dtype type;  // with no shape of its own
   bool is_fortran_order = false;
   Shape shape;
   uint64_t data_offset = 0;
@@ -23,11 +22,8 @@ struct NpyHeader {
 // they are, it returns or throws Error.
 NpyHeader parse_npy_header(ByteSpan start);
 
-// All that precedes row-major, little-endian data.
-std::string make_npy_header(Number number, const Shape& shape);
-
-// As Python spells them: "float32", "(3, 4)".
-std::string describe(Number number);
-std::string describe(const Shape& shape);
+// All that precedes row-major, little-endian data, in the oldest version that can say it. The
+// type's own shape does not count.
+std::string make_npy_header(const Dtype& type, const Shape& shape);
 
 }  // namespace freshet::files

@@ -39,15 +39,12 @@ const Libpng& libpng() {
 }
 
 constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
+constexpr std::string_view kLastChunk("\0\0\0\0IEND\xae\x42\x60\x82", 12);
 constexpr size_t kChunkOverhead = 12;   // its length, name and checksum
 constexpr double kMaxInflation = 1032;  // the best that deflate can do
 constexpr uint32_t kMaxSide = PNG_UINT_31_MAX;
 constexpr int kColourTypes[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                 PNG_COLOR_TYPE_RGB_ALPHA};
-
-std::string_view as_text(ByteSpan bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 // All that libpng holds hangs from its structs, so unwinding through it loses no more than the
 // longjmp that it expects.
@@ -55,21 +52,30 @@ std::string_view as_text(ByteSpan bytes) {
   throw Error("libpng reports: {}", message);
 }
 
-void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
-
-// The compressed size of the image. Throws unless the chunks are all there.
-uint64_t image_data_bytes(std::string_view file) {
-  uint64_t total = 0;
-  for (std::string_view rest = file.substr(kSignature.size()); rest.size() >= kChunkOverhead;) {
-    uint64_t length = 0;
-    for (const char digit : rest.substr(0, 4)) length = length << 8 | static_cast<uint8_t>(digit);
-    if (length > rest.size() - kChunkOverhead) break;
-    if (rest.substr(4, 4) == "IEND") return total;
-    if (rest.substr(4, 4) == "IDAT") total += length;
-    rest.remove_prefix(kChunkOverhead + length);
-  }
-  throw Error("it is truncated: it ends after {} bytes, before its last chunk", file.size());
+// libpng goes on without a chunk that it can spare, but pixels would then lose their transparency.
+void heed_warning(png_structp png, png_const_charp message) {
+  if (std::string_view(message) == "tRNS: CRC error") throw_error(png, message);
 }
+
+// The chunks that are wholly there.
+struct Chunks {
+  explicit Chunks(std::string_view file) {
+    while (!is_complete && file.size() - end >= kChunkOverhead) {
+      uint64_t length = 0;
+      for (const char digit : file.substr(end, 4))
+        length = length << 8 | static_cast<uint8_t>(digit);
+      if (length > file.size() - end - kChunkOverhead) break;
+      const std::string_view name = file.substr(end + 4, 4);
+      if (name == "IDAT") image_bytes += length;
+      is_complete = name == "IEND";
+      end += kChunkOverhead + length;
+    }
+  }
+
+  size_t end = kSignature.size();
+  uint64_t image_bytes = 0;  // compressed
+  bool is_complete = false;
+};
 
 // libpng's state while it reads or writes one image.
 class Session {
@@ -78,7 +84,7 @@ class Session {
 
   explicit Session(Direction direction) : is_reading_(direction == Direction::Read) {
     const auto create = is_reading_ ? lib.png_create_read_struct : lib.png_create_write_struct;
-    png = create(PNG_LIBPNG_VER_STRING, nullptr, throw_error, ignore_warning);
+    png = create(PNG_LIBPNG_VER_STRING, nullptr, throw_error, heed_warning);
     if (png == nullptr) throw Error("libpng could not start");
     info = lib.png_create_info_struct(png);
     lib.png_set_user_limits(png, kMaxSide, kMaxSide);
@@ -117,8 +123,7 @@ png_bytep row_of(const Array& image, uint64_t y) {
 }
 
 // Palettes, transparent colours and samples of under 8 bits are expanded.
-Array decode(ByteSpan file) {
-  const uint64_t compressed = image_data_bytes(as_text(file));
+Array decode(ByteSpan file, uint64_t compressed) {
   const Session session(Session::Direction::Read);
   const Libpng& lib = session.lib;
   png_structp png = session.png;
@@ -151,6 +156,34 @@ Array decode(ByteSpan file) {
   return image;
 }
 
+// A file that was cut short is given an end, and libpng then finds whether any pixel is missing.
+Array decode_what_is_there(ByteSpan file) {
+  const Chunks chunks(as_text(file));
+  if (chunks.is_complete) return decode(file, chunks.image_bytes);
+  const std::string mended = std::string(as_text(file.first(chunks.end))).append(kLastChunk);
+  try {
+    return decode(std::as_bytes(std::span(mended)), chunks.image_bytes);
+  } catch (const Error&) {
+    throw Error("it is truncated: it ends after {} bytes, with pixels missing or damaged",
+                file.size());
+  }
+}
+
+// Rounding may take a float a little beyond the ends, by less than 8 bits would show.
+void check_samples(const Array& image) {
+  constexpr float kSlack = 0.5F / 255;
+  const std::span samples(reinterpret_cast<const float*>(image.data.begin()),
+                          image.data.size() / sizeof(float));
+  const auto unfit = std::ranges::find_if_not(
+      samples, [&](float sample) { return sample >= -kSlack && sample <= 1 + kSlack; });
+  if (unfit == samples.end()) return;
+  const uint64_t pixel = (unfit - samples.begin()) / image.element.components;
+  throw Error(
+      "pixel [{}][{}] holds {}, but floats in a picture run from 0 to 1; scale them, or clamp them "
+      "with saturate()",
+      pixel / image.shape[1], pixel % image.shape[1], *unfit);
+}
+
 void check_palette(const Array& image, size_t colours) {
   if (colours < 1 || colours > PNG_MAX_PALETTE_LENGTH) {
     throw Error("the palette has {} colours, not 1 to {}", colours, PNG_MAX_PALETTE_LENGTH);
@@ -168,7 +201,7 @@ Array read_png(const InputFile& file, Element pixel) {
     throw Error("it is not a PNG file");
   }
   if (file.size() < kSignature.size()) throw Error("it is truncated inside its signature");
-  return convert_pixels(decode(file.read(0, file.size())), pixel);
+  return convert_pixels(decode_what_is_there(file.read(0, file.size())), pixel);
 }
 
 std::vector<std::byte> encode_png(Array image, Palette palette) {
@@ -180,6 +213,7 @@ std::vector<std::byte> encode_png(Array image, Palette palette) {
   }
   const size_t colours = palette ? palette->size() / sizeof(png_color) : 0;
   if (palette) check_palette(image, colours);
+  if (image.element.component.kind == 'f') check_samples(image);
   const Element pixel{{'u', std::min(image.element.component.bytes, 2U)}, image.element.components};
   image = convert_pixels(std::move(image), pixel);
 

@@ -12,10 +12,11 @@ namespace freshet::files {
 // Three bytes for each colour.
 using Palette = std::optional<ByteSpan>;
 
-// Nothing is allocated for the image until the file is known to be whole, and long enough for it.
+// Nothing is allocated for the image until the file is known to be long enough for it. The file may
+// end anywhere after the last chunk of pixels.
 Array read_png(const InputFile& file, Element pixel);
 
-// With a palette, the elements are bytes that index it.
+// With a palette, the elements are bytes that index it. Floats must be from 0 to 1.
 std::vector<std::byte> encode_png(Array image, Palette palette);
 
 }  // namespace freshet::files

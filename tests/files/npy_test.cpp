@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "folder.h"
+#include "npy_text.h"
 
 namespace freshet::test {
 namespace {
@@ -13,30 +13,8 @@ namespace {
 using namespace std::string_literals;
 using Shape = std::vector<unsigned>;
 
-template <class T>
-std::string bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
-
-std::string with_header(const std::string& dictionary, char version = 1) {
-  const std::string length = bytes_of<uint32_t>({static_cast<uint32_t>(dictionary.size())});
-  return "\x93NUMPY"s + version + '\0' + length.substr(0, version == 1 ? 2 : 4) + dictionary;
-}
-
-std::string header(const char* type, const char* shape, const char* fortran = "False",
-                   char version = 1) {
-  return with_header(fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}  \n", type,
-                                 fortran, shape),
-                     version);
-}
-
-class Npy : public Folder {
+class Npy : public NpyFolder {
  protected:
-  template <class T = float>
-  testing::AssertionResult refuses(const std::string& file, std::string_view cause) {
-    return fails_with(cause, [&] { load_npy<T>(file_of(file)); });
-  }
-
   template <class T>
   void expect_round_trip(const char* type, const char* shape, const std::vector<T>& values) {
     save_npy(path(), upload(values));
@@ -102,17 +80,12 @@ TEST_F(Npy, LoadsBigEndianAndComplexNumbers) {
 }
 
 TEST_F(Npy, NamesAWrongType) {
-  EXPECT_TRUE(
-      refuses(header("<f8", "(1000000000000,)"), "float64, not float32; load it as double"));
-  EXPECT_TRUE(refuses(header("<i4", "(1,)"), "holds int32, not float32"));
-  EXPECT_TRUE(refuses(header("<f2", "(1,)"), "float16, not float32; save it with astype"));
-  EXPECT_TRUE(refuses<double>(header("<c8", "(1,)"), "complex64, not float64; load it as float2"));
   EXPECT_TRUE(refuses<float3>(header("<f4", "(3, 4)"), "(3, 4), but vectors of 3"));
   EXPECT_TRUE(refuses(header("|O", "(1,)"), "pickled objects"));
   EXPECT_TRUE(refuses(header("<M8[ns]", "(1,)"), "dates"));
   EXPECT_TRUE(refuses(header("<f\x1b", "(1,)"), "unknown type '<f?'"));
-  EXPECT_TRUE(refuses(with_header("{'descr': [('x', '<f4')]}"), "records"));
-  EXPECT_TRUE(refuses("PK\3\4", ".npz archive"));
+  EXPECT_TRUE(refuses(header("<i16", "(1,)"), "unknown type '<i16'"));
+  EXPECT_TRUE(refuses("PK\3\4", ".npz archive, which load_npz loads"));
   EXPECT_TRUE(refuses("1,2,3\n", "not a .npy file"));
 }
 
@@ -155,6 +128,19 @@ TEST_F(Save, KeepsTheOldFileIfTheDiskFills) {
   const auto outcome = fails_with("File too large", [&] { save_npy(path(), stream); });
   setrlimit(RLIMIT_FSIZE, &limit);
   EXPECT_TRUE(outcome);
+  EXPECT_EQ(contents(), "old");
+  EXPECT_EQ(file_count(), 1);
+}
+
+TEST_F(Save, KeepsTheOldFileIfAnEarlierCallFailed) {
+  const auto spoiled = blank<float>(2, 2);
+  const auto copy = blank<float>(2, 2);
+  spoiled.assign(blank<float>(5));
+  copy.assign(spoiled);
+  file_of("old");
+  EXPECT_TRUE(fails_with("carries an error", [&] { save_png(path(), copy); }));
+  EXPECT_TRUE(fails_with("carries an error",
+                         [&] { save_npy(path(), copy.domain(int2(0, 0), int2(1, 1))); }));
   EXPECT_EQ(contents(), "old");
   EXPECT_EQ(file_count(), 1);
 }

@@ -113,7 +113,7 @@ TEST_F(Png, SavesEveryKindOfPixel) {
   expect_round_trip<uchar3>({{1, 2, 3}}, 8, PNG_COLOR_TYPE_RGB);
   expect_round_trip<ushort2>({{0x102, 0x304}}, 16, PNG_COLOR_TYPE_GA);
   expect_round_trip<float4>({{0, 1, 0.2F, 1}}, 16, PNG_COLOR_TYPE_RGBA);
-  save_png(path(), upload<float>({-1, 2, NAN, 0.25F}, 2, 2));
+  save_png(path(), upload<float>({-0.001F, 1.001F, 0, 0.25F}, 2, 2));
   EXPECT_TRUE(holds(load_png<ushort>(path()), {0, 65535, 0, 16384}));
   save_png(path(), upload<uchar>({1, 0}, 2, 1), {{1, 2, 3}, {4, 5, 6}});
   EXPECT_TRUE(holds(load_png<uchar3>(path()), {{4, 5, 6}, {1, 2, 3}}));
@@ -126,13 +126,32 @@ TEST_F(Png, RefusesToSaveWhatIsNoImage) {
   EXPECT_TRUE(fails_with("4 x 0 pixels", [&] { save_png(path(), blank<uchar>(0, 4)); }));
   EXPECT_TRUE(fails_with("a pixel is 2", [&] { save_png(path(), pixels, {{}, {}}); }));
   EXPECT_TRUE(fails_with("has 0 colours", [&] { save_png(path(), pixels, {}); }));
+  for (const float unfit : {-0.01F, 1.01F, 255.0F, NAN}) {
+    const auto floats = upload<float2>({{0, 1}, {0, unfit}}, 2, 1);
+    EXPECT_TRUE(fails_with("pixel [1][0] holds", [&] { save_png(path(), floats); }));
+  }
   EXPECT_EQ(contents(), "old");
 }
 
-TEST_F(Png, NamesATruncationAnywhere) {
+TEST_F(Png, LoadsATruncatedFileOnlyIfItHasEveryPixel) {
+  constexpr size_t kLastChunkBytes = 12;
   const std::string whole = encoded({PNG_COLOR_TYPE_GRAY, 8, 2, 1, {1, 2}});
   EXPECT_TRUE(refuses("", "empty"));
-  for (size_t n = 1; n < whole.size(); n++) EXPECT_TRUE(refuses(whole.substr(0, n), "truncated"));
+  for (size_t n = 1; n < whole.size(); n++) {
+    if (n < whole.size() - kLastChunkBytes) {
+      EXPECT_TRUE(refuses(whole.substr(0, n), "truncated"));
+    } else {
+      EXPECT_TRUE(holds(load_png<uchar>(file_of(whole.substr(0, n))), {1, 2}));
+    }
+  }
+  // Cut between two chunks of pixels, or with a wrong checksum on the last.
+  const std::string large =
+      encoded({PNG_COLOR_TYPE_GRAY, 8, 100, 100, tabulate<png_byte>(10'000, scramble)});
+  ASSERT_NE(large.find("IDAT"), large.rfind("IDAT"));
+  EXPECT_TRUE(refuses(large.substr(0, large.rfind("IDAT") - 4), "pixels missing"));
+  std::string flipped = whole.substr(0, whole.size() - kLastChunkBytes);
+  flipped.back() ^= 1;
+  EXPECT_TRUE(refuses(flipped, "damaged"));
 }
 
 TEST_F(Png, NamesOtherDamage) {
@@ -150,6 +169,9 @@ TEST_F(Png, NamesOtherDamage) {
   std::string flipped = whole;
   flipped[whole.size() - 13] ^= 1;
   EXPECT_TRUE(refuses(flipped, "CRC error"));
+  std::string clear = encoded({PNG_COLOR_TYPE_PALETTE, 8, 1, 1, {0}, false, {{1, 2, 3}}, {9}});
+  clear[clear.find("tRNS") + 4] ^= 1;
+  EXPECT_TRUE(refuses(clear, "tRNS: CRC error"));
   EXPECT_TRUE(refuses("\xff\xd8\xff\xe0", "not a PNG file"));
 }
 

@@ -12,8 +12,10 @@ endfunction()
 
 # All of freshet_files would bring the back ends with it.
 set(files ${PROJECT_SOURCE_DIR}/src/files)
-add_library(npy_files STATIC ${files}/disk.cpp ${files}/npy.cpp ${files}/npy_header.cpp)
+add_library(npy_files STATIC ${files}/conversion.cpp ${files}/disk.cpp ${files}/dtype.cpp
+  ${files}/npy.cpp ${files}/npy_header.cpp ${files}/numbers.cpp)
 freshet_configure(npy_files)
+target_link_libraries(npy_files PUBLIC freshet_support)
 add_executable(npy_seeds npy_seeds.cpp)
 freshet_configure(npy_seeds)
 target_link_libraries(npy_seeds PRIVATE npy_files)
