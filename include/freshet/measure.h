@@ -15,7 +15,8 @@
 
 namespace freshet {
 
-// A NaN spoils the sums, and is passed over by `min` and `max`.
+// A NaN spoils the sums, and is passed over by `min` and `max`. Of no items, `count`, `sum` and
+// `sum_of_squares` are 0, and the rest is NaN.
 struct Summary {
   uint64_t count;
   double sum;
@@ -41,6 +42,24 @@ struct Extremum {
   Item value;
   uint64_t index;  // of its first occurrence, in row-major order; UINT64_MAX if all are NaN
 };
+
+// For <freshet/files.h>.
+template <class Field>
+void freshet_fields(Summary& summary, Field& field) {
+  field("count", summary.count);
+  field("sum", summary.sum);
+  field("sum_of_squares", summary.sum_of_squares);
+  field("min", summary.min);
+  field("max", summary.max);
+  field("excess", summary.excess);
+  field("squared_excess", summary.squared_excess);
+}
+
+template <class Item, class Field>
+void freshet_fields(Extremum<Item>& extremum, Field& field) {
+  field("value", extremum.value);
+  field("index", extremum.index);
+}
 
 namespace detail {
 

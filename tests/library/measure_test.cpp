@@ -102,11 +102,38 @@ TEST(Measure, FindsAnExactExtremumInEachRow) {
   EXPECT_EQ(found[1].index, 5);
 }
 
-TEST(Measure, MarksItsTargetIfThereIsNothingToMeasure) {
-  const auto target = blank<Summary>(1);
-  summarise(blank<float>(0), target);
-  EXPECT_EQ(target.error(), brook::BR_ERROR_INVALID_PARAMATER);
-  EXPECT_NE(std::string(target.errorLog()).find("is empty"), std::string::npos);
+TEST(Measure, TakesEmptyStreams) {
+  EXPECT_EQ(sum(blank<float>(0)), 0);
+  EXPECT_EQ(sum(blank<int2>(3, 0)), long2(0, 0));
+  const auto rows = upload<double>({1, 2, 3}, 3, 1);
+  sum(blank<float>(3, 0), rows);
+  EXPECT_TRUE(holds(rows, {0, 0, 0}));
+  const auto no_rows = blank<double>(0, 1);
+  sum(blank<float>(0, 3), no_rows);
+  EXPECT_EQ(no_rows.error(), brook::BR_NO_ERROR);
+
+  const Summary nothing = summarise(blank<float>(0, 5));
+  EXPECT_EQ(nothing.count, 0);
+  EXPECT_EQ(nothing.sum, 0);
+  EXPECT_EQ(nothing.sum_of_squares, 0);
+  for (const double none : {nothing.min, nothing.max, nothing.mean(), nothing.variance()}) {
+    EXPECT_TRUE(std::isnan(none));
+  }
+}
+
+TEST(Measure, MarksItsTargetIfThereIsNoResult) {
+  const auto says = [](const brook::stream& target, const char* cause) {
+    return target.error() != brook::BR_NO_ERROR &&
+           std::string(target.errorLog()).find(cause) != std::string::npos;
+  };
+  const auto least = blank<Extremum<float>>(1);
+  argmin(blank<float>(0), least);
+  EXPECT_TRUE(says(least, "is empty"));
+  const auto totals = blank<double>(2, 1);
+  sum(blank<float>(3, 0), totals);
+  EXPECT_TRUE(says(totals, "does not divide"));
+  sum(blank<float>(-1), totals);
+  EXPECT_TRUE(says(totals, "bad declaration"));
 }
 
 TEST(Series, NeitherDownloadsNorBreaksFusion) {
