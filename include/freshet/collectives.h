@@ -27,9 +27,7 @@ FRESHET_API void scan(brook::detail::Kernel* op, View* items, View* results, con
 FRESHET_API void sort(View* keys, View* values, bool has_values, Order order, unsigned bits);
 FRESHET_API void histogram(View* items, View* counts);
 FRESHET_API void histogram(View* items, double low, double high, View* counts);
-FRESHET_API void histogram(View* items, long long low, long long high, View* counts);
-FRESHET_API void histogram(View* items, unsigned long long low, unsigned long long high,
-                           View* counts);
+FRESHET_API void histogram(View* items, long double low, long double high, View* counts);
 FRESHET_API size_t compact(View* items, View* keep, View* results);
 FRESHET_API void compact(View* items, View* keep, View* results, View* count);
 
@@ -37,12 +35,10 @@ FRESHET_API void compact(View* items, View* keep, View* results, View* count);
 template <class Type>
 using Given = typename std::enable_if<true, Type>::type;
 
-// A type that holds the bounds of a histogram, even one past the largest item.
+// A type that holds the bounds of a histogram. For integers it holds every signed and unsigned one.
 template <class Item>
-using Level = typename std::conditional<
-    std::is_floating_point<Item>::value, double,
-    typename std::conditional<std::is_unsigned<Item>::value && sizeof(Item) == 8,
-                              unsigned long long, long long>::type>::type;
+using Level =
+    typename std::conditional<std::is_floating_point<Item>::value, double, long double>::type;
 
 // A kernel that is generic or overloaded has a declaration for each pair of types.
 template <class Op, class Items, class Results>
@@ -85,7 +81,8 @@ void exclusive_scan(const Op& op, const brook::Stream<Item>& items,
   detail::scan_with(op, items, results, &initial, extras...);
 }
 
-// The same with addition, on numbers and vectors. Each item is first converted to a Result.
+// The same with addition, on numbers and vectors. Each item is first converted to a Result, which
+// must have room for it. Sums of floats do not drift, and never fall while the items are positive.
 template <class Item, class Result>
 void inclusive_sum(const brook::Stream<Item>& items, const brook::Stream<Result>& results) {
   detail::scan(nullptr, items.view(), results.view(), nullptr, nullptr, 0);

@@ -102,12 +102,17 @@ void histogram_by(View* items, View* counts, const Work& work) {
   Job::perform("histogram", {in}, {out}, [&](Job& job) { work(job, in, out); });
 }
 
-template <class Level>
-void histogram_of_integers(View* items, Level low, Level high, View* counts) {
-  histogram_by(items, counts, [&](Job& job, const Operand& in, const Operand& out) {
-    require_ascending(low, high);
-    count_integers(job, in, low, static_cast<uint64_t>(high) - static_cast<uint64_t>(low), out);
-  });
+// Items are compared modulo 2^64, so the bounds must be ones that 64 bits of their sign can have.
+void count_integers_between(Job& job, const Operand& items, long double low, long double high,
+                            const Operand& counts) {
+  require_ascending(low, high);
+  const lang::Type& type = items.numbers();
+  if (type.scalar == lang::Scalar::ULong ? low < 0 : high > INT64_MAX) {
+    refuse(
+        fmt::format("the bins from {:.0f} to {:.0f} reach too far for a {}", low, high, type.name));
+  }
+  const uint64_t start = low < 0 ? -static_cast<uint64_t>(-low) : static_cast<uint64_t>(low);
+  count_integers(job, items, start, static_cast<uint64_t>(high - low), counts);
 }
 
 }  // namespace
@@ -149,12 +154,10 @@ void histogram(View* items, double low, double high, View* counts) {
   });
 }
 
-void histogram(View* items, long long low, long long high, View* counts) {
-  collectives::histogram_of_integers(items, low, high, counts);
-}
-
-void histogram(View* items, unsigned long long low, unsigned long long high, View* counts) {
-  collectives::histogram_of_integers(items, low, high, counts);
+void histogram(View* items, long double low, long double high, View* counts) {
+  collectives::histogram_by(items, counts, [&](Job& job, const Operand& in, const Operand& out) {
+    collectives::count_integers_between(job, in, low, high, out);
+  });
 }
 
 }  // namespace freshet::detail

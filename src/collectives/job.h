@@ -10,6 +10,7 @@
 #include "collectives/program.h"
 #include "runtime/record/arguments.h"
 #include "runtime/streams/elements.h"
+#include "support/numbers.h"
 
 namespace freshet::collectives {
 
@@ -35,8 +36,6 @@ struct Operand {
 };
 
 [[noreturn]] void refuse(const std::string& reason);
-
-inline uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 // How a group of tiles.br takes its items: in each thread, so many rows of one run.
 struct Tile {

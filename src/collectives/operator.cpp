@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "collectives/folding.h"
+#include "collectives/scalars.h"
 #include "lang/load.h"
 #include "lang/tree.h"
 #include "runtime/process/fork.h"
@@ -17,43 +19,6 @@ using lang::ParamKind;
 using lang::Scalar;
 using lang::Type;
 
-// Writes the statements that turn each scalar of a value into words and back.
-struct Packing {
-  void add(const Type& type, const std::string& path) {
-    for (const lang::Member& member : type.members) {
-      add(*member.type, fmt::format("{}.{}", path, member.name));
-    }
-    if (type.is_array() || type.is_vector()) {
-      const Type& part = type.is_array() ? *type.element : *lang::numeric_type(type.scalar);
-      for (uint32_t i = 0; i < (type.is_array() ? type.length : type.width); i++) {
-        add(part, fmt::format("{}[{}]", path, i));
-      }
-    } else if (type.is_numeric()) {
-      add_scalar(type, path);
-    }
-  }
-
-  void add_scalar(const Type& type, const std::string& path) {
-    if (type.size == 8) {
-      pack += fmt::format("w[{0}] = bit_cast<uint2>({2}).x; w[{1}] = bit_cast<uint2>({2}).y;\n",
-                          words, words + 1, path);
-      unpack += fmt::format("{} = bit_cast<{}>(uint2(w[{}], w[{}]));\n", path, type.name, words,
-                            words + 1);
-    } else if (type.scalar == Scalar::Float) {
-      pack += fmt::format("w[{}] = bit_cast<uint>({});\n", words, path);
-      unpack += fmt::format("{} = bit_cast<float>(w[{}]);\n", path, words);
-    } else {
-      pack += fmt::format("w[{}] = {};\n", words, path);
-      unpack += fmt::format("{} = w[{}];\n", path, words);
-    }
-    words += type.size == 8 ? 2 : 1;
-  }
-
-  std::string pack;
-  std::string unpack;
-  uint32_t words = 0;
-};
-
 // The parts of an operator's program that depend on where it comes from.
 struct Origin {
   std::string source;
@@ -61,7 +26,8 @@ struct Origin {
   std::vector<Operator::Extra> extras;
   std::string extra_params;
   std::string extra_args;
-  std::string fold;  // a statement that folds freshet_later into freshet_earlier
+  std::string fold;  // statements that fold freshet_later into freshet_earlier
+  LoneOps lone_ops;
 };
 
 Operator::Element element_of(const Type& type) {
@@ -71,33 +37,79 @@ Operator::Element element_of(const Type& type) {
           type.is_numeric() ? lang::numeric_type(scalar, type.width) : nullptr};
 }
 
+// The kernels with which rounded_scan.br keeps these members from drifting.
+std::string spell_rests(std::span<const ScalarAt> sums) {
+  std::string take_up;
+  std::string rest_of;
+  for (const ScalarAt& sum : sums) {
+    take_up += fmt::format("later{0} += rest{0};\n", sum.path);
+    rest_of += fmt::format("rest{0} = freshet_rounding_error(earlier{0}, later{0}, folded{0});\n",
+                           sum.path);
+  }
+  return fmt::format(R"(
+kernel freshet_Result freshet_take_up(freshet_Result later, freshet_Result rest) {{
+  {}return later;
+}}
+kernel freshet_Result freshet_rest_of(freshet_Result earlier, freshet_Result later,
+                                      freshet_Result folded) {{
+  freshet_Result rest = {{}};
+  {}return rest;
+}}
+)",
+                     take_up, rest_of);
+}
+
+// The scalars of a freshet_Running that tiles tell each other.
+std::vector<ScalarAt> scalars_of_running(std::span<const ScalarAt> all,
+                                         std::span<const ScalarAt> sums) {
+  std::vector<ScalarAt> scalars;
+  for (const ScalarAt& scalar : all) scalars.push_back({".value" + scalar.path, scalar.type});
+  for (const ScalarAt& sum : sums) scalars.push_back({".rest" + sum.path, sum.type});
+  return scalars;
+}
+
 Operator assemble(const Origin& origin, const Type& item, const Type& result) {
-  Packing packing;
-  packing.add(result, "v");
-  std::string source = fmt::format(R"({}
+  const std::vector<ScalarAt> scalars = scalars_of(result);
+  const uint32_t words = words_of(scalars);
+  bool rounds = false;
+  std::vector<ScalarAt> sums;
+  for (size_t i = 0; i < scalars.size(); i++) {
+    const std::optional<ir::Op> op = origin.lone_ops.at(i);
+    if (!is_real(scalars[i].type->scalar) || op == ir::Op::Min || op == ir::Op::Max) continue;
+    rounds = true;
+    if (op == ir::Op::Add) sums.push_back(scalars[i]);
+  }
+  const std::vector<ScalarAt> posted = rounds ? scalars_of_running(scalars, sums) : scalars;
+
+  std::string source =
+      fmt::format(R"({}
 #line 1 "<scan>"
 #define FRESHET_OP_PARAMS {}
 #define FRESHET_OP_ARGS {}
 #define FRESHET_WORDS {}
-#include <freshet/std/detail/scan.br>
+#define FRESHET_HAS_SUMS {:d}
 typedef {} freshet_Item;
 typedef {} freshet_Result;
+#include <freshet/std/detail/{}scan.br>
 kernel freshet_Result freshet_fold(freshet_Result freshet_earlier,
                                    freshet_Result freshet_later FRESHET_OP_PARAMS) {{
-  {};
+  {}
   return freshet_earlier;
 }}
 )",
-                                   origin.source, origin.extra_params, origin.extra_args,
-                                   packing.words, item.name, result.name, origin.fold);
-  if (packing.words <= Tile::kMaxWords) {
-    source += fmt::format(
-        "kernel void freshet_pack(freshet_Result v, out uint w[]) {{\n{}}}\n"
-        "kernel void freshet_unpack(uint w[], out freshet_Result v) {{\n{}}}\n",
-        packing.pack, packing.unpack);
+                  origin.source, origin.extra_params, origin.extra_args, words_of(posted),
+                  !sums.empty(), item.name, result.name, rounds ? "rounded_" : "", origin.fold);
+  if (!sums.empty()) source += spell_rests(sums);
+  if (words <= Tile::kMaxWords) {
+    source += spell_packing(rounds ? "freshet_Running" : "freshet_Result", posted);
   }
-  return {Program::of(std::move(source), origin.float_mode), element_of(item), element_of(result),
-          packing.words, origin.extras};
+  return {.program = Program::of(std::move(source), origin.float_mode),
+          .item = element_of(item),
+          .result = element_of(result),
+          .rounds = rounds,
+          .words = words,
+          .posted_words = words_of(posted),
+          .extras = origin.extras};
 }
 
 const lang::Function* find_entry(const lang::Module& module, std::string_view entry) {
@@ -122,7 +134,53 @@ std::string add_extra(Origin& origin, const lang::Variable& param,
   return name;
 }
 
-Operator from_reduction(const brook::detail::Kernel& declared,
+// As a format for the earlier value and the later one. Empty if it has none.
+std::string_view spelling_of(ir::Op op) {
+  switch (op) {
+    case ir::Op::Add: return "{} + {}";
+    case ir::Op::Mul: return "{} * {}";
+    case ir::Op::And: return "{} & {}";
+    case ir::Op::Or: return "{} | {}";
+    case ir::Op::Xor: return "{} ^ {}";
+    case ir::Op::Min: return "freshet_min({}, {})";
+    case ir::Op::Max: return "freshet_max({}, {})";
+    default: return "";
+  }
+}
+
+// Nothing unless every scalar has a plain operation of its own.
+std::optional<std::string> spell_fold(const Type& result, const LoneOps& ops) {
+  const std::vector<ScalarAt> scalars = scalars_of(result);
+  std::string statements;
+  for (size_t i = 0; i < scalars.size(); i++) {
+    const std::string_view spelling = ops[i] ? spelling_of(*ops[i]) : "";
+    if (spelling.empty()) return std::nullopt;
+    const std::string earlier = "freshet_earlier" + scalars[i].path;
+    statements += fmt::format(
+        "{} = {};\n", earlier,
+        fmt::format(fmt::runtime(spelling), earlier, "freshet_later" + scalars[i].path));
+  }
+  return statements;
+}
+
+// The reduction makes the terms, so the scan needs only its way to combine them.
+Operator over_terms(Origin origin, const lang::Function& function, const Type& item,
+                    const Type& result) {
+  const std::optional<std::string> fold = spell_fold(result, origin.lone_ops);
+  if (!fold) {
+    refuse(
+        fmt::format("'{}' folds a term of its input in a way that a scan cannot take apart; "
+                    "compute the terms with a kernel, and scan those",
+                    function.name));
+  }
+  origin.fold = *fold;
+  Operator made = assemble(origin, result, result);
+  made.item = element_of(item);
+  made.has_terms = true;
+  return made;
+}
+
+Operator from_reduction(const brook::detail::Kernel& declared, const ir::Kernel& lowered,
                         std::span<const detail::TypedArgument> extras) {
   const std::string_view entry = declared.name;
   const std::shared_ptr<const lang::Module> module = runtime::with_large_stack([&] {
@@ -131,30 +189,43 @@ Operator from_reduction(const brook::detail::Kernel& declared,
   });
   const lang::Function& function = *find_entry(*module, entry);
   if (!function.is_reduction) refuse(fmt::format("'{}' is not a reduce kernel", entry));
+  if (std::ranges::count(function.params, ParamKind::Input, &lang::Variable::param) > 1) {
+    refuse(
+        fmt::format("'{}' has several inputs, but a scan has one; compute the terms with a "
+                    "kernel, and scan those",
+                    entry));
+  }
   if (function.params.size() != extras.size() + 2) {
     refuse(fmt::format("'{}' takes {} constants and gathers, and was given {}", entry,
                        function.params.size() - 2, extras.size()));
   }
 
-  Origin origin{declared.module->source, declared.module->float_mode};
-  const Type* item = nullptr;
-  const Type* result = nullptr;
+  const auto param_of = [&](ParamKind kind) {
+    return *std::ranges::find(function.params, kind, &lang::Variable::param);
+  };
+  const lang::Variable& input = *param_of(ParamKind::Input);
+  const Type& result = *param_of(ParamKind::Reduce)->type;
+  const Folding folding = runtime::with_large_stack([&] { return Folding::of(lowered); });
+  Origin origin{.source = declared.module->source,
+                .float_mode = declared.module->float_mode,
+                .lone_ops = folding.lone_ops};
+  if (!folding.takes_items_whole || !same_type(input.type, &result)) {
+    return over_terms(origin, function, *input.element(), result);
+  }
+
   std::string arguments;
   for (const lang::Variable* param : function.params) {
     if (!arguments.empty()) arguments += ", ";
-    if (param->param == ParamKind::Input) {
-      item = param->element();
-      arguments += "freshet_later";
-    } else if (param->param == ParamKind::Reduce) {
-      result = param->type;
-      arguments += "freshet_earlier";
-    } else {
-      arguments += add_extra(origin, *param, extras[origin.extras.size()]);
-    }
+    arguments += param->param == ParamKind::Input ? "freshet_later"
+                 : param->param == ParamKind::Reduce
+                     ? "freshet_earlier"
+                     : add_extra(origin, *param, extras[origin.extras.size()]);
   }
   const std::string_view template_arguments = entry.substr(std::min(entry.find('<'), entry.size()));
-  origin.fold = fmt::format("{}{}({})", function.name, template_arguments, arguments);
-  return assemble(origin, *item, *result);
+  origin.fold =
+      spell_fold(result, origin.lone_ops)
+          .value_or(fmt::format("{}{}({});", function.name, template_arguments, arguments));
+  return assemble(origin, *input.element(), result);
 }
 
 // Each is made once, for what it is made from and the types that go with that.
@@ -207,8 +278,14 @@ const Operator& Operator::sum(const Type& item, const Type& result) {
   if (item.width != result.width) {
     refuse(fmt::format("{} cannot be summed into {}", item.name, result.name));
   }
+  if (!is_real(result.scalar) && (is_real(item.scalar) || item.size > result.size)) {
+    refuse(fmt::format("{} cannot be summed into {}, which cannot hold every item", item.name,
+                       result.name));
+  }
   return remembered(nullptr, {&item, &result}, [&] {
-    return assemble({.fold = "freshet_earlier += freshet_later"}, item, result);
+    return assemble({.fold = "freshet_earlier += freshet_later;",
+                     .lone_ops = LoneOps(result.width, ir::Op::Add)},
+                    item, result);
   });
 }
 
@@ -220,7 +297,8 @@ const Operator& Operator::of(brook::detail::Kernel& reduction,
   for (const detail::TypedArgument& extra : extras) {
     types.push_back(numeric_type_of(extra.component, extra.argument.bytes));
   }
-  return remembered(&kernel, std::move(types), [&] { return from_reduction(reduction, extras); });
+  return remembered(&kernel, std::move(types),
+                    [&] { return from_reduction(reduction, kernel.lowered(), extras); });
 }
 
 }  // namespace freshet::collectives

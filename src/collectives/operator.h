@@ -8,8 +8,8 @@
 
 namespace freshet::collectives {
 
-// Its program has scan.br, the types freshet_Item and freshet_Result, and the kernels freshet_fold
-// and, if a result fits a tile, freshet_pack and freshet_unpack.
+// Its program has scan.br or, if it rounds, rounded_scan.br; the types freshet_Item and
+// freshet_Result; and the kernels that those files ask for.
 struct Operator {
   // What a stream's elements must be.
   struct Element {
@@ -37,7 +37,12 @@ struct Operator {
   Program program;
   Element item;
   Element result;
-  uint32_t words;  // that freshet_pack makes of a result
+  // Items become results only through the reduction, as in `t += x * x`. The program then scans
+  // those terms, and has no extras.
+  bool has_terms = false;
+  bool rounds;            // so that the grouping of its items shows in the results
+  uint32_t words;         // that a result takes in registers
+  uint32_t posted_words;  // of a slot on the board
   std::vector<Extra> extras;
 };
 

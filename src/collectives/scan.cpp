@@ -6,6 +6,9 @@
 
 #include "collectives/operator.h"
 #include "freshet/collectives.h"
+#include "runtime/record/call.h"
+#include "runtime/record/handles.h"
+#include "runtime/record/typed_arguments.h"
 
 namespace freshet::collectives {
 namespace {
@@ -23,6 +26,8 @@ class Scanner {
   void scan(const stream& items, const void* initial, const stream& results) {
     if (job_.uses_tiles() && op_.words <= Tile::kMaxWords) {
       scan_tiles(items, initial, results);
+    } else if (op_.rounds) {
+      scan_rounded_chunks(items, initial, results);
     } else {
       scan_chunks("freshet_Item", items, initial, results);
     }
@@ -34,9 +39,9 @@ class Scanner {
     const uint32_t batches =
         1 + (job_.tile_bytes() - kTotalsBytes) / kBatchBytes;  // the last is in registers
     const uint64_t tiles = tile.count_for(divide_up(items.size(), batches));
-    const stream board = job_.zeros(Tile::slots_for(tiles) * op_.words, sizeof(uint64_t));
-    run(fmt::format("freshet_scan_tiles<freshet_Item, freshet_Result, {:d}, {}, {}, {}>",
-                    initial != nullptr, tile.run, tile.rows, batches),
+    const stream board = job_.zeros(Tile::slots_for(tiles) * op_.posted_words, sizeof(uint64_t));
+    run(fmt::format("freshet_scan_{}tiles<freshet_Item, freshet_Result, {:d}, {}, {}, {}>",
+                    op_.rounds ? "rounded_" : "", initial != nullptr, tile.run, tile.rows, batches),
         tiles * Tile::kGroupSize, items, value_or_blank(initial), results, board);
   }
 
@@ -57,6 +62,33 @@ class Scanner {
         initial != nullptr, value_or_blank(initial), scanned, results);
   }
 
+  // A level that has only one block stores no starts.
+  void scan_rounded_chunks(const stream& items, const void* initial, const stream& results) {
+    const int32_t length = job_.chunk_length(items.size(), kLeastChunk);
+    const uint64_t chunks = divide_up(items.size(), length);
+    const uint64_t pages = divide_up(chunks, Tile::kGroupSize);
+    const stream chunk_starts = job_.undefined(2 * chunks, op_.result.bytes);
+    const stream page_starts = job_.undefined(2 * pages, op_.result.bytes);
+    if (chunks > 1) {
+      const stream totals = job_.undefined(chunks, op_.result.bytes);
+      run("freshet_total_rounded_chunks<freshet_Item, freshet_Result>", chunks, items, length,
+          totals);
+      const stream page_totals = start_blocks(totals, Tile::kGroupSize, nullptr, chunk_starts);
+      if (pages > 1) start_blocks(page_totals, pages, initial, page_starts);
+    }
+    run("freshet_scan_rounded_chunks<freshet_Item, freshet_Result>", chunks, items, length,
+        initial != nullptr, value_or_blank(initial), page_starts, chunk_starts, results);
+  }
+
+  // Returns the total of each row of `length` blocks.
+  stream start_blocks(const stream& totals, uint64_t length, const void* initial,
+                      const stream& starts) {
+    stream rows = job_.undefined(divide_up(totals.size(), length), op_.result.bytes);
+    run("freshet_start_blocks<freshet_Result>", rows.size(), totals, static_cast<int32_t>(length),
+        initial != nullptr, value_or_blank(initial), starts, rows);
+    return rows;
+  }
+
   Argument value_or_blank(const void* value) const {
     return {nullptr, value != nullptr ? value : blank_.data(), blank_.size()};
   }
@@ -72,6 +104,24 @@ class Scanner {
   std::span<const Argument> extras_;
   std::vector<std::byte> blank_;
 };
+
+// A reduction to a stream as large as its input gives the term of each item.
+stream terms_of(brook::detail::Kernel& reduction, const Operand& items, uint32_t term_bytes,
+                std::span<const detail::TypedArgument> extras) {
+  stream terms = runtime::stream_beside(items.view, term_bytes, items.view->shape);
+  const runtime::Kernel& kernel = runtime::Kernel::of(reduction);
+  std::vector<detail::TypedArgument> given;
+  auto extra = extras.begin();
+  for (const ir::Param& param : kernel.lowered().params) {
+    given.push_back(param.role == ir::Role::Input    ? detail::TypedArgument{{items.view}}
+                    : param.role == ir::Role::Target ? detail::TypedArgument{{terms.view()}}
+                                                     : *extra++);
+  }
+  runtime::TypedArguments arguments(given);
+  arguments.fit_to(kernel);
+  runtime::call(reduction, arguments.plain());
+  return terms;
+}
 
 }  // namespace
 
@@ -98,13 +148,14 @@ void freshet::detail::scan(brook::detail::Kernel* op, View* items, View* results
                                : Operator::sum(in.numbers_or_vectors(), out.numbers_or_vectors());
     fold.item.require_of(in);
     fold.result.require_of(out);
-    for (size_t i = 0; i < extra_count; i++) fold.extras[i].check(job, extras[i].argument);
+    for (size_t i = 0; i < fold.extras.size(); i++) fold.extras[i].check(job, extras[i].argument);
     out.require_count_of(in);
     if (in.count() == 0) return;
 
-    const stream line = Job::to_read(in);
+    const stream line = fold.has_terms ? terms_of(*op, in, fold.result.bytes, {extras, extra_count})
+                                       : Job::to_read(in);
     std::vector<Argument> needed = {Job::argument(line)};
-    for (size_t i = 0; i < extra_count; i++) needed.push_back(extras[i].argument);
+    for (size_t i = 0; i < fold.extras.size(); i++) needed.push_back(extras[i].argument);
     Scanner(job, fold, std::span(needed).subspan(1))
         .scan(line, initial, job.to_overwrite(out, needed));
   });

@@ -156,6 +156,8 @@ TEST(Scan, NamesMistakesAndLeavesTheResults) {
   EXPECT_TRUE(says(floats, "'items' was never declared"));
   inclusive_sum(blank<Wide>(4), floats);
   EXPECT_TRUE(says(floats, "'items' must hold numbers or vectors"));
+  inclusive_sum(floats, ints);
+  EXPECT_TRUE(says(ints, "float cannot be summed into int, which cannot hold every item"));
   EXPECT_TRUE(holds(floats, counting<float>(4)));
 
   const auto words = upload(counting<unsigned>(4));
@@ -249,6 +251,10 @@ TEST(Histogram, BinsIntegersExactly) {
   histogram(upload(std::vector<ulong>{0, third - 1, third, 2 * third - 1, 2 * third, UINT64_MAX}),
             0, UINT64_MAX, thirds);
   EXPECT_TRUE(holds(thirds, std::vector<unsigned>{2, 2, 1}));
+  histogram(blank<long>(1), -5, UINT64_MAX, thirds);
+  EXPECT_TRUE(says(thirds, "the bins from -5 to 18446744073709551615 reach too far"));
+  histogram(blank<ulong>(1), -10, -5, thirds);
+  EXPECT_TRUE(says(thirds, "reach too far"));
 }
 
 TEST(Histogram, BinsFloatsFromLowUpToHigh) {
