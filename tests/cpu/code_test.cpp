@@ -47,12 +47,12 @@ TEST_F(Code, LoadsNeighboursTogetherAndBroadcastsWhatIsShared) {
       c = 0.0f;
       for (int i = 0; i < n; i++) c += a[y][i] * b[i][(x + 1) % n];
     })");
-  // For a stack of rows at their ends and in their interior, and for rows left over.
+  // For jammed rows at their ends and in their interior, and for rows left over.
   EXPECT_EQ(count(code, "vbroadcastss\t("), 4 + 4 + 1);
   EXPECT_EQ(count(code, "vinsertps") + count(code, "gather"), 0);
 }
 
-TEST_F(Code, KeepsAStackOfRowsInRegisters) {
+TEST_F(Code, KeepsJammedRowsInRegisters) {
   const std::string code =
       assembly(R"(kernel void k(float a[][], float b[][], int n, out float c<>) {
       c = 0.0f;

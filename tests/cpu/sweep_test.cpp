@@ -286,12 +286,12 @@ TEST_F(Sweeps, RunComponentsThatNeverMixApart) {
   expect_agreement(chain, grids());
 }
 
-TEST_F(Sweeps, GiveStepsOneCodeAndOneRoom) {
+TEST_F(Sweeps, GiveStepsOneCodeAndOneStorage) {
   const Pipeline pipeline = split_into_phases(*Chain({kHeat}, 12).joined());
   ASSERT_EQ(pipeline.phases.size(), 14);
   EXPECT_EQ(step_codes(pipeline), 1);
   EXPECT_EQ(pipeline.bytes_per_instance, sizeof(float));
-  EXPECT_EQ(pipeline.phases.front().halo, (Halo{{12, 12}, {12, 12}}));
+  EXPECT_EQ(pipeline.phases.front().halo, (ir::Halo{{12, 12}, {12, 12}}));
 }
 
 constexpr Resources kLaptop{

@@ -5,13 +5,11 @@
 
 #include "backend/gpu/emitter.h"
 #include "backend/gpu/schedule/reuse/choice.h"
-#include "backend/gpu/schedule/reuse/counted_loop.h"
 #include "backend/gpu/schedule/reuse/threads.h"
 #include "backend/gpu/schedule/strategy.h"
 #include "gpu/hopper.h"
 #include "gpu/problem.h"
 #include "gpu/reuse_kernels.h"
-#include "ir/evaluate.h"
 #ifdef FRESHET_HAS_CUDA
 #include "backend/cuda/compiler.h"
 #endif
@@ -185,48 +183,6 @@ TEST(Reuse, CountsTheFieldsOfAnElementAsOneGather) {
 TEST(Reuse, FloatIndicesAreLeftWhereTheyWouldRound) {
   EXPECT_NE(cells(kLegacyConvolution, shape({1 << 21, 64})), kPlain);
   EXPECT_EQ(cells(kLegacyConvolution, shape({1 << 24, 64})), kPlain);
-}
-
-// The bits of an expression in which every scalar is 1000.
-uint64_t fold(const std::vector<const ir::Instr*>& definitions, ir::Value value) {
-  const ir::Instr& instr = *definitions[value.id];
-  if (instr.args.empty()) return instr.op == Op::Const ? instr.bits : 1000;
-  return ir::evaluate(instr.op, value.type, instr.args[0].type, fold(definitions, instr.args[0]),
-                      fold(definitions, instr.args.back()));
-}
-
-// None if the loop is not counted.
-std::optional<uint64_t> sure_trips(const std::string& head) {
-  const KernelPointer kernel =
-      compile("kernel void k(float a[], int n, out float c<>) { c = 0; " + head + " c += a[k]; }");
-  const auto definitions = ir::definitions(*kernel);
-  const auto loop = std::ranges::find(kernel->body.instrs, Op::Loop, &ir::Instr::op);
-  const auto counted = reuse::CountedLoop::of(*loop, definitions);
-  if (!counted) return std::nullopt;
-
-  ir::Kernel scratch;
-  ir::Builder builder(scratch);
-  const ir::Value trips = counted->sure_trips(builder, [&](ir::Value value) {
-    return builder.constant(value.type, fold(definitions, value));
-  });
-  return fold(ir::definitions(scratch), trips);
-}
-
-TEST(Reuse, CountsTripsThatAreCertain) {
-  EXPECT_EQ(sure_trips("for (int k = 0; k < n; k++)"), 1000);
-  EXPECT_EQ(sure_trips("for (int k = -n; k <= n; k++)"), 2001);
-  EXPECT_EQ(sure_trips("for (int k = n; k > 0; k -= 4)"), 250);
-  EXPECT_EQ(sure_trips("for (int k = n; k >= 0; k--)"), 1001);
-  EXPECT_EQ(sure_trips("for (int k = 0; k < n; k += 3)"), 333);
-  EXPECT_EQ(sure_trips("for (int k = n; k < 5; k++)"), 0);
-  EXPECT_EQ(sure_trips("for (uint k = n; k > 10u; k--)"), 990);
-  EXPECT_EQ(sure_trips("for (int k = 0; k < n * 0.5f; k++)"), 500);
-  EXPECT_EQ(sure_trips("for (float k = 0.5f; k < n; k += 1.0f)"), 999);
-  EXPECT_EQ(sure_trips("for (float k = 0; k < n * 1e6f; k += 1.0f)"), 1 << 20);
-  EXPECT_EQ(sure_trips("for (float k = 0; k < n; k += 0.1f)"), std::nullopt);
-  EXPECT_EQ(sure_trips("for (int k = 0; k < n; k--)"), std::nullopt);
-  EXPECT_EQ(sure_trips("for (int k = 1; k < n; k *= 2)"), std::nullopt);
-  EXPECT_EQ(sure_trips("for (int k = 0; k < n - c; k++)"), std::nullopt);
 }
 
 #ifdef FRESHET_HAS_CUDA

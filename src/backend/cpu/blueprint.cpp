@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/abi.h"
-#include "backend/cpu/stack.h"
+#include "backend/cpu/jamming.h"
 #include "backend/host/device.h"
 #include "ir/uniformity.h"
 #include "ir/usage.h"
@@ -73,16 +73,17 @@ uint64_t gang_bytes(const ir::Array& array, uint32_t lanes) {
   return copies * array.length * ir::size_of(array.type);
 }
 
-Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions, Reach reach)
+Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions,
+                     Residence residence)
     : operand_count(kernel.operand_count),
       scalar_bytes(kernel.scalar_bytes),
-      reaches_memory(reach == Reach::Memory),
+      reaches_memory(residence == Residence::Memory),
       cost(host::instance_cost(kernel, cost_of)) {
   // Two vectors in flight hide most latencies; with wide values, registers allow only one. A light
   // loop is bound by latency alone, and takes twice the lanes unless it can take several rows.
   const Profile profile = profile_of(kernel);
   lanes = (profile.is_wide ? 1 : 2) * instructions.vector_bytes / 4;
-  height = best_height(kernel, lanes, instructions);
+  height = rows_to_jam(kernel, lanes, instructions);
   if (profile.is_light && height == 1) lanes *= 2;
   if (kernel.group_size != 0) lanes = kernel.group_size;
 

@@ -29,11 +29,11 @@ uint64_t gang_bytes(const ir::Array& array, uint32_t lanes);
 
 // Where a kernel's streams may be. Code that can reach memory prefetches them, and tests at each
 // store whether to bypass the cache.
-enum class Reach : uint8_t { Cache, Memory };
+enum class Residence : uint8_t { Cache, Memory };
 
 struct Blueprint {
   Blueprint(const ir::Kernel& kernel, const InstructionSet& instructions,
-            Reach reach = Reach::Memory);
+            Residence residence = Residence::Memory);
 
   // Whether a stream that is stored has the place of one that is loaded, itself included.
   template <class PlaceOf>

@@ -220,7 +220,7 @@ class CpuDevice final : public host::HostDevice {
       const ir::Kernel& kernel = *launch.kernels.front();
       const InstructionSet& instructions = library_.instructions();
       std::optional<Executable> executable =
-          library_.obtain(gang_kernel(kernel, variant, instructions), effort, Reach::Cache);
+          library_.obtain(gang_kernel(kernel, variant, instructions), effort, Residence::Cache);
       if (!executable) return nullptr;
       return std::make_unique<GroupProgram>(queue(), launch, team, Blueprint(kernel, instructions),
                                             std::move(*executable));

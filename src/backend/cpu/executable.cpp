@@ -10,8 +10,9 @@ Library::Library(Target target)
       instructions_(target_.instruction_set()),
       toolchain_(toolchain_of(target_)) {}
 
-std::optional<Executable> Library::obtain(const ir::Kernel& kernel, Effort effort, Reach reach) {
-  Blueprint blueprint(kernel, instructions_, reach);
+std::optional<Executable> Library::obtain(const ir::Kernel& kernel, Effort effort,
+                                          Residence residence) {
+  Blueprint blueprint(kernel, instructions_, residence);
   const auto object = load(emit_module(kernel, blueprint, {instructions_, is_linkable}), effort);
   if (!object) return std::nullopt;
   return Executable{.blueprint = std::move(blueprint),

@@ -28,7 +28,7 @@ class Library {
 
   // Nothing if the effort does not suffice.
   std::optional<Executable> obtain(const ir::Kernel& kernel, Effort effort,
-                                   Reach reach = Reach::Memory);
+                                   Residence residence = Residence::Memory);
 
  private:
   std::shared_ptr<const LoadedObject> load(const std::string& source, Effort effort);

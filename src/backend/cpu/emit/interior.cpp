@@ -19,12 +19,12 @@ bool needs_no_memory(const ir::Instr& instr) {
 
 }  // namespace
 
-ForeseenGathers foresee_gathers(const ir::Kernel& kernel, const ir::Uniformity& uniformity) {
+InteriorGathers interior_gathers(const ir::Kernel& kernel, const ir::Uniformity& uniformity) {
   const auto varies = [&](ir::Value value) { return uniformity.varies_along(value, 0); };
   std::vector<bool> is_known(kernel.value_count);
   std::vector<bool> is_needed(kernel.value_count);
   std::vector<const ir::Instr*> known;
-  ForeseenGathers found;
+  InteriorGathers found;
   size_t instrs = 0;
   ir::walk(kernel.body, [&](const ir::Instr& instr) {
     instrs++;
@@ -43,9 +43,9 @@ ForeseenGathers foresee_gathers(const ir::Kernel& kernel, const ir::Uniformity& 
   for (const ir::Instr* instr : std::views::reverse(known)) {
     if (!is_needed[instr->result().id]) continue;
     for (const ir::Value arg : instr->args) is_needed[arg.id] = true;
-    found.recipe.push_back(instr);
+    found.slice.push_back(instr);
   }
-  std::ranges::reverse(found.recipe);
+  std::ranges::reverse(found.slice);
   return found;
 }
 

@@ -7,32 +7,27 @@ namespace {
 
 using ir::Op;
 
-bool may_keep_steps(Op op) {
-  constexpr std::array kOps = {Op::Add,   Op::Sub, Op::Rem,    Op::Min,     Op::Max,
-                               Op::Abs,   Op::And, Op::Floor,  Op::Ceil,    Op::Trunc,
-                               Op::Round, Op::Fma, Op::Select, Op::Convert, Op::Bitcast};
-  return std::ranges::find(kOps, op) != kOps.end();
-}
-
 // A remainder stays a ramp until it wraps, if the dividend and the divisor are not negative.
-Reg room_unwrapped(const Gang& gang, const Reg& dividend, const Reg& divisor, const Reg& first) {
+Reg length_unwrapped(const Gang& gang, const Reg& dividend, const Reg& divisor, const Reg& first) {
   Assembler& code = gang.code;
   const Reg period = code.intrinsic("smax", {divisor, int_constant(0)});
-  return code.intrinsic("umin", {room_below(gang, dividend, int_constant(INT32_MAX)),
-                                 room_below(gang, first, period)});
+  return code.intrinsic("umin", {length_below(gang, dividend, int_constant(INT32_MAX)),
+                                 length_below(gang, first, period)});
 }
 
-// The room in which a Min or Max leaves every lane of a ramp as it is.
-Reg room_unclamped(const Gang& gang, const ir::Instr& instr, const Reg& first, const Reg& bound) {
+// For how long a Min or Max leaves every lane of a ramp as it is.
+Reg length_unclamped(const Gang& gang, const ir::Instr& instr, const Reg& first, const Reg& bound) {
   Assembler& code = gang.code;
   const bool sign = ir::is_signed(instr.result().type);
-  const Reg natural = room_below(gang, first, int_constant(INT32_MAX));
+  const Reg natural = length_below(gang, first, int_constant(INT32_MAX));
   if (instr.op == Op::Max) {
     return code.select(code.compare(sign ? "sge" : "uge", first, bound), natural, int_constant(0));
   }
   const Reg last = sign ? code.intrinsic("smax", {bound, int_constant(-1)}) : bound;
-  return room_below(gang, first, code.op("add", last, 1));
+  return length_below(gang, first, code.op("add", last, 1));
 }
+
+}  // namespace
 
 std::optional<Ramp> ramp_of(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args) {
   const ir::Type type = instr.result().type;
@@ -45,35 +40,22 @@ std::optional<Ramp> ramp_of(const Gang& gang, const ir::Instr& instr, std::span<
   const Lanes& fixed = args[1 - moving];
   if (!args[moving].ramp || fixed.value.is_vector()) return std::nullopt;
   const Ramp& before = *args[moving].ramp;
-  const auto within = [&](const Reg& room) {
-    return before.room ? gang.code.intrinsic("umin", {*before.room, room}) : room;
+  const auto within = [&](const Reg& length) {
+    return before.length ? gang.code.intrinsic("umin", {*before.length, length}) : length;
   };
   if (instr.op == Op::Min || instr.op == Op::Max) {
-    return Ramp{before.first, within(room_unclamped(gang, instr, before.first, fixed.value))};
+    return Ramp{before.first, within(length_unclamped(gang, instr, before.first, fixed.value))};
   }
-  Ramp after{emit_arithmetic(gang, instr, {{{before.first}, fixed}}), before.room};
+  Ramp after{emit_arithmetic(gang, instr, {{{before.first}, fixed}}), before.length};
   if (instr.op == Op::Rem) {
-    after.room = within(room_unwrapped(gang, before.first, fixed.value, after.first));
+    after.length = within(length_unwrapped(gang, before.first, fixed.value, after.first));
   }
   return after;
 }
 
-}  // namespace
-
-Reg room_below(const Gang& gang, const Reg& first, const Reg& limit) {
+Reg length_below(const Gang& gang, const Reg& first, const Reg& limit) {
   const Reg starts = gang.code.intrinsic("usub.sat", {limit, int_constant(gang.lanes - 1)});
   return gang.code.intrinsic("usub.sat", {starts, first});
-}
-
-void track_x(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args, Lanes& result) {
-  if (!may_keep_steps(instr.op)) return;
-  const auto moves_otherwise = [](const Lanes& arg) {
-    return arg.value.is_vector() && !arg.follows_x;
-  };
-  if (instr.op == Op::Select) args = args.subspan(1);
-  result.follows_x =
-      std::ranges::any_of(args, &Lanes::follows_x) && std::ranges::none_of(args, moves_otherwise);
-  if (result.follows_x && instr.op != Op::Select) result.ramp = ramp_of(gang, instr, args);
 }
 
 }  // namespace freshet::backend::cpu

@@ -5,23 +5,24 @@
 
 namespace freshet::backend::cpu {
 
-// Unless `room` is 0, lane n is `first` + n, and so it is in gangs that start fewer than `room`
-// instances further along x. Both are scalars. A ramp with no `room` holds everywhere.
+// Unless `length` is 0, lane n is `first` + n, and so it is in gangs that start fewer than `length`
+// instances further along x: that far, the clamps and wraps on the way are idle. Both are scalars,
+// worked out as the code runs. A ramp with no `length` holds everywhere.
 struct Ramp {
   Reg first;
-  std::optional<Reg> room;
+  std::optional<Reg> length;
 };
 
 struct Lanes : Argument {
   std::optional<Ramp> ramp;  // only for 32-bit integers
-  // Made from x by operations that often leave neighbours one apart, so a test is worth its cost.
-  bool follows_x = false;
+  // Neighbours are mostly one apart (ir/analysis/strides.h), so a test is worth its cost.
+  bool has_unit_stride = false;
 };
 
-// The room in which all lanes from `first` on lie below `limit`, taking both as unsigned.
-Reg room_below(const Gang& gang, const Reg& first, const Reg& limit);
+// For how long all lanes of a ramp from `first` lie below `limit`, taking both as unsigned.
+Reg length_below(const Gang& gang, const Reg& first, const Reg& limit);
 
-// Fills in what follows from the arguments for the result of an arithmetic instruction.
-void track_x(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args, Lanes& result);
+// That of an arithmetic instruction's result, if its arguments give it one.
+std::optional<Ramp> ramp_of(const Gang& gang, const ir::Instr& instr, std::span<const Lanes> args);
 
 }  // namespace freshet::backend::cpu

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "backend/cpu/emit/vectorizer.h"
-#include "backend/cpu/stack.h"
+#include "ir/passes/jam.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -61,12 +61,13 @@ void emit_row(const Gang& gang, const Frame& frame, Vectorizer& vectorizer, cons
     code.set(reached, code.repeat(first, end, gang.lanes,
                                   [&](const Reg& column) { emit_gang(column, zone); }));
   };
-  if (const std::optional<Reg> room = splits ? vectorizer.emit_probe(first, row) : std::nullopt) {
+  if (const std::optional<Reg> interior =
+          splits ? vectorizer.emit_probe(first, row) : std::nullopt) {
     const auto run_edge = [&] {
       emit_gang(first, Zone::Anywhere);
       code.set(reached, code.op("add", first, gang.lanes));
     };
-    const Reg end = code.intrinsic("umin", {code.op("add", first, *room), starts_end});
+    const Reg end = code.intrinsic("umin", {code.op("add", first, *interior), starts_end});
     code.branch(code.compare("ult", first, end), [&] { run_until(end, Zone::Interior); }, run_edge);
   } else {
     run_until(starts_end, Zone::Anywhere);
@@ -75,7 +76,7 @@ void emit_row(const Gang& gang, const Frame& frame, Vectorizer& vectorizer, cons
   code.place(done);
 }
 
-// There is at least one row from `first` to `end`. Rows that stacks leave over are too few to
+// There is at least one row from `first` to `end`. Rows that jamming leaves over are too few to
 // split.
 void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
                const Blueprint& blueprint, const Reg& first, const Reg& end) {
@@ -98,10 +99,10 @@ void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
 }
 
 // The same for a multiple of the blueprint's height.
-void emit_stacked_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
-                       const Blueprint& blueprint, const Reg& end) {
-  const ir::Kernel stacked = stack_rows(kernel, blueprint.height);
-  Vectorizer vectorizer(gang, frame, stacked, blueprint, blueprint.height);
+void emit_jammed_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+                      const Blueprint& blueprint, const Reg& end) {
+  const ir::Kernel jammed = ir::jam_rows(kernel, blueprint.height);
+  Vectorizer vectorizer(gang, frame, jammed, blueprint, blueprint.height);
   gang.code.repeat(long_constant(0), end, blueprint.height, [&](const Reg& row) {
     emit_row(gang, frame, vectorizer, row, true,
              [&](const Reg& column, Zone zone) { vectorizer.emit_body(column, row, zone); });
@@ -118,7 +119,7 @@ void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& bluep
   } else {
     const Reg rest = code.op("sub", rows, code.op("urem", rows, blueprint.height));
     code.when(code.compare("ne", rest, top),
-              [&] { emit_stacked_rows(gang, frame, kernel, blueprint, rest); });
+              [&] { emit_jammed_rows(gang, frame, kernel, blueprint, rest); });
     code.when(code.compare("ne", rest, rows),
               [&] { emit_rows(gang, frame, kernel, blueprint, rest, rows); });
   }

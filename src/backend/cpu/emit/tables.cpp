@@ -61,7 +61,8 @@ Reg Selection::clamped(const Index& index) const {
   const std::optional<Ramp>& ramp = index.lanes.ramp;
   // Rebuilding a ramp here, frozen so that LLVM does not share it, keeps its vector off the paths
   // that need only its first lane.
-  Reg value = ramp && !ramp->room ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
+  Reg value =
+      ramp && !ramp->length ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
   const Reg last = code.op("sub", table_.extents[index.axis], 1);
   if (ir::is_signed(index.type)) value = code.intrinsic("smax", {value, constant(value.form, 0)});
   value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
@@ -94,7 +95,8 @@ std::function<Reg(const Reg&)> Selection::places() const {
 }
 
 bool Selection::may_be_consecutive() const {
-  return varying_.size() == 1 && varying_[0].axis == 0 && varying_[0].lanes.follows_x;
+  return varying_.size() == 1 && varying_[0].axis == 0 &&
+         (varying_[0].lanes.ramp || varying_[0].lanes.has_unit_stride);
 }
 
 std::pair<Reg, Reg> Selection::consecutive() const {
@@ -106,7 +108,8 @@ std::pair<Reg, Reg> Selection::consecutive() const {
     const Reg extent = nameable(gang_, table_.extents[0], varying_[0].type);
     const Reg starts = code.intrinsic("usub.sat", {extent, int_constant(gang_.lanes - 1)});
     Reg fits = code.compare("ult", ramp->first, starts);
-    if (ramp->room) fits = code.op("and", fits, code.compare("ne", *ramp->room, int_constant(0)));
+    if (ramp->length)
+      fits = code.op("and", fits, code.compare("ne", *ramp->length, int_constant(0)));
     return {fits, place_of(ramp->first)};
   }
   const Reg index = clamped(varying_[0]);

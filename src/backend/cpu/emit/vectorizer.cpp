@@ -39,6 +39,8 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       blueprint_(blueprint),
       params_per_row_(kernel.params.size() / height),
       uniformity_(kernel),
+      strides_(ir::Strides::along(kernel, 0)),
+      updates_(kernel),
       definitions_(ir::definitions(kernel)),
       arrays_(gang, frame, kernel, blueprint),
       active_(constant(kInt.with_lanes(gang.lanes), -1)),
@@ -47,20 +49,20 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
 std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
   column_ = column;
   row_ = row;
-  const ForeseenGathers foreseen = foresee_gathers(kernel_, uniformity_);
-  for (const ir::Instr* instr : foreseen.recipe) {
+  const InteriorGathers interior = interior_gathers(kernel_, uniformity_);
+  for (const ir::Instr* instr : interior.slice) {
     values_[instr->result().id] = emit_value(*instr, active_);
   }
   std::optional<Reg> least;
-  const auto limit_to = [&](const Reg& room) {
-    least = least ? code_.intrinsic("umin", {*least, room}) : room;
+  const auto limit_to = [&](const Reg& length) {
+    least = least ? code_.intrinsic("umin", {*least, length}) : length;
   };
-  for (const ir::Instr* gather : foreseen.gathers) {
+  for (const ir::Instr* gather : interior.gathers) {
     const std::optional<Ramp>& ramp = values_[gather->args[0].id].ramp;
     if (!ramp) continue;
     const Reg extent = frame_.extent(kernel_.params[gather->slot], 0);
-    limit_to(room_below(gang_, ramp->first, nameable(gang_, extent, gather->args[0].type)));
-    if (ramp->room) limit_to(*ramp->room);
+    limit_to(length_below(gang_, ramp->first, nameable(gang_, extent, gather->args[0].type)));
+    if (ramp->length) limit_to(*ramp->length);
     interior_shifts_[gather] = code_.op("sub", code_.resize(ramp->first, kLong, false), column);
   }
   if (!least) return std::nullopt;
@@ -130,7 +132,7 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
       case Op::Exit: mask = emit_exit(instr, mask, *loop); break;
       case Op::Scatter: i += emit_scatters(std::span(block.instrs).subspan(i), mask) - 1; break;
       case Op::ArrayStore:
-        arrays_.store(instr.slot, values_[instr.args[0].id], reg(instr.args[1]), mask);
+        arrays_.store(instr.slot, lanes_of(instr.args[0]), reg(instr.args[1]), mask);
         break;
       case Op::ArrayAtomic:
       case Op::ScatterAtomic: emit_update(instr, mask); break;
@@ -177,11 +179,6 @@ void Vectorizer::emit_if(const ir::Instr& instr, const Reg& mask) {
     code_.branch(gang_.truth(condition), [&] { run_arm(0, mask); }, [&] { run_arm(1, mask); });
   }
   bind(instr.results, results);
-  for (size_t i = 0; i < results.size(); i++) {
-    for (const ir::Block& arm : instr.blocks) {
-      values_[instr.results[i].id].follows_x |= values_[arm.yields[i].id].follows_x;
-    }
-  }
 }
 
 // Lanes that have left go on computing with the rest. That is harmless, since their results are
@@ -197,9 +194,6 @@ void Vectorizer::emit_loop(const ir::Instr& instr, const Reg& mask) {
   code_.jump(top);
   code_.place(top);
   bind(body.params, carried);
-  for (size_t i = 0; i < carried.size(); i++) {
-    values_[body.params[i].id].follows_x = values_[instr.args[i].id].follows_x;
-  }
   emit_block(body, loop.running ? code_.get(*loop.running) : mask, &loop);
   for (size_t i = 0; i < carried.size(); i++) code_.set(carried[i], reg(body.yields[i]));
   code_.jump(top);
@@ -239,19 +233,18 @@ Reg Vectorizer::emit_exit(const ir::Instr& instr, const Reg& mask, const OpenLoo
 }
 
 size_t Vectorizer::emit_scatters(std::span<const ir::Instr> instrs, const Reg& mask) {
-  const auto indices_of = [](const ir::Instr& scatter) {
-    return ir::Values(scatter.args.begin() + 1, scatter.args.end());
-  };
   const uint32_t slot = instrs[0].slot;
-  const ir::Values indices = indices_of(instrs[0]);
+  const std::span<const ir::Value> indices = indices_of(instrs[0]);
   Fields fields(kernel_.params[slot].layout.fields.size());
   size_t count = 0;
   for (const ir::Instr& instr : instrs) {
-    if (instr.op != Op::Scatter || instr.slot != slot || indices_of(instr) != indices) break;
+    if (instr.op != Op::Scatter || instr.slot != slot ||
+        !std::ranges::equal(indices_of(instr), indices))
+      break;
     fields[instr.field] = reg(instr.args[0]);
     count++;
   }
-  select(slot, indices).store(fields, mask);
+  select(slot, {indices.begin(), indices.end()}).store(fields, mask);
   return count;
 }
 
@@ -259,7 +252,7 @@ void Vectorizer::emit_update(const ir::Instr& instr, const Reg& mask) {
   const bool is_shared = instr.op == Op::ArrayAtomic;
   const uint32_t count = ir::value_count(static_cast<ir::Atomic>(instr.bits));
   const auto values = instr.args.begin() + (is_shared ? 1 : 0);
-  const Selection selection = is_shared ? arrays_.select(instr.slot, values_[instr.args[0].id])
+  const Selection selection = is_shared ? arrays_.select(instr.slot, lanes_of(instr.args[0]))
                                         : select(instr.slot, {values + count, instr.args.end()});
   const std::optional<Reg> old =
       emit_atomic(gang_, instr, selection, regs({values, values + count}), mask,
@@ -275,7 +268,7 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
     if (effect == ir::Effect::Library) return {{emit_library_call(gang_, instr.op, args, mask)}};
     Lanes result{{emit_arithmetic(gang_, instr, args)}};
     if (instr.op == Op::Const) result.constant = instr.bits;
-    track_x(gang_, instr, lanes, result);
+    result.ramp = ramp_of(gang_, instr, lanes);
     return result;
   }
   const auto param = [&]() -> const ir::Param& { return kernel_.params[instr.slot]; };
@@ -293,14 +286,14 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
       selection.find();
       return {{selection.load(instr.field)}};
     }
-    case Op::ArrayLoad: return {{arrays_.load(instr.slot, values_[instr.args[0].id])}};
+    case Op::ArrayLoad: return {{arrays_.load(instr.slot, lanes_of(instr.args[0]))}};
     case Op::Shuffle: {
       const Reg all = gang_.widen(reg(instr.args[0]));
       const uint32_t flipped = values_[instr.args[1].id].constant.value();
       return {
           {code_.shuffle(all, all, gang_.lanes, [=](uint32_t lane) { return lane ^ flipped; })}};
     }
-    case Op::ThreadId: return {{lane_numbers(active_.form)}, Ramp{int_constant(0)}, true};
+    case Op::ThreadId: return {{lane_numbers(active_.form)}, Ramp{int_constant(0)}};
     default:
       throw std::logic_error(fmt::format("kernel '{}' is not one instance: it uses {}",
                                          kernel_.name, ir::info(instr.op).name));
@@ -317,7 +310,7 @@ Lanes Vectorizer::emit_position(uint32_t axis) const {
     position = code_.op("add", position, code_.resize(axis == 0 ? column_ : row_, kInt, false));
   }
   if (axis != 0) return {{position}};
-  return {{gang_.ramp(position)}, Ramp{position}, true};
+  return {{gang_.ramp(position)}, Ramp{position}};
 }
 
 // Only the phases of a sweep have these, and their planes are padded.
@@ -376,10 +369,7 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
                  blueprint_.reaches_memory ? std::optional(frame_.streams_stores()) : std::nullopt);
     return;
   }
-  const auto is_conditional = [&](ir::Value value) {
-    return !value || may_be_unchanged(value, slot);
-  };
-  if (!std::ranges::all_of(written, is_conditional)) {
+  if (!updates_.is_conditional(slot)) {
     store_fields(gang_, param.layout, fields, place);
     return;
   }
@@ -398,34 +388,21 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
                code_.select_blindly(gang_.any(changed), place, nowhere));
 }
 
-// Whether some path through selects and branches leads from the value to the output's own Read.
-bool Vectorizer::may_be_unchanged(ir::Value value, uint32_t slot) const {
-  std::vector<bool> seen(kernel_.value_count);
-  for (ir::Values pending = {value}; !pending.empty();) {
-    const ir::Value next = pending.back();
-    pending.pop_back();
-    const ir::Instr* instr = definitions_[next.id];
-    if (instr == nullptr || seen[next.id]) continue;
-    seen[next.id] = true;
-    if (instr->op == Op::Read && instr->slot == slot) return true;
-    if (instr->op == Op::Select) pending.insert(pending.end(), {instr->args[1], instr->args[2]});
-    if (instr->op == Op::If) {
-      const size_t index = std::ranges::find(instr->results, next) - instr->results.begin();
-      for (const ir::Block& arm : instr->blocks) pending.push_back(arm.yields[index]);
-    }
-  }
-  return false;
-}
-
 std::vector<Reg> Vectorizer::regs(const ir::Values& values) const {
   std::vector<Reg> found;
   for (const ir::Value value : values) found.push_back(reg(value));
   return found;
 }
 
+Lanes Vectorizer::lanes_of(ir::Value value) const {
+  Lanes lanes = values_[value.id];
+  lanes.has_unit_stride = strides_[value].is_unit();
+  return lanes;
+}
+
 std::vector<Lanes> Vectorizer::lanes_of(const ir::Values& values) const {
   std::vector<Lanes> found;
-  for (const ir::Value value : values) found.push_back(values_[value.id]);
+  for (const ir::Value value : values) found.push_back(lanes_of(value));
   return found;
 }
 

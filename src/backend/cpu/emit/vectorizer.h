@@ -10,6 +10,8 @@
 
 #include "backend/cpu/emit/arrays.h"
 #include "backend/cpu/emit/tables.h"
+#include "ir/analysis/strides.h"
+#include "ir/analysis/updates.h"
 #include "ir/uniformity.h"
 
 namespace freshet::backend::cpu {
@@ -18,7 +20,7 @@ enum class Zone : uint8_t { Anywhere, Interior };
 
 class Vectorizer {
  public:
-  // With a height, the kernel is one that stack_rows made.
+  // With a height, the kernel is one that ir::jam_rows made.
   Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
              const Blueprint& blueprint, uint32_t height = 1);
 
@@ -63,10 +65,10 @@ class Vectorizer {
   void begin_gather(const ir::Instr& instr);
   void finish_gathers(const ir::Instr* user);
   void store_output(uint32_t slot, const ir::Values& written);
-  bool may_be_unchanged(ir::Value value, uint32_t slot) const;
 
   const Reg& reg(ir::Value value) const { return values_[value.id].value; }
   std::vector<Reg> regs(const ir::Values& values) const;
+  Lanes lanes_of(ir::Value value) const;
   std::vector<Lanes> lanes_of(const ir::Values& values) const;
   std::vector<Variable> variables_for(const ir::Values& values) const;
   void bind(const ir::Values& values, const std::vector<Variable>& variables);
@@ -78,6 +80,8 @@ class Vectorizer {
   const Blueprint& blueprint_;
   uint32_t params_per_row_;
   ir::Uniformity uniformity_;
+  ir::Strides strides_;  // along x
+  ir::Updates updates_;
   std::vector<const ir::Instr*> definitions_;
   Arrays arrays_;
 

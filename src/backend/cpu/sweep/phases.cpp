@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "backend/cpu/sweep/rooms.h"
+#include "backend/cpu/sweep/storage.h"
 #include "backend/cpu/sweep/strands.h"
 #include "ir/rewriter.h"
 
@@ -14,20 +14,11 @@ using ir::Op;
 
 ir::Type stored_type(ir::Type type) { return type == ir::Type::Bool ? ir::Type::U8 : type; }
 
-Halo reach_of(const ir::Offset& offset) {
-  Halo reach;
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-    const int8_t step = offset.steps[axis];
-    (step < 0 ? reach.before : reach.after)[axis] = std::abs(step);
-  }
-  return reach;
-}
-
 // What the phases written so far, which are the later ones, want of the earlier ones.
 struct Demands {
   std::map<uint32_t, uint32_t> plane_of;  // by the value's id
   std::vector<Plane> planes;
-  std::vector<Halo> halos;  // by plane
+  std::vector<ir::Halo> halos;  // by plane
 };
 
 // Parameters and repeated values appear where they are first used, so that the code owes nothing
@@ -86,14 +77,16 @@ class PhaseWriter : private ir::Rewriter {
     }
   }
 
-  void append(ir::Instr instr) {
+  void append(const ir::Instr& original) {
+    ir::Instr instr = original;
     // Simplifying put the older operand first, and a constant is the younger only in the first
     // step.
     if (ir::info(instr.op).commutative && is_known(instr.args[0]) && !is_known(instr.args[1])) {
       std::swap(instr.args[0], instr.args[1]);
     }
     if (instr.op != Op::Neighbour && instr.op != Op::Write) {
-      for (const ir::Value input : depths_.inputs_of(instr)) provide(input);
+      const ir::Values& inputs = instr.blocks.empty() ? instr.args : depths_.inputs_of(original);
+      for (const ir::Value input : inputs) provide(input);
     }
     bind(instr.results, rewrite(instr));
   }
@@ -120,13 +113,13 @@ class PhaseWriter : private ir::Rewriter {
       demands_.planes.push_back({ir::size_of(type)});
       demands_.halos.emplace_back();
     }
-    const Halo reach = reach_of(offset);
-    demands_.planes[plane].reach.include(reach);
-    demands_.halos[plane].include(phase_.halo + reach);
+    const ir::Halo seen = ir::Halo::of(offset);
+    demands_.planes[plane].padding.include(seen);
+    demands_.halos[plane].include(phase_.halo + seen);
 
     ir::Value& read = reads_[plane];
     if (!read) read = builder().read(add_plane(plane, ir::Role::Input, type), 0);
-    if (reach == Halo{}) return as(value.type, read);
+    if (seen == ir::Halo{}) return as(value.type, read);
     const ir::Instr neighbour{.op = Op::Neighbour, .bits = offset.bits(), .args = {read}};
     return as(value.type, builder().emit(neighbour, type));
   }
@@ -190,22 +183,6 @@ std::array<bool, kSweepRank> axes_that(bool wrap, const ir::Kernel& sweep) {
 
 }  // namespace
 
-void Halo::include(const Halo& other) {
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-    before[axis] = std::max(before[axis], other.before[axis]);
-    after[axis] = std::max(after[axis], other.after[axis]);
-  }
-}
-
-Halo Halo::operator+(const Halo& other) const {
-  Halo sum = *this;
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-    sum.before[axis] += other.before[axis];
-    sum.after[axis] += other.after[axis];
-  }
-  return sum;
-}
-
 Pipeline split_into_phases(const ir::Kernel& sweep) {
   Pipeline pipeline{.wraps = axes_that(true, sweep)};
   const std::array<bool, kSweepRank> stops = axes_that(false, sweep);
@@ -229,7 +206,7 @@ Pipeline split_into_phases(const ir::Kernel& sweep) {
   }
   std::ranges::reverse(pipeline.phases);
   pipeline.planes = std::move(demands.planes);
-  assign_rooms(pipeline);
+  assign_storage(pipeline);
   return pipeline;
 }
 

@@ -4,32 +4,27 @@
 // Values pass between phases in planes: one scalar for each instance of the tile and its halo. The
 // first phases only unpack the input streams into planes, and the last only pack planes into the
 // outputs. So the steps of a loop become phases with the same code.
+//
+//   a = read                             1. plane A = read        over the tile and a halo of 2
+//   b = a + neighbour(a, -1)       =>    2. plane B = A + A[-1]   over the tile and a halo of 1
+//   write b + neighbour(b, -1)           3. plane C = B + B[-1]   over the tile
+//                                        4. write C
 #pragma once
 
 #include <array>
 #include <vector>
 
-#include "ir/neighbour.h"
+#include "ir/analysis/halo.h"
 
 namespace freshet::backend::cpu {
 
 inline constexpr uint32_t kSweepRank = ir::kMaxStencilRank;
 
-// A distance around a box of instances, along each axis.
-struct Halo {
-  std::array<uint32_t, kSweepRank> before = {};
-  std::array<uint32_t, kSweepRank> after = {};
-
-  void include(const Halo& other);
-  Halo operator+(const Halo& other) const;
-  bool operator==(const Halo&) const = default;
-};
-
 struct Plane {
   uint32_t element_size;
-  Halo reach;  // of the Neighbours that look at it
-  // Its room, as the bytes of each instance that lie before that, and how far it is moved back in
-  // the room along each axis.
+  ir::Halo padding;  // for the Neighbours that look at it
+  // Its storage, as the bytes of each instance that lie before that, and how far it is moved back
+  // in the storage along each axis.
   uint32_t offset = 0;
   std::array<uint32_t, kSweepRank> lag = {};
 };
@@ -52,7 +47,7 @@ struct Phase {
   std::vector<Operand> operands;  // by binding
   std::vector<Scalar> scalars;
   std::vector<uint32_t> made;  // planes
-  Halo halo;                   // how far beyond the tile later phases need them
+  ir::Halo halo;               // how far beyond the tile later phases need them
   bool moves_streams = false;
 
   bool packs() const { return made.empty(); }
@@ -63,10 +58,9 @@ struct Pipeline {
   std::vector<Plane> planes;
   // Otherwise, all Neighbours stop at that axis's edges.
   std::array<bool, kSweepRank> wraps = {};
-  uint32_t bytes_per_instance = 0;  // of all the planes' room
+  uint32_t bytes_per_instance = 0;  // of all the planes' storage
 };
 
-// Throws Error if a private array is used on both sides of a Neighbour.
 Pipeline split_into_phases(const ir::Kernel& sweep);
 
 }  // namespace freshet::backend::cpu

@@ -37,17 +37,17 @@ void copy_rows(std::byte* to, const std::byte* from, uint64_t bytes, uint64_t ro
 
 Planes::Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Extents& space)
     : pipeline_(pipeline), space_(space) {
-  Halo halo;
-  Halo reach;
+  ir::Halo halo;
+  ir::Halo padding;
   for (const Phase& phase : pipeline.phases) halo.include(phase.halo);
-  for (const Plane& plane : pipeline.planes) reach.include(plane.reach);
+  for (const Plane& plane : pipeline.planes) padding.include(plane.padding);
   for (uint32_t axis = 0; axis < kSweepRank; axis++) {
     const bool is_cut = tiling.counts[axis] > 1;
     has_edges_[axis] = !is_cut || !pipeline.wraps[axis];
     const uint64_t unit = axis == 0 ? kRowUnit : 1;
     const uint64_t before =
-        divide_up(is_cut ? halo.before[axis] : 0, unit) + divide_up(reach.before[axis], unit);
-    const uint64_t rest = tiling.size[axis] + (is_cut ? halo.after[axis] : 0) + reach.after[axis];
+        divide_up(is_cut ? halo.before[axis] : 0, unit) + divide_up(padding.before[axis], unit);
+    const uint64_t rest = tiling.size[axis] + (is_cut ? halo.after[axis] : 0) + padding.after[axis];
     margins_[axis] = static_cast<int64_t>(before * unit);
     strides_[axis] = instances_;
     instances_ *=
@@ -61,7 +61,7 @@ uint64_t Planes::lag_of(const Plane& plane) const {
   return std::inner_product(plane.lag.begin(), plane.lag.end(), strides_.begin(), uint64_t{0});
 }
 
-Box Planes::around_tile(const Halo& halo) const {
+Box Planes::around_tile(const ir::Halo& halo) const {
   Box box = tile_;
   for (uint32_t axis = 0; axis < kSweepRank; axis++) {
     box.first[axis] -= halo.before[axis];
@@ -85,8 +85,8 @@ uint64_t Planes::offset_of(const Plane& plane, const Point& point) const {
 void Planes::pad(std::byte* memory, const Plane& plane, Box made) const {
   for (uint32_t axis = 0; axis < kSweepRank; axis++) {
     if (!has_edges_[axis]) continue;
-    if (made.first[axis] == 0) made.first[axis] -= plane.reach.before[axis];
-    if (made.end[axis] == space_[axis]) made.end[axis] += plane.reach.after[axis];
+    if (made.first[axis] == 0) made.first[axis] -= plane.padding.before[axis];
+    if (made.end[axis] == space_[axis]) made.end[axis] += plane.padding.after[axis];
     for (int64_t to = made.first[axis]; to < 0; to++) copy_slab(memory, plane, made, axis, to);
     for (int64_t to = space_[axis]; to < made.end[axis]; to++) {
       copy_slab(memory, plane, made, axis, to);

@@ -32,7 +32,7 @@ class Planes {
 
   void move_to(const Box& tile) { tile_ = tile; }
   // The instances that a phase with this halo must run.
-  Box around_tile(const Halo& halo) const;
+  Box around_tile(const ir::Halo& halo) const;
   // In bytes, from the start of the memory.
   uint64_t offset_of(const Plane& plane, const Point& point) const;
 
@@ -50,7 +50,7 @@ class Planes {
   std::array<bool, kSweepRank> has_edges_;
   Point margins_;  // before the tile
   std::array<uint64_t, kSweepRank> strides_;
-  uint64_t slack_ = 0;  // elements at the start of a room, into which planes are moved back
+  uint64_t slack_ = 0;  // elements at the start of a storage, into which planes are moved back
   uint64_t instances_ = 1;
   Box tile_{};
 };

@@ -22,8 +22,8 @@ std::optional<Sweep> Sweep::obtain(const ir::Kernel& kernel, Library& library, E
   Pipeline pipeline = split_into_phases(kernel);
   std::vector<Executable> executables;
   for (const Phase& phase : pipeline.phases) {
-    std::optional<Executable> executable =
-        library.obtain(phase.kernel, effort, phase.moves_streams ? Reach::Memory : Reach::Cache);
+    std::optional<Executable> executable = library.obtain(
+        phase.kernel, effort, phase.moves_streams ? Residence::Memory : Residence::Cache);
     if (!executable) return std::nullopt;
     executables.push_back(std::move(*executable));
   }

@@ -12,7 +12,7 @@ inline constexpr uint32_t kTileAlignment = 64;
 
 // What a sweep asks of a tile.
 struct Load {
-  Halo halo;                    // of the first phase
+  ir::Halo halo;                // of the first phase
   uint32_t bytes_per_instance;  // in planes
   uint32_t stream_bytes;        // of each instance, unpacked and packed
   uint64_t work;                // of each instance, in all the steps

@@ -4,6 +4,8 @@ namespace freshet::backend::gpu::schedule {
 
 using ir::Op;
 using ir::Type;
+using ir::Update;
+using ir::Updates;
 using ir::Value;
 using ir::Values;
 

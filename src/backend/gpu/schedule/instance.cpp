@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/analysis/operands.h"
+
 namespace freshet::backend::gpu::schedule {
 
 using ir::Instr;
@@ -63,16 +65,16 @@ Values Instance::rewrite(const Instr& instr) {
 // One test stands for the clamps of all the elements, which then lie at fixed distances.
 void Instance::access(const Span& span) {
   Values loaded;
-  if (span.reach == 0 || !frame_.variant().narrow) {
+  if (span.last_offset == 0 || !frame_.variant().narrow) {
     loaded = access_clamped(span.members);
   } else {
     const auto [first, offset] = span.members.front();
     const Value index = frame_.convert(Type::U32, mapped(indices_of(*first)[0]));
     const Value lowest = frame_.with(Op::Sub, index, offset);
     const Quantity extent{Kind::Extent, Type::I32, source().params[first->slot].binding};
-    const Value room = frame_.with(Op::Sub, frame_.argument(extent), span.reach);
+    const Value starts = frame_.with(Op::Sub, frame_.argument(extent), span.last_offset);
     loaded = frame_.branch(
-        frame_.less(lowest, frame_.convert(Type::U32, frame_.with(Op::Max, room, 0))),
+        frame_.less(lowest, frame_.convert(Type::U32, frame_.with(Op::Max, starts, 0))),
         [&] { return access_in_bounds(span, lowest); },
         [&] { return access_clamped(span.members); });
   }

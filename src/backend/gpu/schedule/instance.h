@@ -5,7 +5,7 @@
 #include "backend/gpu/schedule/frame.h"
 #include "backend/gpu/schedule/ranges.h"
 #include "backend/gpu/schedule/spans.h"
-#include "backend/gpu/schedule/updates.h"
+#include "ir/analysis/updates.h"
 #include "ir/rewriter.h"
 #include "ir/uniformity.h"
 
@@ -16,7 +16,7 @@ struct Analysis {
   explicit Analysis(const Frame& frame);
 
   Ranges ranges;
-  Updates updates;
+  ir::Updates updates;
   ir::Uniformity uniformity;
   std::vector<const ir::Instr*> definitions;
   Spans spans;

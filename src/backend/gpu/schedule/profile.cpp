@@ -4,7 +4,8 @@
 
 #include "backend/gpu/schedule/memory.h"
 #include "backend/gpu/schedule/ranges.h"
-#include "backend/gpu/schedule/updates.h"
+#include "ir/analysis/operands.h"
+#include "ir/analysis/updates.h"
 #include "ir/uniformity.h"
 
 namespace freshet::backend::gpu::schedule {
@@ -75,7 +76,7 @@ void note_loops(const ir::Kernel& kernel, Profile& profile) {
 }
 
 void note_streams(const ir::Kernel& kernel, Profile& profile) {
-  const Updates updates(kernel);
+  const ir::Updates updates(kernel);
   const ir::Layout* largest = nullptr;  // of those that every instance moves
   uint32_t largest_size = 0;            // of all
   for (uint32_t slot = 0; slot < kernel.params.size(); slot++) {

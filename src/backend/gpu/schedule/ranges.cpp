@@ -95,15 +95,6 @@ Range combined(Op op, Type type, const Range& a, const Range& b) {
 
 }  // namespace
 
-std::span<const ir::Value> indices_of(const Instr& instr) {
-  if (instr.op == Op::Scatter) return std::span(instr.args).subspan(1);
-  if (instr.op == Op::ScatterAtomic) {
-    return std::span(instr.args).subspan(value_count(static_cast<ir::Atomic>(instr.bits)));
-  }
-  if (instr.op == Op::Gather || instr.op == Op::ScatterRead) return instr.args;
-  return {};
-}
-
 Ranges::Ranges(const ir::Kernel& kernel, bool extents_are_narrow)
     : extents_are_narrow_(extents_are_narrow),
       group_size_(kernel.group_size),

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -54,8 +53,5 @@ class Ranges {
   std::vector<const ir::Instr*> definitions_;
   std::vector<Range> ranges_;
 };
-
-// The subscripts of an access to a Gather or Scatter parameter; none for anything else.
-std::span<const ir::Value> indices_of(const ir::Instr& instr);
 
 }  // namespace freshet::backend::gpu::schedule

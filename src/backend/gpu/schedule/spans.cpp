@@ -1,11 +1,12 @@
 #include "backend/gpu/schedule/spans.h"
 
 #include <algorithm>
-#include <bit>
+#include <iterator>
 #include <map>
 
 #include "backend/gpu/schedule/memory.h"
-#include "backend/gpu/schedule/ranges.h"
+#include "ir/analysis/affine.h"
+#include "ir/analysis/operands.h"
 
 namespace freshet::backend::gpu::schedule {
 namespace {
@@ -16,27 +17,18 @@ using ir::Value;
 
 constexpr size_t kMaxMembers = 64;  // since all are in registers at once
 constexpr int64_t kMaxDistance = 1 << 20;
-constexpr uint32_t kMaxDepth = 6;  // of the expressions that are looked into
-
-bool is_word(Value value) { return is_integer(value.type) && size_of(value.type) == 4; }
-
-// An index as terms plus a constant, modulo 2^32.
-struct Sum {
-  std::vector<uint32_t> terms;
-  uint32_t constant = 0;
-  uint32_t period = kWidestAccess;  // divides every term
-};
 
 // A span that later accesses may still join.
 struct Draft {
-  Sum first;
+  ir::Affine first;
   std::vector<std::pair<const Instr*, int32_t>> distances;  // from the first
 };
 
 class Finder {
  public:
+  // With no forms, every index is a term of its own.
   explicit Finder(const ir::Kernel& kernel)
-      : definitions_(ir::definitions(kernel)), joins_elements_(kernel.group_size != 0) {}
+      : forms_(kernel.group_size != 0 ? ir::AffineForms(kernel) : ir::AffineForms()) {}
 
   void visit(const ir::Block& block) {
     std::map<Key, Draft> gathers;
@@ -58,52 +50,15 @@ class Finder {
   Spans spans;
 
  private:
-  using Key = std::vector<uint32_t>;  // the parameter, the slower indices and the terms
-
-  // The largest power of two, up to the widest access, that is known to divide the value.
-  uint32_t period_of(Value value, uint32_t depth) const {
-    const Instr* origin = definitions_[value.id];
-    if (origin == nullptr || !is_word(value) || depth == 0) return 1;
-    const auto arg = [&](size_t i) { return period_of(origin->args[i], depth - 1); };
-    switch (origin->op) {
-      case Op::Const: return 1U << std::countr_zero(origin->bits | kWidestAccess);
-      case Op::Convert: return arg(0);
-      case Op::Add:
-      case Op::Sub:
-      case Op::Or: return std::min(arg(0), arg(1));
-      case Op::And: return std::max(arg(0), arg(1));
-      case Op::Mul: return std::min(arg(0) * arg(1), kWidestAccess);
-      case Op::Shl: {
-        const Instr* count = definitions_[origin->args[1].id];
-        const uint64_t bits = count != nullptr && count->op == Op::Const ? count->bits % 32 : 0;
-        return std::min<uint64_t>(uint64_t{arg(0)} << bits, kWidestAccess);
-      }
-      default: return 1;
-    }
-  }
-
-  void add_to(Sum& sum, Value value, uint32_t depth) const {
-    const Instr* origin = definitions_[value.id];
-    const bool opens = origin != nullptr && depth > 0 && is_word(value) &&
-                       std::ranges::all_of(origin->args, is_word);
-    if (opens && origin->op == Op::Const) {
-      sum.constant += origin->bits;
-    } else if (opens && (origin->op == Op::Add || origin->op == Op::Convert)) {
-      for (Value arg : origin->args) add_to(sum, arg, depth - 1);
-    } else {
-      sum.terms.insert(std::ranges::upper_bound(sum.terms, value.id), value.id);
-      sum.period = std::min(sum.period, period_of(value, kMaxDepth));
-    }
-  }
+  using Key = std::vector<uint64_t>;  // the parameter, the slower indices and the terms
 
   void join(const Instr& access, std::map<Key, Draft>& drafts) {
     const std::span<const Value> indices = indices_of(access);
-    Sum sum;
-    add_to(sum, indices[0], joins_elements_ ? kMaxDepth : 0);
-    Key key = {access.slot, static_cast<uint32_t>(indices[0].type)};
+    const ir::Affine sum = forms_[indices[0]];
+    Key key = {access.slot, static_cast<uint64_t>(indices[0].type)};
     for (Value index : indices.subspan(1)) key.push_back(index.id);
-    key.insert(key.end(), sum.terms.begin(), sum.terms.end());
-    if (sum.terms.empty()) key.push_back(indices[0].id);  // the ranges deal with constants
+    std::ranges::copy(sum.key(), std::back_inserter(key));
+    if (sum.terms.empty()) key.push_back(indices[0].id);  // their bounds deal with constants
 
     const auto distance = [&](const Draft& draft) {
       return static_cast<int32_t>(sum.constant - draft.first.constant);
@@ -127,11 +82,12 @@ class Finder {
   void close(const Draft& draft) {
     int32_t lowest = 0;
     for (const auto& [access, distance] : draft.distances) lowest = std::min(lowest, distance);
-    const uint32_t period = draft.first.period;
+    const uint32_t period =
+        std::min<uint64_t>(uint64_t{1} << forms_.zero_bits_of_terms(draft.first), kWidestAccess);
     Span span{.period = period, .phase = (draft.first.constant + lowest) % period};
     for (const auto& [access, distance] : draft.distances) {
       span.members.push_back({access, static_cast<uint32_t>(distance - lowest)});
-      span.reach = std::max(span.reach, span.members.back().offset);
+      span.last_offset = std::max(span.last_offset, span.members.back().offset);
     }
     const Instr* first = span.members.front().access;
     const Instr* leader = first->op == Op::Gather ? first : span.members.back().access;
@@ -143,8 +99,7 @@ class Finder {
     drafts.clear();
   }
 
-  std::vector<const Instr*> definitions_;
-  bool joins_elements_;
+  ir::AffineForms forms_;
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Finds the gathers and scatters of an instance kernel that can reach memory together.
+//
+//   a[4 * i + 1], a[(i + 1) * 4 - 1], a[4 * i]      one span, with offsets 1, 3 and 0, and period 4
 #pragma once
 
 #include <unordered_map>
@@ -17,7 +19,7 @@ struct Span {
   };
 
   std::vector<Member> members;  // in program order
-  uint32_t reach = 0;           // the largest offset
+  uint32_t last_offset = 0;
   // The lowest index is `phase` more than a multiple of `period`, a power of two.
   uint32_t period = 1;
   uint32_t phase = 0;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "backend/gpu/schedule/memory.h"
-#include "backend/gpu/schedule/reuse/threads.h"
+#include "backend/gpu/schedule/strategy.h"
 #include "ir/evaluate.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
@@ -70,6 +70,18 @@ bool gathers_often(const ir::Kernel& kernel) {
   return gathers >= kMinGathers;
 }
 
+// As an F64 that the host can work out, if it can.
+std::optional<Quantity> rough_trips(const ir::CountedLoop& loop, const ir::Kernel& kernel) {
+  constexpr ir::Type kReal = ir::Type::F64;
+  const std::optional<Quantity> first = quantity_of(kernel, loop.definitions(), loop.first());
+  const std::optional<Quantity> limit = quantity_of(kernel, loop.definitions(), loop.limit());
+  if (!first || !limit) return std::nullopt;
+  const auto real = [](const Quantity& each) { return computed(ir::Op::Convert, kReal, {each}); };
+  const Quantity step{Quantity::Kind::Constant, kReal, ir::real_bits(kReal, loop.step())};
+  return computed(ir::Op::Div, kReal,
+                  {computed(ir::Op::Sub, kReal, {real(*limit), real(*first)}), step});
+}
+
 // A group that has a compute unit to itself needs NVIDIA's registers, and long, staged loops to
 // hide its waiting.
 bool fits(const Cost& cost, const Blocking& blocking, Trips trips, const Limits& limits) {
@@ -98,34 +110,35 @@ bool has_aligned_runs(const ir::Kernel& kernel, const Step& step, uint32_t run) 
 }  // namespace
 
 Options::Options(const ir::Kernel& kernel, const Limits& limits) {
-  if (limits.max_group_size < kPlain.group_size() || !gathers_often(kernel) || !can_block(kernel)) {
+  if (limits.max_group_size < kPlain.group_size() || !gathers_often(kernel) ||
+      !ir::can_jam(kernel)) {
     return;
   }
   exposed_ = expose(kernel);
   profile_ = profile_of(exposed_.kernel);
-  const Study study(exposed_.kernel);
+  const Sharing sharing(exposed_.kernel);
   bool knows_trips = true;
   ir::walk(exposed_.kernel, [&](const ir::Instr& instr) {
-    const SteadyLoop* loop = study.steady(instr);
+    const UniformLoop* loop = sharing.uniform_loop(instr);
     if (loop == nullptr) return;
-    const std::optional<Quantity> trips = loop->counted.rough_trips(exposed_.kernel);
+    const std::optional<Quantity> trips = rough_trips(loop->counted, exposed_.kernel);
     knows_trips &= trips.has_value();
     if (trips) trips_.push_back(*trips);
   });
   if (!knows_trips) trips_.clear();
-  for_many_trips_ = list(kernel, study, Trips::Many, limits);
-  if (!trips_.empty()) for_few_trips_ = list(kernel, study, Trips::Few, limits);
+  for_many_trips_ = list(kernel, sharing, Trips::Many, limits);
+  if (!trips_.empty()) for_few_trips_ = list(kernel, sharing, Trips::Few, limits);
 }
 
-// The study is of the exposed kernel.
-std::vector<Options::Option> Options::list(const ir::Kernel& kernel, const Study& study,
+// The sharing is that of the exposed kernel.
+std::vector<Options::Option> Options::list(const ir::Kernel& kernel, const Sharing& sharing,
                                            Trips trips, const Limits& limits) const {
-  const double plain_time = cost_of(kernel, Study(kernel), kPlain, trips, limits).time;
+  const double plain_time = cost_of(kernel, Sharing(kernel), kPlain, trips, limits).time;
   std::vector<Option> options;
   uint8_t number = 0;
   for (const Blocking& blocking : kBlockings) {
     number++;
-    const Cost cost = cost_of(exposed_.kernel, study, blocking, trips, limits);
+    const Cost cost = cost_of(exposed_.kernel, sharing, blocking, trips, limits);
     const double time = cost.time / plain_time;
     const uint32_t cells = blocking.copies(kTileAxes);
     if (!fits(cost, blocking, trips, limits) || time >= kMostTimeKept * cells) continue;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "backend/gpu/schedule/arguments.h"
 #include "backend/gpu/schedule/limits.h"
 #include "backend/gpu/schedule/reuse/cost.h"
 #include "backend/gpu/schedule/reuse/expose.h"
@@ -26,13 +27,13 @@ class Options {
     bool stages;
   };
 
-  std::vector<Option> list(const ir::Kernel& kernel, const Study& study, Trips trips,
+  std::vector<Option> list(const ir::Kernel& kernel, const Sharing& sharing, Trips trips,
                            const Limits& limits) const;
   bool has_few_trips(const Step& step) const;
 
   std::vector<Option> for_many_trips_;
   std::vector<Option> for_few_trips_;
-  std::vector<Quantity> trips_;  // of each steady loop; empty unless the host knows them all
+  std::vector<Quantity> trips_;  // of each uniform loop; empty unless the host knows them all
   Exposed exposed_;
   Profile profile_;
 };

@@ -5,8 +5,8 @@
 #include <ranges>
 #include <set>
 
-#include "backend/gpu/schedule/reuse/stage.h"
-#include "backend/gpu/schedule/reuse/windows.h"
+#include "backend/gpu/schedule/reuse/sliding_windows.h"
+#include "backend/gpu/schedule/reuse/staging.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
 namespace {
@@ -31,11 +31,11 @@ constexpr uint32_t kBanks = 32;
 
 class Estimator {
  public:
-  Estimator(const Study& study, const Blocking& blocking, Trips trips, const Limits& limits)
-      : study_(study), blocking_(blocking), trips_(trips), limits_(limits) {}
+  Estimator(const Sharing& sharing, const Blocking& blocking, Trips trips, const Limits& limits)
+      : sharing_(sharing), blocking_(blocking), trips_(trips), limits_(limits) {}
 
-  // Of one pass through the block. `loop` is given if this is the body of a steady one.
-  Cost of_block(const ir::Block& block, Axes parted, const SteadyLoop* loop = nullptr) const {
+  // Of one pass through the block. `loop` is given if this is the body of a uniform loop.
+  Cost of_block(const ir::Block& block, Axes parted, const UniformLoop* loop = nullptr) const {
     const Instrs instrs = live_instrs(block, loop);
     Cost cost = of_gathers(instrs, parted, loop);
     uint32_t nested_registers = 0;
@@ -56,8 +56,8 @@ class Estimator {
  private:
   using Instrs = std::vector<const Instr*>;
 
-  // All but those that only serve the indices of staged gathers, or a steady loop's counting.
-  Instrs live_instrs(const ir::Block& block, const SteadyLoop* loop) const {
+  // All but those that only serve the indices of staged gathers, or a uniform loop's counting.
+  Instrs live_instrs(const ir::Block& block, const UniformLoop* loop) const {
     std::set<uint32_t> used;
     for (size_t i = 0; i < block.yields.size(); i++) {
       const bool counts = loop != nullptr && loop->counted.induction(block.params[i]) != nullptr;
@@ -76,7 +76,7 @@ class Estimator {
   }
 
   uint32_t copies(Value value, Axes parted) const {
-    return blocking_.copies(study_.axes(value) | parted);
+    return blocking_.copies(sharing_.axes(value) | parted);
   }
 
   Cost of_plain(const Instr& instr, Axes parted) const {
@@ -92,7 +92,7 @@ class Estimator {
   }
 
   Cost of_control(const Instr& control, Axes parted) const {
-    parted |= study_.parting_axes(control);
+    parted |= sharing_.parting_axes(control);
     if (control.op == Op::If) {
       const Cost a = of_block(control.blocks[0], parted);
       const Cost b = of_block(control.blocks[1], parted);
@@ -104,19 +104,19 @@ class Estimator {
   }
 
   Cost of_loop(const Instr& loop, Axes parted) const {
-    const SteadyLoop* steady = study_.steady(loop);
-    const uint32_t unroll = steady != nullptr ? steady->unroll(blocking_) : 1;
+    const UniformLoop* uniform = sharing_.uniform_loop(loop);
+    const uint32_t unroll = uniform != nullptr ? uniform->unroll(blocking_) : 1;
     Estimator inner = *this;
     inner.in_loop_ = true;
     const double many = in_loop_ ? kNestedTrips : kTrips;
     const double trips = trips_ == Trips::Few ? kFewTrips : many;
-    Cost cost = inner.of_block(loop.blocks[0], parted, steady);
-    if (steady == nullptr) {
+    Cost cost = inner.of_block(loop.blocks[0], parted, uniform);
+    if (uniform == nullptr) {
       cost.time = trips * (cost.time + blocking_.copies(parted) * info(Op::Loop).cost);
     } else {
       inner.blocking_.unroll = 1;
       inner.blocking_.depth = 0;
-      const Cost single = inner.of_block(loop.blocks[0], parted, steady);
+      const Cost single = inner.of_block(loop.blocks[0], parted, uniform);
       const double left_over = unroll > trips ? trips : (unroll - 1) / 2.0;
       cost.time = (trips - left_over) * cost.time + left_over * single.time +
                   (cost.stages ? kStagingTime : 0);
@@ -137,21 +137,21 @@ class Estimator {
       seen.insert(param.id);
       hold(param);
     }
-    for (const Instr* outer : live_instrs(loop.blocks[0], study_.steady(loop))) {
+    for (const Instr* outer : live_instrs(loop.blocks[0], sharing_.uniform_loop(loop))) {
       walk_from(*outer, [&](const Instr& instr) {
         for (Value result : instr.results) seen.insert(result.id);
         if (instr.op == Op::Gather) return;
         for (Value arg : instr.args) {
-          const Instr* origin = study_.definition(arg);
+          const Instr* origin = sharing_.definition(arg);
           const bool is_free = origin == nullptr || origin->op == Op::Position;
-          if (seen.insert(arg.id).second && study_.axes(arg) != 0 && !is_free) hold(arg);
+          if (seen.insert(arg.id).second && sharing_.axes(arg) != 0 && !is_free) hold(arg);
         }
       });
     }
     return registers;
   }
 
-  const Panel* staged_panel(const Instr& instr, const SteadyLoop* loop) const {
+  const Panel* staged_panel(const Instr& instr, const UniformLoop* loop) const {
     if (loop == nullptr || instr.op != Op::Gather) return nullptr;
     const auto panel = std::ranges::find_if(loop->panels, [&](const Panel& each) {
       return std::ranges::count(each.gathers, &instr) > 0 && gains_from_staging(each, blocking_);
@@ -161,8 +161,9 @@ class Estimator {
     return is_staged ? &*panel : nullptr;
   }
 
-  Cost of_gathers(const Instrs& instrs, Axes parted, const SteadyLoop* loop) const {
-    Windows windows(study_, blocking_, loop, loop != nullptr ? loop->unroll(blocking_) : 1);
+  Cost of_gathers(const Instrs& instrs, Axes parted, const UniformLoop* loop) const {
+    SlidingWindows windows(sharing_, blocking_, loop,
+                           loop != nullptr ? loop->unroll(blocking_) : 1);
     std::set<std::vector<uint32_t>> elements;
     std::set<uint32_t> params;
     Cost cost;
@@ -176,7 +177,7 @@ class Estimator {
       cost.size += count;
       // A compiler works through the elements of one parameter a few at a time.
       if (params.insert(gather->slot).second) {
-        cost.registers += count * study_.words_gathered(gather->slot);
+        cost.registers += count * sharing_.words_gathered(gather->slot);
       }
       if (const Panel* panel = staged_panel(*gather, loop)) {
         cost.time += staged_time(*panel);
@@ -201,16 +202,16 @@ class Estimator {
 
   // A warp's load takes longer when its threads meet in the cache's banks, as they do an even run
   // apart, or when each is in a row of its own.
-  double load_time(const Instr& gather, const SteadyLoop* loop) const {
-    if ((study_.axes(gather.result()) & 1) == 0) return kLoadTime;
+  double load_time(const Instr& gather, const UniformLoop* loop) const {
+    if ((sharing_.axes(gather.result()) & 1) == 0) return kLoadTime;
     const Value x = gather.args[0];
-    if (loop != nullptr && !study_.creeps_along(x, 0) && study_.creeps_with(x, loop->counted)) {
+    if (loop != nullptr && !sharing_.is_consecutive(x, 0) && loop->strides[x].is_short()) {
       return kScatteredLoadTime;
     }
     return kLoadTime * std::max(1U, std::gcd(blocking_.run[0], kBanks) / 2);
   }
 
-  const Study& study_;
+  const Sharing& sharing_;
   Blocking blocking_;
   Trips trips_;
   const Limits& limits_;
@@ -219,9 +220,9 @@ class Estimator {
 
 }  // namespace
 
-Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking, Trips trips,
-             const Limits& limits) {
-  return Estimator(study, blocking, trips, limits).of_block(kernel.body, 0);
+Cost cost_of(const ir::Kernel& kernel, const Sharing& sharing, const Blocking& blocking,
+             Trips trips, const Limits& limits) {
+  return Estimator(sharing, blocking, trips, limits).of_block(kernel.body, 0);
 }
 
 }  // namespace freshet::backend::gpu::schedule::reuse

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/gpu/schedule/limits.h"
-#include "backend/gpu/schedule/reuse/study.h"
+#include "backend/gpu/schedule/reuse/sharing.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
 
@@ -16,7 +16,7 @@ struct Cost {
 
 enum class Trips : uint8_t { Many, Few };
 
-Cost cost_of(const ir::Kernel& kernel, const Study& study, const Blocking& blocking, Trips trips,
-             const Limits& limits);
+Cost cost_of(const ir::Kernel& kernel, const Sharing& sharing, const Blocking& blocking,
+             Trips trips, const Limits& limits);
 
 }  // namespace freshet::backend::gpu::schedule::reuse

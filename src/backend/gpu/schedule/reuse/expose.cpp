@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
+#include <unordered_set>
 
-#include "backend/gpu/schedule/reuse/study.h"
+#include "backend/gpu/schedule/reuse/sharing.h"
 #include "ir/evaluate.h"
 #include "ir/rewriter.h"
 #include "ir/simplify.h"
@@ -24,7 +26,7 @@ constexpr size_t kMaxSpeculatedGathers = 8;
 class Exposer : public ir::Rewriter {
  public:
   Exposer(const ir::Kernel& source, ir::Builder& builder)
-      : Rewriter(source, builder), study_(source) {}
+      : Rewriter(source, builder), sharing_(source) {}
 
   bool needs_exact_positions() const { return needs_exact_positions_; }
 
@@ -36,7 +38,7 @@ class Exposer : public ir::Rewriter {
   };
 
   Values rewrite(const Instr& instr) override {
-    if (instr.op == Op::If && study_.parting_axes(instr) != 0) speculate(instr);
+    if (instr.op == Op::If && sharing_.parting_axes(instr) != 0) speculate(instr);
     if (instr.op == Op::Convert && instr.result().type == Type::I32) {
       const auto index = shifted_.find(instr.args[0].id);
       if (index != shifted_.end() && index->second.shift == std::floor(index->second.shift)) {
@@ -63,7 +65,7 @@ class Exposer : public ir::Rewriter {
       return is_exact ? std::optional(operand->second) : std::nullopt;
     }
     if (instr.op != Op::Add && instr.op != Op::Sub) return std::nullopt;
-    const Instr* addend = study_.definition(instr.args[1]);
+    const Instr* addend = sharing_.definition(instr.args[1]);
     const Type type = instr.result().type;
     if (addend == nullptr || addend->op != Op::Const || !is_float(type)) return std::nullopt;
     const double amount = ir::as_real(type, addend->bits);
@@ -91,13 +93,14 @@ class Exposer : public ir::Rewriter {
   }
 
   bool may_be_shared(const Instr& gather) const {
-    return study_.axes(gather.result()) != kTileAxes || study_.creeps_along(gather.args[0], 0);
+    return sharing_.axes(gather.result()) != kTileAxes ||
+           sharing_.is_consecutive(gather.args[0], 0);
   }
 
   // Returns whether the value is now available.
   bool copy_early(Value value, std::unordered_set<uint32_t>& pending) {
     if (!pending.contains(value.id)) return true;
-    const Instr& origin = *study_.definition(value);
+    const Instr& origin = *sharing_.definition(value);
     const auto is_available = [&](Value arg) { return copy_early(arg, pending); };
     if (!is_pure(origin.op) || !std::ranges::all_of(origin.args, is_available)) return false;
     bind(origin.results, rewrite(origin));
@@ -105,7 +108,7 @@ class Exposer : public ir::Rewriter {
     return true;
   }
 
-  Study study_;
+  Sharing sharing_;
   std::unordered_map<uint32_t, Shifted> shifted_;
   bool needs_exact_positions_ = false;
 };

@@ -11,52 +11,17 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
-constexpr size_t kMaxTerms = 6;  // a longer sum is an accumulator, not an index
-constexpr uint64_t kSumTag = UINT64_MAX;
-constexpr uint32_t kMinusOne = UINT32_MAX;
+constexpr uint64_t kAffineTag = UINT64_MAX;
 
 }  // namespace
 
-Numbering::Sum& Numbering::Sum::add(const Sum& other, uint32_t factor) {
-  constant += other.constant * factor;
-  for (const auto& [id, multiple] : other.terms) {
-    if ((terms[id] += multiple * factor) == 0) terms.erase(id);
-  }
-  return *this;
-}
-
-Numbering::Sum Numbering::sum_of(Value value) const {
-  const auto found = sums_.find(value.id);
-  return found != sums_.end() ? found->second : Sum{.terms = {{value.id, 1}}};
-}
-
-std::optional<Numbering::Sum> Numbering::sum_of(const Instr& instr, Type type) const {
-  if (type != Type::I32 && type != Type::U32) return std::nullopt;
-  const auto arg = [&](size_t i) { return sum_of(instr.args[i]); };
-  Sum sum;
-  switch (instr.op) {
-    case Op::Const: sum.constant = instr.bits; break;
-    case Op::Add: sum.add(arg(0), 1).add(arg(1), 1); break;
-    case Op::Sub: sum.add(arg(0), 1).add(arg(1), kMinusOne); break;
-    case Op::Neg: sum.add(arg(0), kMinusOne); break;
-    case Op::Mul:
-      if (!arg(1).terms.empty()) return std::nullopt;
-      sum.add(arg(0), arg(1).constant);
-      break;
-    default: return std::nullopt;
-  }
-  return sum.terms.size() <= kMaxTerms ? std::optional(sum) : std::nullopt;
-}
-
 Values Numbering::share(const Instr& instr, Type type, const std::function<Values()>& make) {
-  const std::optional<Sum> sum = sum_of(instr, type);
+  const std::optional<ir::Affine> form = forms_.of(instr, type);
   Key key;
-  if (sum) {
-    if (sum->constant == 0 && sum->terms.size() == 1 && sum->terms.begin()->second == 1) {
-      return {{sum->terms.begin()->first, type}};
-    }
-    key = {kSumTag, static_cast<uint64_t>(type), sum->constant};
-    for (const auto& [id, multiple] : sum->terms) key.push_back(uint64_t{id} << 32 | multiple);
+  if (form) {
+    if (const Value same = form->sole_value(); same && same.type == type) return {same};
+    key = form->key();
+    key.insert(key.begin(), {kAffineTag, static_cast<uint64_t>(type), form->constant});
   } else {
     key = {static_cast<uint64_t>(instr.op), static_cast<uint64_t>(type), instr.slot, instr.field,
            instr.bits};
@@ -65,7 +30,7 @@ Values Numbering::share(const Instr& instr, Type type, const std::function<Value
   if (const auto found = available_.find(key); found != available_.end()) return found->second;
 
   Values values = make();
-  if (sum) sums_.emplace(values.front().id, *sum);
+  if (form) forms_.define(values.front(), *form);
   available_.emplace(key, values);
   made_.push_back(std::move(key));
   return values;

@@ -1,13 +1,12 @@
-// Gives equal expressions one value, whichever instance asks. This is what shares work among the
-// cells of a thread. Integer sums count as equal however they are grouped, so that overlapping
+// Value numbering: gives equal expressions one value, whichever instance asks. This is what shares
+// work among the cells of a thread. Integers with one affine form are equal, so that sliding
 // windows meet: (y + 1) + k is y + (k + 1).
 #pragma once
 
 #include <functional>
 #include <map>
-#include <optional>
-#include <unordered_map>
 
+#include "ir/analysis/affine.h"
 #include "ir/builder.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
@@ -28,19 +27,8 @@ class Numbering {
  private:
   using Key = std::vector<uint64_t>;
 
-  // A constant plus multiples of other values, by id, modulo 2^32.
-  struct Sum {
-    uint32_t constant = 0;
-    std::map<uint32_t, uint32_t> terms;
-
-    Sum& add(const Sum& other, uint32_t factor);
-  };
-
-  Sum sum_of(ir::Value value) const;
-  std::optional<Sum> sum_of(const ir::Instr& instr, ir::Type type) const;
-
   ir::Builder& builder_;
-  std::unordered_map<uint32_t, Sum> sums_;
+  ir::AffineForms forms_;
   std::map<Key, ir::Values> available_;
   std::vector<Key> made_;
 };

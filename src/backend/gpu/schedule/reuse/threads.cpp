@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "backend/gpu/schedule/reuse/expose.h"
-#include "backend/gpu/schedule/reuse/jam.h"
+#include "backend/gpu/schedule/reuse/tile_jam.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
 namespace {
@@ -14,12 +15,6 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-
-bool contains(const Instr& outer, Op op) {
-  bool found = false;
-  walk_from(outer, [&](const Instr& instr) { found |= instr.op == op; });
-  return found;
-}
 
 // The cells go through the first part together. The second has nothing to share and would only
 // hold registers, so it waits until each run is about to be stored.
@@ -138,24 +133,13 @@ class Blocker {
 
   Frame& frame_;
   Tile tile_;
-  Jam jam_;
+  TileJam jam_;
   uint32_t run_length_;
   std::deque<Cell> cells_;
   std::vector<Cells> runs_;
 };
 
 }  // namespace
-
-bool can_block(const ir::Kernel& kernel) {
-  bool can = !kernel.reduction;
-  ir::walk(kernel, [&](const Instr& instr) {
-    const bool reads_table =
-        instr.op == Op::ArrayLoad && kernel.arrays[instr.slot].space == ir::Space::Constant;
-    can &= is_pure(instr.op) || info(instr.op).effect == ir::Effect::Control ||
-           instr.op == Op::Write || reads_table;
-  });
-  return can;
-}
 
 ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
                              const Blocking& blocking, const Limits& limits) {

@@ -8,11 +8,9 @@
 
 namespace freshet::backend::gpu::schedule::reuse {
 
-// Whether instances have no state but their values, and no effect but their Writes.
-bool can_block(const ir::Kernel& kernel);
-
-// The variant is one for the kernel as `expose` leaves it. It must be narrow, with no congruent
-// operand. If it is `packed`, each run along x is aligned, and wholly inside the space or outside.
+// It must be that `can_jam(kernel)`. The variant is one for the kernel as `expose` leaves it, and
+// is narrow, with no congruent operand. If it is `packed`, each run along x is aligned, and wholly
+// inside the space or outside.
 ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
                              const Blocking& blocking, const Limits& limits);
 

@@ -46,7 +46,7 @@ Tile::Tile(Frame& owner, const Blocking& chosen)
     : frame(owner),
       blocking(chosen),
       analysis(frame),
-      study(frame.source()),
+      sharing(frame.source()),
       numbering(frame),
       origin(origin_of(frame, blocking)),
       start(start_of(frame, blocking)) {}
@@ -78,7 +78,7 @@ Values Cell::rewrite(const Instr& instr) {
 Values Cell::element(const Instr& gather) {
   const Instr whole{.op = Op::Gather, .slot = gather.slot, .args = mapped(gather.args)};
   return tile_.numbering.share(whole, Type::Bool, [&] {
-    const std::vector<bool>& fields = tile_.study.fields_gathered(gather.slot);
+    const std::vector<bool>& fields = tile_.sharing.fields_gathered(gather.slot);
     return load(tile_.frame, indexed_element(gather), fields).front();
   });
 }
@@ -95,16 +95,16 @@ Value Cell::is_inside(ir::Axes axes) {
 
 Value Probe::evaluate(Value value) {
   if (cell_.mapped(value)) return cell_.mapped(value);
-  if (!loop_.defines(value) && tile_.study.axes(value) == 0) {
+  if (!loop_.defines(value) && tile_.sharing.axes(value) == 0) {
     cell_.set(value, model_.mapped(value));
-  } else if (const Induction* induction = loop_.induction(value)) {
+  } else if (const ir::Induction* induction = loop_.induction(value)) {
     const auto make = [&](Op op, Values args) {
       return tile_.numbering.make({.op = op, .args = std::move(args)}, value.type);
     };
     const Value advance = make(Op::Mul, {make(Op::Convert, {trip_}), evaluate(induction->step)});
     cell_.set(value, make(Op::Add, {evaluate(induction->first), advance}));
   } else {
-    const Instr& origin = *tile_.study.definition(value);
+    const Instr& origin = *tile_.sharing.definition(value);
     for (Value arg : origin.args) evaluate(arg);
     cell_.run(origin);
   }

@@ -3,7 +3,7 @@
 
 #include "backend/gpu/schedule/instance.h"
 #include "backend/gpu/schedule/reuse/numbering.h"
-#include "backend/gpu/schedule/reuse/study.h"
+#include "backend/gpu/schedule/reuse/sharing.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
 
@@ -19,7 +19,7 @@ struct Tile {
   Frame& frame;
   const Blocking& blocking;
   Analysis analysis;
-  Study study;
+  Sharing sharing;
   Numbering numbering;
   Coordinates origin;
   std::array<ir::Value, kTileRank> start;  // of the thread's cells, from the origin
@@ -59,7 +59,7 @@ class Cell : public Instance {
 class Probe {
  public:
   // `model` is a cell that has reached the loop. `trip` is a U32, and one of the sure trips.
-  Probe(Tile& tile, const CountedLoop& loop, const Cell& model, const Coordinates& position,
+  Probe(Tile& tile, const ir::CountedLoop& loop, const Cell& model, const Coordinates& position,
         ir::Value trip)
       : tile_(tile), loop_(loop), model_(model), cell_(tile, position), trip_(trip) {}
 
@@ -68,7 +68,7 @@ class Probe {
 
  private:
   Tile& tile_;
-  const CountedLoop& loop_;
+  const ir::CountedLoop& loop_;
   const Cell& model_;
   Cell cell_;
   ir::Value trip_;

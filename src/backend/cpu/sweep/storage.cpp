@@ -1,4 +1,4 @@
-#include "backend/cpu/sweep/rooms.h"
+#include "backend/cpu/sweep/storage.h"
 
 #include <map>
 
@@ -11,14 +11,14 @@ namespace {
 void follow(Plane& plane, const Plane& earlier) {
   plane.offset = earlier.offset;
   for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-    plane.lag[axis] = earlier.lag[axis] + earlier.reach.before[axis];
+    plane.lag[axis] = earlier.lag[axis] + earlier.padding.before[axis];
   }
   plane.lag[0] = (plane.lag[0] + kCacheLine - 1) / kCacheLine * kCacheLine;
 }
 
 }  // namespace
 
-void assign_rooms(Pipeline& pipeline) {
+void assign_storage(Pipeline& pipeline) {
   std::vector<size_t> last_uses(pipeline.planes.size());
   for (size_t i = 0; i < pipeline.phases.size(); i++) {
     for (const auto [is_plane, index] : pipeline.phases[i].operands) {

@@ -1,18 +1,21 @@
-// Counts the loads that are left when the windows of a thread's cells overlap.
+// Counts the loads that are left when the sliding windows of a thread's cells overlap.
+//
+//   a[x + k], for five cells along x and four trips of k, is 8 loads and not 20
 #pragma once
 
 #include <set>
 
-#include "backend/gpu/schedule/reuse/study.h"
+#include "backend/gpu/schedule/reuse/sharing.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
 
 // An estimate for the cost model: Numbering does the real sharing.
-class Windows {
+class SlidingWindows {
  public:
   // For the gathers of one block. If that is a loop's body, `trips` of it are unrolled together.
-  Windows(const Study& study, const Blocking& blocking, const SteadyLoop* loop, uint32_t trips)
-      : study_(study), blocking_(blocking), loop_(loop), trips_(trips) {}
+  SlidingWindows(const Sharing& sharing, const Blocking& blocking, const UniformLoop* loop,
+                 uint32_t trips)
+      : sharing_(sharing), blocking_(blocking), loop_(loop), trips_(trips) {}
 
   // Whether each index is the same for all cells, or stays near the position along its own axis.
   bool is_near(const ir::Instr& gather) const;
@@ -33,9 +36,9 @@ class Windows {
   // Where an index is for one cell on one trip.
   Index moved(Index index, ir::Value source, uint32_t axis, uint32_t cell, uint32_t trip) const;
 
-  const Study& study_;
+  const Sharing& sharing_;
   const Blocking& blocking_;
-  const SteadyLoop* loop_;
+  const UniformLoop* loop_;
   uint32_t trips_;
   std::set<std::array<Index, kTileRank>> elements_;
 };

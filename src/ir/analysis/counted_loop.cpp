@@ -1,17 +1,10 @@
-#include "backend/gpu/schedule/reuse/counted_loop.h"
+#include "ir/analysis/counted_loop.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "ir/evaluate.h"
-
-namespace freshet::backend::gpu::schedule::reuse {
+namespace freshet::ir {
 namespace {
-
-using ir::Instr;
-using ir::Op;
-using ir::Type;
-using ir::Value;
 
 // Within these bounds, a float that counts in halves is never rounded.
 constexpr double kMaxExactFirst = 1 << 20;
@@ -26,11 +19,10 @@ bool is_halves(std::optional<double> number, double most) {
 
 }  // namespace
 
-std::optional<CountedLoop> CountedLoop::of(const Instr& loop,
-                                           std::span<const Instr* const> definitions) {
-  const ir::Block& body = loop.blocks[0];
+std::optional<CountedLoop> CountedLoop::of(const Instr& loop, Definitions definitions) {
+  const Block& body = loop.blocks[0];
   bool is_innermost = true;
-  ir::walk(body, [&](const Instr& instr) { is_innermost &= instr.op != Op::Loop; });
+  walk(body, [&](const Instr& instr) { is_innermost &= instr.op != Op::Loop; });
   if (!is_innermost || std::ranges::count(body.instrs, Op::Exit, &Instr::op) != 1) {
     return std::nullopt;
   }
@@ -40,11 +32,11 @@ std::optional<CountedLoop> CountedLoop::of(const Instr& loop,
   return counted.find_counter(leaves) ? std::optional(std::move(counted)) : std::nullopt;
 }
 
-CountedLoop::CountedLoop(const Instr& loop, std::span<const Instr* const> definitions)
+CountedLoop::CountedLoop(const Instr& loop, Definitions definitions)
     : loop_(&loop), definitions_(definitions) {
   for (Value param : body().params) inner_.insert(param.id);
   changing_ = inner_;
-  ir::walk(body(), [&](const Instr& instr) {
+  walk(body(), [&](const Instr& instr) {
     const bool is_fixed = is_pure(instr.op) && instr.op != Op::Read &&
                           std::ranges::all_of(instr.args, [&](Value v) { return is_invariant(v); });
     for (Value result : instr.results) {
@@ -57,15 +49,6 @@ CountedLoop::CountedLoop(const Instr& loop, std::span<const Instr* const> defini
 const Induction* CountedLoop::induction(Value param) const {
   const auto found = std::ranges::find(inductions_, param, &Induction::param);
   return found != inductions_.end() ? &*found : nullptr;
-}
-
-std::optional<double> CountedLoop::constant(Value value) const {
-  const Instr* origin = definitions_[value.id];
-  if (origin == nullptr || origin->op != Op::Const) return std::nullopt;
-  if (is_float(value.type)) return ir::as_real(value.type, origin->bits);
-  // An unsigned counter goes down by adding a large number.
-  const Type type = value.type == Type::U32 ? Type::I32 : value.type;
-  return static_cast<double>(ir::as_integer(type, origin->bits));
 }
 
 void CountedLoop::find_inductions() {
@@ -111,8 +94,7 @@ bool CountedLoop::find_counter(Value leaves) {
   return is_exact && (rises ? step_ > 0 : step_ < 0);
 }
 
-Value CountedLoop::sure_trips(ir::Builder& builder,
-                              const std::function<Value(Value)>& evaluate) const {
+Value CountedLoop::sure_trips(Builder& builder, const std::function<Value(Value)>& evaluate) const {
   const Type type = is_float(limit_.type) ? limit_.type : Type::I64;
   const Value first = builder.convert(type, evaluate(first_));
   const Value limit = builder.convert(type, evaluate(limit_));
@@ -128,14 +110,4 @@ Value CountedLoop::sure_trips(ir::Builder& builder,
   return builder.convert(Type::U32, builder.apply(Op::Min, {some, most}));
 }
 
-std::optional<Quantity> CountedLoop::rough_trips(const ir::Kernel& kernel) const {
-  const std::optional<Quantity> first = quantity_of(kernel, definitions_, first_);
-  const std::optional<Quantity> limit = quantity_of(kernel, definitions_, limit_);
-  if (!first || !limit) return std::nullopt;
-  const auto real = [](const Quantity& each) { return computed(Op::Convert, Type::F64, {each}); };
-  const Quantity step{Quantity::Kind::Constant, Type::F64, ir::real_bits(Type::F64, step_)};
-  return computed(Op::Div, Type::F64,
-                  {computed(Op::Sub, Type::F64, {real(*limit), real(*first)}), step});
-}
-
-}  // namespace freshet::backend::gpu::schedule::reuse
+}  // namespace freshet::ir

@@ -1,4 +1,4 @@
-#include "backend/gpu/schedule/reuse/stage.h"
+#include "backend/gpu/schedule/reuse/staging.h"
 
 #include <algorithm>
 #include <bit>
@@ -60,7 +60,8 @@ uint32_t staged_depth(std::span<const Panel> panels, const Blocking& blocking,
   return 0;
 }
 
-Stage::Stage(Tile& tile, const SteadyLoop& loop, const Cell& model, Value trips, uint32_t depth)
+Staging::Staging(Tile& tile, const UniformLoop& loop, const Cell& model, Value trips,
+                 uint32_t depth)
     : tile_(tile),
       frame_(tile.frame),
       loop_(loop.counted),
@@ -78,7 +79,7 @@ Stage::Stage(Tile& tile, const SteadyLoop& loop, const Cell& model, Value trips,
 }
 
 // Where a chunk has fewer elements than the group has threads, several fetch the same.
-void Stage::share_out(Shelf& shelf) {
+void Staging::share_out(Shelf& shelf) {
   const Panel& panel = *shelf.panel;
   const bool by_trips = panel.lies_along_trips;
   const uint32_t breadth = breadth_of(panel, tile_.blocking);
@@ -104,15 +105,15 @@ void Stage::share_out(Shelf& shelf) {
   }
 }
 
-Value Stage::row_of(Value trip) { return frame_.with(Op::Rem, trip, kChunks * depth_); }
+Value Staging::row_of(Value trip) { return frame_.with(Op::Rem, trip, kChunks * depth_); }
 
-Value Stage::word_at(const Shelf& shelf, Value row, Value place) {
+Value Staging::word_at(const Shelf& shelf, Value row, Value place) {
   const Value before = frame_.convert(Type::I32, frame_.with(Op::Mul, row, shelf.pitch));
   const Value within = frame_.with(Op::Mul, place, shelf.panel->words);
   return frame_.with(Op::Add, frame_.add(before, within), shelf.start);
 }
 
-Values Stage::fetch(Value chunk) {
+Values Staging::fetch(Value chunk) {
   Numbering& numbering = tile_.numbering;
   Values words;
   for (const Shelf& shelf : shelves_) {
@@ -131,7 +132,7 @@ Values Stage::fetch(Value chunk) {
   return words;
 }
 
-void Stage::publish(Value chunk, const Values& words) {
+void Staging::publish(Value chunk, const Values& words) {
   auto word = words.begin();
   for (const Shelf& shelf : shelves_) {
     const Value base = word_at(shelf, frame_.add(row_of(chunk), shelf.lane.trip), shelf.lane.place);
@@ -145,7 +146,7 @@ void Stage::publish(Value chunk, const Values& words) {
   frame_.emit({.op = Op::Barrier});
 }
 
-bool Stage::serve(const Instr& instr, std::span<Cell* const> cells, Value row, uint32_t later) {
+bool Staging::serve(const Instr& instr, std::span<Cell* const> cells, Value row, uint32_t later) {
   const auto shelf = std::ranges::find_if(shelves_, [&](const Shelf& each) {
     return std::ranges::count(each.panel->gathers, &instr) > 0;
   });
@@ -158,7 +159,7 @@ bool Stage::serve(const Instr& instr, std::span<Cell* const> cells, Value row, u
   uint32_t lead = later * shelf->pitch;
   const std::vector<ir::Field>& fields = frame_.source().params[instr.slot].layout.fields;
   for (uint32_t field = 0; field < instr.field; field++) {
-    if (tile_.study.fields_gathered(instr.slot)[field]) lead += words_of(fields[field].type);
+    if (tile_.sharing.fields_gathered(instr.slot)[field]) lead += words_of(fields[field].type);
   }
   const Type type = instr.result().type;
   std::map<uint32_t, Value> by_offset;

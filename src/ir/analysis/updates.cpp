@@ -1,19 +1,17 @@
-#include "backend/gpu/schedule/updates.h"
+#include "ir/analysis/updates.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-namespace freshet::backend::gpu::schedule {
+#include "ir/analysis/operands.h"
+
+namespace freshet::ir {
 namespace {
 
-using ir::Instr;
-using ir::Op;
-using ir::Value;
-
 // Follows the values that are what an output held plus something independent of it.
-class Sums {
+class Increments {
  public:
-  Sums(const ir::Kernel& kernel, const Instr& write) : write_(write), sums_(kernel.value_count) {
+  Increments(const Kernel& kernel, const Instr& write) : write_(write), sums_(kernel.value_count) {
     visit(kernel.body);
     holds_ = holds_ && count(kernel.body.yields) == 0 && sums_[write.args[0].id];
   }
@@ -22,7 +20,7 @@ class Sums {
   bool holds() const { return holds_; }
 
  private:
-  size_t count(const ir::Values& values) const {
+  size_t count(const Values& values) const {
     return std::ranges::count_if(values, [&](Value value) { return sums_[value.id]; });
   }
 
@@ -31,9 +29,9 @@ class Sums {
     holds_ = holds_ && sums_[a.id] == sums_[b.id];
   }
 
-  void visit(const ir::Block& block) {
+  void visit(const Block& block) {
     for (const Instr& instr : block.instrs) {
-      for (const ir::Block& nested : instr.blocks) visit(nested);
+      for (const Block& nested : instr.blocks) visit(nested);
       const size_t operands = count(instr.args);
       if (instr.op == Op::Read) {
         sums_[instr.result().id] = instr.slot == write_.slot && instr.field == write_.field;
@@ -58,36 +56,26 @@ class Sums {
   bool holds_ = true;
 };
 
-// Whether the instruction, or one nested in it, passes the test.
-template <class Test>
-bool contains(const Instr& instr, const Test& test) {
-  bool found = test(instr);
-  for (const ir::Block& block : instr.blocks) {
-    ir::walk(block, [&](const Instr& inner) { found = found || test(inner); });
-  }
-  return found;
-}
-
 }  // namespace
 
-Updates::Updates(const ir::Kernel& kernel)
+Updates::Updates(const Kernel& kernel)
     : kernel_(kernel),
-      definitions_(ir::definitions(kernel)),
+      definitions_(definitions(kernel)),
       streams_(kernel.params.size()),
       guarded_(kernel.body.instrs.size()) {
   for (size_t slot = 0; slot < streams_.size(); slot++) {
     streams_[slot].read.resize(kernel.params[slot].layout.fields.size());
   }
-  ir::walk(kernel.body, [&](const Instr& instr) {
+  walk(kernel.body, [&](const Instr& instr) {
     if (instr.op == Op::Read) streams_[instr.slot].read[instr.field] = true;
     if (instr.op == Op::Write) streams_[instr.slot].writes.push_back(&instr);
   });
 
   const std::vector<bool> any_value(kernel.value_count, true);
-  const auto is_conditional = [&](const Instr* write) { return may_keep(*write, any_value); };
+  const auto keeps = [&](const Instr* write) { return may_keep(*write, any_value); };
   const auto adds = [&](const Instr* write) { return only_adds(*write); };
   for (Stream& stream : streams_) {
-    if (stream.writes.empty() || !std::ranges::all_of(stream.writes, is_conditional)) continue;
+    if (stream.writes.empty() || !std::ranges::all_of(stream.writes, keeps)) continue;
     const bool reads_no_more = std::ranges::count(stream.read, true) == std::ssize(stream.writes);
     const bool increments = reads_no_more && std::ranges::all_of(stream.writes, adds);
     stream.update = increments ? Update::Increment : Update::Guarded;
@@ -123,7 +111,7 @@ bool Updates::is_old_value(Value value, const Instr& write) const {
 // Whether choices on `usable` conditions lead from the written value back to the old one.
 bool Updates::may_keep(const Instr& write, const std::vector<bool>& usable) const {
   std::vector<bool> seen(kernel_.value_count);
-  for (ir::Values pending = write.args; !pending.empty();) {
+  for (Values pending = write.args; !pending.empty();) {
     const Value value = pending.back();
     pending.pop_back();
     if (is_old_value(value, write)) return true;
@@ -137,14 +125,14 @@ bool Updates::may_keep(const Instr& write, const std::vector<bool>& usable) cons
 
 // Only 32-bit atomics are on every device.
 bool Updates::only_adds(const Instr& write) const {
-  const ir::Type type = write.args[0].type;
-  return is_integer(type) && size_of(type) == 4 && Sums(kernel_, write).holds();
+  const Type type = write.args[0].type;
+  return is_integer(type) && size_of(type) == 4 && Increments(kernel_, write).holds();
 }
 
 // Finds the instructions that must wait for the Guarded outputs, and whether they all may.
 bool Updates::try_guarding() {
   std::vector<bool> late(kernel_.value_count);
-  const auto any_late = [&](const ir::Values& values) {
+  const auto any_late = [&](const Values& values) {
     return std::ranges::any_of(values, [&](Value value) { return late[value.id]; });
   };
   const auto is_guarded_access = [&](const Instr& instr) {
@@ -152,26 +140,25 @@ bool Updates::try_guarding() {
   };
   const auto must_wait = [&](const Instr& instr) {
     return is_guarded_access(instr) || any_late(instr.args) ||
-           std::ranges::any_of(instr.blocks, any_late, &ir::Block::yields);
+           std::ranges::any_of(instr.blocks, any_late, &Block::yields);
   };
   const auto cannot_wait = [&](const Instr& instr) {
-    const ir::Effect effect = info(instr.op).effect;
-    return (effect == ir::Effect::Observes || effect == ir::Effect::Mutates) &&
-           !is_guarded_access(instr);
+    const Effect effect = info(instr.op).effect;
+    return (effect == Effect::Observes || effect == Effect::Mutates) && !is_guarded_access(instr);
   };
 
   early_.resize(kernel_.value_count);
   for (size_t i = 0; i < guarded_.size(); i++) {
     const Instr& instr = kernel_.body.instrs[i];
-    guarded_[i] = contains(instr, must_wait);
-    if (guarded_[i] && contains(instr, cannot_wait)) return false;
+    guarded_[i] = any_within(instr, must_wait);
+    if (guarded_[i] && any_within(instr, cannot_wait)) return false;
     if (guarded_[i] && instr.op == Op::Write && !may_keep(instr, early_)) return false;
     for (Value result : instr.results) (guarded_[i] ? late : early_)[result.id] = true;
   }
   return !any_late(kernel_.body.yields);
 }
 
-Value Updates::build_guard(ir::Builder& builder, const std::function<Value(Value)>& mapped) const {
+Value Updates::build_guard(Builder& builder, const std::function<Value(Value)>& mapped) const {
   Value guard = builder.boolean(false);
   for (const Instr& write : kernel_.body.instrs) {
     if (write.op != Op::Write || kind(write.slot) != Update::Guarded) continue;
@@ -182,8 +169,8 @@ Value Updates::build_guard(ir::Builder& builder, const std::function<Value(Value
       if (!choice || !early_[choice->condition.id]) {
         return builder.boolean(!is_old_value(value, write));
       }
-      const ir::Values args = {mapped(choice->condition), changes(choice->if_true),
-                               changes(choice->if_false)};
+      const Values args = {mapped(choice->condition), changes(choice->if_true),
+                           changes(choice->if_false)};
       return known[value.id] = builder.apply(Op::Select, args);
     };
     guard = builder.apply(Op::Or, {guard, changes(write.args[0])});
@@ -191,4 +178,4 @@ Value Updates::build_guard(ir::Builder& builder, const std::function<Value(Value
   return guard;
 }
 
-}  // namespace freshet::backend::gpu::schedule
+}  // namespace freshet::ir

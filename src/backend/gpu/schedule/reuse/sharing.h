@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "backend/gpu/schedule/reuse/blocking.h"
-#include "backend/gpu/schedule/reuse/counted_loop.h"
+#include "ir/analysis/affine.h"
+#include "ir/analysis/shared_gathers.h"
+#include "ir/analysis/strides.h"
 
 namespace freshet::backend::gpu::schedule::reuse {
 
@@ -18,59 +20,52 @@ struct Panel {
 };
 
 // A counted loop that all instances of a tile go through in step.
-struct SteadyLoop {
-  CountedLoop counted;
+struct UniformLoop {
+  ir::CountedLoop counted;
+  ir::Strides strides;  // from trip to trip
   std::vector<Panel> panels;
 
   // The blocking's, or less if the body is long.
   uint32_t unroll(const Blocking& blocking) const;
 };
 
-class Study {
+class Sharing {
  public:
-  explicit Study(const ir::Kernel& kernel);
-  Study(const Study&) = delete;
-  Study& operator=(const Study&) = delete;
+  explicit Sharing(const ir::Kernel& kernel);
+  Sharing(const Sharing&) = delete;
+  Sharing& operator=(const Sharing&) = delete;
 
   // These leave out the axes that a tile does not span.
   ir::Axes axes(ir::Value value) const { return uniformity_.axes(value) & kTileAxes; }
-  // Along which instances may go different ways at an If or Loop.
-  ir::Axes parting_axes(const ir::Instr& control) const;
+  ir::Axes parting_axes(const ir::Instr& control) const {
+    return ir::parting_axes(control, uniformity_) & kTileAxes;
+  }
+  // Whether neighbours along the axis mostly take consecutive elements by this index.
+  bool is_consecutive(ir::Value index, uint32_t axis) const {
+    return axis < kTileRank && strides_[axis][index].is_unit();
+  }
 
+  ir::Affine form(ir::Value value) const { return forms_[value]; }
   const ir::Instr* definition(ir::Value value) const { return definitions_[value.id]; }
-  const SteadyLoop* steady(const ir::Instr& loop) const;
+  const UniformLoop* uniform_loop(const ir::Instr& loop) const;
 
   // The fields of a parameter that the kernel gathers anywhere, and the registers that they fill.
   const std::vector<bool>& fields_gathered(uint32_t param) const { return gathered_[param]; }
   uint32_t words_gathered(uint32_t param) const;
 
-  // Whether an index mostly moves by a step or so from one instance or trip to the next.
-  bool creeps_along(ir::Value index, uint32_t axis) const;
-  bool creeps_with(ir::Value index, const CountedLoop& loop) const;
-
  private:
-  void find_steady_loops(const ir::Block& block);
-  std::vector<Panel> panels_of(const CountedLoop& loop) const;
-  bool can_probe(ir::Value value, const CountedLoop& loop, uint32_t& budget) const;
-  bool creeps(ir::Value index, const std::function<bool(ir::Value)>& is_source,
-              uint32_t depth) const;
+  void find_uniform_loops(const ir::Block& block);
+  std::vector<Panel> panels_of(const ir::CountedLoop& loop, const ir::Strides& trips) const;
+  bool can_probe(ir::Value value, const ir::CountedLoop& loop, uint32_t& budget) const;
 
   const ir::Kernel& kernel_;
   ir::Uniformity uniformity_;
   std::vector<const ir::Instr*> definitions_;
+  ir::AffineForms forms_;
+  std::array<ir::Strides, kTileRank> strides_;
   std::vector<std::vector<bool>> gathered_;
-  std::unordered_map<const ir::Instr*, SteadyLoop> steady_;
+  std::unordered_map<const ir::Instr*, UniformLoop> uniform_loops_;
 };
-
-// Like ir::walk, over one instruction and those nested in it.
-template <class Visit>
-void walk_from(const ir::Instr& instr, const Visit& visit) {
-  visit(instr);
-  for (const ir::Block& block : instr.blocks) ir::walk(block, visit);
-}
-
-// All that those use or yield.
-ir::Values operands_within(const ir::Instr& outer);
 
 inline uint32_t words_of(ir::Type type) { return size_of(type) > 4 ? 2 : 1; }
 

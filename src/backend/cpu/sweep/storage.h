@@ -4,10 +4,10 @@
 
 namespace freshet::backend::cpu {
 
-// Gives each plane its room, and the pipeline its `bytes_per_instance`.
+// Gives each plane its storage, and the pipeline its `bytes_per_instance`.
 //
 // A phase stores over a plane that it is the last to use, just behind where it loads. That halves
-// the room that a step needs, and the lines that it stores to are in the nearest cache already.
-void assign_rooms(Pipeline& pipeline);
+// the storage that a step needs, and the lines that it stores to are in the nearest cache already.
+void assign_storage(Pipeline& pipeline);
 
 }  // namespace freshet::backend::cpu

@@ -1,22 +1,21 @@
 // That gangs take several rows through a loop where that shares loads, and get the same bits.
-#include "backend/cpu/stack.h"
-
 #include "backend/cpu/blueprint.h"
 #include "backend/cpu/panels.h"
 #include "cpu/harness.h"
+#include "ir/passes/jam.h"
 
 namespace freshet::test {
 namespace {
 
 using namespace backend::cpu;
-using Stacks = CpuTest;
+using Jamming = CpuTest;
 
 uint32_t height_of(std::string_view source) {
   return Blueprint(*simplified(source), kAvx2.instruction_set()).height;
 }
 
 // Loops of 0 to 9 trips, over tables that are larger and smaller than they need.
-void expect_stacked(std::string_view source, uint32_t height) {
+void expect_jammed(std::string_view source, uint32_t height) {
   EXPECT_EQ(height_of(source), height);
   std::vector<Scene> scenes = boxes();
   for (const uint32_t rows : {3, 4, 5, 6, 7, 12, 13}) scenes.push_back({shape({32, rows})});
@@ -34,9 +33,9 @@ constexpr std::string_view kProduct = R"(
       for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
     })";
 
-TEST_F(Stacks, MultiplyMatrices) { expect_stacked(kProduct, 4); }
+TEST_F(Jamming, MultipliesMatrices) { expect_jammed(kProduct, 4); }
 
-TEST_F(Stacks, WalkDownCopiesOfColumns) {
+TEST_F(Jamming, WalksDownCopiesOfColumns) {
   const Blueprint blueprint(*simplified(kProduct), kAvx2.instruction_set());
   std::vector<Scene> scenes;
   // The last table is too narrow for a panel, since its last column stands for those past it.
@@ -52,25 +51,25 @@ TEST_F(Stacks, WalkDownCopiesOfColumns) {
   expect_agreement(kProduct, scenes);
 }
 
-TEST_F(Stacks, LoadWhatRowsShareOnce) {
+TEST_F(Jamming, LoadsWhatRowsShareOnce) {
   std::map<uint32_t, int> gathers;
-  ir::walk(stack_rows(*simplified(kProduct), 6), [&](const ir::Instr& instr) {
+  ir::walk(ir::jam_rows(*simplified(kProduct), 6), [&](const ir::Instr& instr) {
     if (instr.op == ir::Op::Gather) gathers[instr.slot]++;
   });
   EXPECT_EQ(gathers, (std::map<uint32_t, int>{{0, 6}, {1, 1}}));
 }
 
-TEST_F(Stacks, ConvolveInNestedLoops) {
-  expect_stacked(R"(kernel void k(double a[][], double b[][], int n, out double c<>) {
+TEST_F(Jamming, ConvolvesInNestedLoops) {
+  expect_jammed(R"(kernel void k(double a[][], double b[][], int n, out double c<>) {
       c = 0.0;
       for (int i = 0; i < n; i++)
         for (int j = -1; j < n; j++) c += a[i][j] * b[instance().y + i][instance().x + j];
     })",
-                 4);
+                4);
 }
 
-TEST_F(Stacks, KeepEachRowsStreamsAndBranches) {
-  expect_stacked(R"(
+TEST_F(Jamming, KeepsEachRowsStreamsAndBranches) {
+  expect_jammed(R"(
     kernel void k(int2 a[][], int2 b[][], int n, short s<>, out int2 c<>, out int kept<>) {
       int x = instance().x, y = instance().y, seen = 0;
       for (int k = 0; k < n; k++) {
@@ -82,10 +81,10 @@ TEST_F(Stacks, KeepEachRowsStreamsAndBranches) {
       }
       if (c.x > seen) kept = y + instance().z;
     })",
-                 4);
+                4);
 }
 
-TEST(StackHeight, FollowsTheRegisters) {
+TEST(JammedRows, FollowTheRegisters) {
   EXPECT_EQ(height_of(R"(kernel void k(float a[][], float4 b[][], int n, out float4 c<>) {
       for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
     })"),
@@ -93,7 +92,7 @@ TEST(StackHeight, FollowsTheRegisters) {
   EXPECT_EQ(Blueprint(*simplified(kProduct), kAvx512.instruction_set()).height, 6);
 }
 
-TEST(StackHeight, IsOneWhereRowsShareNothingOrPartWays) {
+TEST(JammedRows, AreOneWhereRowsShareNothingOrPartWays) {
   const std::string head =
       "kernel void k(float a[][], int n, out float c<>, out float s[]) {"
       "int x = instance().x, y = instance().y;";

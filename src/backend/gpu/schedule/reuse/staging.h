@@ -21,9 +21,9 @@ uint32_t staged_depth(std::span<const Panel> panels, const Blocking& blocking,
 
 // A ring of rows, one for each trip of two chunks: one chunk arrives while the other is in use.
 // Trips and rows are counted in U32, and a chunk is named by its first trip.
-class Stage {
+class Staging {
  public:
-  Stage(Tile& tile, const SteadyLoop& loop, const Cell& model, ir::Value trips, uint32_t depth);
+  Staging(Tile& tile, const UniformLoop& loop, const Cell& model, ir::Value trips, uint32_t depth);
 
   // Loads this thread's share of a chunk, as words. Any trip beyond the last repeats the last.
   ir::Values fetch(ir::Value chunk);
@@ -56,7 +56,7 @@ class Stage {
 
   Tile& tile_;
   Frame& frame_;
-  const CountedLoop& loop_;
+  const ir::CountedLoop& loop_;
   const Cell& model_;
   ir::Value last_trip_;
   uint32_t depth_;
