@@ -192,10 +192,14 @@ Value Algebra::reduce_select(Value condition, Value a, Value b) {
   if (const Instr* negation = made_by(Op::Not, condition)) {
     return make(Op::Select, type, {negation->args[0], b, a});
   }
-  if (const Instr* inner = made_by(Op::Select, a); inner && inner->args[0] == condition) {
+  const auto decided_alike = [&](Value value) {
+    const Instr* inner = value.id >= first_of_step_ ? made_by(Op::Select, value) : nullptr;
+    return inner != nullptr && inner->args[0] == condition ? inner : nullptr;
+  };
+  if (const Instr* inner = decided_alike(a)) {
     return make(Op::Select, type, {condition, inner->args[1], b});
   }
-  if (const Instr* inner = made_by(Op::Select, b); inner && inner->args[0] == condition) {
+  if (const Instr* inner = decided_alike(b)) {
     return make(Op::Select, type, {condition, a, inner->args[2]});
   }
   if (type == Type::Bool) {

@@ -29,6 +29,9 @@ class Algebra {
   // The value, or the constant that it is known to be.
   Value resolve(Value value);
 
+  // Values from before this are an earlier step's, which a sweep must hold for whoever uses them.
+  void begin_step() { first_of_step_ = builder_.kernel().value_count; }
+
   // Lives as long as a nested block is being built, after which its values cannot be reused.
   class Scope {
    public:
@@ -64,6 +67,7 @@ class Algebra {
   Value reduce_convert(Type type, Value value);
 
   Builder& builder_;
+  uint32_t first_of_step_ = 0;
   std::unordered_map<uint32_t, Instr> definitions_;
   std::unordered_map<Key, Value, KeyHash> available_;
   std::vector<Key> made_;

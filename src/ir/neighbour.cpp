@@ -26,7 +26,7 @@ class EdgeExpander : public Rewriter {
       Offset nearer = offset;
       nearer.steps[axis] = static_cast<int8_t>(step < 0 ? step + 1 : step - 1);
       offset.wraps[axis] = true;
-      const Value is_inside = stays_inside(axis, step);
+      const Value is_inside = stays_inside(builder(), axis, step);
       const Value far = expand(value, offset);
       return builder().select(is_inside, far, expand(value, nearer));
     }
@@ -34,17 +34,16 @@ class EdgeExpander : public Rewriter {
     return builder().emit({.op = Op::Neighbour, .bits = offset.bits(), .args = {value}},
                           value.type);
   }
-
-  Value stays_inside(uint32_t axis, int8_t step) {
-    Builder& b = builder();
-    const Value position = b.position(axis);
-    const Value distance = b.integer(Type::I32, std::abs(step));
-    if (step < 0) return b.apply(Op::Le, {distance, position});
-    return b.less(position, b.sub(b.space_extent(axis), distance));
-  }
 };
 
 }  // namespace
+
+Value stays_inside(Builder& builder, uint32_t axis, int step) {
+  const Value position = builder.position(axis);
+  const Value distance = builder.integer(Type::I32, std::abs(step));
+  if (step < 0) return builder.apply(Op::Le, {distance, position});
+  return builder.less(position, builder.sub(builder.space_extent(axis), distance));
+}
 
 Kernel with_wrapping_neighbours(const Kernel& kernel) {
   Kernel expanded = without_code(kernel);

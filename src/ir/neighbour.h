@@ -21,6 +21,11 @@ struct Offset {
   bool is_diagonal() const { return (steps[0] != 0) + (steps[1] != 0) + (steps[2] != 0) > 1; }
 };
 
+class Builder;
+
+// Whether this step from the instance's position ends inside the space.
+Value stays_inside(Builder& builder, uint32_t axis, int step);
+
 // The same kernel with only wrapping Neighbours: each that stops at an edge becomes Selects, by
 // position, among nearer ones. Away from the edges the two kinds agree, and this is not needed.
 Kernel with_wrapping_neighbours(const Kernel& kernel);

@@ -53,6 +53,7 @@ class Simplifier : public Rewriter {
       case Op::Loop: return rewrite_loop(instr);
       case Op::ArrayLoad: return {rewrite_array_load(instr)};
       case Op::ArrayStore: note_store(instr); break;
+      case Op::Neighbour: algebra_.begin_step(); break;
       case Op::Write:
         if (is_unchanged(instr)) return {};
         break;

@@ -33,11 +33,20 @@ void declare_operands(Kernel& joined, std::span<const Kernel* const> stages,
   for (auto& [number, param] : operands) joined.add_param(std::move(param));
 }
 
+// Scalars follow the operands.
+uint32_t take_scalar(Kernel& joined, const Param& param, std::span<const int16_t>& scalars) {
+  if (scalars.empty()) return joined.add_param(param);
+  const uint32_t slot = joined.operand_count + scalars.front();
+  const bool is_new = scalars.front() != Tap::kOpen && slot == joined.params.size();
+  scalars = scalars.subspan(1);
+  return is_new ? joined.add_param(param) : slot;
+}
+
 class StageCopier : public Rewriter {
  public:
   // `written` has the fields that each tap ends up with.
   StageCopier(const Kernel& stage, Builder& builder, std::span<const Tap> taps,
-              std::vector<Values>& written)
+              std::span<const int16_t>& scalars, std::vector<Values>& written)
       : Rewriter(stage, builder),
         taps_(taps),
         written_(written),
@@ -47,7 +56,8 @@ class StageCopier : public Rewriter {
     Kernel& joined = builder.kernel();
     written.resize(first_tap_ + stage.operand_count);
     for (const Param& param : stage.params) {
-      slots_.push_back(param.role == Role::Scalar ? joined.add_param(param) : tap(param).operand);
+      slots_.push_back(param.role == Role::Scalar ? take_scalar(joined, param, scalars)
+                                                  : tap(param).operand);
       if (param.role == Role::Output) fields(param).resize(param.layout.fields.size());
     }
     joined.arrays.insert(joined.arrays.end(), stage.arrays.begin(), stage.arrays.end());
@@ -120,12 +130,13 @@ std::string joined_name(std::span<const Kernel* const> stages) {
 
 }  // namespace
 
-Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps) {
+Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps,
+              std::span<const int16_t> scalars) {
   Kernel joined{.name = joined_name(stages), .float_mode = stages.front()->float_mode};
   declare_operands(joined, stages, taps);
   Builder builder(joined);
   std::vector<Values> written;
-  for (const Kernel* stage : stages) StageCopier(*stage, builder, taps, written).append();
+  for (const Kernel* stage : stages) StageCopier(*stage, builder, taps, scalars, written).append();
   for (size_t tap = 0; tap < taps.size(); tap++) {
     if (taps[tap].store == Tap::kOpen) continue;
     for (uint32_t field = 0; field < written[tap].size(); field++) {

@@ -19,8 +19,10 @@ struct Tap {
   bool operator==(const Tap&) const = default;
 };
 
-// Operands must be numbered without gaps. The scalar block is those of the stages, end to end.
-// Only the last stage may be a reduction. The result is not simplified.
-Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps);
+// `scalars` says which of the joined kernel's each Scalar of each stage is: an earlier one, the
+// next, or kOpen if it is not used. With none, all are apart. Operands must be numbered without
+// gaps. Only the last stage may be a reduction. The result is not simplified.
+Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps,
+              std::span<const int16_t> scalars = {});
 
 }  // namespace freshet::ir

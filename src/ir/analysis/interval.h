@@ -30,10 +30,13 @@ struct Interval {
   constexpr Interval intersection(Interval other) const {
     return {std::max(low, other.low), std::min(high, other.high)};
   }
-  constexpr Interval operator+(Interval other) const { return {low + other.low, high + other.high}; }
+  constexpr Interval operator+(Interval other) const {
+    return {low + other.low, high + other.high};
+  }
   constexpr Interval operator+(int64_t shift) const { return {low + shift, high + shift}; }
   constexpr Interval operator*(int64_t factor) const {
-    return factor < 0 ? Interval{high * factor, low * factor} : Interval{low * factor, high * factor};
+    return factor < 0 ? Interval{high * factor, low * factor}
+                      : Interval{low * factor, high * factor};
   }
   // Rounds down. The divisor is positive.
   constexpr Interval operator/(int64_t divisor) const {
