@@ -24,8 +24,9 @@ cl_int device_info(cl_device_id device, cl_device_info what, size_t room, void* 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
-                      size_t* param_value_size_ret) {
+[[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_layer_info param_name,
+                                                     size_t param_value_size, void* param_value,
+                                                     size_t* param_value_size_ret) {
   const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
   if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
   if (param_value_size >= sizeof version) std::memcpy(param_value, &version, sizeof version);
@@ -33,8 +34,10 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* p
   return CL_SUCCESS;
 }
 
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+[[gnu::visibility("default")]] cl_int clInitLayer(cl_uint num_entries,
+                                                  const cl_icd_dispatch* target_dispatch,
+                                                  cl_uint* num_entries_ret,
+                                                  const cl_icd_dispatch** layer_dispatch_ret) {
   const size_t bytes = std::min(num_entries * sizeof(void*), sizeof below);
   std::memcpy(&below, target_dispatch, bytes);
   own = below;
