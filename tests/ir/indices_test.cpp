@@ -7,6 +7,7 @@
 #include <random>
 
 #include "ir/analysis/affine.h"
+#include "ir/analysis/bounds.h"
 #include "ir/analysis/strides.h"
 #include "ir/evaluate.h"
 #include "ir/lower/lower.h"
@@ -134,6 +135,49 @@ TEST(Affine, SpellingsOfOneSumHaveOneForm) {
   EXPECT_EQ(form("x + n - 2 - x - n"), (std::vector{-2}));
   EXPECT_EQ(form("min(x + 1, n) - y * n"), (std::vector{-1, 1, 0}));
   EXPECT_EQ(form("(short)(x + 1)"), (std::vector{1, 0}));
+}
+
+TEST(Bounds, HoldEveryValue) {
+  std::mt19937 random(2);
+  int ceilings = 0;
+  int idle = 0;
+  for (int round = 0; round < 1000; round++) {
+    const Kernel kernel = random_arithmetic(random);
+    const Bounds bounds(kernel, true);
+    const Leaves leaves = random_leaves(random);
+    const std::vector<uint64_t> bits = evaluate_all(kernel, leaves);
+    for (const Instr& instr : kernel.body.instrs) {
+      const Bounds::Range& range = bounds[instr.result()];
+      const int64_t value = as_integer(instr.result().type, bits[instr.result().id]);
+      ASSERT_TRUE(range.contains(value)) << round;
+      if (range.ceiling) {
+        ASSERT_LE(value, leaves.n - 1 + range.ceiling->excess) << round;
+        ceilings += instr.args.size() == 2 ? 1 : 0;
+      }
+      if (const Value same = bounds.idle_result(instr)) {
+        ASSERT_EQ(bits[same.id], bits[instr.result().id]) << round;
+        idle++;
+      }
+    }
+  }
+  EXPECT_GT(ceilings, 100);
+  EXPECT_GT(idle, 100);
+}
+
+TEST(Bounds, SayWhichClampsAreIdle) {
+  const auto clamp = [](const std::string& index, const std::string& head, bool narrow = true) {
+    const Kernel kernel = gathering_at(index, "int k = 0; " + head + "; k++");
+    const Clamp found = Bounds(kernel, narrow).clamp_of(last_of(kernel, Op::Gather), 0);
+    return std::string(found.below ? "below " : "") + (found.above ? "above " : "") +
+           (found.is_idle_in_space ? "space " : "") +
+           (found.idle_from_extent ? std::to_string(*found.idle_from_extent) : "");
+  };
+  EXPECT_EQ(clamp("k", "k < extents(a).x"), "");
+  EXPECT_EQ(clamp("k", "k < n"), "above ");
+  EXPECT_EQ(clamp("x - 1", "k < n"), "below above space ");
+  EXPECT_EQ(clamp("x + 1", "k < n"), "above ");
+  EXPECT_EQ(clamp("x", "k < n", false), "below above ");
+  EXPECT_EQ(clamp("t[k] & 255", "k < n"), "above 256");
 }
 
 // Along x, along y, and over the trips.

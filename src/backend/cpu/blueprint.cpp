@@ -5,6 +5,7 @@
 #include "backend/cpu/abi.h"
 #include "backend/cpu/jamming.h"
 #include "backend/host/device.h"
+#include "ir/analysis/affine.h"
 #include "ir/uniformity.h"
 #include "ir/usage.h"
 
@@ -46,6 +47,7 @@ bool is_walked_down(const ir::Kernel& kernel, uint32_t slot) {
   if (kernel.params[slot].rank != 2) return false;
   const ir::Uniformity uniformity(kernel);
   const std::vector<const ir::Instr*> definitions = ir::definitions(kernel);
+  const ir::AffineForms forms(kernel);
   const auto gathers_it = [&](const ir::Instr& instr) {
     return instr.op == Op::Gather && instr.slot == slot;
   };
@@ -54,7 +56,7 @@ bool is_walked_down(const ir::Kernel& kernel, uint32_t slot) {
   ir::walk(kernel.body, [&](const ir::Instr& instr) {
     if (instr.op == Op::Loop) is_in_loop |= std::ranges::any_of(instr.blocks[0].instrs, gathers_it);
     if (!gathers_it(instr)) return;
-    const ir::Instr* column = definitions[instr.args[0].id];
+    const ir::Instr* column = definitions[forms[instr.args[0]].sole_value().id];
     keeps_to_column &= column != nullptr && column->op == Op::Position && column->field == 0 &&
                        uniformity.is_uniform(instr.args[1]);
   });

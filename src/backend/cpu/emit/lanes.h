@@ -17,6 +17,7 @@ struct Lanes : Argument {
   std::optional<Ramp> ramp;  // only for 32-bit integers
   // Neighbours are mostly one apart (ir/analysis/strides.h), so a test is worth its cost.
   bool has_unit_stride = false;
+  bool may_be_negative = true;  // in an active lane
 };
 
 // For how long all lanes of a ramp from `first` lie below `limit`, taking both as unsigned.

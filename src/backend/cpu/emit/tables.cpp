@@ -64,7 +64,10 @@ Reg Selection::clamped(const Index& index) const {
   Reg value =
       ramp && !ramp->length ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
   const Reg last = code.op("sub", table_.extents[index.axis], 1);
-  if (ir::is_signed(index.type)) value = code.intrinsic("smax", {value, constant(value.form, 0)});
+  // Bounds do not hold in inactive lanes, which load too.
+  if (ir::is_signed(index.type) && (index.lanes.may_be_negative || value.is_vector())) {
+    value = code.intrinsic("smax", {value, constant(value.form, 0)});
+  }
   value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
   return code.resize(value, kInt, false);
 }

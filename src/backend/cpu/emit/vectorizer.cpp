@@ -39,6 +39,7 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       blueprint_(blueprint),
       params_per_row_(kernel.params.size() / height),
       uniformity_(kernel),
+      bounds_(kernel, false),
       strides_(ir::Strides::along(kernel, 0)),
       updates_(kernel),
       definitions_(ir::definitions(kernel)),
@@ -261,6 +262,7 @@ void Vectorizer::emit_update(const ir::Instr& instr, const Reg& mask) {
 }
 
 Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
+  if (const ir::Value same = bounds_.idle_result(instr)) return values_[same.id];
   const ir::Effect effect = ir::info(instr.op).effect;
   if (effect <= ir::Effect::Library) {
     const std::vector<Lanes> lanes = lanes_of(instr.args);
@@ -397,6 +399,7 @@ std::vector<Reg> Vectorizer::regs(const ir::Values& values) const {
 Lanes Vectorizer::lanes_of(ir::Value value) const {
   Lanes lanes = values_[value.id];
   lanes.has_unit_stride = strides_[value].is_unit();
+  lanes.may_be_negative = bounds_[value].low < 0;
   return lanes;
 }
 

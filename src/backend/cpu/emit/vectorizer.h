@@ -10,6 +10,7 @@
 
 #include "backend/cpu/emit/arrays.h"
 #include "backend/cpu/emit/tables.h"
+#include "ir/analysis/bounds.h"
 #include "ir/analysis/strides.h"
 #include "ir/analysis/updates.h"
 #include "ir/uniformity.h"
@@ -80,6 +81,7 @@ class Vectorizer {
   const Blueprint& blueprint_;
   uint32_t params_per_row_;
   ir::Uniformity uniformity_;
+  ir::Bounds bounds_;
   ir::Strides strides_;  // along x
   ir::Updates updates_;
   std::vector<const ir::Instr*> definitions_;

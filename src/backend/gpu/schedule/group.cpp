@@ -35,7 +35,7 @@ class Adapter : public ir::Rewriter {
   Adapter(const ir::Kernel& code, Frame& frame)
       : Rewriter(code, frame),
         frame_(frame),
-        ranges_(code),
+        bounds_(code, true),
         uniformity_(code),
         thread_(frame.thread(Type::U32)),
         members_(count_members()),
@@ -117,7 +117,7 @@ class Adapter : public ir::Rewriter {
     const Value partner =
         is_xor ? frame_.apply(Op::Xor, {thread_, selector})
                : frame_.add(warp_start(), frame_.with(Op::And, selector, kWarpSize - 1));
-    const bool stays_in_warp = !is_xor || ranges_[instr.args[1]].high < kWarpSize;
+    const bool stays_in_warp = !is_xor || bounds_[instr.args[1]].high < kWarpSize;
     const bool always_exists =
         stays_in_warp && !frame_.strategy().ragged && frame_.group_size() % kWarpSize == 0;
     const Value exists = always_exists ? frame_.boolean(true) : frame_.less(partner, members_);
@@ -136,7 +136,7 @@ class Adapter : public ir::Rewriter {
   }
 
   Frame& frame_;
-  Ranges ranges_;
+  ir::Bounds bounds_;
   ir::Uniformity uniformity_;
   Value thread_;
   Value members_;

@@ -15,7 +15,7 @@ using ir::Values;
 using Kind = Quantity::Kind;
 
 Analysis::Analysis(const Frame& frame)
-    : ranges(frame.source(), frame.variant().narrow),
+    : bounds(frame.source(), frame.variant().narrow),
       updates(frame.source()),
       uniformity(frame.source()),
       definitions(ir::definitions(frame.source())),
@@ -35,6 +35,8 @@ void Instance::copy_body(bool guarded) {
 }
 
 Values Instance::rewrite(const Instr& instr) {
+  // Most of the clamps of local and shared arrays are idle.
+  if (const Value same = analysis_.bounds.idle_result(instr)) return {mapped(same)};
   switch (instr.op) {
     case Op::Scalar:
     case Op::SpaceExtent:
@@ -52,8 +54,6 @@ Values Instance::rewrite(const Instr& instr) {
       }
       return mapped(instr.results);
     case Op::ScatterAtomic: return change_atomically(instr);
-    case Op::Min:
-    case Op::Max: return {extreme(instr)};
     case Op::Div:
     case Op::Rem: return {divide(instr)};
     default: break;
@@ -165,16 +165,6 @@ Values Instance::change_atomically(const Instr& instr) {
       ir::types_of(instr.results));
 }
 
-// The clamps of local and shared arrays are these, and most are idle.
-Value Instance::extreme(const Instr& instr) {
-  for (size_t low = 0; low < 2; low++) {
-    if (analysis_.ranges[instr.args[low]].high <= analysis_.ranges[instr.args[1 - low]].low) {
-      return mapped(instr.args[instr.op == Op::Min ? low : 1 - low]);
-    }
-  }
-  return copy(instr, 0).front();
-}
-
 Run Instance::indexed_element(const Instr& instr) {
   return element_in_row(instr, clamped(instr, 0, mapped(indices_of(instr)[0])));
 }
@@ -191,15 +181,13 @@ Run Instance::element_in_row(const Instr& instr, Value x) {
 // `value` is the thread's copy of the access's index along this axis.
 Value Instance::clamped(const Instr& instr, uint32_t axis, Value value) {
   const Value index = indices_of(instr)[axis];
-  const uint32_t param = instr.slot;
-  const Range& range = analysis_.ranges[index];
-  const uint32_t operand = source().params[param].binding;
+  const ir::Clamp clamp = analysis_.bounds.clamp_of(instr, axis);
+  const uint32_t operand = source().params[instr.slot].binding;
   const bool is_congruent = operand < 64 && (frame_.variant().congruent >> operand & 1) != 0;
-  const bool stays_under = range.high <= 0 || range.stays_under(param, axis) ||
-                           (is_congruent && range.stays_under(kSpace, axis)) ||
-                           (frame_.strategy().covered && range.is_small());
+  const bool stays_under = !clamp.above || (is_congruent && clamp.is_idle_in_space) ||
+                           (frame_.strategy().covered && clamp.idle_from_extent);
 
-  if (range.low < 0) value = frame_.with(Op::Max, value, 0);
+  if (clamp.below) value = frame_.with(Op::Max, value, 0);
   value = frame_.convert(index.type == Type::I64 ? Type::U64 : Type::U32, value);
   if (stays_under) return value;
   const Value extent = frame_.argument({Kind::Extent, Type::U32, operand, axis});
@@ -217,7 +205,7 @@ Value Instance::divide(const Instr& instr) {
 
   const Value a = mapped(instr.args[0]);
   const Value b = mapped(instr.args[1]);
-  const bool a_has_sign = analysis_.ranges[instr.args[0]].low < 0;
+  const bool a_has_sign = analysis_.bounds[instr.args[0]].low < 0;
   const Value magnitude = frame_.convert(Type::U32, a_has_sign ? frame_.apply(Op::Abs, {a}) : a);
   const Division division = frame_.divide(
       magnitude, computed(Op::Convert, Type::U32, {computed(Op::Abs, type, {*divisor})}), false);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "backend/gpu/schedule/frame.h"
-#include "backend/gpu/schedule/ranges.h"
 #include "backend/gpu/schedule/spans.h"
+#include "ir/analysis/bounds.h"
 #include "ir/analysis/updates.h"
 #include "ir/rewriter.h"
 #include "ir/uniformity.h"
@@ -15,7 +15,7 @@ namespace freshet::backend::gpu::schedule {
 struct Analysis {
   explicit Analysis(const Frame& frame);
 
-  Ranges ranges;
+  ir::Bounds bounds;
   ir::Updates updates;
   ir::Uniformity uniformity;
   std::vector<const ir::Instr*> definitions;
@@ -46,7 +46,6 @@ class Instance : public ir::Rewriter {
   ir::Values access_in_bounds(const Span& span, ir::Value lowest);
   ir::Values access_run(const Run& run, uint32_t offset, Members members);
   ir::Values change_atomically(const ir::Instr& instr);
-  ir::Value extreme(const ir::Instr& instr);
   Run element_in_row(const ir::Instr& instr, ir::Value x);
   ir::Value clamped(const ir::Instr& instr, uint32_t axis, ir::Value value);
   ir::Value divide(const ir::Instr& instr);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/gpu/schedule/memory.h"
-#include "backend/gpu/schedule/ranges.h"
+#include "ir/analysis/bounds.h"
 #include "ir/analysis/operands.h"
 #include "ir/analysis/updates.h"
 #include "ir/uniformity.h"
@@ -18,7 +18,8 @@ bool is_position(const Instr& instr) {
   return instr.op == Op::Position || instr.op == Op::InputPosition;
 }
 
-// Marks the values that are computed from a position with no memory in between.
+// Marks the values that are computed from a position with no memory in between. This asks less
+// than strides do: a warped image has none, and still gathers near itself.
 void spread_position(const ir::Block& block, std::vector<bool>& marks) {
   const auto any_marked = [&](const ir::Values& values) {
     return std::ranges::any_of(values, [&](ir::Value value) { return marks[value.id]; });
@@ -37,22 +38,19 @@ void spread_position(const ir::Block& block, std::vector<bool>& marks) {
 }
 
 void note_indices(const ir::Kernel& kernel, Profile& profile) {
-  const Ranges ranges(kernel);
+  const ir::Bounds bounds(kernel, true);
   std::vector<bool> from_position(kernel.value_count);
   spread_position(kernel.body, from_position);
   ir::walk(kernel, [&](const Instr& instr) {
     const std::span<const ir::Value> indices = indices_of(instr);
     for (uint32_t axis = 0; axis < indices.size(); axis++) {
       const uint32_t operand = kernel.params[instr.slot].binding;
-      const Range& range = ranges[indices[axis]];
+      const ir::Clamp clamp = bounds.clamp_of(instr, axis);
       profile.indexes_by_position |= from_position[indices[axis].id];
-      if (range.high <= 0 || range.stays_under(instr.slot, axis)) continue;
-      if (range.stays_under(kSpace, axis) && operand < 64) {
+      if (clamp.is_idle_in_space && operand < 64)
         profile.indexed_in_space |= uint64_t{1} << operand;
-      }
-      if (range.is_small()) {
-        profile.bounds.push_back({operand, axis, static_cast<uint32_t>(range.high + 1)});
-      }
+      if (clamp.idle_from_extent)
+        profile.bounds.push_back({operand, axis, *clamp.idle_from_extent});
     }
   });
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/gpu/schedule/geometry.h"
-#include "backend/gpu/schedule/ranges.h"
+#include "ir/analysis/bounds.h"
 
 namespace freshet::backend::gpu::schedule {
 namespace {
@@ -99,7 +99,7 @@ Strategy fold_strategy(const ir::Kernel& kernel, const Profile& profile, const S
 }  // namespace
 
 bool leaves_headroom(const ir::Kernel& kernel, const Step& step) {
-  const auto fits = [](const Shape& shape) { return shape.count() <= kMaxNarrowExtent; };
+  const auto fits = [](const Shape& shape) { return shape.count() <= ir::kMaxNarrowExtent; };
   return fits(step.space) &&
          std::ranges::all_of(std::span(step.operands, kernel.operand_count), fits, &Operand::shape);
 }

@@ -35,7 +35,7 @@ struct Strategy {
 inline constexpr uint32_t kMaxTables = 4;
 inline constexpr uint64_t kMaxTableBytes = 4096;
 
-// Whether every extent is short enough for what Ranges assumes of a narrow variant.
+// Whether every extent is short enough for what ir::Bounds assumes of a narrow variant.
 bool leaves_headroom(const ir::Kernel& kernel, const Step& step);
 
 // The variant for a Map launch, with only the facts that change its code.

@@ -1,16 +1,19 @@
-#include "backend/gpu/schedule/ranges.h"
+#include "ir/analysis/bounds.h"
 
 #include <algorithm>
 #include <bit>
 
+#include "ir/analysis/operands.h"
 #include "ir/evaluate.h"
 
-namespace freshet::backend::gpu::schedule {
+namespace freshet::ir {
 namespace {
 
-using ir::Instr;
-using ir::Op;
-using ir::Type;
+using Ceiling = Bounds::Ceiling;
+using Range = Bounds::Range;
+
+// Up to this, a table may well be long enough for every value.
+constexpr int64_t kMaxTableExtent = int64_t{1} << 24;
 
 // Arithmetic on ranges is done only where it cannot overflow 64 bits.
 bool is_tracked(Type type) { return !is_float(type) && size_of(type) <= 4; }
@@ -25,7 +28,7 @@ Range whole(Type type) {
 // What is left of a range after wrapping to a type.
 Range wrapped(const Range& range, Type type) {
   const Range all = whole(type);
-  return range.low >= all.low && range.high <= all.high ? range : all;
+  return all.contains(range) ? range : all;
 }
 
 std::optional<Ceiling> raised(std::optional<Ceiling> ceiling, int64_t amount) {
@@ -95,24 +98,46 @@ Range combined(Op op, Type type, const Range& a, const Range& b) {
 
 }  // namespace
 
-Ranges::Ranges(const ir::Kernel& kernel, bool extents_are_narrow)
+Bounds::Bounds(const Kernel& kernel, bool extents_are_narrow)
     : extents_are_narrow_(extents_are_narrow),
       group_size_(kernel.group_size),
-      definitions_(ir::definitions(kernel)),
+      definitions_(definitions(kernel)),
       ranges_(kernel.value_count) {
   visit(kernel.body);
   if (!kernel.reduction) return;
-  for (ir::Value param : kernel.reduction->combine.params) ranges_[param.id] = whole(param.type);
+  for (Value param : kernel.reduction->combine.params) ranges_[param.id] = whole(param.type);
   visit(kernel.reduction->combine);
 }
 
-void Ranges::visit(const ir::Block& block) {
+Value Bounds::idle_result(const Instr& instr) const {
+  if (instr.op != Op::Min && instr.op != Op::Max) return {};
+  for (size_t low = 0; low < 2; low++) {
+    if ((*this)[instr.args[low]].high <= (*this)[instr.args[1 - low]].low) {
+      return instr.args[instr.op == Op::Min ? low : 1 - low];
+    }
+  }
+  return {};
+}
+
+Clamp Bounds::clamp_of(const Instr& access, uint32_t axis) const {
+  const Range& range = (*this)[indices_of(access)[axis]];
+  const auto stays_under = [&](uint32_t owner) {
+    const std::optional<Ceiling>& ceiling = range.ceiling;
+    return ceiling && ceiling->owner == owner && ceiling->axis == axis && ceiling->excess <= 0;
+  };
+  if (range.high <= 0 || stays_under(access.slot)) return {.below = range.low < 0};
+  Clamp clamp{range.low < 0, true, stays_under(Ceiling::kSpace)};
+  if (range.high < kMaxTableExtent) clamp.idle_from_extent = range.high + 1;
+  return clamp;
+}
+
+void Bounds::visit(const Block& block) {
   for (const Instr& instr : block.instrs) {
-    for (ir::Value result : instr.results) ranges_[result.id] = whole(result.type);
+    for (Value result : instr.results) ranges_[result.id] = whole(result.type);
     if (instr.op == Op::Loop) {
       visit_loop(instr);
     } else if (instr.op == Op::If) {
-      for (const ir::Block& arm : instr.blocks) visit(arm);
+      for (const Block& arm : instr.blocks) visit(arm);
       for (size_t i = 0; i < instr.results.size(); i++) {
         ranges_[instr.results[i].id] =
             either((*this)[instr.blocks[0].yields[i]], (*this)[instr.blocks[1].yields[i]]);
@@ -125,8 +150,8 @@ void Ranges::visit(const ir::Block& block) {
 
 // A counter's range holds only past the loop's test, so it counts only if the test comes before
 // every other use.
-void Ranges::visit_loop(const Instr& loop) {
-  const ir::Block& body = loop.blocks[0];
+void Bounds::visit_loop(const Instr& loop) {
+  const Block& body = loop.blocks[0];
   for (size_t i = 0; i < body.params.size(); i++) {
     ranges_[body.params[i].id] = wrapped(of_counter(loop, i), body.params[i].type);
   }
@@ -134,13 +159,13 @@ void Ranges::visit_loop(const Instr& loop) {
 }
 
 // Recognises `for (k = first; k < limit; k++)`.
-Range Ranges::of_counter(const Instr& loop, size_t carried) const {
-  const ir::Block& body = loop.blocks[0];
-  const ir::Value counter = body.params[carried];
-  const auto constant = [&](ir::Value value) -> std::optional<int64_t> {
+Bounds::Range Bounds::of_counter(const Instr& loop, size_t carried) const {
+  const Block& body = loop.blocks[0];
+  const Value counter = body.params[carried];
+  const auto constant = [&](Value value) -> std::optional<int64_t> {
     const Instr* origin = definitions_[value.id];
     if (origin == nullptr || origin->op != Op::Const) return std::nullopt;
-    return ir::as_integer(value.type, origin->bits);
+    return as_integer(value.type, origin->bits);
   };
   const Instr* next = definitions_[body.yields[carried].id];
   if (!is_tracked(counter.type) || next == nullptr || next->op != Op::Add ||
@@ -155,7 +180,7 @@ Range Ranges::of_counter(const Instr& loop, size_t carried) const {
   });
   if (is_used_early) return {};
 
-  const ir::Value limit = test->args[0];
+  const Value limit = test->args[0];
   const Instr* origin = definitions_[limit.id];
   const bool is_leaf = origin != nullptr && origin->args.empty() && origin->blocks.empty();
   const Range bound = wrapped(is_leaf ? of_result(*origin) : (*this)[limit], limit.type);
@@ -163,7 +188,7 @@ Range Ranges::of_counter(const Instr& loop, size_t carried) const {
   return {low, std::max(low, bound.high - 1), raised(bound.ceiling, -1)};
 }
 
-Range Ranges::of_result(const Instr& instr) const {
+Bounds::Range Bounds::of_result(const Instr& instr) const {
   const Type type = instr.result().type;
   const auto arg = [&](size_t i) -> const Range& { return (*this)[instr.args[i]]; };
   const auto within = [&](uint32_t owner, int64_t excess) {
@@ -171,10 +196,10 @@ Range Ranges::of_result(const Instr& instr) const {
     return Range{excess, kMaxNarrowExtent - 1 + excess, Ceiling{owner, instr.field, excess}};
   };
   switch (instr.op) {
-    case Op::Const: return {ir::as_integer(type, instr.bits), ir::as_integer(type, instr.bits)};
+    case Op::Const: return {as_integer(type, instr.bits), as_integer(type, instr.bits)};
     case Op::Position:
-    case Op::InputPosition: return within(kSpace, 0);
-    case Op::SpaceExtent: return within(kSpace, 1);
+    case Op::InputPosition: return within(Ceiling::kSpace, 0);
+    case Op::SpaceExtent: return within(Ceiling::kSpace, 1);
     case Op::Extent: return within(instr.slot, 1);
     case Op::ThreadId: return group_size_ != 0 ? Range{0, group_size_ - 1} : Range{};
     case Op::Popcount:
@@ -187,4 +212,4 @@ Range Ranges::of_result(const Instr& instr) const {
   return is_arithmetic ? combined(instr.op, type, arg(0), arg(1)) : Range{};
 }
 
-}  // namespace freshet::backend::gpu::schedule
+}  // namespace freshet::ir
