@@ -5,11 +5,17 @@
 #include <type_traits>
 
 #include "VectorDataType.h"
-#include "detail/component.h"
+#include "detail/element_type.h"
 #include "detail/host_range.h"
 #include "detail/runtime.h"
 #include "detail/shape.h"
 #include "detail/standard.h"
+
+// Generated overloads that explain a call on the wrong type live here, where only a call finds
+// them.
+namespace freshet_refusals {
+struct Lookup {};
+}  // namespace freshet_refusals
 
 namespace brook {
 
@@ -128,7 +134,7 @@ class stream {
 
 // A stream that knows its type. New streams hold zeros.
 template <class Element>
-class Stream : public stream {
+class Stream : public stream, ::freshet_refusals::Lookup {
  public:
   Stream() = default;
   // The extents come x first: dimensions[0] is the width.
@@ -137,7 +143,7 @@ class Stream : public stream {
   explicit Stream(std::initializer_list<detail::Extent> extents)
       : Stream(freshet::Shape(extents)) {}
   explicit Stream(const freshet::Shape& extents)
-      : stream(sizeof(Element), detail::ComponentOf<Element>::get(), extents.x_first()) {}
+      : stream(sizeof(Element), detail::element_type<Element>(), extents.x_first()) {}
 
   // An untyped handle is taken on trust; a stream of another type is refused.
   Stream(const stream& untyped) : stream(untyped) {}

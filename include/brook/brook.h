@@ -2,6 +2,7 @@
 #ifndef FRESHET_BROOK_BROOK_H
 #define FRESHET_BROOK_BROOK_H
 
+#include "../freshet/resampled.h"
 #include "Device.h"
 #include "Stream.h"
 #include "VectorDataType.h"

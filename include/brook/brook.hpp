@@ -2,7 +2,15 @@
 #ifndef FRESHET_BROOK_BROOK_HPP
 #define FRESHET_BROOK_BROOK_HPP
 
-#include <iostream>  // programs expect it
+// Programs expect these.
+#include <pthread.h>
+
+#include <cstdio>
+#include <iostream>
+#include <vector>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 // BrookGPU's `Stream` is what `->` gives, and Brook+'s is a template. Whichever header comes first
 // decides, so include <brook/brook.h> before this one to have Stream<T>.

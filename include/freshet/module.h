@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../brook/detail/kernel.h"
+#include "resampled.h"
 
 namespace freshet {
 
@@ -55,6 +56,14 @@ TypedArgument typed(brook::detail::StreamOf<Element>& handle, std::true_type /*i
                        sizeof(Element)};
 }
 
+// Kernels know an enum only as an integer.
+template <class Plain, bool = std::is_enum<Plain>::value>
+struct ComponentOfValue : brook::detail::ComponentOf<Plain> {};
+
+template <class Enum>
+struct ComponentOfValue<Enum, true>
+    : brook::detail::ComponentOf<typename std::underlying_type<Enum>::type> {};
+
 template <class Value>
 TypedArgument typed(Value&& value, std::false_type /*is_stream*/) {
   typedef typename std::remove_reference<Value>::type Held;
@@ -62,7 +71,7 @@ TypedArgument typed(Value&& value, std::false_type /*is_stream*/) {
   static_assert(std::is_trivially_copyable<Plain>::value && !std::is_pointer<Plain>::value,
                 "a kernel takes streams, numbers, vectors and plain structs");
   return TypedArgument{{nullptr, &value, sizeof value},
-                       brook::detail::ComponentOf<Plain>::get(),
+                       ComponentOfValue<Plain>::get(),
                        std::is_lvalue_reference<Value>::value && !std::is_const<Held>::value,
                        nullptr,
                        0};

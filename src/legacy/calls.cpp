@@ -40,6 +40,7 @@ void call_on_values(Kernel& kernel, Arguments given) {
   std::vector<brook::stream> cells(count);
   for (size_t i = 0; i < count; i++) {
     if (params[i].role != Role::Input && params[i].role != Role::Output) continue;
+    if (given[i].bytes == brook::detail::kUnfitNumber) continue;  // the call says so
     cells[i] = stream_beside(first_stream(given), given[i].bytes, {});
     cells[i].read(given[i].data);
     arguments[i] = argument(cells[i]);
@@ -48,16 +49,6 @@ void call_on_values(Kernel& kernel, Arguments given) {
   for (size_t i = 0; i < count; i++) {
     if (params[i].role == Role::Output) cells[i].write(const_cast<void*>(given[i].data));
   }
-}
-
-// Opaque, unless the element lies in memory as a number or a vector does.
-Component component_of(const ir::Layout& layout) {
-  const ir::Type type = layout.fields.front().type;
-  if (layout.fields.size() > 4 || layout != ir::Layout::of(type, layout.fields.size())) return {};
-  return {is_float(type)    ? Component::kReal
-          : is_signed(type) ? Component::kSigned
-                            : Component::kUnsigned,
-          static_cast<unsigned char>(size_of(type))};
 }
 
 // Runs a kernel with `vout` parameters twice: to count what each instance pushes and, once a scan

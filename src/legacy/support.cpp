@@ -2,6 +2,7 @@
 
 #include "api/exceptions.h"
 #include "runtime/record/declarations.h"
+#include "runtime/record/element_types.h"
 
 namespace freshet::legacy {
 
@@ -15,6 +16,12 @@ Element Element::of(Component component, size_t bytes) {
 
 Element Element::of(const View& view) {
   return of(view.stream->component, view.stream->element_bytes);
+}
+
+Component component_of(const ir::Layout& layout) {
+  const ir::Type type = layout.fields.front().type;
+  if (layout.fields.size() > 4 || layout != ir::Layout::of(type, layout.fields.size())) return {};
+  return runtime::component_of(type);
 }
 
 Kernel& kernel_from(std::string source, std::string name, brook::detail::FloatMode float_mode) {

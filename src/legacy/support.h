@@ -31,6 +31,9 @@ struct Element {
   std::string name() const { return runtime::type_name(component, length); }
 };
 
+// Opaque, unless the element lies in memory as a number or a vector does.
+Component component_of(const ir::Layout& layout);
+
 // A kernel of this source. Equal requests share one, which lasts as long as the process.
 Kernel& kernel_from(std::string source, std::string name, brook::detail::FloatMode float_mode);
 

@@ -33,7 +33,7 @@ TEST(Errors, KeepBrooksNumbers) {
 
 TEST(Errors, ResizingAndReadingANewStreamAreNotErrors) {
   const auto r = blank<int>(6);
-  copy(blank<int>(4), r);
+  copy(blank<int>(3), r);
   EXPECT_EQ(r.error(), BR_NO_ERROR);
   EXPECT_STREQ(r.errorLog(), "");
   EXPECT_TRUE(r.finish());

@@ -44,7 +44,6 @@ TEST(Handles, UntypedOnesServeEverywhere) {
 
 TEST(Handles, OfDifferentTypesDoNotConvert) {
   EXPECT_FALSE((std::is_convertible_v<brook::Stream<int>, brook::Stream<float>>));
-  EXPECT_FALSE((std::is_invocable_v<decltype(copy), brook::Stream<float>, brook::Stream<int>>));
   EXPECT_FALSE((std::is_invocable_v<decltype(copy), int, brook::Stream<int>>));
 }
 

@@ -60,17 +60,17 @@ TEST(Shapes, EmptyStreamsDoNothing) {
 
 TEST(Resizing, ReadsTheFloorOfTheScaledPosition) {
   const auto seven = blank<int>(7);
-  copy(upload(counting(5)), seven);
+  copy(resampled(upload(counting(5))), seven);
   EXPECT_TRUE(holds(seven, {0, 0, 1, 2, 2, 3, 4}));
   const auto three = blank<int>(3);
-  copy(upload(counting(7)), three);
+  copy(resampled(upload(counting(7))), three);
   EXPECT_TRUE(holds(three, {0, 2, 4}));
 }
 
 TEST(Resizing, WorksOnEachAxisAlone) {
   const auto a = upload(counting(360), 2, 9, 4, 5);
   const auto r = blank<int>(3, 4, 4, 11);
-  copy(a, r);
+  copy(resampled(a), r);
   EXPECT_TRUE(holds(r, [&](int i) {
     const int4 at = position_in(r, i);
     return ((at.w * 2 / 3 * 9 + at.z * 9 / 4) * 4 + at.y) * 5 + at.x * 5 / 11;
@@ -79,7 +79,7 @@ TEST(Resizing, WorksOnEachAxisAlone) {
 
 TEST(Resizing, IsExactBeyondThirtyTwoBits) {
   const auto r = blank<int>(200003);
-  copy(upload(counting(100019)), r);
+  copy(resampled(upload(counting(100019))), r);
   EXPECT_TRUE(holds(r, [](int i) { return int64_t{i} * 100019 / 200003; }));
 }
 
@@ -93,7 +93,7 @@ TEST(Resizing, MovesIndexofAnInputButNotOfAnOutput) {
   const auto input = blank<float4>(4, 7);
   const auto output = blank<float4>(4, 7);
   const auto nested = blank<float2>(4, 7);
-  places(blank<int>(8, 5), input, output, nested);
+  places(resampled(blank<int>(8, 5)), input, output, nested);
   const auto resized = [](int i) { return int2(i % 7 * 5 / 7, i / 7 * 2); };
   EXPECT_TRUE(holds(input, [&](int i) { return float4(resized(i).x, resized(i).y); }));
   EXPECT_TRUE(holds(nested, [&](int i) { return float2(resized(i).x, resized(i).y); }));

@@ -111,11 +111,11 @@ TEST(Maps, ARegionPastFourGiB) {
 TEST(Resizing, StretchesAndThinsALine) {
   REQUIRE_ROOM(1);
   const auto line = blank<uchar>(kLength);
-  add_to(numbered(1000003), 0, line);
+  add_to(resampled(numbered(1000003)), 0, line);
   const auto stretched = [](uint64_t x, uint32_t) { return pattern(x * 1000003 / kLength); };
   EXPECT_TRUE(agrees(line, stretched));
   const auto thin = blank<uint>(5003);
-  widen(line, thin);
+  widen(resampled(line), thin);
   EXPECT_TRUE(holds(thin, [&](uint64_t x) { return stretched(x * kLength / 5003, 0); }));
 }
 
@@ -127,7 +127,7 @@ TEST(Resizing, RepeatsARowAndThinsAPlane) {
   number(plane);
   ASSERT_TRUE(plane.finish());
   const auto thin = blank<uint>(1001, 7);
-  widen(plane, thin);
+  widen(resampled(plane), thin);
   EXPECT_TRUE(agrees(
       thin, [](uint64_t x, uint64_t y) { return pattern(x * kWidth / 7, y * kHeight / 1001); }));
 }
@@ -209,7 +209,7 @@ TEST(Positions, BasicSignedOnesAreRefusedPastTwoBillion) {
 
 TEST(Positions, BasicIndexofIsUnsigned) {
   const auto positions = blank<float>(5000);
-  index_of_input(blank<uchar>(UINT32_MAX), positions);
+  index_of_input(resampled(blank<uchar>(UINT32_MAX)), positions);
   EXPECT_TRUE(holds(positions, [](uint64_t x) { return x * UINT32_MAX / 5000; }));
 }
 

@@ -23,7 +23,7 @@ class Debug : public Subject {
 
 TEST_F(Debug, FindsSubscriptsOutOfRange) {
   expect_error("spill",
-               "r[8] is outside the stream's <8>, so the write lands on the edge [scatter-range]",
+               "r[8] is outside the stream's <8>, so the write is not made [scatter-range]",
                "(4); 4 times in this call");
   expect_error("overrun", "a subscript is outside its array, and is clamped [array-range]",
                "(4); 4 times in this call");

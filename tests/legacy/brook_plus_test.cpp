@@ -176,9 +176,6 @@ TEST(ScatterOp, FoldsWhatItGathers) {
   EXPECT_EQ(results.error(), BR_ERROR_INVALID_PARAMATER);
 }
 
-static_assert(std::is_invocable_v<decltype(repeat), Stream<int>&, Stream<int>&>);
-static_assert(!std::is_invocable_v<decltype(repeat), Stream<int>&, Stream<float>&>);
-
 TEST(Region, IsComputedUnderATimerThoughNobodyReadsIt) {
   const Counters counters;
   const Timer timer;

@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <brook/brook.hpp>
-#include <vector>
 
 // From brookgpu.br.
 void shift(brook::stream at, float2 by, brook::stream r);
@@ -10,6 +9,9 @@ void bsearch(brook::stream a, float& r);
 float halve(int a);
 void make_ramps(brook::stream* plane, brook::stream* line);
 void add_reversed(brook::stream a);
+void first(brook::stream value, brook::stream r);
+void both(brook::stream table, brook::stream r);
+void land_roughly(brook::stream at, brook::stream all);
 
 // From brook_plus.br, whose kernels are objects.
 void stamp(brook::stream base, brook::stream r);
@@ -41,6 +43,37 @@ TEST(Prototypes, LinkWithKernelsOfEitherDialect) {
   bsearch(reals, total);
   EXPECT_EQ(total, 642);
   EXPECT_EQ(halve(bind()), 0.5);
+}
+
+template <class T>
+brook::stream line_of(const std::vector<T>& values) {
+  const brook::stream line = brook::stream::create<T>(values.size());
+  line.read(values.data());
+  return line;
+}
+
+TEST(OtherWidths, UseTheComponentsThatBothSidesHave) {
+  const brook::stream pairs = line_of<float2>({{1, 2}, {3, 4}, {5, 6}});
+  const brook::stream r = brook::stream::create<float>(3);
+  first(pairs, r);
+  EXPECT_EQ(contents<float>(r), (std::vector<float>{1, 3, 5}));
+  both(pairs, r);
+  EXPECT_EQ(contents<float>(r), (std::vector<float>{3, 7, 11}));
+  first(r, pairs);
+  EXPECT_EQ(contents<float2>(pairs), (std::vector<float2>{{3, 2}, {7, 4}, {11, 6}}));
+
+  const brook::stream integers = line_of<int2>({{10, 20}, {30, 40}});
+  stamp(integers, integers);
+  EXPECT_EQ(contents<int2>(integers), (std::vector<int2>{{10, 20}, {31, 40}}));
+  stamp(line_of<float>({1, 2}), integers);
+  EXPECT_EQ(integers.error(), brook::BR_ERROR_INVALID_PARAMATER);
+}
+
+// The scatter gives four instances, which read elements 0, 0, 1 and 2.
+TEST(OldRules, HoldForInstancesResizingScattersAndNumbers) {
+  const brook::stream all = brook::stream::create<float>(4);
+  land_roughly(line_of<float>({-5, 1, 99}), all);
+  EXPECT_EQ(contents<float>(all), (std::vector<float>{10, 11, 0, 12}));
 }
 
 TEST(Iterators, FollowTheAxesOrAdvanceTogether) {

@@ -79,7 +79,7 @@ TEST_F(Fusion, AnOutputThatNobodyHoldsIsNotStored) {
 TEST_F(Fusion, WorkThatNobodyCanObserveIsDropped) {
   times(a, 2, blank<int>(kLength));
   assigns_nothing(a, t);
-  assigns_nothing(a, blank<int>(1 << 15, 1 << 15));
+  assigns_nothing(resampled(a), blank<int>(1 << 15, 1 << 15));
   times(a, 2, u);
   u.read(counting(kLength, 5).data());
   EXPECT_EQ(launches(), 0);

@@ -66,7 +66,7 @@ const Operation kOperations[] = {
     OPERATION(kAnyShape, plus_from_string()(a, x, b)),
     OPERATION(kBoth, plus_from_string()(a, a, x)),
     OPERATION(kNeither, look_up(x, a, b)),
-    OPERATION(kEmpty, deal(a, x)),
+    OPERATION(kNeither, deal(a, x)),
     OPERATION(kAnyShape, total(x, host[0])),
     OPERATION(kNeither, total(a, x)),
     OPERATION(kBoth, (set_to.domainSize(uint4(1)), set_to(0, x))),

@@ -69,9 +69,10 @@ class RandomCalls {
   }
 
   Operand input(int2 size) {
-    if (trial_.one_in(12)) return [this] { return small_; };
+    if (trial_.one_in(12)) return [this] { return resampled(small_); };
     const int index = trial_.below(kWhole);
-    return operand(index, trial_.one_in(12) ? any_size() : size);
+    if (!trial_.one_in(12)) return operand(index, size);
+    return [other = operand(index, any_size())] { return resampled(other()); };
   }
 
   Action kernel_call() {
@@ -97,13 +98,13 @@ class RandomCalls {
       case 9: return [=] { look_up(a(), b(), c()); };
       case 10: return [=] { cross_sum(a(), c()); };
       case 11: return [=] { mirror(a(), c()); };
-      case 12: return [=, this] { to_real(a(), reals_[x]); };
+      case 12: return [=, this] { to_real(resampled(a()), reals_[x]); };
       case 13: return [=, this] { blend(reals_[x], reals_[y], 0.1F * s, reals_[s % 3]); };
       case 14:
         return [=, this] {
           const auto bytes = brook::stream::create<uchar>(height_, width_);
           to_bytes(reals_[x], bytes);
-          from_bytes(bytes, a(), c());
+          from_bytes(resampled(bytes), a(), c());
         };
       default:
         return [=, this] {

@@ -82,12 +82,12 @@ Trial::Argument Trial::random_argument(Dice& dice, const Parameter& parameter,
 std::vector<Trial::Call> Trial::results(detail::Kernel& kernel, unsigned device) const {
   detail::use_device(device);
   std::vector<Call> calls = calls_;
-  std::vector<std::pair<brook::stream, Bytes*>> outputs;
+  std::vector<std::pair<brook::stream, Argument*>> outputs;
   for (Call& call : calls) {
     std::vector<brook::stream> held;
     std::vector<detail::Argument> arguments;
     for (size_t i = 0; i < call.size(); i++) {
-      auto& [extents, margin, data] = call[i];
+      auto& [extents, margin, data, has_stray_write] = call[i];
       if (extents.empty()) {
         arguments.push_back({nullptr, data.data(), data.size()});
         continue;
@@ -96,14 +96,19 @@ std::vector<Trial::Call> Trial::results(detail::Kernel& kernel, unsigned device)
       const auto whole = brook::stream::adopt(
           detail::create(parameter.layout.size, extents.size(), extents.data()));
       whole.read(data.data());
-      arguments.push_back({held.emplace_back(without_margin(whole, margin)).view()});
-      if (parameter.role >= Role::Output) outputs.emplace_back(whole, &data);
+      arguments.push_back({held.emplace_back(resampled(without_margin(whole, margin))).view()});
+      if (parameter.role >= Role::Output) outputs.emplace_back(whole, &call[i]);
     }
     detail::call(kernel, arguments.data(), arguments.size());
   }
-  for (const auto& [stream, data] : outputs) stream.write(data->data(), "async");
-  for (const auto& [stream, data] : outputs) stream.finish();
-  for (const auto& [stream, data] : outputs) {
+  for (const auto& [stream, argument] : outputs) {
+    argument->has_stray_write = !stream.finish();
+    stream.error();
+    const std::string log = stream.errorLog();
+    if (argument->has_stray_write && log.find("is outside its") == std::string::npos) {
+      throw std::runtime_error(log);
+    }
+    stream.write(argument->data.data());
     if (stream.error() != brook::BR_NO_ERROR) throw std::runtime_error(stream.errorLog());
   }
   return calls;
@@ -111,6 +116,9 @@ std::vector<Trial::Call> Trial::results(detail::Kernel& kernel, unsigned device)
 
 std::string Trial::difference(const Parameter& parameter, const Argument& found,
                               const Argument& wanted) {
+  if (found.has_stray_write != wanted.has_stray_write) {
+    return fmt::format("'{}' tells of a stray write on only one of the two\n", parameter.name);
+  }
   const Layout& layout = parameter.layout;
   for (size_t at = 0; at < found.data.size(); at += layout.size) {
     for (const auto [scalar, offset] : layout.fields) {

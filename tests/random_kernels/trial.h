@@ -31,6 +31,7 @@ class Trial {
     Extents extents;  // none for a constant
     int margin = 0;   // if not 0, the kernel gets a domain that leaves this much on every side
     Bytes data;
+    bool has_stray_write = false;  // its call wrote outside a scatter
   };
 
   using Call = std::vector<Argument>;

@@ -5,6 +5,8 @@
 #include <type_traits>
 
 #include "../Stream.h"
+#include "constant.h"
+#include "element_type.h"
 #include "legacy.h"
 #include "runtime.h"
 
@@ -15,6 +17,24 @@ namespace detail {
 template <class Element>
 using StreamOf = Stream<Element>;
 
+// A typed handle may have been made from an untyped one, so the runtime compares the types.
+template <class Element>
+Argument argument(const Stream<Element>& handle) {
+  return Argument{handle.view(), nullptr, code_of(element_type<Element>())};
+}
+
+// The C array with these extents.
+template <class Element, long long... Extents>
+struct ArrayOf {
+  typedef Element Type;
+};
+
+template <class Element, long long Slowest, long long... Others>
+struct ArrayOf<Element, Slowest, Others...> {
+  typedef typename ArrayOf<Element, Others...>::Type Row;
+  typedef Row Type[Slowest];
+};
+
 // For a gather declared with its sizes: a stream of any size, or a host array of that size.
 template <class Element, long long... Extents>
 struct SizedGather {
@@ -22,10 +42,22 @@ struct SizedGather {
   template <class Other, class = typename std::enable_if<!suits<Other, Element>()>::type>
   SizedGather(const Stream<Other>&) = delete;
 
-  template <class Row, class = typename std::enable_if<
-                           suits<typename std::remove_all_extents<Row>::type, Element>()>::type>
-  SizedGather(const Row* array) : handle(shape(Extents...)) {
-    handle.read(array);
+  // An array, or a pointer to its first row or element.
+  template <class Array,
+            class Row = typename std::remove_pointer<typename std::decay<const Array>::type>::type,
+            class = typename std::enable_if<
+                std::is_pointer<typename std::decay<Array>::type>::value &&
+                suits<typename std::remove_cv<typename std::remove_all_extents<Row>::type>::type,
+                      Element>()>::type>
+  SizedGather(const Array& array) : handle(shape(Extents...)) {
+    typedef ArrayOf<Element, Extents...> Declared;
+    static_assert(std::extent<Array>::value == 0 ||
+                      std::extent<Array>::value * sizeof(Row) >= sizeof(typename Declared::Type),
+                  "the host array is smaller than the kernel's gather");
+    static_assert(std::rank<Row>::value == 0 || sizeof...(Extents) == 1 ||
+                      sizeof(Row) == sizeof(typename Declared::Row),
+                  "the host array's rows differ in length from those of the kernel's gather");
+    handle.read(static_cast<const void*>(array));
   }
 
   Stream<Element> handle;
@@ -33,12 +65,7 @@ struct SizedGather {
 
 template <class Element, long long... Extents>
 Argument argument(const SizedGather<Element, Extents...>& gather) {
-  return Argument{gather.handle.view(), nullptr, 0};
-}
-
-template <class Element>
-Argument argument(const Stream<Element>& handle) {
-  return Argument{handle.view(), nullptr, 0};
+  return argument(gather.handle);
 }
 
 inline Argument argument(const stream& handle) { return Argument{handle.view(), nullptr, 0}; }
@@ -77,6 +104,11 @@ class KernelObject {
   void domainSize(const uint4& size) const { confine(&Region::extents, size); }
 
   Kernel& declaration() const { return *kernel_; }
+
+  template <class... Values>
+  void call_in_any_width(const Values&... values) const {
+    call_by(detail::call_in_any_width, values...);
+  }
 
  protected:
   template <class... Values>

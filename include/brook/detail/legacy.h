@@ -13,6 +13,8 @@ FRESHET_API Region& next_region(Kernel& kernel);
 
 // Other ways to `call`. Each uses up the next region.
 FRESHET_API void call_in_region(Kernel& kernel, const Argument* arguments, size_t count);
+// A stream of another width gives and takes the components that both sides have.
+FRESHET_API void call_in_any_width(Kernel& kernel, const Argument* arguments, size_t count);
 // Runs one instance, whose inputs and outputs are host variables.
 FRESHET_API void call_on_values(Kernel& kernel, const Argument* arguments, size_t count);
 // For a kernel with `vout` parameters. Each has no bytes, and its data is the `stream` to replace.

@@ -55,13 +55,16 @@ class Flattener {
   }
 
   void add_simple(const ir::Instr& instr) {
-    Code code{.kind = kind_of(instr.op),
-              .op = instr.op,
-              .arg_count = static_cast<uint8_t>(instr.args.size()),
-              .slot = instr.slot,
-              .field = instr.field,
-              .atomic = static_cast<ir::Atomic>(instr.bits),
-              .location = instr.location};
+    Code code{
+        .kind = kind_of(instr.op),
+        .op = instr.op,
+        .arg_count = static_cast<uint8_t>(instr.args.size()),
+        .slot = instr.slot,
+        .field = instr.field,
+        .atomic = static_cast<ir::Atomic>(instr.bits),
+        .stands_for_refused_write =
+            (instr.op == Op::Scatter || instr.op == Op::ScatterRead) && instr.bits == ir::kImplied,
+        .location = instr.location};
     for (size_t i = 0; i < instr.args.size(); i++) code.args.at(i) = instr.args[i];
     if (!instr.results.empty()) {
       code.result = instr.result().id;

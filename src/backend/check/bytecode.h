@@ -31,6 +31,7 @@ struct Code {
   Register result = 0;                           // 0 if there is none
   std::array<ir::Value, ir::kMaxRank + 2> args;  // an id is a register
   ir::Atomic atomic = ir::Atomic::Add;
+  bool stands_for_refused_write = false;
   ir::Location location;
 
   // Of an access to a gather or scatter array: the operands that are not values.

@@ -49,6 +49,7 @@ void Downloads::deliver(Lock& lock, const Job& job) {
       engine_.ledger.stats.transfers++;
       unlocked(lock, [&] { engine_.device->download(job.to, from, value.bytes, ready); });
       engine_.timeline.note_done(value.written);
+      engine_.queue.scatter_watch().check();
     }
     engine_.ledger.stats.bytes_downloaded += value.bytes;
     if (engine_.ledger.profiler != nullptr)

@@ -37,10 +37,12 @@ void Engine::close_batch() {
 }
 
 void Engine::wait(Lock& lock, Epoch epoch) {
-  if (timeline.is_done(epoch)) return;
-  const backend::Ticket ticket = timeline.ticket(epoch);
-  unlocked(lock, [&] { device->wait(ticket); });
-  timeline.note_done(epoch);
+  if (!timeline.is_done(epoch)) {
+    const backend::Ticket ticket = timeline.ticket(epoch);
+    unlocked(lock, [&] { device->wait(ticket); });
+    timeline.note_done(epoch);
+  }
+  queue.scatter_watch().check();
 }
 
 void Engine::drain(Lock& lock) {

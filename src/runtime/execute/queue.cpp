@@ -45,7 +45,8 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       binder_(device, timeline, store, ledger),
       programs_(device, mode == PlanMode::Always),
       room_(device, timeline, store, ledger),
-      executor_(device, binder_, programs_, room_, store, ledger) {}
+      executor_(device, binder_, programs_, room_, store, ledger),
+      scatter_watch_(device, timeline, window_, values_) {}
 
 void Queue::record(const plan::Routine& routine, const plan::Shape& space,
                    std::span<const Use> uses, std::span<const std::byte> scalars) {
@@ -151,6 +152,7 @@ void Queue::run_window() {
   const bool was_full = is_full();
   window_.has_dead_values = store_.take_orphans();
   if (!planner_.is_one_batch(window_)) find_fates();
+  scatter_watch_.before_run();
   const plan::Plan& plan = planner_.plan(window_);
   binder_.begin(window_, values_, planner_.dependences());
   executor_.run(window_, values_, plan, revived_);
@@ -171,6 +173,7 @@ void Queue::run_window() {
   revived_.clear();
   window_.clear();
   small_bytes_ = 0;
+  scatter_watch_.after_run();
   timeline_.submit();
 }
 

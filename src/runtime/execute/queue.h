@@ -6,6 +6,7 @@
 
 #include "plan/planner.h"
 #include "runtime/execute/executor.h"
+#include "runtime/execute/scatter_watch.h"
 #include "runtime/process/settings.h"
 
 namespace freshet::runtime {
@@ -58,6 +59,7 @@ class Queue {
   void place_on_device(Value& value);
 
   bool make_room() { return room_.make(); }
+  ScatterWatch& scatter_watch() { return scatter_watch_; }
 
   // Small values that recent flushes left on the device alone, some of which may since have died.
   std::vector<Value*>& recent_results() { return recent_results_; }
@@ -100,6 +102,7 @@ class Queue {
   Programs programs_;
   Room room_;
   Executor executor_;
+  ScatterWatch scatter_watch_;
 };
 
 inline uint32_t Queue::number(Value& value) {

@@ -42,6 +42,7 @@ struct alignas(kCacheLine) Value {
   uint32_t element_bytes = 0;
   plan::Shape shape;
   bool is_shared = false;  // its memory is another library's; then it is also worth storing
+  uint64_t doubt = 0;      // see execute/scatter_watch.h
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
   bool is_small() const { return bytes <= kSmallBytes; }

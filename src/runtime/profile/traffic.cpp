@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/implied.h"
 #include "ir/stride.h"
 
 namespace freshet::runtime::profile {
@@ -26,6 +27,7 @@ void count_accesses(const ir::Kernel& kernel, const ir::Block& block, bool is_in
       count_accesses(kernel, nested, is_in_loop || instr.op == Op::Loop, bytes);
     }
     if (instr.op < Op::Read || instr.op > Op::ScatterAtomic) continue;
+    if (instr.op == Op::Scatter && instr.bits == ir::kImplied) continue;  // a guard's report
     const bool writes =
         instr.op == Op::Write || instr.op == Op::Scatter || instr.op == Op::ScatterAtomic;
     const ir::Type type = kernel.params[instr.slot].layout.fields[instr.field].type;

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "brook/detail/constant.h"
 #include "ir/coordinates.h"
 #include "ir/simplify.h"
 #include "runtime/process/settings.h"
+#include "runtime/record/element_types.h"
+#include "runtime/record/resizing.h"
 
 namespace freshet::runtime {
 namespace {
@@ -29,6 +32,11 @@ void check_kind(const Param& param, const Argument& argument, const Engine& engi
   const bool may_be_plain = param.role == Role::Scalar || param.role == Role::Target;
   if (argument.view == nullptr) {
     if (argument.data == nullptr) reject(kInvalid, param, "is a stream that was never declared");
+    if (argument.bytes == brook::detail::kUnfitNumber) {
+      reject(kInvalid, param, "is {}, which type {} cannot hold",
+             *static_cast<const long double*>(argument.data),
+             scalar_name(param.layout.fields.front().type));
+    }
     if (!may_be_plain) reject(kInvalid, param, "must be a stream, not a plain value");
     if (argument.bytes != param.layout.size) {
       reject(kInvalid, param, "has {} bytes, but the kernel's type has {}", argument.bytes,
@@ -44,6 +52,11 @@ void check_kind(const Param& param, const Argument& argument, const Engine& engi
            stream.engine->name, engine.name);
   }
   if (!stream.is_valid) reject(kInvalid, param, "comes from a bad declaration or domain");
+  if (!holds_declared_type(argument, stream)) {
+    reject(kInvalid, param, "holds {}, but the kernel wants {}",
+           element_name(stream.component, stream.element_bytes),
+           element_name(brook::detail::component_with(argument.bytes), param.layout.size));
+  }
   if (stream.element_bytes != param.layout.size) {
     reject(kInvalid, param, "has elements of {} bytes, but the kernel's have {}",
            stream.element_bytes, param.layout.size);
@@ -58,11 +71,7 @@ void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape
   }
   if (space.count() == 0) return;
   if (shape.count() == 0) reject(kInvalid, param, "is empty");
-  if (param.role == Role::Input) {
-    if (may_resize() || shape.is_congruent(space)) return;
-    reject(kInvalid, param, "has shape {}, not {}, and BRT_DISABLE_STREAM_RESIZE is set",
-           describe(shape), describe(space));
-  }
+  if (param.role == Role::Input) return;
   for (uint32_t axis = 0; axis < shape.rank; axis++) {
     const uint32_t extent = shape.extents[axis];
     if (param.role != Role::Target && axis >= param.rank && extent > 1) {
@@ -74,6 +83,18 @@ void check_shape(const Param& param, const plan::Shape& shape, const plan::Shape
              describe(space));
     }
   }
+}
+
+void check_resize(const Kernel& kernel, const Param& param, const View& view,
+                  const plan::Shape& space) {
+  if (view.shape.is_congruent(space) || space.count() == 0 || is_resampled(view)) return;
+  if (!may_resize()) {
+    reject(kInvalid, param, "has shape {}, not {}, and BRT_DISABLE_STREAM_RESIZE is set",
+           describe(view.shape), describe(space));
+  }
+  if (is_old(kernel.dialect()) || resizes_evenly(view.shape, space)) return;
+  reject(kInvalid, param, "has shape {}, but the call runs over {}; {}", describe(view.shape),
+         describe(space), cure_for_resize(view.shape, space));
 }
 
 plan::Shape as_line(const Param& param, const plan::Shape& shape) {
@@ -117,7 +138,46 @@ __attribute__((cold, noinline)) void check_coordinates(const Kernel& kernel, Arg
   }
 }
 
+std::optional<size_t> first_with(std::span<const Param> params, bool (*has)(Role)) {
+  const auto found = std::ranges::find_if(params, has, &Param::role);
+  return found != params.end() ? std::optional<size_t>(found - params.begin()) : std::nullopt;
+}
+
+std::optional<size_t> largest_input(std::span<const Param> params, Arguments arguments) {
+  std::optional<size_t> largest;
+  for (size_t i = 0; i < params.size(); i++) {
+    if (params[i].role != Role::Input) continue;
+    if (!largest || arguments[i].view->shape.count() > arguments[*largest].view->shape.count()) {
+      largest = i;
+    }
+  }
+  return largest;
+}
+
+// A kernel that only prints, and has no input, runs once.
+plan::Shape space_of(const Kernel& kernel, Arguments arguments, std::optional<size_t> leader) {
+  if (!leader) return {.extents = {kernel.routine().prints ? 1U : 0U, 1, 1, 1}};
+  const View& view = *arguments[*leader].view;
+  plan::Shape space = view.shape;
+  if (view.instances() != 0 && kernel.lowered().params[*leader].role == Role::Scatter) {
+    space.extents[0] = view.instances();
+  }
+  return space;
+}
+
 }  // namespace
+
+std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments) {
+  const std::span<const Param> params = kernel.lowered().params;
+  const std::optional<size_t> written = first_with(params, is_written);
+  if (kernel.routine().reduces || !written) return largest_input(params, arguments);
+  if (params[*written].role == Role::Output || is_old(kernel.dialect())) return written;
+  if (const auto output = first_with(params, [](Role role) { return role == Role::Output; })) {
+    return output;
+  }
+  if (arguments[*written].view->instances() != 0) return written;
+  return largest_input(params, arguments).value_or(*written);
+}
 
 plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
                             std::optional<uint32_t> line) {
@@ -127,30 +187,20 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
     throw BadCall(kInvalid, fmt::format("it takes {} arguments, and was given {}", params.size(),
                                         arguments.size()));
   }
-  const bool reduces = kernel.routine().reduces;
-  // A kernel that only prints runs over its first input, or else once.
-  const bool only_prints =
-      kernel.routine().prints && std::ranges::none_of(params, is_written, &Param::role);
-  const Param* leader = nullptr;
-  plan::Shape space{.extents = {only_prints ? 1U : 0U, 1, 1, 1}};
-  for (size_t i = 0; i < params.size(); i++) {
-    check_kind(params[i], arguments[i], engine);
-    if (leader == nullptr &&
-        (reduces || only_prints ? params[i].role == Role::Input : is_written(params[i].role))) {
-      leader = &params[i];
-      space = arguments[i].view->shape;
-      const uint32_t instances = arguments[i].view->instances();
-      if (instances != 0 && leader->role == Role::Scatter) space.extents[0] = instances;
-    }
+  for (size_t i = 0; i < params.size(); i++) check_kind(params[i], arguments[i], engine);
+  const std::optional<size_t> leader = leader_of(kernel, arguments);
+  const plan::Shape space =
+      line ? plan::Shape{.extents = {*line, 1, 1, 1}} : space_of(kernel, arguments, leader);
+  if (leader && kernel.routine().reduces && space.count() == 0) {
+    reject(kInvalid, params[*leader], "is empty, so there is no result");
   }
-  if (line) space = {.extents = {*line, 1, 1, 1}};
-  if (reduces && space.count() == 0) reject(kInvalid, *leader, "is empty, so there is no result");
   bool is_long = false;
   for (size_t i = 0; i < params.size(); i++) {
     if (arguments[i].view == nullptr) continue;
     const View& view = *arguments[i].view;
     const bool is_line = line && view.is_whole && params[i].rank == 1;
     check_shape(params[i], is_line ? as_line(params[i], view.shape) : view.shape, space);
+    if (params[i].role == Role::Input) check_resize(kernel, params[i], view, space);
     if (is_written(params[i].role)) check_apart(params, arguments, i);
     is_long |= has_long_axis(view.shape);
   }

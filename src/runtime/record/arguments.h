@@ -1,9 +1,11 @@
 // Checks the arguments of a call against its kernel.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <stdexcept>
 
+#include "brook/detail/element_type.h"
 #include "runtime/record/kernel.h"
 #include "runtime/streams/stream.h"
 
@@ -22,6 +24,15 @@ class BadCall : public std::runtime_error {
 inline bool is_written(ir::Role role) {
   return role == ir::Role::Output || role == ir::Role::Scatter || role == ir::Role::Target;
 }
+
+// Whether the stream holds what the argument's C++ type says, as far as both are known.
+inline bool holds_declared_type(const brook::detail::Argument& argument, const Stream& stream) {
+  const size_t held = brook::detail::code_of(stream.component);
+  return argument.bytes == held || argument.bytes == 0 || held == 0;
+}
+
+// The argument that gives the instances, if any does. Each has the kind that its parameter takes.
+std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments);
 
 // Returns the space that the call runs over, which may be empty. Throws BadCall.
 // `line` is the count that was given to call_in_line.

@@ -29,12 +29,15 @@ T* at_least(std::vector<T>& scratch, size_t size) {
 // Turns streams into the values that a call reads and writes.
 class Recorder {
  public:
-  Recorder(Engine& engine, Kernel& kernel, Arguments arguments, const plan::Shape& space)
+  Recorder(Engine& engine, Kernel& kernel, Arguments arguments, const plan::Shape& space,
+           bool is_guarded)
       : engine_(engine),
         arguments_(arguments),
-        params_(kernel.lowered().params),
+        lowered_(kernel.lowered()),
+        params_(lowered_.params),
         space_(space),
-        routine_(choose_routine(kernel)),
+        is_guarded_(is_guarded),
+        routine_(is_guarded ? kernel.guarded(choose_routine(kernel)) : choose_routine(kernel)),
         uses_(at_least(engine.scratch.uses, routine_.ports.size()), routine_.ports.size()),
         boxes_(at_least(engine.scratch.boxes, routine_.ports.size())),
         scalars_(at_least(engine.scratch.scalars, routine_.scalar_bytes), routine_.scalar_bytes) {}
@@ -44,6 +47,7 @@ class Recorder {
     for (size_t i = 0; i < params_.size(); i++) {
       if (is_written(params_[i].role)) name_output(params_[i], arguments_[i]);
     }
+    if (is_guarded_) name_report();
     engine_.queue.record(routine_, space_, uses_, scalars_);
     for (Value* copy : copies_) engine_.store.release(copy);
     for (size_t i = 0; i < params_.size(); i++) {
@@ -93,6 +97,19 @@ class Recorder {
     use.writes->marks.inherit(errors_);
   }
 
+  void name_report() {
+    ScatterWatch& watch = engine_.queue.scatter_watch();
+    uint32_t scatters = 0;
+    for (size_t i = 0; i < params_.size(); i++) {
+      if (params_[i].role != Role::Scatter) continue;
+      watch.add_shape(arguments_[i].view->shape);
+      scatters++;
+    }
+    const uint32_t report = watch.add_call(lowered_, scatters);
+    uses_.back() = {.reads = &watch.reports()};
+    std::memcpy(&scalars_[lowered_.scalar_bytes], &report, sizeof report);
+  }
+
   // A kernel sees its inputs as they were before the call, so those that an output would change
   // under it are copied.
   void protect_inputs(const ir::Param& output, const View& changed) {
@@ -122,8 +139,10 @@ class Recorder {
 
   Engine& engine_;
   Arguments arguments_;
+  const ir::Kernel& lowered_;
   std::span<const ir::Param> params_;
   plan::Shape space_;
+  bool is_guarded_;
   const Routine& routine_;
   std::span<Use> uses_;
   plan::Box* boxes_;  // of operands that give only their extents
@@ -132,29 +151,46 @@ class Recorder {
   std::vector<Value*> copies_;
 };
 
-// Which instances a call runs, if not those of its first output.
+// Which instances a call runs, if not all those of its leader.
 struct Instances {
   std::optional<Region> region;
   std::optional<uint32_t> line;
 };
 
-// An ordinary output's execDomain is a region. A scatter's is already in the space.
+// The execDomain of a leader with an element for each instance is a region. A scatter's is already
+// in the space.
 std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
-  const std::span<const ir::Param> params = kernel.lowered().params;
-  const size_t first = std::ranges::find_if(params, is_written, &ir::Param::role) - params.begin();
-  if (params[first].role != Role::Output || arguments[first].view->instances() == 0) return {};
-  return Region{.extents = {arguments[first].view->instances()}};
+  const auto has_count = [](const Argument& a) { return a.view && a.view->instances() != 0; };
+  if (kernel.routine().reduces || std::ranges::none_of(arguments, has_count)) return {};
+  const std::optional<size_t> leader = leader_of(kernel, arguments);
+  if (!leader || !has_count(arguments[*leader])) return {};
+  if (kernel.lowered().params[*leader].role == Role::Scatter) return {};
+  return Region{.extents = {arguments[*leader].view->instances()}};
+}
+
+void make_room_for_report(Engine& engine) {
+  ScatterWatch& watch = engine.queue.scatter_watch();
+  try {
+    engine.with_room([&] { watch.prepare(); });
+  } catch (const backend::Error& error) {
+    throw BadCall(brook::BR_ERROR_KERNEL, error.what());
+  }
+  if (!watch.is_full()) return;
+  engine.flush();
+  watch.check_all();
 }
 
 void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
                     const plan::Shape& space, const Instances& instances) {
+  const bool is_guarded = kernel.needs_guard() && !instances.line;
+  if (is_guarded) make_room_for_report(engine);
   const std::optional<Region> region =
       instances.region ? instances.region : region_of(kernel, arguments);
   if (region) {
     const RegionCall part(*region, kernel, arguments, space);
-    Recorder(engine, part.kernel(), part.arguments(), part.space()).record(lock);
+    Recorder(engine, part.kernel(), part.arguments(), part.space(), is_guarded).record(lock);
   } else {
-    Recorder(engine, kernel, arguments, space).record(lock);
+    Recorder(engine, kernel, arguments, space, is_guarded).record(lock);
   }
   engine.note_recorded();
 }

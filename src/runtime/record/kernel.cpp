@@ -6,6 +6,7 @@
 #include "freshet/version.h"
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
+#include "ir/passes/scatter_guard.h"
 #include "ir/verify.h"
 #include "runtime/process/fork.h"
 #include "runtime/process/large_stack.h"
@@ -45,6 +46,10 @@ ir::FloatMode float_mode_of(const Module& module) {
   }
 }
 
+bool is_scattered_to(const plan::Port& port) {
+  return port.role == ir::Role::Scatter && port.usage.writes;
+}
+
 }  // namespace
 
 Kernel& Kernel::of(brook::detail::Kernel& declared) {
@@ -63,17 +68,28 @@ Kernel& Kernel::of(brook::detail::Kernel& declared) {
 
 Kernel::Kernel(brook::detail::Kernel& declared) : name_(written_name(declared.name)) {
   try {
-    lowered_ = ir::lower(loaded(*declared.module), declared.name, float_mode_of(*declared.module));
+    const lang::Module& module = loaded(*declared.module);
+    lowered_ = ir::lower(module, declared.name, float_mode_of(*declared.module));
+    dialect_ = lang::dialect_of(module);
     prepare();
+    // What is pushed has been counted first, and so always has room.
+    const bool pushes = std::string_view(declared.name).ends_with("#push");
+    if (!is_old(dialect_) && !pushes && std::ranges::any_of(routine_->ports, is_scattered_to)) {
+      guarded_slots_ = lowered_.params.size();
+    }
     if (lowered_.messages.empty()) return;
-    logging_ = std::make_unique<Kernel>(ir::with_message_log(lowered_));
+    logging_ = std::make_unique<Kernel>(ir::with_message_log(lowered_), *this);
     log_reader_.emplace(lowered_);
   } catch (const std::exception& error) {
     failure_ = error.what();
   }
 }
 
-Kernel::Kernel(ir::Kernel lowered) : name_(lowered.name), lowered_(std::move(lowered)) {
+Kernel::Kernel(ir::Kernel lowered, const Kernel& original)
+    : name_(lowered.name),
+      lowered_(std::move(lowered)),
+      dialect_(original.dialect_),
+      guarded_slots_(original.guarded_slots_) {
   prepare();
 }
 
@@ -125,12 +141,24 @@ const plan::Routine& Kernel::interpreted() {
   return *interpreted_;
 }
 
+const plan::Routine& Kernel::guarded(const plan::Routine& routine) {
+  const std::lock_guard lock(mutex_);
+  const auto found = guarded_.find(&routine);
+  if (found != guarded_.end()) return found->second;
+  const auto compile = [&] {
+    const ir::Kernel code = ir::guard_scatters(*routine.code(), guarded_slots_);
+    const bool is_interpreted = interpreted_ && &routine == &*interpreted_;
+    return is_interpreted ? plan::Routine::interpreted(code) : plan::Routine::compiled(code);
+  };
+  return guarded_.emplace(&routine, with_large_stack(compile)).first->second;
+}
+
 Kernel& Kernel::confined(const std::vector<ir::Resize>& resizes) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Kernel>& kernel = confined_[resizes];
   if (kernel) return *kernel;
   run_with_large_stack([&] {
-    kernel = std::make_unique<Kernel>(ir::confine(ir::resolve_resizes(lowered_, resizes)));
+    kernel = std::make_unique<Kernel>(ir::confine(ir::resolve_resizes(lowered_, resizes)), *this);
   });
   return *kernel;
 }

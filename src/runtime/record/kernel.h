@@ -11,6 +11,7 @@
 
 #include "brook/detail/runtime.h"
 #include "ir/message_log.h"
+#include "lang/dialect.h"
 #include "plan/routine.h"
 
 namespace freshet::runtime {
@@ -23,12 +24,13 @@ class Kernel {
     return static_cast<Kernel*>(std::atomic_ref(declared.state).load(std::memory_order_acquire));
   }
   // One that a pass has made from another.
-  explicit Kernel(ir::Kernel lowered);
+  Kernel(ir::Kernel lowered, const Kernel& original);
 
   const std::string& name() const { return name_; }
   // Why it could not be lowered, or nothing. If it could not, the rest is meaningless.
   const std::string& failure() const { return failure_; }
   const ir::Kernel& lowered() const { return lowered_; }
+  lang::Dialect dialect() const { return dialect_; }
 
   // What recording needs of the parameters, if the kernel has not too many, one output, no scatter
   // and no operand that it ignores.
@@ -59,6 +61,10 @@ class Kernel {
   const plan::Routine& routine() const { return *routine_; }
   const plan::Routine& resized(const std::vector<ir::Resize>& resizes);
   const plan::Routine& interpreted();
+  // Whether its writes out of range are to be refused, and one of the routines above with the guard
+  // for that (ir/passes/scatter_guard.h).
+  bool needs_guard() const { return guarded_slots_ > 0; }
+  const plan::Routine& guarded(const plan::Routine& routine);
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);
   // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
@@ -74,6 +80,8 @@ class Kernel {
   std::string name_;
   std::string failure_;
   ir::Kernel lowered_;
+  lang::Dialect dialect_ = lang::Dialect::Freshet;
+  uint32_t guarded_slots_ = 0;  // the scatters after these are the library's own
   std::optional<plan::Routine> routine_;
   std::optional<Plain> plain_;
   std::unique_ptr<Kernel> logging_;
@@ -82,6 +90,7 @@ class Kernel {
   std::mutex mutex_;
   std::map<std::vector<ir::Resize>, plan::Routine> resized_;
   std::optional<plan::Routine> interpreted_;
+  std::map<const plan::Routine*, plan::Routine> guarded_;
   std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/record/open_batch.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "runtime/record/plain_call.h"
@@ -73,6 +74,7 @@ bool OpenBatch::launch() {
   } catch (const backend::Error& error) {
     fail(error.what());
   }
+  if (!queue_.scatter_watch().is_idle()) pass_on_doubts();
   clear();
   return true;
 }
@@ -81,6 +83,20 @@ void OpenBatch::fail(const char* reason) {
   for (size_t call = 0; call < calls_; call++) {
     results_[call]->marks.add(kernel_failure(kernels_[call]->name(), reason));
   }
+}
+
+void OpenBatch::pass_on_doubts() {
+  for (size_t call = 0; call < calls_; call++) {
+    const Plain& plain = *kernels_[call]->plain();
+    Stream* const* streams = &streams_[steps_[call].operands - operands_.data()];
+    std::array<Value*, Plain::kMaxOperands> inputs = {};
+    size_t count = 0;
+    for (size_t i = 0; i < plain.operands.size(); i++) {
+      if (i != plain.output || plain.reads_output) inputs[count++] = streams[i]->value;
+    }
+    queue_.scatter_watch().trace({inputs.data(), count}, *results_[call]);
+  }
+  queue_.scatter_watch().after_run();
 }
 
 void OpenBatch::move_to_window() {

@@ -39,6 +39,7 @@ class OpenBatch {
 
   uint32_t number_of(const Kernel& kernel);
   void fail(const char* reason);
+  void pass_on_doubts();
   void clear();
 
   Queue& queue_;

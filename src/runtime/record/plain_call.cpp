@@ -85,8 +85,10 @@ bool record_plain(brook::detail::Kernel& declared, Arguments arguments) {
   std::array<Stream*, Plain::kMaxOperands> streams;  // NOLINT(*-member-init): each is set below
   Stream** next = streams.data();
   for (const Plain::Operand& operand : plain.operands) {
-    Stream* stream = *next++ = whole_stream(arguments[operand.argument]);
+    const brook::detail::Argument& argument = arguments[operand.argument];
+    Stream* stream = *next++ = whole_stream(argument);
     if (stream == nullptr || !suits(operand, *stream, *output)) return false;
+    if (!holds_declared_type(argument, *stream)) return false;
   }
   engine.ledger.stats.calls++;
   std::byte* scalars = engine.queue.can_be_bypassed()

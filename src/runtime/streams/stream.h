@@ -39,6 +39,7 @@ struct Domain : View {
 
   plan::Box box;
   uint32_t instances = 0;
+  bool is_resampled = false;
 };
 
 // A stream is its own whole view. What can change is guarded by its engine's lock.

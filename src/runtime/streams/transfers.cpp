@@ -34,6 +34,7 @@ bool refill(Stream& stream, const void* from) {
     return false;
   }
   value.renew();
+  value.doubt = 0;
   value.was_read = value.is_worth_storing = stream.was_downloaded = false;
   std::memcpy(to.buffer->host + to.offset, from, value.bytes);
   engine.ledger.stats.bytes_uploaded += value.bytes;
@@ -214,6 +215,7 @@ bool finish(View& view) {
     if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
         stream.downloads == 0 && !stream.is_shared) {
       if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
+      stream.engine->queue.scatter_watch().check();
       return !value.marks.has_error();
     }
   }
@@ -229,6 +231,7 @@ bool is_sync(View& view) {
   if (!engine.queue.is_empty()) engine.flush();
   bool is_done = true;  // a device that has faulted will do no more
   marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->written); });
+  engine.queue.scatter_watch().check();
   return is_done && stream.downloads == 0;
 }
 

@@ -13,7 +13,9 @@
 #include "backend/cuda/compiler.h"
 #include "ir/lower/lower.h"
 #include "ir/message_log.h"
+#include "ir/passes/scatter_guard.h"
 #include "ir/print.h"
+#include "ir/simplify.h"
 #include "tools/explain/rehearsal.h"
 #include "tools/explain/verdicts.h"
 #include "tools/generate/error.h"
@@ -258,8 +260,13 @@ void explain_entry(const lang::Module& module, const lang::KernelSignature& sign
                                  kFloatModes[static_cast<size_t>(float_mode)]);
   lowered.name = title_of(entry) + std::string(pass.title);
   if (inquiry.show.empty()) name_vouts(lowered, signature);
-  const Example example(lowered.messages.empty() ? lowered : ir::with_message_log(lowered),
-                        signature, inquiry);
+  ir::Kernel code = lowered.messages.empty() ? lowered : ir::with_message_log(lowered);
+  const bool scatters = std::ranges::count(signature.params, lang::ParamKind::Scatter,
+                                           &lang::ParamSignature::kind) > 0;
+  if (scatters && !is_old(lang::dialect_of(module))) {
+    code = ir::guard_scatters(ir::simplify(code), lowered.params.size());
+  }
+  const Example example(code, signature, inquiry);
   inquiry.show.empty() ? print_report(example, lowered.params.size(), pushes(signature))
                        : print_code(example, inquiry.show);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/generate/refusals.h"
 #include "tools/generate/spelling.h"
 
 namespace freshet::tools {
@@ -24,6 +25,7 @@ struct Style {
   Handles handles;
   bool reduces_to_variable = false;
   bool takes_values = false;  // in place of input and output streams
+  std::string rules = {};     // if numbers are checked, the struct that states why one is refused
 };
 
 struct Overload {
@@ -48,10 +50,11 @@ bool suits_values(const KernelSignature& kernel) {
          !has(kernel, ParamKind::Vout);
 }
 
-std::string parameter_type(const ParamSignature& param, Style style) {
+std::string parameter_type(const ParamSignature& param, size_t place, const Style& style) {
   const std::string type = host_type(param.type);
   const ParamKind kind = param.kind;
   if (kind == ParamKind::Constant || (kind == ParamKind::Input && style.takes_values)) {
+    if (!style.rules.empty()) return checked_value_type(type, style.rules, place);
     return style.handles == Style::Plain ? type : "const " + type + "&";
   }
   if ((kind == ParamKind::Output && style.takes_values) ||
@@ -73,21 +76,37 @@ std::string parameter_type(const ParamSignature& param, Style style) {
 }
 
 // `vout_prefix` goes before the argument of each `vout`.
-Overload overload(const KernelSignature& kernel, Style style, std::string_view vout_prefix = "") {
+Overload overload(const KernelSignature& kernel, const Style& style,
+                  std::string_view vout_prefix = "") {
   Overload result;
-  for (const ParamSignature& param : kernel.params) {
+  for (size_t place = 0; place < kernel.params.size(); place++) {
+    const ParamSignature& param = kernel.params[place];
     const std::string_view comma = result.arguments.empty() ? "" : ", ";
     // The underscore keeps clear of keywords, macros and types.
-    result.parameters += fmt::format("{}{} {}_", comma, parameter_type(param, style), param.name);
+    result.parameters +=
+        fmt::format("{}{} {}_", comma, parameter_type(param, place, style), param.name);
     result.arguments +=
         fmt::format("{}{}{}_", comma, param.kind == ParamKind::Vout ? vout_prefix : "", param.name);
   }
   return result;
 }
 
-std::vector<Style> stream_styles(const KernelSignature& kernel, Style::Handles handles) {
-  std::vector<Style> styles = {{handles}};
-  if (kernel.is_reduction) styles.push_back({handles, true});
+std::string rules_name(const KernelSignature& kernel) { return "Rules_" + host_name(kernel.name); }
+
+// The old dialects convert numbers as C does.
+Style usual_style(const KernelSignature& kernel, const std::string& space, Dialect dialect) {
+  return {.handles = dialect == Dialect::BrookGpu ? Style::Untyped : Style::Typed,
+          .rules = is_old(dialect) ? "" : fmt::format("::{}::{}", space, rules_name(kernel))};
+}
+
+Style on_values(Style style) {
+  style.takes_values = true;
+  return style;
+}
+
+std::vector<Style> stream_styles(const KernelSignature& kernel, const Style& style) {
+  std::vector<Style> styles = {style};
+  if (kernel.is_reduction) styles.emplace_back(style).reduces_to_variable = true;
   return styles;
 }
 
@@ -96,7 +115,7 @@ std::vector<Style> stream_styles(const KernelSignature& kernel, Style::Handles h
 std::vector<Style> plain_styles(const KernelSignature& kernel) {
   const auto is_stream = [](const ParamSignature& p) { return p.kind != ParamKind::Constant; };
   if (std::ranges::none_of(kernel.params, is_stream)) return {};
-  std::vector<Style> styles = stream_styles(kernel, Style::Plain);
+  std::vector<Style> styles = stream_styles(kernel, {Style::Plain});
   if (suits_values(kernel) && std::ranges::any_of(kernel.params, is_plain_output) &&
       !is_function(kernel.name, Dialect::Freshet)) {
     styles.push_back({.handles = Style::Plain, .takes_values = true});
@@ -104,19 +123,23 @@ std::vector<Style> plain_styles(const KernelSignature& kernel) {
   return styles;
 }
 
-std::string call_operators(const KernelSignature& kernel, Style::Handles handles) {
-  std::vector<Style> styles = stream_styles(kernel, handles);
-  if (suits_values(kernel)) styles.push_back({.handles = handles, .takes_values = true});
+std::string_view way_to_call(const KernelSignature& kernel, const Style& style, Dialect dialect) {
+  if (style.takes_values) return "call_by(::brook::detail::call_on_values, ";
+  if (has(kernel, ParamKind::Vout)) return "call_by(::brook::detail::call_pushing, ";
+  return is_old(dialect) ? "call_in_any_width(" : "call(";
+}
+
+std::string call_operators(const KernelSignature& kernel, const Style& usual, Dialect dialect) {
+  std::vector<Style> styles = stream_styles(kernel, usual);
+  if (suits_values(kernel)) styles.push_back(on_values(usual));
   std::string text;
-  for (const Style style : styles) {
-    const std::string_view start = style.takes_values ? "call_by(::brook::detail::call_on_values, "
-                                   : has(kernel, ParamKind::Vout)
-                                       ? "call_by(::brook::detail::call_pushing, "
-                                       : "call(";
+  for (const Style& style : styles) {
     const auto [parameters, arguments] =
-        overload(kernel, style, handles == Style::Typed ? "" : "&");
-    text += fmt::format("  void operator()({}) const {{ {}{}); }}\n", parameters, start, arguments);
+        overload(kernel, style, style.handles == Style::Typed ? "" : "&");
+    text += fmt::format("  void operator()({}) const {{ {}{}); }}\n", parameters,
+                        way_to_call(kernel, style, dialect), arguments);
   }
+  if (!usual.rules.empty()) text += declare_refusal(kernel, usual.rules, "operator()", " const");
   if (kernel.is_reduction) {
     text += fmt::format(
         "  ::brook::detail::Operator as_operator() const {{ return {{&declaration(), \"{}\"}}; "
@@ -127,8 +150,8 @@ std::string call_operators(const KernelSignature& kernel, Style::Handles handles
 }
 
 // The runtime takes the result as one more output.
-std::string value_operator(const KernelSignature& function, Style::Handles handles) {
-  const auto [parameters, arguments] = overload(function, {handles, false, true});
+std::string value_operator(const KernelSignature& function, const Style& usual) {
+  const auto [parameters, arguments] = overload(function, on_values(usual));
   return fmt::format(
       "  {0} operator()({1}) const {{\n"
       "    {0} result{{}};\n"
@@ -139,20 +162,22 @@ std::string value_operator(const KernelSignature& function, Style::Handles handl
 }
 
 // It lives in the file's own namespace, so that it has no symbol in common with the program.
-std::string declare_object(const std::string& name, const std::string& operators) {
-  return fmt::format(
-      "struct Kernel_{0} : ::brook::detail::KernelObject {{\n"
-      "  using KernelObject::KernelObject;\n"
-      "{1}"
-      "}};\n"
-      "extern const Kernel_{0} {0};\n",
-      name, operators);
+std::string declare_object(const KernelSignature& kernel, const std::string& operators,
+                           Dialect dialect) {
+  const std::string rules = is_old(dialect) ? "" : declare_rules(kernel, rules_name(kernel));
+  return rules + fmt::format(
+                     "struct Kernel_{0} : ::brook::detail::KernelObject {{\n"
+                     "  using KernelObject::KernelObject;\n"
+                     "{1}"
+                     "}};\n"
+                     "extern const Kernel_{0} {0};\n",
+                     host_name(kernel.name), operators);
 }
 
 std::string forwarders(const KernelSignature& kernel, std::span<const Style> styles,
                        const std::string& space, std::string_view specifiers) {
   std::string text;
-  for (const Style style : styles) {
+  for (const Style& style : styles) {
     const auto [parameters, arguments] = overload(kernel, style);
     text += fmt::format("{0} void {1}({2}) {{ ::{3}::{1}({4}); }}\n", specifiers,
                         host_name(kernel.name), parameters, space, arguments);
@@ -163,27 +188,48 @@ std::string forwarders(const KernelSignature& kernel, std::span<const Style> sty
 // These overload the library's functions, or the program's.
 std::string declare_functions(const KernelSignature& kernel, const std::string& space,
                               Dialect dialect) {
-  if (dialect != Dialect::BrookGpu) {
-    return forwarders(kernel, stream_styles(kernel, Style::Typed), space, "inline");
-  }
-  std::string text = declare_plain_functions({&kernel, 1});
+  const Style usual = usual_style(kernel, space, dialect);
+  std::string text = dialect == Dialect::BrookGpu ? declare_plain_functions({&kernel, 1}) : "";
   if (text.empty() || std::ranges::any_of(kernel.params, is_sized)) {
-    text += forwarders(kernel, stream_styles(kernel, Style::Untyped), space, "inline");
+    text += forwarders(kernel, stream_styles(kernel, usual), space, "inline");
   }
-  return text;
+  if (is_old(dialect)) return text;
+  // Out of sight, so that the function can still be passed by its name.
+  return text + fmt::format("namespace freshet_refusals {{\n{}}}\n",
+                            declare_refusal(kernel, usual.rules, host_name(kernel.name), ""));
+}
+
+// A prototype written by hand is BrookGPU's, so its streams may have any width in every dialect.
+std::string define_plain_function(const KernelSignature& kernel, const Style& style,
+                                  const std::string& space, Dialect dialect) {
+  constexpr std::string_view kSpecifiers = "  __attribute__((used)) friend";
+  if (is_old(dialect) || style.takes_values || has(kernel, ParamKind::Vout)) {
+    return forwarders(kernel, {&style, 1}, space, kSpecifiers);
+  }
+  std::string arguments;
+  for (const ParamSignature& param : kernel.params) {
+    const bool is_value = param.kind == ParamKind::Constant ||
+                          (param.kind == ParamKind::Reduce && style.reduces_to_variable);
+    if (!arguments.empty()) arguments += ", ";
+    arguments += is_value ? param.name + "_"
+                          : fmt::format("::brook::detail::StreamOf<{}>({}_)", host_type(param.type),
+                                        param.name);
+  }
+  return fmt::format("{0} void {1}({2}) {{ ::{3}::{1}.call_in_any_width({4}); }}\n", kSpecifiers,
+                     host_name(kernel.name), overload(kernel, style).parameters, space, arguments);
 }
 
 }  // namespace
 
 std::string declare_kernels(const lang::Translation& translation, const std::string& space,
                             Dialect dialect) {
-  const Style::Handles handles = dialect == Dialect::BrookGpu ? Style::Untyped : Style::Typed;
   std::string objects;
   std::string aliases;
   std::string functions;
   for (const KernelSignature& kernel : translation.kernels) {
     const std::string name = host_name(kernel.name);
-    objects += declare_object(name, call_operators(kernel, handles));
+    objects += declare_object(
+        kernel, call_operators(kernel, usual_style(kernel, space, dialect), dialect), dialect);
     if (is_function(kernel.name, dialect)) {
       functions += declare_functions(kernel, space, dialect);
     } else {
@@ -191,22 +237,26 @@ std::string declare_kernels(const lang::Translation& translation, const std::str
     }
   }
   for (const KernelSignature& function : translation.functions) {
-    objects += declare_object(host_name(function.name), value_operator(function, handles));
+    objects += declare_object(
+        function, value_operator(function, usual_style(function, space, dialect)), dialect);
   }
   // Names that come through a directive, unlike global ones, can live beside the plain functions.
   return fmt::format(
-      "\n"
+      "{4}\n"
       "namespace {0} {{\n{1}namespace freshet_names {{\n{2}}}\n}}\n"
       "namespace freshet {{ namespace kernels {{ using namespace ::{0}; }} }}\n"
       "using namespace {0}::freshet_names;\n"
       "{3}",
-      space, objects, aliases, functions);
+      space, objects, aliases, functions,
+      dialect == Dialect::BrookPlus ? "#include <vector>  // as Brook+'s header did\n" : "");
 }
 
 std::string define_plain_functions(const lang::Translation& translation, const std::string& space) {
   std::string friends;
   for (const KernelSignature& kernel : translation.kernels) {
-    friends += forwarders(kernel, plain_styles(kernel), space, "  __attribute__((used)) friend");
+    for (const Style& style : plain_styles(kernel)) {
+      friends += define_plain_function(kernel, style, space, translation.dialect);
+    }
   }
   return fmt::format("struct {} {{\n{}}};\n", guard_macro(space, friends), friends);
 }
@@ -214,7 +264,7 @@ std::string define_plain_functions(const lang::Translation& translation, const s
 std::string declare_plain_functions(std::span<const KernelSignature> kernels) {
   std::string text;
   for (const KernelSignature& kernel : kernels) {
-    for (const Style style : plain_styles(kernel)) {
+    for (const Style& style : plain_styles(kernel)) {
       text +=
           fmt::format("void {}({});\n", host_name(kernel.name), overload(kernel, style).parameters);
     }

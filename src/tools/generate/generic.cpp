@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "tools/generate/refusals.h"
 #include "tools/generate/spelling.h"
 
 namespace freshet::tools {
@@ -35,7 +36,10 @@ void append(std::string& list, const std::string& item, std::string_view separat
   list += item;
 }
 
-Head head_of(const KernelSignature& kernel, Target target) {
+// For each place, the struct that says why a number is refused there. None if it is not checked.
+using Checks = std::vector<std::string>;
+
+Head head_of(const KernelSignature& kernel, Target target, const Checks& checks = {}) {
   Head head;
   const std::vector<std::string>& types = kernel.type_params;
   for (size_t i = 0; i < types.size(); ++i) append(head.generic, fmt::format("class Type{}_", i));
@@ -46,8 +50,11 @@ Head head_of(const KernelSignature& kernel, Target target) {
     const std::string element =
         is_deduced ? fmt::format("Type{}_", deduced) : host_type(param.type);
     std::string type = fmt::format("const ::brook::detail::StreamOf<{}>&", element);
-    if (param.kind == ParamKind::Constant)
-      type = fmt::format("const typename ::brook::detail::Given<{}>::Type&", element);
+    if (param.kind == ParamKind::Constant) {
+      type = i < checks.size() && !checks[i].empty()
+                 ? checked_value_type(element, checks[i], i)
+                 : fmt::format("const typename ::brook::detail::Given<{}>::Type&", element);
+    }
     if (param.kind == ParamKind::Reduce && target == Target::Variable) {
       type = element + "&";
       if (is_deduced)
@@ -60,11 +67,55 @@ Head head_of(const KernelSignature& kernel, Target target) {
   return head;
 }
 
-std::map<Head, Kernels> by_head(const Kernels& kernels) {
+bool is_generic(const KernelSignature& kernel, size_t place) {
+  return std::ranges::count(kernel.type_params, kernel.params[place].type) > 0;
+}
+
+// Whether C++ needs the exact type of this constant to choose between the two.
+bool is_told_apart_by(size_t constant, const KernelSignature& a, const KernelSignature& b) {
+  if (a.params.size() != b.params.size()) return false;
+  for (size_t i = 0; i < a.params.size(); i++) {
+    const bool is_constant = a.params[i].kind == ParamKind::Constant;
+    if (is_constant != (b.params[i].kind == ParamKind::Constant)) return false;
+    const bool is_either_generic = is_generic(a, i) || is_generic(b, i);
+    if (!is_constant && !is_either_generic && a.params[i].type != b.params[i].type) return false;
+  }
+  return a.params[constant].type != b.params[constant].type;
+}
+
+// Kernels that share a head share its rules, which are those of the first.
+std::string rules_name(const Kernels& kernels, const KernelSignature& kernel) {
+  const auto has_same_head = [&](const KernelSignature* other) {
+    return head_of(*other, Target::Stream) == head_of(kernel, Target::Stream);
+  };
+  return fmt::format("Rules{}_{}", std::ranges::find_if(kernels, has_same_head) - kernels.begin(),
+                     host_name(kernel.name));
+}
+
+Checks checks_of(const Kernels& kernels, const KernelSignature& kernel, const std::string& space) {
+  Checks checks(kernel.params.size(), fmt::format("::{}::{}", space, rules_name(kernels, kernel)));
+  for (size_t i = 0; i < checks.size(); i++) {
+    const auto is_rival = [&](const auto* other) { return is_told_apart_by(i, kernel, *other); };
+    if (std::ranges::any_of(kernels, is_rival)) checks[i].clear();
+  }
+  return checks;
+}
+
+std::string declare_all_rules(const Kernels& kernels) {
+  std::map<std::string, const KernelSignature*> firsts;
+  for (const KernelSignature* kernel : kernels)
+    firsts.emplace(rules_name(kernels, *kernel), kernel);
+  std::string text;
+  for (const auto& [name, kernel] : firsts) text += declare_rules(*kernel, name);
+  return text;
+}
+
+std::map<Head, Kernels> by_head(const Kernels& kernels, const std::string& space, Dialect dialect) {
   std::map<Head, Kernels> heads;
   for (const KernelSignature* kernel : kernels) {
-    heads[head_of(*kernel, Target::Stream)].push_back(kernel);
-    if (kernel->is_reduction) heads[head_of(*kernel, Target::Variable)].push_back(kernel);
+    const Checks checks = is_old(dialect) ? Checks() : checks_of(kernels, *kernel, space);
+    heads[head_of(*kernel, Target::Stream, checks)].push_back(kernel);
+    if (kernel->is_reduction) heads[head_of(*kernel, Target::Variable, checks)].push_back(kernel);
   }
   return heads;
 }
@@ -146,8 +197,9 @@ std::string declare_generics(const lang::Translation& translation, const std::st
   std::string functions;
   for (const auto& [name, kernels] : by_name(translation)) {
     const bool needs_functions = is_function(kernels.front()->name, dialect);
+    if (!is_old(dialect)) objects += declare_all_rules(kernels);
     objects += fmt::format("struct Kernel_{} {{\n  ::brook::detail::Module* module_;\n", name);
-    for (const auto& [head, alike] : by_head(kernels)) {
+    for (const auto& [head, alike] : by_head(kernels, space, dialect)) {
       objects +=
           fmt::format("  {}{} void operator()({}) const {{\n{}  }}\n", head.generic, kPrivate,
                       head.parameters, body(alike, fmt::format("form_.call({})", head.arguments)));

@@ -9,14 +9,14 @@
 namespace freshet::tools {
 namespace {
 
-// The words that C++ takes and C leaves free.
+// The words that C++ takes and C leaves free, and the namespaces that generated code names.
 constexpr std::string_view kReservedWords =
     " alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class co_await"
     " co_return co_yield compl concept const_cast consteval constexpr constinit decltype delete"
     " dynamic_cast explicit export friend main mutable namespace new noexcept not not_eq nullptr"
     " operator or or_eq private protected public reinterpret_cast requires static_assert"
     " static_cast template this thread_local throw try typeid typename typeof using virtual xor"
-    " xor_eq ";
+    " xor_eq brook freshet std ";
 
 // Algorithms that `using namespace std` brings in, and that are likely names for a kernel. `move`
 // and `swap` are left out: overloading would silently choose the library's.

@@ -37,6 +37,7 @@ void Inspector::before(const Code& code, const Instance& instance) {
 
 void Inspector::access(const Code& code, const Instance& instance) {
   if (code.op >= Op::Gather && code.op <= Op::ScatterAtomic) check_range(code, instance);
+  if (code.stands_for_refused_write) return;
   const bool changes = changes_memory(code, instance);
   if (changes) loops_.note_change();
   races_.before(code, instance, changes);
@@ -69,15 +70,18 @@ void Inspector::check_range(const Code& code, const Instance& instance) {
         ir::as_integer(subscripts[axis].type, instance[subscripts[axis]]) != element[axis];
   }
   if (!is_clamped) return;
-  const bool reads = code.op == Op::Gather || code.op == Op::ScatterRead;
+  const bool is_refused = code.stands_for_refused_write;
+  const bool reads = code.op == Op::Gather || (code.op == Op::ScatterRead && !is_refused);
   const Finding kind = reads ? Finding::ClampedGather : Finding::ScatterOutOfRange;
   findings_.add(kind, code.location, code.slot, instance, [&] {
     const plan::Extents& extents = interpreter_.operands()[code.slot].shape.extents;
     std::vector<uint32_t> declared(extents.begin(), extents.begin() + std::ssize(subscripts));
     std::ranges::reverse(declared);
-    return fmt::format("{} is outside the stream's <{}>, so {} the edge",
+    return fmt::format("{} is outside the stream's <{}>, so {}",
                        spell_element(interpreter_, code, instance), fmt::join(declared, ", "),
-                       reads ? "it reads" : "the write lands on");
+                       reads        ? "it reads the edge"
+                       : is_refused ? "the write is not made"
+                                    : "the write lands on the edge");
   });
 }
 

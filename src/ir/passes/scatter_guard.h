@@ -1,0 +1,27 @@
+// Refusing writes outside a scatter, without any help from a back end: each write is tested, and
+// one that fails leaves a report in an array instead.
+#pragma once
+
+#include <optional>
+
+#include "ir/kernel.h"
+
+namespace freshet::ir {
+
+// Guards the writes to the first `slots` parameters. A refused atomic gives zero.
+//
+// The result has two more parameters, without names: a Scatter of U64 reports, and a U32 Scalar
+// that says which of them is this call's. Unless a write is refused, the report is not touched. If
+// several are, it tells of any one.
+Kernel guard_scatters(const Kernel& kernel, uint32_t slots);
+
+struct RefusedWrite {
+  uint32_t slot;
+  uint32_t axis;
+  int64_t index;  // saturated to 40 bits
+
+  // None for a report that is still zero.
+  static std::optional<RefusedWrite> from(uint64_t report);
+};
+
+}  // namespace freshet::ir

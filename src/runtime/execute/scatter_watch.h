@@ -1,0 +1,112 @@
+// Finds out, at waits that happen anyway, whether a call has tried to write outside a scatter
+// (ir/passes/scatter_guard.h), and marks what it wrote and all that was computed from that.
+//
+// Marks travel when calls are recorded, which is too early to know. So while any guarded call is
+// unchecked, each value that depends on one has a doubt: a node in a graph whose sources are those
+// calls. Nearly always the reports are blank, and the graph is thrown away.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/memory/ring.h"
+#include "runtime/memory/timeline.h"
+#include "runtime/memory/value.h"
+
+namespace freshet::runtime {
+
+class ScatterWatch {
+ public:
+  // Watches this window, whose values are given by number.
+  ScatterWatch(backend::Device& device, Timeline& timeline, plan::Window& window,
+               const std::vector<Value*>& values)
+      : device_(device), timeline_(timeline), window_(window), values_(values) {}
+
+  bool is_idle() const { return calls_.empty(); }
+
+  // Recording a guarded call. If every report is taken, the window must run and be checked first.
+  bool is_full() const { return calls_.size() == kReports; }
+  // Throws Error.
+  void prepare();
+  // The call's last operand. Since calls do not share a report, the planner may take it as read.
+  Value& reports() { return reports_; }
+  // Takes the shape of each scatter in order, and then the call. Returns the number of its report.
+  void add_shape(const plan::Shape& shape) { shapes_.push(shape); }
+  uint32_t add_call(const ir::Kernel& kernel, uint32_t scatters);
+
+  // Around the running of the window: when its fates are known, and when it has been cleared.
+  void before_run();
+  void after_run();
+  // For a call that bypasses the window. `after_run` follows a batch of them.
+  void trace(std::span<Value* const> inputs, Value& result);
+
+  // Reads the reports of the calls that are known to have run.
+  void check() {
+    if (!runs_.empty()) check_runs(false);
+  }
+  // Of all that have been launched, waiting for them.
+  void check_all() { check_runs(true); }
+
+ private:
+  using Doubt = uint64_t;  // those below `first_doubt_` have been cleared
+
+  static constexpr uint32_t kReports = 16384;
+  static constexpr size_t kMaxDoubts = 65536;
+
+  struct Call {
+    const ir::Kernel* kernel;
+    uint32_t scatters;
+  };
+  // The guarded calls of one window. Its launches may straddle epochs.
+  struct Run {
+    size_t calls;
+    Epoch first;
+    Epoch last;
+    bool is_lost;  // its reports could not be copied
+  };
+  struct Failure {
+    Doubt doubt;
+    const ir::Kernel* kernel;
+    std::string reason;
+  };
+
+  void trace_window();
+  void keep_guarded_calls();
+  Doubt add_doubt(Doubt a, Doubt b);
+  Doubt join(Doubt a, Doubt b);
+  void set_doubt(Value& value, Doubt doubt);
+
+  bool copy_reports(uint32_t first, size_t count);
+  void check_runs(bool waits);
+  void check_first_call(bool is_lost, std::vector<Failure>& failures);
+  void forget_first_call();
+  void mark(std::span<const Failure> failures);
+
+  backend::Device& device_;
+  Timeline& timeline_;
+  plan::Window& window_;
+  const std::vector<Value*>& values_;
+
+  Value reports_;
+  std::unique_ptr<backend::Buffer> on_host_;
+  std::unique_ptr<backend::Buffer> on_device_;  // only if kernels cannot reach the host's
+
+  // The unchecked calls in order: those that were launched, and then those in the window.
+  Ring<Call> calls_;
+  Ring<plan::Shape> shapes_;
+  Ring<Doubt> own_doubts_;  // of those that have been traced
+  Ring<Run> runs_;
+  size_t launched_ = 0;
+  uint32_t first_report_ = 0;
+
+  size_t traced_ = 0;  // of the window's calls
+  Epoch run_start_ = 0;
+  std::vector<std::pair<Doubt, Doubt>> doubts_;  // what each stems from
+  Doubt first_doubt_ = 1;
+  std::vector<Value*> doubted_;  // some may since have died
+};
+
+}  // namespace freshet::runtime

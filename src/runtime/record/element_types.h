@@ -1,0 +1,18 @@
+// Names for the element types that the host's code declares (brook/detail/element_type.h).
+#pragma once
+
+#include <string>
+
+#include "brook/detail/component.h"
+#include "ir/type.h"
+
+namespace freshet::runtime {
+
+// For messages: "float2", "Particle".
+std::string element_name(brook::detail::Component component, uint32_t element_bytes);
+
+std::string scalar_name(ir::Type type);
+
+brook::detail::Component component_of(ir::Type type);
+
+}  // namespace freshet::runtime
