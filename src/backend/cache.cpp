@@ -5,13 +5,13 @@
 
 #include <atomic>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <vector>
 
 #include "backend/sha256.h"
+#include "support/numbers.h"
 
 namespace freshet::backend::cache {
 namespace {
@@ -49,11 +49,9 @@ std::vector<std::string> default_folders() {
 // Of kernels, and again of programs.
 uint64_t capacity() {
   const std::string setting = variable("FRESHET_CACHE_MB");
-  const char* const end = setting.data() + setting.size();
-  uint32_t megabytes = kDefaultMegabytes;
-  const auto [stop, error] = std::from_chars(setting.data(), end, megabytes);
-  if (!setting.empty() && (error != std::errc() || stop != end)) {
-    megabytes = kDefaultMegabytes;
+  const std::optional<uint32_t> given = whole_number<uint32_t>(setting);
+  const uint32_t megabytes = given.value_or(kDefaultMegabytes);
+  if (!setting.empty() && !given) {
     warn_once(
         fmt::format("FRESHET_CACHE_MB is '{}', not a whole number; using {}.", setting, megabytes));
   }

@@ -6,9 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -16,6 +14,8 @@
 #include <vector>
 
 #include "backend/sha256.h"
+#include "support/draft.h"
+#include "support/numbers.h"
 
 namespace freshet::backend::cache {
 namespace {
@@ -24,7 +24,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kDigestLength = 64;
 constexpr off_t kLargestEntry = off_t{1} << 30;
-constexpr std::string_view kDraftMark = ".draft-";
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -49,13 +48,12 @@ bool starts_with_key(const std::string& name) {
          name.find_first_not_of("0123456789abcdef") >= kDigestLength;
 }
 
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return true;
+// What a file of this size takes of a disk with the usual blocks.
+uint64_t in_whole_blocks(uint64_t bytes) { return round_up(std::max<uint64_t>(bytes, 1), 4096U); }
+
+// Blocks may be larger than usual, or not counted until the file is flushed.
+uint64_t disk_space_of(const struct stat& status) {
+  return std::max(in_whole_blocks(status.st_size), uint64_t{512} * status.st_blocks);
 }
 
 }  // namespace
@@ -117,23 +115,21 @@ std::optional<std::string> Store::replace(const std::string& path, std::string_v
                                           bool is_program) {
   if (auto objection = claim_folder(folder_)) return objection;
 
-  std::string draft = path + std::string(kDraftMark) + "XXXXXX";
-  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
-  if (descriptor < 0) return last_error();
-
   // No fsync: the seal exposes an entry that a crash has cut short.
   std::optional<std::string> failure;
-  if (!write_all(descriptor, bytes) || (is_program && fchmod(descriptor, S_IRWXU) != 0)) {
-    failure = last_error();
+  try {
+    replace_file(path, bytes,
+                 {.permissions = is_program ? 0700U : 0600U, .inherits_old_file = false});
+  } catch (const std::system_error& error) {
+    failure = error.code().message();
   }
-  if (close(descriptor) != 0 && !failure) failure = last_error();
-  if (!failure && is_program && access(draft.c_str(), X_OK) != 0) {
+  if (!failure && is_program && access(path.c_str(), X_OK) != 0) {
     failure = "its disk does not allow programs";
+    unlink(path.c_str());
   }
-  if (!failure && std::rename(draft.c_str(), path.c_str()) != 0) failure = last_error();
-  if (failure) unlink(draft.c_str());
 
-  if ((added_ += bytes.size()) >= slack_) {
+  struct stat status = {};
+  if ((added_ += stat(path.c_str(), &status) == 0 ? disk_space_of(status) : 0) >= slack_) {
     added_ = 0;
     drop_least_recently_used();
   }
@@ -147,21 +143,16 @@ void Store::drop_least_recently_used() const {
     std::vector<fs::path> files;
   };
   std::map<std::string, Entry> by_key;
-  const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::error_code error;
   for (fs::directory_iterator file(folder_, error), end; file != end; file.increment(error)) {
     const std::string name = file->path().filename();
     // Another process may remove a file at any moment.
-    const uint64_t bytes = file->file_size(error);
-    if (error || !starts_with_key(name)) continue;
+    struct stat status = {};
+    if (!starts_with_key(name) || stat(file->path().c_str(), &status) != 0) continue;
     const fs::file_time_type used = file->last_write_time(error);
-    if (name.find(kDraftMark) != std::string::npos) {
-      if (used < long_ago) fs::remove(file->path(), error);  // its writer was killed
-      continue;
-    }
     Entry& entry = by_key[name.substr(0, kDigestLength)];
     entry.used = std::max(entry.used, used);
-    entry.bytes += bytes;
+    entry.bytes += disk_space_of(status);
     entry.files.push_back(file->path());
   }
 

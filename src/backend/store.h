@@ -15,7 +15,8 @@ std::optional<std::string> distrust_folder(const std::string& path);
 // The same, after creating it and its parents if need be, for this user alone.
 std::optional<std::string> claim_folder(const std::string& path);
 
-// Any number of threads and processes may share a folder. Keys are SHA-256 digests.
+// Any number of threads and processes may share a folder. Keys are SHA-256 digests. The capacity
+// is of disk space, in bytes.
 class Store {
  public:
   Store(std::string folder, uint64_t capacity);

@@ -51,7 +51,7 @@ struct StructDefinition {
 // since the host compiler may decide a condition differently.
 struct HostFile {
   std::string path;
-  std::string text;  // as read, less any byte-order mark; UTF-16 is converted to UTF-8
+  std::string text;  // as `plain_text` gives it
   // Kernel definitions and prototypes, and uses of macros that expand to them. Directives that lie
   // inside a kernel are outside these ranges, so conditionals stay balanced. An #include of the
   // kernels' library is listed too.
@@ -59,7 +59,9 @@ struct HostFile {
   std::vector<StreamDeclaration> streams;
   std::vector<Inclusion> inclusions;
   std::vector<StructDefinition> structs;
-  uint32_t readings = 0;  // how often it was included without a guard leaving all of it out
+  uint32_t readings = 0;    // how often it was included without a guard leaving all of it out
+  bool is_retyped = false;  // as in PlainText
+  bool leans_on_includer = false;  // the kernels' part of it needs macros that came before it
 };
 
 }  // namespace freshet::lang

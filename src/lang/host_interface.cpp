@@ -26,11 +26,38 @@ std::string spell_enum(const Type& type) {
   return text + " }";
 }
 
+// Each `#ifndef NAME`, `#define NAME` around an item.
+std::vector<std::string> guards_around(TokenSpan item, TokenSpan file) {
+  std::vector<std::string_view> guards;
+  for (size_t at = 0; at < file.size() && file[at].origin.begin < item.front().origin.begin;) {
+    const TokenSpan run = run_at(file, at);
+    at += run.size();
+    if (!starts_directive(run.front()) || run.size() < 2) continue;
+    if (run[1].is("endif") && !guards.empty()) guards.pop_back();
+    if (run[1].is_any({"else", "elif"}) && !guards.empty()) guards.back() = {};
+    if (!run[1].is_any({"if", "ifdef", "ifndef"})) continue;
+    const TokenSpan next = at < file.size() ? run_at(file, at) : TokenSpan();
+    const bool defines = (next.size() == 3 || (next.size() == 4 && next[3].is("1"))) &&
+                         starts_directive(next[0]) && next[1].is("define");
+    const std::string_view name = defines ? next[2].text : "";
+    std::string test;
+    for (const Token& token : run.subspan(1)) test += token.is_any({"(", ")"}) ? "" : token.text;
+    const bool is_guard = defines && (test == fmt::format("ifndef{}", name) ||
+                                      test == fmt::format("if!defined{}", name));
+    guards.push_back(is_guard ? name : "");
+  }
+  std::erase(guards, "");
+  return {guards.begin(), guards.end()};
+}
+
 class StructExporter {
  public:
-  StructExporter(const FileScope& file_scope, const Preprocessed& preprocessed,
-                 Translation& translation)
-      : file_scope_(file_scope), preprocessed_(preprocessed), translation_(translation) {}
+  StructExporter(const FileScope& file_scope, const Outline& outline,
+                 const Preprocessed& preprocessed, Translation& translation)
+      : file_scope_(file_scope),
+        outline_(outline),
+        preprocessed_(preprocessed),
+        translation_(translation) {}
 
   // Lists a struct or an enum of file scope, after those that it contains.
   void require(const Type* type) {
@@ -45,7 +72,10 @@ class StructExporter {
     for (const std::string& name : names) definition += (&name == names.data() ? " " : ", ") + name;
     HostStruct host{listed_[type],
                     fmt::format("{}{};", names.empty() ? "" : "typedef ", definition)};
-    if (type->is_struct()) host.fields = spell_fields(*type, "::" + host.name);
+    if (is_global(host.name)) {
+      if (type->is_struct()) host.fields = spell_fields(*type, "::" + host.name);
+      host.checks = spell_checks(*type, host.name);
+    }
 
     const auto source = std::ranges::find(preprocessed_.files, item->tokens.front().location.file,
                                           &ReadFile::source);
@@ -59,10 +89,47 @@ class StructExporter {
                         place);
     host.in_main_file = source == preprocessed_.files.begin();
     host.path = file.path;
+    host.guards = guards_around(item->tokens, source->tokens);
     translation_.structs.push_back(std::move(host));
   }
 
  private:
+  bool is_global(const std::string& name) const {
+    return std::ranges::any_of(std::array{&outline_.names, &outline_.tags}, [&](const auto* table) {
+      const auto found = table->find(name);
+      return found != table->end() && !found->second.in_namespace;
+    });
+  }
+
+  std::string spell_checks(const Type& type, const std::string& name) const {
+    std::string text = fmt::format("FRESHET_SAME_SIZE({}, {});\n", name, type.size);
+    for (const auto& [enumerator, value] : type.enumerators) {
+      text += fmt::format("FRESHET_SAME_VALUE({}, {}, {}ull);\n", name, enumerator,
+                          static_cast<uint64_t>(value));
+    }
+    return text + spell_member_checks(type, name, "", 0);
+  }
+
+  // A struct that is listed has checks of its own.
+  std::string spell_member_checks(const Type& structure, const std::string& name,
+                                  const std::string& prefix, uint32_t base) const {
+    std::string text;
+    for (const Member& member : structure.members) {
+      const Type* element = element_of(member.type);
+      std::string path = prefix + std::string(member.name);
+      const std::string expected =
+          element->is_struct()       ? fmt::format("::brook::detail::AnyStruct<{}>", element->size)
+          : element->name == "fixed" ? "::fixed"
+                                     : std::string(element->name);
+      text += fmt::format("FRESHET_SAME_MEMBER({}, {}, {}, {}{});\n", name, path,
+                          base + member.offset, expected, spell_lengths(member.type));
+      if (!element->is_struct() || listed_.contains(element)) continue;
+      for (uint32_t axis = 0; axis < rank_of(member.type); axis++) path += "[0]";
+      text += spell_member_checks(*element, name, path + '.', base + member.offset);
+    }
+    return text;
+  }
+
   std::string spell_struct(const Type& structure) {
     std::string text =
         structure.tag.empty() ? "struct {" : fmt::format("struct {} {{", structure.tag);
@@ -97,6 +164,7 @@ class StructExporter {
   }
 
   const FileScope& file_scope_;
+  const Outline& outline_;
   const Preprocessed& preprocessed_;
   Translation& translation_;
   std::map<const Type*, std::string> listed_;  // with their names
@@ -131,13 +199,13 @@ bool suits_host_templates(const Definition& definition) {
 
 }  // namespace
 
-void describe_kernels(FileScope& file_scope, const Preprocessed& preprocessed,
-                      Translation& translation) {
+void describe_kernels(FileScope& file_scope, const Outline& outline,
+                      const Preprocessed& preprocessed, Translation& translation) {
   const std::vector<const Definition*> offered = file_scope.kernels().offered_to_host();
   const auto takes_any_type = [](const Definition* definition) {
     return !definition->parameters.empty() && suits_host_templates(*definition);
   };
-  StructExporter structs(file_scope, preprocessed, translation);
+  StructExporter structs(file_scope, outline, preprocessed, translation);
   if (std::ranges::any_of(offered, takes_any_type)) {
     for (const Type* type : file_scope.parse_usable_structs()) structs.require(type);
   }

@@ -100,6 +100,7 @@ HostFile scan_host_file(const ReadFile& file, const Outline& outline, const Sour
                         Reporter& reporter) {
   HostFile host{sources.path(file.source), sources.text(file.source)};
   host.readings = file.readings;
+  host.is_retyped = file.is_retyped;
   const Ranges kernels = kernel_ranges(file, outline);
   check_macros_are_unmixed(file, outline, kernels, reporter);
 

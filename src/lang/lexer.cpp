@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "lang/text.h"
+
 namespace freshet::lang {
 namespace {
 
@@ -11,8 +13,6 @@ constexpr auto kLongPunctuators = std::to_array<std::string_view>(
      "--",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "->", "::", "##"});
 constexpr std::string_view kPunctuators = "()[]{}<>+-*/%&|^~!=?:;,.#";
 constexpr size_t kMaxRawDelimiter = 16;
-// What code pasted from a web page has in place of a space.
-constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_newline(char c) { return c == '\n' || c == '\r'; }
@@ -72,10 +72,12 @@ class Lexer {
   }
 
   bool at_word_part() const {
-    return is_word_part(peek()) && !text_.substr(at_).starts_with(kNoBreakSpace);
+    return is_word_part(peek()) && pasted_blank_length(text_.substr(at_)) == 0;
   }
 
   void advance() { jump(at_ + 1); }
+
+  void advance_in_word() { jump(at_ + character_length(text_.substr(at_))); }
 
   bool accept(std::string_view spelling) {
     for (size_t i = 0; i < spelling.size(); ++i) {
@@ -99,8 +101,8 @@ class Lexer {
       if (is_newline(peek()) || is_blank(peek())) {
         next.starts_line |= is_newline(peek());
         advance();
-      } else if (accept(kNoBreakSpace)) {
-        continue;
+      } else if (const size_t length = pasted_blank_length(text_.substr(at_)); length > 0) {
+        jump(at_ + length);
       } else if (accept("//")) {
         while (!done() && !is_newline(peek())) advance();
       } else if (accept("/*")) {
@@ -132,7 +134,7 @@ class Lexer {
   }
 
   TokenKind scan_number() {
-    for (char last = 0;; advance()) {
+    for (char last = 0;; advance_in_word()) {
       const char c = peek();
       const bool in_exponent = last == 'e' || last == 'E' || last == 'p' || last == 'P';
       const bool continues = at_word_part() || c == '.' ||
@@ -145,7 +147,7 @@ class Lexer {
 
   TokenKind scan_word() {
     const size_t begin = at_;
-    while (at_word_part()) advance();
+    while (at_word_part()) advance_in_word();
     const std::string_view word = text_.substr(begin, end_ - begin);
     const bool is_raw = word.ends_with('R') && is_encoding_prefix(word.substr(0, word.size() - 1));
     if (is_raw && peek() == '"' && skip_raw_string()) return TokenKind::String;

@@ -5,6 +5,8 @@
 
 namespace freshet::lang {
 
+inline constexpr size_t kMaxTokens = 4'000'000;  // in a file and its headers
+
 struct Lexed {
   Tokens tokens;
   std::optional<Location> open_comment;  // a comment that never ends

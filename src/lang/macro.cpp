@@ -118,6 +118,7 @@ Tokens Macros::expand(const Source& source) {
       output.push_back(token);
       continue;
     }
+    if (listener_) listener_(token);
     Tokens result;
     substitute(use, use.macro->body, result);
     for (Token& made : result) made.origin = use.name.origin;

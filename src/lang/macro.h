@@ -15,7 +15,11 @@ class Macros {
   // Yields the next token, and End for ever after the last.
   using Source = std::function<Token()>;
 
-  Macros(Sources& sources, Reporter& reporter) : sources_(sources), reporter_(reporter) {}
+  // Is told of each use of a macro.
+  using Listener = std::function<void(const Token& name)>;
+
+  Macros(Sources& sources, Reporter& reporter, Listener listener = {})
+      : sources_(sources), reporter_(reporter), listener_(std::move(listener)) {}
 
   // `line` is what follows #define, and starts with a name.
   void define(TokenSpan line);
@@ -48,6 +52,7 @@ class Macros {
 
   Sources& sources_;
   Reporter& reporter_;
+  Listener listener_;
   // Shared, since a directive among a macro's arguments may undefine it.
   std::unordered_map<std::string_view, std::shared_ptr<Macro>> macros_;
   size_t work_ = 0;

@@ -13,6 +13,13 @@ constexpr std::string_view kPredefined = R"(
 #define __linux__ 1
 #define __unix__ 1
 #define __LP64__ 1
+)"
+#if defined(__x86_64__)
+                                         "#define __x86_64__ 1"
+#elif defined(__aarch64__)
+                                         "#define __aarch64__ 1"
+#endif
+                                         R"(
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127

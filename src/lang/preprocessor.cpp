@@ -7,15 +7,16 @@
 #include <set>
 
 #include "lang/condition.h"
+#include "lang/header_search.h"
 #include "lang/lexer.h"
 #include "lang/library.h"
 #include "lang/predefined.h"
+#include "lang/text.h"
 
 namespace freshet::lang {
 namespace {
 
 constexpr size_t kMaxIncludeDepth = 200;
-constexpr size_t kMaxTokens = 4'000'000;  // in a file and its headers
 constexpr size_t kMaxRereadTokens = 4'000'000;
 constexpr size_t kTokensForLookup = 32;  // what looking for a header costs
 
@@ -46,24 +47,27 @@ std::string command_line_text(const std::vector<std::string>& defines) {
 
 class Preprocessor {
  public:
-  Preprocessor(const Options* options, Sources& sources, Reporter& reporter, Preprocessed& result)
-      : options_(options),
+  Preprocessor(Reading reading, Sources& sources, Reporter& reporter, Preprocessed& result)
+      : reading_(std::move(reading)),
         sources_(sources),
         reporter_(reporter),
         result_(result),
-        macros_(sources, reporter) {}
+        macros_(sources, reporter, [this](const Token& name) { trail_.note_expansion(name); }) {}
 
-  void run(uint32_t main_file) {
-    if (const auto identity = identify(sources_.path(main_file))) known_files_[*identity] = 0;
-    open_.push_back({&add_file(main_file, result_.files)});
-    if (options_ != nullptr) result_.dialect = options_->dialect;
-    predefine("<built in>", std::string(predefined_text()));
-    if (options_ != nullptr) predefine("<command line>", command_line_text(options_->defines));
+  void run() {
+    if (const auto identity = identify(reading_.path)) known_files_[*identity] = 0;
+    open_.push_back({&add_file(reading_.path, std::move(reading_.bytes), result_.files)});
+    predefine("<built in>", std::string(predefined_text()), Origin::BuiltIn);
+    if (options_ != nullptr) apply_options();
     result_.tokens = macros_.expand([this] { return next(); });
     result_.defines_ndebug = macros_.is_defined("NDEBUG");
+    const uint32_t main_file = result_.files.front().source;
+    trail_.note_checkpoint({main_file, static_cast<uint32_t>(sources_.text(main_file).size())});
+    reject_lookalikes(result_.tokens);
   }
 
  private:
+  using Origin = MacroTrail::Origin;
   using Identity = std::pair<dev_t, ino_t>;
 
   struct Conditional {
@@ -97,18 +101,45 @@ class Preprocessor {
     });
   }
 
-  ReadFile& add_file(uint32_t source, std::deque<ReadFile>& files) {
+  void apply_options() {
+    result_.dialect = options_->dialect;
+    predefine("<built in>", options_->host.predefined, Origin::BuiltIn);
+    predefine("<command line>", command_line_text(options_->defines), Origin::Options);
+    std::vector<OpenFile> first;
+    for (const std::string& name : options_->host.first_includes) {
+      // The search starts in the working folder.
+      if (const auto header = find_header('"' + name + '"', "", true))
+        first.push_back({&result_.files[*header]});
+    }
+    open_.insert(open_.end(), first.rbegin(), first.rend());
+  }
+
+  ReadFile& add_file(std::string path, std::string bytes, std::deque<ReadFile>& files,
+                     std::string through = {}) {
+    const bool is_too_large = options_ != nullptr && bytes.size() > kMaxFileBytes;
+    PlainText plain = is_too_large ? PlainText{std::move(bytes)} : plain_text(std::move(bytes));
+    const uint32_t source = sources_.add(std::move(path), std::move(plain.text));
+    if (is_too_large) {
+      reporter_.abandon("file-limit", {source, 0},
+                        fmt::format("this file is larger than {} MiB", kMaxFileBytes >> 20),
+                        "move host code and data to a .cpp file");
+    }
     Lexed lexed = lex(sources_.text(source), source, sources_, tokens_left_);
-    const Tokens& tokens = files.emplace_back(ReadFile{source, std::move(lexed.tokens)}).tokens;
+    const Tokens& tokens = files
+                               .emplace_back(ReadFile{.source = source,
+                                                      .tokens = std::move(lexed.tokens),
+                                                      .is_retyped = plain.is_retyped,
+                                                      .through = std::move(through)})
+                               .tokens;
     if (tokens.size() > tokens_left_) {
       reporter_.abandon("file-limit", tokens.back().location,
                         fmt::format("the file and its headers have over {} tokens", kMaxTokens),
                         "move host code and data to a .cpp file");
     }
     tokens_left_ -= tokens.size();
-    if (std::string_view(sources_.text(source)).substr(0, 4).find('\0') != std::string_view::npos) {
+    if (is_undecoded(sources_.text(source))) {
       reporter_.abandon("syntax", {source, 0},
-                        "this file is binary, UTF-32, or UTF-16 without a byte-order mark",
+                        "this file is binary, or UTF-16 with no byte-order mark or with damage",
                         "save it as UTF-8");
     }
     if (lexed.open_comment) {
@@ -118,14 +149,40 @@ class Preprocessor {
     return files.back();
   }
 
-  void predefine(std::string path, std::string text) {
+  void predefine(std::string path, std::string text, Origin origin) {
     const uint32_t source = sources_.add(std::move(path), std::move(text));
     const Tokens tokens = lex(sources_.text(source), source, sources_).tokens;
     for (size_t at = 0; at < tokens.size();) {
       const TokenSpan line = run_at(tokens, at);
-      if (line.size() > 1 && has_macro_name(line)) macros_.define(line.subspan(2));
+      if (line.size() > 1 && has_macro_name(line)) define(line.subspan(2), origin);
       at += line.size();
     }
+  }
+
+  void define(TokenSpan line, Origin origin) {
+    macros_.define(line);
+    const bool is_ours = line.front().is("__FRESHET__") || trail_.is_for_kernels_only();
+    trail_.note_definition(line, is_ours ? Origin::KernelsOnly : origin);
+  }
+
+  void reject_lookalikes(TokenSpan tokens) {
+    for (const Token& token : tokens) {
+      if (!token.is_word() && token.kind != TokenKind::Number) continue;
+      const std::optional<Lookalike> found = find_lookalike(token.text);
+      if (!found) continue;
+      Location location = token.location;
+      if (token.origin.end - token.origin.begin == token.text.size())
+        location.offset += found->offset;
+      reporter_.report("syntax", location, found->description + " has no meaning in code",
+                       fmt::format("retype it as {}", found->plain));
+    }
+  }
+
+  // Follows the main file's brackets, to know where a declaration could stand.
+  void pass(const Token& token) {
+    if (open_.size() > 1) return;
+    nesting_ += token.nesting();
+    is_between_declarations_ = nesting_ == 0 && token.is_any({";", "}"});
   }
 
   Token next() {
@@ -140,6 +197,7 @@ class Preprocessor {
         open_.back().has_active_text = true;
         Token token = tokens[at++];
         token.packing = packings_.back();
+        pass(token);
         return token;
       }
       const TokenSpan run = run_at(tokens, at);
@@ -188,7 +246,10 @@ class Preprocessor {
   // `line` starts with the '#' and the directive's name.
   void directive(TokenSpan line) {
     const Token& name = line[1];
+    if (open_.size() == 1 && conditionals().empty() && is_between_declarations_)
+      trail_.note_checkpoint(line.front().location);
     if (name.is_any({"if", "ifdef", "ifndef"})) {
+      trail_.begin_conditional(name.location);
       const bool is_guess = !conditionals().empty() && conditionals().back().is_guess;
       conditionals().push_back(
           {.location = name.location, .is_settled = !is_active(), .is_guess = is_guess});
@@ -198,15 +259,19 @@ class Preprocessor {
     } else if (is_active()) {
       open_.back().has_active_text = true;
       obey(line);
+    } else if (name.is("define") && line.size() > 2) {
+      trail_.note_skipped_definition(line[2]);
     }
   }
 
   void obey(TokenSpan line) {
     const Token& name = line[1];
     if (name.is("define")) {
-      if (has_macro_name(line)) macros_.define(line.subspan(2));
+      if (has_macro_name(line)) define(line.subspan(2), Origin::File);
     } else if (name.is("undef")) {
-      if (has_macro_name(line)) macros_.undefine(line[2].text);
+      if (!has_macro_name(line)) return;
+      macros_.undefine(line[2].text);
+      trail_.note_removal(line[2].text);
     } else if (name.is("include")) {
       include(line);
     } else if (name.is("line") || name.kind == TokenKind::Number) {
@@ -240,6 +305,7 @@ class Preprocessor {
                        fmt::format("#{} without #if", name.text));
     } else if (name.is("endif")) {
       conditionals().pop_back();
+      trail_.end_conditional(name.location);
     } else if (conditionals().back().has_else) {
       reporter_.report("unbalanced-conditional", name.location,
                        fmt::format("#{} after #else", name.text));
@@ -253,11 +319,30 @@ class Preprocessor {
     conditional.has_else = line[1].is("else");
     conditional.is_active = false;
     if (conditional.is_settled) return;
-    const Condition condition = test(line);
+    reject_lookalikes(line);
+    const Tokens answered = with_headers_found(line);
+    trail_.begin_test();
+    const Condition condition = test(answered);
+    trail_.end_test(answered, condition.holds);
     conditional.is_active = conditional.is_settled = condition.holds;
     for (const std::string_view name : condition.unknown_names) {
       conditional.is_guess |= has_unread_headers_ || name.starts_with('_');
     }
+  }
+
+  // `__has_include(...)` becomes 1 for a header that we can read. The host compiler knows the rest.
+  Tokens with_headers_found(TokenSpan line) {
+    Tokens answered;
+    for (size_t at = 0; at < line.size(); at++) {
+      Token& token = answered.emplace_back(line[at]);
+      if (!token.is("__has_include") || !token_at(line, at + 1).is("(")) continue;
+      const size_t end = skip_brackets(line, at + 1);
+      if (end < at + 4 || !look_for(line.subspan(at + 2, end - at - 3))) continue;
+      token.text = "1";
+      token.kind = TokenKind::Number;
+      at = end - 1;
+    }
+    return answered;
   }
 
   Condition test(TokenSpan line) {
@@ -290,21 +375,20 @@ class Preprocessor {
   void include(TokenSpan line) {
     if (const std::optional<std::string> name = library_file_in(line))
       return include_library(*name, line[2].location);
-    const Tokens words =
-        token_at(line, 2).is("<") ? Tokens{line[2]} : macros_.expand(line.subspan(2));
+    const Tokens words = token_at(line, 2).is("<") ? Tokens(line.begin() + 2, line.end())
+                                                   : macros_.expand(line.subspan(2));
     if (words.empty()) {
       reporter_.report("bad-directive", line[1].location, "#include needs the name of a file");
       return;
     }
-    spend_on_rereading(kTokensForLookup, line[2].location);
-    const std::optional<uint32_t> header = words[0].kind == TokenKind::String
-                                               ? find_header(std::string(unquoted(words[0])))
-                                               : std::nullopt;
+    reject_lookalikes(TokenSpan(words).first(1));
+    const std::optional<uint32_t> header = look_for(words);
     if (!header) {
       has_unread_headers_ = true;
       return;
     }
     file().inclusions.push_back({{line.front().origin.begin, line.back().origin.end}, *header});
+    trail_.note_inclusion(line.front().location, result_.files[*header].source);
     if (read_once_.contains(&result_.files[*header])) return;
     if (!entered_.insert(*header).second)
       spend_on_rereading(result_.files[*header].tokens.size(), words[0].location);
@@ -329,26 +413,32 @@ class Preprocessor {
                        fmt::format("the kernels' library has no file '{}'", name),
                        suggest(name, library_names()));
     } else if (library_read_.insert(name).second) {
-      open_.push_back({&add_file(sources_.add(library_path(name), std::string(*text)), library_)});
+      open_.push_back({&add_file(library_path(name), std::string(*text), library_)});
     }
   }
 
-  std::optional<uint32_t> find_header(std::string name) {
-    std::ranges::replace(name, '\\', '/');
-    // The runtime's own headers are host code.
-    if (options_ == nullptr || name.starts_with("brook/") || name.starts_with("freshet/"))
-      return {};
-    if (name.starts_with('/')) return load_header(name);
-    const std::string& includer = sources_.path(file().source);
-    if (const auto beside = load_header(includer.substr(0, includer.rfind('/') + 1) + name))
-      return beside;
-    for (const std::string& folder : options_->include_dirs) {
-      if (const auto found = load_header(fmt::format("{}/{}", folder, name))) return found;
+  // `words` start with a header's name.
+  std::optional<uint32_t> look_for(TokenSpan words) {
+    spend_on_rereading(kTokensForLookup, words[0].location);
+    size_t length = 1;
+    while (words[0].is("<") && length < words.size() && !words[length - 1].is(">")) length++;
+    return find_header(spell(words.first(length)), sources_.path(file().source), false);
+  }
+
+  std::optional<uint32_t> find_header(const std::string& delimited, const std::string& includer,
+                                      bool is_optional) {
+    if (options_ == nullptr) return std::nullopt;
+    for (const HeaderPlace& place : places_of_header(delimited, includer, *options_)) {
+      if (!identify(place.path)) continue;
+      std::string through = file().through;
+      if (through.empty() && (is_optional || place.is_optional)) through = place.path;
+      if (reading_.unread.contains(through)) break;
+      if (const auto found = load_header(place.path, through)) return found;
     }
     return std::nullopt;
   }
 
-  std::optional<uint32_t> load_header(const std::string& path) {
+  std::optional<uint32_t> load_header(const std::string& path, const std::string& through) {
     const std::optional<Identity> identity = identify(path);
     if (!identity) return std::nullopt;
     if (const auto known = known_files_.find(*identity); known != known_files_.end())
@@ -356,14 +446,16 @@ class Preprocessor {
     std::optional<std::string> text = read_file(path);
     if (!text || text->size() > kMaxFileBytes || text->starts_with(kGeneratedMark))
       return std::nullopt;
-    add_file(sources_.add(path, std::move(*text)), result_.files);
+    add_file(path, std::move(*text), result_.files, through);
     return known_files_[*identity] = static_cast<uint32_t>(result_.files.size() - 1);
   }
 
-  const Options* options_;
+  Reading reading_;
+  const Options* options_ = reading_.options;
   Sources& sources_;
   Reporter& reporter_;
   Preprocessed& result_;
+  MacroTrail& trail_ = result_.trail;
   Macros macros_;
   std::vector<OpenFile> open_;
   std::map<Identity, uint32_t> known_files_;
@@ -376,13 +468,14 @@ class Preprocessor {
   size_t tokens_left_ = options_ != nullptr ? kMaxTokens : SIZE_MAX;
   size_t reread_tokens_ = 0;
   bool has_unread_headers_ = false;
+  int64_t nesting_ = 0;
+  bool is_between_declarations_ = true;
 };
 
 }  // namespace
 
-void preprocess(uint32_t main_file, const Options* options, Sources& sources, Reporter& reporter,
-                Preprocessed& result) {
-  Preprocessor(options, sources, reporter, result).run(main_file);
+void preprocess(Reading reading, Sources& sources, Reporter& reporter, Preprocessed& result) {
+  Preprocessor(std::move(reading), sources, reporter, result).run();
 }
 
 TokenSpan run_at(TokenSpan tokens, size_t at) {

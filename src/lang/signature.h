@@ -50,6 +50,10 @@ struct HostStruct {
   std::string definition;
   // C++ that names a struct's members to <freshet/files.h>. Empty for an enum.
   std::string fields;
+  // C++ that fails unless the host's type is laid out as the kernels'; see
+  // brook/detail/agreement.h.
+  std::string checks;
+  std::vector<std::string> guards;  // the include guards around it
   // The .br file itself defines it, so a program that includes the generated header may not have
   // seen it. Otherwise it comes from the header at `path`.
   bool in_main_file = true;

@@ -6,47 +6,9 @@
 #include <fstream>
 
 namespace freshet::lang {
-namespace {
-
-void append_utf8(std::string& text, uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  int trailing = 1 + static_cast<int>(code >= 0x800) + static_cast<int>(code >= 0x10000);
-  text += static_cast<char>(0xff80 >> trailing | code >> (6 * trailing));
-  while (trailing-- > 0) text += static_cast<char>(0x80 | (code >> (6 * trailing) & 0x3f));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) {
-    const uint32_t first = static_cast<uint8_t>(bytes[at]);
-    const uint32_t second = static_cast<uint8_t>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(text, code);
-  }
-  return text;
-}
-
-std::string decode(std::string text) {
-  if (text.starts_with("\xef\xbb\xbf")) return text.substr(3);
-  if (text.starts_with("\xff\xfe")) return from_utf16(std::string_view(text).substr(2), false);
-  if (text.starts_with("\xfe\xff")) return from_utf16(std::string_view(text).substr(2), true);
-  return text;
-}
-
-}  // namespace
 
 uint32_t Sources::add(std::string path, std::string text) {
-  File& file = files_.emplace_back(File{std::move(path), decode(std::move(text)), {0}});
+  File& file = files_.emplace_back(File{std::move(path), std::move(text), {0}});
   for (uint32_t at = 0; at < file.text.size(); ++at) {
     const char c = file.text[at];
     if (c == '\n' || (c == '\r' && file.text[at + 1] != '\n')) file.line_starts.push_back(at + 1);

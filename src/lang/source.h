@@ -26,7 +26,6 @@ struct Position {
 // Owns all text that tokens point into.
 class Sources {
  public:
-  // Drops a byte-order mark and converts UTF-16.
   uint32_t add(std::string path, std::string text);
   // Gives a lasting home to text that is in no file.
   std::string_view keep(std::string text) { return kept_.emplace_back(std::move(text)); }

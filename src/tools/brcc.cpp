@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <sstream>
 
+#include "tools/generate/compiler_flags.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/generate/generate.h"
@@ -20,6 +22,10 @@ Options:
   -o PREFIX        Where to write; by default, the file's path without its extension
   -I FOLDER        Search this folder for headers; also -i
   -D NAME[=VALUE]  Define a macro
+  -U NAME          Take back a macro's definition
+  --cxxflags TEXT  The C++ compiler's flags, so that kernels see its macros and headers
+  --cxxflags-file FILE
+                   The same, one to a line; a line that starts with SHELL: may hold many
   --strict-float   Never contract a * b + c into one fused operation
   --fast-math      Allow faster, less exact floating point in kernels
   --depfile FILE   Write the files that were read, as a rule for Make or Ninja
@@ -33,11 +39,21 @@ The original compilers' other flags do no more than suggest a dialect:
   BrookGPU         -a CHIP -d -f COMPILER -k -n -p PROFILE -t -v -w SIZE -y -A -N -S
 )";
 
-enum LongKey : int { kStrictFloat = 256, kFastMath, kDepfile, kDialect, kVersion };
+enum LongKey : int {
+  kStrictFloat = 256,
+  kFastMath,
+  kCxxflags,
+  kCxxflagsFile,
+  kDepfile,
+  kDialect,
+  kVersion
+};
 
-constexpr const char* kShortOptions = "o:I:i:D:p:w:a::f::n::bcdehklrstvxyANS";
+constexpr const char* kShortOptions = "o:I:i:D:U:p:w:a::f::n::bcdehklrstvxyANS";
 constexpr option kLongOptions[] = {{"strict-float", no_argument, nullptr, kStrictFloat},
                                    {"fast-math", no_argument, nullptr, kFastMath},
+                                   {"cxxflags", required_argument, nullptr, kCxxflags},
+                                   {"cxxflags-file", required_argument, nullptr, kCxxflagsFile},
                                    {"depfile", required_argument, nullptr, kDepfile},
                                    {"dialect", required_argument, nullptr, kDialect},
                                    {"version", no_argument, nullptr, kVersion},
@@ -86,9 +102,29 @@ std::optional<Dialect> read_old_flag(int key, int argc, char** argv) {
 void write_gpu_header(const std::string& path, const std::string& prefix) {
   const std::string header = prefix + "_gpu.h";
   const size_t dot = path.size() - extension_of(path).size();
-  if (read_file(header) || read_file(path.substr(0, dot) + "_gpu" + path.substr(dot))) return;
+  if (is_regular_file(header) || is_regular_file(path.substr(0, dot) + "_gpu" + path.substr(dot)))
+    return;
   write_file(header, fmt::format("{}\n#include \"{}.h\"\n", lang::kGeneratedMark,
                                  prefix.substr(prefix.rfind('/') + 1)));
+}
+
+void add_flags(std::string_view text, std::vector<std::string>& flags) {
+  std::ranges::move(split_flags(text), std::back_inserter(flags));
+}
+
+// The form is that of CMake's COMPILE_OPTIONS.
+void add_flags_from(const std::string& path, std::vector<std::string>& flags) {
+  constexpr std::string_view kShellMark = "SHELL:";
+  const std::optional<std::string> text = read_file(path);
+  if (!text) fail_with_errno("cannot read '" + path + "'");
+  std::istringstream lines(*text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(kShellMark)) {
+      add_flags(line.substr(kShellMark.size()), flags);
+    } else if (!line.empty()) {
+      flags.push_back(line);
+    }
+  }
 }
 
 int run(int argc, char** argv) {
@@ -97,12 +133,21 @@ int run(int argc, char** argv) {
   std::optional<Dialect> named;
   std::string prefix;
   std::string depfile;
+  std::string removals;
+  std::vector<std::string> cxxflags;
+  std::vector<std::string> flag_files;
   for (int key = 0; (key = getopt_long(argc, argv, kShortOptions, kLongOptions, nullptr)) != -1;) {
     switch (key) {
       case 'o': prefix = optarg; break;
       case 'I':
       case 'i': options.preprocessor.include_dirs.emplace_back(optarg); break;
       case 'D': options.preprocessor.defines.emplace_back(optarg); break;
+      case 'U':
+        undefine(options.preprocessor, optarg);
+        removals.append(" -U").append(optarg);
+        break;
+      case kCxxflags: add_flags(optarg, cxxflags); break;
+      case kCxxflagsFile: add_flags_from(flag_files.emplace_back(optarg), cxxflags); break;
       case kStrictFloat: set_float_mode(options, FloatMode::Strict); break;
       case kFastMath: set_float_mode(options, FloatMode::Fast); break;
       case kDepfile: depfile = optarg; break;
@@ -125,11 +170,19 @@ int run(int argc, char** argv) {
   }
 
   const std::string target = prefix + (is_header ? ".hpp" : ".cpp");
-  const std::vector<std::string> inputs =
-      is_header ? generate_prototypes(path, target, options.preprocessor)
-                : generate(path, prefix, options);
+  add_flags(removals, cxxflags);
+  for (std::string& file : follow_compiler(cxxflags, options.preprocessor))
+    flag_files.push_back(std::move(file));
+  refuse_to_replace_source(depfile);
+  std::vector<std::string> inputs = is_header
+                                        ? generate_prototypes(path, target, options.preprocessor)
+                                        : generate(path, prefix, options);
   if (!is_header && dialect != Dialect::BrookGpu) write_gpu_header(path, prefix);
-  if (!depfile.empty()) write_file(depfile, format_depfile(target, inputs));
+  if (depfile.empty()) return 0;
+  for (const std::string& file : flag_files) inputs.push_back(absolute_path(file));
+  for (const std::string& input : inputs) refuse_to_replace(input, depfile);
+  refuse_to_replace_source(depfile);  // It may be one of the files just written.
+  write_file(depfile, format_depfile(target, inputs));
   return 0;
 }
 

@@ -90,7 +90,7 @@ int check_files(const Recipe& recipe) {
   int status = 0;
   for (const std::string& file : recipe.files) {
     status |= report_errors("freshet", [&] {
-      check_file(file, recipe.options.preprocessor);
+      check_file(file, as_host_sees(file, recipe.options.preprocessor));
       return 0;
     });
   }
@@ -156,6 +156,7 @@ int dispatch(int argc, char** argv) {
   if (*check) return check_files(recipe);
   if (*devices) return list_devices(backend);
   if (*explain) {
+    recipe.options.preprocessor = as_host_sees(recipe.files.front(), recipe.options.preprocessor);
     explain_files(recipe.files, recipe.options, inquiry);
     return 0;
   }

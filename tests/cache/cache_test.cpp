@@ -80,7 +80,7 @@ TEST_F(StoreTest, RefusesDamagedEntries) {
 }
 
 TEST_F(StoreTest, DropsTheLeastRecentlyUsedToStayWithinItsCapacity) {
-  constexpr uint64_t kCapacity = 16000;
+  constexpr uint64_t kCapacity = 64 << 10;
   Store store(root, kCapacity);
   const std::string contents(900, 'x');
   std::ofstream(root / "notes.txt") << "not an entry";
@@ -92,7 +92,11 @@ TEST_F(StoreTest, DropsTheLeastRecentlyUsedToStayWithinItsCapacity) {
     fs::last_write_time(root / key, fs::file_time_type::clock::now() - std::chrono::hours(60 - i));
     ASSERT_EQ(store.get(digest("favourite")), contents);
     uint64_t total = 0;
-    for (const auto& file : fs::directory_iterator(root)) total += file.file_size();
+    for (const auto& file : fs::directory_iterator(root)) {
+      struct stat status = {};
+      stat(file.path().c_str(), &status);
+      if (file.path().filename() != "notes.txt") total += status.st_blocks * 512;
+    }
     ASSERT_LE(total, kCapacity);
   }
   EXPECT_EQ(store.get(digest("0")), std::nullopt);
@@ -101,7 +105,7 @@ TEST_F(StoreTest, DropsTheLeastRecentlyUsedToStayWithinItsCapacity) {
 }
 
 TEST_F(StoreTest, DropsAProgramWithItsEntryAndKeepsNothingThatCannotFit) {
-  Store store(root, 8000);
+  Store store(root, 800000);
   const auto add = [&](const std::string& name, size_t bytes, int hours_ago) {
     const std::string key = digest(name);
     EXPECT_EQ(store.put_program(key, std::string(bytes, 'x')), std::nullopt);
@@ -112,13 +116,13 @@ TEST_F(StoreTest, DropsAProgramWithItsEntryAndKeepsNothingThatCannotFit) {
                           is_gone);
     }
   };
-  add("old but used", 3000, 9);
-  add("newer", 3000, 5);
+  add("old but used", 300000, 9);
+  add("newer", 300000, 5);
   ASSERT_EQ(store.get(digest("old but used")), "manifest");
-  add("huge", 9000, 2);
+  add("huge", 900000, 2);
   EXPECT_FALSE(fs::exists(store.program_path(digest("huge"))));
   EXPECT_EQ(access(store.program_path(digest("newer")).c_str(), X_OK), 0);
-  add("newest", 3000, 1);
+  add("newest", 300000, 1);
   EXPECT_TRUE(fs::exists(store.program_path(digest("old but used"))));
   EXPECT_FALSE(fs::exists(store.program_path(digest("newer"))));
   EXPECT_FALSE(fs::exists(root / digest("newer")));
@@ -267,19 +271,16 @@ TEST_F(CacheDeathTest, AShippedCacheIsReadAndTheUsersOwnIsWritten) {
          [] { EXPECT_EQ(fetch("cc", "new", Effort::CacheOnly), std::nullopt); });
 }
 
-TEST_F(CacheDeathTest, AWriterThatIsKilledLeavesOnlyADraftWhichIsLaterRemoved) {
+TEST_F(CacheDeathTest, AWriterThatIsKilledLeavesNothingForGood) {
   const std::string source(2000, 'x');
   EXPECT_EXIT(run({{"FRESHET_CACHE", root}}, [&] { limit_file_size(), fetch("cc", source); }),
               testing::KilledBySignal(SIGXFSZ), "");
-  const fs::path draft = *fs::directory_iterator(root / "kernels");
-  EXPECT_EQ(fs::file_size(draft), 1000U);
-  fs::last_write_time(draft, fs::file_time_type::clock::now() - std::chrono::hours(2));
   expect({{"FRESHET_CACHE", root}}, [&] {
     EXPECT_EQ(fetch("cc", source), "cc|" + source);
     EXPECT_EQ(fetch("cc", source), "cc|" + source);
     EXPECT_EQ(misses(), 1U);
   });
-  EXPECT_FALSE(fs::exists(draft));
+  EXPECT_EQ(std::distance(fs::directory_iterator(root / "kernels"), {}), 1);
 }
 
 TEST_F(CacheDeathTest, TheSizeLimitCanBeChanged) {

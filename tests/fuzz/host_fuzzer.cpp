@@ -43,6 +43,7 @@ void write_files(const Folder& folder, std::string_view text) {
 void check_lines(const lang::Translation& translation, bool has_c_linkage) {
   constexpr ptrdiff_t kAdded = 3;  // a line marker, and two at the end
   const std::string& text = translation.files.front().text;
+  if (!translation.assumptions.checkpoints.empty()) return;
   if (translation.files.size() > 1 || text.find("pragma") != std::string::npos) return;
   if (std::ranges::count(host_code(translation, has_c_linkage), '\n') !=
       std::ranges::count(text, '\n') + kAdded) {

@@ -110,7 +110,7 @@ TEST(Signatures, CoverIteratorsPushesResultsAndPrototypes) {
 
 TEST(Encodings, OneThatCannotBeReadIsNamed) {
   using std::string_literals::operator""s;
-  for (const std::string& text : {"k\0e\0"s, "\0k\0e"s, "\xff\xfe\0\0k\0\0\0"s})
+  for (const std::string& text : {"k\0e\0"s, "\0k\0e"s, "k\0\0\0"s})
     EXPECT_EQ(translate(text, "test.br").diagnostics.at(0).cure, "save it as UTF-8");
   EXPECT_EQ(translate("kernel void k(out int o<>) { \0 }"s, "test.br").diagnostics.at(0).message,
             "expected an expression, not '?'");

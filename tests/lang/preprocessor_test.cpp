@@ -10,7 +10,11 @@ std::string expand(std::string text, const Options& options = {}) {
   Sources sources;
   Reporter reporter(sources);
   Preprocessed result;
-  preprocess(sources.add("test.br", std::move(text)), &options, sources, reporter, result);
+  try {
+    preprocess({std::move(text), "test.br", &options}, sources, reporter, result);
+  } catch (const Abandoned&) {
+    result.tokens.clear();
+  }
   std::string spelt = render(reporter.take());
   for (const Token& token : result.tokens)
     spelt.append(spelt.empty() ? "" : " ").append(token.text);
@@ -36,6 +40,36 @@ TEST(Lexer, ReadsFilesHoweverTheyWereSaved) {
   EXPECT_EQ(expand(std::string("\xfe\xff\0a\xd8\x3d\xde\x00", 8)), "a😀");
   EXPECT_EQ(expand("kernel\u00a0void 1\u00a0x"), "kernel void 1 x");
   EXPECT_EQ(expand(""), "");
+}
+
+TEST(Lexer, DecodesWideTextOrNamesIt) {
+  EXPECT_EQ(expand(std::string("\xff\xfe\0\0a\0\0\0", 8)), "a");
+  for (const std::string& damaged :
+       {std::string("\xfe\xff\xd8\x3d\0a", 6), std::string("\xff\xfex\0y", 5)})
+    EXPECT_NE(expand(damaged).find("UTF-16"), std::string::npos);
+}
+
+TEST(Lexer, TakesPastedBlanksAsTheyLook) {
+  EXPECT_EQ(expand("a\u2003b\u202fc\u3000d\xa0z"), "a b c d z");
+  EXPECT_EQ(expand("\u200bfl\u00adoat x +\u2060= 1\ufeff0"), "float x += 10");
+  EXPECT_EQ(expand("\u200b#define A 1 \\\u00a0\n + 2\nA"), "1 + 2");
+  EXPECT_EQ(expand("\u00a0\"\u00a0\u200b\u201c\"\u00a0R\"(\n\u00a0)\""),
+            "\"\u00a0\u200b\u201c\" R\"(\n\u00a0)\"");
+  EXPECT_EQ(expand("voil\u00e0 \u00ed"), "voil\u00e0 \u00ed");  // whose bytes end in A0 and AD
+}
+
+TEST(Lexer, NamesPastedPunctuation) {
+  for (const auto& [text, part] :
+       {std::pair{"y = x\u20131;", "1:6: error: a typographic dash (U+2013)"},
+        {"f(\u201chi\u201d)", "a curly quote (U+201C)"},
+        {"#include \u201ca.h\u201d", "a curly quote"},
+        {"#if A\u22642\n#endif", "retype it as <="},
+        {"2\u00d73", "a multiplication sign"},
+        {"f(\x93hi\x94)", "(byte 0x93)"},
+        {"x\uff1b", "a full-width character"}}) {
+    EXPECT_NE(expand(text).find(part), std::string::npos) << expand(text);
+  }
+  EXPECT_EQ(expand("// \u201c\n#if 0\n\u2013\n#endif\na"), "a");
 }
 
 TEST(Macros, AreRescannedButNotRecursive) {

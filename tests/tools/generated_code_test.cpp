@@ -1,3 +1,6 @@
+#include <regex>
+#include <sstream>
+
 #include "sandbox.h"
 
 namespace freshet::test {
@@ -109,6 +112,52 @@ int main() {
   printf("%d %d", most, max(3, 4));
 })");
   EXPECT_TRUE(printed(freshet({"run", "k.br"}), "200 4"));
+}
+
+TEST_F(GeneratedCode, KernelsMayHaveAnyNameThatTheApiUses) {
+  write("empty.br", "kernel void k(out int r<>) { r = 1; }");
+  ASSERT_TRUE(printed(brcc({"empty.br"}), ""));
+  // The words of Freshet's headers and of generated code, less those that C++ has already.
+  write_script("words", R"(c++ -E -I "$1" empty.cpp |
+awk '/^# [0-9]+ "/ { ours = $0 ~ /brook\/|empty/; next } ours' |
+grep -oE '\b[A-Za-z][A-Za-z0-9_]*\b' | sort -u)");
+  std::istringstream words(execute({path("words"), kIncludeDir}).out);
+  const std::regex excluded(
+      "u?(bool|char|short|int|long|float|double)[234]?|or|(Kernel|Record)_k|void|(un)?signed|(size|"
+      "wchar|ptrdiff)_t|"
+      "const(expr)?|static|extern|inline|volatile|typedef|struct|enum|union|sizeof|auto|true|false|"
+      "if|else|for|while|do|switch|case|default|break|continue|return|kernel|reduce|out|iter|class|"
+      "template|typename|using|namespace|operator|this|new|delete|friend|public|private|protected|"
+      "explicit|noexcept|nullptr|decltype|static_assert|\\w+_cast|try|catch|throw|mutable|"
+      "brook|freshet|std|stdout|stderr|freshet_\\w+|FRESHET_\\w+");
+  std::string kernels;
+  std::string calls;
+  for (std::string word; words >> word;) {
+    if (std::regex_match(word, excluded)) continue;
+    kernels += "kernel void " + word + "(float a_0<>, out float b_0<>) { b_0 = a_0; }\n";
+    calls += word + "(a_0, a_0);\n";
+  }
+  ASSERT_EQ(occurrences(calls, "\nstream(") + occurrences(calls, "\nfinish("), 2);
+  write("k.br", kernels);
+  write("main.cpp", "#include \"k.cpp\"\nvoid all(brook::Stream<float> a_0) {\n" + calls + "}");
+  ASSERT_TRUE(printed(brcc({"k.br"}), ""));
+  EXPECT_TRUE(printed(execute({"c++", "-fsyntax-only", "-I", kIncludeDir, "main.cpp"}), ""));
+}
+
+TEST_F(GeneratedCode, AKernelNamedStreamRunsBesidePastedSpaces) {
+  write("pasted.h", "#define\u00a0TWO\u2009 2\ninline int\u200b one() { return\u00a01; }\n");
+  write("k.br",
+        "#include \"pasted.h\"\nusing namespace brook;\n"
+        "kernel void stream(int a<>, out int b<>) {\n\u00a0\u200bb = TWO * a; }\n"
+        "kernel void Device(out int b<>) { b = 21; }\n"
+        "int main() {\n\u00a0\u00a0int a<1>, b<1>, re\u00adsult;\n"
+        "\u3000Device(a); stream(a, b); stream\u200bWrite(b, &result);\n"
+        "printf(\"%d\u00a0\u200b%d\", result, one()); }");
+  EXPECT_TRUE(printed(freshet({"run", "k.br"}), "42\u00a0\u200b1"));
+  write("main.cpp", "// \u201cfine\u201d\nint main() { int y = 0; return \u200by; }");
+  const Outcome outcome = freshet({"run", "main.cpp"});
+  EXPECT_TRUE(failed(outcome, 1, "main.cpp:2:32: note: here is a zero-width space (U+200B)"));
+  EXPECT_EQ(occurrences(outcome.err, "curly"), 0);
 }
 
 TEST_F(GeneratedCode, FilesShareHeadersThatHoldKernelsStreamsAndStructs) {

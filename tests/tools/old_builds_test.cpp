@@ -62,6 +62,31 @@ LD_LIBRARY_PATH="$BROOKDIR/bin" ./a.out)");
   EXPECT_TRUE(printed(execute({path("build")}), "{3.00, 3.00}\n"));
 }
 
+TEST_F(OldBuilds, AStructMayBeRepeatedUnderOneGuard) {
+  const std::string parcel =
+      "#ifndef PARCEL_H\n#define PARCEL_H\ntypedef struct tag { float3 at; } Parcel;\n#endif\n";
+  write("parcel.h", parcel);
+  write("post.brh", parcel + "kernel void weigh(Parcel p<>, out float w<>);");
+  write("van.br", parcel + "kernel void load(Parcel p<>, out float w<>) { w = p.at.x; }");
+  ASSERT_TRUE(printed(brcc({"post.brh"}), ""));
+  ASSERT_TRUE(printed(brcc({"van.br"}), ""));
+  write("first.cpp", "#include <brook/brook.hpp>\n#include \"parcel.h\"\n#include \"post.hpp\"\n");
+  write("last.cpp", "#include \"van.h\"\n#include \"parcel.h\"\nParcel p;\n");
+  EXPECT_TRUE(printed(execute({"c++", "-fsyntax-only", "-I", std::string(kRoot) + "/include",
+                               "first.cpp", "last.cpp"}),
+                      ""));
+}
+
+TEST_F(OldBuilds, FreshetTakesTheDialectAndEmbedsIt) {
+  write("k.br", "kernel void k(out int r<>) { r = 1; }\nint main() { return 0129; }");
+  EXPECT_EQ(freshet({"run", "--dialect", "brook+", "k.br"}).status, 10);
+  EXPECT_TRUE(failed(freshet({"run", "k.br"}), 1, "did not compile"));
+  EXPECT_TRUE(failed(freshet({"check", "--dialect", "cuda", "k.br"}), 2, "brookgpu"));
+  write("k.br", "kernel void k(out int r<>) { r = 1; }\nvoid* p = brmalloc(1);");
+  ASSERT_TRUE(printed(brcc({"k.br"}), ""));
+  EXPECT_EQ(occurrences(read("k.cpp"), "#pragma freshet dialect brookgpu"), 1);
+}
+
 TEST_F(OldBuilds, VariablesForbidResizingAndLogErrors) {
   // An old Mac's line ends, and a name in capitals.
   write("K.BR",

@@ -1,5 +1,6 @@
 #include "tools/generate/dialect.h"
 
+#include "tools/generate/api_names.h"
 #include "tools/generate/host_tokens.h"
 #include "tools/generate/spelling.h"
 
@@ -50,7 +51,7 @@ Dialect infer_dialect(const lang::Translation& translation) {
 
 bool is_function(const std::string& kernel, Dialect dialect) {
   const std::string name = host_name(kernel);
-  return dialect == Dialect::BrookGpu || is_library_name(name) ||
+  return dialect == Dialect::BrookGpu || is_library_name(name) || is_api_function(name) ||
          (dialect == Dialect::Freshet && is_old_algorithm(name));
 }
 

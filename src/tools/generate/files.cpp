@@ -1,29 +1,19 @@
 #include "tools/generate/files.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
 #include <utility>
 
+#include "support/draft.h"
+#include "support/source_files.h"
 #include "tools/generate/error.h"
 
 namespace freshet::tools {
 namespace {
-
-bool write_and_close(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written < 0) break;
-    bytes.remove_prefix(written);
-  }
-  return close(file) == 0 && bytes.empty();
-}
 
 std::string escape_for_make(std::string_view path) {
   std::string escaped;
@@ -50,25 +40,27 @@ std::optional<std::string> read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view bytes, Access access) {
-  // Renaming over a device such as /dev/null would replace it.
-  struct stat status{};
-  const bool in_place = stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  const std::string draft = in_place ? path : path + ".tmp" + std::to_string(getpid());
-  const mode_t mode = access == Access::Executable ? 0777 : 0666;
-  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-  if (file >= 0 && write_and_close(file, bytes) &&
-      (in_place || std::rename(draft.c_str(), path.c_str()) == 0)) {
-    return;
+  try {
+    replace_file(path, bytes, {.permissions = access == Access::Executable ? 0777U : 0666U});
+  } catch (const std::system_error& error) {
+    throw Error("cannot write '" + path + "': " + error.code().message());
   }
-  const int cause = errno;
-  if (!in_place) unlink(draft.c_str());
-  errno = cause;
-  fail_with_errno("cannot write '" + path + "'");
 }
 
-bool same_file(const std::string& a, const std::string& b) {
+bool is_regular_file(const std::string& path) {
   std::error_code missing;
-  return std::filesystem::equivalent(a, b, missing);
+  return std::filesystem::is_regular_file(path, missing);
+}
+
+void refuse_to_replace(const std::string& input, const std::string& output) {
+  std::error_code missing;
+  if (is_regular_file(output) && std::filesystem::equivalent(input, output, missing))
+    throw Error("writing '" + output + "' would overwrite the input '" + input + "'");
+}
+
+void refuse_to_replace_source(const std::string& output) {
+  if (is_source_file(output))
+    throw Error("writing '" + output + "' would overwrite source code; name another file");
 }
 
 std::string absolute_path(const std::string& path) { return std::filesystem::absolute(path); }

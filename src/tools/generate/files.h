@@ -16,8 +16,12 @@ enum class Access : bool { Data, Executable };
 // Readers see the old file or the new one, never a part. Throws Error.
 void write_file(const std::string& path, std::string_view bytes, Access access = Access::Data);
 
-// Whether both paths lead to one existing file.
-bool same_file(const std::string& a, const std::string& b);
+bool is_regular_file(const std::string& path);
+
+// Throws Error if both paths lead to one existing file.
+void refuse_to_replace(const std::string& input, const std::string& output);
+// Throws Error if the path leads to source code, whether or not this command reads it.
+void refuse_to_replace_source(const std::string& output);
 
 std::string absolute_path(const std::string& path);
 // The name without its folder or extension.

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "tools/generate/agreement.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/generate/old_habits.h"
@@ -120,6 +121,7 @@ class Rewriter {
     is_open_[index] = true;
     const HostFile& file = files_[index];
     std::vector<Edit> edits;
+    if (index == 0) add_checkpoints(edits);
     for (const ByteRange& kernel : file.kernels) edits.push_back({kernel, ""});
     for (const auto& definition : file.structs) edits.push_back({definition.range, ""});
     for (const auto& declaration : file.streams) {
@@ -142,6 +144,15 @@ class Rewriter {
   bool may_paste(uint32_t index) {
     constexpr size_t kPastesForReading = 32;
     return ++pastes_[index] <= kPastesForReading * std::max(files_[index].readings, 1U);
+  }
+
+  void add_checkpoints(std::vector<Edit>& edits) const {
+    for (const lang::Checkpoint& checkpoint : translation_.assumptions.checkpoints) {
+      // The second newline ends a line that ends in a backslash.
+      edits.push_back({{checkpoint.offset, checkpoint.offset},
+                       "\n\n" + confirm_assumptions(checkpoint) +
+                           line_marker(checkpoint.line.number, checkpoint.line.path)});
+    }
   }
 
   void add_inclusions(const HostFile& includer, std::vector<Edit>& edits) {
@@ -170,8 +181,11 @@ std::vector<bool> find_plain_headers(const lang::Translation& translation) {
   const auto& files = translation.files;
   std::vector<bool> is_plain(files.size());
   for (size_t i = 1; i < files.size(); i++) {
-    is_plain[i] = files[i].kernels.empty() && files[i].streams.empty() &&
-                  (files[i].structs.empty() || has_include_guard(files[i].text));
+    const HostFile& file = files[i];
+    // The generated header includes one with structs early, before any of the program's macros.
+    const bool stands_alone = has_include_guard(file.text) && !file.leans_on_includer;
+    is_plain[i] = file.kernels.empty() && file.streams.empty() && !file.is_retyped &&
+                  (file.structs.empty() || stands_alone);
   }
   for (bool changed = true; changed;) {
     changed = false;

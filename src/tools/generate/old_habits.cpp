@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/generate/api_names.h"
 #include "tools/generate/host_tokens.h"
 #include "tools/generate/spelling.h"
 
@@ -34,6 +35,18 @@ void name_objects(TokenSpan code, const lang::Translation& translation, std::vec
     if (std::ranges::count(translation.kernels, name, &lang::KernelSignature::name) > 0 &&
         is_function(name, translation.dialect)) {
       edits.push_back({use->origin, "::freshet::kernels::" + host_name(name)});
+    }
+  }
+}
+
+// Even after `using namespace brook`, a statement `stream(a, b);` means the kernel.
+void qualify_calls(TokenSpan code, const lang::Translation& translation, std::vector<Edit>& edits) {
+  for (size_t at = 1; at + 1 < code.size(); at++) {
+    const std::string_view name = code[at].text;
+    if (code[at + 1].is("(") && code[at - 1].is_any({";", "{", "}", ")", "else", "do"}) &&
+        token_at(code, lang::skip_brackets(code, at + 1)).is(";") && is_api_noun(name) &&
+        std::ranges::count(translation.kernels, name, &lang::KernelSignature::name) > 0) {
+      edits.push_back({code[at].origin, "::freshet::kernels::" + host_name(std::string(name))});
     }
   }
 }
@@ -94,6 +107,7 @@ std::vector<Edit> old_habit_edits(const lang::HostFile& file, const lang::Transl
     for (const TokenSpan head : host.function_heads()) give_c_linkage(head, edits);
   }
   name_objects(host.code(), translation, edits);
+  qualify_calls(host.code(), translation, edits);
   join_unsigned_vectors(host.code(), edits);
   if (is_old(translation.dialect)) end_octals(host.code(), file, edits);
   return edits;

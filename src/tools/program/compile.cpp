@@ -4,9 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <sstream>
 
+#include "lang/lexer.h"
+#include "lang/text.h"
+#include "tools/generate/compiler_flags.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 
@@ -41,6 +46,31 @@ void validate(const Recipe& recipe) {
   }
 }
 
+// The C++ compiler takes some of them for letters, and then its errors make no sense.
+void name_pasted_characters(const std::string& path) {
+  lang::Sources sources;
+  const uint32_t file = sources.add(path, read_file(path).value_or(""));
+  const std::string_view text = sources.text(file);
+  size_t done = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
+  const auto look_before = [&](size_t end) {
+    const auto found = lang::find_lookalike(text.substr(done, end - done));
+    if (!found) return;
+    const lang::Position place =
+        sources.position({file, static_cast<uint32_t>(done + found->offset)});
+    fmt::print(stderr, "{}:{}:{}: note: here is {}; retype it\n", path, place.line, place.column,
+               found->description);
+  };
+  for (const lang::Token& token : lang::lex(text, file, sources).tokens) {
+    const bool is_literal =
+        token.kind == lang::TokenKind::String || token.kind == lang::TokenKind::Character;
+    // Only what follows a token's last comment or line end is surely code.
+    const size_t gap = text.substr(0, token.origin.begin).find_last_of("/\n");
+    if (gap != std::string_view::npos) done = std::max(done, gap);
+    look_before(is_literal ? token.origin.begin : token.origin.end);
+    done = token.origin.end;
+  }
+}
+
 class Build {
  public:
   Build(const Recipe& recipe, const Toolchain& toolchain, const std::string& scratch)
@@ -51,7 +81,12 @@ class Build {
     for (size_t unit = 0; unit < recipe_.files.size(); unit++) {
       compilations.push_back(compile_command(unit, source_for(recipe_.files[unit])));
     }
-    if (!run_commands(compilations)) throw Error("the host code did not compile");
+    if (!run_commands(compilations)) {
+      for (const std::string& file : recipe_.files) {
+        if (!is_brook(file)) name_pasted_characters(file);
+      }
+      throw Error("the host code did not compile");
+    }
     if (!run_commands({link_command(program)})) throw Error("the program did not link");
     note_headers();
     note_rival_headers();
@@ -68,17 +103,41 @@ class Build {
     // The compiler would take these for an option and a file of options.
     if (!is_brook(file)) return file.starts_with('-') || file.starts_with('@') ? "./" + file : file;
     const std::string prefix = scratch_ + '/' + stem_of(file);
-    for (const std::string& path : generate(file, prefix, recipe_.options)) inputs_.insert(path);
+    KernelOptions options = recipe_.options;
+    options.preprocessor = as_host_sees(file, options.preprocessor);
+    options.preprocessor.host.predefined = predefined_macros();
+    for (const std::string& path : generate(file, prefix, options)) inputs_.insert(path);
     return prefix + ".cpp";
+  }
+
+  // Such as __AVX2__ and _OPENMP, which follow from the compiler and its flags.
+  const std::string& predefined_macros() {
+    if (predefined_) return *predefined_;
+    const std::string list = scratch_ + "/predefined";
+    Command command = toolchain_.compiler;
+    std::ranges::copy_if(toolchain_.flags, std::back_inserter(command), [](std::string_view flag) {
+      return flag != "-mllvm" &&
+             (flag.starts_with("-m") || flag.starts_with("-f") || flag.starts_with("-O") ||
+              flag.starts_with("-std=") || flag == "-pthread");
+    });
+    append(command, {"-w", "-dM", "-E", "-x", "c++", "/dev/null", "-o", list});
+    if (!run_commands({command})) throw Error("the C++ compiler does not work with these flags");
+    predefined_.emplace();
+    std::istringstream lines(read_file(list).value_or(""));
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("#define _")) *predefined_ += line + '\n';  // not `linux` or `unix`
+    }
+    return *predefined_;
   }
 
   Command compile_command(size_t unit, const std::string& source) const {
     Command command = toolchain_.compiler;
-    append(command, recipe_.host_flags);
     // With -iquote, "math.h" can be generated from math.br while <math.h> stays the system's.
     append(command, {"-iquote", scratch_, "-iquote", folder_of(recipe_.files[unit])});
     const lang::Options& options = recipe_.options.preprocessor;
     for (const std::string& dir : options.include_dirs) append(command, {"-I", absolute_path(dir)});
+    append(command, toolchain_.flags);
+    append(command, recipe_.host_flags);
     for (const std::string& define : options.defines) command.push_back("-D" + define);
     append(command, {"-I", toolchain_.include_dir, "-MD", "-MT", "unit", "-MF", output(unit, ".d"),
                      "-c", source, "-o", output(unit, ".o")});
@@ -90,6 +149,7 @@ class Build {
     for (size_t unit = 0; unit < recipe_.files.size(); unit++) {
       command.push_back(output(unit, ".o"));
     }
+    append(command, toolchain_.flags);  // after the objects, for the sake of its libraries
     Command dirs = {toolchain_.library_dir};
     for (const std::string& dir : recipe_.library_dirs) dirs.push_back(absolute_path(dir));
     for (const std::string& dir : dirs) {
@@ -112,8 +172,12 @@ class Build {
   void note_rival_headers() {
     std::set<std::string> dirs = {scratch_ + '/'};
     for (const std::string& file : recipe_.files) dirs.insert(folder_of(file) + '/');
-    for (const std::string& dir : recipe_.options.preprocessor.include_dirs) {
-      dirs.insert(std::filesystem::absolute(dir) / "");
+    lang::Options options = recipe_.options.preprocessor;
+    for (const std::string& file : follow_compiler(flags_in_environment(), options))
+      inputs_.insert(absolute_path(file));
+    for (const auto* list : {&options.include_dirs, &options.host.quote_dirs,
+                             &options.host.include_dirs, &options.host.system_dirs}) {
+      for (const std::string& dir : *list) dirs.insert(std::filesystem::absolute(dir) / "");
     }
     std::set<std::string> rivals;
     for (const std::string& path : inputs_) {
@@ -127,11 +191,28 @@ class Build {
   }
 
   void note_libraries() {
-    for (const std::string& dir : recipe_.library_dirs) {
-      for (const std::string& library : recipe_.libraries) {
-        for (const char* extension : {".a", ".so"}) {
-          inputs_.insert(fmt::format("{}/lib{}{}", absolute_path(dir), library, extension));
-        }
+    Command dirs = recipe_.library_dirs;
+    Command libraries = recipe_.libraries;
+    std::istringstream path(std::getenv("LIBRARY_PATH") ? std::getenv("LIBRARY_PATH") : "");
+    for (std::string dir; std::getline(path, dir, ':');) dirs.push_back(dir.empty() ? "." : dir);
+    dirs.emplace_back("/usr/local/lib");
+    const Command& flags = toolchain_.flags;
+    for (size_t at = 0; at < flags.size(); at++) {
+      const std::string& flag = flags[at];
+      if (flag.starts_with("-L") || flag.starts_with("-l")) {
+        const bool is_apart = flag.size() == 2 && at + 1 < flags.size();
+        (flag[1] == 'L' ? dirs : libraries).push_back(is_apart ? flags[++at] : flag.substr(2));
+      } else if (is_regular_file(flag)) {
+        inputs_.insert(absolute_path(flag));
+      }
+    }
+    for (const std::string& dir : dirs) {
+      const std::string folder = absolute_path(dir.empty() ? "." : dir);
+      for (const std::string& library : libraries) {
+        if (library.starts_with(':'))
+          inputs_.insert(fmt::format("{}/{}", folder, library.substr(1)));
+        for (const char* extension : {".a", ".so"})
+          inputs_.insert(fmt::format("{}/lib{}{}", folder, library, extension));
       }
     }
   }
@@ -140,9 +221,16 @@ class Build {
   const Toolchain& toolchain_;
   const std::string& scratch_;
   std::set<std::string> inputs_;
+  std::optional<std::string> predefined_;
 };
 
 }  // namespace
+
+lang::Options as_host_sees(const std::string& file, lang::Options options) {
+  options.host.quote_dirs.push_back(folder_of(file));
+  follow_compiler(flags_in_environment(), options);
+  return options;
+}
 
 std::set<std::string> compile(const Recipe& recipe, const Toolchain& toolchain,
                               const std::string& scratch, const std::string& program) {

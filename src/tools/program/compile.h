@@ -18,6 +18,9 @@ struct Recipe {
   std::vector<std::string> host_flags;  // for compiling host code, after those of the toolchain
 };
 
+// The options for one file's kernels, with what CXXFLAGS and its like give to host code.
+lang::Options as_host_sees(const std::string& file, lang::Options options);
+
 // Builds `program`, keeping all else that it writes in the folder `scratch`. Returns the paths that
 // decide the result: those that were read, and those that would be read if they existed. Throws
 // Error or lang::CompileError.

@@ -54,4 +54,14 @@ bool is_current(std::string_view manifest) {
   return true;
 }
 
+std::vector<std::string> paths_in(std::string_view manifest) {
+  std::vector<std::string> paths;
+  for (size_t field = 0; !manifest.empty(); field++) {
+    const size_t end = std::min(manifest.find('\0'), manifest.size() - 1);
+    if (field % 3 == 0) paths.emplace_back(manifest.substr(0, end));
+    manifest.remove_prefix(end + 1);
+  }
+  return paths;
+}
+
 }  // namespace freshet::tools

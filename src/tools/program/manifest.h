@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace freshet::tools {
 
@@ -19,5 +20,7 @@ std::string manifest_entry(const std::string& path, const std::string& model);
 
 // Whether every entry is still true. Reads only the files whose stamps have changed.
 bool is_current(std::string_view manifest);
+
+std::vector<std::string> paths_in(std::string_view manifest);
 
 }  // namespace freshet::tools

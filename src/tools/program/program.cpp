@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 
 #include "backend/cache.h"
+#include "support/leftovers.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/program/manifest.h"
@@ -23,9 +24,10 @@ constexpr std::string_view kScratchPrefix = "freshet-build-";
 // A folder that lasts for one build.
 class Scratch {
  public:
-  explicit Scratch(const fs::path& parent) : path_(parent / kScratchPrefix) {
-    path_ += "XXXXXX";
-    if (!mkdtemp(path_.data())) fail_with_errno("cannot build in '" + parent.string() + "'");
+  explicit Scratch(const fs::path& parent) : path_(parent / temporary_name(kScratchPrefix)) {
+    sweep_leftovers(parent, kScratchPrefix);
+    if (mkdir(path_.c_str(), S_IRWXU) != 0)
+      fail_with_errno("cannot build in '" + parent.string() + "'");
   }
   Scratch(const Scratch&) = delete;
   ~Scratch() {
@@ -39,17 +41,19 @@ class Scratch {
   std::string path_;
 };
 
-// Builds that were killed leave their folders behind.
-void sweep_scratch(const fs::path& parent) {
-  const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(24);
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
-    if (entry.path().filename().string().starts_with(kScratchPrefix) &&
-        entry.last_write_time(ignored) < long_ago && !ignored) {
-      fs::remove_all(entry.path(), ignored);
-    }
+// While this lasts, the compiler's own temporary files go where they will be swept too.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const std::string& path) {
+    if (const char* old = std::getenv("TMPDIR")) old_ = old;
+    setenv("TMPDIR", path.c_str(), 1);
   }
-}
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() { old_ ? setenv("TMPDIR", old_->c_str(), 1) : unsetenv("TMPDIR"); }
+
+ private:
+  std::optional<std::string> old_;
+};
 
 std::string key_of(const Recipe& recipe, const Toolchain& toolchain) {
   const lang::Options& preprocessor = recipe.options.preprocessor;
@@ -103,19 +107,32 @@ int copy_in_memory(const std::string& program) {
   return file;
 }
 
-int obtain_program(const Recipe& recipe) {
+void protect(const auto& inputs, const std::vector<std::string>& outputs) {
+  for (const std::string& output : outputs) {
+    if (!is_regular_file(output)) continue;
+    for (const std::string& input : inputs) refuse_to_replace(input, output);
+  }
+}
+
+// Throws if one of `outputs`, which are yet to be written, is source code or went into the program.
+int obtain_program(const Recipe& recipe, const std::vector<std::string>& outputs) {
+  protect(recipe.files, outputs);
+  for (const std::string& output : outputs) refuse_to_replace_source(output);
   const Toolchain toolchain = find_toolchain();
   const std::string key = key_of(recipe, toolchain);
   backend::cache::Store* store = backend::cache::programs();
-  if (const int file = open_cached(store, key); file >= 0) return file;
+  if (const int file = open_cached(store, key); file >= 0) {
+    if (!outputs.empty()) protect(paths_in(store->get(key).value_or("")), outputs);
+    return file;
+  }
 
-  const fs::path parent = place_to_build();
-  sweep_scratch(parent);
-  const Scratch scratch(parent);
+  const Scratch scratch(place_to_build());
+  const TemporaryFolder for_compiler(scratch.path());
   const int64_t start = change_time(scratch.path());
   const std::string program = scratch.path() + "/program";
   const std::set<std::string> inputs = compile(recipe, toolchain, scratch.path(), program);
   store != nullptr ? keep(program, inputs, start, *store, key) : backend::cache::warn();
+  protect(inputs, outputs);
   if (const int file = open_cached(store, key); file >= 0) return file;
   return access(program.c_str(), X_OK) == 0 ? open_program(program) : copy_in_memory(program);
 }
@@ -125,16 +142,17 @@ int obtain_program(const Recipe& recipe) {
 void run_program(const Recipe& recipe, const std::vector<std::string>& arguments) {
   Command command = {stem_of(recipe.files.front())};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  const int program = obtain_program(recipe);
+  std::vector<std::string> reports;
+  for (const char* variable : {"FRESHET_PROFILE", "FRESHET_TRACE", "FRESHET_STATS"}) {
+    if (const char* path = std::getenv(variable)) reports.emplace_back(path);
+  }
+  const int program = obtain_program(recipe, reports);
   backend::cache::pass_on_silence();
   become(program, command);
 }
 
 void save_program(const Recipe& recipe, const std::string& output) {
-  for (const std::string& file : recipe.files) {
-    if (same_file(file, output)) throw Error("the output would overwrite the input '" + file + "'");
-  }
-  const auto bytes = read_file("/proc/self/fd/" + std::to_string(obtain_program(recipe)));
+  const auto bytes = read_file("/proc/self/fd/" + std::to_string(obtain_program(recipe, {output})));
   if (!bytes) fail_with_errno("cannot read the built program");
   write_file(output, *bytes, Access::Executable);
 }

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <sstream>
 
+#include "tools/generate/compiler_flags.h"
 #include "tools/generate/error.h"
 #include "tools/program/manifest.h"
 
@@ -19,16 +19,14 @@ std::string environment(const char* name) {
   return value ? value : "";
 }
 
-Command words_of(const std::string& text) {
-  Command words;
-  std::istringstream stream(text);
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
+// Without contraction, host arithmetic gives the same bits on every processor.
+Command host_flags() {
+  return split_flags("-std=gnu++20 -O2 -ffp-contract=off -pthread " + environment("CXXFLAGS"));
 }
 
 Command find_compiler() {
   const std::string chosen = environment("CXX");
-  Command words = words_of(chosen);
+  Command words = split_flags(chosen);
   if (words.empty()) {
     for (const char* name : {FRESHET_DEFAULT_CXX, "c++", "g++", "clang++"}) {
       if (const auto path = find_program(name)) return {*path};
@@ -45,6 +43,11 @@ Command find_compiler() {
 
 }  // namespace
 
+Command flags_in_environment() {
+  const std::string compiler = environment("CXX");
+  return split_flags((find_program(compiler) ? "" : compiler) + ' ' + environment("CXXFLAGS"));
+}
+
 Toolchain find_toolchain() {
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
   const std::filesystem::path home = self.parent_path().parent_path();
@@ -55,16 +58,14 @@ Toolchain find_toolchain() {
     }
   }
 
-  Toolchain toolchain{find_compiler(), home / "include", home / "lib", stamp_of(self)};
+  Toolchain toolchain{find_compiler(), host_flags(), home / "include", home / "lib",
+                      stamp_of(self)};
   for (const std::string& word : toolchain.compiler) {
     if (const auto path = find_program(word)) toolchain.identity += '\0' + stamp_of(*path);
   }
-  // Without contraction, host arithmetic gives the same bits on every processor.
-  for (std::string& flag :
-       words_of("-std=gnu++20 -O2 -ffp-contract=off -pthread " + environment("CXXFLAGS"))) {
-    toolchain.compiler.push_back(std::move(flag));
+  for (const Command* words : {&toolchain.compiler, &toolchain.flags}) {
+    for (const std::string& word : *words) toolchain.identity += '\0' + word;
   }
-  for (const std::string& word : toolchain.compiler) toolchain.identity += '\0' + word;
   for (const char* name : kCompilerVariables) toolchain.identity += '\0' + environment(name);
   toolchain.identity += '\0' + home.string();
   return toolchain;

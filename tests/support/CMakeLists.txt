@@ -1,0 +1,1 @@
+freshet_unit_test(support USES support)
