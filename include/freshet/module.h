@@ -50,7 +50,7 @@ inline TypedArgument typed(brook::stream& handle, std::true_type /*is_stream*/) 
 template <class Element>
 TypedArgument typed(brook::detail::StreamOf<Element>& handle, std::true_type /*is_stream*/) {
   return TypedArgument{{handle.view(), nullptr, 0},
-                       brook::detail::ComponentOf<Element>::get(),
+                       brook::detail::element_type<Element>(),
                        true,
                        &handle,
                        sizeof(Element)};

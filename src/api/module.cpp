@@ -61,11 +61,15 @@ bool call_pushing(brook::detail::Kernel& declared, std::span<const detail::Typed
     return refuse_call(pusher, all, fault);
   }
   brook::detail::call_pushing(declared, typed.plain().data(), given.size());
+  bool is_sound = true;
   for (size_t i = 0; i < given.size(); i++) {
-    const bool is_vout = counter.lowered().params[i].role == ir::Role::Output;
-    if (is_vout && has_error(*given[i].handle)) return false;
+    if (counter.lowered().params[i].role != ir::Role::Output) continue;
+    const brook::stream& result = *given[i].handle;
+    const bool is_typed = given[i].element_bytes != 0 && result.view() != nullptr;
+    if (is_typed) made_of(given[i].component, result.view());
+    is_sound = is_sound && !has_error(result);
   }
-  return true;
+  return is_sound;
 }
 
 }  // namespace

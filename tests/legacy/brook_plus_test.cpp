@@ -166,6 +166,14 @@ TEST(GatherOp, ServesVisitsToOneElementInOrder) {
   EXPECT_TRUE(holds(counters, {10, 23, 32, 41}));
 }
 
+TEST(PushedStructs, KeepTheirTypeThoughTheyLieLikeAVector) {
+  Stream<Bounds> found;
+  widen(upload<float>({1, 2}), found);
+  const auto r = blank<float>(2);
+  upper(found, r);
+  EXPECT_TRUE(holds(r, {2, 3}));
+}
+
 TEST(ScatterOp, FoldsWhatItGathers) {
   const auto results = upload<float>({1, 2, 3});
   streamScatterOp(results, upload<int>({2, 2, 0}), upload<float>({10, 20, 30}), value);

@@ -15,6 +15,7 @@ void land_roughly(brook::stream at, brook::stream all);
 
 // From brook_plus.br, whose kernels are objects.
 void stamp(brook::stream base, brook::stream r);
+void upper(brook::stream bounds, brook::stream r);
 
 namespace {
 
@@ -74,6 +75,12 @@ TEST(OldRules, HoldForInstancesResizingScattersAndNumbers) {
   const brook::stream all = brook::stream::create<float>(4);
   land_roughly(line_of<float>({-5, 1, 99}), all);
   EXPECT_EQ(contents<float>(all), (std::vector<float>{10, 11, 0, 12}));
+}
+
+TEST(Prototypes, TakeAStructThatIsDescribedByItsFields) {
+  const brook::stream r = brook::stream::create<float>(1);
+  upper(line_of<float2>({{1, 2}}), r);
+  EXPECT_EQ(contents<float>(r), std::vector<float>{2});
 }
 
 TEST(Iterators, FollowTheAxesOrAdvanceTogether) {

@@ -76,11 +76,17 @@ inline Argument argument(stream* handle) { return Argument{nullptr, handle, 0}; 
 // The same, where a handle of another type is refused.
 template <class Element>
 struct VoutOf {
-  VoutOf(stream& given) : handle(&given) {}
+  VoutOf(stream& given) : handle(&given), former(given.view()) {}
   template <class Other, class = typename std::enable_if<!suits<Other, Element>()>::type>
   VoutOf(Stream<Other>&) = delete;
+  VoutOf(const VoutOf&) = default;
+  // The library, which made the result, knows its layout but not its type.
+  ~VoutOf() {
+    if (handle->view() != former) made_of(element_type<Element>(), handle->view());
+  }
 
   stream* handle;
+  const View* former;
 };
 
 template <class Element>

@@ -200,20 +200,23 @@ std::string declare_functions(const KernelSignature& kernel, const std::string& 
 }
 
 // A prototype written by hand is BrookGPU's, so its streams may have any width in every dialect.
+// Those of structs are not checked, since BrookGPU's constructors describe them as floats.
 std::string define_plain_function(const KernelSignature& kernel, const Style& style,
-                                  const std::string& space, Dialect dialect) {
+                                  const std::string& space, const lang::Translation& translation) {
   constexpr std::string_view kSpecifiers = "  __attribute__((used)) friend";
-  if (is_old(dialect) || style.takes_values || has(kernel, ParamKind::Vout)) {
+  if (is_old(translation.dialect) || style.takes_values || has(kernel, ParamKind::Vout)) {
     return forwarders(kernel, {&style, 1}, space, kSpecifiers);
   }
   std::string arguments;
   for (const ParamSignature& param : kernel.params) {
     const bool is_value = param.kind == ParamKind::Constant ||
                           (param.kind == ParamKind::Reduce && style.reduces_to_variable);
+    const bool is_struct =
+        std::ranges::count(translation.structs, param.type, &lang::HostStruct::name) > 0;
     if (!arguments.empty()) arguments += ", ";
-    arguments += is_value ? param.name + "_"
-                          : fmt::format("::brook::detail::StreamOf<{}>({}_)", host_type(param.type),
-                                        param.name);
+    arguments += is_value || is_struct ? param.name + "_"
+                                       : fmt::format("::brook::detail::StreamOf<{}>({}_)",
+                                                     host_type(param.type), param.name);
   }
   return fmt::format("{0} void {1}({2}) {{ ::{3}::{1}.call_in_any_width({4}); }}\n", kSpecifiers,
                      host_name(kernel.name), overload(kernel, style).parameters, space, arguments);
@@ -255,7 +258,7 @@ std::string define_plain_functions(const lang::Translation& translation, const s
   std::string friends;
   for (const KernelSignature& kernel : translation.kernels) {
     for (const Style& style : plain_styles(kernel)) {
-      friends += define_plain_function(kernel, style, space, translation.dialect);
+      friends += define_plain_function(kernel, style, space, translation);
     }
   }
   return fmt::format("struct {} {{\n{}}};\n", guard_macro(space, friends), friends);
