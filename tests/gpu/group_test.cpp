@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "backend/gpu/schedule/strategy.h"
+#include "backend/survey.h"
 #include "gpu/devices.h"
 #include "gpu/hopper.h"
 
@@ -98,6 +99,83 @@ TEST_P(OnGpu, MissingMembersFollowTheOthersAndGiveZeros) {
                                           GetParam().is_cramped ? 20 : 75));
   expect_as_interpreted(Problem().add(kernel, shape({23, 7}), {{shape({23, 7}), 2}}),
                         LaunchKind::Group);
+}
+
+TEST_P(OnGpu, MembersPartAfterABarrierInABranch) {
+  const auto kernel = compile(R"(
+    Attribute[GroupSize(16, 1, 1)]
+    kernel void k(uint a<>, out uint to[]) {
+      shared uint posted[16];
+      int id = instanceInGroup().x, x = instance().x;
+      if (x / 16 < 2) {
+        posted[id] = a;
+        syncGroup();
+        if (id > 1) to[x] = posted[15 - id];
+      } else {
+        posted[id] = 3 * a;
+        syncGroup();
+        if (id > 2 && id < 14) to[x] = posted[id ^ 1];
+      }
+    })");
+  expect_as_interpreted(Problem().add(kernel, shape({64})), LaunchKind::Group);
+}
+
+TEST_P(OnGpu, MembersPartBetweenBarriersInBranchesAndLoops) {
+  const auto kernel = compile(R"(
+    Attribute[GroupSize(16, 1, 1)]
+    kernel void k(uint a<>, out uint to[]) {
+      shared uint posted[16];
+      int id = instanceInGroup().x, x = instance().x, group = x / 16;
+      bool leads = id == 0;
+      if (leads) to[x] = 1;
+      uint sum = a;
+      syncGroup();
+      if (group != 1) {
+        if (leads) to[x] += 2;
+        for (int trip = 0;; trip++) {
+          syncGroup();
+          if (leads) to[x] += 4;
+          if (trip > group) break;
+          posted[id] = sum;
+          syncGroup();
+          sum += posted[id ^ trip];
+          if (id > 3) to[x] += sum;
+          if (trip == 2) break;
+        }
+        if (id & 1) to[x] ^= sum;
+      }
+    })");
+  expect_as_interpreted(Problem().add(kernel, shape({64})), LaunchKind::Group);
+}
+
+TEST_P(OnGpu, LoadsKeepTheirValuesPastBarriers) {
+  const auto kernel = compile(R"(
+    Attribute[GroupSize(16, 1, 1)]
+    kernel void k(uint a<>, out uint b<>, out uint all[]) {
+      shared uint posted[16];
+      int id = instanceInGroup().x, x = instance().x;
+      uint own[4];
+      own[a & 3] = a;
+      posted[id] = a;
+      syncGroup();
+      uint near = posted[id ^ 1], far = all[x ^ 1], mine = own[id & 3];
+      syncGroup();
+      posted[id] = all[x] = own[a >> 2 & 3] = id;
+      syncGroup();
+      b = near + 3 * far + 5 * mine + 7 * posted[id ^ 2] + own[x >> 1 & 3];
+    })");
+  expect_as_interpreted(Problem().add(kernel, shape({32})), LaunchKind::Group);
+}
+
+TEST_P(OnGpu, AddsDoublesAtomicallyWithoutAnInstructionForIt) {
+  const auto kernel = compile(
+      "kernel void k(int a<>, out int b<>, out double sums[]) {"
+      "  atomicAdd(sums[a & 1], a & 7); b = a; }");
+  Problem problem;
+  problem.add(kernel, shape({300}), {{shape({300})}, {shape({300})}, {shape({2})}});
+  problem.set(2, std::vector<double>{0.5, 0});
+  const auto old = open([](schedule::Limits& limits) { limits.adds_doubles = false; });
+  EXPECT_EQ(problem.run(*old), problem.run(*backend::survey_check().devices.front().open()));
 }
 
 TEST_P(OnGpu, AtomicsWorkInBatches) {

@@ -100,12 +100,13 @@ TEST(SweepBlocking, StreamsOnlyThroughLargeGrids) {
   EXPECT_FALSE(sweep::best_cover(*kernel, kSmall, kHopper).blocking.streams());
 }
 
-TEST(SweepBlocking, HasASecondPathOnlyWhereBarriersMayBeConditional) {
+TEST(SweepBlocking, HasASecondPathOnLargeGridsWhateverTheVendor) {
   const KernelPointer kernel = Sweep(heat(4), kLarge).kernel();
   schedule::Limits limits = kHopper;
   EXPECT_TRUE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
   limits.is_nvidia = false;
-  EXPECT_FALSE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
+  EXPECT_TRUE(sweep::best_cover(*kernel, kLarge, limits).blocking.has_interior);
+  EXPECT_FALSE(sweep::best_cover(*kernel, kSmall, limits).blocking.has_interior);
 }
 
 TEST(SweepBlocking, HoldsCompanionStateForOneRowAStep) {

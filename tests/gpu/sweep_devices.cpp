@@ -29,6 +29,22 @@ sweep::Cover cover_of(const ir::Kernel& kernel, sweep::Blocking blocking, uint32
   return {blocking, rank, sweep::Schedule(kernel, std::nullopt).reach()};
 }
 
+// Who has used a shared element between two barriers.
+struct Visits {
+  static constexpr uint32_t kSeveral = UINT32_MAX;
+
+  uint32_t barriers = UINT32_MAX;  // before them
+  uint32_t thread = 0;
+  bool stored = false;
+
+  void add(const Visits& visit) {
+    if (visit.barriers != barriers) *this = visit;
+    if (visit.thread != thread) thread = kSeveral;
+    stored |= visit.stored;
+    require(!stored || thread != kSeveral, "threads race on shared memory");
+  }
+};
+
 // What the threads of one group share.
 struct Group {
   const ir::Kernel& code;
@@ -36,6 +52,8 @@ struct Group {
   const std::byte* arguments;
   uint64_t id;
   std::vector<Words> arrays;
+  std::vector<std::vector<Visits>> visits;  // by array and element
+  uint32_t barriers = 0;
 };
 
 class Thread {
@@ -106,7 +124,9 @@ class Thread {
   }
 
   uint64_t& element(const Instr& instr, uint64_t index) {
-    return (arrays_[instr.slot].empty() ? group_->arrays : arrays_)[instr.slot].at(index);
+    if (!arrays_[instr.slot].empty()) return arrays_[instr.slot].at(index);
+    group_->visits[instr.slot].at(index).add({group_->barriers, id_, instr.op == Op::ArrayStore});
+    return group_->arrays[instr.slot][index];
   }
 
   uint64_t argument(const Instr& instr) const {
@@ -172,6 +192,7 @@ void run_group(Group group, uint32_t size, const schedule::Limits& limits) {
   for (const ir::Array& array : group.code.arrays) {
     group.arrays.push_back(array.contents);
     group.arrays.back().resize(array.length, kRubbish);
+    group.visits.emplace_back(array.length);
     if (array.space == ir::Space::Shared) shared_bytes += array.length * size_of(array.type);
   }
   require(shared_bytes <= limits.shared_bytes, "too much shared memory");
@@ -183,6 +204,7 @@ void run_group(Group group, uint32_t size, const schedule::Limits& limits) {
   };
   const Instr* barrier = nullptr;
   do {
+    group.barriers++;
     barrier = run(0);
     for (uint32_t first = width; first < size; first += width) {
       require(run(first) == barrier, "a group diverges");

@@ -27,6 +27,13 @@ constexpr std::string_view kNinePoint = R"(
     b = sum;
   })";
 
+constexpr std::string_view kGuarded = R"(
+  kernel void guarded(double a[][], double kept<>, int step, out double b<>) {
+    int x = instance().x, y = instance().y;
+    b = kept;
+    if (y != 0 || step % 3 == 0) b = (a[y][x] + 3 * a[y + 1][x - 1] + step) * 0.1;
+  })";
+
 constexpr std::string_view kLife = R"(
   kernel void life(uchar a[][], int w, int h, out uchar b<>) {
     int x = instance().x, y = instance().y, n = 0;
@@ -175,6 +182,10 @@ StencilLoop heat(int steps) {
 
 StencilLoop nine_point(int steps) {
   return repeated(steps, [](int step) { return StencilCall{kNinePoint, "aa", {step}}; });
+}
+
+StencilLoop guarded(int steps) {
+  return repeated(steps, [](int step) { return StencilCall{kGuarded, "aka", {step}}; });
 }
 
 StencilLoop life(int steps, const plan::Shape& space) {

@@ -21,7 +21,7 @@ struct Machine {
   uint32_t shared_bytes;
 };
 constexpr Machine kShuffling = {8, 48 << 10};
-constexpr Machine kCramped = {0, 1600};
+constexpr Machine kCramped = {0, 1800};
 
 struct Way {
   Blocking blocking;
@@ -124,6 +124,20 @@ TEST_P(OnGpu, SweepsInStrips) {
   const Shape space = shape({264, 90});
   Sweep(heat(3), space).expect_as_stepped(*with_blocking(*device, strips(4, 32, 3, 1)));
   Sweep(potts(2, space), space).expect_as_stepped(*with_blocking(*device, {{2, 1}, {32, 1}, 1, 1}));
+}
+
+// Many like conditions outlive barriers, which a vectoriser may pack into one word.
+TEST_P(OnGpu, SweepsUnderConditions) {
+  if (GetParam().is_cramped) GTEST_SKIP() << "its groups are too small";
+  Sweep(guarded(12), shape({127, 2}))
+      .expect_as_stepped(*with_blocking(*device, {{1, 1}, {64, 1}, 4, 1}));
+}
+
+// Both paths have barriers, and end in stores that the halo's threads skip.
+TEST_P(OnGpu, SweepsEdgesApart) {
+  if (GetParam().is_cramped) GTEST_SKIP() << "its groups are too small";
+  Sweep(heat(2), shape({90, 50}))
+      .expect_as_stepped(*with_blocking(*device, {{2, 2}, {8, 8}, 0, 0, false, true}));
 }
 
 TEST_P(OnGpu, SweepsInTilesAndCubes) {

@@ -1,5 +1,6 @@
 // Generated code leaves the same bytes as the interpreter, and touches no others.
 #include <cmath>
+#include <numeric>
 
 #include "gpu/devices.h"
 
@@ -156,6 +157,21 @@ TEST_P(OnGpu, FoldsInOrder) {
   expect_as_interpreted(problem);
 }
 
+// Lanes hand these on in two rounds, so a load that is put off past a barrier sees the second.
+TEST_P(OnGpu, FoldsWideStructs) {
+  const auto kernel = compile(R"(
+    typedef struct { ulong a; double b, c, d, e, f, g; } Wide;
+    reduce void fold(Wide p<>, reduce Wide w<>) {
+      w.a += p.a; w.b += p.b; w.c += p.c; w.d += p.d; w.e += p.e; w.f += p.f; w.g += p.g;
+    })");
+  Problem problem;
+  add_fold(problem, kernel, shape({10}), shape({1}));
+  std::vector<double> whole_numbers(70);
+  std::iota(whole_numbers.begin(), whole_numbers.end(), 1);
+  problem.set(0, whole_numbers);
+  expect_as_interpreted(problem);
+}
+
 TEST_P(OnGpu, TheTreeIgnoresAlignmentAndStrides) {
   const auto kernel = compile(kSum);
   Problem problem;
@@ -255,7 +271,9 @@ TEST_P(OnGpu, NamesAMissingFeature) {
     problem.run(*lacking);
     FAIL() << "it ran";
   } catch (const backend::Error& error) {
-    EXPECT_TRUE(std::string_view(error.what()).ends_with(" has no double precision"));
+    const std::string_view complaint = error.what();
+    EXPECT_NE(complaint.find(" has no double precision"), std::string_view::npos);
+    EXPECT_TRUE(complaint.ends_with("FRESHET_BACKEND=cpu"));
   }
 }
 

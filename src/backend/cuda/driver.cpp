@@ -43,6 +43,7 @@ Limits limits_of(CUdevice device) {
   limits.has_exact_division = true;
   limits.has_denormals = true;
   limits.has_64bit_atomics = true;
+  limits.adds_doubles = architecture_of(device) >= 60;
   limits.has_device_fence = true;
   limits.is_nvidia = true;
   return limits;

@@ -94,10 +94,11 @@ std::vector<std::string> spell_atomic(const Dialect& dialect, const ir::Instr& i
     const bool keeps = values_are_zero && (kind == Atomic::Or || kind == Atomic::Add) && !is_real;
     if (keeps && !instr.results.empty()) return {speller.as_load()};
     if (kind == Atomic::Exchange && instr.results.empty()) return {speller.as_store()};
-    if (is_real && !dialect.adds_floats) return speller.as_assembly();
   }
-  if (is_real && !dialect.adds_floats) return speller.as_loop();
-  return {speller.as_call(kind)};
+  if (!is_real) return {speller.as_call(kind)};
+  if (!dialect.adds_floats[size_of(instr.args[1].type) == 8 ? 1 : 0]) return speller.as_loop();
+  if (dialect.has_float_add_call) return {speller.as_call(kind)};
+  return instr.op == Op::Atomic ? speller.as_assembly() : speller.as_loop();
 }
 
 bool uses_wide_atomics(const ir::Kernel& kernel) {

@@ -68,6 +68,7 @@ class GpuDevice final : public Device {
     return {.host_memory = driver_->host_memory(),
             .has_raw_pointers = limits.has_raw_pointers,
             .starts_groups_in_order = limits.is_nvidia,
+            .has_doubles = limits.has_doubles,
             .max_operands = std::min(Traits{}.max_operands, buffers - kOwnBuffers),
             .shared_bytes = std::max(limits.shared_bytes, limits.shared_bytes_on_request),
             .max_allocation = limits.max_allocation};

@@ -20,7 +20,8 @@ constexpr Dialect kCuda = {
     .ballot = "{} = __ballot_sync(~0u, {});",
     .atomic_prefix = {"atomic", "atomic"},
     .atomics = {"Add", "Min", "Max", "And", "Or", "Xor", "Exch", "CAS"},
-    .adds_floats = true,
+    .adds_floats = {true, true},
+    .has_float_add_call = true,
     .popcount = {"__popc", "__popcll"},
     .clz = {"__clz", "__clzll"},
     .wide_mul_hi = {"__umul64hi", "__mul64hi"},
@@ -58,7 +59,8 @@ constexpr Dialect kOpenCl = {
     .fence = "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
     .atomic_prefix = {"atomic_", "atom_"},
     .atomics = {"add", "min", "max", "and", "or", "xor", "xchg", "cmpxchg"},
-    .adds_floats = false,
+    .adds_floats = {false, false},
+    .has_float_add_call = false,
     .popcount = {"popcount", "popcount"},
     .clz = {"clz", "clz"},
     .wide_mul_hi = {"mul_hi", "mul_hi"},
@@ -75,9 +77,9 @@ constexpr Dialect kOpenCl = {
 }  // namespace
 
 Dialect dialect_of(Language language, const schedule::Limits& limits) {
-  if (language == Language::Cuda) return kCuda;
-  Dialect dialect = kOpenCl;
-  if (limits.is_nvidia) {
+  Dialect dialect = language == Language::Cuda ? kCuda : kOpenCl;
+  if (language == Language::OpenCl && limits.is_nvidia) {
+    dialect.adds_floats = {true, true};
     // OpenCL's own fence promises nothing beyond the group.
     dialect.fence = R"(asm volatile("membar.gl;" ::: "memory");)";
     dialect.ballot =
@@ -86,6 +88,14 @@ Dialect dialect_of(Language language, const schedule::Limits& limits) {
     dialect.orders_zeros = true;
     dialect.is_nvidia = true;
   }
+  if (!limits.adds_doubles) dialect.adds_floats[1] = false;
+  return dialect;
+}
+
+Dialect pocl_dialect(const schedule::Limits& limits) {
+  Dialect dialect = dialect_of(Language::OpenCl, limits);
+  dialect.barrier = "__attribute__((nomerge)) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
+  dialect.is_pocl = true;
   return dialect;
 }
 

@@ -35,7 +35,8 @@ struct Dialect {
   // Pairs are for 32 bits and for 64.
   std::array<std::string_view, 2> atomic_prefix;
   std::array<std::string_view, 8> atomics;  // by ir::Atomic
-  bool adds_floats;                         // atomically
+  std::array<bool, 2> adds_floats;          // atomically, in global memory at least
+  bool has_float_add_call;                  // otherwise that takes inline PTX
   std::array<std::string_view, 2> popcount;
   std::array<std::string_view, 2> clz;
   std::array<std::string_view, 2> wide_mul_hi;  // unsigned and signed
@@ -50,8 +51,11 @@ struct Dialect {
   bool orders_zeros;             // fmin and fmax put -0 before +0
   bool jumps_past_declarations;  // a goto may, as in C
   bool is_nvidia;                // takes inline PTX, and its fence reaches the whole device
+  bool is_pocl;
 };
 
 Dialect dialect_of(Language language, const schedule::Limits& limits);
+// For kernels with barriers: see pocl.h.
+Dialect pocl_dialect(const schedule::Limits& limits);
 
 }  // namespace freshet::backend::gpu

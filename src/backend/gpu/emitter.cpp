@@ -8,6 +8,7 @@
 
 #include "backend/gpu/arithmetic.h"
 #include "backend/gpu/atomics.h"
+#include "backend/gpu/pocl.h"
 #include "backend/gpu/unrolling.h"
 #include "ir/uniformity.h"
 
@@ -52,9 +53,13 @@ uint64_t padded_bytes_of(const ir::Array& array) {
   return (bytes + kSharedAlignment - 1) / kSharedAlignment * kSharedAlignment;
 }
 
-bool has_fence(const ir::Kernel& kernel) {
+std::string_view stored_name(const ir::Array& array) {
+  return array.type == Type::Bool ? "u8" : name_of(array.type);
+}
+
+bool has_operation(const ir::Block& block, Op op) {
   bool found = false;
-  ir::walk(kernel, [&](const Instr& instr) { found = found || instr.op == Op::Fence; });
+  ir::walk(block, [&](const Instr& instr) { found = found || instr.op == op; });
   return found;
 }
 
@@ -66,7 +71,8 @@ class Emitter {
         code_(threads.code),
         dialect_(dialect),
         requests_shared_(requests_shared),
-        is_volatile_(!dialect.is_nvidia && has_fence(code_)) {}
+        is_volatile_(dialect.is_pocl ||
+                     (!dialect.is_nvidia && has_operation(code_.body, Op::Fence))) {}
 
   std::string run() {
     text_ = fmt::format("{}{}", dialect_.prelude, kTypes);
@@ -74,15 +80,24 @@ class Emitter {
     if (uses_wide_atomics(code_)) text_ += dialect_.wide_atomics;
     const std::vector<Use> uses = array_uses();
     declare_tables(uses);
-    open_entry();
-    declare_arrays(uses);
-    statements(code_.body, nullptr);
-    close();
+    declare_arguments();
+    if (dialect_.is_pocl) {
+      define_wrapped_entry(uses);
+    } else {
+      open_entry();
+      declare_arrays(uses, ir::Space::Shared);
+      finish_function(uses);
+    }
     return std::move(text_);
   }
 
  private:
   enum class Use : uint8_t { None, Uniform, Varying };
+
+  struct Parameter {
+    std::string type;
+    std::string name;
+  };
 
   template <class... Args>
   void line(std::string_view pattern, const Args&... args) {
@@ -128,19 +143,23 @@ class Emitter {
     }
   }
 
-  void declare_arrays(const std::vector<Use>& uses) {
-    if (requests_shared_) line("extern __shared__ uint4 requested[];");
+  std::string element_type(const ir::Array& array) const {
+    return fmt::format("{}{}{}", array.space == ir::Space::Shared ? dialect_.shared : "",
+                       dialect_.is_pocl ? "volatile " : "", stored_name(array));
+  }
+
+  void declare_arrays(const std::vector<Use>& uses, ir::Space space) {
+    const bool is_requested = space == ir::Space::Shared && requests_shared_;
+    if (is_requested) line("extern __shared__ uint4 requested[];");
     uint64_t taken = 0;
     for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
       const ir::Array& array = code_.arrays[slot];
-      if (uses[slot] == Use::None || array.space == ir::Space::Constant) continue;
-      const bool is_shared = array.space == ir::Space::Shared;
-      const std::string_view type = array.type == Type::Bool ? "u8" : name_of(array.type);
-      if (is_shared && requests_shared_) {
-        line("{0}* const a{1} = ({0}*)((u8*)requested + {2});", type, slot, taken);
+      if (uses[slot] == Use::None || array.space != space) continue;
+      if (is_requested) {
+        line("{0}* const a{1} = ({0}*)((u8*)requested + {2});", stored_name(array), slot, taken);
         taken += padded_bytes_of(array);
       } else {
-        line("{}{} a{}[{}];", is_shared ? dialect_.shared : "", type, slot, array.length);
+        line("{} a{}[{}];", element_type(array), slot, array.length);
       }
     }
   }
@@ -154,26 +173,69 @@ class Emitter {
     }
   }
 
-  void open_entry() {
-    std::vector<std::string> params;
+  void declare_arguments() {
+    const auto& fields = threads_.argument_layout().fields;
+    if (fields.empty()) return;
+    open("struct Arguments");
+    for (size_t i = 0; i < fields.size(); i++) line("{} s{};", name_of(fields[i].type), i);
+    depth_--;
+    line("}};");
+  }
+
+  std::vector<Parameter> entry_parameters() const {
+    std::vector<Parameter> params;
     for (uint32_t i = 0; i < threads_.bindings.size(); i++) {
       const bool changes = threads_.bindings[i].memory == Binding::Memory::Changing;
-      params.push_back(
-          fmt::format("{}u8*{} b{}", qualifiers(i), changes ? "" : dialect_.restrict, i));
-      if (dialect_.passes_offsets) params.push_back(fmt::format("u64 o{}", i));
+      params.push_back({fmt::format("{}u8*{}", qualifiers(i), changes ? "" : dialect_.restrict),
+                        fmt::format("b{}", i)});
+      if (dialect_.passes_offsets) params.push_back({"u64", fmt::format("o{}", i)});
     }
-    if (const auto& fields = threads_.argument_layout().fields; !fields.empty()) {
-      open("struct Arguments");
-      for (size_t i = 0; i < fields.size(); i++) line("{} s{};", name_of(fields[i].type), i);
-      depth_--;
-      line("}};");
-      params.emplace_back("const struct Arguments arguments");
+    if (!threads_.argument_layout().fields.empty()) {
+      params.push_back({"const struct Arguments", "arguments"});
     }
+    return params;
+  }
+
+  void open_function(const std::vector<Parameter>& params) {
+    std::vector<std::string> declared;
+    for (const auto& [type, name] : params) declared.push_back(fmt::format("{} {}", type, name));
+    open(fmt::format("({})", fmt::join(declared, ", ")));
+  }
+
+  void open_entry() {
     line(dialect_.entry, threads_.group_size, kEntry, threads_.resident_groups);
-    open(fmt::format("({})", fmt::join(params, ", ")));
+    open_function(entry_parameters());
+  }
+
+  void finish_function(const std::vector<Use>& uses) {
     for (size_t i = 0; dialect_.passes_offsets && i < threads_.bindings.size(); i++) {
       line("b{0} += o{0};", i);
     }
+    declare_arrays(uses, ir::Space::Private);
+    statements(code_.body, nullptr);
+    close();
+  }
+
+  // Clang optimises the function and inlines it, and PoCL's own optimiser leaves the entry alone.
+  // That would pack booleans which outlive a barrier, and LLVM 15 unpacks them wrongly.
+  void define_wrapped_entry(const std::vector<Use>& uses) {
+    std::vector<Parameter> params = entry_parameters();
+    for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
+      const ir::Array& array = code_.arrays[slot];
+      if (uses[slot] == Use::None || array.space != ir::Space::Shared) continue;
+      params.push_back({element_type(array) + "*", fmt::format("a{}", slot)});
+    }
+    line("static __attribute__((always_inline)) void run_thread");
+    open_function(params);
+    finish_function(uses);
+
+    std::vector<std::string> names;
+    for (const Parameter& param : params) names.push_back(param.name);
+    line("__attribute__((optnone))");
+    open_entry();
+    declare_arrays(uses, ir::Space::Shared);
+    line("run_thread({});", fmt::join(names, ", "));
+    close();
   }
 
   void define(Value value, std::string_view expression) {
@@ -216,21 +278,23 @@ class Emitter {
       const bool is_first = &arm == instr.blocks.data();
       if (!is_first && arm.instrs.empty() && arm.yields.empty()) break;
       open(is_first ? fmt::format("if ({})", spell(instr.args[0])) : "else");
-      statements(arm, nullptr);
-      assign(instr.results, arm.yields);
+      spell_arm(instr, arm);
       close();
     }
+  }
+
+  void spell_arm(const Instr& branch, const ir::Block& arm) {
+    statements(arm, nullptr);
+    assign(branch.results, arm.yields);
   }
 
   void spell_flat_if(const Instr& instr) {
     const std::string otherwise = new_label();
     const std::string end = new_label();
     line("if (!{}) goto {};", spell(instr.args[0]), otherwise);
-    statements(instr.blocks[0], nullptr);
-    assign(instr.results, instr.blocks[0].yields);
+    spell_arm(instr, instr.blocks[0]);
     line("goto {}; {}:;", end, otherwise);
-    statements(instr.blocks[1], nullptr);
-    assign(instr.results, instr.blocks[1].yields);
+    spell_arm(instr, instr.blocks[1]);
     line("{}:;", end);
   }
 
@@ -363,7 +427,9 @@ class Emitter {
   std::vector<const Instr*> definitions_ = ir::definitions(code_);
   Dialect dialect_;
   bool requests_shared_;  // the Shared arrays lie in one block that the launch supplies
-  bool is_volatile_;      // so that no cache hides what other groups stored before a fence
+  // So that no cache hides what other groups stored before a fence, and PoCL does not load again
+  // after a barrier what was loaded before it.
+  bool is_volatile_;
   std::string text_;
   uint32_t depth_ = 0;
   uint32_t labels_ = 0;
@@ -395,7 +461,9 @@ Source emit(const schedule::ThreadKernel& threads, Language language,
             const schedule::Limits& limits) {
   const uint64_t shared = shared_bytes_of(threads.code);
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
-  return {.text = Emitter(threads, dialect_of(language, limits), requests).run(),
+  const bool suits_pocl = limits.is_pocl && has_operation(threads.code.body, Op::Barrier);
+  return {.text = suits_pocl ? Emitter(shaped_for_pocl(threads), pocl_dialect(limits), false).run()
+                             : Emitter(threads, dialect_of(language, limits), requests).run(),
           .entry = std::string(kEntry),
           .fast_math = threads.code.float_mode == ir::FloatMode::Fast,
           .requested_shared_bytes = requests ? static_cast<uint32_t>(shared) : 0};

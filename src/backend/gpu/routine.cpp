@@ -30,10 +30,16 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const schedule::Thr
   Driver& driver = workspace.driver;
   const schedule::Limits& limits = driver.limits();
   if (!limits.has_doubles && uses_doubles(threads.code)) {
-    throw Error(fmt::format("{} has no double precision", driver.name()));
+    throw Error(
+        fmt::format("{} has no double precision, and this kernel uses double; use float instead, "
+                    "or run on the host with FRESHET_BACKEND=cpu",
+                    driver.name()));
   }
   if (!limits.has_64bit_atomics && uses_wide_atomics(threads.code)) {
-    throw Error(fmt::format("{} has no 64-bit atomics", driver.name()));
+    throw Error(
+        fmt::format("{} has no 64-bit atomics; use 32-bit ones instead, or run on the host with "
+                    "FRESHET_BACKEND=cpu",
+                    driver.name()));
   }
   const uint64_t room = limits.private_bytes / threads.group_size;
   if (const uint64_t needed = private_bytes_of(threads.code); room != 0 && needed > room) {

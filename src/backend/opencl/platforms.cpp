@@ -12,6 +12,7 @@ namespace freshet::backend::opencl {
 namespace {
 
 // From the extension cl_nv_device_attribute_query.
+constexpr cl_device_info kNvidiaMajorCapability = 0x4000;
 constexpr cl_device_info kNvidiaWarpSize = 0x4003;
 
 size_t default_stack_bytes() {
@@ -140,13 +141,18 @@ gpu::schedule::Limits limits_of(cl_device_id device) {
 
   gpu::schedule::Limits limits;
   limits.is_nvidia = has_extension(device, "cl_nv_device_attribute_query");
+  limits.is_pocl = platform_info(device, CL_PLATFORM_NAME) == "Portable Computing Language";
   limits.compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS);
   limits.max_group_size = narrow(std::min(size(CL_DEVICE_MAX_WORK_GROUP_SIZE), max_extents[0]));
   // There is no query for these. NVIDIA's are the tightest along y and z, and other vendors count
   // the threads along x in 32 bits.
   limits.max_groups = {limits.is_nvidia ? INT32_MAX : narrow(UINT32_MAX / limits.max_group_size),
                        UINT16_MAX, UINT16_MAX};
-  limits.shuffle_width = limits.is_nvidia ? count(kNvidiaWarpSize) : 0;
+  if (limits.is_nvidia) {
+    const cl_uint generation = count(kNvidiaMajorCapability);
+    limits.shuffle_width = generation >= 3 ? count(kNvidiaWarpSize) : 0;
+    limits.adds_doubles = generation >= 6;
+  }
   limits.shared_bytes = narrow(bytes(CL_DEVICE_LOCAL_MEM_SIZE));
   // A driver for CPUs keeps a whole group on one thread's stack, and overruns it unchecked.
   if ((device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0) {

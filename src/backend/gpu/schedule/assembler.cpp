@@ -56,11 +56,12 @@ Value Assembler::argument(const Quantity& quantity) {
   return scalar(kArguments, field);
 }
 
-uint32_t Assembler::shared_words(uint32_t length) {
-  if (!shared_words_) shared_words_ = code_->add_array({Type::U32, length, ir::Space::Shared});
-  ir::Array& array = code_->arrays[*shared_words_];
+uint32_t Assembler::shared_words(uint32_t length, uint32_t which) {
+  std::optional<uint32_t>& slot = shared_words_.at(which);
+  if (!slot) slot = code_->add_array({Type::U32, length, ir::Space::Shared});
+  ir::Array& array = code_->arrays[*slot];
   array.length = std::max(array.length, length);
-  return *shared_words_;
+  return *slot;
 }
 
 Value Assembler::thread(Type type) { return convert(type, emit({.op = Op::ThreadId}, Type::U32)); }

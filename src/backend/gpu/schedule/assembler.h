@@ -1,7 +1,9 @@
 // Builds a thread kernel, which ends up with only the buffers and arguments that its code uses.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 
 #include "backend/gpu/schedule/thread_kernel.h"
 #include "ir/builder.h"
@@ -18,8 +20,8 @@ class Assembler : public ir::Builder {
   uint32_t buffer(const Binding& binding);
   ir::Value argument(const Quantity& quantity);
 
-  // The kernel's one Shared array of U32, made at least this long.
-  uint32_t shared_words(uint32_t length);
+  // One of the kernel's two Shared arrays of U32, made at least this long.
+  uint32_t shared_words(uint32_t length, uint32_t which = 0);
 
   // These count in `type`.
   ir::Value thread(ir::Type type);
@@ -43,7 +45,7 @@ class Assembler : public ir::Builder {
   uint32_t group_size_;
   std::vector<Binding> bindings_;
   std::vector<Quantity> quantities_;
-  std::optional<uint32_t> shared_words_;
+  std::array<std::optional<uint32_t>, 2> shared_words_;
 };
 
 }  // namespace freshet::backend::gpu::schedule

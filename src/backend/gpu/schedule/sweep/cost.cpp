@@ -48,8 +48,6 @@ void choose_loop(const Demand& demand, Blocking& blocking) {
 // Wrapping costs next to nothing, and a second path is of no use if most groups take the first.
 bool deserves_interior(const Demand& demand, Cover cover, const Shape& space,
                        const Limits& limits) {
-  // Both paths may hold barriers, and PoCL miscompiles those under a branch.
-  if (!limits.is_nvidia) return false;
   if (!cover.blocking.streams()) {
     return (demand.stops_at_edges || !cover.blocking.whole) &&
            cover.groups_across(space) >= kMinTilesWithInterior * limits.compute_units;

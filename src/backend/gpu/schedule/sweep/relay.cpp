@@ -30,7 +30,7 @@ uint32_t margin_of(const Cover& cover) {
 }  // namespace
 
 uint32_t least_shared_bytes(const Cover& cover) {
-  return 2 * (cover.blocking.group_size() * sizeof(uint64_t) + margin_of(cover) * sizeof(uint32_t));
+  return 2 * (2 * cover.blocking.group_size() + 2 * margin_of(cover)) * sizeof(uint32_t);
 }
 
 bool shuffles_along_x(const Blocking& blocking, const Limits& limits) {
@@ -59,23 +59,24 @@ Values Relay::exchange(std::span<const Request> requests) {
   return answers;
 }
 
-// A plane holds a word for each thread. Rounds use the even planes and the odd ones in turn, so
-// one round's barrier also tells that the round before has been read.
+// A plane holds a word for each thread.
 Value Relay::slot(uint32_t plane, Value thread) {
-  const uint32_t start = margin_ + (2 * plane + rounds_ % 2) * blocking_.group_size();
+  const uint32_t start = margin_ + plane * blocking_.group_size();
   return frame_.with(Op::Add, frame_.convert(Type::I32, thread), start);
 }
 
 // The planes of one round.
 uint32_t Relay::room() const {
   const uint32_t words = frame_.limits().shared_bytes / sizeof(uint32_t);
-  return (std::max(words, 2 * margin_) - 2 * margin_) / (2 * blocking_.group_size());
+  return (std::max(words, 4 * margin_) - 4 * margin_) / (2 * blocking_.group_size());
 }
 
-// Starts a round, with a plane for each word. Returns the array.
+// Starts a round, with a plane for each word, and returns its array. Rounds use two arrays in turn,
+// so one round's barrier also tells that the round before has been read. They are apart because the
+// rim looks past its plane, and must not meet the next round's stores there.
 uint32_t Relay::publish(const Values& words) {
-  rounds_++;
-  const uint32_t array = frame_.shared_words(2 * (words.size() * blocking_.group_size() + margin_));
+  const uint32_t array =
+      frame_.shared_words(words.size() * blocking_.group_size() + 2 * margin_, rounds_++ % 2);
   for (uint32_t i = 0; i < words.size(); i++) frame_.array_store(array, slot(i, thread_), words[i]);
   frame_.emit({.op = Op::Barrier});
   return array;
@@ -126,7 +127,7 @@ std::vector<Values> Relay::interleave(std::span<const Values> elements) {
   const uint32_t array = publish(sent);
 
   const Value cell = frame_.with(Op::Rem, thread_, cells);
-  const Value first = frame_.add(frame_.with(Op::Mul, cell, 2 * words_each * threads),
+  const Value first = frame_.add(frame_.with(Op::Mul, cell, words_each * threads),
                                  frame_.with(Op::Div, thread_, cells));
   std::vector<Values> dealt;
   for (uint32_t i = 0; i < cells; i++) {

@@ -46,7 +46,7 @@ class Relay {
   ir::Value thread_;
   bool shuffles_;
   bool is_line_;
-  uint32_t margin_;  // words at each end of shared memory, for the rim to look into
+  uint32_t margin_;  // words at each end of a round's planes, for the rim to look into
   uint32_t rounds_ = 0;
 };
 

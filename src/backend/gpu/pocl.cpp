@@ -1,0 +1,71 @@
+#include "backend/gpu/pocl.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace freshet::backend::gpu {
+namespace {
+
+class PoclShaper {
+ public:
+  explicit PoclShaper(ir::Kernel& code)
+      : code_(code), scratch_(code.add_array({ir::Type::I32, 1})) {}
+
+  // Returns whether the block has a barrier, however deep.
+  bool shape(ir::Block& block, bool is_arm) {
+    const bool is_run_together = has_certain_barrier(block);
+    const bool has_several_exits =
+        std::ranges::count(block.instrs, ir::Op::Exit, &ir::Instr::op) > 1;
+    bool has_barrier = false;
+    for (ir::Instr& instr : std::exchange(block.instrs, {})) {
+      const ir::Op op = instr.op;
+      has_barrier |= op == ir::Op::Barrier;
+      for (ir::Block& inner : instr.blocks) has_barrier |= shape(inner, op == ir::Op::If);
+      // PoCL itself puts one before a loop's only exit.
+      if (op == ir::Op::Exit && is_run_together && has_several_exits) regroup(block);
+      block.instrs.push_back(std::move(instr));
+      if (op == ir::Op::Barrier || (op == ir::Op::Exit && is_run_together)) {
+        occupy(block, block.instrs.size());
+      }
+    }
+    if (is_arm && is_run_together) regroup(block);
+    if (is_arm && has_barrier) occupy(block, 0);
+    return has_barrier;
+  }
+
+ private:
+  // One that no branch inside the block decides on. All threads then run the block, or none.
+  static bool has_certain_barrier(const ir::Block& block) {
+    return std::ranges::any_of(block.instrs, [](const ir::Instr& instr) {
+      return instr.op == ir::Op::Barrier ||
+             (instr.op == ir::Op::Loop && has_certain_barrier(instr.blocks[0]));
+    });
+  }
+
+  // PoCL copies what follows a barrier's branch once for each way out of that, and lets the first
+  // thread choose the copy. After a barrier there is just one way.
+  static void regroup(ir::Block& block) { block.instrs.push_back({.op = ir::Op::Barrier}); }
+
+  // If a basic block holds only a barrier and a branch, PoCL 3.1 puts another barrier in one arm of
+  // that branch. So a store stands wherever one could begin. No two are alike, or they might merge.
+  void occupy(ir::Block& block, size_t place) {
+    const ir::Value index = code_.new_value(ir::Type::I32);
+    const ir::Value number = code_.new_value(ir::Type::I32);
+    block.instrs.insert(block.instrs.begin() + static_cast<ptrdiff_t>(place),
+                        {{.op = ir::Op::Const, .results = {index}},
+                         {.op = ir::Op::Const, .bits = number.id, .results = {number}},
+                         {.op = ir::Op::ArrayStore, .slot = scratch_, .args = {index, number}}});
+  }
+
+  ir::Kernel& code_;
+  uint32_t scratch_;
+};
+
+}  // namespace
+
+schedule::ThreadKernel shaped_for_pocl(schedule::ThreadKernel threads) {
+  PoclShaper(threads.code).shape(threads.code.body, false);
+  return threads;
+}
+
+}  // namespace freshet::backend::gpu
