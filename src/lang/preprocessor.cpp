@@ -63,7 +63,7 @@ class Preprocessor {
     result_.defines_ndebug = macros_.is_defined("NDEBUG");
     const uint32_t main_file = result_.files.front().source;
     trail_.note_checkpoint({main_file, static_cast<uint32_t>(sources_.text(main_file).size())});
-    reject_lookalikes(result_.tokens);
+    reject_lookalikes(result_.tokens, reporter_);
   }
 
  private:
@@ -163,19 +163,6 @@ class Preprocessor {
     macros_.define(line);
     const bool is_ours = line.front().is("__FRESHET__") || trail_.is_for_kernels_only();
     trail_.note_definition(line, is_ours ? Origin::KernelsOnly : origin);
-  }
-
-  void reject_lookalikes(TokenSpan tokens) {
-    for (const Token& token : tokens) {
-      if (!token.is_word() && token.kind != TokenKind::Number) continue;
-      const std::optional<Lookalike> found = find_lookalike(token.text);
-      if (!found) continue;
-      Location location = token.location;
-      if (token.origin.end - token.origin.begin == token.text.size())
-        location.offset += found->offset;
-      reporter_.report("syntax", location, found->description + " has no meaning in code",
-                       fmt::format("retype it as {}", found->plain));
-    }
   }
 
   // Follows the main file's brackets, to know where a declaration could stand.
@@ -319,7 +306,7 @@ class Preprocessor {
     conditional.has_else = line[1].is("else");
     conditional.is_active = false;
     if (conditional.is_settled) return;
-    reject_lookalikes(line);
+    reject_lookalikes(line, reporter_);
     const Tokens answered = with_headers_found(line);
     trail_.begin_test();
     const Condition condition = test(answered);
@@ -381,7 +368,7 @@ class Preprocessor {
       reporter_.report("bad-directive", line[1].location, "#include needs the name of a file");
       return;
     }
-    reject_lookalikes(TokenSpan(words).first(1));
+    reject_lookalikes(TokenSpan(words).first(1), reporter_);
     const std::optional<uint32_t> header = look_for(words);
     if (!header) {
       has_unread_headers_ = true;

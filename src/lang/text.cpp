@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "lang/lexer.h"
 
@@ -110,30 +111,47 @@ const Pasted* pasted_at(std::string_view text) {
   return found != std::end(kPasted) && found->first <= code ? found : nullptr;
 }
 
-void append_with_plain_blanks(std::string& result, std::string_view code) {
-  for (size_t length = 0; !code.empty(); code.remove_prefix(length)) {
-    length = character_length(code);
-    const Pasted* pasted = pasted_at(code);
-    result += pasted != nullptr && pasted->is_blank() ? pasted->plain : code.substr(0, length);
+struct Occurrence {
+  size_t offset;
+  size_t length;
+  const Pasted* pasted;
+};
+
+void find_pasted(std::string_view text, size_t begin, size_t end, std::vector<Occurrence>& found) {
+  for (size_t at = begin, length = 0; at < end; at += length) {
+    const std::string_view rest = text.substr(at, end - at);
+    length = character_length(rest);
+    if (const Pasted* pasted = pasted_at(rest)) found.push_back({at, length, pasted});
+    if (rest.starts_with("//")) length = std::min(rest.find_first_of("\r\n"), rest.size());
+    if (rest.starts_with("/*")) length = std::min(rest.find("*/", 2), rest.size()) + 2;
   }
+}
+
+// Outside comments and literals.
+std::vector<Occurrence> pasted_in_code(std::string_view text) {
+  std::vector<Occurrence> found;
+  if (std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; })) return found;
+  Sources splices;
+  size_t done = 0;
+  for (const Token& token : lex(text, 0, splices, kMaxTokens).tokens) {
+    const bool is_literal = token.kind == TokenKind::String || token.kind == TokenKind::Character;
+    find_pasted(text, done, token.origin.begin, found);
+    if (!is_literal) find_pasted(text, token.origin.begin, token.origin.end, found);
+    done = token.origin.end;
+  }
+  find_pasted(text, done, text.size(), found);
+  return found;
 }
 
 std::string with_plain_blanks(std::string_view text) {
   std::string result;
-  append_with_plain_blanks(result, text);
-  if (result == text) return result;
-  // Only now is it worth finding the literals.
-  result.clear();
-  Sources splices;
   size_t done = 0;
-  for (const Token& token : lex(text, 0, splices, kMaxTokens).tokens) {
-    if (token.kind != TokenKind::String && token.kind != TokenKind::Character) continue;
-    append_with_plain_blanks(result, text.substr(done, token.origin.begin - done));
-    result += text.substr(token.origin.begin, token.origin.end - token.origin.begin);
-    done = token.origin.end;
+  for (const auto& [offset, length, pasted] : pasted_in_code(text)) {
+    if (!pasted->is_blank()) continue;
+    result.append(text.substr(done, offset - done)).append(pasted->plain);
+    done = offset + length;
   }
-  append_with_plain_blanks(result, text.substr(done));
-  return result;
+  return result.append(text.substr(done));
 }
 
 // DOS editors end a file with Ctrl-Z, which C++ compilers refuse.
@@ -174,18 +192,30 @@ size_t character_length(std::string_view text) {
   return is_utf8 ? length : 1;
 }
 
-std::optional<Lookalike> find_lookalike(std::string_view word) {
-  for (size_t at = 0; at < word.size(); at += character_length(word.substr(at))) {
-    const std::string_view rest = word.substr(at);
-    const Pasted* pasted = pasted_at(rest);
-    if (pasted == nullptr) continue;
-    const std::string code =
-        character_length(rest) == 1
-            ? fmt::format("byte 0x{:02X}", static_cast<uint32_t>(first_code(rest)))
-            : fmt::format("U+{:04X}", static_cast<uint32_t>(first_code(rest)));
-    return Lookalike{at, fmt::format("{} ({})", pasted->name, code), pasted->plain};
+std::vector<Lookalike> find_lookalikes(std::string_view text) {
+  std::vector<Lookalike> found;
+  for (const auto& [offset, length, pasted] : pasted_in_code(text)) {
+    if (offset == 0 && text.starts_with(kUtf8Mark)) continue;
+    const uint32_t code = first_code(text.substr(offset));
+    found.push_back({static_cast<uint32_t>(offset),
+                     length == 1 ? fmt::format("{} (byte 0x{:02X})", pasted->name, code)
+                                 : fmt::format("{} (U+{:04X})", pasted->name, code),
+                     pasted->plain});
   }
-  return std::nullopt;
+  return found;
+}
+
+void reject_lookalikes(TokenSpan tokens, Reporter& reporter) {
+  for (const Token& token : tokens) {
+    if (!token.is_word() && token.kind != TokenKind::Number) continue;
+    const bool is_written = token.origin.end - token.origin.begin == token.text.size();
+    for (const Lookalike& found : find_lookalikes(token.text)) {
+      reporter.report(
+          "syntax", {token.location.file, token.location.offset + (is_written ? found.offset : 0)},
+          found.description + " has no meaning in code",
+          fmt::format("retype it as {}", found.plain));
+    }
+  }
 }
 
 }  // namespace freshet::lang

@@ -1,9 +1,13 @@
 // From a file's bytes to the text that its author saw.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "lang/report.h"
+#include "lang/token.h"
 
 namespace freshet::lang {
 
@@ -12,7 +16,7 @@ struct PlainText {
   bool is_retyped = false;  // a C++ compiler would not read the bytes as this text
 };
 
-// Decodes by the byte-order mark, if there is one. Outside string and character literals, pasted
+// Decodes by the byte-order mark, if there is one. Outside comments and literals, pasted
 // spaces become plain ones and invisible characters go. Bytes that do not decode stay as they are.
 PlainText plain_text(std::string bytes);
 
@@ -26,12 +30,13 @@ size_t pasted_blank_length(std::string_view text);
 size_t character_length(std::string_view text);
 
 struct Lookalike {
-  size_t offset;
+  uint32_t offset;
   std::string description;  // "a curly quote (U+201C)"
   std::string_view plain;   // what was meant; empty for an invisible character
 };
 
-// The first character of a word that only looks like C++'s punctuation or spacing.
-std::optional<Lookalike> find_lookalike(std::string_view word);
+// The characters outside comments and literals that only look like C++'s punctuation or spacing.
+std::vector<Lookalike> find_lookalikes(std::string_view text);
+void reject_lookalikes(TokenSpan tokens, Reporter& reporter);
 
 }  // namespace freshet::lang

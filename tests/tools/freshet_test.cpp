@@ -168,6 +168,10 @@ TEST_F(ProgramCache, NoticesHostHeadersLibrariesAndFlags) {
   EXPECT_EQ(freshet(command).status, 22);
   set("CXXFLAGS", "-g -DMORE=3");
   EXPECT_EQ(freshet(command).status, 23);
+  set("CXXFLAGS", "-L 'my libs' -lanswer");
+  EXPECT_EQ(freshet({"run", "main.cpp"}).status, 22);
+  make_library("30");
+  EXPECT_EQ(freshet({"run", "main.cpp"}).status, 32);
 }
 
 TEST_F(ProgramCache, KeepsNothingThatWasEditedDuringTheBuild) {

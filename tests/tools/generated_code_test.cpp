@@ -123,7 +123,7 @@ awk '/^# [0-9]+ "/ { ours = $0 ~ /brook\/|empty/; next } ours' |
 grep -oE '\b[A-Za-z][A-Za-z0-9_]*\b' | sort -u)");
   std::istringstream words(execute({path("words"), kIncludeDir}).out);
   const std::regex excluded(
-      "u?(bool|char|short|int|long|float|double)[234]?|or|(Kernel|Record)_k|void|(un)?signed|(size|"
+      "u?(bool|char|short|int|long|float|double)[234]?|or|\\w+_k|void|(un)?signed|(size|"
       "wchar|ptrdiff)_t|"
       "const(expr)?|static|extern|inline|volatile|typedef|struct|enum|union|sizeof|auto|true|false|"
       "if|else|for|while|do|switch|case|default|break|continue|return|kernel|reduce|out|iter|class|"

@@ -17,6 +17,17 @@ TEST_F(Headers, ThatIncludeEachOtherAreNotPastedWithoutEnd) {
   EXPECT_EQ(occurrences(read("out.cpp"), "int host_code;"), 32);
 }
 
+TEST_F(Headers, ArePastedIfTheHostCompilerCouldNotReadThem) {
+  write("comment.h", "// a\u00a0b\n/* \u200b */ const char* in_comment = \"\u00a0\";\n");
+  write("code.h", "int\u00a0in_code;\n");
+  write("wide.h", std::string_view("\xff\xfeW\0i\0d\0e\0;\0", 12));
+  write("k.br", "#include \"comment.h\"\n#include \"code.h\"\n#include \"wide.h\"\n");
+  ASSERT_TRUE(printed(brcc({"k.br"}), ""));
+  EXPECT_EQ(occurrences(read("k.cpp"), "in_comment"), 0);
+  EXPECT_EQ(occurrences(read("k.cpp"), "int in_code;"), 1);
+  EXPECT_EQ(occurrences(read("k.cpp"), "Wide;"), 1);
+}
+
 TEST_F(Headers, WithoutAGuardArePastedEveryTime) {
   write("each.h", "float NAME<4>;\n");
   std::string source;

@@ -40,6 +40,12 @@ TEST_F(Outputs, NeverReplaceSourceCode) {
   EXPECT_TRUE(printed(execute({path("old program")}), ""));
 }
 
+TEST_F(Outputs, ThatCannotBeWrittenFailTheCommand) {
+  write("k.br", "kernel void k(out int r<>) { r = 1; }");
+  write_script("explain", "\"$1\" explain --show ir k.br >/dev/full");
+  EXPECT_TRUE(failed(execute({path("explain"), FRESHET_BIN_DIR "/freshet"}), 1, "standard output"));
+}
+
 TEST_F(Outputs, AKilledBuildIsClearedUpByTheNext) {
   write("main.cpp", "int main() {}");
   fs::create_directory(path("tmp"));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 
 #include "lang/diagnostic.h"
@@ -15,7 +16,10 @@ void fail_with_errno(const std::string& attempt) {
 
 int report_errors(std::string_view tool, const std::function<int()>& body) {
   try {
-    return body();
+    const int status = body();
+    if (std::fflush(stdout) != 0) fail_with_errno("cannot write the standard output");
+    if (std::ferror(stdout) != 0) throw Error("some of the standard output was not written");
+    return status;
   } catch (const lang::CompileError& error) {
     const std::string_view text = error.what();
     fmt::print(stderr, "{}{}", text, text.ends_with('\n') ? "" : "\n");

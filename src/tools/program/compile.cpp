@@ -9,7 +9,6 @@
 #include <map>
 #include <sstream>
 
-#include "lang/lexer.h"
 #include "lang/text.h"
 #include "tools/generate/compiler_flags.h"
 #include "tools/generate/error.h"
@@ -50,24 +49,10 @@ void validate(const Recipe& recipe) {
 void name_pasted_characters(const std::string& path) {
   lang::Sources sources;
   const uint32_t file = sources.add(path, read_file(path).value_or(""));
-  const std::string_view text = sources.text(file);
-  size_t done = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
-  const auto look_before = [&](size_t end) {
-    const auto found = lang::find_lookalike(text.substr(done, end - done));
-    if (!found) return;
-    const lang::Position place =
-        sources.position({file, static_cast<uint32_t>(done + found->offset)});
+  for (const lang::Lookalike& found : lang::find_lookalikes(sources.text(file))) {
+    const lang::Position place = sources.position({file, found.offset});
     fmt::print(stderr, "{}:{}:{}: note: here is {}; retype it\n", path, place.line, place.column,
-               found->description);
-  };
-  for (const lang::Token& token : lang::lex(text, file, sources).tokens) {
-    const bool is_literal =
-        token.kind == lang::TokenKind::String || token.kind == lang::TokenKind::Character;
-    // Only what follows a token's last comment or line end is surely code.
-    const size_t gap = text.substr(0, token.origin.begin).find_last_of("/\n");
-    if (gap != std::string_view::npos) done = std::max(done, gap);
-    look_before(is_literal ? token.origin.begin : token.origin.end);
-    done = token.origin.end;
+               found.description);
   }
 }
 
