@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "backend/gpu/schedule/sweep/cost.h"
-#include "backend/gpu/schedule/sweep/schedule.h"
 #include "backend/gpu/schedule/sweep/threads.h"
 #include "backend/survey.h"
 #include "ir/evaluate.h"
@@ -26,7 +25,7 @@ void require(bool holds, const char* otherwise) {
 }
 
 sweep::Cover cover_of(const ir::Kernel& kernel, sweep::Blocking blocking, uint32_t rank) {
-  return {blocking, rank, sweep::Schedule(kernel, std::nullopt).reach()};
+  return {blocking, rank, ir::HaloAnalysis(kernel).halo()};
 }
 
 // Who has used a shared element between two barriers.

@@ -6,7 +6,6 @@
 
 #include "backend/gpu/routine.h"
 #include "backend/gpu/schedule/sweep/cost.h"
-#include "backend/gpu/schedule/sweep/schedule.h"
 #include "backend/gpu/schedule/sweep/threads.h"
 
 namespace freshet::backend::gpu {
@@ -75,7 +74,7 @@ std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& ker
                                      const plan::Variant& variant, Effort effort) {
   const schedule::Limits& limits = workspace.driver.limits();
   const sweep::Cover cover{sweep::Blocking::of(variant), variant.rank,
-                           sweep::Schedule(kernel, std::nullopt).reach()};
+                           ir::HaloAnalysis(kernel).halo()};
   if (!cover.is_viable()) {
     throw Error(
         fmt::format("{} has no group large enough for this sweep", workspace.driver.name()));

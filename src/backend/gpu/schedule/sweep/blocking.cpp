@@ -11,32 +11,14 @@ constexpr double kIdleShare = 0.25;  // of a wave, while the last groups finish
 
 }  // namespace
 
-Reach Reach::plus(ir::Offset offset) const {
-  Reach sum = *this;
-  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
-    const int8_t step = offset.steps[axis];
-    (step < 0 ? sum.before : sum.after)[axis] += std::abs(step);
-  }
-  return sum;
-}
-
-bool Reach::include(const Reach& other) {
-  const Reach earlier = *this;
-  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
-    before[axis] = std::max(before[axis], other.before[axis]);
-    after[axis] = std::max(after[axis], other.after[axis]);
-  }
-  return *this != earlier;
-}
-
 uint32_t Cover::halo_threads_before(uint32_t axis) const {
-  return divide_up(reach.before[axis], blocking.cells[axis]);
+  return divide_up(halo.before[axis], blocking.cells[axis]);
 }
 
 uint32_t Cover::owning_threads(uint32_t axis) const {
-  const uint32_t halo =
-      halo_threads_before(axis) + divide_up(reach.after[axis], blocking.cells[axis]);
-  return halo < blocking.threads[axis] ? blocking.threads[axis] - halo : 0;
+  const uint32_t outer =
+      halo_threads_before(axis) + divide_up(halo.after[axis], blocking.cells[axis]);
+  return outer < blocking.threads[axis] ? blocking.threads[axis] - outer : 0;
 }
 
 bool Cover::divides(const Shape& space) const {

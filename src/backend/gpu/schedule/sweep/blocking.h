@@ -6,26 +6,12 @@
 #include <cstdint>
 
 #include "backend/gpu/schedule/geometry.h"
-#include "ir/neighbour.h"
+#include "ir/analysis/halo.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
 // A group spreads over at most two axes. It may also stream along the space's last one.
 inline constexpr uint32_t kMaxSpreadAxes = 2;
-
-// How far around an instance something is needed, along each axis.
-struct Reach {
-  std::array<uint32_t, ir::kMaxStencilRank> before = {};
-  std::array<uint32_t, ir::kMaxStencilRank> after = {};
-
-  uint32_t span(uint32_t axis) const { return before[axis] + after[axis]; }
-  // A Neighbour that stops at an edge may look at anything on the way, so a reach never shrinks.
-  Reach plus(ir::Offset offset) const;
-  // Returns whether it grew.
-  bool include(const Reach& other);
-
-  bool operator==(const Reach&) const = default;
-};
 
 // The choices that shape a sweep's code. They travel in Variant::strategy.
 struct Blocking {
@@ -50,7 +36,7 @@ inline uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 struct Cover {
   Blocking blocking;
   uint32_t rank;
-  Reach reach;
+  ir::Halo halo;
 
   uint32_t spread_axes() const { return blocking.streams() ? rank - 1 : rank; }
   uint32_t stream_axis() const { return rank - 1; }
@@ -61,7 +47,7 @@ struct Cover {
   uint32_t owned(uint32_t axis) const { return owning_threads(axis) * blocking.cells[axis]; }
 
   // The rows that a strip goes through before its first result.
-  uint32_t warm_up_rows() const { return reach.span(stream_axis()) + blocking.prefetch; }
+  uint32_t warm_up_rows() const { return halo.span(stream_axis()) + blocking.prefetch; }
 
   // Whether the blocking can be `whole`.
   bool divides(const Shape& space) const;

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "backend/gpu/schedule/memory.h"
-#include "backend/gpu/schedule/sweep/relay.h"
+#include "backend/gpu/schedule/sweep/halo_exchange.h"
 #include "backend/gpu/schedule/sweep/timing.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
@@ -67,13 +67,13 @@ bool is_possible(const Demand& demand, const Cover& cover, const Limits& limits)
 
 Choice choose(const Demand& demand, uint32_t rank, const Shape& space, const Limits& limits) {
   using Pairs = std::span<const Pair>;
-  Choice best{{{}, rank, demand.reach}};
+  Choice best{{{}, rank, demand.halo}};
   for (const bool streams : {false, true}) {
     const uint32_t axes = streams ? rank - 1 : rank;
     if (axes < 1 || axes > kMaxSpreadAxes) continue;
     for (const Pair& cells : axes == 1 ? Pairs(kLineCells) : Pairs(kPlaneCells)) {
       for (const Pair& threads : axes == 1 ? Pairs(kLineThreads) : Pairs(kPlaneThreads)) {
-        Cover cover{{cells, threads}, rank, demand.reach};
+        Cover cover{{cells, threads}, rank, demand.halo};
         if (streams) choose_loop(demand, cover.blocking);
         if (!is_possible(demand, cover, limits)) continue;
         cover.blocking.whole = cover.divides(space);
@@ -87,9 +87,9 @@ Choice choose(const Demand& demand, uint32_t rank, const Shape& space, const Lim
 }
 
 // The axes that have more than one instance, or along which something looks.
-uint32_t rank_of(const Shape& space, const Reach& reach) {
+uint32_t rank_of(const Shape& space, const ir::Halo& halo) {
   uint32_t rank = ir::kMaxStencilRank;
-  while (rank > 1 && space.extents[rank - 1] == 1 && reach.span(rank - 1) == 0) rank--;
+  while (rank > 1 && space.extents[rank - 1] == 1 && halo.span(rank - 1) == 0) rank--;
   return rank;
 }
 
@@ -104,7 +104,7 @@ double plain_run(std::span<const SweepStage> stages, const Shape& space, const L
 double swept_run(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
   Demand demand;
   for (const SweepStage& stage : stages) demand.add(stage, rank_of(space, {}));
-  return choose(demand, rank_of(space, demand.reach), space, limits).cycles;
+  return choose(demand, rank_of(space, demand.halo), space, limits).cycles;
 }
 
 }  // namespace
@@ -141,7 +141,7 @@ size_t best_length(std::span<const SweepStage> stages, const Shape& space, const
 
 Cover best_cover(const ir::Kernel& kernel, const Shape& space, const Limits& limits) {
   const Demand demand = demand_of(kernel, rank_of(space, {}));
-  return choose(demand, rank_of(space, demand.reach), space, limits).cover;
+  return choose(demand, rank_of(space, demand.halo), space, limits).cover;
 }
 
 Variant variant_of(const ir::Kernel& kernel, const Step& step, const Cover& cover) {

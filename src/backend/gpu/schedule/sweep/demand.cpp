@@ -15,10 +15,9 @@ uint32_t words_of(Value value) { return words_in(size_of(value.type)); }
 
 // How one value is used.
 struct Use {
-  Reach seen;  // by its own Neighbours
+  ir::Halo seen;  // by its own Neighbours
   bool is_seen_diagonally = false;
   uint32_t age = 0;
-  uint32_t steps = 0;
 };
 
 std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uint32_t stream_axis) {
@@ -26,17 +25,13 @@ std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uin
   for (const Entry& entry : schedule.entries()) {
     const bool looks = entry.instr->op == Op::Neighbour;
     const ir::Offset offset = looks ? ir::Offset::of(*entry.instr) : ir::Offset{};
-    uint32_t steps = 0;
     for (Value input : entry.inputs) {
       Use& use = uses[input.id];
-      steps = std::max(steps, use.steps + (looks ? 1 : 0));
-      const uint32_t lead = schedule.origin(input).reach.after[stream_axis];
-      use.age =
-          std::max(use.age, lead - entry.reach.after[stream_axis] - offset.steps[stream_axis]);
+      const uint32_t lead = schedule.origin(input).halo.after[stream_axis];
+      use.age = std::max(use.age, lead - entry.halo.after[stream_axis] - offset.steps[stream_axis]);
       use.is_seen_diagonally |= offset.is_diagonal();
-      use.seen.include(Reach{}.plus(offset));
+      use.seen.include(ir::Halo::of(offset));
     }
-    for (Value result : entry.instr->results) uses[result.id].steps = steps;
   }
   return uses;
 }
@@ -46,8 +41,8 @@ std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uin
 void Demand::add(const SweepStage& stage, uint32_t rank) {
   const uint32_t seen_words = words_in(stage.stencil_bytes);
   for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
-    reach.before[axis] += stage.before[axis];
-    reach.after[axis] += stage.after[axis];
+    halo.before[axis] += stage.before[axis];
+    halo.after[axis] += stage.after[axis];
     passed_words[axis] += seen_words * (stage.before[axis] + stage.after[axis]);
   }
   const uint32_t rows = stage.before[rank - 1] + stage.after[rank - 1];
@@ -67,7 +62,7 @@ void Demand::add(const SweepStage& stage, uint32_t rank) {
 Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
   const Schedule schedule(kernel, rank - 1);
   const std::vector<Use> uses = uses_of(kernel, schedule, rank - 1);
-  Demand demand{.reach = schedule.reach()};
+  Demand demand{.halo = schedule.halos().halo(), .steps = schedule.halos().depth()};
   ir::walk(kernel, [&](const ir::Instr& instr) {
     if (instr.op == Op::Read) {
       demand.read_bytes += size_of(instr.result().type);
@@ -88,7 +83,6 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
   for (const Entry& entry : schedule.entries()) {
     for (Value value : entry.instr->results) {
       const Use& use = uses[value.id];
-      demand.steps = std::max(demand.steps, use.steps);
       for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
         demand.passed_words[axis] += words_of(value) * use.seen.span(axis);
       }

@@ -6,7 +6,7 @@
 namespace freshet::backend::gpu::schedule::sweep {
 
 struct Demand {
-  Reach reach;
+  ir::Halo halo;
   uint32_t steps = 0;        // that each wait for their neighbours' results
   uint32_t cost = 0;         // in simple instructions
   uint32_t double_cost = 0;  // the part of that in double precision

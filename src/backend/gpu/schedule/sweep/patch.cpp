@@ -31,7 +31,7 @@ Value lies_inside(Frame& frame, uint32_t axis, Value first, Value length) {
 
 }  // namespace
 
-Stand::Stand(Frame& frame, const Cover& cover)
+Placement::Placement(Frame& frame, const Cover& cover)
     : thread(frame.thread(Type::U32)), owns(frame.boolean(true)), is_interior(owns) {
   const Blocking& blocking = cover.blocking;
   Value group = frame.group(Type::U32);
@@ -67,16 +67,16 @@ Stand::Stand(Frame& frame, const Cover& cover)
   };
   first[axis] = start_of(group);
   rows = frame.sub(start_of(frame.with(Op::Add, group, 1)), first[axis]);
-  const uint32_t beyond = cover.reach.after[axis] + blocking.prefetch + blocking.unroll;
+  const uint32_t beyond = cover.halo.after[axis] + blocking.prefetch + blocking.unroll;
   is_interior = lies_inside(frame, axis, frame.with(Op::Sub, first[axis], cover.warm_up_rows()),
                             frame.with(Op::Add, rows, cover.warm_up_rows() + beyond));
 }
 
-Patch::Patch(Frame& frame, const Cover& cover, const Stand& stand, bool is_interior)
-    : frame_(frame), cover_(cover), stand_(stand), is_interior_(is_interior) {
+Patch::Patch(Frame& frame, const Cover& cover, const Placement& placement, bool is_interior)
+    : frame_(frame), cover_(cover), placement_(placement), is_interior_(is_interior) {
   for (uint32_t axis = 0; axis < cover.rank; axis++) {
     const bool streams = is_streamed(axis);
-    origin_[axis] = frame.with(Op::Sub, stand.first[axis], streams ? cover.warm_up_rows() : 0);
+    origin_[axis] = frame.with(Op::Sub, placement.first[axis], streams ? cover.warm_up_rows() : 0);
     if (!meets_edge(axis)) continue;
     // The space may be smaller than the halo, and then wraps several times.
     const uint32_t halo = streams ? cover.warm_up_rows()
@@ -123,7 +123,7 @@ Values Patch::advanced() {
 }
 
 Value Patch::is_finished(const Values& progress) {
-  const Value all = frame_.with(Op::Add, stand_.rows, cover_.warm_up_rows());
+  const Value all = frame_.with(Op::Add, placement_.rows, cover_.warm_up_rows());
   return frame_.apply(Op::Le, {all, progress[0]});
 }
 
@@ -195,16 +195,17 @@ std::vector<Values> Patch::load(uint32_t param, int32_t row, const std::vector<b
 void Patch::store(uint32_t param, int32_t row, std::span<const Values> elements) {
   const std::vector<Spot> spots = cells(row);
   for (size_t i = 0; i < spots.size(); i += run_length()) {
-    const Value x = frame_.with(Op::Add, stand_.first[0], spots[i][0]);
-    store_at(param, spots[i], x, stand_.owns, elements.subspan(i, run_length()));
+    const Value x = frame_.with(Op::Add, placement_.first[0], spots[i][0]);
+    store_at(param, spots[i], x, placement_.owns, elements.subspan(i, run_length()));
   }
 }
 
 void Patch::store_interleaved(uint32_t param, int32_t row, std::span<const Values> elements) {
   const uint32_t width = cover_.blocking.cells[0];
-  const Value start = frame_.sub(stand_.first[0], frame_.with(Op::Mul, stand_.thread, width));
+  const Value start =
+      frame_.sub(placement_.first[0], frame_.with(Op::Mul, placement_.thread, width));
   for (uint32_t i = 0; i < width; i++) {
-    const Value column = frame_.with(Op::Add, stand_.thread, i * cover_.blocking.threads[0]);
+    const Value column = frame_.with(Op::Add, placement_.thread, i * cover_.blocking.threads[0]);
     const Value place = frame_.with(Op::Sub, column, cover_.halo_threads_before(0) * width);
     store_at(param, cells(row).front(), frame_.add(start, column),
              frame_.with(Op::Lt, place, cover_.owned(0)), elements.subspan(i, 1));
@@ -218,10 +219,10 @@ void Patch::store_at(uint32_t param, const Spot& spot, Value x, Value owns,
     if (is_streamed(axis)) {
       const int64_t past_warm_up = int64_t{spot[axis]} - cover_.warm_up_rows();
       const Value nth = frame_.with(Op::Add, rows_done_, past_warm_up);
-      position[axis] = frame_.add(stand_.first[axis], nth);
-      owns = both(frame_, owns, frame_.less(nth, stand_.rows));
+      position[axis] = frame_.add(placement_.first[axis], nth);
+      owns = both(frame_, owns, frame_.less(nth, placement_.rows));
     } else {
-      position[axis] = axis == 0 ? x : frame_.with(Op::Add, stand_.first[axis], spot[axis]);
+      position[axis] = axis == 0 ? x : frame_.with(Op::Add, placement_.first[axis], spot[axis]);
       if (!meets_edge(axis)) continue;
       owns = both(frame_, owns, frame_.less(position[axis], frame_.argument(extent(axis))));
     }

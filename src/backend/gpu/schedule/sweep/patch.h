@@ -12,9 +12,9 @@ namespace freshet::backend::gpu::schedule::sweep {
 // current trip of its loop stores first. Axes that a group does not cover stay zero.
 using Spot = std::array<int32_t, ir::kMaxStencilRank>;
 
-// Where a thread stands. All positions are U32, and those before the space wrap like any U32.
-struct Stand {
-  Stand(Frame& frame, const Cover& cover);
+// Where a thread is. All positions are U32, and those before the space wrap like any U32.
+struct Placement {
+  Placement(Frame& frame, const Cover& cover);
 
   ir::Value thread;
   std::array<ir::Value, ir::kMaxStencilRank> first;  // its first cell, and its first row
@@ -25,7 +25,7 @@ struct Stand {
 
 class Patch {
  public:
-  Patch(Frame& frame, const Cover& cover, const Stand& stand, bool is_interior);
+  Patch(Frame& frame, const Cover& cover, const Placement& placement, bool is_interior);
 
   // The thread's own cells in one row, x fastest.
   std::vector<Spot> cells(int32_t row) const;
@@ -46,7 +46,7 @@ class Patch {
   // The fields of each of `cells(row)`. Only what the thread owns is stored.
   std::vector<ir::Values> load(uint32_t param, int32_t row, const std::vector<bool>& wanted);
   void store(uint32_t param, int32_t row, std::span<const ir::Values> elements);
-  // The same for a row as Relay::interleave leaves it.
+  // The same for a row as HaloExchange::interleave leaves it.
   void store_interleaved(uint32_t param, int32_t row, std::span<const ir::Values> elements);
   // Whether a thread moves its cells of one row together.
   bool moves_runs() const { return is_unbroken() && frame_.variant().rows_aligned; }
@@ -71,7 +71,7 @@ class Patch {
 
   Frame& frame_;
   const Cover& cover_;
-  const Stand& stand_;
+  const Placement& placement_;
   bool is_interior_;
   std::array<ir::Value, ir::kMaxStencilRank> origin_;  // the position of spot zero
   ir::Value rows_done_;

@@ -29,8 +29,8 @@ Pipeline::Pipeline(const Setting& setting, bool is_interior)
     : frame_(setting.frame),
       schedule_(setting.schedule),
       cover_(setting.cover),
-      patch_(frame_, cover_, setting.stand, is_interior),
-      relay_(frame_, cover_, setting.stand.thread),
+      patch_(frame_, cover_, setting.placement, is_interior),
+      exchange_(frame_, cover_, setting.placement.thread),
       cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {}
 
 void Pipeline::run() {
@@ -53,7 +53,7 @@ Pipeline::Key Pipeline::key_at(Value value, Spot spot, int32_t row) const {
 int32_t Pipeline::lead(const Entry& entry) const {
   if (!cover_.blocking.streams()) return 0;
   const uint32_t prefetch = entry.instr->op == Op::Read ? cover_.blocking.prefetch : 0;
-  return static_cast<int32_t>(entry.reach.after[cover_.stream_axis()] + prefetch);
+  return static_cast<int32_t>(entry.halo.after[cover_.stream_axis()] + prefetch);
 }
 
 // Goes through one row, to see what it asks for, and throws the code away.
@@ -116,7 +116,7 @@ void Pipeline::run_strip() {
     patch_.resume(carried);
     for (size_t i = 0; i < keys.size(); i++) values_[keys[i]] = carried[progress_size + i];
     for (int32_t row = 0; row < cover_.blocking.unroll; row++) run_row(row);
-    relay_.end_trip();
+    exchange_.end_trip();
     Values next = patch_.advanced();
     frame_.exit(patch_.is_finished(next), {});
     for (const Key& key : carried_keys(cover_.blocking.unroll)) next.push_back(values_.at(key));
@@ -166,8 +166,8 @@ void Pipeline::write(int32_t row) {
       Values& fields = elements.emplace_back(frame_.source().params[param].layout.fields.size());
       for (const Entry* write : writes) fields[write->instr->field] = at(write->inputs[0], cell);
     }
-    if (!patch_.moves_runs() && relay_.can_interleave(elements)) {
-      patch_.store_interleaved(param, stored, relay_.interleave(elements));
+    if (!patch_.moves_runs() && exchange_.can_interleave(elements)) {
+      patch_.store_interleaved(param, stored, exchange_.interleave(elements));
     } else {
       patch_.store(param, stored, elements);
     }
@@ -200,8 +200,8 @@ Value Pipeline::at(Value value, const Spot& spot) {
   const auto [threads, own] = patch_.holder_of(spot);
   if (schedule_.origin(value).keeping == Keeping::Recomputed) {
     compute(schedule_.origin(value), spot);
-  } else if (relay_.can_shuffle(threads)) {
-    values_[key] = relay_.shuffle({values_.at(key_at(value, own, row_of(own))), threads});
+  } else if (exchange_.can_shuffle(threads)) {
+    values_[key] = exchange_.shuffle({values_.at(key_at(value, own, row_of(own))), threads});
   } else {
     exchange_ghosts();
   }
@@ -211,18 +211,18 @@ Value Pipeline::at(Value value, const Spot& spot) {
 // Brings all of this row's ghosts that their holders have by now, for the price of one barrier.
 void Pipeline::exchange_ghosts() {
   std::vector<Key> ghosts;
-  std::vector<Relay::Request> requests;
+  std::vector<HaloExchange::Request> requests;
   for (const auto& [column, window] : windows_) {
     if (!is_ghost(column.spot)) continue;
     const Key ghost = key_at(column.value(), column.spot, row_ + window.newest);
     const auto [threads, own] = patch_.holder_of(ghost.spot);
-    if (relay_.can_shuffle(threads) || values_.contains(ghost)) continue;
+    if (exchange_.can_shuffle(threads) || values_.contains(ghost)) continue;
     const auto held = values_.find(key_at(column.value(), own, row_of(own)));
     if (held == values_.end()) continue;
     ghosts.push_back(ghost);
     requests.push_back({held->second, threads});
   }
-  const Values answers = relay_.exchange(requests);
+  const Values answers = exchange_.exchange(requests);
   for (size_t i = 0; i < ghosts.size(); i++) values_[ghosts[i]] = answers[i];
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "backend/gpu/schedule/instance.h"
-#include "backend/gpu/schedule/sweep/relay.h"
+#include "backend/gpu/schedule/sweep/halo_exchange.h"
 #include "backend/gpu/schedule/sweep/schedule.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
@@ -17,7 +17,7 @@ class Pipeline {
     const Analysis& analysis;
     const Schedule& schedule;
     const Cover& cover;
-    const Stand& stand;
+    const Placement& placement;
   };
 
   Pipeline(const Setting& setting, bool is_interior);
@@ -74,7 +74,7 @@ class Pipeline {
   const Schedule& schedule_;
   const Cover& cover_;
   Patch patch_;
-  Relay relay_;
+  HaloExchange exchange_;
   std::vector<Cell> cells_;
   std::map<Key, Window> windows_;  // by the key in row zero
   std::map<Key, ir::Value> values_;

@@ -1,7 +1,7 @@
-// Where, around a sweep's outputs, each value of its kernel is needed.
+// When a thread computes each value of a sweep's kernel, and how it keeps it.
 //
-// A strip computes every instruction `after` rows ahead of the outputs, which is as late as its
-// users allow. So a companion stream is loaded only when the step that first needs it arrives.
+// A strip computes every instruction `halo.after` rows ahead of the outputs, which is as late as
+// its users allow. So a companion stream is loaded only when the step that first needs it arrives.
 #pragma once
 
 #include <optional>
@@ -18,11 +18,7 @@ enum class Keeping : uint8_t {
   Fixed,       // it is the same in every row
 };
 
-// Of one instruction of the kernel's body.
-struct Entry {
-  const ir::Instr* instr;
-  ir::Values inputs;  // its operands, and what its blocks use from outside
-  Reach reach;
+struct Entry : ir::HaloAnalysis::Node {
   Keeping keeping = Keeping::Held;
 };
 
@@ -32,18 +28,15 @@ class Schedule {
   Schedule(const ir::Kernel& kernel, std::optional<uint32_t> stream_axis);
 
   const std::vector<Entry>& entries() const { return entries_; }
-  const Entry& origin(ir::Value value) const { return entries_[origins_[value.id]]; }
-  // That of the whole kernel.
-  const Reach& reach() const { return reach_; }
+  const Entry& origin(ir::Value value) const { return entries_[halos_.origin(value)]; }
+  const ir::HaloAnalysis& halos() const { return halos_; }
 
  private:
-  bool spread_reach(const std::vector<std::vector<uint32_t>>& ties);
   void advance_writes(const ir::Kernel& kernel, uint32_t axis);
   void choose_keeping(const ir::Kernel& kernel, uint32_t axis);
 
+  ir::HaloAnalysis halos_;
   std::vector<Entry> entries_;
-  std::vector<uint32_t> origins_;  // by value
-  Reach reach_;
 };
 
 }  // namespace freshet::backend::gpu::schedule::sweep

@@ -16,10 +16,10 @@ ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const 
   const Analysis analysis(frame);
   const Schedule schedule(source,
                           blocking.streams() ? std::optional(variant.rank - 1) : std::nullopt);
-  const Cover cover{blocking, variant.rank, schedule.reach()};
-  const Stand stand(frame, cover);
+  const Cover cover{blocking, variant.rank, schedule.halos().halo()};
+  const Placement placement(frame, cover);
   const auto run = [&](const Cover& path, bool is_interior) {
-    Pipeline({frame, analysis, schedule, path, stand}, is_interior).run();
+    Pipeline({frame, analysis, schedule, path, placement}, is_interior).run();
     return ir::Values{};
   };
   if (blocking.has_interior) {
@@ -27,7 +27,8 @@ ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const 
     Cover rolled = cover;
     rolled.blocking.unroll = blocking.streams() ? 1 : 0;
     frame.branch(
-        stand.is_interior, [&] { return run(cover, true); }, [&] { return run(rolled, false); });
+        placement.is_interior, [&] { return run(cover, true); },
+        [&] { return run(rolled, false); });
   } else {
     run(cover, false);
   }

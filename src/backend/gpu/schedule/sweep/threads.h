@@ -1,4 +1,9 @@
-// Sweeps on a GPU: several stencil steps for each pass through memory, kept in registers.
+// Temporal blocking on a GPU: several stencil steps for each pass through memory, kept in
+// registers. A strip slides down its rows with each step a halo ahead of the next:
+//
+//   for (y) b[y] = f(a[y - 1 .. y + 1])          for (y)  load a[y + 2]
+//   for (y) c[y] = f(b[y - 1 .. y + 1])    =>             b[y + 1] = f(a[y .. y + 2])
+//                                                         store f(b[y - 1 .. y + 1]) to c[y]
 #pragma once
 
 #include "backend/gpu/schedule/limits.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/gpu/schedule/sweep/relay.h"
+#include "backend/gpu/schedule/sweep/halo_exchange.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 namespace {

@@ -12,7 +12,7 @@ bool shuffles_along_x(const Blocking& blocking, const Limits& limits);
 // What it takes to pass on any one value.
 uint32_t least_shared_bytes(const Cover& cover);
 
-class Relay {
+class HaloExchange {
  public:
   // What `value` is in the thread that is so many `threads` away.
   struct Request {
@@ -20,7 +20,7 @@ class Relay {
     Spot threads;
   };
 
-  Relay(Frame& frame, const Cover& cover, ir::Value thread);
+  HaloExchange(Frame& frame, const Cover& cover, ir::Value thread);
 
   bool can_shuffle(const Spot& threads) const { return shuffles_ && threads[1] == 0; }
   ir::Value shuffle(const Request& request);
@@ -37,7 +37,7 @@ class Relay {
 
  private:
   size_t exchange_some(std::span<const Request> requests, ir::Values& answers);
-  uint32_t room() const;
+  uint32_t capacity() const;
   uint32_t publish(const ir::Values& words);
   ir::Value slot(uint32_t plane, ir::Value thread);
 

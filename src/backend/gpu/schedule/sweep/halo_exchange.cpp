@@ -1,4 +1,4 @@
-#include "backend/gpu/schedule/sweep/relay.h"
+#include "backend/gpu/schedule/sweep/halo_exchange.h"
 
 #include <algorithm>
 #include <map>
@@ -20,7 +20,7 @@ uint32_t words_of(Value value) { return divide_up(size_of(value.type), sizeof(ui
 uint32_t margin_of(const Cover& cover) {
   uint32_t margin = 0;
   for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
-    const uint32_t step = std::min<uint32_t>(cover.reach.span(axis), ir::Footprints::kMaxStep);
+    const uint32_t step = std::min<uint32_t>(cover.halo.span(axis), ir::Footprints::kMaxStep);
     const uint32_t pitch = axis == 0 ? 1 : cover.blocking.threads[0];
     margin += divide_up(step, cover.blocking.cells[axis]) * pitch;
   }
@@ -38,7 +38,7 @@ bool shuffles_along_x(const Blocking& blocking, const Limits& limits) {
          blocking.group_size() % limits.shuffle_width == 0;
 }
 
-Relay::Relay(Frame& frame, const Cover& cover, Value thread)
+HaloExchange::HaloExchange(Frame& frame, const Cover& cover, Value thread)
     : frame_(frame),
       blocking_(cover.blocking),
       thread_(thread),
@@ -46,27 +46,27 @@ Relay::Relay(Frame& frame, const Cover& cover, Value thread)
       is_line_(cover.spread_axes() == 1),
       margin_(margin_of(cover)) {}
 
-Value Relay::shuffle(const Request& request) {
+Value HaloExchange::shuffle(const Request& request) {
   const Value other = frame_.with(Op::Add, thread_, request.threads[0]);
   const Value mask = frame_.with(Op::And, frame_.apply(Op::Xor, {thread_, other}),
                                  frame_.limits().shuffle_width - 1);
   return exchange_by_shuffle(frame_, {request.value}, mask).front();
 }
 
-Values Relay::exchange(std::span<const Request> requests) {
+Values HaloExchange::exchange(std::span<const Request> requests) {
   Values answers;
   while (!requests.empty()) requests = requests.subspan(exchange_some(requests, answers));
   return answers;
 }
 
 // A plane holds a word for each thread.
-Value Relay::slot(uint32_t plane, Value thread) {
+Value HaloExchange::slot(uint32_t plane, Value thread) {
   const uint32_t start = margin_ + plane * blocking_.group_size();
   return frame_.with(Op::Add, frame_.convert(Type::I32, thread), start);
 }
 
 // The planes of one round.
-uint32_t Relay::room() const {
+uint32_t HaloExchange::capacity() const {
   const uint32_t words = frame_.limits().shared_bytes / sizeof(uint32_t);
   return (std::max(words, 4 * margin_) - 4 * margin_) / (2 * blocking_.group_size());
 }
@@ -74,7 +74,7 @@ uint32_t Relay::room() const {
 // Starts a round, with a plane for each word, and returns its array. Rounds use two arrays in turn,
 // so one round's barrier also tells that the round before has been read. They are apart because the
 // rim looks past its plane, and must not meet the next round's stores there.
-uint32_t Relay::publish(const Values& words) {
+uint32_t HaloExchange::publish(const Values& words) {
   const uint32_t array =
       frame_.shared_words(words.size() * blocking_.group_size() + 2 * margin_, rounds_++ % 2);
   for (uint32_t i = 0; i < words.size(); i++) frame_.array_store(array, slot(i, thread_), words[i]);
@@ -83,7 +83,7 @@ uint32_t Relay::publish(const Values& words) {
 }
 
 // Returns how many it served.
-size_t Relay::exchange_some(std::span<const Request> requests, Values& answers) {
+size_t HaloExchange::exchange_some(std::span<const Request> requests, Values& answers) {
   std::map<uint32_t, uint32_t> first_planes;  // by value
   Values sent;
   uint32_t planes = 0;
@@ -91,7 +91,7 @@ size_t Relay::exchange_some(std::span<const Request> requests, Values& answers) 
   for (; count < requests.size(); count++) {
     const Value value = requests[count].value;
     if (first_planes.contains(value.id)) continue;
-    if (count > 0 && planes + words_of(value) > room()) break;
+    if (count > 0 && planes + words_of(value) > capacity()) break;
     first_planes[value.id] = planes;
     planes += words_of(value);
     sent.push_back(value);
@@ -110,13 +110,13 @@ size_t Relay::exchange_some(std::span<const Request> requests, Values& answers) 
   return count;
 }
 
-bool Relay::can_interleave(std::span<const Values> elements) const {
+bool HaloExchange::can_interleave(std::span<const Values> elements) const {
   uint32_t words = 0;
   for (Value field : elements.front()) words += words_of(field);
-  return is_line_ && elements.size() > 1 && elements.size() * words <= room();
+  return is_line_ && elements.size() > 1 && elements.size() * words <= capacity();
 }
 
-std::vector<Values> Relay::interleave(std::span<const Values> elements) {
+std::vector<Values> HaloExchange::interleave(std::span<const Values> elements) {
   const uint32_t cells = elements.size();
   const uint32_t threads = blocking_.group_size();
   Values fields;
@@ -141,7 +141,7 @@ std::vector<Values> Relay::interleave(std::span<const Values> elements) {
   return dealt;
 }
 
-void Relay::end_trip() {
+void HaloExchange::end_trip() {
   if (rounds_ % 2 != 0) frame_.emit({.op = Op::Barrier});
 }
 
