@@ -15,6 +15,8 @@ void print_backend(const backend::Backend& backend, const backend::DeviceEntry* 
     fmt::print("{} {:<7} {}: {}\n", &entry == default_entry ? '*' : ' ', backend.name, entry.name,
                entry.details);
   }
+  if (!survey.devices.empty() && !survey.absence.empty())
+    fmt::print("  {:<7} {}\n", "", survey.absence);
 }
 
 int list_all() {
