@@ -149,9 +149,9 @@ TEST_F(GeneratedCode, AKernelNamedStreamRunsBesidePastedSpaces) {
   write("k.br",
         "#include \"pasted.h\"\nusing namespace brook;\n"
         "kernel void stream(int a<>, out int b<>) {\n\u00a0\u200bb = TWO * a; }\n"
-        "kernel void Device(out int b<>) { b = 21; }\n"
+        "kernel void brook(out int b<>) { b = 21; }\n"
         "int main() {\n\u00a0\u00a0int a<1>, b<1>, re\u00adsult;\n"
-        "\u3000Device(a); stream(a, b); stream\u200bWrite(b, &result);\n"
+        "\u3000brook(a); stream(a, b); stream\u200bWrite(b, &result);\n"
         "printf(\"%d\u00a0\u200b%d\", result, one()); }");
   EXPECT_TRUE(printed(freshet({"run", "k.br"}), "42\u00a0\u200b1"));
   write("main.cpp", "// \u201cfine\u201d\nint main() { int y = 0; return \u200by; }");
