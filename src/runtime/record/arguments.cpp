@@ -118,6 +118,19 @@ bool has_long_axis(const plan::Shape& shape) {
   return (shape.extents[0] | shape.extents[1] | shape.extents[2] | shape.extents[3]) > INT32_MAX;
 }
 
+void check_float_axes(const Kernel& kernel, Arguments arguments, const plan::Shape& space) {
+  for (const auto& [param, axis] : kernel.float_axes()) {
+    const uint32_t extent = (param ? arguments[*param].view->shape : space).extents[axis];
+    if (extent <= ir::kLongestFloatAxis) continue;
+    throw BadCall(
+        brook::BR_ERROR_NOT_SUPPORTED,
+        fmt::format("{} has {} elements along {}, but a subscript is computed from a position in "
+                    "floats, which count only to {}; compute it in integers, from instance()",
+                    param ? fmt::format("'{}'", kernel.lowered().params[*param].name) : "the call",
+                    extent, kAxisNames[axis], ir::kLongestFloatAxis));
+  }
+}
+
 // For a call with an axis that is longer than an int can count.
 __attribute__((cold, noinline)) void check_coordinates(const Kernel& kernel, Arguments arguments,
                                                        const plan::Shape& space) {
@@ -205,6 +218,7 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
     is_long |= has_long_axis(view.shape);
   }
   if (is_long && space.count() > 0) check_coordinates(kernel, arguments, space);
+  if (space.count() > 0) check_float_axes(kernel, arguments, space);
   return space;
 }
 

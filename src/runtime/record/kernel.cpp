@@ -96,6 +96,7 @@ Kernel::Kernel(ir::Kernel lowered, const Kernel& original)
 void Kernel::prepare() {
   ir::verify(lowered_, "lowering");
   routine_ = plan::Routine::compiled(lowered_);
+  float_axes_ = ir::axes_counted_in_floats(*routine_->code());
   // Only the long way of recording has a profiler's hooks.
   if (!routine_->prints && !profile::is_requested()) find_plain();
 }
@@ -116,7 +117,8 @@ void Kernel::find_plain() {
       plain.scalars.push_back({argument, param.layout.size, param.binding});
       continue;
     }
-    plain.operands.push_back({argument, param.layout.size, param.rank});
+    plain.operands.push_back({argument, param.layout.size, param.rank,
+                              float_axes_.empty() ? INT32_MAX : ir::kLongestFloatAxis});
     if (param.role == ir::Role::Output) {
       plain.output = param.binding;
       plain.output_argument = argument;

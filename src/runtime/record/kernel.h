@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "brook/detail/runtime.h"
+#include "ir/analysis/float_positions.h"
 #include "ir/message_log.h"
 #include "lang/dialect.h"
 #include "plan/routine.h"
@@ -32,6 +33,9 @@ class Kernel {
   const ir::Kernel& lowered() const { return lowered_; }
   lang::Dialect dialect() const { return dialect_; }
 
+  // Those that must be short enough for a float to count along.
+  std::span<const ir::AxisOf> float_axes() const { return float_axes_; }
+
   // What recording needs of the parameters, if the kernel has not too many, one output, no scatter
   // and no operand that it ignores.
   struct Plain {
@@ -42,6 +46,7 @@ class Kernel {
       uint32_t argument;
       uint32_t element_bytes;
       uint32_t gather_rank;  // 0 if it is not a gather
+      uint32_t max_bytes;    // of a stream whose axes need no checking
     };
     struct Scalar {
       uint32_t argument;
@@ -83,6 +88,7 @@ class Kernel {
   lang::Dialect dialect_ = lang::Dialect::Freshet;
   uint32_t guarded_slots_ = 0;  // the scatters after these are the library's own
   std::optional<plan::Routine> routine_;
+  std::vector<ir::AxisOf> float_axes_;
   std::optional<Plain> plain_;
   std::unique_ptr<Kernel> logging_;
   std::optional<ir::LogReader> log_reader_;

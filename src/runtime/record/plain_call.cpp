@@ -18,7 +18,7 @@ bool suits(const Plain::Operand& operand, const Stream& stream, const Stream& ou
   if (stream.engine != output.engine || stream.element_bytes != operand.element_bytes) return false;
   stream.prefetch_later_streams();
   const Value& value = *stream.value;
-  if (!value.marks.is_empty() || value.bytes > INT32_MAX) return false;
+  if (!value.marks.is_empty() || value.bytes > operand.max_bytes) return false;
   if (!value.is_stored() && (value.bytes == 0 || value.recipe != nullptr)) return false;
   if (operand.gather_rank != 0) return stream.shape.rank <= operand.gather_rank;
   return stream.shape == output.shape;
