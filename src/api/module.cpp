@@ -3,6 +3,7 @@
 
 #include "api/exceptions.h"
 #include "freshet/exceptions.h"
+#include "ir/lower/review.h"
 #include "lang/translate.h"
 #include "runtime/process/large_stack.h"
 #include "runtime/record/call.h"
@@ -76,8 +77,10 @@ bool call_pushing(brook::detail::Kernel& declared, std::span<const detail::Typed
 
 Module::Module(const std::string& source, const ModuleOptions& options) {
   lang::Translation translation = runtime::with_large_stack([&] {
-    return lang::translate(source, options.name,
-                           {.include_dirs = options.include_dirs, .defines = options.defines});
+    lang::Translation checked = lang::translate(
+        source, options.name, {.include_dirs = options.include_dirs, .defines = options.defines});
+    ir::review(checked);
+    return checked;
   });
   ok_ = translation.ok();
   log_ = lang::render(translation.diagnostics);

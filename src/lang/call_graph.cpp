@@ -116,6 +116,7 @@ class CallGraph {
 void check_call_graph(Module& module, Reporter& reporter) {
   CallGraph graph(reporter);
   for (Function& function : module.functions) {
+    if (function.as_declared != nullptr) graph.visit(*function.as_declared);
     const std::optional<Location> group_use = graph.visit(function).group_use;
     if (!group_use || function.group_size != 0 || function.is_reduction) continue;
     if (!function.entry.empty() && !function.is_called && function.result->is_void()) {

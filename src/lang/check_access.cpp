@@ -60,6 +60,7 @@ Expr* Checker::swizzle(Expr* base, const Token& name) {
   Expr* expr = make(Kind::Swizzle, type, base->location, {base});
   for (const char letter : name.text)
     expr->components.push_back(static_cast<uint32_t>(letters.find(letter)));
+  expr->is_flexible = base->is_flexible;
   return expr;
 }
 
@@ -83,15 +84,18 @@ Expr* Checker::index(Expr* base, Expr* subscript, Location location) {
   }
 
   const uint32_t axes = std::clamp(rank_of(type), 1U, subscript->type->width);
+  warn_if_truncated(subscript, numeric_type(Scalar::Int, axes));
+  subscript = exact_position(subscript);
   const Type* index_type = numeric_type(std::max(subscript->type->scalar, Scalar::Int), axes);
-  warn_if_truncated(subscript, index_type);
   subscript = convert(subscript, index_type);
   if (type->is_array() && root != nullptr && !subscript->value && !root->is_global)
     root->is_indexed = true;
   for (uint32_t axis = 0; axis < axes; ++axis) {
     type = type->is_array() ? type->element : numeric_type(type->scalar);
   }
-  return make(Kind::Index, type, base->location, {base, subscript});
+  Expr* expr = make(Kind::Index, type, base->location, {base, subscript});
+  expr->is_flexible = base->is_flexible;
+  return expr;
 }
 
 bool Checker::is_assignable(const Expr* target) {
@@ -139,7 +143,14 @@ Expr* Checker::index_of(Expr* stream, Location location) {
   }
   Expr* position = instance(location);
   position->variable = variable;
-  return convert(convert(position, numeric_type(Scalar::UInt, 4)), numeric_type(Scalar::Float, 4));
+  return as_coordinate(convert(position, numeric_type(Scalar::UInt, 4)));
+}
+
+Expr* Checker::as_coordinate(Expr* integers) {
+  if (integers->is_error()) return integers;
+  Expr* floats = convert(integers, numeric_type(Scalar::Float, 4));
+  floats->is_coordinate = true;
+  return floats;
 }
 
 Expr* Checker::extents(Expr* array, Location location) {

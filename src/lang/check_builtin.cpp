@@ -20,6 +20,8 @@ Expr* Checker::make_builtin(const BuiltinInfo& builtin, const Type* type, Exprs 
   if (any_error(arguments)) return error(location);
   Expr* expr = make(Kind::Builtin, type, location, std::move(arguments));
   expr->builtin = &builtin;
+  // A shuffle passes its value on.
+  expr->is_flexible = is_real(type->scalar) && expr->operands.front()->is_flexible;
   return expr;
 }
 
@@ -33,8 +35,7 @@ Expr* Checker::call(const BuiltinInfo& builtin, Exprs arguments, Location locati
     case Builtin::Instance: return instance(location);
     case Builtin::IndexOf: return index_of(arguments[0], location);
     case Builtin::Extents: return extents(arguments[0], location);
-    case Builtin::StreamSize:
-      return cast(extents(arguments[0], location), numeric_type(Scalar::Float, 4), location);
+    case Builtin::StreamSize: return as_coordinate(extents(arguments[0], location));
     case Builtin::InstanceInGroup:
       return make_builtin(builtin, numeric_type(Scalar::Int, 4), {}, location);
     case Builtin::Shuffle:

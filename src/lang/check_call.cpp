@@ -36,6 +36,11 @@ Expr* Checker::call(const Function& callee, Exprs arguments, Location location) 
       !has_count(callee.name, arguments, callee.params.size(), location)) {
     return error(location);
   }
+  if (callee.as_declared != nullptr) {
+    const uint32_t input = callee.position_of(ParamKind::Input);
+    if (same_type(arguments[input]->type, callee.params[input]->element()))
+      return call(*callee.as_declared, std::move(arguments), location);
+  }
   for (size_t i = 0; i < arguments.size(); ++i)
     arguments[i] = pass(arguments[i], *callee.params[i], callee);
   if (any_error(arguments)) return error(location);
@@ -116,6 +121,13 @@ Expr* Checker::call(const IntrinsicInfo& intrinsic, Exprs arguments, Location lo
   Scalar least = Scalar::Int;
   if (intrinsic.domain == Domain::Truth) least = Scalar::Bool;
   if (intrinsic.domain == Domain::Real) least = Scalar::Float;
+  const auto is_double = [](const Expr* expr) { return expr->type->scalar == Scalar::Double; };
+  const auto is_firm = [](const Expr* expr) {
+    return is_real(expr->type->scalar) && !expr->is_flexible;
+  };
+  if (std::ranges::any_of(std::span(arguments).subspan(intrinsic.operands), is_double) &&
+      std::ranges::none_of(operands, is_firm))
+    least = Scalar::Double;
   const Common common = unify(operands, least);
   if (intrinsic.intrinsic == Intrinsic::Cross && common.type->width != 3) {
     return fail("bad-operand", location,

@@ -9,14 +9,6 @@ namespace {
 
 using Kind = Expr::Kind;
 
-// Makes a flexible expression compute in double throughout.
-void widen(Expr& expr) {
-  if (!expr.is_flexible) return;
-  expr.is_flexible = false;
-  expr.type = numeric_type(Scalar::Double, expr.type->width);
-  for (Expr* operand : expr.operands) widen(*operand);
-}
-
 // Old programs take the leading components of a position without saying so.
 bool is_position(const Expr& expr) {
   if (expr.kind == Kind::Convert) return is_position(*expr.operands.front());
@@ -74,9 +66,52 @@ Expr* Checker::integer(Scalar scalar, int64_t value, Location location) {
   return expr;
 }
 
+void Checker::make_flexible(Expr& call, std::function<Expr*()> in_double) {
+  call.is_flexible = true;
+  calls_in_double_.emplace(&call, std::move(in_double));
+}
+
+// Makes a flexible expression compute in double throughout.
+void Checker::widen(Expr& expr) {
+  if (!expr.is_flexible) return;
+  expr.is_flexible = false;
+  expr.type = numeric_type(Scalar::Double, expr.type->width);
+  if (expr.kind == Kind::Call) {
+    const Expr* precise = calls_in_double_.at(&expr)();
+    if (precise->is_error()) return;
+    if (function_ != nullptr) std::erase(function_->calls, precise);
+    expr = *precise;
+    return;
+  }
+  for (Expr* operand : expr.operands) widen(*operand);
+}
+
+// The integers behind `indexof(a)`, `streamSize(a)` or a swizzle of one, which a float may not
+// hold. Any other expression is returned as it is.
+Expr* Checker::exact_position(Expr* expr) {
+  if (expr->is_coordinate) {
+    while (expr->kind == Kind::Convert) expr = expr->operands.front();
+    return expr;
+  }
+  if (expr->kind != Kind::Swizzle) return expr;
+  Expr* base = exact_position(expr->operands.front());
+  if (base == expr->operands.front()) return expr;
+  Expr* exact =
+      make(Kind::Swizzle, numeric_type(Scalar::Int, expr->type->width), expr->location, {base});
+  exact->components = expr->components;
+  return exact;
+}
+
 Expr* Checker::convert(Expr* expr, const Type* type, bool is_flexible) {
+  const bool outdoes_float = size_of(type->scalar) == size_of(Scalar::Double);
   // A constant such as 1e12 keeps its digits on the way to an integer.
-  if (type->scalar == Scalar::Double || (!is_real(type->scalar) && expr->is_constant)) widen(*expr);
+  if (outdoes_float || (!is_real(type->scalar) && expr->is_constant)) widen(*expr);
+  if (type->scalar >= Scalar::Int && type->scalar != Scalar::Float) {
+    if (Expr* exact = exact_position(expr); exact != expr) {
+      const Type* unsigned_type = numeric_type(Scalar::UInt, exact->type->width);
+      expr = outdoes_float ? convert(exact, unsigned_type) : exact;
+    }
+  }
   if (same_type(expr->type, type) && expr->is_flexible == is_flexible) return expr;
   Expr* converted = make(Kind::Convert, type, expr->location, {expr});
   converted->is_flexible = is_flexible;
@@ -143,11 +178,20 @@ Expr* Checker::coerce(Expr* expr, const Type* type) {
     warn_if_truncated(expr, type);
     return convert(expr, type);
   }
+  if (are_numeric) return extend(expr, type);
   if (same_type(from, type)) return expr;
-  return fail(
-      "type-mismatch", expr->location,
-      fmt::format("cannot convert '{}' to '{}'", spell(from), spell(type)),
-      are_numeric ? fmt::format("give the missing components with {}(...)", spell(type)) : "");
+  return fail("type-mismatch", expr->location,
+              fmt::format("cannot convert '{}' to '{}'", spell(from), spell(type)));
+}
+
+Expr* Checker::extend(Expr* vector, const Type* type) {
+  const uint32_t width = vector->type->width;
+  reporter_.report(
+      "vector-extension", vector->location,
+      fmt::format("this '{}' becomes a '{}' with zero in .{}", spell(vector->type), spell(type),
+                  std::string_view("xyzw", type->width).substr(width)),
+      fmt::format("if that is meant, give the missing components with {}(...)", spell(type)));
+  return compose(type, {convert(vector, numeric_type(type->scalar, width))}, vector->location);
 }
 
 Expr* Checker::cast(Expr* expr, const Type* type, Location location) {

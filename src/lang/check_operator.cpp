@@ -99,7 +99,9 @@ Expr* Checker::conditional(Expr* test, Expr* then, Expr* otherwise, Location loc
 
 Expr* Checker::comma(Expr* left, Expr* right, Location location) {
   if (left->is_error() || !is_value(right)) return error(location);
-  return make(Kind::Comma, right->type, location, {left, right});
+  Expr* expr = make(Kind::Comma, right->type, location, {left, right});
+  expr->is_flexible = right->is_flexible;
+  return expr;
 }
 
 Expr* Checker::assign(Expr* target, std::optional<Operator> op, Expr* value, Location location) {

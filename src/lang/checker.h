@@ -2,6 +2,9 @@
 // the error type, which passes silently through whatever is built from it.
 #pragma once
 
+#include <functional>
+#include <map>
+
 #include "lang/report.h"
 #include "lang/token.h"
 #include "lang/tree.h"
@@ -31,6 +34,8 @@ class Checker {
   Expr* literal(const Token& token);
   Expr* integer(Scalar scalar, int64_t value, Location location);
   Expr* coerce(Expr* expr, const Type* type);  // as assignment does
+  // Where a double is wanted of this call, what `in_double` makes takes its place.
+  void make_flexible(Expr& call, std::function<Expr*()> in_double);
   Expr* cast(Expr* expr, const Type* type, Location location);
   Expr* bit_cast(Expr* expr, const Type* type, Location location);
   Expr* saturate_cast(Expr* expr, const Type* type, Location location);
@@ -79,6 +84,9 @@ class Checker {
   };
 
   Expr* make(Expr::Kind kind, const Type* type, Location location, Exprs operands = {});
+  void widen(Expr& expr);
+  Expr* exact_position(Expr* expr);
+  Expr* extend(Expr* vector, const Type* type);
   Expr* convert(Expr* expr, const Type* type, bool is_flexible = false);
   Common unify(std::span<Expr*> operands, Scalar least);
   void warn_if_truncated(const Expr* expr, const Type* type);
@@ -87,6 +95,7 @@ class Checker {
   bool is_assignable(const Expr* target);
   Expr* swizzle(Expr* base, const Token& name);
   Expr* instance(Location location);
+  Expr* as_coordinate(Expr* integers);
   Expr* extents(Expr* array, Location location);
   Expr* make_builtin(const BuiltinInfo& builtin, const Type* type, Exprs arguments,
                      Location location);
@@ -100,6 +109,7 @@ class Checker {
   Module& module_;
   Reporter& reporter_;
   Function* function_;
+  std::map<const Expr*, std::function<Expr*()>> calls_in_double_;
 };
 
 inline bool any_error(std::span<Expr* const> exprs) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "lang/lexer.h"
 #include "lang/library.h"
 #include "lang/parser.h"
@@ -23,6 +25,21 @@ bool is_unknown(const TemplateArgument& argument) {
   return argument.type != nullptr && argument.type->is_error();
 }
 
+// A reduction's one input takes the target's type if that is as good or wider, so that the body can
+// be given partial results. Returns whether that changes what the body computes.
+bool widen_input(Function& function) {
+  if (!function.is_reduction || !function.has_param(ParamKind::Reduce) ||
+      std::ranges::count(function.params, ParamKind::Input, &Variable::param) != 1)
+    return false;
+  Variable& input = *function.params[function.position_of(ParamKind::Input)];
+  const Type* from = input.type;
+  const Type* to = function.params[function.position_of(ParamKind::Reduce)]->type;
+  if (from == to || from->is_error() || to->is_error()) return false;
+  const bool is_wider = from->is_numeric() && from->width == to->width && from->scalar < to->scalar;
+  if (is_wider || same_type(from, to)) input.narrow = std::exchange(input.type, to);
+  return is_wider;
+}
+
 // The cheapest first.
 std::vector<Match> matches_in(Overloads& overloads, const TemplateArguments& given,
                               std::span<Expr* const> arguments) {
@@ -31,6 +48,8 @@ std::vector<Match> matches_in(Overloads& overloads, const TemplateArguments& giv
     if (std::optional<Match> found = match(definition, given, arguments))
       matches.push_back(std::move(*found));
   }
+  if (matches.empty() && overloads.hidden != nullptr)
+    return matches_in(*overloads.hidden, given, arguments);
   std::ranges::stable_sort(matches, {}, &Match::cost);
   return matches;
 }
@@ -96,14 +115,36 @@ void KernelTable::parse_head(Definition& definition) {
            .emplace_back(Function{item.kernel_name, item.tokens.front().location, error_type()});
   const auto parser = std::make_shared<Parser>(item, file_scope_, definition.head);
   definition.parameters = parser->parse_kernel_head();
-  bodies_.push_back({parser, {}, definition.head->location});
+  queue_body({definition.head, parser, {}, definition.head->location}, item, {});
+}
+
+void KernelTable::queue_body(Body body, const Item& item, const TemplateArguments& arguments) {
+  Function& function = *body.function;
+  if (widen_input(function)) {
+    function.as_declared =
+        &module_.patterns.emplace_back(Function{function.name, function.location, error_type()});
+    const auto parser = std::make_shared<Parser>(item, file_scope_, function.as_declared);
+    parser->parse_kernel_head(arguments);
+    bodies_.push_back({function.as_declared, parser, body.context, body.origin});
+  }
+  bodies_.push_back(std::move(body));
 }
 
 void KernelTable::parse_bodies() {
   for (; !bodies_.empty(); bodies_.pop_front()) {
     origin_ = bodies_.front().origin;
     reporter_.set_context(bodies_.front().context);
-    bodies_.front().parser->parse_kernel_body();
+    Function& function = *bodies_.front().function;
+    const auto parse = [&] { bodies_.front().parser->parse_kernel_body(); };
+    if (function.as_declared == nullptr) {
+      parse();
+    } else if (!reporter_.passes_quietly(parse)) {
+      // Such as `t += x & 1` for a float `t`. It can only mean a term of the declared type.
+      Function declared = *function.as_declared;
+      declared.entry = function.entry;
+      declared.is_called = function.is_called;
+      function = std::move(declared);
+    }
   }
   reporter_.set_context({});
 }
@@ -130,7 +171,7 @@ Function* KernelTable::instantiate(Definition& definition, const TemplateArgumen
   const std::string outer = reporter_.set_context(context);
   parser->parse_kernel_head(arguments);
   reporter_.set_context(outer);
-  bodies_.push_back({parser, std::move(context), origin});
+  queue_body({instance, parser, std::move(context), origin}, item, arguments);
   return instance;
 }
 
@@ -180,9 +221,7 @@ const Function* KernelTable::resolve(Overloads& overloads, const TemplateArgumen
   if (std::ranges::any_of(given, is_unknown) || std::ranges::any_of(arguments, is_in_error))
     return nullptr;
 
-  std::vector<Match> matches = matches_in(overloads, given, arguments);
-  if (matches.empty() && overloads.hidden != nullptr)
-    matches = matches_in(*overloads.hidden, given, arguments);
+  const std::vector<Match> matches = matches_in(overloads, given, arguments);
   if (matches.empty()) {
     report_no_match(overloads, given, arguments, location);
     return nullptr;
@@ -196,6 +235,14 @@ const Function* KernelTable::resolve(Overloads& overloads, const TemplateArgumen
     return nullptr;
   }
   return instantiate(*matches[0].definition, matches[0].arguments, location);
+}
+
+std::optional<Match> KernelTable::best_match(Overloads& overloads, const TemplateArguments& given,
+                                             std::span<Expr* const> arguments) {
+  std::vector<Match> matches = matches_in(overloads, given, arguments);
+  if (matches.empty() || (matches.size() > 1 && matches[0].cost == matches[1].cost))
+    return std::nullopt;
+  return std::move(matches.front());
 }
 
 void KernelTable::report_no_match(const Overloads& overloads, const TemplateArguments& given,

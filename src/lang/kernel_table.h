@@ -35,6 +35,11 @@ class KernelTable {
   // The kernel that suits the call best. Null after a mistake, or if that depends on a placeholder.
   const Function* resolve(Overloads& overloads, const TemplateArguments& given,
                           std::span<Expr* const> arguments, Location location);
+  // The two steps of that, for a call that may not be made. The first reports nothing.
+  static std::optional<Match> best_match(Overloads& overloads, const TemplateArguments& given,
+                                         std::span<Expr* const> arguments);
+  Function* instantiate(Definition& definition, const TemplateArguments& arguments,
+                        Location location);
 
   bool has_own(std::string_view name) const { return own_.contains(name); }
   bool has_prototype(std::string_view name) const { return prototypes_.contains(name); }
@@ -45,6 +50,7 @@ class KernelTable {
 
  private:
   struct Body {
+    Function* function;
     std::shared_ptr<Parser> parser;
     std::string context;  // for its errors
     Location origin;      // the call in the program's own text that led to it
@@ -52,10 +58,9 @@ class KernelTable {
 
   void parse_heads(Overloads& overloads);
   void parse_head(Definition& definition);
+  void queue_body(Body body, const Item& item, const TemplateArguments& arguments);
   void parse_bodies();
   void name_entries(Overloads& overloads);
-  Function* instantiate(Definition& definition, const TemplateArguments& arguments,
-                        Location location);
   void report_no_match(const Overloads& overloads, const TemplateArguments& given,
                        std::span<Expr* const> arguments, Location location);
 

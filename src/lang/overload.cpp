@@ -67,6 +67,10 @@ std::string joined(const auto& parts, const auto& spell_part) {
 
 }  // namespace
 
+const Type* Match::given_for(const Type* type) const {
+  return type->is_placeholder ? arguments[position_among(definition->parameters, type)].type : type;
+}
+
 bool are_of_kinds(const TemplateArguments& arguments, const TemplateArguments& parameters) {
   return std::ranges::equal(arguments, parameters, [](const auto& a, const auto& b) {
     return (a.type == nullptr) == (b.type == nullptr) && a.value.has_value() == b.value.has_value();
@@ -87,9 +91,7 @@ std::optional<Match> match(Definition& definition, const TemplateArguments& give
   if (!are_of_kinds(result.arguments, parameters)) return std::nullopt;
 
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const Type* element = element_of(head.params[i]->type);
-    if (element->is_placeholder)
-      element = result.arguments[position_among(parameters, element)].type;
+    const Type* element = result.given_for(element_of(head.params[i]->type));
     const std::optional<uint32_t> cost = cost_of(*arguments[i], *head.params[i], element);
     if (!cost) return std::nullopt;
     result.cost += 2 * *cost;

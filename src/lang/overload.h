@@ -40,6 +40,9 @@ struct Match {
   Definition* definition;
   TemplateArguments arguments;
   uint32_t cost;  // of the conversions; a generic kernel loses a tie
+
+  // A type in the definition's head, with its argument in place of a placeholder.
+  const Type* given_for(const Type* type) const;
 };
 
 // None if the call does not suit the kernel. The template arguments that follow those `given` are

@@ -4,6 +4,7 @@
 // intrinsic, so new intrinsics break no program.
 #include <fmt/core.h>
 
+#include <deque>
 #include <utility>
 
 #include "lang/literal.h"
@@ -13,6 +14,37 @@ namespace freshet::lang {
 namespace {
 
 bool is_named_cast(const Token& name) { return name.is_any({"bit_cast", "saturate_cast"}); }
+
+bool is_of(const Type* type, Scalar scalar) { return type->is_numeric() && type->scalar == scalar; }
+
+// The kernel that the call would take if its literals and integers became doubles where `callee`
+// makes floats of them. None if there is no other, or if an argument is a float in its own right.
+std::optional<Match> match_in_double(Overloads& kernels, const TemplateArguments& given,
+                                     const Function& callee, Exprs arguments) {
+  std::deque<Expr> doubles;
+  std::vector<size_t> changed;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Type* type = arguments[i]->type;
+    if (!type->is_numeric() || !is_of(callee.params[i]->type, Scalar::Float)) continue;
+    if (callee.params[i]->is_result() || (is_real(type->scalar) && !arguments[i]->is_flexible))
+      return std::nullopt;
+    arguments[i] = &doubles.emplace_back(Expr{.type = numeric_type(Scalar::Double, type->width)});
+    changed.push_back(i);
+  }
+  if (changed.empty()) return std::nullopt;
+  std::optional<Match> found = KernelTable::best_match(kernels, given, arguments);
+  const auto takes_double = [&](size_t i) {
+    return is_of(found->given_for(found->definition->head->params[i]->type), Scalar::Double);
+  };
+  return found && std::ranges::any_of(changed, takes_double) ? found : std::nullopt;
+}
+
+bool gives_double(const Function& function) {
+  return is_of(function.result, Scalar::Double) ||
+         std::ranges::any_of(function.params, [](const Variable* param) {
+           return param->is_result() && is_of(param->element(), Scalar::Double);
+         });
+}
 
 }  // namespace
 
@@ -61,9 +93,25 @@ Exprs Parser::parse_arguments() {
 Expr* Parser::parse_kernel_call(Overloads& kernels, Location location) {
   const TemplateArguments given = peek().is("<") ? parse_template_arguments() : TemplateArguments();
   Exprs arguments = parse_arguments();
-  const Function* callee = file_scope_.kernels().resolve(kernels, given, arguments, location);
+  KernelTable& table = file_scope_.kernels();
+  const Function* callee = table.resolve(kernels, given, arguments, location);
   if (callee == nullptr) return check_.error(location);
-  return check_.call(*callee, std::move(arguments), location);
+  const std::optional<Match> precise = arguments.size() == callee->params.size()
+                                           ? match_in_double(kernels, given, *callee, arguments)
+                                           : std::nullopt;
+  if (!precise) return check_.call(*callee, std::move(arguments), location);
+
+  const auto call_precisely = [this, &table, match = *precise, arguments, location] {
+    return check_.call(*table.instantiate(*match.definition, match.arguments, location), arguments,
+                       location);
+  };
+  if (gives_double(*callee)) return call_precisely();
+  Expr* call = check_.call(*callee, std::move(arguments), location);
+  if (is_of(call->type, Scalar::Float) &&
+      same_type(precise->given_for(precise->definition->head->result),
+                numeric_type(Scalar::Double, call->type->width)))
+    check_.make_flexible(*call, call_precisely);
+  return call;
 }
 
 Expr* Parser::parse_named_cast(const Token& name) {

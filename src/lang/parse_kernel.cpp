@@ -17,10 +17,6 @@ ParamKind kind_of(bool is_array, bool is_stream, bool is_out) {
   return is_stream ? ParamKind::Input : ParamKind::Constant;
 }
 
-bool widens(const Type* from, const Type* to) {
-  return from->is_numeric() && from->width == to->width && from->scalar < to->scalar;
-}
-
 bool may_have_effect(const Function& function) {
   const auto gives_nothing = [](const Expr* call) { return call->type->is_void(); };
   return std::ranges::any_of(function.params, &Variable::is_result) || function.print ||
@@ -144,27 +140,16 @@ void Parser::check_reduction() {
   const auto count = [&](ParamKind kind) {
     return std::ranges::count(params, kind, &Variable::param);
   };
-  const auto find = [&](ParamKind kind) {
-    return *std::ranges::find(params, kind, &Variable::param);
-  };
   std::string fault;
   if (count(ParamKind::Reduce) != 1) {
     fault = "needs exactly one 'reduce' parameter";
-  } else if (count(ParamKind::Input) != 1) {
-    fault = "needs exactly one input stream";
+  } else if (count(ParamKind::Input) == 0) {
+    fault = "needs an input stream";
   } else if (std::ranges::count_if(params, &Variable::is_result) > 1 ||
              !function_->result->is_void()) {
     fault = "can give a result only through its 'reduce' parameter";
   } else {
-    Variable& input = *find(ParamKind::Input);
-    const Type* target = find(ParamKind::Reduce)->type;
-    if (input.type == target || input.type->is_error() || target->is_error()) return;
-    if (same_type(input.type, target) || widens(input.type, target)) {
-      input.narrow = std::exchange(input.type, target);
-      return;
-    }
-    fault = fmt::format("folds '{}' into '{}', which is neither the same type nor a wider one",
-                        spell(input.type), spell(target));
+    return;
   }
   reporter_.report(
       "bad-reduction", function_->location,

@@ -81,6 +81,14 @@ void Reporter::abandon(Problem problem, Location location, std::string message, 
   throw Abandoned();
 }
 
+bool Reporter::passes_quietly(const std::function<void()>& attempt) {
+  const size_t kept = diagnostics_.size();
+  const uint32_t errors = error_count_;
+  attempt();
+  diagnostics_.resize(kept);
+  return std::exchange(error_count_, errors) == errors;
+}
+
 std::vector<Diagnostic> Reporter::take() {
   std::map<std::string, size_t> file_order;
   for (const Diagnostic& each : diagnostics_) file_order.emplace(each.file, file_order.size());

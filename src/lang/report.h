@@ -3,6 +3,7 @@
 
 #include <array>
 #include <exception>
+#include <functional>
 #include <utility>
 
 #include "lang/diagnostic.h"
@@ -52,6 +53,7 @@ inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     {"missing-kernel"},
     {"bad-parameter"},
     {"bad-reduction"},
+    {"not-associative"},
     {"bad-template"},
     {"bad-group"},
     {"missing-group"},
@@ -68,6 +70,7 @@ inline constexpr auto kProblemKinds = std::to_array<ProblemKind>({
     {"bad-swizzle"},
     {"vector-condition"},
     {"vector-truncation", Severity::Warning},
+    {"vector-extension", Severity::Warning},
     {"assign-to-input"},
     {"assign-to-gather"},
     {"assign-to-constant"},
@@ -123,6 +126,9 @@ class Reporter {
   std::string set_context(std::string context) {
     return std::exchange(context_, std::move(context));
   }
+
+  // Whether `attempt` reports no error. Nothing that it reports is kept.
+  bool passes_quietly(const std::function<void()>& attempt);
 
   uint32_t error_count() const { return error_count_; }
   // In order of position within each file.

@@ -58,6 +58,10 @@ Variable* root_of(const Expr& expr) {
   return part->kind == Expr::Kind::Variable ? part->variable : nullptr;
 }
 
+uint32_t Function::position_of(ParamKind kind) const {
+  return static_cast<uint32_t>(std::ranges::find(params, kind, &Variable::param) - params.begin());
+}
+
 bool Function::has_param(ParamKind kind) const {
   return std::ranges::count(params, kind, &Variable::param) > 0;
 }

@@ -88,7 +88,8 @@ struct Expr {
 
   // A float only because of literals without a suffix. It becomes double where a double is wanted.
   bool is_flexible = false;
-  bool is_constant = false;  // made of literals and of file-scope constants
+  bool is_coordinate = false;  // what indexof or streamSize gives: integers, converted to floats
+  bool is_constant = false;    // made of literals and of file-scope constants
   uint32_t depth = 1;
 
   bool is_error() const { return type->is_error(); }
@@ -142,6 +143,8 @@ struct Function {
   uint32_t group_size = 0;
   std::string_view entry;  // what the host asks for it by; empty if it cannot
   bool is_called = false;  // by name, from some kernel
+  // Of a reduction that widens its input: the same text, checked with the input as it is declared.
+  Function* as_declared = nullptr;
 
   // These leave out what the callees do.
   std::vector<const Expr*> calls;
@@ -151,6 +154,7 @@ struct Function {
   uint64_t weight = 0;  // about how many scalars it computes
 
   bool has_param(ParamKind kind) const;
+  uint32_t position_of(ParamKind kind) const;  // of the first such parameter
 };
 
 struct Module {
@@ -158,7 +162,8 @@ struct Module {
   Dialect dialect = Dialect::Freshet;  // known before any kernel is parsed
   // The program's own in source order, then those made from generic kernels and the library.
   std::deque<Function> functions;
-  std::deque<Function> patterns;  // prototypes, and generic kernels checked with placeholders
+  // Prototypes, generic kernels checked with placeholders, and what `as_declared` points to.
+  std::deque<Function> patterns;
   std::deque<Type> types;
   std::deque<Variable> variables;
   std::deque<Expr> exprs;

@@ -1,1 +1,1 @@
-freshet_unit_test(diagnostics USES lang)
+freshet_unit_test(diagnostics USES lower)

@@ -11,6 +11,7 @@
 #include <set>
 #include <sstream>
 
+#include "ir/lower/review.h"
 #include "lang/report.h"
 #include "lang/translate.h"
 
@@ -33,7 +34,9 @@ std::string source_of(const std::string& text) { return text.substr(0, text.find
 
 Translation translate_test(const std::string& name) {
   std::filesystem::current_path(kFolder);
-  return translate(source_of(read_file(name + ".br").value()), name + ".br");
+  Translation translation = translate(source_of(read_file(name + ".br").value()), name + ".br");
+  ir::review(translation);
+  return translation;
 }
 
 std::string with_expectations(const std::string& text, const Translation& translation) {

@@ -177,7 +177,7 @@ TEST(PushedStructs, KeepTheirTypeThoughTheyLieLikeAVector) {
 TEST(ScatterOp, FoldsWhatItGathers) {
   const auto results = upload<float>({1, 2, 3});
   streamScatterOp(results, upload<int>({2, 2, 0}), upload<float>({10, 20, 30}), value);
-  EXPECT_TRUE(holds(results, {32, 34, 16}));
+  EXPECT_TRUE(holds(results, {-29, -28, -7}));
   streamScatterOp(results, brook::stream(), results, value);
   EXPECT_EQ(results.error(), BR_ERROR_INVALID_PARAMATER);
   streamScatterOp(results, upload<int>({2, 2, 0}), upload<int>({10, 20, 30}), value);

@@ -7,9 +7,6 @@
 namespace freshet::ir::lowering {
 namespace {
 
-// A smaller array whose subscripts are all constant is just so many variables.
-constexpr uint32_t kMaxSlotsOfArray = 64;
-
 bool needs_arrays(const lang::Variable& variable) {
   return has_array(variable.type) && (variable.is_indexed || variable.is_global ||
                                       variable.type->scalar_count > kMaxSlotsOfArray);
@@ -99,7 +96,7 @@ Values Frame::call(const lang::Expr& expr) {
       if (param.param == lang::ParamKind::Vout)
         callee.connect(param, sinks_.at(argument->variable));
     } else {
-      const Values values = evaluate(*argument);
+      const Values values = convert(evaluate(*argument), param.type);
       while (argument->kind == lang::Expr::Kind::Convert) argument = argument->operands.front();
       callee.define(param, values, input_of(lang::root_of(*argument)));
     }

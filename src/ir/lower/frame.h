@@ -9,6 +9,9 @@
 
 namespace freshet::ir::lowering {
 
+// A smaller array whose subscripts are all constant is just so many variables.
+inline constexpr uint32_t kMaxSlotsOfArray = 64;
+
 // Constants that all the frames of one outermost block share.
 using Constants = std::unordered_map<const lang::Variable*, Place>;
 

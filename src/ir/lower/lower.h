@@ -9,7 +9,8 @@
 namespace freshet::ir {
 
 // The kernel's parameters are in source order. Nothing is folded or verified. Throws
-// lang::CompileError if the host can call no kernel of this name.
+// lang::CompileError if the host can call no kernel of this name, or if it is a reduction that
+// cannot be grouped at will. A reduction that has to be split (fold_split.h) comes out simplified.
 //
 // The name is a lang::KernelSignature's entry, or one that lang::load_with_entry can add. A kernel
 // that returns a value gets one more Output for it, after the others. One with `vout` parameters

@@ -1,2 +1,2 @@
-freshet_part(generate USES lang)
+freshet_part(generate USES lower)
 target_link_libraries(freshet_generate PRIVATE ${CMAKE_DL_LIBS})

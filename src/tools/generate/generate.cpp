@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "freshet/version.h"
+#include "ir/lower/review.h"
 #include "tools/generate/agreement.h"
 #include "tools/generate/api_names.h"
 #include "tools/generate/declarations.h"
@@ -158,6 +159,7 @@ lang::Translation translate_in_its_dialect(const std::string& path, lang::Option
 
 lang::Translation check_file(const std::string& path, const lang::Options& options) {
   lang::Translation translation = translate_in_its_dialect(path, options);
+  ir::review(translation);
   const std::string report = lang::render(translation.diagnostics);
   if (!translation.ok()) throw lang::CompileError(report);
   fmt::print(stderr, "{}", report);

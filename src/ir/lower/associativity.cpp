@@ -1,0 +1,257 @@
+#include "ir/lower/associativity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+#include <set>
+#include <span>
+
+#include "ir/evaluate.h"
+
+namespace freshet::ir::lowering {
+namespace {
+
+using Words = std::vector<uint64_t>;
+using Outcomes = std::set<std::pair<uint32_t, bool>>;  // of conditions, by id
+
+constexpr int kTrials = 64;
+// One or two may be rounding, beside a pole or a tie.
+constexpr int kFailuresToRefuse = 3;
+constexpr double kTolerance = 1e-5;       // of the largest float in a trial
+constexpr int64_t kStepBudget = 100'000;  // for each kind of element
+
+struct SampleKind {
+  enum class Order : uint8_t { Any, Rising, Falling, Equal };  // of an element's fields
+
+  int32_t largest;
+  double unit = 1;  // of floats; a power of two, so that sums are exact
+  Order order = Order::Any;
+  bool has_negatives = false;
+  bool has_larger_constants = false;  // as a modulus is
+};
+
+constexpr std::array kSampleKinds = {
+    SampleKind{9},
+    SampleKind{15, 0.0625},
+    SampleKind{5000},
+    SampleKind{.largest = 4, .has_larger_constants = true},
+    SampleKind{9, 1, SampleKind::Order::Rising},
+    SampleKind{9, 1, SampleKind::Order::Falling},
+    SampleKind{9, 1, SampleKind::Order::Equal},
+};
+constexpr SampleKind kSignedSamples{.largest = 9, .has_negatives = true};
+
+// Runs a reduction's two blocks on made-up arguments.
+class Sampler {
+ public:
+  Sampler(const Kernel& kernel, const SampleKind& kind)
+      : kernel_(kernel), kind_(kind), values_(kernel.value_count), fields_(kernel.params.size()) {
+    for (const Array& array : kernel.arrays)
+      arrays_.emplace_back(array.contents).resize(array.length);
+  }
+
+  bool is_spent() const { return steps_ > kStepBudget; }
+  const Outcomes& outcomes() const { return outcomes_; }
+  void draw_constants() { draw(Role::Scalar); }
+
+  Words draw_term() {
+    draw(Role::Input);
+    return run(kernel_.body, {});
+  }
+
+  Words combine(Words earlier, const Words& later) {
+    earlier.insert(earlier.end(), later.begin(), later.end());
+    return run(kernel_.reduction->combine, earlier);
+  }
+
+ private:
+  uint64_t number(Type type, int64_t count) const {
+    if (is_float(type)) return real_bits(type, static_cast<double>(count) * kind_.unit);
+    return integer_bits(type, is_signed(type) ? count : std::abs(count));
+  }
+
+  void draw(Role role) {
+    for (size_t slot = 0; slot < fields_.size(); ++slot) {
+      if (kernel_.params[slot].role != role) continue;
+      const std::vector<Field>& fields = kernel_.params[slot].layout.fields;
+      std::vector<int64_t> counts(fields.size());
+      for (int64_t& count : counts) count = 1 + static_cast<int64_t>(random_() % kind_.largest);
+      if (role == Role::Scalar && kind_.has_larger_constants) counts.front() += kind_.largest;
+      if (kind_.order != SampleKind::Order::Any) std::ranges::sort(counts);
+      if (kind_.order == SampleKind::Order::Falling) std::ranges::reverse(counts);
+      if (kind_.order == SampleKind::Order::Equal) counts.assign(counts.size(), counts.front());
+      fields_[slot].clear();
+      for (size_t i = 0; i < fields.size(); ++i) {
+        // An integer beside other fields is likely to be a count or a position.
+        const bool may_be_negative = kind_.has_negatives && role == Role::Input &&
+                                     (is_float(fields[i].type) || fields.size() == 1);
+        const int64_t sign = may_be_negative && random_() % 2 == 0 ? -1 : 1;
+        fields_[slot].push_back(number(fields[i].type, sign * counts[i]));
+      }
+    }
+  }
+
+  Words get(std::span<const Value> values) const {
+    Words words;
+    for (const Value value : values) words.push_back(values_[value.id]);
+    return words;
+  }
+
+  void put(const Values& values, const Words& words) {
+    for (size_t i = 0; i < values.size(); ++i) values_[values[i].id] = words[i];
+  }
+
+  Words run(const Block& block, const Words& params) {
+    put(block.params, params);
+    for (const Instr& instr : block.instrs) execute(instr);
+    return get(block.yields);
+  }
+
+  void repeat(const Instr& loop) {
+    const Block& body = loop.blocks[0];
+    for (Words carried = get(loop.args); !is_spent(); carried = get(body.yields)) {
+      put(body.params, carried);
+      for (const Instr& instr : body.instrs) {
+        if (instr.op == Op::Exit && values_[instr.args[0].id] != 0)
+          return put(loop.results, get(std::span(instr.args).subspan(1)));
+        execute(instr);
+      }
+    }
+  }
+
+  void execute(const Instr& instr) {
+    ++steps_;
+    const auto arg = [&](size_t i) {
+      return i < instr.args.size() ? values_[instr.args[i].id] : 0;
+    };
+    const auto element = [&]() -> uint64_t& {
+      return arrays_[instr.slot][arg(0) % arrays_[instr.slot].size()];
+    };
+    if (instr.op == Op::If || instr.op == Op::Select)
+      outcomes_.emplace(instr.args[0].id, arg(0) != 0);
+    uint64_t result = 0;
+    switch (instr.op) {
+      case Op::If: return put(instr.results, run(instr.blocks[arg(0) != 0 ? 0 : 1], {}));
+      case Op::Loop: return repeat(instr);
+      case Op::ArrayStore: element() = arg(1); return;
+      case Op::ArrayLoad: result = element(); break;
+      case Op::Const: result = instr.bits; break;
+      case Op::Scalar:
+      case Op::Read: result = fields_[instr.slot][instr.field]; break;
+      case Op::Extent: result = 3; break;
+      case Op::Gather: {
+        const uint64_t mixed = 7 * arg(0) + 5 * arg(1) + instr.field + 2;
+        result = number(instr.result().type, 1 + static_cast<int64_t>(mixed % kind_.largest));
+        break;
+      }
+      default:
+        if (info(instr.op).effect > Effect::Library) return;
+        result =
+            evaluate(instr.op, instr.result().type, instr.args[0].type, arg(0), arg(1), arg(2));
+    }
+    values_[instr.result().id] = result;
+  }
+
+  const Kernel& kernel_;
+  SampleKind kind_;
+  std::minstd_rand random_;  // NOLINT(cert-msc51-cpp): the verdict must be the same each time
+  Words values_;
+  std::vector<Words> fields_;  // by parameter
+  std::vector<Words> arrays_;
+  Outcomes outcomes_;
+  int64_t steps_ = 0;
+};
+
+std::string spell_result(std::span<const Field> fields, const Words& words) {
+  constexpr size_t kMaxShown = 8;
+  std::string text;
+  for (size_t i = 0; i < std::min(fields.size(), kMaxShown); ++i) {
+    const Type type = fields[i].type;
+    if (i > 0) text += ", ";
+    text += is_float(type) ? fmt::format("{:g}", as_real(type, words[i]))
+                           : std::to_string(as_integer(type, words[i]));
+  }
+  if (fields.size() == 1) return text;
+  return fmt::format("({}{})", text, fields.size() > kMaxShown ? ", ..." : "");
+}
+
+// Infinite if any is not finite.
+double largest_float(std::span<const Field> fields, std::initializer_list<const Words*> results) {
+  double largest = 0;
+  for (const Words* words : results) {
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (!is_float(fields[i].type)) continue;
+      const double size = std::abs(as_real(fields[i].type, (*words)[i]));
+      largest = std::isnan(size) ? HUGE_VAL : std::max(largest, size);
+    }
+  }
+  return largest;
+}
+
+bool results_agree(std::span<const Field> fields, const Words& a, const Words& b, double margin) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const Type type = fields[i].type;
+    if (is_float(type) ? std::abs(as_real(type, a[i]) - as_real(type, b[i])) > margin
+                       : a[i] != b[i])
+      return false;
+  }
+  return true;
+}
+
+struct Finding {
+  std::optional<Counterexample> counterexample;
+  bool suits = false;  // and not only because the body saturates, or ignores such elements
+  Outcomes outcomes;
+};
+
+Finding try_samples(const Kernel& kernel, const SampleKind& kind) {
+  const std::vector<Field>& fields = kernel.params[kernel.reduction->target].layout.fields;
+  Sampler sampler(kernel, kind);
+  std::optional<Counterexample> first;
+  int failures = 0;
+  std::set<Words> changed_results;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    sampler.draw_constants();
+    const Words a = sampler.draw_term();
+    const Words b = sampler.draw_term();
+    const Words c = sampler.draw_term();
+    const Words left = sampler.combine(sampler.combine(a, b), c);
+    const Words right = sampler.combine(a, sampler.combine(b, c));
+    if (sampler.is_spent()) break;
+    const double scale = largest_float(fields, {&a, &b, &c, &left, &right});
+    if (std::isinf(scale)) continue;
+    if (left != a) changed_results.insert(left);
+    if (results_agree(fields, left, right, kTolerance * scale)) continue;
+    if (!first) {
+      first = {fmt::format("{}, {} and {}", spell_result(fields, a), spell_result(fields, b),
+                           spell_result(fields, c)),
+               spell_result(fields, left), spell_result(fields, right)};
+    }
+    if (++failures == kFailuresToRefuse) return {first, false, sampler.outcomes()};
+  }
+  return {std::nullopt, changed_results.size() > 1, sampler.outcomes()};
+}
+
+}  // namespace
+
+std::optional<Counterexample> find_counterexample(const Kernel& reduction, const Tangle& tangle) {
+  if (tangle.looks_up_results) return std::nullopt;
+  const bool is_one_number = reduction.body.yields.size() == 1;
+  Finding failed;
+  for (const SampleKind& kind : kSampleKinds) {
+    Finding finding = try_samples(reduction, kind);
+    // Several fields may be so related that a branch is never taken. One number has no such excuse.
+    if (finding.suits &&
+        (!is_one_number || std::ranges::includes(finding.outcomes, failed.outcomes))) {
+      return tangle.expects_negatives ? try_samples(reduction, kSignedSamples).counterexample
+                                      : std::nullopt;
+    }
+    if (!failed.counterexample && finding.counterexample) failed = std::move(finding);
+  }
+  return failed.counterexample;
+}
+
+}  // namespace freshet::ir::lowering
