@@ -109,7 +109,8 @@ bool ScatterWatch::copy_reports(uint32_t first, size_t count) {
   try {
     device_.copy({{{on_host_.get(), offset}, {on_device_.get(), offset}, count * kReportBytes}});
     return true;
-  } catch (const backend::Error&) {
+  } catch (const backend::Error& error) {
+    why_lost_ = error.what();
     return false;
   }
 }
@@ -140,7 +141,8 @@ void ScatterWatch::check_first_call(bool is_lost, std::vector<Failure>& failures
   uint64_t report = 0;
   std::memcpy(&report, on_host_->host + offset, kReportBytes);
   if (is_lost) {
-    failures.push_back({own_doubts_.front(), &kernel, "its scatters could not be checked"});
+    failures.push_back(
+        {own_doubts_.front(), &kernel, "its scatters could not be checked: " + why_lost_});
   } else if (const auto write = ir::RefusedWrite::from(report)) {
     const auto earlier = std::span(kernel.params).first(write->slot);
     const plan::Shape& shape =

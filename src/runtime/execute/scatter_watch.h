@@ -101,6 +101,7 @@ class ScatterWatch {
   Ring<Run> runs_;
   size_t launched_ = 0;
   uint32_t first_report_ = 0;
+  std::string why_lost_;
 
   size_t traced_ = 0;  // of the window's calls
   Epoch run_start_ = 0;
