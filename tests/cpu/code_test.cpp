@@ -76,6 +76,14 @@ TEST_F(Code, HasNoTestInTheInteriorOfARow) {
   EXPECT_TRUE(is_straight(code.find("vsqrtps")) || is_straight(code.rfind("vsqrtps"))) << code;
 }
 
+TEST_F(Code, LoadsTogetherByAFlatIndex) {
+  const std::string code = assembly(R"(kernel void k(float a[], int n, out float b<>) {
+      int y = instance().x / n, x = instance().x % n;
+      b = a[(y - 1) * n + x];
+    })");
+  EXPECT_EQ(count(code, "vinsertps") + count(code, "gather"), 0);
+}
+
 TEST_F(Code, TransposesVectorsByShuffles) {
   const std::string code = assembly("kernel void k(float4 a<>, out float b<>) { b = dot(a, a); }");
   EXPECT_EQ(count(code, "vinsertps") + count(code, "vperm"), 0);

@@ -51,6 +51,18 @@ TEST_F(Jamming, WalksDownCopiesOfColumns) {
   expect_agreement(kProduct, scenes);
 }
 
+TEST_F(Jamming, KnowsAColumnHoweverItIsSpelled) {
+  constexpr std::string_view kUnsigned = R"(
+    kernel void k(float a[][], float b[][], uint n, out float c<>) {
+      uint x = instance().x + 1, y = instance().y;
+      for (uint k = 0; k < n; k++) c += a[y][k] * b[k][x - 1];
+    })";
+  EXPECT_EQ(Blueprint(*simplified(kUnsigned), kAvx2.instruction_set()).column_tables.size(), 1U);
+  expect_agreement(kUnsigned, {{.space = shape({147, 53}),
+                                .shapes = {{"a", shape({8, 53})}, {"b", shape({147, 3})}},
+                                .contents = {{"n", every(4)}}}});
+}
+
 TEST_F(Jamming, LoadsWhatRowsShareOnce) {
   std::map<uint32_t, int> gathers;
   ir::walk(ir::jam_rows(*simplified(kProduct), 6), [&](const ir::Instr& instr) {

@@ -1,4 +1,7 @@
 // Rewrites an instance kernel so that more of what its instances have in common can be seen.
+//
+//   a[(float)x + 2.0f]                   =>   a[x + 2]
+//   if (x >= 2) sum += a[x - 2]          =>   t = a[x - 2]; if (x >= 2) sum += t
 #pragma once
 
 #include "ir/kernel.h"

@@ -1,5 +1,7 @@
 // Brings the panels of a loop into shared memory, a chunk of trips at a time.
 //
+//   sum += a[y][k] * b[k][x]   =>   sum += shared_a[k % rows][y - y0] * shared_b[k % rows][x - x0]
+//
 // The group fetches each element once, in the direction in which memory is contiguous, and lays
 // it where a thread finds its runs side by side. So the trips themselves compute no index, clamp
 // nothing and read 16 bytes at once, whatever the operands' order, alignment and size.
