@@ -50,6 +50,15 @@ TEST(Instances, OfAScatteringKernelCanBeConfined) {
   EXPECT_TRUE(holds(bins, {1, 1, 0, 7, 0, 1, 1, 1, 1, 1}));
 }
 
+TEST(Instances, OfAReductionAreThoseOfItsLargestInput) {
+  long total = 0;
+  weighted(upload<int>({1, 100}), upload<uchar>({1, 2, 3, 4}), total);
+  EXPECT_EQ(total, 703);
+  const auto result = blank<long>(1);
+  weighted(blank<int>(3), blank<uchar>(4), result);
+  EXPECT_TRUE(has_failed(result, "argument 'weight' has shape <3>, but the call runs over <4>"));
+}
+
 TEST(UnevenShapes, AreRefusedWithBothShapesAndTheCure) {
   const auto line = blank<int>(101);
   copy(blank<int>(100), line);
