@@ -10,6 +10,9 @@ install(TARGETS freshet brcc brook EXPORT Freshet
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 if(TARGET freshet_jit)
   install(TARGETS freshet_jit LIBRARY DESTINATION lib)
+  # It holds a copy of LLVM.
+  install(FILES /usr/share/doc/llvm-19-dev/copyright OPTIONAL
+    DESTINATION share/doc/freshet RENAME LICENSE.LLVM)
 endif()
 install(DIRECTORY include/ DESTINATION include PATTERN .clang-tidy EXCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/sdk ${PROJECT_BINARY_DIR}/brookgpu
@@ -42,10 +45,6 @@ if(FRESHET_SHLIBDEPS)
   list(APPEND CPACK_GENERATOR DEB)
 endif()
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | c++-compiler")
-if(TARGET freshet_jit)
-  # dpkg-shlibdeps takes LLVM's folder for a private one.
-  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libllvm19")
-endif()
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/cmake/package/Debian.cmake)
 include(CPack)

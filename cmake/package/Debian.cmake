@@ -5,6 +5,6 @@ if(CPACK_GENERATOR STREQUAL DEB)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # These are loaded when first used.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpng16-16")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpng16-16, libzip4 | libzip4t64 | libzip5")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1")
 endif()

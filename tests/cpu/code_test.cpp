@@ -1,4 +1,12 @@
 // That each optimisation shows in the machine code, and that other processors get code too.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
 #include "backend/cpu/emit/module.h"
 #include "backend/cpu/group/group.h"
 #include "backend/cpu/plugin.h"
@@ -10,6 +18,20 @@ namespace {
 using namespace backend::cpu;
 using Code = CpuTest;
 
+// The plug-in holds LLVM's code generator for the host's architecture alone.
+std::string foreign_assembly(const Target& target, const std::string& module) {
+  const std::string file = fmt::format("{}freshet-{}.ll", testing::TempDir(), getpid());
+  std::ofstream(file) << module;
+  const std::string command =
+      fmt::format("'{0}' -mtriple={1} -mcpu={2} -mattr={3} '{4}' -o '{4}.s'", FRESHET_LLC,
+                  target.triple, target.processor, target.features, file);
+  EXPECT_EQ(std::system(command.c_str()), 0) << command;
+  std::ostringstream text;
+  text << std::ifstream(file + ".s").rdbuf();
+  for (const char* suffix : {"", ".s"}) std::remove((file + suffix).c_str());
+  return text.str();
+}
+
 std::string assembly(std::string_view source, const Target& target = kAvx2) {
   KernelPtr kernel = simplified(source);
   if (kernel->group_size != 0) {
@@ -17,7 +39,9 @@ std::string assembly(std::string_view source, const Target& target = kAvx2) {
   }
   const Machine machine{target.instruction_set(), [](const std::string&) { return true; }};
   const Blueprint blueprint(*kernel, machine.instructions);
-  return compile_to_assembly(target, emit_module(*kernel, blueprint, machine));
+  const std::string module = emit_module(*kernel, blueprint, machine);
+  const bool is_native = host_target().triple.starts_with(target.triple.substr(0, 4));
+  return is_native ? compile_to_assembly(target, module) : foreign_assembly(target, module);
 }
 
 size_t count(const std::string& text, std::string_view word) {

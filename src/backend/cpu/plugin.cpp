@@ -50,8 +50,7 @@ const FreshetJit* open_plugin() {
   void* entry = library == nullptr ? nullptr : dlsym(library, "freshet_jit");
   if (entry == nullptr) {
     throw Error(
-        fmt::format("{}; the cpu back end needs {} beside libbrook.so, and the packages "
-                    "libllvm19 and libtbb12",
+        fmt::format("{}; the cpu back end needs {} beside libbrook.so, and the package libtbb12",
                     dlerror(), kFileName));
   }
   const FreshetJit* jit = reinterpret_cast<decltype(&freshet_jit)>(entry)();
@@ -88,7 +87,7 @@ std::string compile(const Target& target, std::string_view source, bool to_assem
 }  // namespace
 
 std::string plugin_absence() {
-  // Loading LLVM takes tens of milliseconds, so it is tried only if a file seems to be missing.
+  // Loading takes milliseconds, so it is tried only if a file seems to be missing.
   if (kNeededLibraries.size() != 0 && std::ranges::all_of(kNeededLibraries, exists) &&
       exists(plugin_path().c_str())) {
     return {};
@@ -103,7 +102,7 @@ std::string plugin_absence() {
 
 Target host_target() {
   const FreshetMachine& host = plugin().host;
-  return {host.triple, host.processor, host.features};
+  return Target{host.triple, host.processor, host.features}.without_unreported_features();
 }
 
 bool is_linkable(const std::string& function) {

@@ -16,14 +16,28 @@ constexpr std::array kInstructionSets = {
 };
 constexpr InstructionSet kUnknown{"", 16, 16, '?', false, false};
 
+bool lists_feature(const Target& target, std::string_view feature) {
+  return fmt::format(",{},", target.features).find(fmt::format(",+{},", feature)) !=
+         std::string::npos;
+}
+
 }  // namespace
 
 const InstructionSet& Target::instruction_set() const {
-  const std::string listed = fmt::format(",{},", features);
   for (const InstructionSet& set : kInstructionSets) {
-    if (listed.find(fmt::format(",+{},", set.feature)) != std::string::npos) return set;
+    if (lists_feature(*this, set.feature)) return set;
   }
   return kUnknown;
+}
+
+Target Target::without_unreported_features() const {
+  Target safe = *this;
+  if (!triple.starts_with("aarch64")) return safe;
+  for (const char* feature : {"sve", "sve2"}) {
+    if (lists_feature(*this, feature)) continue;
+    safe.features += fmt::format("{}-{}", safe.features.empty() ? "" : ",", feature);
+  }
+  return safe;
 }
 
 }  // namespace freshet::backend::cpu

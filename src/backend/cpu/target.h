@@ -24,6 +24,10 @@ struct Target {
 
   // The widest that the features allow.
   const InstructionSet& instruction_set() const;
+
+  // A processor's name implies features that its kernel or hypervisor may have turned off. On x86
+  // LLVM reports those as absent, but on Arm it only leaves them out.
+  Target without_unreported_features() const;
 };
 
 // What work is cut up to suit.

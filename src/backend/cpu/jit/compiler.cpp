@@ -2,6 +2,7 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
+#include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
@@ -66,11 +67,8 @@ void optimise(LLVMModuleRef module, LLVMTargetMachineRef machine) {
 }  // namespace
 
 std::string start_compiler() {
-  LLVMInitializeAllTargetInfos();
-  LLVMInitializeAllTargets();
-  LLVMInitializeAllTargetMCs();
-  LLVMInitializeAllAsmPrinters();
-  LLVMInitializeAllAsmParsers();
+  LLVMInitializeNativeTarget();
+  LLVMInitializeNativeAsmPrinter();
   unsigned major = 0;
   unsigned minor = 0;
   unsigned patch = 0;

@@ -32,7 +32,8 @@ struct FreshetJit {
   const char* compiler;  // names all that decides what `compile` makes of a source for a machine
   FreshetMachine host;
 
-  // From LLVM's textual IR to an object file, or to assembly text.
+  // From LLVM's textual IR to an object file, or to assembly text, for a machine of the host's
+  // architecture.
   bool (*compile)(const FreshetMachine* machine, const char* source, size_t size, bool to_assembly,
                   FreshetSink sink);
 

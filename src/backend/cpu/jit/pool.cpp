@@ -32,6 +32,9 @@ struct FreshetPool {
     if (threads > tbb::info::default_concurrency()) {
       allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
     }
+    // oneTBB shuts down with its own static objects, unless an arena is in use by then. Those of
+    // the program may be older, and call kernels from their destructors.
+    arena.initialize();
   }
 
   std::optional<tbb::global_control> allowance;  // for more threads than processors
