@@ -45,6 +45,24 @@ TEST_P(OnGpu, MapsMixedElementsWithRaggedEnds) {
   expect_as_interpreted(problem);
 }
 
+TEST_P(OnGpu, DividesExactlyWhereTheDeviceDoesNot) {
+  if (GetParam().is_cramped) GTEST_SKIP() << "that makes no difference";
+  const auto kernel = compile(R"(
+    kernel void k(float a<>, float b<>, out float2 c<>) { c = float2(a / b, sqrt(a)); })");
+  Problem problem;
+  problem.add(kernel, shape({6}));
+  problem.set(0, std::vector<float>{21, 49, 0, 1, -0.0F, INFINITY});
+  problem.set(1, std::vector<float>{7, 49, -3, 0, 5, 2});
+  const Bytes exact = problem.run(*device);
+  for (const bool has_doubles : {false, true}) {
+    const auto rough = open([&](backend::gpu::schedule::Limits& limits) {
+      limits.has_exact_division = false;
+      limits.has_doubles &= has_doubles;
+    });
+    EXPECT_EQ(problem.run(*rough), exact);
+  }
+}
+
 TEST_P(OnGpu, MapsDomainsOfAnyRank) {
   const auto kernel = compile(R"(
     kernel void where(int a<>, out int b<>) {

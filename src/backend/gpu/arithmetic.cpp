@@ -148,6 +148,10 @@ std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir:
     case Op::MulHi: return spell_mul_hi(dialect, type, a, b);
     default: break;
   }
+  if (type == Type::F32 && mode != ir::FloatMode::Fast && !dialect.exact_division.empty()) {
+    if (instr.op == Op::Div) return fmt::format("exact_divide({}, {})", a, b);
+    if (instr.op == Op::Sqrt) return fmt::format("exact_sqrt({})", a);
+  }
   if (instr.op == Op::Not && type == Type::Bool) return "!" + a;
 
   const Spelling* row = std::ranges::find(kSpellings, instr.op, &Spelling::op);

@@ -74,6 +74,30 @@ constexpr Dialect kOpenCl = {
     .is_nvidia = false,
 };
 
+// A double has so many more digits that rounding twice does no harm. Being volatile keeps
+// the compiler from seeing that, and going back to floats.
+constexpr std::string_view kDivisionByDoubles = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+float exact_divide(float a, float b) {
+  volatile double wide = b;
+  return (float)(a / wide);
+}
+float exact_sqrt(float a) {
+  volatile double wide = a;
+  return (float)sqrt(wide);
+}
+)";
+
+// One step of Newton's method finds any result that a float can hold, such as that of 21 / 7.
+constexpr std::string_view kRefinedDivision = R"(float exact_divide(float a, float b) {
+  const float rough = a / b, fine = rough + fma(-rough, b, a) / b;
+  return isnormal(fine) ? fine : rough;
+}
+float exact_sqrt(float a) {
+  const float rough = sqrt(a), fine = rough + fma(-rough, rough, a) / (2 * rough);
+  return isnormal(fine) ? fine : rough;
+}
+)";
+
 }  // namespace
 
 Dialect dialect_of(Language language, const schedule::Limits& limits) {
@@ -87,6 +111,9 @@ Dialect dialect_of(Language language, const schedule::Limits& limits) {
         R"( : "=r"({}) : "r"((u32){}));)";
     dialect.orders_zeros = true;
     dialect.is_nvidia = true;
+  }
+  if (language == Language::OpenCl && !limits.has_exact_division) {
+    dialect.exact_division = limits.has_doubles ? kDivisionByDoubles : kRefinedDivision;
   }
   if (!limits.adds_doubles) dialect.adds_floats[1] = false;
   return dialect;

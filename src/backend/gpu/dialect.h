@@ -48,6 +48,8 @@ struct Dialect {
   std::string_view f32_suffix;   // of a library function
   std::string_view fast_prefix;  // of its approximation, unless a compiler flag brings that
   std::string_view f32_to_word;  // ("int" or "uint", value), saturating; may be empty
+  // Defines `exact_divide` and `exact_sqrt`, if the device's own are not correctly rounded.
+  std::string_view exact_division;
   bool orders_zeros;             // fmin and fmax put -0 before +0
   bool jumps_past_declarations;  // a goto may, as in C
   bool is_nvidia;                // takes inline PTX, and its fence reaches the whole device

@@ -75,7 +75,7 @@ class Emitter {
                      (!dialect.is_nvidia && has_operation(code_.body, Op::Fence))) {}
 
   std::string run() {
-    text_ = fmt::format("{}{}", dialect_.prelude, kTypes);
+    text_ = fmt::format("{}{}{}", dialect_.prelude, kTypes, dialect_.exact_division);
     if (uses_doubles(code_)) text_ += fmt::format("{}typedef double f64;\n", dialect_.doubles);
     if (uses_wide_atomics(code_)) text_ += dialect_.wide_atomics;
     const std::vector<Use> uses = array_uses();
