@@ -19,7 +19,7 @@ struct DeviceEntry {
 
 struct Survey {
   std::vector<DeviceEntry> devices;
-  std::string absence;  // if there are none: why, and what to install
+  std::string absence;  // if there are none, or a GPU seems missing: why, and what to install
 };
 
 // Each is cheap, opens no device and never throws. A back end that was left out of the build

@@ -185,6 +185,35 @@ TEST_F(OnH100, TablesMayExceedConstantMemory) {
   EXPECT_NE(driver->compiled.begin()->find("__constant__"), std::string::npos);
 }
 
+// The oldest that this NVRTC compiles for. Before 6.0 no instruction adds doubles.
+TEST_F(OnH100, AtomicsAndWarpsNeedNothingThatOldGpusLack) {
+  const auto routine = plan::Routine::compiled(ir::lower_source(R"(
+    Attribute[GroupSize(32, 1, 1)]
+    kernel void k(uint a<>, out uint b<>, out double sums[], out float few[], out long longs[]) {
+      shared double sum;
+      atomicAdd(sum, a);
+      syncGroup();
+      b = atomicAdd(sums[a], sum) + atomicAdd(few[a], 1.0f) + atomicMin(longs[a], (long)a) +
+          atomicXor(longs[0], (long)a) + shuffle(a, 3) + shuffleXor(a, 1) + ballot(a > 2);
+    })",
+                                                                "k"));
+  auto limits = kH100;
+  limits.adds_doubles = false;
+  const auto threads =
+      backend::gpu::schedule::group_threads(*routine.code(), {.rank = 1, .narrow = true}, limits);
+  const auto source = gpu::emit(threads, gpu::Language::Cuda, limits);
+  EXPECT_EQ(source.text.find("atomicAdd((f64*)"), std::string::npos);
+  std::shared_ptr<const cuda::Compiler> compiler;
+  int architecture = 50;
+  try {
+    compiler = cuda::Compiler::suiting(13000, architecture);
+  } catch (const Error&) {
+    compiler = std::make_shared<cuda::Compiler>();
+    architecture = 75;
+  }
+  EXPECT_GT(compiler->inspect(source, architecture).registers, 0U);
+}
+
 // Their speed rests on their local arrays being registers.
 TEST_F(OnH100, CollectivesTilesNeedNoStack) {
   const cuda::Compiler compiler;
@@ -204,6 +233,38 @@ TEST_F(OnH100, CollectivesTilesNeedNoStack) {
     const auto source = gpu::emit(threads, gpu::Language::Cuda, kH100);
     EXPECT_EQ(compiler.inspect(source, kArchitecture).stack_bytes, 0U) << entry;
   }
+}
+
+// Three groups must fit a compute unit's 65,536 registers.
+TEST_F(OnH100, TilesThatSumFloatsNeedFewRegisters) {
+  constexpr std::string_view kSource = R"(
+    #define FRESHET_WORDS 2
+    #define FRESHET_HAS_SUMS 1
+    typedef float freshet_Result;
+    #include <freshet/std/detail/rounded_scan.br>
+    kernel float freshet_fold(float a, float b) { return a + b; }
+    kernel float freshet_take_up(float later, float rest) { return later + rest; }
+    kernel float freshet_rest_of(float a, float b, float sum) {
+      return freshet_rounding_error(a, b, sum);
+    }
+    kernel void freshet_pack(freshet_Running v, out uint w[]) {
+      w[0] = bit_cast<uint>(v.value), w[1] = bit_cast<uint>(v.rest);
+    }
+    kernel void freshet_unpack(uint w[], out freshet_Running v) {
+      v.value = bit_cast<float>(w[0]), v.rest = bit_cast<float>(w[1]);
+    }
+  )";
+  auto limits = kH100;
+  limits.shared_bytes_on_request = 227 << 10;
+  const auto routine = plan::Routine::compiled(
+      ir::lower_source(kSource, "freshet_scan_rounded_tiles<float, float, 0, 4, 8, 3>"));
+  const plan::Variant variant{.rank = 1, .aligned = true, .rows_aligned = true, .narrow = true};
+  const auto threads = backend::gpu::schedule::group_threads(
+      backend::gpu::schedule::unroll_for_groups(*routine.code(), limits), variant, limits);
+  const auto source = gpu::emit(threads, gpu::Language::Cuda, limits);
+  const auto resources = cuda::Compiler().inspect(source, kArchitecture);
+  EXPECT_EQ(resources.stack_bytes, 0U);
+  EXPECT_LE(resources.registers, 80U);
 }
 
 }  // namespace

@@ -19,4 +19,8 @@ target_link_libraries(standin_test PRIVATE brook)
 # So that they come before any real ones in LD_LIBRARY_PATH.
 target_link_options(standin_test PRIVATE -Wl,--disable-new-dtags)
 add_standin(cuda cuda ${FRESHET_CUDA_INCLUDE})
+if(TARGET standin_cuda)
+  target_link_options(standin_cuda PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libraries/cuda.map)
+endif()
 add_standin(opencl OpenCL ${FRESHET_OPENCL_INCLUDE})

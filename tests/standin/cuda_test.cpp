@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/driver.h"
@@ -73,6 +74,74 @@ TEST_F(Cuda, CopiesRowByRowIfAPitchIsRefused) {
   driver->copy({{{buffer.get(), 6}, {buffer.get()}, 2}, 2, 4, 3});
   driver->queue().finish();
   EXPECT_EQ(std::memcmp(buffer->host, "ab.cd.ab..cd", 12), 0);
+}
+
+TEST_F(Cuda, HoldsAnUploadByTheEventOfItsTicket) {
+  const auto driver = open();
+  const auto buffer = driver->allocate(4, Place::Device);
+  const auto work = [&] {
+    driver->zero({buffer.get()}, 4);
+    return driver->queue().submit();
+  };
+  const auto held_until = [&](backend::Ticket idle) {
+    plot.awaited.clear();
+    driver->queue().upload({buffer.get()}, "abc", 4, idle);
+    return plot.awaited.empty() ? 0 : plot.awaited.front();
+  };
+  EXPECT_EQ(held_until(work()), 0U);
+  plot.writes_tickets = false;
+  const backend::Ticket unforeseen = work();
+  work();
+  EXPECT_EQ(held_until(unforeseen), unforeseen + 1);
+  const backend::Ticket foreseen = work();
+  work();
+  EXPECT_EQ(held_until(foreseen), foreseen);
+  for (int more = 0; more < 40; more++) work();
+  EXPECT_GT(held_until(foreseen), foreseen);
+}
+
+TEST_F(Cuda, TimesLateWorkFromALateOrigin) {
+  const auto driver = open();
+  const auto buffer = driver->allocate(4, Place::Device);
+  const auto time_some_work = [&] {
+    const auto stopwatch = driver->start_stopwatch();
+    driver->zero({buffer.get()}, 4);
+    stopwatch->stop();
+    driver->queue().finish();
+    stopwatch->read();
+  };
+  time_some_work();
+  std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+  time_some_work();
+  EXPECT_EQ(plot.timed_from, (std::vector<unsigned>{0, 0, 1, 1}));
+}
+
+TEST_F(Cuda, KnowsNvrtcByItsContentsAlone) {
+  const std::filesystem::path root =
+      testing::TempDir() + "freshet-toolkits-" + std::to_string(getpid());
+  const char* const set = std::getenv("LD_LIBRARY_PATH");
+  const std::string before = set != nullptr ? set : "";
+  int age = 0;
+  const auto key_of = [&](const char* folder, const char* contents) {
+    const std::filesystem::path file = root / folder / "libnvrtc.so.12";
+    std::filesystem::create_directories(file.parent_path());
+    std::ofstream(file) << contents;
+    last_write_time(file, last_write_time(file) - std::chrono::hours(++age));
+    setenv("LD_LIBRARY_PATH", file.parent_path().c_str(), 1);
+    return cuda::Compiler(12).toolchain({}, 90, cuda::Code::Native);
+  };
+  EXPECT_EQ(key_of("here", "one build"), key_of("there", "one build"));
+  EXPECT_NE(key_of("here", "one build"), key_of("here", "two build"));
+  setenv("LD_LIBRARY_PATH", before.c_str(), 1);
+  std::filesystem::remove_all(root);
+}
+
+TEST_F(Cuda, AddsDoublesByALoopBeforePascal) {
+  if (!has_release_12()) GTEST_SKIP() << "no later NVRTC compiles for such GPUs";
+  for (const int architecture : {52, 60}) {
+    plot.architectures = {architecture};
+    EXPECT_EQ(open()->limits().adds_doubles, architecture == 60);
+  }
 }
 
 TEST_F(Cuda, GivesPtxToAGpuThatIsNewerThanNvrtc) {

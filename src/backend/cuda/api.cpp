@@ -38,6 +38,7 @@ Api load_api() try {
   const vendor::Library library("libcuda.so.1");
   Api entries;
   FRESHET_CUDA_ENTRIES(FRESHET_BIND_ENTRY)
+  library.bind(entries.elapsed_time, "cuEventElapsedTime");
   return entries;
 } catch (const Error& error) {
   throw Error(

@@ -11,6 +11,7 @@
 #include "backend/device.h"
 #include "backend/vendor/library.h"
 
+// The header turns each into a versioned symbol, which driver 525 must have too.
 #define FRESHET_CUDA_ENTRIES(X)                  \
   X(cuCtxPopCurrent)                             \
   X(cuCtxPushCurrent)                            \
@@ -24,7 +25,6 @@
   X(cuDriverGetVersion)                          \
   X(cuEventCreate)                               \
   X(cuEventDestroy)                              \
-  X(cuEventElapsedTime)                          \
   X(cuEventRecord)                               \
   X(cuEventSynchronize)                          \
   X(cuFuncGetAttribute)                          \
@@ -53,13 +53,14 @@
   X(cuStreamQuery)                               \
   X(cuStreamSynchronize)                         \
   X(cuStreamWaitEvent)                           \
-  X(cuStreamWaitValue32)                         \
   X(cuStreamWriteValue32)
 
 namespace freshet::backend::cuda {
 
 struct Api {
   FRESHET_CUDA_ENTRIES(FRESHET_DECLARE_ENTRY)
+  // The first cuEventElapsedTime. Later headers ask for a second, which came with driver 570.
+  CUresult (*elapsed_time)(float* milliseconds, CUevent from, CUevent to) = nullptr;
 };
 
 // Loads the driver on first use. Throws Error if it is not installed.

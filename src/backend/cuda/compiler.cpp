@@ -8,9 +8,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <vector>
 
+#include "backend/cache.h"
 #include "backend/vendor/compiling.h"
 #include "backend/vendor/library.h"
 
@@ -82,11 +84,14 @@ std::string locate(int newest_release) {
       fmt::join(names, " or ")));
 }
 
-// Stands for the exact version, which only the loaded library could tell, and not to the patch.
+// Stands for the exact version, which only the loaded library could tell, and not to the patch. The
+// first page has the size of each segment and the build's id, and is the same on every machine.
 std::string identity_of(const std::string& path) {
+  std::string first_page(4096, '\0');
+  std::ifstream(path, std::ios::binary).read(first_page.data(), std::ssize(first_page));
   struct stat status = {};
   stat(path.c_str(), &status);
-  return fmt::format("{} of {} bytes from {}", path, status.st_size, status.st_mtime);
+  return fmt::format("NVRTC {} of {} bytes", cache::digest(first_page), status.st_size);
 }
 
 // Even fast math contracts nothing, or a kernel's bits would depend on what it was merged with.

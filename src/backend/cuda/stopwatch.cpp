@@ -6,10 +6,12 @@ namespace freshet::backend::cuda {
 namespace {
 
 constexpr std::string_view kTiming = "time its work";
+// The driver gives a distance as a float, so a far origin would blur the start of short work.
+constexpr int64_t kOriginLifetimeNanoseconds = 1'000'000'000;
 
 int64_t nanoseconds_between(const Owned<CUevent>& from, const Owned<CUevent>& to) {
   float milliseconds = 0;
-  check(api().cuEventElapsedTime(&milliseconds, from.get(), to.get()), kTiming);
+  check(api().elapsed_time(&milliseconds, from.get(), to.get()), kTiming);
   return static_cast<int64_t>(1e6 * milliseconds);
 }
 
@@ -18,7 +20,10 @@ int64_t nanoseconds_between(const Owned<CUevent>& from, const Owned<CUevent>& to
 class Stopwatches::Watch final : public Stopwatch {
  public:
   explicit Watch(Stopwatches& owner)
-      : owner_(owner), start_(owner.make_timed_event()), end_(owner.make_timed_event()) {
+      : owner_(owner),
+        origin_(owner.origin_),
+        start_(owner.make_timed_event()),
+        end_(owner.make_timed_event()) {
     record(start_);
     owner_.running_ = &largest_;
   }
@@ -31,7 +36,7 @@ class Stopwatches::Watch final : public Stopwatch {
   Reading read() override {
     const Context::Scope scope(*owner_.context_);
     check(api().cuEventSynchronize(end_.get()), kTiming);
-    return {owner_.origin_on_host_ + nanoseconds_between(owner_.origin_, start_),
+    return {origin_->on_host + nanoseconds_between(origin_->event, start_),
             nanoseconds_between(start_, end_), largest_};
   }
 
@@ -42,20 +47,24 @@ class Stopwatches::Watch final : public Stopwatch {
   }
 
   Stopwatches& owner_;
+  std::shared_ptr<const Origin> origin_;
   Owned<CUevent> start_;
   Owned<CUevent> end_;
   Occupation largest_;
 };
 
 std::unique_ptr<Stopwatch> Stopwatches::start() {
-  if (!origin_) {
-    const Context::Scope scope(*context_);
-    origin_ = make_timed_event();
-    check(api().cuEventRecord(origin_.get(), queue_.next_in_order()), kTiming);
-    check(api().cuEventSynchronize(origin_.get()), kTiming);
-    origin_on_host_ = now();
-  }
+  if (!origin_ || now() - origin_->on_host > kOriginLifetimeNanoseconds) origin_ = make_origin();
   return std::make_unique<Watch>(*this);
+}
+
+std::shared_ptr<const Stopwatches::Origin> Stopwatches::make_origin() {
+  if (!idle_) idle_ = make_stream(context_);
+  const Context::Scope scope(*context_);
+  Owned<CUevent> event = make_timed_event();
+  check(api().cuEventRecord(event.get(), idle_.get()), kTiming);
+  check(api().cuEventSynchronize(event.get()), kTiming);
+  return std::make_shared<const Origin>(Origin{std::move(event), now()});
 }
 
 Owned<CUevent> Stopwatches::make_timed_event() const {

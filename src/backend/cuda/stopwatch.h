@@ -16,14 +16,20 @@ class Stopwatches {
  private:
   class Watch;
 
+  // A moment that is known by both clocks.
+  struct Origin {
+    Owned<CUevent> event;
+    int64_t on_host = 0;
+  };
+
+  std::shared_ptr<const Origin> make_origin();
   Owned<CUevent> make_timed_event() const;
 
   SharedContext context_;
   Queue& queue_;
   Occupation* running_ = nullptr;
-  // A moment that is known by both clocks.
-  Owned<CUevent> origin_;
-  int64_t origin_on_host_ = 0;
+  Owned<CUstream> idle_;  // so that making an origin waits for no work
+  std::shared_ptr<const Origin> origin_;
 };
 
 }  // namespace freshet::backend::cuda

@@ -12,6 +12,9 @@ using namespace std::chrono_literals;
 // then.
 constexpr auto kFaultCheckPeriod = 1ms;
 
+// An event would slow every small round trip, so tickets get one only while streams are being held.
+constexpr Ticket kMilestonesAfterHold = 256;
+
 // A wait gives up more of its core the longer it has lasted, but is never late by more than about
 // a hundredth of its length.
 void pause_after(std::chrono::nanoseconds waited) {
@@ -33,6 +36,7 @@ Timeline::Timeline(SharedContext context, CUstream stream, vendor::Fault& fault)
       // Nothing else shares the cache line.
       word_(make_buffer(context_, 256, Place::Host)),
       tail_(make_event(context_)) {
+  for (Milestone& milestone : milestones_) milestone.event = make_event(context_);
   word_in(*word_) = 0;
   const Context::Scope scope(*context_);
   has_memory_operations_ =
@@ -48,22 +52,32 @@ void Timeline::mark() {
           ? api().cuStreamWriteValue32(stream_, word_->address, low, CU_STREAM_WRITE_VALUE_DEFAULT)
           : api().cuMemsetD32Async(word_->address, low, 1, stream_);
   check(result, "finish its work");
+  if (latest_ <= last_with_milestone_) {
+    Milestone& milestone = milestones_[latest_ % milestones_.size()];
+    check(api().cuEventRecord(milestone.event.get(), stream_), "order its work");
+    milestone.ticket = latest_;
+  }
   // That call stands for a check, so a short round trip never pays for one.
   next_fault_check_.store(Clock::now() + kFaultCheckPeriod, std::memory_order_relaxed);
 }
 
-// CUDA's scheduler does not see a wait for a value, and could deadlock if it came before the write.
-// The ticket's write is always queued first.
 void Timeline::hold(CUstream other, Ticket ticket) {
   if (has_reached(ticket)) return;
-  if (has_memory_operations_) {
-    check(api().cuStreamWaitValue32(other, word_->address, static_cast<uint32_t>(ticket),
-                                    CU_STREAM_WAIT_VALUE_GEQ),
-          "order two streams");
-  } else {
-    check(api().cuEventRecord(tail_.get(), stream_), "order two streams");
-    check(api().cuStreamWaitEvent(other, tail_.get(), 0), "order two streams");
+  last_with_milestone_ = latest_ + kMilestonesAfterHold;
+  check(api().cuStreamWaitEvent(other, event_after(ticket), 0), "order two streams");
+}
+
+// The earliest that there is, so that the least work is waited for.
+CUevent Timeline::event_after(Ticket ticket) {
+  const Milestone* earliest = nullptr;
+  for (const Milestone& each : milestones_) {
+    if (each.ticket >= ticket && (earliest == nullptr || each.ticket < earliest->ticket)) {
+      earliest = &each;
+    }
   }
+  if (earliest != nullptr) return earliest->event.get();
+  check(api().cuEventRecord(tail_.get(), stream_), "order two streams");
+  return tail_.get();
 }
 
 // A program may reset the device once it is done, which unmaps the word. So the wait at exit must

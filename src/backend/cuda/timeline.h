@@ -4,6 +4,7 @@
 // a word rather than by calling the driver.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -31,6 +32,13 @@ class Timeline {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // A ticket as an event, which is the only order between streams that CUDA's scheduler sees.
+  struct Milestone {
+    Ticket ticket = 0;
+    Owned<CUevent> event;
+  };
+
+  CUevent event_after(Ticket ticket);
   bool is_written(Ticket ticket);
   void watch_for_faults(Clock::time_point now);
 
@@ -39,6 +47,8 @@ class Timeline {
   vendor::Fault& fault_;
   std::unique_ptr<Buffer> word_;  // the low half of the last ticket reached
   Owned<CUevent> tail_;
+  std::array<Milestone, 16> milestones_;  // by ticket, modulo their number
+  Ticket last_with_milestone_ = 0;
   bool has_memory_operations_;  // some virtual GPUs lack them
   std::atomic<Ticket> latest_ = 0;
   std::atomic<Ticket> reached_ = 0;  // at least

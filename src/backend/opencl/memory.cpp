@@ -39,8 +39,10 @@ Memory::Memory(SharedContext context, uint64_t bytes, Place place)
     allocate(0, std::max<uint64_t>(bytes, 1));
     // Drivers put off the allocation until first use, when it would be too late to free a pool.
     const char zero = 0;
-    const cl_int status = api().clEnqueueWriteBuffer(context_->errands.get(), handle(), CL_TRUE, 0,
-                                                     1, &zero, 0, nullptr, nullptr);
+    cl_int status = api().clEnqueueWriteBuffer(context_->errands.get(), handle(), CL_TRUE, 0, 1,
+                                               &zero, 0, nullptr, nullptr);
+    // A blocking write has only taken the byte, which might yet land on another queue's results.
+    if (status == CL_SUCCESS) status = api().clFinish(context_->errands.get());
     check(status == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE : status, action);
     return;
   }

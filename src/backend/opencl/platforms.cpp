@@ -73,16 +73,30 @@ std::string_view lack_of(cl_device_id device) {
   return {};
 }
 
-std::string advice_without_devices() {
-  if (vendor::Library::exists("libnvidia-opencl.so.1")) {
-    return "no OpenCL driver offers a device. NVIDIA's is installed, but may not be registered: "
-           "write the line libnvidia-opencl.so.1 to /etc/OpenCL/vendors/nvidia.icd";
+bool is_rusticl(cl_platform_id platform) {
+  try {
+    return query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "rusticl";
+  } catch (const Error&) {
+    return false;
   }
-  return "no OpenCL driver offers a device; install your GPU's (rocm-opencl-icd or mesa-opencl-icd "
-         "for AMD, intel-opencl-icd for Intel), or pocl-opencl-icd to run on the CPU";
 }
 
 }  // namespace
+
+std::string advice_for_gpus() {
+  if (std::ranges::any_of(platforms(), is_rusticl)) {
+    return "Mesa's Rusticl offers a GPU only if RUSTICL_ENABLE names its driver: radeonsi for AMD, "
+           "which Debian 12's Mesa lacks, or iris for Intel. RUSTICL_FEATURES=fp64 adds doubles. "
+           "You must also be in the group render";
+  }
+  if (vendor::Library::exists("libnvidia-opencl.so.1")) {
+    return "NVIDIA's driver is installed, but may not be registered: write the line "
+           "libnvidia-opencl.so.1 to /etc/OpenCL/vendors/nvidia.icd";
+  }
+  return "For an Intel GPU, install intel-opencl-icd. For AMD, install ROCm's OpenCL runtime, or "
+         "mesa-opencl-icd and set RUSTICL_ENABLE=radeonsi; Debian 12's own packages have neither. "
+         "You must also be in the group render";
+}
 
 std::vector<cl_device_id> usable_devices() {
   std::vector<cl_device_id> usable;
@@ -99,7 +113,11 @@ std::vector<cl_device_id> usable_devices() {
       }
     }
   }
-  if (usable.empty()) throw Error(objection.empty() ? advice_without_devices() : objection);
+  if (usable.empty()) {
+    throw Error(fmt::format("{}. {}. To run on the CPU, install pocl-opencl-icd",
+                            objection.empty() ? "no OpenCL driver offers a device" : objection,
+                            advice_for_gpus()));
+  }
   std::ranges::stable_partition(usable, is_gpu);
   return usable;
 }

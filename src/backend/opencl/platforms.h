@@ -12,6 +12,8 @@ namespace freshet::backend::opencl {
 // Those of every platform that can run our kernels, GPUs first. Throws Error if there are none,
 // saying what to install.
 std::vector<cl_device_id> usable_devices();
+// What may be keeping a GPU from being among them, in sentences.
+std::string advice_for_gpus();
 
 bool is_gpu(cl_device_id device);
 std::string name_of(cl_device_id device);

@@ -13,7 +13,9 @@ using namespace freshet::standin;
 
 struct CUctx_st {};
 struct CUstream_st : Counted {};
-struct CUevent_st : Counted {};
+struct CUevent_st : Counted {
+  unsigned tickets = 0;
+};
 struct CUmod_st : Counted {};
 
 namespace {
@@ -174,23 +176,30 @@ CUresult cuStreamCreate(CUstream* stream, unsigned) {
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 CUresult cuStreamQuery(CUstream) { return serve(__func__, Kind::InContext); }
 CUresult cuStreamSynchronize(CUstream) { return serve(__func__, Kind::InContext); }
-CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return serve(__func__, Kind::Queued); }
-CUresult cuStreamWaitValue32(CUstream, CUdeviceptr, cuuint32_t, unsigned) {
-  return serve(__func__, Kind::Queued);
+CUresult cuStreamWaitEvent(CUstream, CUevent event, unsigned) {
+  return serve(__func__, Kind::Queued, [&] { plot.awaited.push_back(event->tickets); });
 }
 CUresult cuStreamWriteValue32(CUstream, CUdeviceptr to, cuuint32_t value, unsigned) {
-  return serve(__func__, Kind::Queued,
-               [&] { std::atomic_ref(*reinterpret_cast<unsigned*>(at(to))) = value; });
+  return serve(__func__, Kind::Queued, [&] {
+    plot.tickets = value;
+    if (plot.writes_tickets) std::atomic_ref(*reinterpret_cast<unsigned*>(at(to))) = value;
+  });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) {
   return serve(__func__, Kind::InContext, [&] { *event = new CUevent_st; });
 }
 CUresult cuEventDestroy(CUevent event) { return destroy(event); }
-CUresult cuEventRecord(CUevent, CUstream) { return serve(__func__, Kind::Queued); }
+CUresult cuEventRecord(CUevent event, CUstream) {
+  return serve(__func__, Kind::Queued, [&] { event->tickets = plot.tickets; });
+}
 CUresult cuEventSynchronize(CUevent) { return serve(__func__, Kind::InContext); }
-CUresult cuEventElapsedTime(float* time, CUevent, CUevent) {
-  return serve(__func__, Kind::InContext, [&] { *time = 0; });
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* time, CUevent from, CUevent) {
+  return serve(__func__, Kind::InContext, [&] {
+    plot.timed_from.push_back(from->tickets);
+    *time = 0;
+  });
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {

@@ -23,6 +23,7 @@ struct _cl_mem : Counted {
 };
 struct _cl_command_queue : Counted {
   std::shared_ptr<bool> is_flushed = std::make_shared<bool>();  // of the commands to come
+  int unfinished_writes = 0;
 };
 struct _cl_event : Counted {
   cl_command_queue queue = nullptr;
@@ -96,7 +97,7 @@ struct Reply {
 void describe_device(cl_device_info which, const Reply& reply) {
   static constexpr std::array<size_t, 3> kExtents = {256, 256, 256};
   switch (which) {
-    case CL_DEVICE_OPENCL_C_VERSION: return reply.with("OpenCL C 1.2");
+    case CL_DEVICE_OPENCL_C_VERSION: return reply.with(plot.language);
     case CL_DEVICE_PROFILE: return reply.with("FULL_PROFILE");
     case CL_DEVICE_NAME:
     case CL_DEVICE_VERSION:
@@ -139,7 +140,7 @@ cl_int clGetDeviceIDs(cl_platform_id, cl_device_type, cl_uint, cl_device_id* fou
   return CL_SUCCESS;
 }
 cl_int clGetPlatformInfo(cl_platform_id, cl_platform_info, size_t room, void* value, size_t* size) {
-  return serve(__func__, [&] { Reply{room, value, size}.with("stand-in"); });
+  return serve(__func__, [&] { Reply{room, value, size}.with(plot.platform); });
 }
 cl_int clGetDeviceInfo(cl_device_id, cl_device_info which, size_t room, void* value, size_t* size) {
   return serve(__func__, [&] { describe_device(which, {room, value, size}); });
@@ -234,8 +235,12 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool, size_
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool, size_t offset,
                             size_t bytes, const void* host, cl_uint count, const cl_event* waits,
                             cl_event* event) {
-  return enqueue(__func__, {queue, count, waits, event},
-                 [&] { std::memcpy(&buffer->bytes[offset], host, bytes); });
+  return enqueue(__func__, {queue, count, waits, event}, [&] {
+    std::memcpy(&buffer->bytes[offset], host, bytes);
+    if (event != nullptr) return;
+    queue->unfinished_writes++;
+    plot.unfinished_writes++;
+  });
 }
 cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
                            size_t to_offset, size_t bytes, cl_uint count, const cl_event* waits,
@@ -274,7 +279,11 @@ cl_int clFlush(cl_command_queue queue) {
   return serve(__func__,
                [&] { *std::exchange(queue->is_flushed, std::make_shared<bool>()) = true; });
 }
-cl_int clFinish(cl_command_queue queue) { return clFlush(queue); }
+cl_int clFinish(cl_command_queue queue) {
+  const std::lock_guard lock(mutex);
+  plot.unfinished_writes -= std::exchange(queue->unfinished_writes, 0);
+  return clFlush(queue);
+}
 cl_int clWaitForEvents(cl_uint, const cl_event* events) {
   if (const cl_int status = serve(__func__); status != CL_SUCCESS) return status;
   return events[0]->status < 0 ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;

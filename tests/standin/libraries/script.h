@@ -9,6 +9,9 @@
 #include <string_view>
 #include <vector>
 
+// The test and the libraries share these variables.
+#pragma GCC visibility push(default)
+
 namespace freshet::standin {
 
 struct Plot {
@@ -17,11 +20,16 @@ struct Plot {
   int status = 0;                 // what they return; 0 is a lack of memory
   bool next_kernel_faults = false;
 
+  // Only for OpenCL.
+  const char* platform = "stand-in";
+  const char* language = "OpenCL C 1.2";
+
   // Only for CUDA.
   int driver_version = 13000;
   std::vector<int> architectures = {90};
   bool refuses_machine_code = false;
   bool refuses_ptx = false;
+  bool writes_tickets = true;        // otherwise its work seems to go on
   bool reports_faults_late = false;  // only when asked how a stream or an event is doing
 
   // Set by the stand-ins.
@@ -29,6 +37,11 @@ struct Plot {
   std::string failed;  // the last call that was made to
   std::vector<std::string> misuses;
   std::vector<std::string> images;  // that CUDA was asked to load
+  // What CUDA's events stood for: how many tickets had been written when each was recorded.
+  unsigned tickets = 0;
+  std::vector<unsigned> awaited;     // by streams
+  std::vector<unsigned> timed_from;  // as the start of a span
+  int unfinished_writes = 0;         // to OpenCL buffers, with no event that others could wait for
 };
 
 inline Plot plot;
@@ -63,3 +76,5 @@ inline thread_local Contexts contexts;
 void reset_cuda_device();
 
 }  // namespace freshet::standin
+
+#pragma GCC visibility pop
