@@ -139,8 +139,8 @@ size_t compact(const brook::Stream<Item>& items, const brook::Stream<Flag>& keep
   return detail::compact(items.view(), keep.view(), results.view());
 }
 
-// The same without waiting: the number goes to a stream of one element. Only by being too large
-// does it tell of items that did not fit.
+// The same without waiting: the number goes to a stream of one element. Items that did not fit
+// are an error by the next wait, unless `results` is empty and so only the number is wanted.
 template <class Item, class Flag>
 void compact(const brook::Stream<Item>& items, const brook::Stream<Flag>& keep,
              const brook::Stream<Item>& results, const brook::Stream<unsigned>& count) {

@@ -81,6 +81,11 @@ void compact(View* items, View* keep, View* results, View* count) {
     const std::array needed = {brook::detail::Argument{items}, brook::detail::Argument{keep},
                                brook::detail::Argument{results}};
     collectives::compact_into(job, in, flags, out, job.to_overwrite(number, needed));
+    job.end();
+    if (out.count() == 0 || out.count() >= in.count()) return;
+    const auto program = collectives::Program::of_library("compact.br", out.element_bytes());
+    runtime::call_with(program.kernel("compact<freshet_Bytes>"), runtime::handle_of(count),
+                       static_cast<uint32_t>(out.count()), runtime::handle_of(results));
   });
 }
 

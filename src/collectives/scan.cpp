@@ -105,10 +105,12 @@ class Scanner {
   std::vector<std::byte> blank_;
 };
 
-// A reduction to a stream as large as its input gives the term of each item.
-stream terms_of(brook::detail::Kernel& reduction, const Operand& items, uint32_t term_bytes,
+// What to scan: the items, or else their terms, which a reduction to a stream as large as its input
+// gives. Either way the extras must suit a call of that reduction.
+stream line_for(const Operator& fold, brook::detail::Kernel& reduction, const Operand& items,
                 std::span<const detail::TypedArgument> extras) {
-  stream terms = runtime::stream_beside(items.view, term_bytes, items.view->shape);
+  if (!fold.has_terms && extras.empty()) return Job::to_read(items);
+  stream terms = runtime::stream_beside(items.view, fold.result.bytes, items.view->shape);
   const runtime::Kernel& kernel = runtime::Kernel::of(reduction);
   std::vector<detail::TypedArgument> given;
   auto extra = extras.begin();
@@ -119,6 +121,7 @@ stream terms_of(brook::detail::Kernel& reduction, const Operand& items, uint32_t
   }
   runtime::TypedArguments arguments(given);
   arguments.fit_to(kernel);
+  if (!fold.has_terms) return Job::to_read(items);
   runtime::call(reduction, arguments.plain());
   return terms;
 }
@@ -152,8 +155,8 @@ void freshet::detail::scan(brook::detail::Kernel* op, View* items, View* results
     out.require_count_of(in);
     if (in.count() == 0) return;
 
-    const stream line = fold.has_terms ? terms_of(*op, in, fold.result.bytes, {extras, extra_count})
-                                       : Job::to_read(in);
+    const stream line =
+        op != nullptr ? line_for(fold, *op, in, {extras, extra_count}) : Job::to_read(in);
     std::vector<Argument> needed = {Job::argument(line)};
     for (size_t i = 0; i < fold.extras.size(); i++) needed.push_back(extras[i].argument);
     Scanner(job, fold, std::span(needed).subspan(1))

@@ -118,6 +118,32 @@ TEST(Scan, TakesGenericKernelsAndThoseFromStrings) {
   EXPECT_TRUE(holds(factors, std::vector<short>{5, 10, -30}));
 }
 
+TEST(Scan, FoldsATermOfEachItem) {
+  const size_t n = 9001;
+  const auto item = [](int i) { return static_cast<int>(scramble(i) % 21) - 10; };
+  const auto terms = [&](auto term) {
+    return tabulate<long>(n, [&](int i) { return term(item(i)); });
+  };
+  const auto floats = upload(tabulate<float>(n, item));
+  const auto counts = blank<int>(n);
+  exclusive_scan(count_positive, floats, counts, 100);
+  const std::vector<int> positives = folded<int>(terms([](int x) { return x > 0; }));
+  EXPECT_TRUE(holds(counts, [&](int i) { return 100 + (i > 0 ? positives[i - 1] : 0); }));
+  inclusive_scan(add_squares, floats, floats, 2);
+  EXPECT_TRUE(holds(floats, folded<float>(terms([](int x) { return 2 * x * x; }))));
+
+  const auto spreads = blank<Spread>(4);
+  const auto grid = upload(std::vector{0, -2, 1, 0, -3, 2}, 2, 3);
+  inclusive_scan(spread, grid.domain(int2(1, 0), int2(3, 2)), spreads);
+  const std::vector<Spread> got = download(spreads);
+  EXPECT_TRUE(got[1].reach == 2 && got[1].cubes == -7 && got[3].reach == 3 && got[3].cubes == -26);
+
+  inclusive_scan(last_doubled, counts, counts);
+  EXPECT_TRUE(says(counts, "'last_doubled' folds a term of its input in a way that a scan cannot"));
+  inclusive_scan(dot_of, floats, floats, floats);
+  EXPECT_TRUE(says(floats, "'dot_of' has several inputs"));
+}
+
 TEST(Scan, SeesAnyRankOrDomainAsALine) {
   const auto falling = [](int i) { return static_cast<int>(scramble(i) % 50) - i; };
   const auto items = tabulate<int>(60, falling);
@@ -165,6 +191,8 @@ TEST(Scan, NamesMistakesAndLeavesTheResults) {
   EXPECT_TRUE(says(words, "'residues' holds float, but the operator takes unsigned int"));
   inclusive_scan(add_modulo, blank<unsigned>(4), words, words, words);
   EXPECT_TRUE(says(words, "'modulus' must be a plain value"));
+  inclusive_scan(add_modulo, blank<unsigned>(4), words, 2.5, blank<unsigned>(6));
+  EXPECT_TRUE(says(words, "'modulus' is 2.5"));
   EXPECT_TRUE(holds(words, counting<unsigned>(4)));
 
   // An error travels with the values, and goes when they are overwritten.
@@ -212,6 +240,15 @@ TEST(Compact, TellsOfItemsThatDoNotFit) {
   EXPECT_EQ(compact(upload(counting(6)), keep, results), 5U);
   EXPECT_TRUE(says(results, "5 items are kept, but 'results' has room for 3"));
   EXPECT_TRUE(holds(results, std::vector{0, 2, 3}));
+  const auto grid = blank<int>(2, 2);
+  const auto count = blank<unsigned>(1);
+  compact(upload(counting(6)), keep, grid, count);
+  EXPECT_FALSE(grid.finish());
+  EXPECT_TRUE(says(grid, "a write to 'results' at x = 4 is outside its <2, 2>"));
+  EXPECT_TRUE(holds(grid, std::vector{0, 2, 3, 4}));
+  EXPECT_TRUE(holds(count, std::vector{5U}));
+  compact(upload(counting(6)), upload(std::vector<uchar>{0, 1, 1, 0, 1, 1}), grid, count);
+  EXPECT_TRUE(holds(grid, std::vector{1, 2, 4, 5}));
   EXPECT_EQ(compact(upload(counting(5)), keep, results), 0U);
   EXPECT_TRUE(says(results, "'keep' has 6 elements, but 'items' has 5"));
 }
