@@ -22,7 +22,7 @@ namespace brook {
 template <class Element>
 class Stream;
 
-// A stream of any element type. A kernel checks the element's size when it is called.
+// A stream of any element type. Calls and transfers check the element's type when they run.
 class stream {
  public:
   // Names no stream until one is assigned to it.
@@ -47,18 +47,30 @@ class stream {
     detail::read(view_, from, flags);
   }
 
-  // Stream to host. With "async", the data is valid once isSync() is true or finish() has returned.
+  // Stream to host. With "async", the data is valid once isSync() is true, finish() has returned or
+  // the stream's last handle has gone. A stream that carries an error gives NaNs.
   void write(void* to, const char* flags = nullptr) const { detail::write(view_, to, flags); }
 
-  // The same for a vector, array, span or anything else with data() and size(). Unless it is just
-  // as large as the stream, nothing is copied and the stream is marked with an error.
-  template <class Range, class Given = detail::ElementOf<const Range>>
-  void read(const Range& from, const char* flags = nullptr) const {
-    if (detail::fits(view_, from.size(), sizeof(Given), BR_ERROR_READ)) read(from.data(), flags);
+  // The same for a typed pointer or an array. If its elements are of another type or too few,
+  // nothing is copied and the stream is marked with an error.
+  template <class Host, detail::IfAddress<const Host, const void> = 0>
+  void read(const Host& from, const char* flags = nullptr) const {
+    detail::read(view_, from, detail::address_range<Host>(from, {}), flags);
   }
-  template <class Range, class Given = detail::ElementOf<Range>>
+  template <class Host, detail::IfAddress<Host, void> = 0>
+  void write(Host&& to, const char* flags = nullptr) const {
+    detail::write(view_, to, detail::address_range<Host>(to, {}), flags);
+  }
+
+  // And for a vector, array, span or anything else with data() and size(), which must be just as
+  // large as the stream.
+  template <class Range, class = detail::ElementOf<const Range>>
+  void read(const Range& from, const char* flags = nullptr) const {
+    detail::read(view_, from.data(), detail::container_range(from, {}), flags);
+  }
+  template <class Range, class = detail::ElementOf<Range>>
   void write(Range&& to, const char* flags = nullptr) const {
-    if (detail::fits(view_, to.size(), sizeof(Given), BR_ERROR_WRITE)) write(to.data(), flags);
+    detail::write(view_, to.data(), detail::container_range(static_cast<Range&&>(to), {}), flags);
   }
 
   // Copies the elements of a stream of the same shape, from any device.
@@ -145,23 +157,42 @@ class Stream : public stream, ::freshet_refusals::Lookup {
   explicit Stream(const freshet::Shape& extents)
       : stream(sizeof(Element), detail::element_type<Element>(), extents.x_first()) {}
 
-  // An untyped handle is taken on trust; a stream of another type is refused.
+  // A stream of another type is refused: here if its handle is typed, and otherwise when it is
+  // used.
   Stream(const stream& untyped) : stream(untyped) {}
   template <class Other, class = typename std::enable_if<!detail::suits<Other, Element>()>::type>
   Stream(const Stream<Other>&) = delete;
 
-  void read(const void* from, const char* flags = nullptr) const { stream::read(from, flags); }
-  void write(void* to, const char* flags = nullptr) const { stream::write(to, flags); }
+  void read(const void* from, const char* flags = nullptr) const {
+    detail::read(view(), from, detail::address_range(from, type()), flags);
+  }
+  void write(void* to, const char* flags = nullptr) const {
+    detail::write(view(), to, detail::address_range(to, type()), flags);
+  }
+
+  template <class Host, detail::IfAddress<const Host, const void> = 0>
+  void read(const Host& from, const char* flags = nullptr) const {
+    detail::read(view(), from, detail::address_range<Host>(from, type()), flags);
+  }
+  template <class Host, detail::IfAddress<Host, void> = 0>
+  void write(Host&& to, const char* flags = nullptr) const {
+    detail::write(view(), to, detail::address_range<Host>(to, type()), flags);
+  }
 
   // A container of another type is refused.
   template <class Range, detail::IfHolds<const Range, Element> = true>
   void read(const Range& from, const char* flags = nullptr) const {
-    stream::read(from, flags);
+    detail::read(view(), from.data(), detail::container_range(from, type()), flags);
   }
   template <class Range, detail::IfHolds<Range, Element> = true>
   void write(Range&& to, const char* flags = nullptr) const {
-    stream::write(to, flags);
+    detail::write(view(), to.data(), detail::container_range(static_cast<Range&&>(to), type()),
+                  flags);
   }
+
+  void swap(stream& other) noexcept { stream::swap(other); }
+  template <class Other, class = detail::IfUnlike<Other, Element>>
+  void swap(Stream<Other>&) = delete;
 
   template <class Start, class End>
   Stream domain(const Start& start, const End& end) const {
@@ -171,10 +202,28 @@ class Stream : public stream, ::freshet_refusals::Lookup {
   Stream execDomain(long long count) const { return stream::execDomain(count); }
 
   void assign(const Stream& source) const { stream::assign(source); }
+
+ private:
+  static constexpr detail::HostType type() { return detail::host_type<Element>(); }
 };
+
+namespace detail {
+template <class Handle>
+using IfHandle = typename std::enable_if<std::is_base_of<stream, Handle>::value>::type;
+}
 
 inline void streamRead(const stream& to, const void* from) { to.read(from); }
 inline void streamWrite(const stream& from, void* to) { from.write(to); }
+template <class Handle, class Host, detail::IfAddress<const Host, const void> = 0,
+          class = detail::IfHandle<Handle>>
+void streamRead(const Handle& to, const Host& from) {
+  to.read(from);
+}
+template <class Handle, class Host, detail::IfAddress<Host, void> = 0,
+          class = detail::IfHandle<Handle>>
+void streamWrite(const Handle& from, Host&& to) {
+  from.write(to);
+}
 template <class Handle, class Range, class = detail::ElementOf<const Range>>
 auto streamRead(const Handle& to, const Range& from) -> decltype(to.read(from)) {
   to.read(from);
@@ -185,6 +234,8 @@ auto streamWrite(const Handle& from, Range&& to) -> decltype(from.write(to)) {
 }
 // Exchanges the handles. No element moves.
 inline void streamSwap(stream& a, stream& b) { a.swap(b); }
+template <class A, class B, class = detail::IfUnlike<A, B>>
+void streamSwap(Stream<A>& of_one_type, Stream<B>& of_another) = delete;
 
 }  // namespace brook
 

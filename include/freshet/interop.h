@@ -43,10 +43,13 @@ brook::Stream<Element> wrap(Element* memory, const Shape& shape, CUstream_st* qu
 // user of its stream.
 template <class Element>
 class Loan {
+  typedef typename std::remove_const<Element>::type Plain;
+
  public:
-  explicit Loan(const brook::Stream<typename std::remove_const<Element>::type>& stream,
-                CUstream_st* queue = nullptr)
-      : lent_(brook::detail::lend(stream.view(), !std::is_const<Element>::value, queue)) {}
+  explicit Loan(const brook::Stream<Plain>& stream, CUstream_st* queue = nullptr)
+      : lent_(brook::detail::is_of_type(stream.view(), brook::detail::host_type<Plain>(), "Loan")
+                  ? brook::detail::lend(stream.view(), !std::is_const<Element>::value, queue)
+                  : nullptr) {}
   ~Loan() { brook::detail::take_back(lent_); }
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;

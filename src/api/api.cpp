@@ -2,7 +2,8 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <cstring>
+#include <climits>
+#include <cmath>
 
 #include "api/exceptions.h"
 #include "brook/detail/runtime.h"
@@ -16,16 +17,6 @@
 namespace runtime = freshet::runtime;
 
 namespace {
-
-// There is no stream to carry the mark, so it is printed.
-void report_undeclared(const char* verb) {
-  runtime::make_mark(brook::BR_ERROR_DECLARATION,
-                     std::string(verb) + ": the stream was never declared");
-}
-
-void before_overwriting(runtime::View* view) {
-  if (view != nullptr && runtime::is_timing()) runtime::keep_unread_result(*view);
-}
 
 // Unlike a thread_local string, it outlasts the destructors of thread-local and static objects.
 std::string& own_log() {
@@ -62,6 +53,14 @@ View* exec_domain(View* view, long long count) {
                          : nullptr;
 }
 
+long long whole_number(long double number) {
+  const bool fits = std::abs(number) < LLONG_MAX;
+  const bool is_whole = fits && (number == std::trunc(number) || runtime::has_old_habits);
+  return is_whole ? static_cast<long long>(number) : runtime::kNotWhole;
+}
+
+void allow_old_habits() { runtime::has_old_habits = true; }
+
 void retain(View* view) {
   if (view != nullptr) view->retain();
 }
@@ -82,28 +81,18 @@ const unsigned* extents(const View* view) {
   return (view != nullptr ? view->shape.extents : kEmpty).data();
 }
 
-// No flag changes a read: the data is always captured, by the fastest way there is.
-void read(View* view, const void* from, const char* /*flags*/) {
-  before_overwriting(view);
-  view != nullptr ? runtime::upload(*view, from) : report_undeclared("read");
-  runtime::throw_if_wanted(view);
-}
-
-void write(View* view, void* to, const char* flags) {
-  const bool is_async = flags != nullptr && std::strstr(flags, "async") != nullptr;
-  view != nullptr ? runtime::download(*view, to, is_async) : report_undeclared("write");
-  runtime::throw_if_wanted(view);
-}
-
 void assign(View* to, View* from) {
   if (to == nullptr) {
-    report_undeclared("assign");
+    // There is no stream to carry the mark, so it is printed.
+    runtime::make_mark(BR_ERROR_DECLARATION, "assign: the stream was never declared");
   } else if (from == nullptr) {
     const runtime::Lock lock(to->stream->engine->mutex);
     to->stream->mark(BR_ERROR_ASSIGN, "assign: the source was never declared");
   } else {
-    if (runtime::is_timing()) runtime::note_read(*from);
-    before_overwriting(to);
+    if (runtime::is_timing()) {
+      runtime::note_read(*from);
+      runtime::keep_unread_result(*to);
+    }
     runtime::assign(*to, *from);
   }
   runtime::throw_if_wanted(to);
@@ -115,7 +104,11 @@ bool finish(View* view) {
   return is_sound;
 }
 
-bool is_sync(View* view) { return view == nullptr || runtime::is_sync(*view); }
+bool is_sync(View* view) {
+  if (view != nullptr && !runtime::is_sync(*view)) return false;
+  runtime::throw_if_wanted(view);
+  return true;
+}
 
 BRerror take_error(View* view) {
   if (view == nullptr) return BR_ERROR_DECLARATION;

@@ -3,26 +3,13 @@
 #include <array>
 
 #include "freshet/exceptions.h"
+#include "runtime/execute/engines.h"
 
 namespace freshet::runtime {
-namespace {
-
-// A plain pointer, since static streams are used after thread-local objects have gone.
-thread_local Marks* own_failures = nullptr;
-
-}  // namespace
-
-void note_failure(const MarkRef& mark) {
-  if (!uses_exceptions) return;
-  if (own_failures == nullptr) own_failures = new Marks;
-  own_failures->add(mark);
-}
 
 void throw_errors(Arguments arguments) {
   Marks errors;
-  if (const std::unique_ptr<Marks> own(std::exchange(own_failures, nullptr)); own) {
-    errors.inherit(*own);
-  }
+  errors.inherit(take_raised());
   for (const brook::detail::Argument& argument : arguments) {
     if (argument.view == nullptr) continue;
     const Stream& stream = *argument.view->stream;
@@ -34,6 +21,10 @@ void throw_errors(Arguments arguments) {
   const brook::BRerror code = errors.take_error();
   std::string text = errors.take_log();
   text.pop_back();  // the last newline
+  for (Engine* engine : open_engines()) {
+    Lock lock(engine->mutex);
+    engine->downloads.wait(lock, nullptr);
+  }
   throw Exception(code, text);
 }
 

@@ -7,12 +7,8 @@
 
 namespace freshet::runtime {
 
-inline std::atomic<bool> uses_exceptions = false;
-
-// Remembers that this thread made the mark, since no stream may be left to carry it.
-void note_failure(const MarkRef& mark);
-
-// Takes this thread's failures and the errors on these streams, and throws them if there are any.
+// Takes the errors that this thread has raised and those on these streams, and throws them if there
+// are any. First it waits for all async writes, since unwinding may free their memory.
 void throw_errors(Arguments arguments);
 
 // These end an exported function, when no lock is held.

@@ -7,6 +7,7 @@
 
 #include "api/exceptions.h"
 #include "backend/exchange.h"
+#include "freshet/exceptions.h"
 #include "runtime/execute/engines.h"
 
 struct brook::detail::Lent {
@@ -73,6 +74,7 @@ Lent* begin_loan(View& view, bool may_change, CUstream_st* queue) {
     Value& value = settle(stream, may_change);
     exchange.precede(queue);
     stream.retain();
+    value.marks.report();
     // A snapshot would make the next call on a wrapped stream move it to other memory.
     if (!stream.is_shared) Store::snapshot(&value);
     return new Lent{stream, value, may_change, queue, first_element(view, value)};
@@ -131,7 +133,12 @@ View* wrap(void* memory, size_t element_bytes, unsigned rank, const long long* e
 
 Lent* lend(View* view, bool may_change, CUstream_st* queue) {
   Lent* lent = view != nullptr ? runtime::begin_loan(*view, may_change, queue) : nullptr;
-  if (lent == nullptr) runtime::throw_if_wanted(view);
+  try {
+    runtime::throw_if_wanted(view);
+  } catch (const freshet::Exception&) {
+    take_back(lent);
+    throw;
+  }
   return lent;
 }
 

@@ -55,8 +55,9 @@ bool is_soundly_empty(const runtime::View* view) {
 brook::stream zeros_in_place_of(const runtime::View& items, const runtime::View* target) {
   plan::Shape shape = items.shape;
   for (uint32_t axis = 0; axis < shape.rank; axis++) {
-    if (shape.extents[axis] > 0) continue;
-    shape.extents[axis] = target != nullptr ? std::max(target->shape.extents[axis], 1U) : 1;
+    const uint32_t blocks = target != nullptr ? std::max(target->shape.extents[axis], 1U) : 1;
+    // Extents that do not divide stay as they are, for the reduction to refuse.
+    if (shape.extents[axis] % blocks == 0) shape.extents[axis] = blocks;
   }
   brook::stream zeros = runtime::stream_beside(&items, items.stream->element_bytes, shape);
   runtime::inherit_errors(*zeros.view(), items);

@@ -108,7 +108,12 @@ bool Kernel::call(const detail::TypedArgument* arguments, size_t count) const {
   try {
     typed.fit_to(kernel);
   } catch (const runtime::BadCall& fault) {
-    return refuse_call(kernel, typed.plain(), fault);
+    // A reduction's variable is spoiled, but a constant in its place must not be written to.
+    std::vector<brook::detail::Argument> all(typed.plain().begin(), typed.plain().end());
+    for (size_t i = 0; i < count; i++) {
+      if (!arguments[i].is_variable) all[i].data = nullptr;
+    }
+    return refuse_call(kernel, all, fault);
   }
   brook::detail::call(*declared_, typed.plain().data(), count);
   return true;

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "api/exceptions.h"
-#include "runtime/streams/stream.h"
+#include "runtime/streams/transfers.h"
 
 namespace freshet {
 namespace {
@@ -27,6 +27,7 @@ class Rows {
     const runtime::Lock lock(view_->stream->engine->mutex);
     view_->stream->mark(
         code, fmt::format("{}: the pitch is {} bytes, but a row has {}", verb, pitch_, row_bytes_));
+    if (code == brook::BR_ERROR_WRITE) view_->stream->value->marks.report();
     return false;
   }
 
@@ -72,10 +73,9 @@ void write_rows(const brook::stream& from, void* first_row, ptrdiff_t pitch) {
   if (!rows.are_apart(brook::BR_ERROR_WRITE, "write_rows"))
     return runtime::throw_if_wanted(from.view());
   const auto dense = rows.dense_buffer();
-  // A download that fails must leave the caller's rows as they were.
-  rows.pack(static_cast<const std::byte*>(first_row), dense.get());
-  from.write(dense.get());
+  runtime::write_out(*from.view(), dense.get(), dense.get(), false);
   rows.unpack(dense.get(), static_cast<std::byte*>(first_row));
+  runtime::throw_if_wanted(from.view());
 }
 
 }  // namespace freshet

@@ -59,7 +59,7 @@ size_t compact(View* items, View* keep, View* results) {
   Job::perform("compact", {in, flags}, {out}, [&](Job& job) {
     const brook::stream count = job.undefined(1, sizeof kept);
     collectives::compact_into(job, in, flags, out, count);
-    if (runtime::finish(*count.view())) runtime::download(*count.view(), &kept, false);
+    if (runtime::finish(*count.view())) runtime::download(*count.view(), &kept);
     job.end();
     runtime::inherit_errors(*results, *count.view());
     if (kept <= out.count()) return;

@@ -13,6 +13,7 @@
 #include "legacy/support.h"
 #include "runtime/record/call.h"
 #include "runtime/record/kernel.h"
+#include "runtime/streams/transfers.h"
 
 namespace freshet::legacy {
 namespace {
@@ -142,7 +143,7 @@ class Compaction {
     call_with(kernel_from(kTotalSource, "freshet_total_pushes", brook::detail::kDefaultFloat),
               outlet.counts, sum);
     uint64_t total = 0;
-    sum.write(&total);
+    runtime::download(*sum.view(), &total);
     inherit_errors(*outlet.counts.view(), *sum.view());
     return total;
   }

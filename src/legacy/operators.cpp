@@ -13,6 +13,7 @@
 
 #include "legacy/support.h"
 #include "runtime/record/kernel.h"
+#include "runtime/streams/transfers.h"
 
 namespace freshet::legacy {
 namespace {
@@ -160,7 +161,7 @@ class IndexedOperation {
          }})"),
               numbers, handle_of(indices_), extents_of(*source_));
     std::vector<unsigned> visited(numbers.size());
-    numbers.write(visited.data());
+    runtime::download(*numbers.view(), visited.data());
     inherit_errors(*results_, *numbers.view());
     return visited;
   }

@@ -1,5 +1,7 @@
 #include <utility>
 
+#include <bit>
+
 #include "api/kernels.h"
 #include "support/streams.h"
 
@@ -111,7 +113,7 @@ TEST_F(FromAString, UnfitCallsDoNothingButMarkTheirOutputs) {
   EXPECT_FALSE(sample_kernel("total")(x, fixed));
   EXPECT_FALSE(sample_kernel("total")(x, other));
   EXPECT_NE(testing::internal::GetCapturedStderr().find("not const"), std::string::npos);
-  EXPECT_EQ(other, 5);
+  EXPECT_TRUE(std::isnan(std::bit_cast<float>(other)));
 }
 
 }  // namespace

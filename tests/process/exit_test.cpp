@@ -144,19 +144,39 @@ TEST_F(Exit, AnErrorThatNobodyAskedAboutIsPrinted) {
         static const brook::Stream<int>& never_destroyed = *new brook::Stream<int>{4};
         never_destroyed.read(nullptr);
       },
-      0, "freshet: error: read: the host pointer is null\n");
+      1, "freshet: error: read: the host pointer is null\n");
 }
 
 TEST_F(Exit, AnAsyncWriteArrivesBeforeItsMemoryIsDestroyed) {
   expect_exit(
       [] {
-        const brook::Stream<int> stream = stream_of(1);
+        static const brook::Stream<int> stream = stream_of(1);
         static std::vector<int> values(kLength);
         static const Finally finally{[] { std::fprintf(stderr, "%d\n", values.back()); }};
         raise_by(2, stream);
         stream.write(values, "async");
       },
       0, "3\n");
+}
+
+TEST_F(Exit, AnAsyncWriteDoesNotLandInLocalsThatHaveGone) {
+  set("FRESHET_PLAN", "always");                           // so that a small write is still pending
+  set("ASAN_OPTIONS", "detect_stack_use_after_return=0");  // which moves locals off the stack
+  if (std::getenv("FRESHET_BACKEND") == std::string("check")) GTEST_SKIP() << "nothing is pending";
+  expect_exit(
+      [] {
+        static const Finally finally{
+            [] { std::fprintf(stderr, "%d\n", static_cast<int>(stats().bytes_downloaded)); }};
+        static const brook::Stream<int> lasting{100};
+        static const brook::Stream<int>& leaked = *new brook::Stream<int>{100};
+        int array[100];
+        std::vector<int> container(100);
+        raise_by(2, lasting);
+        raise_by(2, leaked);
+        lasting.write(array, "async");
+        leaked.write(container, "async");
+      },
+      0, "0\n");
 }
 
 TEST_F(Exit, MayComeFromAnotherThreadDuringItsFirstCompile) {

@@ -72,7 +72,8 @@ TEST_F(CtrlC, AHandlerMayExitWhileTheProgramDoesSomethingElse) {
       [] {
         exit_on_signal();
         static std::vector<ulong> values(kLength);
-        start_endless_kernel().write(values, "async");
+        const brook::Stream<ulong> stream = start_endless_kernel();
+        stream.write(values, "async");
         press_soon();
         pause();
       },

@@ -36,8 +36,14 @@ FRESHET_API View* create(size_t element_bytes, unsigned rank, const long long* e
 FRESHET_API View* domain(View* view, unsigned rank, const long long* start, const long long* end);
 // The same one-dimensional stream, but a call that it gives its shape to runs `count` instances.
 FRESHET_API View* exec_domain(View* view, long long count);
+// An extent or a position that was given as a real number. With a fraction, it is a bad one.
+FRESHET_API long long whole_number(long double number);
 FRESHET_API void retain(View* view);
-FRESHET_API void release(View* view);
+FRESHET_API void release(View* view);  // the last one waits for the stream's async writes
+
+// Brook+ and BrookGPU took any pointer and any flags for a transfer, and cut fractions off extents.
+// Code in their dialects calls this before anything else runs.
+FRESHET_API void allow_old_habits();
 
 FRESHET_API unsigned rank(const View* view);
 FRESHET_API const unsigned* extents(const View* view);  // four of them, padded with 1

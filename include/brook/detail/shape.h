@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "../VectorDataType.h"
+#include "runtime.h"
 
 namespace brook {
 namespace detail {
@@ -20,11 +21,19 @@ struct Point {
   long long at[kMaxRank];
 };
 
+template <class Number>
+long long coordinate(const Number& number) {
+  return static_cast<long long>(number);
+}
+inline long long coordinate(float number) { return whole_number(number); }
+inline long long coordinate(double number) { return whole_number(number); }
+inline long long coordinate(long double number) { return whole_number(number); }
+
 template <class Element>
 Point point(const Element* values, unsigned rank) {
   Point result = {values ? rank : 0, {}};
   for (unsigned axis = 0; axis < result.rank && rank <= kMaxRank; axis++) {
-    result.at[axis] = static_cast<long long>(values[axis]);
+    result.at[axis] = coordinate(values[axis]);
   }
   return result;
 }
@@ -36,12 +45,17 @@ Point point(const Vector<Element, Length>& vector, unsigned /*rank*/) {
 
 inline Point point(long long x, unsigned /*rank*/) { return point(&x, 1); }
 
+template <class Real, class = typename std::enable_if<std::is_floating_point<Real>::value>::type>
+Point point(Real x, unsigned /*rank*/) {
+  return point(&x, 1);
+}
+
 // From extents given slowest first.
 template <class... Extents>
 Point shape(Extents... extents) {
   constexpr unsigned kRank = sizeof...(Extents);
   static_assert(kRank >= 1 && kRank <= kMaxRank, "a stream has one to four extents");
-  const long long given[] = {static_cast<long long>(extents)...};
+  const long long given[] = {coordinate(extents)...};
   Point result = {kRank, {}};
   for (unsigned axis = 0; axis < kRank; axis++) result.at[axis] = given[kRank - 1 - axis];
   return result;

@@ -1,11 +1,11 @@
 #include "runtime/execute/downloads.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "runtime/execute/engine.h"
+#include "runtime/memory/no_data.h"
+#include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/streams/stream.h"
 
@@ -19,47 +19,71 @@ constexpr size_t kMaxPostedJobs = UINT16_MAX;  // as a stream counts them
 constexpr size_t kMaxPassedOver = 65536;
 constexpr uint64_t kMaxPrefetchBytes = 32 << 20;
 
+// Main may end without waiting, if the stream is static or leaked.
+bool is_too_late(const Downloads::Job& job) {
+  return job.is_posted && has_gone_with_main(job.owner);
+}
+
 }  // namespace
 
-void Downloads::run(Lock& lock, const Job& job) {
+Marks Downloads::run(Lock& lock, const Job& job) {
   const auto is_in_the_way = [&](const Job& earlier) {
     return earlier.to < job.to + job.value->bytes && job.to < earlier.to + earlier.value->bytes;
   };
   while (std::ranges::any_of(jobs_, is_in_the_way)) advance(lock);
-  deliver(lock, job);
+  Marks errors = deliver(lock, job);
+  // The value may be a copy, or one that the stream has left behind.
+  if (job.stream != nullptr) job.stream->value->marks.inherit(errors);
+  return errors;
 }
 
-void Downloads::deliver(Lock& lock, const Job& job) {
+Marks Downloads::deliver(Lock& lock, const Job& job) {
   Value& value = *job.value;
   try {
     value.is_for_host = true;
     if (engine_.queue.demand(value)) engine_.flush();
     engine_.queue.require_computed(value);
-    if (!value.is_stored()) {
-      std::memset(job.to, 0, value.bytes);
-    } else if (value.is_small()) {
-      const bool is_unified = engine_.traits.host_memory == backend::HostMemory::Unified;
-      if (!is_unified && value.host.buffer == nullptr) fetch_small(value);
-      engine_.wait(lock, value.written);
-      const Address from = is_unified ? value.device : value.host;
-      std::memcpy(job.to, from.buffer->host + from.offset, value.bytes);
-    } else {
-      const backend::Ticket ready = engine_.timeline.ticket(value.written);
-      const Address from = value.device;
-      engine_.ledger.stats.transfers++;
-      unlocked(lock, [&] { engine_.device->download(job.to, from, value.bytes, ready); });
-      engine_.timeline.note_done(value.written);
-      engine_.queue.scatter_watch().check();
-    }
-    engine_.ledger.stats.bytes_downloaded += value.bytes;
-    if (engine_.ledger.profiler != nullptr)
-      engine_.ledger.profiler->repeats.note_download({job.to, value.bytes});
+    copy_to_host(lock, job);
   } catch (const backend::Error& error) {
-    value.marks.add(make_mark(brook::BR_ERROR_WRITE, fmt::format("write: {}", error.what())));
+    value.marks.add(engine_.failed_wait(brook::BR_ERROR_WRITE, "write", error));
   }
-  // The value may be a copy, or one that the stream has left behind.
-  if (job.stream != nullptr) job.stream->value->marks.inherit(value.marks);
+  Marks errors;
+  errors.inherit(value.marks);
+  if (errors.has_error() && job.owner != nullptr && !is_too_late(job)) {
+    fill_with_no_data({job.to, value.bytes}, job.stream->component);
+  }
   engine_.store.release_snapshot(&value);
+  return errors;
+}
+
+// It may become too late while this waits for a kernel.
+void Downloads::copy_to_host(Lock& lock, const Job& job) {
+  Value& value = *job.value;
+  if (!value.is_stored()) {
+    if (is_too_late(job)) return;
+    std::memset(job.to, 0, value.bytes);
+  } else if (value.is_small()) {
+    const bool is_unified = engine_.traits.host_memory == backend::HostMemory::Unified;
+    if (!is_unified && value.host.buffer == nullptr) fetch_small(value);
+    engine_.wait(lock, value.written);
+    if (is_too_late(job)) return;
+    const Address from = is_unified ? value.device : value.host;
+    std::memcpy(job.to, from.buffer->host + from.offset, value.bytes);
+  } else {
+    const backend::Ticket ready = engine_.timeline.ticket(value.written);
+    const Address from = value.device;
+    engine_.ledger.stats.transfers++;
+    unlocked(lock, [&] {
+      if (job.is_posted) engine_.device->wait(ready);
+      if (!is_too_late(job)) engine_.device->download(job.to, from, value.bytes, ready);
+    });
+    engine_.timeline.note_done(value.written);
+    engine_.queue.scatter_watch().check();
+    if (is_too_late(job)) return;
+  }
+  engine_.ledger.stats.bytes_downloaded += value.bytes;
+  if (engine_.ledger.profiler != nullptr)
+    engine_.ledger.profiler->repeats.note_download({job.to, value.bytes});
 }
 
 void Downloads::fetch_small(Value& value) {
@@ -119,10 +143,9 @@ void Downloads::post(Lock& lock, const Job& job) {
   while (!jobs_.empty() && (posted_bytes_ > kMaxPostedBytes || jobs_.size() >= kMaxPostedJobs)) {
     advance(lock);
   }
-  job.stream->retain();
   job.stream->downloads++;
   job.value->is_for_host = true;
-  jobs_.push_back(job);
+  jobs_.emplace_back(job).is_posted = true;
   posted_bytes_ += job.value->bytes;
   if (!courier_.joinable()) courier_ = std::thread(&Downloads::serve, this);
   if (!engine_.queue.demand(*job.value)) {
@@ -142,6 +165,22 @@ void Downloads::wait(Lock& lock, const Stream* stream) {
   }
 }
 
+void Downloads::hand_over_failures(Stream* stream) {
+  auto [first, last] = stream != nullptr ? failures_.equal_range(stream)
+                                         : std::pair(failures_.begin(), failures_.end());
+  for (; first != last; first = failures_.erase(first)) {
+    Marks news;
+    news.inherit_unasked(first->second);
+    news.raise();
+    if (first->first != nullptr) first->first->value->marks.inherit(news);
+  }
+}
+
+void Downloads::let_go_of(Lock& lock, Stream& stream) {
+  wait(lock, &stream);
+  if (const auto left = failures_.extract(&stream)) failures_[nullptr].inherit(left.mapped());
+}
+
 void Downloads::note_flush() {
   fetches_since_flush_ = 0;
   if (!jobs_.empty()) changed_.notify_all();
@@ -154,12 +193,14 @@ void Downloads::run_next(Lock& lock) {
   const uint64_t bytes = job.value->bytes;
   is_running_ = true;
   changed_.notify_all();
-  deliver(lock, job);
+  if (const Marks errors = deliver(lock, job); errors.has_error()) {
+    errors.print();
+    failures_[job.stream].inherit(errors);
+  }
   is_running_ = false;
   jobs_.pop_front();
   posted_bytes_ -= bytes;
   job.stream->downloads--;
-  job.stream->release_locked();
   changed_.notify_all();
 }
 

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <thread>
 #include <vector>
 
@@ -19,25 +20,36 @@ class Downloads {
  public:
   explicit Downloads(Engine& engine) : engine_(engine) {}
 
-  // A snapshot of what the stream held, which the download releases.
   struct Job {
-    Stream* stream;
-    Value* value;
+    Stream* stream;  // null for a reduction's variable
+    Value* value;    // a snapshot of what the stream held, which the download releases
     std::byte* to;
+    // For a program's own write: the object that owns the memory, or else that memory. A spoiled
+    // value then does not arrive as data.
+    const void* owner = nullptr;
+    bool is_posted = false;
   };
 
-  void run(Lock& lock, const Job& job);
-  // Keeps the stream alive, and counts the job among its `downloads`, until it is done.
+  // Returns the errors of the value.
+  Marks run(Lock& lock, const Job& job);
+  // Counts the job among the stream's `downloads` until it is done. A failure is printed at once,
+  // and kept for the next wait.
   void post(Lock& lock, const Job& job);
-  // For the posted jobs of one stream, or with null of all.
+  // These two are for the posted jobs of one stream, or with null of all.
   void wait(Lock& lock, const Stream* stream);
+  // Marks the streams with the failures of those that are done, and raises them.
+  void hand_over_failures(Stream* stream);
+  bool has_failures() const { return !failures_.empty(); }
+  // Before the stream is destroyed: waits for its jobs.
+  void let_go_of(Lock& lock, Stream& stream);
 
   // Before holding the lock for long: lets the courier start a job that is ready.
   void give_way(Lock& lock);
   void note_flush();
 
  private:
-  void deliver(Lock& lock, const Job& job);
+  Marks deliver(Lock& lock, const Job& job);
+  void copy_to_host(Lock& lock, const Job& job);
   void fetch_small(Value& value);
   void add_fetched(Value& value);
   void add_companions();
@@ -50,6 +62,8 @@ class Downloads {
 
   Engine& engine_;
   std::deque<Job> jobs_;  // the first may be running
+  // Not yet on the streams, where the next overwrite would drop them. Null has those of the dead.
+  std::map<Stream*, Marks> failures_;
   uint64_t posted_bytes_ = 0;
   bool is_running_ = false;
   std::condition_variable_any changed_;

@@ -50,8 +50,19 @@ void Engine::drain(Lock& lock) {
   try {
     wait(lock, timeline.now());
   } catch (const backend::Error& error) {
-    make_mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", name, error.what()));
+    const MarkRef fault =
+        make_mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", name, error.what()));
+    if (has_marked_a_wait_ || streamless_fault_ != nullptr) return fault->excuse();
+    streamless_fault_ = fault;
+    if (!uses_exceptions) fault->print();
   }
+}
+
+MarkRef Engine::failed_wait(brook::BRerror code, std::string_view subject,
+                            const backend::Error& error) {
+  has_marked_a_wait_ = true;
+  if (streamless_fault_ != nullptr) streamless_fault_->excuse();
+  return make_mark(code, fmt::format("{}: {}", subject, error.what()));
 }
 
 void Engine::finish() {
@@ -59,6 +70,7 @@ void Engine::finish() {
   Lock lock(mutex);
   flush();
   drain(lock);
+  downloads.hand_over_failures(nullptr);
 }
 
 void Engine::quiesce() {

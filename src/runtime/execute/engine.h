@@ -34,6 +34,8 @@ class Engine {
   void flush();
   // Lets go of the lock meanwhile. Throws Error if the device has faulted.
   void wait(Lock& lock, Epoch epoch);
+  // The mark for a stream that met this while it was waited for.
+  MarkRef failed_wait(brook::BRerror code, std::string_view subject, const backend::Error& error);
   // For work outside the window, which gets a second try if memory runs out.
   template <class Work>
   void with_room(Work&& work) {
@@ -79,6 +81,11 @@ class Engine {
  private:
   void close_batch();
   void drain(Lock& lock);
+
+  // A fault lasts, so every later wait meets it. It counts as one failure: on a stream, where the
+  // program can ask about it, if it reaches any.
+  MarkRef streamless_fault_;
+  bool has_marked_a_wait_ = false;
 };
 
 }  // namespace freshet::runtime

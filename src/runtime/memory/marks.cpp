@@ -3,37 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
-#include <list>
-#include <mutex>
-#include <unordered_set>
-
-#include "api/exceptions.h"
-#include "runtime/process/fork.h"
-#include "runtime/process/settings.h"
+#include <utility>
 
 namespace freshet::runtime {
 namespace {
 
-constexpr size_t kMaxRememberedMessages = 1024;
+// A plain pointer, since static streams are used after thread-local objects have gone.
+thread_local Marks* raised = nullptr;
 
-struct Unasked {
-  ForkSafeMutex mutex;
-  std::list<const std::string*> messages;
-  std::unordered_set<std::string> printed;
-
-  void print(const std::string& message) {
-    if (printed.size() == kMaxRememberedMessages) printed.clear();
-    if (printed.insert(message).second)
-      std::fprintf(stderr, "freshet: error: %s\n", message.c_str());
-  }
-};
-
-Unasked& unasked() {
-  static auto& all = *new Unasked;  // outlives static streams
-  return all;
-}
+Marks& own_raised() { return *(raised != nullptr ? raised : raised = new Marks); }
 
 size_t log_size() {
   static const size_t size = [] {
@@ -46,42 +25,9 @@ size_t log_size() {
 
 }  // namespace
 
-class Mark {
- public:
-  Mark(brook::BRerror code, std::string message, Reach reach)
-      : code_(code), reach_(reach), message_(std::move(message)) {
-    const std::lock_guard lock(unasked().mutex);
-    entry_ = unasked().messages.insert(unasked().messages.end(), &message_);
-  }
-  Mark(const Mark&) = delete;
-  Mark& operator=(const Mark&) = delete;
-
-  ~Mark() {
-    const std::lock_guard lock(unasked().mutex);
-    if (*entry_ != nullptr) unasked().print(message_);
-    unasked().messages.erase(entry_);
-  }
-
-  brook::BRerror code() const { return code_; }
-  bool travels() const { return reach_ == Reach::Travels; }
-  const std::string& message() const { return message_; }
-
-  void note_asked() {
-    const std::lock_guard lock(unasked().mutex);
-    *entry_ = nullptr;
-  }
-
- private:
-  brook::BRerror code_;
-  Reach reach_;
-  std::string message_;
-  std::list<const std::string*>::iterator entry_;
-};
-
-MarkRef make_mark(brook::BRerror code, std::string message, Reach reach) {
-  log_error(message);
-  MarkRef mark = std::make_shared<Mark>(code, std::move(message), reach);
-  note_failure(mark);
+MarkRef make_mark(brook::BRerror code, std::string message, Harm harm) {
+  MarkRef mark = std::make_shared<Mark>(code, std::move(message), harm);
+  if (uses_exceptions) own_raised().add(mark);
   return mark;
 }
 
@@ -89,27 +35,54 @@ MarkRef kernel_failure(std::string_view kernel, std::string_view reason) {
   return make_mark(brook::BR_ERROR_KERNEL, fmt::format("kernel '{}': {}", kernel, reason));
 }
 
-void print_unasked_marks() {
-  const std::lock_guard lock(unasked().mutex);
-  for (const std::string*& message : unasked().messages) {
-    if (message != nullptr) unasked().print(*message);
-    message = nullptr;
-  }
+Marks take_raised() {
+  const std::unique_ptr<Marks> own(std::exchange(raised, nullptr));
+  return own != nullptr ? std::move(*own) : Marks();
 }
 
 void Marks::add(const MarkRef& mark) {
   if (state_ == nullptr) state_ = std::make_unique<State>();
-  if (!has_error() || (mark->travels() && !state_->error->travels())) state_->error = mark;
-  std::vector<MarkRef>& log = state_->log;
-  if (log.size() < log_size() && std::ranges::find(log, mark) == log.end()) log.push_back(mark);
+  auto& [error, log] = *state_;
+  if (error == nullptr || (mark->spoils() && !error->spoils())) error = mark;
+  if (std::ranges::find(log, mark) != log.end()) return;
+  // Nobody could ask about a mark that is not kept, so one that is must answer for it.
+  const auto answered = std::ranges::find_if(log, &Mark::was_asked);
+  if (log.size() < log_size()) {
+    log.push_back(mark);
+  } else if (mark->was_asked()) {
+    return;
+  } else if (answered != log.end()) {
+    log.erase(answered);
+    log.push_back(mark);
+  } else if (mark != error) {
+    mark->excuse();
+  }
 }
 
 void Marks::add_all(const Marks& source) {
-  if (&source == this || !source.state_->error->travels()) return;
+  if (&source == this || !source.is_spoiled()) return;
   add(source.state_->error);
   for (const MarkRef& mark : source.state_->log) {
-    if (mark->travels()) add(mark);
+    if (mark->spoils()) add(mark);
   }
+}
+
+void Marks::inherit_unasked(const Marks& source) {
+  if (!source.is_spoiled()) return;
+  if (!source.state_->error->was_asked()) add(source.state_->error);
+  for (const MarkRef& mark : source.state_->log) {
+    if (mark->spoils() && !mark->was_asked()) add(mark);
+  }
+}
+
+void Marks::print() const {
+  if (!is_spoiled()) return;
+  state_->error->print();
+  for (const MarkRef& mark : state_->log) mark->print();
+}
+
+void Marks::raise() const {
+  if (uses_exceptions && is_spoiled()) own_raised().inherit(*this);
 }
 
 brook::BRerror Marks::take_error() {
@@ -123,6 +96,7 @@ brook::BRerror Marks::take_error() {
 std::string Marks::take_log() {
   std::string text;
   if (state_ == nullptr) return text;
+  if (has_error()) state_->error->note_asked();
   for (const MarkRef& mark : state_->log) {
     mark->note_asked();
     text += mark->message() + "\n";

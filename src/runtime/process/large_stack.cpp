@@ -11,21 +11,6 @@ namespace {
 constexpr size_t kEnoughBytes = 6 << 20;
 constexpr size_t kLargeBytes = 64 << 20;  // only what is used takes memory
 
-struct StackBounds {
-  uintptr_t bottom = 0;
-  size_t bytes = 0;
-};
-
-StackBounds own_stack() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* bottom = nullptr;
-  size_t bytes = 0;
-  pthread_attr_getstack(&attributes, &bottom, &bytes);
-  pthread_attr_destroy(&attributes);
-  return {reinterpret_cast<uintptr_t>(bottom), bytes};
-}
-
 // A fibre runs outside its thread's stack, and nothing is known of its own.
 bool has_enough_stack() {
   thread_local const StackBounds stack = own_stack();
@@ -49,6 +34,16 @@ struct HandedWork {
 };
 
 }  // namespace
+
+StackBounds own_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* bottom = nullptr;
+  size_t bytes = 0;
+  pthread_attr_getstack(&attributes, &bottom, &bytes);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<uintptr_t>(bottom), bytes};
+}
 
 void run_with_large_stack(const std::function<void()>& work) {
   if (has_enough_stack()) return work();

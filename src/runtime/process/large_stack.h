@@ -2,10 +2,20 @@
 // several megabytes. A program's threads need not have so much.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 
 namespace freshet::runtime {
+
+struct StackBounds {
+  uintptr_t bottom = 0;
+  size_t bytes = 0;
+};
+
+// Of the calling thread. Empty if unknown.
+StackBounds own_stack();
 
 // Runs `work` here if enough stack is left, and otherwise on a thread for which this one waits.
 // What it throws is passed on.

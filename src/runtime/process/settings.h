@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string_view>
 
@@ -19,6 +20,10 @@ uint32_t positive_number(std::string_view text);
 
 // From FRESHET_MEMORY_MB: how many bytes streams may take of each device.
 uint64_t memory_limit();
+
+// Whether the process has host code in Brook+'s or BrookGPU's dialect, which took any pointer for
+// a transfer, any flags, and any number for an extent.
+inline std::atomic<bool> has_old_habits = false;
 
 // False if BRT_DISABLE_STREAM_RESIZE is set.
 bool may_resize();

@@ -4,13 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 
 #include "backend/clock.h"
+#include "runtime/process/failures.h"
 #include "runtime/profile/report.h"
 #include "runtime/profile/timed_device.h"
 #include "runtime/profile/trace.h"
@@ -29,13 +29,7 @@ std::string_view setting(const char* variable) {
 }
 
 void save(const char* variable, const std::string& text) {
-  const std::string path(setting(variable));
-  std::FILE* file = std::fopen(path.c_str(), "w");
-  const bool is_written = file != nullptr && std::fputs(text.c_str(), file) >= 0;
-  if ((file != nullptr && std::fclose(file) != 0) || !is_written) {
-    fmt::print(stderr, "freshet: warning: cannot write {} file '{}': {}\n", variable, path,
-               std::strerror(errno));
-  }
+  write_report(variable, std::string(setting(variable)), text);
 }
 
 // Of the results of a merged task's calls.

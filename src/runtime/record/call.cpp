@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "runtime/execute/engines.h"
+#include "runtime/memory/no_data.h"
 #include "runtime/profile/visit.h"
 #include "runtime/record/plain_call.h"
 #include "runtime/record/printing.h"
@@ -24,6 +25,14 @@ template <class T>
 T* at_least(std::vector<T>& scratch, size_t size) {
   if (scratch.size() < size) scratch.resize(size);
   return scratch.data();
+}
+
+// A reduction's variable can carry no mark, so its failure is reported at once.
+void spoil_variable(const ir::Param& param, const Argument& variable, const Marks& errors) {
+  if (variable.data != nullptr && variable.bytes == param.layout.size) {
+    fill_with_no_data(static_cast<std::byte*>(const_cast<void*>(variable.data)), param.layout);
+  }
+  errors.report();
 }
 
 // Turns streams into the values that a call reads and writes.
@@ -131,7 +140,8 @@ class Recorder {
       auto* to = static_cast<std::byte*>(const_cast<void*>(argument.data));
       Store::snapshot(use.writes);
       engine_.store.release(use.writes);
-      engine_.downloads.run(lock, {nullptr, use.writes, to});
+      const Marks errors = engine_.downloads.run(lock, {nullptr, use.writes, to});
+      if (errors.has_error()) spoil_variable(param, argument, errors);
     } else if (use.writes != nullptr && use.writes != use.reads) {
       argument.view->stream->replace(use.writes);
     }
@@ -249,6 +259,11 @@ void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& faul
   errors.add(mark);
   for_each_stream(false, [&](const Marks& marks) { errors.inherit(marks); });
   for_each_stream(true, [&](Marks& marks) { marks.inherit(errors); });
+  for (size_t i = 0; i < arguments.size() && params.size() == arguments.size(); i++) {
+    if (params[i].role == Role::Target && arguments[i].view == nullptr) {
+      spoil_variable(params[i], arguments[i], errors);
+    }
+  }
 }
 
 void call(brook::detail::Kernel& declared, Arguments arguments) {

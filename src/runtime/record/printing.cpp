@@ -55,7 +55,7 @@ std::vector<uint32_t> PrintingCall::first_words(uint32_t count) {
   const long long end = count;
   View* part = create_domain(*log_, 1, &start, &end);
   std::vector<uint32_t> words(count);
-  download(*part, words.data(), false);
+  download(*part, words.data());
   release(*part);
   return words;
 }

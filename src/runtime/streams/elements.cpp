@@ -1,5 +1,6 @@
 #include "runtime/streams/elements.h"
 
+#include "runtime/process/settings.h"
 #include "runtime/streams/stream.h"
 
 namespace freshet::runtime {
@@ -26,6 +27,23 @@ std::string type_name(Component component, uint32_t length) {
   }
   return (component.bytes == 1 ? "fixed" : "shortfixed") +
          (length > 1 ? std::to_string(length) : "");
+}
+
+std::string element_name(Component component, size_t bytes) {
+  const bool has_name = component.kind == Component::kFixed ||
+                        (component.kind != Component::kOpaque && numeric_type_of(component, bytes));
+  return has_name ? type_name(component, bytes / component.bytes)
+                  : "elements of " + std::to_string(bytes) + " bytes";
+}
+
+std::string element_name(const Stream& stream) {
+  return element_name(stream.component, stream.element_bytes);
+}
+
+bool may_stand_for(Component given, Component wanted) {
+  return (given.bytes == wanted.bytes &&
+          (given.kind == Component::kReal) == (wanted.kind == Component::kReal)) ||
+         given.kind == Component::kOpaque || wanted.kind == Component::kOpaque || has_old_habits;
 }
 
 }  // namespace freshet::runtime

@@ -10,7 +10,9 @@
 #include "backend/check/debug/device.h"
 #include "backend/vendor/compiling.h"
 #include "runtime/execute/engines.h"
+#include "runtime/process/failures.h"
 #include "runtime/process/fork.h"
+#include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/streams/stats.h"
 
@@ -73,6 +75,8 @@ struct ThreadEnd {
       backend::vendor::wait_for_first_compile();
       return;
     }
+    if (!may_wait_at_exit() || !has_used_devices()) return;
+    const MainHasEnded ended;
     run_what_is_recorded();
     quiesce();
   }
@@ -82,14 +86,26 @@ struct ThreadEnd {
 struct LibraryLife {
   LibraryLife() { watch_thread_end(); }
   ~LibraryLife() {
-    if (is_forked_child()) return;
-    print_unasked_marks();
-    if (was_interrupted) return;
+    if (are_engines_abandoned()) return;
     write_stats_file();
     publish_profile();
-    backend::check::debug::conclude();
   }
 } const kLibraryLife;
+
+// Exit may be called again from one of its handlers: glibc goes on with the rest of them, flushes
+// stdio, and takes the new status.
+void give_verdict(int status, void* /*unused*/) {
+  const FailureCounts failures = settle_failures();
+  const size_t findings = are_engines_abandoned()
+                              ? 0
+                              : backend::check::debug::conclude(failures.unasked, failures.asked);
+  if (static_cast<uint8_t>(status) != EXIT_SUCCESS || failures.unasked + findings == 0) return;
+  std::exit(EXIT_FAILURE);
+}
+
+// This runs after the program's exit handlers and static destructors, even those that are older
+// than a dlopen of the library. A handler that it adds runs after those of all other libraries.
+__attribute__((destructor)) void end_of_process() { on_exit(give_verdict, nullptr); }
 
 }  // namespace
 

@@ -1,4 +1,5 @@
-// The end of the process. Exit waits for the work that is under way, unless a signal asked for it.
+// The end of the process. Exit waits for the work that is under way, unless a signal asked for it,
+// and turns status 0 into 1 if there was a failure that the program never asked about.
 #pragma once
 
 namespace freshet::runtime {

@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 #include "backend/cache.h"
 #include "runtime/execute/engines.h"
+#include "runtime/process/failures.h"
 
 namespace freshet::runtime {
 namespace {
@@ -65,12 +63,7 @@ void write_stats_file() {
     text += fmt::format(R"(, "{}": {})", counter.name, stats.*counter.member);
   }
   text += "}\n";
-  std::FILE* file = std::fopen(path, "w");
-  const bool is_written = file != nullptr && std::fputs(text.c_str(), file) >= 0;
-  if ((file != nullptr && std::fclose(file) != 0) || !is_written) {
-    fmt::print(stderr, "freshet: warning: cannot write FRESHET_STATS file '{}': {}\n", path,
-               std::strerror(errno));
-  }
+  write_report("FRESHET_STATS", path, text);
 }
 
 }  // namespace freshet::runtime

@@ -45,6 +45,9 @@ std::string check_declaration(size_t element_bytes, unsigned rank, const long lo
   }
   uint64_t bytes = element_bytes;
   for (unsigned axis = 0; axis < rank; axis++) {
+    if (extents[axis] == kNotWhole) {
+      return fmt::format("its extent along {} is not a whole number", kAxisNames[axis]);
+    }
     if (extents[axis] < 0 || extents[axis] > UINT32_MAX) {
       return fmt::format("its extent along {} is {}, not 0 to {}", kAxisNames[axis], extents[axis],
                          UINT32_MAX);
@@ -63,6 +66,9 @@ std::string check_domain(const plan::Shape& shape, unsigned rank, const long lon
     return fmt::format("it gives {} coordinates for a stream of rank {}", rank, shape.rank);
   }
   for (unsigned axis = 0; axis < shape.rank; axis++) {
+    if (start[axis] == kNotWhole || end[axis] == kNotWhole) {
+      return fmt::format("a corner along {} is not a whole number", kAxisNames[axis]);
+    }
     if (start[axis] < 0 || start[axis] >= end[axis] || end[axis] > shape.extents[axis]) {
       return fmt::format("along {} it runs from {} to {}, which is empty or not within 0 to {}",
                          kAxisNames[axis], start[axis], end[axis], shape.extents[axis]);
@@ -71,14 +77,17 @@ std::string check_domain(const plan::Shape& shape, unsigned rank, const long lon
   return {};
 }
 
-View* bad_domain(const View& parent, std::string_view fault, Reach reach = Reach::Travels) {
+View* bad_domain(const View& parent, std::string_view fault, Harm harm = Harm::Spoils) {
   const Stream& stream = *parent.stream;
   const MarkRef mark = make_mark(
       brook::BR_ERROR_INVALID_PARAMATER,
-      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.shape), fault), reach);
+      fmt::format("bad domain of a stream of shape {}: {}", describe(parent.shape), fault), harm);
   const Lock lock(stream.engine->mutex);
   stream.value->marks.add(mark);
-  return invalid_stream(*stream.engine, stream.element_bytes, mark);
+  Stream* empty = invalid_stream(*stream.engine, stream.element_bytes, mark);
+  empty->is_valid = harm == Harm::None;
+  empty->component = stream.component;
+  return empty;
 }
 
 }  // namespace
@@ -119,10 +128,6 @@ void Stream::wait_for_users(Lock& lock) const {
   engine->wait(lock, value->used);
 }
 
-void Stream::release_locked() {
-  if (drop()) destroy(*this);
-}
-
 View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents) {
   const std::string fault = check_declaration(element_bytes, rank, extents);
   const Lock lock(engine.mutex);
@@ -148,8 +153,9 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
     // The last step of many a loop takes a domain of no elements, and loses nothing by it.
     const bool is_empty = start != nullptr && end != nullptr && rank >= shape.rank &&
                           rank <= ir::kMaxRank &&
-                          !std::equal(start, start + shape.rank, end, std::not_equal_to());
-    return bad_domain(parent, fault, is_empty ? Reach::Stays : Reach::Travels);
+                          !std::equal(start, start + shape.rank, end, std::not_equal_to()) &&
+                          std::count(start, start + shape.rank, kNotWhole) == 0;
+    return bad_domain(parent, fault, is_empty ? Harm::None : Harm::Spoils);
   }
   plan::Box box = parent.box();
   for (unsigned axis = 0; axis < shape.rank; axis++) {
@@ -190,7 +196,11 @@ void release(View& view) {
   try {
     if (stream.is_shared) stream.wait_for_users(lock);
   } catch (const backend::Error& error) {
-    stream.mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", engine.name, error.what()));
+    stream.value->marks.add(engine.failed_wait(brook::BR_ERROR_KERNEL, engine.name, error));
+  }
+  if (stream.is_shared) stream.value->marks.print();
+  if (stream.downloads > 0 || engine.downloads.has_failures()) {
+    engine.downloads.let_go_of(lock, stream);
   }
   destroy(stream);
   engine.note_recorded();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <climits>
 #include <string>
 #include <utility>
 
@@ -87,10 +88,12 @@ struct alignas(kCacheLine) Stream : View {
   void prefetch_for_transfers() const;
   // Runs and waits for the calls that read or write it. Throws Error.
   void wait_for_users(Lock& lock) const;
-  void release_locked();
 };
 static_assert(sizeof(Stream) == kCacheLine,
               "a small call costs about as much as the lines it loads");
+
+// Stands for an extent or a position that the program gave as a fraction.
+inline constexpr long long kNotWhole = LLONG_MIN + 1;
 
 // Extents and positions are as the program gave them, and so may be anything.
 View* create_stream(Engine& engine, size_t element_bytes, unsigned rank, const long long* extents);
@@ -98,6 +101,7 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
 View* create_exec_domain(View& parent, long long instances);
 // Stands for a stream like this one that could not be made.
 View* create_invalid(const Stream& like, brook::BRerror code, std::string message);
+// The last reference to a stream waits for its async writes.
 void release(View& view);
 // Gives a whole stream undefined contents and no marks, so that a scatter into it needs no fill.
 void discard(View& view);

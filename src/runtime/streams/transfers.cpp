@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/profile/profiler.h"
+#include "runtime/streams/elements.h"
 
 namespace freshet::runtime {
 namespace {
@@ -88,7 +89,7 @@ bool can_transfer(const View& view, const void* host, brook::BRerror code, std::
 
 void assign_across(View& to, View& from) {
   std::vector<std::byte> bytes(from.shape.count() * from.stream->element_bytes);
-  download(from, bytes.data(), false);
+  download(from, bytes.data());
   upload(to, bytes.data());
   Marks marks;
   {
@@ -104,7 +105,8 @@ void marking_faults(const Stream& stream, Work&& work) {
   try {
     work();
   } catch (const backend::Error& error) {
-    stream.mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", stream.engine->name, error.what()));
+    Engine& engine = *stream.engine;
+    stream.value->marks.add(engine.failed_wait(brook::BR_ERROR_KERNEL, engine.name, error));
   }
 }
 
@@ -120,6 +122,8 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
     if (stream.is_shared) stream.wait_for_users(lock);
   });
   engine.downloads.wait(lock, &stream);
+  engine.downloads.hand_over_failures(&stream);
+  if (stream.is_shared) stream.value->marks.report();
   return !stream.value->marks.has_error();
 }
 
@@ -156,24 +160,29 @@ void upload(View& view, const void* from) {
   engine.note_recorded();
 }
 
-void download(View& view, void* to, bool in_background) {
+void download(View& view, void* to) { write_out(view, to, nullptr, false); }
+
+void write_out(View& view, void* to, const void* owner, bool in_background) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Write);
   Lock lock(engine.mutex);
-  if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return;
+  if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return stream.value->marks.report();
   stream.prefetch_for_transfers();
   Value* value =
       view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, view.part());
-  const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to)};
+  const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to), owner};
   if (view.is_whole) {
     stream.was_downloaded = engine.traits.host_memory != HostMemory::Unified;
   } else {
     engine.store.release(value);
   }
-  // A posted job could outlive the program's last handle, and with that the memory it wraps.
-  in_background && !stream.is_shared ? engine.downloads.post(lock, job)
-                                     : engine.downloads.run(lock, job);
+  // Wrapped memory never moves, so a snapshot of it would not stay as it is.
+  if (in_background && !stream.is_shared && !value->marks.is_spoiled()) {
+    return engine.downloads.post(lock, job);
+  }
+  const Marks errors = engine.downloads.run(lock, job);
+  if (errors.has_error() && owner != nullptr) errors.report();
 }
 
 void assign(View& to, View& from) {
@@ -189,6 +198,11 @@ void assign(View& to, View& from) {
         fmt::format("assign: the source is {} of {} bytes each, but the destination is {} of {}",
                     describe(from.shape), from.stream->element_bytes, describe(to.shape),
                     stream.element_bytes));
+  }
+  if (!may_stand_for(from.stream->component, stream.component)) {
+    return stream.mark(brook::BR_ERROR_ASSIGN,
+                       fmt::format("assign: the source holds {}, but the destination holds {}",
+                                   element_name(*from.stream), element_name(stream)));
   }
   if (to.shape.count() == 0) return;
   if (from.stream->engine != &engine) {
@@ -213,7 +227,7 @@ bool finish(View& view) {
     stream.prefetch_later_streams();
     Value& value = *stream.value;
     if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
-        stream.downloads == 0 && !stream.is_shared) {
+        stream.downloads == 0 && !stream.is_shared && !stream.engine->downloads.has_failures()) {
       if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
       stream.engine->queue.scatter_watch().check();
       return !value.marks.has_error();
@@ -232,7 +246,9 @@ bool is_sync(View& view) {
   bool is_done = true;  // a device that has faulted will do no more
   marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->written); });
   engine.queue.scatter_watch().check();
-  return is_done && stream.downloads == 0;
+  if (!is_done || stream.downloads > 0) return false;
+  engine.downloads.hand_over_failures(&stream);
+  return true;
 }
 
 }  // namespace freshet::runtime

@@ -6,7 +6,11 @@
 namespace freshet::runtime {
 
 void upload(View& view, const void* from);
-void download(View& view, void* to, bool in_background);
+// For the library's own use: the bytes as they are, whatever errors the stream carries.
+void download(View& view, void* to);
+// A program's write: a spoiled value is reported, and does not arrive as data. `owner` is the
+// container that owns the memory, or else that memory.
+void write_out(View& view, void* to, const void* owner, bool in_background);
 void assign(View& to, View& from);
 
 // False if the stream carries an error.

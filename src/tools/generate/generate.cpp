@@ -99,6 +99,16 @@ std::string define_kernels(const lang::Translation& translation, const std::stri
   return text + generics + "}\n" + define_plain_functions(translation, space);
 }
 
+// Before any static object can make a transfer.
+std::string allow_old_habits(const std::string& space, Dialect dialect) {
+  if (!is_old(dialect)) return "";
+  return fmt::format(
+      "__attribute__((constructor(101))) static void {}_is_old() {{\n"
+      "  ::brook::detail::allow_old_habits();\n"
+      "}}\n",
+      space);
+}
+
 // Those of other files, which this one's host code may call.
 std::string declare_prototypes(const lang::Translation& translation, Dialect dialect) {
   return dialect == Dialect::BrookGpu ? declare_plain_functions(translation.prototypes) : "";
@@ -188,6 +198,7 @@ std::vector<std::string> generate(const std::string& path, const std::string& pr
   // The source repeats the header, so it compiles wherever it is moved or included.
   update_file(source, as_header(space, define_given_macros(translation.assumptions), declarations) +
                           declare_prototypes(translation, dialect) +
+                          allow_old_habits(space, dialect) +
                           define_kernels(translation, space, options.float_mode) +
                           host_code(translation, options.has_c_linkage));
   return inputs;

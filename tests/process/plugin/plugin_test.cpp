@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <malloc.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <thread>
@@ -88,6 +90,17 @@ TEST(Plugins, ErrorsOutliveThem) {
   const std::string errors = Plugin(3).call<const char*>("errors_of", cell);
   EXPECT_TRUE(errors.starts_with("kernel 'times': argument 'a' ")) << errors;
   EXPECT_EQ(Plugin(3).take_value(cell), 1);
+}
+
+TEST(Plugins, AnErrorThatNobodyAsksAboutFailsTheHostAfterItsOwnHandlers) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a process that has not loaded libbrook
+  const auto run = [] {
+    std::atexit([] { std::fputs("older handler\n", stderr); });
+    static void* const cell = Plugin(2).make_cell(1);
+    Plugin(2).call("spoil", cell);
+    std::exit(0);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(1), "older handler\nfreshet: error: kernel 'times'");
 }
 
 TEST(Plugins, LoadingOneAgainTakesNoMoreMemory) {

@@ -18,7 +18,6 @@ namespace {
 constexpr uint64_t kDefaultRounds = uint64_t{1} << 25;
 
 std::atomic<bool> was_opened = false;
-std::atomic<int> exit_status = EXIT_SUCCESS;
 
 uint64_t max_rounds() {
   const char* setting = std::getenv("FRESHET_DEBUG_ROUNDS");
@@ -87,12 +86,12 @@ bool is_requested() {
 
 std::unique_ptr<Device> open_device() {
   auto device = std::make_unique<DebugDevice>();
-  if (!was_opened.exchange(true)) on_exit([](int status, void*) { exit_status = status; }, nullptr);
+  was_opened = true;
   return device;
 }
 
-void conclude() {
-  if (was_opened && print_summary() > 0 && exit_status == EXIT_SUCCESS) end_with_failure();
+size_t conclude(size_t unasked_failures, size_t asked_failures) {
+  return was_opened ? print_summary(unasked_failures, asked_failures) : 0;
 }
 
 }  // namespace freshet::backend::check::debug

@@ -96,10 +96,10 @@ std::string Findings::file_of(ir::Location location) const {
   return location.file < kernel.files.size() ? kernel.files[location.file] : kernel.name;
 }
 
-size_t print_summary() {
+size_t print_summary(size_t unasked_failures, size_t asked_failures) {
   std::fflush(stdout);
   const std::lock_guard lock(summary().mutex);
-  size_t errors = 0;
+  size_t errors = unasked_failures;
   size_t warnings = 0;
   for (const auto& [key, entry] : summary().entries) {
     errors += entry.severity == Severity::Error ? 1 : 0;
@@ -108,8 +108,10 @@ size_t print_summary() {
     fmt::print(stderr, "{}; {} in {}\n", entry.message, counted(entry.count, "time"),
                counted(entry.calls, "call"));
   }
-  fmt::print(stderr, "freshet debug: {}, {}\n", counted(errors, "error"),
-             counted(warnings, "warning"));
+  const std::string asked =
+      ", " + counted(asked_failures, "failure") + " that the program asked about";
+  fmt::print(stderr, "freshet debug: {}, {}{}\n", counted(errors, "error"),
+             counted(warnings, "warning"), asked_failures > 0 ? asked : "");
   return errors;
 }
 

@@ -58,7 +58,7 @@ class Findings {
 };
 
 // Returns the number of errors.
-size_t print_summary();
+size_t print_summary(size_t unasked_failures = 0, size_t asked_failures = 0);
 [[noreturn]] void end_with_failure();
 
 }  // namespace freshet::backend::check::debug

@@ -1,0 +1,101 @@
+#include "runtime/process/failures.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+#include <stdexcept>
+#include <unordered_set>
+
+#include "runtime/process/fork.h"
+#include "runtime/process/settings.h"
+#include "support/source_files.h"
+
+namespace freshet::runtime {
+
+struct Account {
+  static constexpr size_t kMaxRememberedMessages = 1024;
+
+  static Account& own() {
+    static auto& account = *new Account;  // outlives static streams
+    return account;
+  }
+
+  // Runs the work under the account's lock.
+  template <class Work>
+  static auto use(Work&& work) {
+    Account& account = own();
+    const std::lock_guard lock(account.mutex);
+    if (account.process != getpid()) {
+      account.process = getpid();
+      account.counts = {};
+      account.printed.clear();
+    }
+    return work(account);
+  }
+
+  void print(const Mark& mark) {
+    if (printed.size() == kMaxRememberedMessages) printed.clear();
+    if (!printed.insert(mark.message_).second) return;
+    std::fprintf(stderr, "freshet: %s: %s\n", mark.spoils() ? "error" : "warning",
+                 mark.message_.c_str());
+  }
+
+  void close(const Mark& mark) {
+    if (mark.process_ != process) return;
+    const Mark::State state = mark.state_;
+    if (state == Mark::State::Open) print(mark);
+    if (!mark.spoils() || state == Mark::State::Excused) return;
+    (state == Mark::State::Open ? counts.unasked : counts.asked)++;
+  }
+
+  ForkSafeMutex mutex;
+  pid_t process = 0;
+  std::list<Mark*> marks;
+  std::unordered_set<std::string> printed;
+  FailureCounts counts;  // of those that are closed
+};
+
+Mark::Mark(brook::BRerror code, std::string message, Harm harm)
+    : code_(code), harm_(harm), message_(std::move(message)), process_(getpid()) {
+  log_error(message_);
+  Account::use([&](Account& account) { entry_ = account.marks.insert(account.marks.end(), this); });
+}
+
+Mark::~Mark() {
+  Account::use([&](Account& account) {
+    account.close(*this);
+    account.marks.erase(entry_);
+  });
+}
+
+void Mark::excuse() {
+  State open = State::Open;
+  state_.compare_exchange_strong(open, State::Excused);
+}
+
+void Mark::print() {
+  State excused = State::Excused;
+  state_.compare_exchange_strong(excused, State::Open);
+  if (!was_asked()) Account::use([&](Account& account) { account.print(*this); });
+}
+
+void write_report(std::string_view variable, const std::string& path, const std::string& text) {
+  try {
+    save_report(path, text);
+  } catch (const std::runtime_error& error) {
+    const Mark unasked(brook::BR_ERROR_WRITE,
+                       fmt::format("cannot write {} file '{}': {}", variable, path, error.what()),
+                       Harm::Spoils);
+  }
+}
+
+FailureCounts settle_failures() {
+  return Account::use([](Account& account) {
+    for (const Mark* mark : account.marks) account.close(*mark);
+    return account.counts;
+  });
+}
+
+}  // namespace freshet::runtime

@@ -1,0 +1,65 @@
+// Failures, and the account of which of them the program has asked about. One that it has not is
+// printed on standard error, once for each different message, and counts against the exit status.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <string>
+#include <string_view>
+
+#include "brook/detail/runtime.h"
+
+namespace freshet::runtime {
+
+// Whether the program takes its failures as exceptions.
+inline std::atomic<bool> uses_exceptions = false;
+
+// What spoils no element is only a warning, and does not travel from its stream to others.
+enum class Harm : bool { Spoils, None };
+
+// One failure, shared by all that it reached. If nobody has asked by the time the last of those is
+// gone, nobody can. Thread-safe.
+class Mark {
+ public:
+  Mark(brook::BRerror code, std::string message, Harm harm);
+  Mark(const Mark&) = delete;
+  Mark& operator=(const Mark&) = delete;
+  ~Mark();
+
+  brook::BRerror code() const { return code_; }
+  bool spoils() const { return harm_ == Harm::Spoils; }
+  const std::string& message() const { return message_; }
+
+  bool was_asked() const { return state_ == State::Asked; }
+  void note_asked() { state_ = State::Asked; }
+  // Another failure answers for this one, unless data that this one spoiled reaches the host.
+  void excuse();
+  // Unless it was asked about, which the program may still do.
+  void print();
+
+ private:
+  enum class State : uint8_t { Open, Excused, Asked };
+  friend struct Account;
+
+  brook::BRerror code_;
+  Harm harm_;
+  std::string message_;
+  int process_;  // a forked child does not answer for its parent
+  std::atomic<State> state_ = State::Open;
+  std::list<Mark*>::iterator entry_;
+};
+
+// To the file that an environment variable named. If that fails, so does the process.
+void write_report(std::string_view variable, const std::string& path, const std::string& text);
+
+struct FailureCounts {
+  size_t asked = 0;
+  size_t unasked = 0;
+};
+
+// At the end of the process: prints what is left, and counts all of its failures.
+FailureCounts settle_failures();
+
+}  // namespace freshet::runtime
