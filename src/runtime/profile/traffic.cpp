@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/analysis/coalescing.h"
 #include "ir/implied.h"
-#include "ir/stride.h"
 
 namespace freshet::runtime::profile {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "backend/gpu/schedule/profile.h"
 #include "backend/gpu/schedule/strategy.h"
-#include "ir/stride.h"
+#include "ir/analysis/coalescing.h"
 #include "tools/explain/rehearsal.h"
 
 namespace freshet::tools {

@@ -1,4 +1,4 @@
-#include "ir/stride.h"
+#include "ir/analysis/coalescing.h"
 
 #include <algorithm>
 #include <cmath>
