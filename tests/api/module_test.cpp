@@ -1,6 +1,8 @@
 #include <utility>
 
 #include <bit>
+#include <cstdio>
+#include <cstdlib>
 
 #include "api/kernels.h"
 #include "support/streams.h"
@@ -106,14 +108,20 @@ TEST_F(FromAString, UnfitCallsDoNothingButMarkTheirOutputs) {
   EXPECT_FALSE(sample_kernel("absent"));
   EXPECT_TRUE(is_refused(sample_kernel("absent")(y), "absent"));
   EXPECT_TRUE(holds(y, std::vector<float>(4)));
+}
 
-  const float fixed = 5;
-  int other = 5;
-  testing::internal::CaptureStderr();
-  EXPECT_FALSE(sample_kernel("total")(x, fixed));
-  EXPECT_FALSE(sample_kernel("total")(x, other));
-  EXPECT_NE(testing::internal::GetCapturedStderr().find("not const"), std::string::npos);
-  EXPECT_TRUE(std::isnan(std::bit_cast<float>(other)));
+// Without exceptions there is no asking about these, so they fail the process.
+TEST_F(FromAString, UnfitVariablesOfReductionsAreReportedAtOnce) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [] {
+    static const float fixed = 5;
+    const brook::Stream<float> x{4};
+    int other = 5;
+    const bool is_taken = sample_kernel("total")(x, fixed) || sample_kernel("total")(x, other);
+    std::fprintf(stderr, "%d %g\n", is_taken, std::bit_cast<float>(other));
+    std::exit(0);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(1), "not const\n.*holds int.*\n0 nan\n");
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // What read and write check, and what they deliver after a failure.
+#include <freshet/exceptions.h>
 #include <freshet/interop.h>
 #include <freshet/rows.h>
 
@@ -188,15 +189,13 @@ TEST(AFailedStream, ReducesToNoPlausibleNumber) {
       })")
                            .kernel("merge");
   // The second call is refused before it is recorded.
-  for (const Stream<Record>& records : {Stream<Record>{4}, Stream<Record>{0}}) {
-    records.read(std::vector<Record>(records.size() + 1));
+  for (const Stream<Record>& records : {spoiled<Record>(4), Stream<Record>{0}}) {
     Record sum = {};
-    testing::internal::CaptureStderr();
-    merge(records, sum);
-    EXPECT_NE(testing::internal::GetCapturedStderr().find("freshet: error: "), std::string::npos);
+    use_exceptions();
+    EXPECT_THROW(merge(records, sum), Exception);
+    use_exceptions(false);
     EXPECT_TRUE(std::isnan(sum.weight) && std::isnan(sum.mean));
     EXPECT_EQ(sum.count, INT_MIN);
-    records.error();
   }
 }
 

@@ -75,11 +75,17 @@ TEST(Errors, AreDroppedByAWholeOverwriteOnly) {
   fill(1, r.domain(0, 2));
   increase(1, r);
   EXPECT_TRUE(is_marked(r, BR_ERROR_INVALID_PARAMATER));
+  // A copy keeps each error, so that it can be asked about.
+  const auto witness = blank<int>(4);
   failing_call(r);
+  witness.assign(r);
   fill(3, r);
+  EXPECT_TRUE(is_marked(witness, BR_ERROR_INVALID_PARAMATER));
   EXPECT_TRUE(holds(r, {3, 3, 3, 3}));
   failing_call(r);
+  witness.assign(r);
   r.read(counting(4).data());
+  EXPECT_TRUE(is_marked(witness, BR_ERROR_INVALID_PARAMATER));
   EXPECT_TRUE(holds(r, counting(4)));
 }
 

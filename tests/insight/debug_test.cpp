@@ -29,6 +29,15 @@ TEST_F(Debug, FindsSubscriptsOutOfRange) {
                "(4); 4 times in this call");
 }
 
+TEST_F(Debug, CountsFailedCalls) {
+  const Outcome unasked = run({"misread"});
+  EXPECT_EQ(unasked.status, 1);
+  EXPECT_TRUE(says(unasked.err, "freshet debug: 1 error, 0 warnings\n"));
+  const Outcome asked = run({"checked"});
+  EXPECT_EQ(asked.status, 0);
+  EXPECT_TRUE(says(asked.err, "0 errors, 0 warnings, 1 failure that the program asked about\n"));
+}
+
 TEST_F(Debug, FindsScatterRaces) {
   expect_error("collide",
                "this writes r[0], which instance (0) writes at line " + line("collide") +
