@@ -8,6 +8,7 @@
 #include "files/npy.h"
 #include "files/npz.h"
 #include "files/png.h"
+#include "runtime/streams/elements.h"
 #include "runtime/streams/stream.h"
 
 namespace freshet {
@@ -74,11 +75,18 @@ brook::stream upload(const files::Elements& elements, detail::MakeStream make) {
   return stream;
 }
 
-files::Elements download(const brook::stream& stream, uint64_t element_bytes) {
+files::Elements download(const brook::stream& stream, uint64_t element_bytes, char kind) {
   require_sound(stream);
   if (const uint32_t bytes = stream.view()->stream->element_bytes; bytes != element_bytes) {
     throw files::Error("the stream's elements have {} bytes, but its handle's type has {}", bytes,
                        element_bytes);
+  }
+  using brook::detail::Component;
+  const runtime::Stream& held = *stream.view()->stream;
+  const std::string_view other_kinds = held.component.kind == Component::kReal ? "biu" : "fc";
+  if (held.component.kind != Component::kOpaque && other_kinds.find(kind) != other_kinds.npos) {
+    throw files::Error("the stream holds {}, but its handle is for another type",
+                       runtime::element_name(held));
   }
   files::Elements elements{.data = files::Bytes(stream.size() * element_bytes)};
   for (unsigned axis = stream.rank(); axis-- > 0;) elements.shape.push_back(stream.extent(axis));
@@ -90,7 +98,7 @@ files::Elements download(const brook::stream& stream, uint64_t element_bytes) {
 void save_image(const std::string& path, const brook::stream& from, files::Element pixel,
                 files::Palette palette) {
   naming_file(brook::BR_ERROR_WRITE, path, [&] {
-    auto [shape, data] = download(from, pixel.bytes());
+    auto [shape, data] = download(from, pixel.bytes(), pixel.component.kind);
     files::save_parts(path, {files::encode_png({pixel, shape, std::move(data)}, palette)});
   });
 }
@@ -126,7 +134,7 @@ brook::stream detail::load_png(const std::string& path, const FileType& pixel, M
 void detail::save_npy(const std::string& path, const brook::stream& from, const FileType& element) {
   naming_file(brook::BR_ERROR_WRITE, path, [&] {
     const files::Dtype type = dtype_of(element);
-    files::write_npy(path, type, download(from, type.bytes()));
+    files::write_npy(path, type, download(from, type.bytes(), type.item.kind));
   });
 }
 

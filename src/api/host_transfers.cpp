@@ -61,9 +61,12 @@ bool check_handle(View& view, const Verb& verb, HostType handle) {
                          name_of(handle), element_name(stream));
 }
 
-// Vectors and structs may lie flat on either side, and a pixel may be packed in one integer.
-bool check_elements(View& view, const Verb& verb, HostType given) {
+// Vectors and structs may lie flat on either side, and a pixel may be packed in one integer. Code
+// that handles streams of any type keeps their elements as bytes.
+bool check_elements(View& view, const Verb& verb, const HostRange& range) {
   const Stream& stream = *view.stream;
+  const HostType given = range.element;
+  if (given.bytes == 1 && range.handle.bytes == 0) return true;
   if (given.bytes == 0 || is_just(given, stream) || has_old_habits) return true;
   const bool is_packed = given.bytes == stream.element_bytes &&
                          given.component.kind != Component::kReal &&
@@ -119,7 +122,7 @@ bool check_transfer(View* view, const Verb& verb, const HostRange& range, const 
                            "the stream was never declared");
   }
   if (!view->stream->is_valid) return true;  // the transfer itself reports that
-  return check_handle(*view, verb, range.handle) && check_elements(*view, verb, range.element) &&
+  return check_handle(*view, verb, range.handle) && check_elements(*view, verb, range) &&
          check_size(*view, verb, range) &&
          (flags == nullptr || std::string_view(flags) == "async" ||
           check_flags(*view, verb, flags));

@@ -66,6 +66,10 @@ size_t compact(View* items, View* keep, View* results) {
     collectives::refuse(
         fmt::format("{} items are kept, but 'results' has room for {}", kept, out.count()));
   });
+  if (results == nullptr) return kept;
+  // The count has reached the host, and can carry no mark.
+  const runtime::Lock lock(results->stream->engine->mutex);
+  results->stream->value->marks.print();
   return kept;
 }
 

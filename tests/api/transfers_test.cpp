@@ -1,5 +1,6 @@
 // What read and write check, and what they deliver after a failure.
 #include <freshet/exceptions.h>
+#include <freshet/files.h>
 #include <freshet/interop.h>
 #include <freshet/rows.h>
 
@@ -82,7 +83,7 @@ TEST(HostTypes, OthersAreRefused) {
   EXPECT_TRUE(says(stream, BR_ERROR_READ, "memory holds double, but the stream holds float"));
   stream.write(&ints[0]);
   EXPECT_TRUE(says(stream, BR_ERROR_WRITE, "memory holds int,"));
-  streamWrite(untyped, bytes);
+  streamWrite(stream, bytes);
   EXPECT_TRUE(says(stream, BR_ERROR_WRITE, "memory holds unsigned char,"));
   untyped.read(std::vector<int>(4));
   EXPECT_TRUE(says(stream, BR_ERROR_READ, "memory holds int,"));
@@ -112,6 +113,10 @@ TEST(HostTypes, MayBeFlatPackedOrBytes) {
   EXPECT_TRUE(reads(reinterpret_cast<const std::byte*>(flat)));
   EXPECT_TRUE(reads(reinterpret_cast<const Unknown*>(flat)));
 
+  std::vector<uchar> bytes(sizeof flat);
+  brook::stream(pairs).write(bytes);
+  EXPECT_TRUE(reads(static_cast<const void*>(bytes.data())));
+
   const Stream<uchar4> pixel{1};
   const unsigned packed = 0x04030201;
   pixel.read(&packed);
@@ -128,6 +133,7 @@ TEST(Handles, OfAnotherTypeAreRefusedWhenUsed) {
   EXPECT_TRUE(says(ints, BR_ERROR_READ, "the handle is for float"));
   EXPECT_EQ(Loan<float>(floats).data(), nullptr);
   EXPECT_TRUE(says(ints, BR_ERROR_INVALID_PARAMATER, "Loan: the handle is for float"));
+  EXPECT_THROW(save_npy(testing::TempDir() + "mistyped.npy", floats), FileError);
   floats.assign(Stream<float>{4});
   EXPECT_TRUE(says(ints, BR_ERROR_ASSIGN, "the source holds float, but the destination holds int"));
   EXPECT_TRUE(holds(ints, counting(4)));

@@ -10,6 +10,8 @@ namespace freshet::test {
 namespace {
 
 constexpr unsigned kSecondsToHang = 300;
+constexpr int kTestFailed = 2;
+constexpr const char* kExiting = "exiting\n";
 
 int failures() {
   const testing::TestResult& result =
@@ -30,7 +32,8 @@ Child::Child(const Settings& settings, const std::function<void()>& test)
   for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);
   const int inherited = failures();
   test();
-  std::exit(failures() > inherited ? EXIT_FAILURE : EXIT_SUCCESS);
+  std::fputs(kExiting, stderr);
+  std::exit(failures() > inherited ? kTestFailed : EXIT_SUCCESS);
 }
 
 std::string Child::finish() {
@@ -42,7 +45,11 @@ std::string Child::finish() {
     text += static_cast<char>(character);
   }
   std::fclose(output_);
-  EXPECT_EQ(status, 0) << testing::PrintToString(settings_) << '\n' << text;
+  // Nobody can ask about a fault that strikes while the process exits.
+  const bool struck_late = text.find("note: FRESHET_FAULT", text.find(kExiting)) != text.npos;
+  EXPECT_EQ(status, W_EXITCODE(struck_late ? EXIT_FAILURE : EXIT_SUCCESS, 0))
+      << testing::PrintToString(settings_) << '\n'
+      << text;
   return text;
 }
 

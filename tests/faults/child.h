@@ -17,7 +17,8 @@ class Child {
  public:
   Child(const Settings& settings, const std::function<void()>& test);
 
-  // Waits for it, and fails the test if it failed, crashed or hung. Returns what it printed.
+  // Waits for it, and fails the test if it failed, crashed, hung or left an error unasked. Returns
+  // what it printed.
   std::string finish();
 
  private:

@@ -129,7 +129,7 @@ TEST(OutOfMemory, AStreamThatChangesUnderARecipeIsNotLost) {
     const auto total = blank<int>(1);
     chain_scale(a, 3, tripled);
     chain_sum(tripled, total);
-    total.finish();
+    if (!total.finish()) total.error();  // unless it is fused, the product does not fit
     update_one(3, a);
     EXPECT_TRUE(holds(a, [](int i) { return i == 3 ? -1 : i; }));
     EXPECT_TRUE(lacked_memory(tripled));

@@ -11,20 +11,20 @@ class Debug : public Subject {
   }
 
   // The kernel is called twice, and its one error is told once, at the line that bears its name.
-  void expect_error(const std::string& kernel, const std::string& text,
-                    const std::string& instance) {
+  void expect_error(const std::string& kernel, const std::string& text, const std::string& instance,
+                    const std::string& errors = "1 error") {
     const Outcome outcome = run({kernel});
     EXPECT_EQ(outcome.status, 1);
     EXPECT_TRUE(says(outcome.err, at(kernel) + "error: " + text + "\n  in kernel '" + kernel +
                                       "', instance " + instance + "\n"));
-    EXPECT_TRUE(says(outcome.err, "freshet debug: 1 error, 0 warnings\n"));
+    EXPECT_TRUE(says(outcome.err, "freshet debug: " + errors + ", 0 warnings\n"));
   }
 };
 
 TEST_F(Debug, FindsSubscriptsOutOfRange) {
   expect_error("spill",
                "r[8] is outside the stream's <8>, so the write is not made [scatter-range]",
-               "(4); 4 times in this call");
+               "(4); 4 times in this call", "2 errors");  // the finding, and the failed call
   expect_error("overrun", "a subscript is outside its array, and is clamped [array-range]",
                "(4); 4 times in this call");
 }

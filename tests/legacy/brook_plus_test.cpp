@@ -203,6 +203,17 @@ TEST(HostCode, HasTheHabitsOfRealApplications) {
             "15.00 15.00 \n9.00 9.00 \n2.00 2.00 \n22.00 25.00 \n0.00 1.00 2.00 \n");
 }
 
+// This program has a file in BrookGPU's dialect.
+TEST(HostCode, MayPassAnyPointerFlagsAndExtentsButNoShortArray) {
+  const auto table = blank<float>(2, 3.7);
+  int bits[2][3] = {{0, 0, 0}, {0, 0, 0x3f800000}};
+  table.read(bits[0], "asynchronously");
+  EXPECT_TRUE(holds(table, std::vector<float>{0, 0, 0, 0, 0, 1}));
+  float too_few[5] = {};
+  streamWrite(table, too_few);
+  EXPECT_EQ(table.error(), brook::BR_ERROR_WRITE);
+}
+
 TEST(StreamSize, ComesXFirstAndIgnoresDomains) {
   EXPECT_EQ(streamSize(blank<int>(3, 4).domain(int2(1, 1), int2(2, 2))), float4(4, 3, 0, 0));
 }

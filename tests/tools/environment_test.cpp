@@ -57,6 +57,7 @@ TEST_F(Environment, TheProgramWritesItsCountersAndCompilesOnlyOnce) {
 
 TEST_F(Environment, AnErrorIsPrintedOnceUnlessSomebodyAsked) {
   const Outcome unasked = run({"fail"});
+  EXPECT_EQ(unasked.status, 1);
   EXPECT_EQ(occurrences(unasked.err, "twice"), 1) << unasked.err;
   EXPECT_EQ(occurrences(unasked.err, "source"), 1) << unasked.err;
   EXPECT_EQ(occurrences(unasked.out, "twice"), 0);

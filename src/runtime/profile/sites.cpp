@@ -100,10 +100,11 @@ void symbolise(const link_map& object, const std::set<void*>& addresses,
   }
 }
 
-// A template's name may follow its result type.
+// A template's name may follow its result type, and an older addr2line cannot demangle all of them.
 bool is_ours(std::string_view function) {
   function = function.substr(0, function.find('('));
-  for (const std::string_view space : {"brook::", "freshet::", "freshet_kernels_"}) {
+  for (const std::string_view space : {"brook::", "freshet::", "freshet_kernels_", "_ZN5brook",
+                                       "_ZNK5brook", "_ZN7freshet", "_ZNK7freshet"}) {
     if (function.starts_with(space) || function.starts_with(fmt::format("void {}", space)))
       return true;
   }
