@@ -121,11 +121,11 @@ TEST_F(Profile, SaysWhyCallsDidNotMerge) {
   for (const auto& [habit, reason] : reasons) EXPECT_TRUE(says(report(habit), at(habit) + reason));
 }
 
-TEST_F(Profile, WarnsOfAFileThatCannotBeWrittenAndRunsAnyway) {
+TEST_F(Profile, RunsButFailsIfItsFileCannotBeWritten) {
   set("FRESHET_PROFILE", "");
   set("FRESHET_TRACE", "no such folder/trace.json");
   const Outcome outcome = run({"fuse"});
-  EXPECT_TRUE(failed(outcome, 0, "cannot write FRESHET_TRACE file 'no such folder/trace.json'"));
+  EXPECT_TRUE(failed(outcome, 1, "cannot write FRESHET_TRACE file 'no such folder/trace.json'"));
   EXPECT_EQ(outcome.out, "3");
 }
 
