@@ -63,6 +63,13 @@ TEST_P(OnGpu, DividesExactlyWhereTheDeviceDoesNot) {
   }
 }
 
+TEST_P(OnGpu, TakesTheSineOfAKnownNan) {
+  if (GetParam().is_cramped) GTEST_SKIP() << "that makes no difference";
+  const auto kernel = compile(R"(
+    kernel void k(double a<>, out int b<>) { b = isnan(sin(ceil(a * NAN))) ? 7 : 8; })");
+  expect_as_interpreted(Problem().add(kernel, shape({5})));
+}
+
 TEST_P(OnGpu, MapsDomainsOfAnyRank) {
   const auto kernel = compile(R"(
     kernel void where(int a<>, out int b<>) {

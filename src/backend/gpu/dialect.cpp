@@ -115,6 +115,7 @@ Dialect dialect_of(Language language, const schedule::Limits& limits) {
   if (language == Language::OpenCl && !limits.has_exact_division) {
     dialect.exact_division = limits.has_doubles ? kDivisionByDoubles : kRefinedDivision;
   }
+  dialect.hides_non_finite = limits.is_pocl;
   if (!limits.adds_doubles) dialect.adds_floats[1] = false;
   return dialect;
 }

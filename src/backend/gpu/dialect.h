@@ -53,7 +53,9 @@ struct Dialect {
   bool orders_zeros;             // fmin and fmax put -0 before +0
   bool jumps_past_declarations;  // a goto may, as in C
   bool is_nvidia;                // takes inline PTX, and its fence reaches the whole device
-  bool is_pocl;
+  // PoCL's `ceil` of what its compiler knows to be NaN folds to an undefined value.
+  bool hides_non_finite;
+  bool is_pocl;  // and the kernel has barriers
 };
 
 Dialect dialect_of(Language language, const schedule::Limits& limits);

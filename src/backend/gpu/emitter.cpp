@@ -4,12 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "backend/gpu/arithmetic.h"
 #include "backend/gpu/atomics.h"
 #include "backend/gpu/pocl.h"
 #include "backend/gpu/unrolling.h"
+#include "ir/evaluate.h"
 #include "ir/uniformity.h"
 
 namespace freshet::backend::gpu {
@@ -55,6 +57,13 @@ uint64_t padded_bytes_of(const ir::Array& array) {
 
 std::string_view stored_name(const ir::Array& array) {
   return array.type == Type::Bool ? "u8" : name_of(array.type);
+}
+
+bool has_wide_result(const Instr& instr) { return size_of(instr.result().type) == 8; }
+
+bool is_finite(const Instr& constant) {
+  const Type type = constant.result().type;
+  return !is_float(type) || std::isfinite(ir::as_real(type, constant.bits));
 }
 
 bool has_operation(const ir::Block& block, Op op) {
@@ -231,7 +240,8 @@ class Emitter {
 
     std::vector<std::string> names;
     for (const Parameter& param : params) names.push_back(param.name);
-    line("__attribute__((optnone))");
+    // PoCL 7, the first with Clang 19, has no need of this, and may abort on it.
+    line("#if __clang_major__ < 19\n__attribute__((optnone))\n#endif");
     open_entry();
     declare_arrays(uses, ir::Space::Shared);
     line("run_thread({});", fmt::join(names, ", "));
@@ -242,8 +252,11 @@ class Emitter {
     line("const {} {} = {};", name_of(value.type), spell(value), expression);
   }
 
+  // PoCL 7.1's compiler crashes on a variable that goes round a loop without a value.
   void declare(const Values& values) {
-    for (Value value : values) line("{} {};", name_of(value.type), spell(value));
+    for (Value value : values) {
+      line("{} {}{};", name_of(value.type), spell(value), dialect_.is_pocl ? " = 0" : "");
+    }
   }
 
   void assign(const Values& to, std::span<const Value> from) {
@@ -392,6 +405,13 @@ class Emitter {
         declare(instr.results);
         return line(kShuffle, instr.op == Op::Shuffle ? "bfly" : "idx", spell(instr.result()),
                     arg(0), arg(1));
+      case Op::Const:
+        if (!dialect_.hides_non_finite || is_finite(instr)) break;
+        // Grids have one dimension, but the compiler cannot know.
+        return define(instr.result(),
+                      fmt::format("as_{}(({})({:#x}ul + get_num_groups(2) - 1))",
+                                  has_wide_result(instr) ? "double" : "float",
+                                  has_wide_result(instr) ? "u64" : "u32", instr.bits));
       case Op::Ballot:
         declare(instr.results);
         return line(dialect_.ballot, spell(instr.result()), arg(0));
