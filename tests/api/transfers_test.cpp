@@ -75,7 +75,7 @@ TEST(Arrays, ThatAreTooSmallAreLeftAloneAndSoIsTheStream) {
 
 TEST(HostTypes, OthersAreRefused) {
   const Stream<float> stream = upload(counting<float>(4));
-  const brook::stream untyped = stream;
+  const brook::stream& untyped = stream;
   const double doubles[2][2] = {};
   int ints[4] = {};
   uchar bytes[16] = {};
