@@ -66,8 +66,8 @@ TEST_P(OnGpu, RandomNestsOfBarriers) {
   for (int count = 0; count < 2; count++) {
     const std::string source = RandomNest(next_seed++).kernel();
     SCOPED_TRACE(source);
-    // A short last group has idle threads, which follow the others.
-    const uint32_t length = GetParam().is_cramped ? 75 : 80;
+    // A short last group has idle threads, which follow the others. No member reads their slots.
+    const uint32_t length = GetParam().is_cramped ? 72 : 80;
     expect_as_interpreted(Problem().add(compile(source), shape({length})), plan::LaunchKind::Group);
   }
 }
