@@ -87,11 +87,14 @@ class Report {
     std::string speedup;
     std::string verdict;
     if (ours && rival) {
-      speedup = fmt::format("{:.2f}x", *rival / *ours);
-      if (scale_ == "gpu" && row.required_speedup > 0) {
-        verdict = fmt::format("{:.2f} {:6}", row.required_speedup,
-                              *rival / *ours >= row.required_speedup ? "met" : "MISSED");
-      }
+      const double ratio = row.work * *rival / *ours;
+      const bool is_on_cpu = scale_ == "cpu" && machine_.backend == "cpu";
+      const double required = scale_ == "gpu" ? row.required_speedup
+                              : is_on_cpu     ? row.required_on_cpu
+                                              : 0;
+      speedup = fmt::format("{:.2f}x", ratio);
+      if (required > 0)
+        verdict = fmt::format("{:.2f} {:6}", required, ratio >= required ? "met" : "MISSED");
     }
     std::string share;
     if (ours && row.traffic_gib > 0 && copy_gib_per_ms_ > 0) {
@@ -109,7 +112,7 @@ class Report {
   void print_line(std::string_view name, std::string_view ours, std::string_view unplanned,
                   std::string_view rival, std::string_view rival_name, std::string_view speedup,
                   std::string_view verdict, std::string_view share) const {
-    std::string line = fmt::format("{:14} {:>9}", name, ours);
+    std::string line = fmt::format("{:20} {:>9}", name, ours);
     if (shows_unplanned_) line += fmt::format(" {:>10}", unplanned);
     line +=
         fmt::format(" {:>10} {:10} {:>8} {:>13} {:>7}", rival, rival_name, speedup, verdict, share);

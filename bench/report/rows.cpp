@@ -36,10 +36,22 @@ Row against_variant(const char* name, const char* variant) {
   return {name, {"programs", name}, variant, {"programs", variant}};
 }
 
+// It may take so many times as long as its family's plain wording.
+Row reworded(const std::string& family, const char* wording, double most, double work = 1) {
+  const std::string name = family + "/" + wording;
+  return {.name = name,
+          .ours = {"rewordings", name},
+          .rival_name = "plain",
+          .rival = {"rewordings", family + "/plain"},
+          .required_speedup = 1 / most,
+          .required_on_cpu = 0.5,
+          .work = work};
+}
+
 }  // namespace
 
 std::vector<Row> all_rows() {
-  return {
+  std::vector<Row> rows = {
       against_cuda("triad", 1.07, 3),
       against_cuda("sum", 0.95, 1),
       // Half a GiB of text, and the 27% of the scores' 32-byte sectors that hold a match, twice.
@@ -79,6 +91,17 @@ std::vector<Row> all_rows() {
       stencil_against_unplanned("cube", 1),
       stencil_against_unplanned("n-body", 1),
   };
+  for (const char* wording : {"if-border", "float-index", "radius-argument", "interior-domain",
+                              "shifted-views", "hot-edge-call", "point-source", "sum-every-8",
+                              "copy-back", "assign-back", "odd-size", "flat-index"}) {
+    rows.push_back(reworded("heat", wording, 1.8));
+  }
+  rows.push_back(reworded("heat", "double", 1.8, 2));
+  for (const char* wording :
+       {"b-transposed", "a-transposed", "into-output", "odd-size", "float-index", "flat-index"}) {
+    rows.push_back(reworded("matmul", wording, 1.3));
+  }
+  return rows;
 }
 
 }  // namespace bench

@@ -17,6 +17,8 @@ struct Row {
   // These two hold at the `gpu` scale, and are 0 if they do not apply.
   double required_speedup = 0;  // on an H100
   double traffic_gib = 0;       // the least that must cross the device's memory bus
+  double required_on_cpu = 0;   // at the `cpu` scale
+  double work = 1;              // that it does for each unit of the rival's
 };
 
 std::vector<Row> all_rows();

@@ -18,6 +18,13 @@ struct Stats {
   uint64_t transfers;           // trips between host and device, however many streams each carried
   uint64_t device_allocations;  // requests to the driver, as opposed to the pool
   uint64_t peak_device_bytes;
+  uint64_t plans_made;  // neither counts a graph that is plainly one launch
+  uint64_t plans_replayed;
+  uint64_t calls_fused;     // that shared one kernel with others, in a map or a reduction
+  uint64_t calls_swept;     // likewise, in a sweep
+  uint64_t calls_inlined;   // that were computed where their results were gathered
+  uint64_t calls_lifted;    // that wrote a domain, and were merged as if over the whole stream
+  uint64_t calls_factored;  // that were written for a line, and ran over rows
 };
 
 // Does not wait: call brook::finish() first to include queued work.

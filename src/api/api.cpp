@@ -5,11 +5,11 @@
 #include <climits>
 #include <cmath>
 
-#include "api/exceptions.h"
 #include "brook/detail/runtime.h"
-#include "runtime/execute/engines.h"
 #include "runtime/record/call.h"
+#include "runtime/record/exceptions.h"
 #include "runtime/record/timing.h"
+#include "runtime/streams/engines.h"
 #include "runtime/streams/shutdown.h"
 #include "runtime/streams/stats.h"
 #include "runtime/streams/transfers.h"

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "api/exceptions.h"
 #include "brook/detail/host_range.h"
 #include "runtime/process/settings.h"
+#include "runtime/record/exceptions.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/elements.h"
 #include "runtime/streams/transfers.h"

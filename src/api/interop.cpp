@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "api/exceptions.h"
 #include "backend/exchange.h"
 #include "freshet/exceptions.h"
-#include "runtime/execute/engines.h"
+#include "runtime/record/exceptions.h"
+#include "runtime/streams/engines.h"
 
 struct brook::detail::Lent {
   freshet::runtime::Stream& stream;

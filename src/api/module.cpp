@@ -1,13 +1,13 @@
 // Kernels from strings: what brcc would have generated, made while the program runs.
 #include "freshet/module.h"
 
-#include "api/exceptions.h"
 #include "freshet/exceptions.h"
 #include "ir/lower/review.h"
 #include "lang/translate.h"
 #include "runtime/process/large_stack.h"
 #include "runtime/record/call.h"
 #include "runtime/record/declarations.h"
+#include "runtime/record/exceptions.h"
 #include "runtime/record/typed_arguments.h"
 
 namespace freshet {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <memory>
 
-#include "api/exceptions.h"
+#include "runtime/record/exceptions.h"
 #include "runtime/streams/transfers.h"
 
 namespace freshet {

@@ -13,6 +13,10 @@
 
 #include "plan/launch.h"
 
+namespace freshet::plan {
+struct Group;
+}
+
 namespace freshet::backend {
 
 using plan::Address;
@@ -130,12 +134,8 @@ class Device {
 
   virtual Traits traits() const = 0;
 
-  // How many of the first stages should share one pass through memory. Under 2, none is swept.
-  // Cheap, and a function of its arguments alone.
-  virtual size_t sweep_length(std::span<const plan::SweepStage> /*stages*/,
-                              const plan::Shape& /*space*/) const {
-    return 1;
-  }
+  // Seconds, as plan::Estimate has it. Cheap, and a function of its argument alone.
+  virtual double estimate(const plan::Group& /*group*/) const { return 0; }
   // The variant that suits these steps. Cheap, and a function of its arguments alone.
   virtual plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const = 0;
   // Null if the effort does not suffice. Thread-safe.

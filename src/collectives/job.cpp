@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "api/exceptions.h"
 #include "runtime/record/call.h"
+#include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
 #include "runtime/streams/transfers.h"
 

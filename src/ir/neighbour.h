@@ -9,6 +9,7 @@
 namespace freshet::ir {
 
 inline constexpr uint32_t kMaxStencilRank = 3;
+inline constexpr int kMaxLookDistance = 8;  // of one Neighbour, along each axis
 
 // Which instance a Neighbour looks at; kept in the instruction's `bits`.
 struct Offset {

@@ -6,12 +6,12 @@
 #include <limits>
 #include <vector>
 
-#include "api/exceptions.h"
 #include "collectives/job.h"
 #include "freshet/collectives.h"
 #include "legacy/region.h"
 #include "legacy/support.h"
 #include "runtime/record/call.h"
+#include "runtime/record/exceptions.h"
 #include "runtime/record/kernel.h"
 #include "runtime/streams/transfers.h"
 

@@ -1,8 +1,8 @@
 #include "legacy/support.h"
 
-#include "api/exceptions.h"
 #include "runtime/record/declarations.h"
 #include "runtime/record/element_types.h"
+#include "runtime/record/exceptions.h"
 
 namespace freshet::legacy {
 

@@ -1,1 +1,1 @@
-freshet_part(plan USES ir)
+freshet_part(plan USES graph)

@@ -14,37 +14,35 @@ bool can_share_kernel(const Call& a, const Call& b) {
 }
 
 // Siblings save only reads, which matters if memory is what they wait for.
-bool is_memory_bound(const Call& call) {
-  return !call.routine->has_loop && !call.routine->is_batchable(call.space);
-}
+bool is_memory_bound(const Call& call) { return !call.routine->has_loop && !is_batchable(call); }
 
 }  // namespace
 
-void Clusters::form(const Window& window, const Dependences& dependences) {
-  nodes_.resize(window.calls.size());
-  mark_fusable(window, dependences);
-  for (uint32_t call : dependences.needed()) place(window, dependences, call);
+void Clusters::form(const Draft& draft, const Dependences& dependences) {
+  nodes_.resize(draft.calls.size());
+  mark_fusable(draft, dependences);
+  for (uint32_t call = 0; call < nodes_.size(); call++) place(draft, dependences, call);
 }
 
-void Clusters::mark_fusable(const Window& window, const Dependences& dependences) {
+void Clusters::mark_fusable(const Draft& draft, const Dependences& dependences) {
   std::vector<uint32_t>& small_calls = scratch_;  // by level
-  small_calls.assign(dependences.needed().size(), 0);
-  for (uint32_t number : dependences.needed()) {
-    const Call& call = window.calls[number];
-    const bool is_small = call.routine->is_batchable(call.space);
+  small_calls.assign(nodes_.size(), 0);
+  for (uint32_t number = 0; number < nodes_.size(); number++) {
+    const Call& call = draft.calls[number];
+    const bool is_small = is_batchable(call);
     nodes_[number] = {.parent = number, .next = number, .can_fuse = !is_small};
     small_calls[dependences.level(number)] += is_small && !call.routine->is_copy() ? 1 : 0;
   }
-  for (uint32_t number : dependences.needed()) {
+  for (uint32_t number = 0; number < nodes_.size(); number++) {
     bool& can_fuse = nodes_[number].can_fuse;
     can_fuse |= small_calls[dependences.level(number)] <= kWideLevel;
-    can_fuse = can_fuse && window.calls[number].routine->can_be_spliced();
+    can_fuse = can_fuse && draft.calls[number].routine->can_be_spliced();
   }
 }
 
 // A cluster with no successor can move down to this call. One with a successor cannot, but the
 // call can move up to it if nothing that the call needs comes later.
-void Clusters::place(const Window& window, const Dependences& dependences, uint32_t call) {
+void Clusters::place(const Draft& draft, const Dependences& dependences, uint32_t call) {
   const std::span<const Edge> edges = dependences.edges(call);
   if (nodes_[call].can_fuse) {
     std::vector<uint32_t>& candidates = scratch_;
@@ -54,21 +52,21 @@ void Clusters::place(const Window& window, const Dependences& dependences, uint3
       const uint32_t cluster = root(edge.call);
       latest = std::max(latest, cluster);
       candidates.push_back(cluster);
-      if (edge.reach == Reach::Any) nodes_[cluster].barred_for = call;
+      if (edge.distance == Distance::Far) nodes_[cluster].barred_for = call;
     }
     const uint32_t sibling = dependences.sibling(call);
-    if (sibling != kNone && is_memory_bound(window.calls[call]) &&
-        is_memory_bound(window.calls[sibling])) {
+    if (sibling != kNone && is_memory_bound(draft.calls[call]) &&
+        is_memory_bound(draft.calls[sibling])) {
       candidates.push_back(root(sibling));
     }
     std::erase_if(candidates, [&](uint32_t cluster) {
       return !nodes_[cluster].can_fuse || nodes_[cluster].barred_for == call ||
-             !can_share_kernel(window.calls[cluster], window.calls[call]);
+             !can_share_kernel(draft.calls[cluster], draft.calls[call]);
     });
 
     uint64_t made = 0;
-    for (const Access& access : window.accesses_of(window.calls[call])) {
-      if (access.makes_value()) made += dependences.temporary_bytes(window, access.writes);
+    for (const Use& use : draft.uses_of(draft.calls[call])) {
+      if (use.makes_value()) made += dependences.temporary_bytes(draft, use.writes);
     }
     const auto fixed = std::ranges::find_if(candidates, [&](uint32_t cluster) {
       const Node& node = nodes_[cluster];
@@ -81,7 +79,7 @@ void Clusters::place(const Window& window, const Dependences& dependences, uint3
     }
     join(target, call);
     if (nodes_[target].has_successor) nodes_[target].raised += made;
-    note_inputs(window, dependences, call);
+    note_inputs(draft, dependences, call);
   }
   for (Edge edge : edges) {
     const uint32_t cluster = root(edge.call);
@@ -90,27 +88,27 @@ void Clusters::place(const Window& window, const Dependences& dependences, uint3
 }
 
 // Counts only what no fusion could have saved from being stored.
-void Clusters::note_inputs(const Window& window, const Dependences& dependences, uint32_t call) {
-  for (const Access& access : window.accesses_of(window.calls[call])) {
-    const uint64_t bytes = dependences.temporary_bytes(window, access.reads);
+void Clusters::note_inputs(const Draft& draft, const Dependences& dependences, uint32_t call) {
+  for (const Use& use : draft.uses_of(draft.calls[call])) {
+    const uint64_t bytes = dependences.temporary_bytes(draft, use.reads);
     if (bytes == 0) continue;
-    const uint32_t producer = root(dependences.value(access.reads).producer.call);
+    const uint32_t producer = root(dependences.value(use.reads).producer.call);
     const bool is_apart = nodes_[producer].barred_for == call || !nodes_[producer].can_fuse ||
-                          !can_share_kernel(window.calls[producer], window.calls[call]);
+                          !can_share_kernel(draft.calls[producer], draft.calls[call]);
     if (is_apart) nodes_[root(call)].inputs += bytes;
   }
 }
 
 // Of the tests in `place` that fail, the one that says most.
-Obstacle Clusters::obstacle(const Window& window, const Dependences& dependences, uint32_t earlier,
+Obstacle Clusters::obstacle(const Draft& draft, const Dependences& dependences, uint32_t earlier,
                             uint32_t later) {
   if (root(earlier) == root(later)) return Obstacle::None;
-  const Call& first = window.calls[earlier];
-  const Call& second = window.calls[later];
+  const Call& first = draft.calls[earlier];
+  const Call& second = draft.calls[later];
   if (first.routine->prints || second.routine->prints) return Obstacle::Prints;
   if (first.routine->is_group || second.routine->is_group) return Obstacle::Group;
   for (const Edge edge : dependences.edges(later)) {
-    if (edge.call == earlier && edge.reach == Reach::Any) return edge.obstacle;
+    if (edge.call == earlier && edge.distance == Distance::Far) return edge.obstacle;
   }
   if (!can_share_kernel(first, second))
     return first.space == second.space ? Obstacle::FastMath : Obstacle::Shape;

@@ -8,24 +8,24 @@
 
 namespace freshet::plan {
 
-// No edge inside a cluster has Reach::Any, and all others lead to earlier clusters. A cluster stays
+// No edge inside a cluster is far, and all others lead to earlier clusters. A cluster stays
 // as close to its place in the program as it can, so temporaries live no longer than was written.
 class Clusters {
  public:
-  void form(const Window& window, const Dependences& dependences);
+  void form(const Draft& draft, const Dependences& dependences);
 
   // Calls `visit` with the calls of each cluster, all in an order in which they can run.
   template <class Visit>
-  void for_each(const Dependences& dependences, Visit&& visit) {
-    for (const uint32_t& call : dependences.needed()) {
+  void for_each(Visit&& visit) {
+    for (uint32_t call = 0; call < nodes_.size(); call++) {
       const Node& node = nodes_[call];
       if (node.parent != call) continue;
-      visit(node.next == call ? std::span(&call, 1) : members(call));
+      visit(node.next == call ? std::span<const uint32_t>(&call, 1) : members(call));
     }
   }
 
   // Why a call is not in the cluster of one that it depends on. None if it is.
-  Obstacle obstacle(const Window& window, const Dependences& dependences, uint32_t earlier,
+  Obstacle obstacle(const Draft& draft, const Dependences& dependences, uint32_t earlier,
                     uint32_t later);
 
  private:
@@ -42,9 +42,9 @@ class Clusters {
     bool can_move() const { return !has_successor && inputs <= kMaxStretchedBytes; }
   };
 
-  void mark_fusable(const Window& window, const Dependences& dependences);
-  void place(const Window& window, const Dependences& dependences, uint32_t call);
-  void note_inputs(const Window& window, const Dependences& dependences, uint32_t call);
+  void mark_fusable(const Draft& draft, const Dependences& dependences);
+  void place(const Draft& draft, const Dependences& dependences, uint32_t call);
+  void note_inputs(const Draft& draft, const Dependences& dependences, uint32_t call);
   uint32_t root(uint32_t call);
   void join(uint32_t target, uint32_t other);
   std::span<const uint32_t> members(uint32_t call);

@@ -3,12 +3,15 @@
 
 #include <span>
 
+#include "plan/draft.h"
 #include "plan/obstacle.h"
-#include "plan/window.h"
 
 namespace freshet::plan {
 
-inline constexpr size_t kMaxMergedCalls = 32;
+inline constexpr size_t kMaxFusedCalls = 32;
+inline constexpr size_t kMaxSweptCalls = 64;  // a step may have a call for each edge
+// Fewer gain little from sharing the gathers of a loop.
+inline constexpr uint64_t kMinSharingInstances = 4096;
 
 struct Cut {
   size_t length;
@@ -17,6 +20,6 @@ struct Cut {
 
 // How many of the first calls, at most `limit` and at least one, to merge. A reduction is always
 // last. A repetition is taken in whole periods: as many as fit, a few, or a power of two.
-Cut next_cut(const Window& window, std::span<const uint32_t> calls, Cut limit, size_t max_repeats);
+Cut next_cut(const Draft& draft, std::span<const uint32_t> calls, Cut limit, size_t max_repeats);
 
 }  // namespace freshet::plan

@@ -5,137 +5,123 @@
 namespace freshet::plan {
 namespace {
 
-uint32_t access_number(const Window& window, Site site) {
-  return window.calls[site.call].first_access + site.port;
+uint32_t use_number(const Draft& draft, Site site) {
+  return draft.calls[site.call].first_use + site.port;
 }
 
-const Port& port_at(const Window& window, Site site) {
-  return window.calls[site.call].routine->ports[site.port];
+const Port& port_at(const Draft& draft, Site site) {
+  return draft.calls[site.call].routine->ports[site.port];
 }
 
-Edge barred(uint32_t call, Obstacle obstacle) { return {call, Reach::Any, obstacle}; }
+Edge barred(uint32_t call, Obstacle obstacle) { return {call, Distance::Far, obstacle}; }
 
 // None if both sites use all of a value, as elements of one type.
-Obstacle misalignment(const Window& window, Site a, Site b) {
+Obstacle misalignment(const Draft& draft, Site a, Site b) {
   const auto is_whole = [&](Site site) {
-    return window.accesses[access_number(window, site)].box == kNone;
+    return !draft.graph().is_partial(draft.graph().uses[use_number(draft, site)]);
   };
   if (!is_whole(a) || !is_whole(b)) return Obstacle::Domain;
-  return port_at(window, a).layout == port_at(window, b).layout ? Obstacle::None
-                                                                : Obstacle::ElementType;
+  return port_at(draft, a).layout == port_at(draft, b).layout ? Obstacle::None
+                                                              : Obstacle::ElementType;
 }
 
 }  // namespace
 
-void Dependences::find_edges(const Window& window) {
-  calls_.resize(window.calls.size());
+void Dependences::find(Draft& draft, bool looks) {
+  looks_ = looks;
+  values_.assign(draft.value_count(), {});
+  for (const Call& call : draft.calls) {
+    for (const Use& use : draft.uses_of(call)) {
+      if (use.reads == kNone) continue;
+      values_[use.reads].is_mutated |= use.is_in_place();
+      values_[use.reads].readers++;
+    }
+  }
+  calls_.resize(draft.calls.size());
   edges_.clear();
-  last_reader_.assign(window.fates.size(), {});
-  previous_reader_.resize(window.accesses.size());
+  last_reader_.assign(draft.value_count(), {});
+  previous_reader_.resize(draft.graph().uses.size());
   hazards_of_.clear();
   hazards_in_use_ = 0;
-  for (uint32_t call : needed_) {
+  for (uint32_t call = 0; call < draft.calls.size(); call++) {
     calls_[call] = {.first_edge = static_cast<uint32_t>(edges_.size())};
-    const size_t ports = window.calls[call].routine->ports.size();
-    for (uint32_t port = 0; port < ports; port++) connect(window, {call, port});
+    const size_t ports = draft.calls[call].routine->ports.size();
+    for (uint32_t port = 0; port < ports; port++) connect(draft, {call, port});
   }
 }
 
-void Dependences::find_needed(const Window& window) {
-  values_.assign(window.fates.size(), {});
-  needed_.clear();
-  for (uint32_t call = window.calls.size(); call-- > 0;) {
-    const std::span<const Access> accesses = window.accesses_of(window.calls[call]);
-    bool is_observed = false;
-    for (const Access& access : accesses) {
-      if (access.writes == kNone) continue;
-      is_observed |=
-          window.fates[access.writes] != Fate::Dead || values_[access.writes].readers > 0;
-    }
-    if (!is_observed) continue;
-    needed_.push_back(call);
-    for (const Access& access : accesses) {
-      if (access.reads == kNone) continue;
-      ValueFacts& value = values_[access.reads];
-
-      value.is_mutated |= access.is_in_place();
-      value.readers++;
-    }
-  }
-  std::ranges::reverse(needed_);
-}
-
-uint64_t Dependences::temporary_bytes(const Window& window, uint32_t number) const {
-  if (number == kNone || window.fates[number] != Fate::Dead) return 0;
+uint64_t Dependences::temporary_bytes(const Draft& draft, uint32_t number) const {
+  if (number >= values_.size() || draft.fate(number) != Fate::Dead) return 0;
   const Site producer = values_[number].producer;
   if (!producer) return 0;
-  const Call& call = window.calls[producer.call];
-  if (call.routine->reduces || call.routine->is_batchable(call.space)) return 0;
-  return call.space.count() * port_at(window, producer).element_bytes;
+  const Call& call = draft.calls[producer.call];
+  if (call.routine->reduces || is_batchable(call)) return 0;
+  return call.space.count() * port_at(draft, producer).element_bytes;
 }
 
-void Dependences::connect(const Window& window, Site site) {
-  const Access& access = window.accesses[access_number(window, site)];
-  if (access.makes_value()) values_[access.writes].producer = site;
-  if (access.reads == kNone) return;
+void Dependences::connect(Draft& draft, Site site) {
+  const Use& use = draft.graph().uses[use_number(draft, site)];
+  if (use.makes_value()) values_[use.writes].producer = site;
+  if (use.reads == kNone) return;
 
-  ValueFacts& value = values_[access.reads];
+  ValueFacts& value = values_[use.reads];
   const auto edge_to = [&](Site earlier) {
     return value.is_mutated ? barred(earlier.call, Obstacle::InPlace)
-                            : edge_between(window, earlier, site);
+                            : edge_between(draft, earlier, site);
   };
   if (value.producer) add_edge(site.call, edge_to(value.producer));
-  if (value.is_mutated) order_in_place(window, site.call, access);
+  if (value.is_mutated) order_in_place(draft, site.call, use);
 
   // An update may take the old value's storage, so it is ordered like a write.
   if (value.updater != kNone) add_edge(site.call, barred(value.updater, Obstacle::Order));
-  Site& last = last_reader_[access.reads];
-  if (access.is_update()) {
-    for (; last; last = previous_reader_[access_number(window, last)]) {
+  Site& last = last_reader_[use.reads];
+  if (use.is_update()) {
+    for (; last; last = previous_reader_[use_number(draft, last)]) {
       add_edge(site.call, edge_to(last));
     }
     value.updater = site.call;
     return;
   }
   if (last && last.call != site.call && !value.is_mutated &&
-      misalignment(window, last, site) == Obstacle::None && port_at(window, last).is_positional() &&
-      port_at(window, site).is_positional())
+      misalignment(draft, last, site) == Obstacle::None && port_at(draft, last).is_positional() &&
+      port_at(draft, site).is_positional())
     calls_[site.call].sibling = last.call;
-  previous_reader_[access_number(window, site)] = last;
+  previous_reader_[use_number(draft, site)] = last;
   last = site;
 }
 
-Edge Dependences::edge_between(const Window& window, Site earlier, Site later) {
+Edge Dependences::edge_between(Draft& draft, Site earlier, Site later) {
   if (earlier.call == later.call) return {earlier.call};
-  if (const Obstacle obstacle = misalignment(window, earlier, later); obstacle != Obstacle::None) {
+  if (const Obstacle obstacle = misalignment(draft, earlier, later); obstacle != Obstacle::None) {
     return barred(earlier.call, obstacle);
   }
-  Reach reach = Reach::Same;
+  Distance distance = Distance::None;
   for (const Site site : {earlier, later}) {
-    const Port& port = port_at(window, site);
+    const Port& port = port_at(draft, site);
     if (port.is_positional()) continue;
-    if (!window.accesses[access_number(window, site)].is_congruent ||
-        !window.calls[site.call].routine->can_be_spliced() ||
-        !stencils_.stage_of(window, site.call).routine->ports[site.port].is_positional()) {
+    const Call& call = draft.calls[site.call];
+    if (!looks_ || port.role != ir::Role::Gather || site.port >= 64 ||
+        draft.uses_of(call)[site.port].view != kNone || !call.routine->can_be_spliced() ||
+        (forms_.stencil(draft, call).near >> site.port & 1) == 0) {
       return barred(earlier.call,
                     port.role == ir::Role::Target ? Obstacle::Reduction : Obstacle::FarGather);
     }
-    reach = Reach::Nearby;
+    distance = Distance::Near;
   }
-  return {earlier.call, reach};
+  return {earlier.call, distance};
 }
 
-void Dependences::order_in_place(const Window& window, uint32_t call, const Access& access) {
+void Dependences::order_in_place(const Draft& draft, uint32_t call, const Use& use) {
   hazards_of_.resize(values_.size(), kNone);
-  uint32_t& number = hazards_of_[access.reads];
+  uint32_t& number = hazards_of_[use.reads];
   if (number == kNone) {
     number = hazards_in_use_++;
     if (number == hazards_.size()) hazards_.emplace_back();
     hazards_[number].clear();
   }
   predecessors_.clear();
-  const Box* box = access.box != kNone ? &window.boxes[access.box] : nullptr;
-  hazards_[number].add(call, box, access.is_in_place(), predecessors_);
+  const Box* box = draft.graph().is_partial(use) ? &draft.graph().views[use.view].box : nullptr;
+  hazards_[number].add(call, box, use.is_in_place(), predecessors_);
   for (uint32_t predecessor : predecessors_) add_edge(call, barred(predecessor, Obstacle::InPlace));
 }
 

@@ -1,27 +1,26 @@
-// Which calls of a window matter, and which must follow which.
+// Which calls of a draft must follow which.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "plan/forms.h"
 #include "plan/hazards.h"
 #include "plan/obstacle.h"
-#include "plan/stencils.h"
-#include "plan/window.h"
 
 namespace freshet::plan {
 
 // Which instances of an earlier call each instance depends on.
-enum class Reach : uint8_t {
-  Same,    // so the two can be spliced
-  Nearby,  // so the two can share a sweep
-  Any,
+enum class Distance : uint8_t {
+  None,  // the one at its own position, so the two can be spliced
+  Near,  // so the two can share a sweep
+  Far,
 };
 
 struct Edge {
   uint32_t call;
-  Reach reach = Reach::Any;
-  Obstacle obstacle = Obstacle::None;  // why it is Any
+  Distance distance = Distance::Far;
+  Obstacle obstacle = Obstacle::None;  // why it is far
 };
 
 // One use of a value.
@@ -33,30 +32,27 @@ struct Site {
 };
 
 struct ValueFacts {
-  Site producer;             // none if the value is older than the window
-  uint32_t readers = 0;      // accesses of needed calls
+  Site producer;             // none if the value is older than the graph
+  uint32_t readers = 0;      // uses
   uint32_t updater = kNone;  // the last call that starts a new value from it
 
-  bool is_mutated = false;  // changed in place by a needed call
+  bool is_mutated = false;  // changed in place
 };
 
 // How much reordering may add to the temporaries that exist at once.
 inline constexpr uint64_t kMaxStretchedBytes = 64 << 20;
 
-// Keeps its memory from one window to the next.
+// Keeps its memory from one plan to the next.
 class Dependences {
  public:
-  explicit Dependences(Stencils& stencils) : stencils_(stencils) {}
+  explicit Dependences(Forms& forms) : forms_(forms) {}
 
-  // Enough for `needed` and for each value's readers. Comes first.
-  void find_needed(const Window& window);
-  void find_edges(const Window& window);
+  // Only if it `looks` at their gathers can edges be near.
+  void find(Draft& draft, bool looks);
 
-  // The calls whose results someone can observe, in order. The rest is about these alone.
-  const std::vector<uint32_t>& needed() const { return needed_; }
   const ValueFacts& value(uint32_t number) const { return values_[number]; }
-  // The size of a large value that the window makes and nobody keeps; 0 for any other.
-  uint64_t temporary_bytes(const Window& window, uint32_t number) const;
+  // The size of a large value that the graph makes and nobody keeps; 0 for any other.
+  uint64_t temporary_bytes(const Draft& draft, uint32_t number) const;
   std::span<const Edge> edges(uint32_t call) const {
     return {edges_.data() + calls_[call].first_edge, calls_[call].edge_count};
   }
@@ -73,19 +69,19 @@ class Dependences {
     uint32_t sibling = kNone;
   };
 
-  void connect(const Window& window, Site site);
-  void order_in_place(const Window& window, uint32_t call, const Access& access);
+  void connect(Draft& draft, Site site);
+  void order_in_place(const Draft& draft, uint32_t call, const Use& use);
   void add_edge(uint32_t call, Edge edge);
-  Edge edge_between(const Window& window, Site earlier, Site later);
+  Edge edge_between(Draft& draft, Site earlier, Site later);
 
-  Stencils& stencils_;
-  std::vector<uint32_t> needed_;
+  Forms& forms_;
+  bool looks_ = false;
   std::vector<ValueFacts> values_;
   std::vector<CallFacts> calls_;
   std::vector<Edge> edges_;
 
   std::vector<Site> last_reader_;      // by value
-  std::vector<Site> previous_reader_;  // by access
+  std::vector<Site> previous_reader_;  // by use
   std::vector<uint32_t> hazards_of_;   // by value
   std::vector<Hazards> hazards_;
   size_t hazards_in_use_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/passes/ends.h"
+#include "ir/passes/stencil.h"
 #include "ir/simplify.h"
 
 namespace freshet::plan {
@@ -16,41 +18,32 @@ constexpr size_t kMaxTaps = 4096;
 
 }  // namespace
 
-void Fusion::trim() {
-  if (routines_.size() < kMaxRememberedRoutines) return;
-  std::erase_if(routines_, [](const auto& entry) { return !entry.second.has_code(); });
+bool Fusion::trim() {
+  if (routines_.size() < kMaxRememberedRoutines) return false;
+  return std::erase_if(routines_, [](const auto& entry) { return !entry.second.has_code(); }) > 0;
 }
 
-uint32_t Fusion::merge(Window& window, const Dependences& dependences,
-                       std::span<const uint32_t> calls, std::span<const Routine* const> stages) {
-  stages_ = stages;
-  is_sweep_ = std::ranges::any_of(stages, &Routine::is_sweep);
+std::optional<Call> Fusion::merge(Draft& draft, const Dependences& dependences,
+                                  std::span<const uint32_t> calls, const Run& run) {
+  stages_.clear();
   size_t tap_count = 0;
-  for (const Routine* stage : stages) tap_count += stage->ports.size();
-  if (tap_count > kMaxTaps) return kNone;
-  find_locals(window, calls);
-  choose_stored(window, dependences, calls);
+  for (const Form& form : run.forms) tap_count += stages_.emplace_back(form.routine)->ports.size();
+  if (tap_count > kMaxTaps) return std::nullopt;
+  is_sweep_ = std::ranges::any_of(stages_, &Routine::is_sweep);
+  find_locals(draft, calls);
+  choose_stored(draft, dependences, calls);
   const auto is_dropped = [](const Local& each) {
     return each.writer != Tap::kOpen && !each.is_stored;
   };
-  if (calls.size() == 1 && std::ranges::none_of(locals_, is_dropped)) return calls[0];
-  find_recipe_inputs(window, calls);
-  wire(window, calls);
-  if (!fits()) return kNone;
-
-  const Call merged{&routine(), window.calls[calls[0]].space,
-                    static_cast<uint32_t>(window.accesses.size()),
-                    static_cast<uint32_t>(window.scalars.size())};
-  window.accesses.insert(window.accesses.end(), accesses_.begin(), accesses_.end());
-  window.scalars.resize(merged.first_scalar + merged.routine->scalar_bytes);
-  auto next_scalar = window.scalars.begin() + merged.first_scalar;
-  for (uint32_t number : calls) {
-    const Call& call = window.calls[number];
-    next_scalar = std::copy_n(window.scalars.begin() + call.first_scalar,
-                              call.routine->scalar_bytes, next_scalar);
-  }
-  window.calls.push_back(merged);
-  return window.calls.size() - 1;
+  const bool is_as_it_stands = calls.size() == 1 && stages_[0] == draft.calls[calls[0]].routine;
+  if (is_as_it_stands && std::ranges::none_of(locals_, is_dropped)) return std::nullopt;
+  find_recipe_inputs(draft, calls);
+  wire(draft, calls, run.space());
+  wire_scalars(draft, calls);
+  if (!fits(run.needs_ends)) return std::nullopt;
+  for (const graph::ScalarPort& scalar : scalars_)
+    draft.add_scalars(scalar.first_word, scalar.words);
+  return draft.add_node(routine(), run.space(), uses_);
 }
 
 Fusion::Local& Fusion::local(uint32_t value) {
@@ -62,73 +55,78 @@ Fusion::Local& Fusion::local(uint32_t value) {
   return locals_[number];
 }
 
-void Fusion::find_locals(const Window& window, std::span<const uint32_t> calls) {
+void Fusion::find_locals(const Draft& draft, std::span<const uint32_t> calls) {
   locals_.clear();
-  local_of_.resize(window.fates.size());
+  local_of_.resize(draft.value_count());
   int16_t tap = 0;
   for (uint32_t call : calls) {
-    for (const Access& access : window.accesses_of(window.calls[call])) {
-      if (access.reads != kNone) local(access.reads).readers++;
-      if (access.makes_value()) local(access.writes).writer = tap;
+    for (const Use& use : draft.uses_of(draft.calls[call])) {
+      if (use.reads != kNone) local(use.reads).readers++;
+      if (use.makes_value()) local(use.writes).writer = tap;
       tap++;
     }
   }
 }
 
-void Fusion::choose_stored(const Window& window, const Dependences& dependences,
+void Fusion::choose_stored(const Draft& draft, const Dependences& dependences,
                            std::span<const uint32_t> calls) {
   // A recipe would force a copy of any storage that a later launch wants to change.
-  const auto stays_readable = [&](const Access& access) {
-    if (access.reads == kNone) return true;
-    const Local& input = local(access.reads);
+  const auto stays_readable = [&](const Use& use) {
+    if (use.reads == kNone) return true;
+    const Local& input = local(use.reads);
     if (input.writer != Tap::kOpen && !input.is_stored) return input.is_recomputable;
-    const ValueFacts& facts = dependences.value(access.reads);
-    return !facts.is_mutated && window.fates[access.reads] != Fate::Shared &&
+    const ValueFacts& facts = dependences.value(use.reads);
+    return !facts.is_mutated && draft.fate(use.reads) != Fate::Shared &&
            (facts.updater == kNone || std::ranges::binary_search(calls, facts.updater));
   };
   for (uint32_t number : calls) {
-    const Call& call = window.calls[number];
-    const std::span<const Access> accesses = window.accesses_of(call);
-    const bool is_recomputable = std::ranges::all_of(accesses, stays_readable);
-    for (const Access& access : accesses) {
-      if (!access.makes_value()) continue;
-      Local& output = local(access.writes);
-      const Fate fate = window.fates[access.writes];
+    const Call& call = draft.calls[number];
+    const std::span<const Use> uses = draft.uses_of(call);
+    const bool is_recomputable = std::ranges::all_of(uses, stays_readable);
+    for (const Use& use : uses) {
+      if (!use.makes_value()) continue;
+      Local& output = local(use.writes);
+      const Fate fate = draft.fate(use.writes);
       output.is_recomputable = is_recomputable;
       output.is_stored = fate == Fate::Demanded || call.routine->reduces ||
-                         output.readers < dependences.value(access.writes).readers ||
+                         output.readers < dependences.value(use.writes).readers ||
                          (fate == Fate::Live && (output.readers == 0 || !is_recomputable));
     }
   }
 }
 
-void Fusion::find_recipe_inputs(const Window& window, std::span<const uint32_t> calls) {
-  const auto becomes_recipe = [&](const Access& access) {
-    if (!access.makes_value()) return false;
-    const Local& output = local(access.writes);
-    return !output.is_stored && (output.feeds_recipe || window.fates[access.writes] != Fate::Dead);
+void Fusion::find_recipe_inputs(const Draft& draft, std::span<const uint32_t> calls) {
+  const auto becomes_recipe = [&](const Use& use) {
+    if (!use.makes_value()) return false;
+    const Local& output = local(use.writes);
+    return !output.is_stored && (output.feeds_recipe || draft.fate(use.writes) != Fate::Dead);
   };
   for (size_t i = calls.size(); i-- > 0;) {
-    const std::span<const Access> accesses = window.accesses_of(window.calls[calls[i]]);
-    if (std::ranges::none_of(accesses, becomes_recipe)) continue;
-    for (const Access& access : accesses) {
-      if (access.reads != kNone) local(access.reads).feeds_recipe = true;
+    const std::span<const Use> uses = draft.uses_of(draft.calls[calls[i]]);
+    if (std::ranges::none_of(uses, becomes_recipe)) continue;
+    for (const Use& use : uses) {
+      if (use.reads != kNone) local(use.reads).feeds_recipe = true;
     }
   }
 }
 
-void Fusion::wire(const Window& window, std::span<const uint32_t> calls) {
+void Fusion::wire(Draft& draft, std::span<const uint32_t> calls, const Shape& space) {
   taps_.clear();
   ports_.clear();
-  accesses_.clear();
+  uses_.clear();
   for (size_t i = 0; i < calls.size(); i++) {
     const Port* port = stages_[i]->ports.data();
-    for (const Access& access : window.accesses_of(window.calls[calls[i]])) {
+    const Call& call = draft.calls[calls[i]];
+    for (Use use : draft.uses_of(call)) {
+      // What is gathered from a line is still a line when the space is rows.
+      if (!port->is_positional() && use.view == kNone) {
+        use.view = draft.add_view(graph::View::of_all(call.space), space);
+      }
       Tap tap;
-      if (access.reads != kNone) tap.from = local(access.reads).writer;
-      const bool is_used = access.reads != kNone || !port->is_positional();
-      if (is_used && tap.from == Tap::kOpen) tap.operand = operand_for(window, *port, access);
-      if (port->role == ir::Role::Output) tap.store = store_for(*port, access, tap);
+      if (use.reads != kNone) tap.from = local(use.reads).writer;
+      const bool is_used = use.reads != kNone || !port->is_positional();
+      if (is_used && tap.from == Tap::kOpen) tap.operand = operand_for(draft, *port, use);
+      if (port->role == ir::Role::Output) tap.store = store_for(*port, use, tap);
       taps_.push_back(tap);
       port++;
     }
@@ -136,19 +134,18 @@ void Fusion::wire(const Window& window, std::span<const uint32_t> calls) {
 }
 
 // Stages that only read share an operand.
-int16_t Fusion::operand_for(const Window& window, const Port& port, const Access& access) {
+int16_t Fusion::operand_for(const Draft& draft, const Port& port, Use use) {
   Port wanted = port;
-  Access use = access;
-  if (access.is_update()) {
+  if (use.is_update()) {
     wanted.role = ir::Role::Input;
     wanted.usage = {.reads = true};
     use.writes = kNone;
   }
   for (size_t i = 0; i < ports_.size() && use.reads != kNone && use.writes == kNone; i++) {
-    const Access& other = accesses_[i];
-    const bool is_same_box =
-        use.box == other.box || (use.box != kNone && other.box != kNone &&
-                                 window.boxes[use.box] == window.boxes[other.box]);
+    const Use& other = uses_[i];
+    const bool is_same_box = use.view == other.view ||
+                             (use.view != kNone && other.view != kNone &&
+                              draft.graph().views[use.view] == draft.graph().views[other.view]);
     const bool is_same_kind = wanted.is_positional()
                                   ? ports_[i].is_positional()
                                   : ports_[i].role == wanted.role && ports_[i].rank == wanted.rank;
@@ -158,20 +155,20 @@ int16_t Fusion::operand_for(const Window& window, const Port& port, const Access
     }
   }
   ports_.push_back(wanted);
-  accesses_.push_back(use);
+  uses_.push_back(use);
   return static_cast<int16_t>(ports_.size() - 1);
 }
 
-int16_t Fusion::store_for(const Port& port, const Access& access, Tap tap) {
-  if (access.is_in_place()) return tap.operand;
-  if (access.writes == kNone || !local(access.writes).is_stored) return Tap::kOpen;
+int16_t Fusion::store_for(const Port& port, const Use& use, Tap tap) {
+  if (use.is_in_place()) return tap.operand;
+  if (use.writes == kNone || !local(use.writes).is_stored) return Tap::kOpen;
 
   // A run of updates stays one update, so that elements it leaves alone need not be touched.
   while (tap.from != Tap::kOpen) tap = taps_[tap.from];
   if (tap.operand != Tap::kOpen && !is_sweep_) {
-    Access& base = accesses_[tap.operand];
+    Use& base = uses_[tap.operand];
     if (base.writes == kNone && !local(base.reads).feeds_recipe) {
-      base.writes = access.writes;
+      base.writes = use.writes;
       ports_[tap.operand].role = ir::Role::Output;
       ports_[tap.operand].usage.writes = true;
       return tap.operand;
@@ -179,38 +176,85 @@ int16_t Fusion::store_for(const Port& port, const Access& access, Tap tap) {
   }
   ports_.push_back(port);
   ports_.back().usage = {.writes = true, .overwrites = true};
-  accesses_.push_back({.writes = access.writes});
+  uses_.push_back({.writes = use.writes});
   return static_cast<int16_t>(ports_.size() - 1);
 }
 
-bool Fusion::fits() const {
-  uint32_t size = 0;
-  uint32_t scalar_bytes = 0;
-  for (const Routine* stage : stages_) {
-    size += stage->size;
-    scalar_bytes += stage->scalar_bytes;
+// Stages share the boxes that they agree on, and so the tests of their positions too.
+void Fusion::wire_scalars(const Draft& draft, std::span<const uint32_t> calls) {
+  scalar_taps_.clear();
+  scalars_.clear();
+  scalar_words_ = 0;
+  const auto words_of = [&](const graph::ScalarPort& scalar) {
+    return std::span(draft.graph().scalars).subspan(scalar.first_word, scalar.words);
+  };
+  for (size_t i = 0; i < calls.size(); i++) {
+    for (graph::ScalarPort scalar : stages_[i]->scalars) {
+      scalar.first_word += draft.calls[calls[i]].first_word;
+      const auto is_equal = [&](const graph::ScalarPort& other) {
+        return draft.is_literal(other.first_word) &&
+               std::ranges::equal(words_of(other), words_of(scalar));
+      };
+      const auto twin = draft.is_literal(scalar.first_word)
+                            ? std::ranges::find_if(scalars_, is_equal)
+                            : scalars_.end();
+      scalar_taps_.push_back(scalar.is_used ? static_cast<int16_t>(twin - scalars_.begin())
+                                            : Tap::kOpen);
+      if (!scalar.is_used || twin != scalars_.end()) continue;
+      scalars_.push_back(scalar);
+      scalar_words_ += scalar.words;
+    }
   }
+}
+
+bool Fusion::fits(bool needs_ends) const {
+  uint32_t size = 0;
+  for (const Routine* stage : stages_) size += stage->size;
   uint32_t held_bytes = 0;
-  for (const Port& port : ports_) held_bytes += port.is_positional() ? port.element_bytes : 0;
+  size_t operands = ports_.size();
+  for (const Port& port : ports_) {
+    held_bytes += port.is_positional() ? port.element_bytes : 0;
+    operands += needs_ends && port.usage.writes ? 1 : 0;
+  }
   return size <= kMaxMergedSize && held_bytes <= kMaxHeldBytes &&
-         scalar_bytes <= limits_.max_scalar_bytes && ports_.size() <= limits_.max_operands;
+         scalar_words_ + (needs_ends ? 1 : 0) <= max_scalar_words_ && operands <= max_operands_;
 }
 
 const Routine& Fusion::routine() {
   key_.assign(1, stages_.size());
   for (const Routine* stage : stages_) key_.push_back(stage->id);
+  key_.insert(key_.end(), scalar_taps_.begin(), scalar_taps_.end());
   for (Tap tap : taps_) {
     const auto bits = [](int16_t link) { return uint64_t{static_cast<uint16_t>(link)}; };
     key_.push_back(bits(tap.from) << 32 | bits(tap.operand) << 16 | bits(tap.store));
   }
   if (const auto found = routines_.find(key_); found != routines_.end()) return found->second;
 
-  auto make = [stages = std::vector(stages_.begin(), stages_.end()), taps = taps_] {
+  auto make = [stages = stages_, taps = taps_, scalar_taps = scalar_taps_] {
     std::vector<const ir::Kernel*> kernels;
     for (const Routine* stage : stages) kernels.push_back(stage->code().get());
-    return ir::simplify(ir::splice(kernels, taps));
+    ir::Kernel joined = ir::splice(kernels, taps, scalar_taps);
+    ir::settle_idle_borders(joined);
+    return ir::simplify(joined);
   };
-  return routines_.emplace(key_, Routine::merged(stages_, ports_, std::move(make))).first->second;
+  return routines_.emplace(key_, Routine::merged(stages_, ports_, scalar_words_, std::move(make)))
+      .first->second;
+}
+
+const Routine& Fusion::keeping_ends(const Routine& sweep, uint32_t rank) {
+  key_ = {0, sweep.id, rank};
+  if (const auto found = routines_.find(key_); found != routines_.end()) return found->second;
+  std::vector<Port> ports = sweep.ports;
+  for (const Port& port : sweep.ports) {
+    if (port.usage.writes)
+      ports.push_back({ir::Role::Gather, {.reads = true}, port.element_bytes, port.layout, 2});
+  }
+  const auto make = [&sweep, rank] {
+    return ir::simplify(ir::with_ends_kept(*sweep.code(), rank));
+  };
+  const Routine* const stage = &sweep;
+  return routines_.emplace(key_, Routine::merged({&stage, 1}, ports, sweep.scalar_words + 1, make))
+      .first->second;
 }
 
 }  // namespace freshet::plan

@@ -1,40 +1,35 @@
-// Turns a run of calls from one cluster into one call of a merged routine.
+// Turns a run of calls from one cluster into one node of a merged routine.
+//
+//   v1 = f(v0)
+//   v2 = g(v1, v0)     ->     v2 = f_g(v0)
 #pragma once
 
-#include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "ir/splice.h"
-#include "plan/dependence.h"
+#include "plan/runs.h"
 
 namespace freshet::plan {
-
-struct MergeLimits {
-  uint32_t max_operands;
-  uint32_t max_scalar_bytes;
-  // How many of these stages the device would put in one sweep.
-  std::function<size_t(std::span<const SweepStage>, const Shape&)> sweep_length;
-};
 
 // A value made in the run is stored if it is demanded or read elsewhere, or if it is live and
 // either nothing consumes it or it could not be recomputed. The other live ones are left for the
 // runtime to keep as recipes.
 class Fusion {
  public:
-  explicit Fusion(MergeLimits limits) : limits_(std::move(limits)) {}
-
-  const MergeLimits& limits() const { return limits_; }
+  Fusion(uint32_t max_operands, uint32_t max_scalar_words)
+      : max_operands_(max_operands), max_scalar_words_(max_scalar_words) {}
 
   // Ends the life of merged routines that were never used, if there are many.
-  void trim();
+  bool trim();
 
-  // Appends the merged call to the window and returns its number; none if it would be too large.
-  // `stages` has each call's routine, or its stencil form. A lone call that stores all of its
-  // outputs stays as it is.
-  uint32_t merge(Window& window, const Dependences& dependences, std::span<const uint32_t> calls,
-                 std::span<const Routine* const> stages);
+  // None if it would be too large, or is a lone call as it stands that stores all of its outputs.
+  std::optional<Call> merge(Draft& draft, const Dependences& dependences,
+                            std::span<const uint32_t> calls, const Run& run);
+  // A merged sweep of this rank that takes the ends of its outputs from more operands.
+  const Routine& keeping_ends(const Routine& sweep, uint32_t rank);
 
  private:
   // A value that the run touches.
@@ -48,27 +43,32 @@ class Fusion {
   };
 
   Local& local(uint32_t value);
-  void find_locals(const Window& window, std::span<const uint32_t> calls);
-  void choose_stored(const Window& window, const Dependences& dependences,
+  void find_locals(const Draft& draft, std::span<const uint32_t> calls);
+  void choose_stored(const Draft& draft, const Dependences& dependences,
                      std::span<const uint32_t> calls);
-  void find_recipe_inputs(const Window& window, std::span<const uint32_t> calls);
-  void wire(const Window& window, std::span<const uint32_t> calls);
-  int16_t operand_for(const Window& window, const Port& port, const Access& access);
-  int16_t store_for(const Port& port, const Access& access, ir::Tap tap);
-  bool fits() const;
+  void find_recipe_inputs(const Draft& draft, std::span<const uint32_t> calls);
+  void wire(Draft& draft, std::span<const uint32_t> calls, const Shape& space);
+  int16_t operand_for(const Draft& draft, const Port& port, Use use);
+  int16_t store_for(const Port& port, const Use& use, ir::Tap tap);
+  void wire_scalars(const Draft& draft, std::span<const uint32_t> calls);
+  bool fits(bool needs_ends) const;
   const Routine& routine();
 
-  MergeLimits limits_;
+  uint32_t max_operands_;
+  uint32_t max_scalar_words_;
   std::map<std::vector<uint64_t>, Routine> routines_;
 
   // Of the run at hand.
-  std::span<const Routine* const> stages_;
+  std::vector<const Routine*> stages_;
   bool is_sweep_ = false;
   std::vector<Local> locals_;
   std::vector<uint32_t> local_of_;  // by value; right only if it points back
   std::vector<ir::Tap> taps_;
   std::vector<Port> ports_;
-  std::vector<Access> accesses_;
+  std::vector<Use> uses_;
+  std::vector<int16_t> scalar_taps_;
+  std::vector<graph::ScalarPort> scalars_;  // with their words in the draft
+  uint32_t scalar_words_ = 0;
   std::vector<uint64_t> key_;
 };
 

@@ -3,9 +3,11 @@
 
 #include <vector>
 
-#include "plan/window.h"
+#include "plan/plan.h"
 
 namespace freshet::plan {
+
+using ir::Box;
 
 // The cost of a use is bounded: one that would need too long a search or too many predecessors
 // instead waits for all before it, and all after it wait for it alone.

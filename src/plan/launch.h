@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/kernel.h"
+#include "ir/shape.h"
 
 namespace freshet::backend {
 class Buffer;
@@ -16,21 +17,8 @@ class Buffer;
 
 namespace freshet::plan {
 
-// x first. Axes beyond the rank have extent 1.
-using Extents = std::array<uint32_t, ir::kMaxRank>;
-
-struct Shape {
-  Extents extents = {1, 1, 1, 1};
-  uint32_t rank = 1;
-
-  uint64_t count() const { return uint64_t{extents[0]} * extents[1] * extents[2] * extents[3]; }
-  // Spelled out, since comparing the arrays calls memcmp and this is on every call's path.
-  bool is_congruent(const Shape& other) const {
-    return extents[0] == other.extents[0] && extents[1] == other.extents[1] &&
-           extents[2] == other.extents[2] && extents[3] == other.extents[3];
-  }
-  bool operator==(const Shape& other) const { return rank == other.rank && is_congruent(other); }
-};
+using ir::Extents;
+using ir::Shape;
 
 // A byte in a back end's memory. Buffers themselves start on a 256-byte boundary.
 struct Address {
@@ -85,23 +73,6 @@ enum class LaunchKind : uint8_t {
 struct Launch {
   LaunchKind kind = LaunchKind::Map;
   std::vector<std::shared_ptr<const ir::Kernel>> kernels;
-};
-
-// One call of a run that could become a sweep.
-struct SweepStage {
-  // How many instances away it looks, along each axis.
-  std::array<uint32_t, ir::kMaxRank> before = {};
-  std::array<uint32_t, ir::kMaxRank> after = {};
-  uint32_t neighbours = 0;     // its Neighbour instructions
-  uint32_t stencil_bytes = 0;  // of each instance, read by its neighbours
-  uint32_t private_bytes = 0;  // of each instance, read by it alone
-  uint32_t written_bytes = 0;
-  uint32_t cost = 0;  // of its arithmetic, in simple instructions, counting a loop's body once
-  uint32_t double_cost = 0;  // the part of that in double precision
-  bool has_loop = false;
-  bool looks_diagonally = false;
-
-  bool operator==(const SweepStage&) const = default;
 };
 
 // The largest space that a step of a batch may have.

@@ -6,201 +6,174 @@
 namespace freshet::plan {
 namespace {
 
-// More would save little traffic, and be one more kernel to compile.
-constexpr size_t kMaxMapRepeats = 16;
+constexpr uint64_t kLargeTemporaryBytes = 1 << 20;
 
-// The instances at the rim of a sweep's tiles run more than once.
-bool can_be_repeated(const Window& window, const Call& call) {
-  return !call.routine->reduces &&
-         std::ranges::none_of(window.accesses_of(call), &Access::is_in_place);
+uint32_t widest_element(const Routine& routine) {
+  uint32_t bytes = 0;
+  for (const Port& port : routine.ports) {
+    if (port.role != ir::Role::Target && port.usage.reads)
+      bytes = std::max(bytes, port.element_bytes);
+  }
+  return bytes;
 }
 
 }  // namespace
 
-Planner::Planner(std::optional<MergeLimits> limits) {
-  if (limits) fusion_.emplace(std::move(*limits));
-}
+Planner::Planner(Target target)
+    : target_(std::move(target)),
+      costs_(target_.estimate),
+      inlining_(forms_, costs_, target_.max_operands, target_.max_scalar_bytes / 8),
+      fusion_(target_.max_operands, target_.max_scalar_bytes / 8) {}
 
-const Plan& Planner::plan(Window& window) {
-  if (is_one_batch(window)) return plan_as_one_batch(window);
-  plan_.rounds.clear();
-  plan_.tasks.clear();
-  plan_.members.clear();
-  dependences_.find_needed(window);
-  if (fusion_ && window.is_loose && window.large_calls == 0) return plan_needed_as_one_batch();
-
-  placements_.assign(window.calls.size(), {.index = kNone});
-  is_waited_on_.assign(window.fates.size(), false);
-  overlap_start_ = 0;
-  stencils_.begin(window);
-  dependences_.find_edges(window);
-  if (!fusion_) {
-    for (const uint32_t& call : dependences_.needed()) add(window, call, {&call, 1});
-    return plan_;
+void Planner::make(const graph::Graph& recorded, Plan& plan) {
+  plan.start_from(recorded);
+  draft_.begin(plan);
+  if (target_.merges) {
+    inlining_.run(draft_);
+    lifting_.run(draft_);
   }
-  fusion_->trim();
-  clusters_.form(window, dependences_);
-  clusters_.for_each(dependences_, [&](std::span<const uint32_t> calls) { divide(window, calls); });
-  release_waiting();
-  return plan_;
-}
-
-// Small calls with no edges between them need none of the rest, which is most of their cost.
-const Plan& Planner::plan_as_one_batch(const Window& window) {
-  const uint32_t count = window.calls.size();
-  for (uint32_t call = one_batch_.tasks.size(); call < count; call++) {
-    one_batch_.tasks.push_back({call, call, 1});
-    one_batch_.members.push_back(call);
+  in_place_.run(draft_);
+  dependences_.find(draft_, target_.merges);
+  placements_.assign(draft_.calls.size(), {});
+  rounds_.begin(draft_, dependences_, target_.merges);
+  if (target_.merges) {
+    clusters_.form(draft_, dependences_);
+    clusters_.for_each([&](std::span<const uint32_t> cluster) { divide(cluster); });
+  } else {
+    for (uint32_t call = 0; call < draft_.calls.size(); call++) add_alone(call);
   }
-  one_batch_.rounds.assign(1, {0, count, false});
-  return one_batch_;
+  rounds_.end();
+  count_readers();
+  if (target_.merges && target_.explains) explain();
 }
 
-const Plan& Planner::plan_needed_as_one_batch() {
-  plan_.members = dependences_.needed();
-  const uint32_t count = plan_.members.size();
-  plan_.tasks.resize(count);
-  for (uint32_t i = 0; i < count; i++) plan_.tasks[i] = {plan_.members[i], i, 1};
-  plan_.rounds.push_back({0, count, false});
-  return plan_;
-}
-
-void Planner::divide(Window& window, std::span<const uint32_t> cluster) {
-  const Call& first = window.calls[cluster[0]];
-  if (cluster.size() == 1 &&
-      (first.routine->is_batchable(first.space) || first.routine->runs_alone())) {
-    return add(window, cluster[0], cluster);
+void Planner::divide(std::span<const uint32_t> cluster) {
+  const Call& first = draft_.calls[cluster[0]];
+  if (cluster.size() == 1 && (is_batchable(first) || !first.routine->can_be_spliced())) {
+    return add_alone(cluster[0]);
   }
   while (!cluster.empty()) {
-    Cut cut{};
-    uint32_t call = kNone;
-    for (Cut limit{kMaxMergedCalls, Obstacle::Period}; call == kNone && limit.length > 0;
-         limit = {cut.length * 3 / 4, Obstacle::Size}) {
-      cut = choose_stages(window, cluster, limit);
-      call = fusion_->merge(window, dependences_, cluster.first(cut.length), stages_);
+    const Run* run =
+        &runs_.choose(draft_, dependences_, cluster, {kMaxSweptCalls, Obstacle::Period});
+    while (!add_run(cluster.first(run->cut.length), *run)) {
+      run = &runs_.choose(draft_, dependences_, cluster, {run->cut.length * 3 / 4, Obstacle::Size});
     }
-    add(window, call != kNone ? call : cluster[0], cluster.first(cut.length));
-    for (const uint32_t member : cluster.first(cut.length)) placements_[member].cut = cut.reason;
-    cluster = cluster.subspan(cut.length);
+    for (const uint32_t call : cluster.first(run->cut.length))
+      placements_[call].cut = run->cut.reason;
+    cluster = cluster.subspan(run->cut.length);
   }
 }
 
-Obstacle Planner::obstacle(const Window& window, uint32_t earlier, uint32_t later) {
-  const Obstacle apart = clusters_.obstacle(window, dependences_, earlier, later);
-  return apart != Obstacle::None ? apart : placements_[earlier].cut;
+// False if one kernel cannot hold so many calls.
+bool Planner::add_run(std::span<const uint32_t> calls, const Run& run) {
+  const Call& first = draft_.calls[calls[0]];
+  const bool is_alone = calls.size() == 1;
+  std::optional<Call> merged;
+  if (!is_alone || first.lift == Call::Lift::None)
+    merged = fusion_.merge(draft_, dependences_, calls, run);
+  if (!merged) {
+    if (is_alone) add_alone(calls[0]);
+    return is_alone;
+  }
+  Task task = task_of(calls);
+  if (run.needs_ends) {
+    ends_.add_prelude(draft_, calls, run.forms, ends_of(run.stages, run.space()), task);
+    merged =
+        ends_.add_sweep(draft_, *merged, fusion_.keeping_ends(*merged->routine, run.space().rank));
+  }
+  task.node = merged->node;
+  for (const uint32_t call : calls)
+    task.rewrites.lifted += draft_.calls[call].lift != Call::Lift::None ? 1 : 0;
+  if (run.space() != first.space) {
+    task.rewrites.factored = calls.size();
+  } else if (first.node == draft_.members_of(first)[0]) {
+    draft_.plan().copied_spaces.push_back({first.node, task.node});
+  }
+  weigh(task, run);
+  rounds_.add(task, calls);
+  return true;
 }
 
-// How many of the first calls to merge, and in which form. They become a sweep only if one of them
-// is a stencil over another's result.
-Cut Planner::choose_stages(const Window& window, std::span<const uint32_t> cluster, Cut limit) {
-  cluster = cluster.first(std::min(cluster.size(), 2 * kMaxMergedCalls));
-  Cut cut = next_cut(window, cluster, limit, kMaxMapRepeats);
-  const size_t pointwise = first_stencil_edge(cluster.first(cut.length));
-  if (pointwise < cut.length) {
-    stages_.clear();
-    sweep_stages_.clear();
-    for (uint32_t call : cluster.first(std::min(limit.length, cluster.size()))) {
-      if (!can_be_repeated(window, window.calls[call])) {
-        limit.reason = Obstacle::Unrepeatable;
-        break;
-      }
-      const Stage& stage = stencils_.stage_of(window, call);
-      stages_.push_back(stage.routine);
-      sweep_stages_.push_back(stage.summary);
-    }
-    const size_t most =
-        stages_.size() <= pointwise
-            ? 0
-            : fusion_->limits().sweep_length(sweep_stages_, window.calls[cluster[0]].space);
-    if (stages_.size() > std::max(most, pointwise)) limit.reason = Obstacle::SweepDepth;
-    limit.length = std::max(std::min(most, stages_.size()), pointwise);
-    cut = next_cut(window, cluster, limit, most > pointwise ? kMaxMergedCalls : kMaxMapRepeats);
-    if (cut.length > pointwise) {
-      stages_.resize(cut.length);
-      return cut;
+// As it was recorded, but with what was inlined into it.
+void Planner::add_alone(uint32_t call) {
+  Task task = task_of({&call, 1});
+  const Call& alone = draft_.calls[call];
+  task.node = alone.lift == Call::Lift::None ? alone.node : alone.lifted_from;
+  if (draft_.plan().is_merged(task)) weigh(task, {});
+  rounds_.add(task, {&call, 1});
+}
+
+Task Planner::task_of(std::span<const uint32_t> calls) {
+  std::vector<uint32_t>& members = draft_.plan().members;
+  Task task{kNone, static_cast<uint32_t>(members.size())};
+  for (const uint32_t call : calls) {
+    const std::span<const uint32_t> own = draft_.members_of(draft_.calls[call]);
+    members.insert(members.end(), own.begin(), own.end());
+    task.rewrites.inlined += own.size() - 1;
+    placements_[call].first_call = calls[0];
+  }
+  task.member_count = members.size() - task.first_member;
+  return task;
+}
+
+// What the merged node would save, for deciding when to compile it.
+void Planner::weigh(Task& task, const Run& run) {
+  const graph::Graph& graph = draft_.graph();
+  const graph::Node& merged = graph.nodes[task.node];
+  double singly = 0;
+  Stage together;
+  for (const uint32_t member : draft_.plan().members_of(task)) {
+    const Stage& stage = costs_.stage(*graph.nodes[member].routine);
+    singly += costs_.of_map(stage, graph.nodes[member].space);
+    together.cost += stage.cost;
+    together.double_cost += stage.double_cost;
+    together.has_loop |= stage.has_loop;
+  }
+  for (const Port& port : merged.routine->ports) {
+    if (port.usage.reads) together.private_bytes += port.element_bytes;
+    if (port.usage.writes && port.role != ir::Role::Target)
+      together.written_bytes += port.element_bytes;
+  }
+  const double seconds = run.is_sweep ? costs_.of_sweep(run.stages, merged.space)
+                                      : costs_.of_map(together, merged.space);
+  task.seconds_saved = static_cast<float>(std::max(singly - seconds, 0.0));
+
+  // A reduction of something wider than all that it is made from, such as a struct of measurements,
+  // would need far more memory. No estimate knows what sharing the gathers of a loop saves.
+  const uint32_t reduced =
+      widest_element(*graph.nodes[draft_.plan().members_of(task).back()].routine);
+  task.is_urgent = (merged.routine->reduces && reduced > widest_element(*merged.routine) &&
+                    reduced * merged.space.count() >= kLargeTemporaryBytes) ||
+                   (!run.is_sweep && task.rewrites.factored > 0);
+}
+
+void Planner::count_readers() {
+  Plan& plan = draft_.plan();
+  plan.readers.assign(draft_.value_count(), 0);
+  for (const uint32_t member : plan.members) {
+    for (const Use& use : draft_.uses_of(plan.graph.nodes[member])) {
+      if (use.reads != kNone) plan.readers[use.reads]++;
     }
   }
-  stages_.clear();
-  for (uint32_t call : cluster.first(cut.length)) stages_.push_back(window.calls[call].routine);
-  return cut;
 }
 
-size_t Planner::first_stencil_edge(std::span<const uint32_t> calls) const {
-  const auto is_inside = [&](Edge edge) {
-    return edge.reach == Reach::Nearby && std::ranges::binary_search(calls, edge.call);
+void Planner::explain() {
+  const auto recorded = [&](uint32_t call) { return draft_.members_of(draft_.calls[call]).back(); };
+  const auto is_copy = [&](uint32_t call) {
+    return draft_.graph().nodes[recorded(call)].routine->is_copy();
   };
-  const auto has_one = [&](uint32_t call) {
-    return std::ranges::any_of(dependences_.edges(call), is_inside);
-  };
-  return std::ranges::find_if(calls, has_one) - calls.begin();
-}
-
-// Large tasks run in the order given. Small ones wait until a large one needs them.
-void Planner::add(const Window& window, uint32_t call, std::span<const uint32_t> members) {
-  const Task task{call, static_cast<uint32_t>(plan_.members.size()),
-                  static_cast<uint32_t>(members.size())};
-  uint32_t level = 0;
-  for (uint32_t member : members) {
-    plan_.members.push_back(member);
-    for (Edge edge : dependences_.edges(member)) {
-      const Placement& placed = placements_[edge.call];
-      if (placed.is_waiting) level = std::max(level, placed.index + 1);
+  for (uint32_t later = 0; later < draft_.calls.size(); later++) {
+    uint32_t previous = kNone;
+    for (const Edge edge : dependences_.edges(later)) {
+      if (std::exchange(previous, edge.call) == edge.call || is_copy(edge.call) || is_copy(later))
+        continue;
+      if (placements_[edge.call].first_call == placements_[later].first_call) continue;
+      const Obstacle apart = clusters_.obstacle(draft_, dependences_, edge.call, later);
+      draft_.plan().separations.push_back(
+          {recorded(edge.call), recorded(later),
+           apart != Obstacle::None ? apart : placements_[edge.call].cut});
     }
   }
-  if (fusion_ && window.calls[call].routine->is_batchable(window.calls[call].space)) {
-    for (uint32_t member : members) placements_[member] = {level, true};
-    waiting_.push_back({task, level});
-    waiting_levels_ = std::max(waiting_levels_, level + 1);
-    for (const Access& access : window.accesses_of(window.calls[call])) {
-      const uint64_t bytes = dependences_.temporary_bytes(window, access.reads);
-      if (bytes == 0 || is_waited_on_[access.reads]) continue;
-      is_waited_on_[access.reads] = true;
-      waiting_bytes_ += bytes;
-    }
-    return;
-  }
-  if (level > 0 || waiting_bytes_ > kMaxStretchedBytes) release_waiting();
-  add_round(task);
-}
-
-void Planner::add_round(const Task& task) {
-  const uint32_t round = plan_.rounds.size();
-  bool may_overlap = round > 0;
-  for (uint32_t member : plan_.members_of(task)) {
-    for (Edge edge : dependences_.edges(member)) {
-      const uint32_t earlier = placements_[edge.call].index;
-      may_overlap &= earlier < overlap_start_ || earlier == round;
-    }
-    placements_[member] = {round};
-  }
-  if (!may_overlap) overlap_start_ = round;
-  plan_.rounds.push_back({static_cast<uint32_t>(plan_.tasks.size()), 1, may_overlap});
-  plan_.tasks.push_back(task);
-}
-
-// One round for each level, by a counting sort.
-void Planner::release_waiting() {
-  if (waiting_.empty()) return;
-  const uint32_t first_round = plan_.rounds.size();
-  plan_.rounds.resize(first_round + waiting_levels_, {0, 0, false});
-  const std::span<Round> rounds = std::span(plan_.rounds).subspan(first_round);
-  for (const Waiting& waiting : waiting_) rounds[waiting.level].task_count++;
-  uint32_t next_task = plan_.tasks.size();
-  for (Round& round : rounds) {
-    round.first_task = next_task;
-    next_task += std::exchange(round.task_count, 0);
-  }
-  plan_.tasks.resize(next_task);
-  for (const auto& [task, level] : waiting_) {
-    plan_.tasks[rounds[level].first_task + rounds[level].task_count++] = task;
-    for (uint32_t member : plan_.members_of(task)) {
-      placements_[member] = {first_round + level, false, placements_[member].cut};
-    }
-  }
-  overlap_start_ = plan_.rounds.size() - 1;
-  waiting_.clear();
-  waiting_bytes_ = 0;
-  waiting_levels_ = 0;
 }
 
 }  // namespace freshet::plan

@@ -7,11 +7,12 @@
 #include <set>
 
 #include "cpu/harness.h"
-#include "ir/footprint.h"
 #include "ir/print.h"
 #include "ir/simplify.h"
 #include "ir/splice.h"
 #include "ir/verify.h"
+#include "plan/stages.h"
+#include "support/stencil_form.h"
 
 namespace freshet::test {
 namespace {
@@ -38,10 +39,9 @@ class Chain {
   KernelPtr joined() const {
     std::vector<ir::Kernel> stencils;
     for (const KernelPtr& step : steps_) {
-      const ir::Footprints footprints(*step);
-      ir::CallFacts call{.extents = {1, 1, 1, 1}, .congruent = UINT64_MAX};
-      std::fill_n(call.extents.begin(), step->params.front().rank, 99);
-      stencils.push_back(footprints.as_stencil(footprints.offsets(call)));
+      plan::Extents space = {1, 1, 1, 1};
+      std::fill_n(space.begin(), step->params.front().rank, 99);
+      stencils.push_back(stencil_form(*step, space, UINT64_MAX, nullptr));
     }
     std::vector<const ir::Kernel*> stages;
     std::vector<ir::Tap> taps;
@@ -297,27 +297,24 @@ TEST_F(Sweeps, GiveStepsOneCodeAndOneStorage) {
 constexpr Resources kLaptop{
     .threads = 4, .own_cache_bytes = 512 << 10, .shared_cache_bytes = 16 << 20};
 
-size_t length_for(const plan::SweepStage& stage, const plan::Shape& space) {
-  return best_sweep_length(std::vector(32, stage), space, kLaptop);
+size_t length_for(const plan::Stage& stage, const plan::Shape& space) {
+  return plan::sweep_length([](const plan::Group& group) { return estimate(group, kLaptop); },
+                            std::vector(32, stage), space);
 }
 
 TEST(SweepModel, JoinsLightStepsAndLeavesHeavyOnes) {
-  const plan::SweepStage light{.before = {1, 1},
-                               .after = {1, 1},
-                               .neighbours = 4,
-                               .stencil_bytes = 4,
-                               .written_bytes = 4,
-                               .cost = 5};
+  const plan::Stage light{
+      .halo = {{1, 1}, {1, 1}}, .neighbours = 4, .stencil_bytes = 4, .written_bytes = 4, .cost = 5};
   for (const uint32_t side : {64, 131, 4096}) EXPECT_GE(length_for(light, shape({side, side})), 6);
 
-  plan::SweepStage heavy = light;
+  plan::Stage heavy = light;
   heavy.cost = 400;
   EXPECT_EQ(length_for(heavy, shape({4096, 4096})), 1);
-  plan::SweepStage looping = light;
+  plan::Stage looping = light;
   looping.has_loop = true;
   EXPECT_EQ(length_for(looping, shape({4096, 4096})), 1);
-  plan::SweepStage far = light;
-  far.before = far.after = {8, 8, 8};
+  plan::Stage far = light;
+  far.halo.before = far.halo.after = {8, 8, 8};
   EXPECT_EQ(length_for(far, shape({512, 512, 512})), 1);
 }
 

@@ -32,7 +32,8 @@ void compile(std::string text) {
   const lang::Translation translation = lang::translate(std::move(text), "fuzz.br");
   lang::render(translation.diagnostics);
   if (!translation.ok()) return;
-  tools::host_code(translation, {tools::infer_dialect(translation)});
+  tools::infer_dialect(translation);
+  tools::host_code(translation, false);
   const auto module = lang::load(translation.embedded_source);
   for (const auto* kernels :
        {&translation.kernels, &translation.functions, &translation.generics}) {

@@ -5,8 +5,8 @@
 
 #include "backend/gpu/dry_driver.h"
 #include "gpu/hopper.h"
+#include "graph/routine.h"
 #include "ir/lower/lower.h"
-#include "plan/routine.h"
 
 namespace freshet::test {
 namespace {
@@ -41,7 +41,7 @@ class RefusingDriver final : public backend::gpu::DryDriver {
 std::string outcome_of(const char* source, const backend::gpu::schedule::Limits& limits,
                        int accepted) {
   const auto device = backend::gpu::make_device(std::make_unique<RefusingDriver>(limits, accepted));
-  const auto kernel = plan::Routine::compiled(ir::lower_source(source)).code();
+  const auto kernel = graph::Routine::compiled(ir::lower_source(source)).code();
   const plan::Shape line{{1 << 20, 1, 1, 1}};
   backend::Buffer memory;
   const plan::Operand operands[] = {

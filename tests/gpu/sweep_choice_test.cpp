@@ -12,6 +12,7 @@
 #ifdef FRESHET_HAS_CUDA
 #include "backend/cuda/compiler.h"
 #endif
+#include "plan/stages.h"
 
 namespace freshet::test {
 namespace {
@@ -20,20 +21,22 @@ namespace schedule = backend::gpu::schedule;
 namespace sweep = schedule::sweep;
 using ir::Op;
 using plan::Shape;
-using plan::SweepStage;
+using plan::Stage;
 
-constexpr SweepStage kFivePoints = {.before = {1, 1},
-                                    .after = {1, 1},
-                                    .neighbours = 4,
-                                    .stencil_bytes = 4,
-                                    .written_bytes = 4,
-                                    .cost = 5};
+constexpr Stage kFivePoints = {
+    .halo = {{1, 1}, {1, 1}}, .neighbours = 4, .stencil_bytes = 4, .written_bytes = 4, .cost = 5};
 const Shape kLarge = shape({8192, 8192});
 const Shape kSmall = shape({256, 256});
 
-size_t length_for(const SweepStage& stage, const Shape& space,
+size_t best_length(std::span<const Stage> stages, const Shape& space,
+                   const schedule::Limits& limits) {
+  return plan::sweep_length(
+      [&](const plan::Group& group) { return sweep::estimate(group, limits); }, stages, space);
+}
+
+size_t length_for(const Stage& stage, const Shape& space,
                   const schedule::Limits& limits = kHopper) {
-  return sweep::best_length(std::vector(32, stage), space, limits);
+  return best_length(std::vector(32, stage), space, limits);
 }
 
 schedule::ThreadKernel threads_for(const StencilLoop& loop, const Shape& space) {
@@ -58,14 +61,14 @@ TEST(SweepLength, IsDeepForCheapStencils) {
 }
 
 TEST(SweepLength, IsOneWhereTheHaloWouldCostMoreThanMemory) {
-  SweepStage heavy = kFivePoints;
+  Stage heavy = kFivePoints;
   heavy.cost = 900;
   EXPECT_EQ(length_for(heavy, kLarge), 1U);
   EXPECT_EQ(length_for(kFivePoints, shape({2, 1 << 24})), 1U);
 }
 
 TEST(SweepLength, FollowsTheSpeedOfDoubles) {
-  SweepStage stage = kFivePoints;
+  Stage stage = kFivePoints;
   stage.stencil_bytes = stage.written_bytes = 8;
   stage.double_cost = stage.cost;
   schedule::Limits limits = kHopper;
@@ -78,13 +81,13 @@ TEST(SweepLength, FollowsTheSpeedOfDoubles) {
 TEST(SweepLength, StopsBeforeALoop) {
   std::vector stages(8, kFivePoints);
   stages[3].has_loop = true;
-  EXPECT_EQ(sweep::best_length(stages, kLarge, kHopper), 3U);
+  EXPECT_EQ(best_length(stages, kLarge, kHopper), 3U);
 }
 
 TEST(SweepLength, TakesInAPointwiseEnd) {
-  const SweepStage threshold = {.private_bytes = 4, .written_bytes = 1, .cost = 40};
-  const SweepStage stages[] = {kFivePoints, kFivePoints, threshold};
-  EXPECT_EQ(sweep::best_length(stages, kLarge, kHopper), 3U);
+  const Stage threshold = {.private_bytes = 4, .written_bytes = 1, .cost = 40};
+  const Stage stages[] = {kFivePoints, kFivePoints, threshold};
+  EXPECT_EQ(best_length(stages, kLarge, kHopper), 3U);
 }
 
 TEST(SweepLength, IsOneWhereNoGroupFits) {

@@ -6,9 +6,9 @@
 #include <cctype>
 
 #include "backend/survey.h"
-#include "ir/footprint.h"
 #include "ir/simplify.h"
 #include "ir/splice.h"
+#include "support/stencil_form.h"
 
 namespace freshet::test {
 namespace {
@@ -141,12 +141,11 @@ const ir::Param& param_of(const ir::Kernel& kernel, uint32_t operand) {
 
 ir::Kernel stencil_of(const StencilCall& call, const plan::Shape& space) {
   const std::vector<int64_t> scalars(call.scalars.begin(), call.scalars.end());
-  ir::CallFacts facts{space.extents, 0, reinterpret_cast<const std::byte*>(scalars.data())};
+  uint64_t congruent = 0;
   for (size_t i = 0; i < call.streams.size(); i++) {
-    facts.congruent |= uint64_t{std::islower(call.streams[i]) != 0} << i;
+    congruent |= uint64_t{std::islower(call.streams[i]) != 0} << i;
   }
-  const ir::Footprints footprints(*compiled(call.source));
-  return footprints.as_stencil(footprints.offsets(facts));
+  return stencil_form(*compiled(call.source), space.extents, congruent, scalars.data());
 }
 
 // The same elements in an array that is wider along all axes but the last.

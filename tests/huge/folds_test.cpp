@@ -56,7 +56,7 @@ TEST(Reductions, FoldRowsColumnsAndBlocks) {
     const auto sums = blank<uchar>(kHeight / tall, kAlignedWidth / wide);
     wrapped_total(plane, sums);
     EXPECT_TRUE(agrees(sums,
-                       [tall = tall, wide = wide](uint32_t x, uint32_t y) {
+                       [&](uint32_t x, uint32_t y) {
                          uint32_t sum = 0;
                          for (uint32_t i = 0; i < tall * wide; i++)
                            sum += pattern(x * wide + i % wide, y * tall + i / wide);

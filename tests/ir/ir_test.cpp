@@ -2,18 +2,17 @@
 // the conformance tests to show, where the interpreter runs unsimplified code.
 #include <gtest/gtest.h>
 
+#include "graph/routine.h"
 #include "ir/builder.h"
-#include "ir/footprint.h"
 #include "ir/lower/lower.h"
 #include "ir/uniformity.h"
 #include "ir/verify.h"
-#include "plan/routine.h"
 
 namespace freshet::ir {
 namespace {
 
 Kernel simplified(const std::string& source) {
-  return *plan::Routine::compiled(lower_source(source)).code();
+  return *graph::Routine::compiled(lower_source(source)).code();
 }
 
 int count(const Kernel& kernel, Op op) {
@@ -102,69 +101,6 @@ TEST(Verify, NamesThePassThatBrokeARule) {
   } catch (const std::logic_error& error) {
     EXPECT_NE(std::string(error.what()).find("after mischief: a value is used"), std::string::npos);
   }
-}
-
-// Each gather's offset along x, as "-1" or "-1 wrapping", or "far".
-std::string footprint(const std::string& value, uint32_t extent = 1000, int n = 1000) {
-  constexpr const char* kBorders[] = {"", " wrapping", " mirrored", " reflected"};
-  const Kernel kernel = simplified(
-      "kernel void k(float a[], int n, out float b<>) {"
-      "int x = instance().x; float f = indexof(b).x; b = " +
-      value + "; }");
-  std::string text;
-  const CallFacts call{{extent, 1, 1, 1}, 1, reinterpret_cast<const std::byte*>(&n)};
-  for (uint64_t bits : Footprints(kernel).offsets(call)) {
-    const Look look = Look::of(bits);
-    text += text.empty() ? "" : ", ";
-    text += bits == Footprints::kFar
-                ? "far"
-                : std::to_string(look.steps[0]) + kBorders[static_cast<int>(look.borders[0])];
-  }
-  return text;
-}
-
-TEST(Footprint, SeesClampsHoweverTheyAreSpelled) {
-  EXPECT_EQ(footprint("a[x - 2]"), "-2");
-  EXPECT_EQ(footprint("a[max(x - 1, 0)]"), "-1");
-  EXPECT_EQ(footprint("a[x < n - 1 ? x + 1 : x]"), "1");
-  EXPECT_EQ(footprint("a[f + 3.0f]"), "3");
-  EXPECT_EQ(footprint("a[clamp(f - 1.0f, 0.0f, n - 1.0f)]"), "-1");
-  EXPECT_EQ(footprint("a[x + 1]", 2'000'000'000), "1");
-  EXPECT_EQ(footprint("x > 0 ? a[x - 1] : 0.0f"), "-1");
-}
-
-TEST(Footprint, SeesWrapsHoweverTheyAreSpelled) {
-  EXPECT_EQ(footprint("a[(x + n - 1) % n]"), "-1 wrapping");
-  EXPECT_EQ(footprint("a[(x + 2) % extents(a).x]"), "2 wrapping");
-  EXPECT_EQ(footprint("a[(x - 1) & 1023]", 1024), "-1 wrapping");
-  EXPECT_EQ(footprint("a[x == n - 1 ? 0 : x + 1]"), "1 wrapping");
-  EXPECT_EQ(footprint("a[fmod(f + 1.0f, (float)n)]"), "1 wrapping");
-  EXPECT_EQ(footprint("x == 0 ? a[n - 1] : a[x - 1]"), "-1 wrapping, -1");
-}
-
-TEST(Footprint, SeesMirrorsHoweverTheyAreSpelled) {
-  EXPECT_EQ(footprint("a[abs(x - 3)]"), "-3 mirrored");
-  EXPECT_EQ(footprint("a[n - 1 - abs(n - 1 - (x + 8))]"), "8 mirrored");
-  EXPECT_EQ(footprint("a[x + 1 < n ? x + 1 : n - 2]"), "1 mirrored");
-  EXPECT_EQ(footprint("a[abs(f - 2.0f)]"), "-2 mirrored");
-  EXPECT_EQ(footprint("a[x - 2 < 0 ? ~(x - 2) : x - 2]"), "-2 reflected");
-  EXPECT_EQ(footprint("a[min(x + 3, 2 * n - 1 - (x + 3))]"), "3 reflected");
-  EXPECT_EQ(footprint("x == 0 ? a[1] : a[x - 1]"), "1, -1");
-  EXPECT_EQ(footprint("x < 2 ? a[2 - x] : a[x - 2]"), "-2 mirrored, -2");
-  EXPECT_EQ(footprint("a[n - 1 - abs(n - 1 - (x + 2))]", 1000, 999), "far");
-  EXPECT_EQ(footprint("a[n - 1 - x]"), "far");
-}
-
-TEST(Footprint, IsNotFooledByWhatOnlyLooksNear) {
-  EXPECT_EQ(footprint("a[(x + 1) % n]", 1000, 999), "far");
-  EXPECT_EQ(footprint("a[(x - 1) % n]"), "-1");  // C's remainder is negative, and so clamped
-  EXPECT_EQ(footprint("a[x == 500 ? 0 : x]"), "far");
-  EXPECT_EQ(footprint("a[x ^ 1]"), "far");
-  EXPECT_EQ(footprint("a[(uchar)x]"), "far");
-  EXPECT_EQ(footprint("a[(uint)x - 1]"), "-1 wrapping");  // the greatest uint is clamped to the end
-  EXPECT_EQ(footprint("a[x + 9]"), "far");
-  EXPECT_EQ(footprint("a[f + 1.0f]", 40'000'000), "far");  // floats cannot count that far
-  EXPECT_EQ(footprint("a[x + 1] + a[0]"), "far, far");
 }
 
 }  // namespace

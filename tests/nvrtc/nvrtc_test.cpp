@@ -14,10 +14,10 @@
 #include "backend/gpu/dry_driver.h"
 #include "backend/gpu/emitter.h"
 #include "backend/gpu/schedule/group.h"
+#include "graph/routine.h"
 #include "ir/lower/lower.h"
 #include "ir/message_log.h"
 #include "lang/translate.h"
-#include "plan/routine.h"
 
 namespace freshet::backend {
 namespace {
@@ -159,7 +159,7 @@ TEST_P(EveryKernel, CompilesForAnH100) {
     for (const std::string& entry : entries_of(signature)) {
       SCOPED_TRACE(entry);
       const ir::Kernel lowered = ir::lower(*module, entry, mode);
-      const auto routine = plan::Routine::compiled(
+      const auto routine = graph::Routine::compiled(
           lowered.messages.empty() ? lowered : ir::with_message_log(lowered));
       for (const Situation& situation : situations) {
         EXPECT_NO_THROW(build(*device, routine.code(), situation));
@@ -180,14 +180,14 @@ TEST_F(OnH100, TablesMayExceedConstantMemory) {
   }
   const std::string source =
       fmt::format("{}kernel void f(int i, out int o<>) {{ o = {}; }}", tables, sum);
-  build(*device, plan::Routine::compiled(ir::lower_source(source, "f")).code(), kSituations[0]);
+  build(*device, graph::Routine::compiled(ir::lower_source(source, "f")).code(), kSituations[0]);
   ASSERT_EQ(driver->compiled.size(), 1U);
   EXPECT_NE(driver->compiled.begin()->find("__constant__"), std::string::npos);
 }
 
 // The oldest that this NVRTC compiles for. Before 6.0 no instruction adds doubles.
 TEST_F(OnH100, AtomicsAndWarpsNeedNothingThatOldGpusLack) {
-  const auto routine = plan::Routine::compiled(ir::lower_source(R"(
+  const auto routine = graph::Routine::compiled(ir::lower_source(R"(
     Attribute[GroupSize(32, 1, 1)]
     kernel void k(uint a<>, out uint b<>, out double sums[], out float few[], out long longs[]) {
       shared double sum;
@@ -196,7 +196,7 @@ TEST_F(OnH100, AtomicsAndWarpsNeedNothingThatOldGpusLack) {
       b = atomicAdd(sums[a], sum) + atomicAdd(few[a], 1.0f) + atomicMin(longs[a], (long)a) +
           atomicXor(longs[0], (long)a) + shuffle(a, 3) + shuffleXor(a, 1) + ballot(a > 2);
     })",
-                                                                "k"));
+                                                                 "k"));
   auto limits = kH100;
   limits.adds_doubles = false;
   const auto threads =
@@ -226,7 +226,7 @@ TEST_F(OnH100, CollectivesTilesNeedNoStack) {
        {"freshet_scan_tiles<uint, uint, 1, 4, 8, 2>", "freshet_compact_tiles<uint, uchar, 4, 8>",
         "freshet_count_tiles<uchar, uint, freshet_own_bin, 1, 16, 2>",
         "freshet_sort_tiles<uint, uint2, freshet_real_order, uint, 1, 1, 256, 15>"}) {
-    const auto routine = plan::Routine::compiled(ir::lower_source(kSource, entry));
+    const auto routine = graph::Routine::compiled(ir::lower_source(kSource, entry));
     const plan::Variant variant{.rank = 1, .aligned = true, .rows_aligned = true, .narrow = true};
     const auto threads = backend::gpu::schedule::group_threads(
         backend::gpu::schedule::unroll_for_groups(*routine.code(), kH100), variant, kH100);
@@ -256,7 +256,7 @@ TEST_F(OnH100, TilesThatSumFloatsNeedFewRegisters) {
   )";
   auto limits = kH100;
   limits.shared_bytes_on_request = 227 << 10;
-  const auto routine = plan::Routine::compiled(
+  const auto routine = graph::Routine::compiled(
       ir::lower_source(kSource, "freshet_scan_rounded_tiles<float, float, 0, 4, 8, 3>"));
   const plan::Variant variant{.rank = 1, .aligned = true, .rows_aligned = true, .narrow = true};
   const auto threads = backend::gpu::schedule::group_threads(

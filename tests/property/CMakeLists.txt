@@ -2,10 +2,12 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(property_test ${sources})
 freshet_configure(property_test)
 set_target_properties(property_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-freshet_add_kernels(property_test pieces.br)
+freshet_add_kernels(property_test pieces.br grids.br)
 
 # Every merged kernel is a compilation, which takes PoCL a second.
 freshet_backend_tests(random-calls COMMAND property_test calls 1 60 BACKENDS cuda cpu)
 freshet_backend_tests(random-calls COMMAND property_test calls 1 3 BACKENDS opencl)
 freshet_backend_tests(random-stencils COMMAND property_test stencils 1 30 BACKENDS cuda cpu)
 freshet_backend_tests(random-stencils COMMAND property_test stencils 1 4 BACKENDS opencl)
+freshet_backend_tests(random-grids COMMAND property_test grids 1 100 BACKENDS cuda cpu)
+freshet_backend_tests(random-grids COMMAND property_test grids 1 5 BACKENDS opencl)

@@ -1,10 +1,13 @@
 // Runs seeded random programs under each plan and on the interpreter, and requires the same bits.
-//   property_test calls|stencils FIRST_SEED COUNT
+// In a long enough run, it also requires that the merges which the programs are for did happen.
+//   property_test calls|stencils|grids FIRST_SEED COUNT [--plans-only]
 #include <fmt/format.h>
+#include <freshet/stats.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <span>
@@ -16,7 +19,7 @@ namespace freshet::test {
 
 void Trial::observe(const brook::stream& stream, size_t element_bytes) {
   std::vector<uint8_t> bytes(stream.size() * element_bytes);
-  stream.write(bytes.data());
+  stream.write(static_cast<void*>(bytes.data()));
   if (stream.error() != brook::BR_NO_ERROR) {
     fmt::print(stderr, "unexpected error: {}", stream.errorLog());
     std::exit(EXIT_FAILURE);
@@ -28,49 +31,79 @@ namespace {
 
 struct Setting {
   const char* variable;
-  const char* value;
+  std::string_view value;
 };
 constexpr std::array kSettings = {Setting{"FRESHET_PLAN", "off"}, Setting{"FRESHET_PLAN", "auto"},
                                   Setting{"FRESHET_PLAN", "always"},
                                   Setting{"FRESHET_BACKEND", "check"}};
 
+struct Merge {
+  const char* name;
+  uint64_t Stats::* calls;
+};
+constexpr Merge kFused{"fused", &Stats::calls_fused};
+constexpr Merge kSwept{"swept", &Stats::calls_swept};
+constexpr Merge kLifted{"lifted", &Stats::calls_lifted};
+constexpr Merge kFactored{"factored", &Stats::calls_factored};
+constexpr Merge kInlined{"inlined", &Stats::calls_inlined};
+
+struct Kind {
+  std::string_view name;
+  void (*program)(Trial&);
+  uint32_t enough;  // programs to show each of the merges
+  std::vector<Merge> merges;
+};
+
+bool has_merged(const Kind& kind, size_t programs) {
+  const Stats counted = stats();
+  bool has_all = true;
+  fmt::print("of {} calls under 'always':", counted.calls);
+  for (const auto [name, calls] : kind.merges) {
+    fmt::print(" {} {}", counted.*calls, name);
+    has_all &= counted.*calls > 0;
+  }
+  fmt::print("\n");
+  std::fflush(stdout);
+  return has_all || programs < kind.enough;
+}
+
 // Settings are read once, so each gets a process. This one never opens a device.
-pid_t start(Setting setting, void (*program)(Trial&), uint32_t first, std::span<Digest> digests) {
+pid_t start(Setting setting, const Kind& kind, uint32_t first, std::span<Digest> digests) {
   const pid_t child = fork();
   if (child != 0) return child;
-  setenv(setting.variable, setting.value, 1);
+  setenv(setting.variable, std::string(setting.value).c_str(), 1);
   for (size_t i = 0; i < digests.size(); i++) {
     Trial trial(first + i);
-    program(trial);
+    kind.program(trial);
     digests[i] = trial.digest;
   }
   brook::finish();
-  _exit(EXIT_SUCCESS);
+  _exit(setting.value != "always" || has_merged(kind, digests.size()) ? EXIT_SUCCESS
+                                                                      : EXIT_FAILURE);
 }
 
-int compare(void (*program)(Trial&), uint32_t first, uint32_t count) {
+int compare(const Kind& kind, std::span<const Setting> settings, uint32_t first, uint32_t count) {
   auto* shared =
-      static_cast<Digest*>(mmap(nullptr, kSettings.size() * count * sizeof(Digest),
+      static_cast<Digest*>(mmap(nullptr, settings.size() * count * sizeof(Digest),
                                 PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   const auto digests = [&](size_t setting) { return std::span(shared + setting * count, count); };
   std::array<pid_t, kSettings.size()> children{};
-  for (size_t i = 0; i < kSettings.size(); i++) {
-    children[i] = start(kSettings[i], program, first, digests(i));
-  }
+  for (size_t i = 0; i < settings.size(); i++)
+    children[i] = start(settings[i], kind, first, digests(i));
   int failures = 0;
-  for (size_t i = 0; i < kSettings.size(); i++) {
+  for (size_t i = 0; i < settings.size(); i++) {
     int status = 0;
     if (waitpid(children[i], &status, 0) == children[i] && status == 0) continue;
-    fmt::print("the run under '{}' ended with status {}\n", kSettings[i].value, status);
+    fmt::print("the run under '{}' ended with status {}\n", settings[i].value, status);
     failures++;
   }
   for (uint32_t seed = 0; seed < count; seed++) {
     const Digest unplanned = digests(0)[seed];
-    for (size_t i = 1; i < kSettings.size(); i++) {
-      const bool is_other_device = i + 1 == kSettings.size();
+    for (size_t i = 1; i < settings.size(); i++) {
       const Digest other = digests(i)[seed];
-      if (is_other_device ? other.exact == unplanned.exact : other == unplanned) continue;
-      fmt::print("seed {}: '{}' differs from 'off'\n", first + seed, kSettings[i].value);
+      if (settings[i].value == "check" ? other.exact == unplanned.exact : other == unplanned)
+        continue;
+      fmt::print("seed {}: '{}' differs from 'off'\n", first + seed, settings[i].value);
       failures++;
     }
   }
@@ -83,11 +116,18 @@ int compare(void (*program)(Trial&), uint32_t first, uint32_t count) {
 
 int main(int argc, char** argv) {
   using namespace freshet::test;
-  const std::string_view kind = argc == 4 ? argv[1] : "";
-  if ((kind != "calls" && kind != "stencils") || std::atoi(argv[3]) < 1) {
-    fmt::print(stderr, "usage: property_test calls|stencils FIRST_SEED COUNT\n");
+  const std::array kinds = {
+      Kind{"calls", run_random_calls, 60, {kFused, kSwept, kLifted}},
+      Kind{"stencils", run_random_stencils, 30, {kSwept}},
+      Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
+  const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");
+  const auto* kind =
+      std::ranges::find(kinds, argc == (has_oracle ? 4 : 5) ? argv[1] : "", &Kind::name);
+  if (kind == kinds.end() || std::atoi(argv[3]) < 1) {
+    fmt::print(stderr,
+               "usage: property_test calls|stencils|grids FIRST_SEED COUNT [--plans-only]\n");
     return 2;
   }
-  return compare(kind == "calls" ? run_random_calls : run_random_stencils, std::atoi(argv[2]),
-                 std::atoi(argv[3]));
+  return compare(*kind, std::span(kSettings).first(kSettings.size() - (has_oracle ? 0 : 1)),
+                 std::atoi(argv[2]), std::atoi(argv[3]));
 }

@@ -121,7 +121,7 @@ class RandomStencils {
       element_.make(reinterpret_cast<char*>(storage.data()) + i * element_.bytes,
                     trial_.below(1 << 24));
     }
-    stream.read(storage.data());
+    stream.read(static_cast<const void*>(storage.data()));
     return stream;
   }
 

@@ -44,6 +44,7 @@ class Trial {
 };
 
 void run_random_calls(Trial& trial);
+void run_random_grids(Trial& trial);
 void run_random_stencils(Trial& trial);
 
 }  // namespace freshet::test

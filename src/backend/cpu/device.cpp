@@ -197,9 +197,8 @@ class CpuDevice final : public host::HostDevice {
   // The hardware follows only so many streams of addresses at once.
   Traits traits() const override { return {.max_operands = 32}; }
 
-  size_t sweep_length(std::span<const plan::SweepStage> stages,
-                      const plan::Shape& space) const override {
-    return best_sweep_length(stages, space, resources_);
+  double estimate(const plan::Group& group) const override {
+    return cpu::estimate(group, resources_);
   }
 
   // But for groups, code takes any step: what a variant could promise is cheap to test as it runs.

@@ -7,6 +7,7 @@
 #include "backend/gpu/schedule/group.h"
 #include "backend/gpu/schedule/reuse/choice.h"
 #include "backend/gpu/schedule/strategy.h"
+#include "backend/gpu/schedule/sweep/cost.h"
 #include "backend/gpu/sweeps.h"
 
 namespace freshet::backend::gpu {
@@ -74,9 +75,8 @@ class GpuDevice final : public Device {
             .max_allocation = limits.max_allocation};
   }
 
-  size_t sweep_length(std::span<const plan::SweepStage> stages,
-                      const plan::Shape& space) const override {
-    return sweeps_.length(stages, space);
+  double estimate(const plan::Group& group) const override {
+    return schedule::sweep::estimate(group, driver_->limits());
   }
 
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {

@@ -15,15 +15,6 @@ namespace sweep = schedule::sweep;
 
 constexpr size_t kMaxRemembered = 64;
 
-// The latest entry that `matches`, or else a new one.
-template <class Entry, class Matches, class Make>
-const Entry& recall(std::vector<Entry>& entries, const Matches& matches, const Make& make) {
-  const auto found = std::find_if(entries.rbegin(), entries.rend(), matches);
-  if (found != entries.rend()) return *found;
-  if (entries.size() == kMaxRemembered) entries.erase(entries.begin());
-  return entries.emplace_back(make());
-}
-
 class SweepProgram final : public Program {
  public:
   SweepProgram(std::unique_ptr<Routine> routine, const sweep::Cover& cover, uint32_t compute_units)
@@ -48,26 +39,16 @@ class SweepProgram final : public Program {
 
 }  // namespace
 
-size_t SweepChoices::length(std::span<const plan::SweepStage> stages, const plan::Shape& space) {
-  const auto matches = [&](const Length& entry) {
-    return entry.space == space && std::ranges::equal(entry.stages, stages);
-  };
-  const auto make = [&] {
-    return Length{
-        {stages.begin(), stages.end()}, space, sweep::best_length(stages, space, limits_)};
-  };
-  return recall(lengths_, matches, make).length;
-}
-
 plan::Variant SweepChoices::choose(const std::shared_ptr<const ir::Kernel>& kernel,
                                    const plan::Step& step) {
   const auto matches = [&](const Choice& entry) {
     return entry.space == step.space && entry.kernel.lock() == kernel;
   };
-  const auto make = [&] {
-    return Choice{kernel, step.space, sweep::best_cover(*kernel, step.space, limits_)};
-  };
-  return sweep::variant_of(*kernel, step, recall(choices_, matches, make).cover);
+  const auto found = std::find_if(choices_.rbegin(), choices_.rend(), matches);
+  if (found != choices_.rend()) return sweep::variant_of(*kernel, step, found->cover);
+  if (choices_.size() == kMaxRemembered) choices_.erase(choices_.begin());
+  choices_.push_back({kernel, step.space, sweep::best_cover(*kernel, step.space, limits_)});
+  return sweep::variant_of(*kernel, step, choices_.back().cover);
 }
 
 std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& kernel,

@@ -11,15 +11,9 @@ class SweepChoices {
  public:
   explicit SweepChoices(const schedule::Limits& limits) : limits_(limits) {}
 
-  size_t length(std::span<const plan::SweepStage> stages, const plan::Shape& space);
   plan::Variant choose(const std::shared_ptr<const ir::Kernel>& kernel, const plan::Step& step);
 
  private:
-  struct Length {
-    std::vector<plan::SweepStage> stages;
-    plan::Shape space;
-    size_t length;
-  };
   struct Choice {
     std::weak_ptr<const ir::Kernel> kernel;
     plan::Shape space;
@@ -27,7 +21,6 @@ class SweepChoices {
   };
 
   const schedule::Limits& limits_;
-  std::vector<Length> lengths_;
   std::vector<Choice> choices_;
 };
 

@@ -123,9 +123,9 @@ std::string spelled(const Subscript& subscript, int64_t extent) {
   add(subscript.step, fmt::format("k of {}", subscript.trips));
   const auto [low, high] = subscript.offsets;
   low == high ? add(low, "") : add(1, fmt::format("[{}, {}]", low, high));
-  if (text.empty()) text = "0";
+  if (text.empty()) text += '0';
   if (subscript.divisor != 1) {
-    if (text.find(' ') != std::string::npos) text = "(" + text + ")";
+    if (text.find(' ') != std::string::npos) text = fmt::format("({})", text);
     text += fmt::format(" / {}", subscript.divisor);
   }
   constexpr std::array kBorderWords = {"", " clamped", " wrapped", " mirrored", " reflected"};

@@ -54,7 +54,8 @@ std::optional<Look> carrying_look_of(const Subscript& line, const Extents& space
   for (uint32_t axis = 0; axis < kMaxStencilRank && space[axis] > 1; axis++) {
     const bool is_slowest = space[axis + 1] == 1;
     const int64_t step = is_slowest ? rest : shortest(rest, space[axis]);
-    if (!kNear.contains(step)) return std::nullopt;
+    const int64_t carry = axis > 0 ? 1 : 0;
+    if (std::abs(step) + carry > kMaxLookDistance) return std::nullopt;
     look.axes[axis] = {static_cast<int8_t>(step), static_cast<int8_t>(step),
                        is_slowest ? line.border : Border::None};
     rest = (rest - step) / space[axis];

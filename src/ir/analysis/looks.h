@@ -10,8 +10,6 @@
 
 namespace freshet::ir {
 
-inline constexpr int kMaxLookDistance = 8;
-
 struct Look {
   // The index is the position plus one of these.
   struct Steps {

@@ -1,4 +1,4 @@
-// Gives the calls of a window their memory: what each reads, where each writes, and what is free
+// Gives the nodes of a plan their memory: what each reads, where each writes, and what is free
 // again afterwards.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "plan/dependence.h"
+#include "plan/plan.h"
 #include "runtime/memory/value.h"
 
 namespace freshet::runtime {
@@ -16,30 +16,31 @@ class Binder {
  public:
   Binder(backend::Device& device, Timeline& timeline, Store& store, Ledger& ledger);
 
-  void begin(const plan::Window& window, std::span<Value* const> values,
-             const plan::Dependences& dependences);
+  // `readers` is the plan's, and is empty if no value is dead or read after it is made.
+  void begin(const graph::Graph& graph, std::span<Value* const> values,
+             std::span<const uint32_t> readers);
 
-  // The call's operands as far as they are known without memory: enough to choose its code.
-  void describe(const plan::Call& call, plan::Operand* operands) const;
-  // Describes and binds in one go, if every operand is a whole value that is already where it
-  // should be. Then it adds the size of the outputs to `stored`, and has changed nothing that
-  // matters.
-  bool bind_resident(const plan::Call& call, plan::Operand* operands, uint64_t& stored) const;
-  // Without any, there is no need to count reads or to release.
-  bool has_dead_values() const { return window_->has_dead_values; }
-  // Notes that a recorded call is about to read its inputs.
-  void count_reads(const plan::Call& call);
-  void uncount_reads(const plan::Call& call);
+  // The node's operands, as far as is enough to choose its code. Those that are where they should
+  // be have their address, and if that is all of them it returns true. Adds the size of the outputs
+  // to `stored`, and changes nothing that matters.
+  bool describe(const graph::Node& node, plan::Operand* operands, uint64_t& stored) const;
   // Completes described operands. Throws Error.
-  void bind(const plan::Call& call, plan::Operand* operands);
-  // Queues the uploads that the bound calls are waiting for.
+  void bind(const graph::Node& node, plan::Operand* operands);
+
+  // Without any, there is no need to count reads or to release.
+  bool has_readers() const { return !reads_left_.empty(); }
+  // Notes that a recorded call is about to read its inputs.
+  void count_reads(const graph::Node& node);
+  void uncount_reads(const graph::Node& node);
+  // Queues the uploads that the bound nodes are waiting for.
   void send_uploads();
   // After the launch: frees the host's copies of the values that moved or changed.
   void commit();
-  // In place of the launch: the inputs of the bound calls have their contents as before.
+  // In place of the launch: the inputs of the bound nodes have their contents as before.
   void roll_back();
   // Frees what a recorded call used, if nobody else wants it.
-  void release(const plan::Call& call);
+  void release(const graph::Node& node);
+  void free(Value& value);
 
   // Whether, since the last time of asking, it queued work or let memory change hands. Either
   // orders launches in a way that the planner cannot see.
@@ -51,12 +52,12 @@ class Binder {
 
  private:
   bool is_spent(uint32_t number) const {
-    return values_[number]->references == 1 && reads_left_[number] == 0;
+    return values_[number]->references == 1 && has_readers() && reads_left_[number] == 0;
   }
-  Address source(const plan::Call& call, const plan::Port& port, const plan::Access& access);
-  Address destination(const plan::Call& call, uint32_t port);
-  Address find_memory(const plan::Call& call, uint32_t port);
-  bool can_take_over(const plan::Call& call, uint32_t output, uint32_t number) const;
+  static void narrow(plan::Operand& operand, const graph::View& view, uint32_t element_bytes);
+  Address source(const graph::Node& node, uint32_t port);
+  Address destination(const graph::Node& node, uint32_t port);
+  bool can_take_over(const graph::Node& node, uint32_t output, uint32_t number) const;
   void hand_over(Value& from, Value& to);
 
   backend::Device& device_;
@@ -64,8 +65,10 @@ class Binder {
   Store& store_;
   Ledger& ledger_;
   bool can_map_;
+  // Stands for a buffer until there is one. Blocks are aligned, so this changes no variant.
+  mutable backend::Buffer placeholder_;
 
-  const plan::Window* window_ = nullptr;
+  const graph::Graph* graph_ = nullptr;
   std::span<Value* const> values_;
   std::vector<uint32_t> reads_left_;
 
@@ -78,29 +81,35 @@ class Binder {
   bool is_disturbed_ = false;
 };
 
-inline bool Binder::bind_resident(const plan::Call& call, plan::Operand* operands,
-                                  uint64_t& stored) const {
+inline bool Binder::describe(const graph::Node& node, plan::Operand* operands,
+                             uint64_t& stored) const {
   const Epoch now = timeline_.now();
-  uint64_t bytes = 0;
-  for (const plan::Access& access : window_->accesses_of(call)) {
-    const bool writes = access.writes != plan::kNone;
-    if (access.box != plan::kNone) return false;
-    Value& value = *values_[writes ? access.writes : access.reads];
-    const plan::Shape& shape = access.is_congruent ? call.space : value.shape;
-    if (value.device.buffer == nullptr || shape.rank != call.space.rank) return false;
-    if (writes) {
-      if (value.is_on_host) return false;
-      value.written = now;
-      bytes += value.bytes;
-    }
-    value.used = now;
+  bool is_complete = true;
+  for (const graph::Use& use : graph_->uses_of(node)) {
     plan::Operand& operand = *operands++;
-    operand.first = value.device;
-    operand.shape = shape;
-    std::memcpy(&operand.enclosing, &shape.extents, sizeof operand.enclosing);
+    operand.shape = node.space;
+    std::memcpy(&operand.enclosing, &node.space.extents, sizeof operand.enclosing);
+    const bool writes = use.writes != graph::kNone;
+    if (!writes && use.reads == graph::kNone) {
+      operand.first = {};
+      if (use.view != graph::kNone) narrow(operand, graph_->views[use.view], 0);
+      continue;
+    }
+    Value& value = *values_[writes ? use.writes : use.reads];
+    if (value.device.buffer != nullptr && !(writes && value.is_on_host)) {
+      operand.first = value.device;
+      value.used = now;
+      if (writes) value.written = now;
+    } else {
+      operand.first = {&placeholder_};
+      is_complete = false;
+    }
+    if (use.view != graph::kNone) narrow(operand, graph_->views[use.view], value.element_bytes);
+    if (writes)
+      stored +=
+          use.view == graph::kNone ? value.bytes : operand.shape.count() * value.element_bytes;
   }
-  stored += bytes;
-  return true;
+  return is_complete;
 }
 
 }  // namespace freshet::runtime

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "backend/partly_run.h"
+#include "plan/group.h"
 #include "runtime/execute/box_copy.h"
 #include "runtime/profile/profiler.h"
 
@@ -11,33 +12,12 @@ namespace freshet::runtime {
 namespace {
 
 using backend::Effort;
-using plan::Access;
-using plan::Call;
-using plan::kNone;
-using plan::Routine;
+using graph::Node;
+using graph::Routine;
+using graph::Use;
 using plan::Task;
 
-// Only good enough to tell whether a merged kernel is worth compiling.
-struct Speeds {
-  double seconds_per_launch;
-  double bytes_per_second;
-};
-constexpr Speeds kGpu{3e-6, 1e12};
-constexpr Speeds kHost{0.1e-6, 2e10};
-
-// The values of a full window do not all stay in a small second-level cache.
-constexpr size_t kPrefetchedTasks = 12;
-
-constexpr uint64_t kLargeTemporaryBytes = 1 << 20;
-
-uint64_t bytes_moved(const Call& call) {
-  uint64_t bytes = 0;
-  for (const plan::Port& port : call.routine->ports) {
-    if (port.role == ir::Role::Target) continue;
-    bytes += port.element_bytes * ((port.usage.reads ? 1 : 0) + (port.usage.writes ? 1 : 0));
-  }
-  return bytes * call.space.count();
-}
+constexpr plan::Stage kIdleStage;
 
 // Whatever keeps a merged kernel from being found, its calls can still run singly.
 template <class Find>
@@ -63,24 +43,30 @@ Executor::Executor(backend::Device& device, Binder& binder, Programs& programs, 
                    Store& store, Ledger& ledger)
     : device_(device),
       traits_(device.traits()),
+      seconds_per_launch_(device.estimate({.stages = {&kIdleStage, 1}})),
       binder_(binder),
       programs_(programs),
       room_(room),
       store_(store),
       ledger_(ledger) {}
 
-void Executor::run(const plan::Window& window, std::span<Value* const> values,
-                   const plan::Plan& plan, std::span<const uint32_t> revived) {
-  revived_ = revived;
-  window_ = &window;
-  values_ = values;
+bool Executor::run(const plan::Plan& plan, const graph::Graph& graph,
+                   std::span<Value* const> values, std::span<const uint32_t> revived) {
   plan_ = &plan;
+  graph_ = &graph;
+  values_ = values;
+  revived_ = revived;
   has_failures_ = false;
   may_overlap_ = false;
+  // Enough for any launch, which is quicker than counting.
+  if (operands_.size() < graph.uses.size()) operands_.resize(graph.uses.size());
+  binder_.begin(graph, values, plan.readers);
+  for (const auto [from, to] : plan.moves) store_.move_contents(*values[from], *values[to]);
   for (const plan::Round& round : plan.rounds) {
     may_overlap_ &= round.may_overlap;
     run_together(plan.tasks_of(round));
   }
+  return !has_failures_;
 }
 
 // Makes as few batches of independent tasks as their kernels allow: nearly always one.
@@ -98,15 +84,15 @@ void Executor::run_together(Tasks tasks) {
   }
   routines_.clear();
   const auto is_admitted = [&](const Task& task) {
-    const Routine* routine = call_of(task).routine;
+    const Routine* routine = node_of(task).routine;
     return is_batchable(routine) && add_once(routines_, routine) < Programs::kMaxKernelsInBatch;
   };
 
   std::vector<Task> sorted(tasks.begin(), tasks.end());
-  std::erase_if(sorted, [&](const Task& task) { return call_of(task).routine->is_copy(); });
+  std::erase_if(sorted, [&](const Task& task) { return node_of(task).routine->is_copy(); });
   const Tasks rest = std::ranges::stable_partition(sorted, is_admitted);
   for (const Task& task : tasks) {
-    if (call_of(task).routine->is_copy()) run_alone(task);
+    if (node_of(task).routine->is_copy()) run_alone(task);
   }
   run_together(Tasks(sorted).first(sorted.size() - rest.size()));
   run_together(rest);
@@ -125,113 +111,118 @@ void Executor::run_batch(Tasks tasks) {
 
 void Executor::run_alone(const Task& task) {
   const Tasks alone(&task, 1);
-  const Routine& routine = *call_of(task).routine;
+  const Routine& routine = *node_of(task).routine;
   describe(alone);
-  if (routine.is_copy()) return launch(alone, [&] { copy(call_of(task)); });
+  if (plan_->is_merged(task)) return run_merged(task);
+  if (routine.is_copy()) return launch(alone, [&] { copy(node_of(task)); });
   backend::Program* program = nullptr;
-  if (is_merged(task)) {
-    program = or_null([&] { return programs_.merged(routine, steps_, merger_for(alone)); });
-    if (program == nullptr) return run_singly(task);
-  } else {
-    try {
-      program = programs_.single(routine, steps_, Effort::Compile);
-    } catch (const std::exception& error) {
-      return recover(alone, error);
-    }
+  try {
+    program = programs_.single(routine, steps_, Effort::Compile);
+  } catch (const std::exception& error) {
+    return recover(alone, error);
   }
   launch(alone, [&] { start(*program, steps_); });
 }
 
+// The task has been described.
+void Executor::run_merged(const Task& task) {
+  const Tasks alone(&task, 1);
+  backend::Program* program =
+      or_null([&] { return programs_.merged(*node_of(task).routine, steps_, merger_for(alone)); });
+  if (program != nullptr && run_prelude(task)) {
+    launch(alone, [&] { start(*program, steps_); });
+  } else {
+    run_singly(task);
+  }
+  for (const Node& node :
+       std::span(graph_->nodes).subspan(task.first_prelude, task.prelude_count)) {
+    for (const Use& use : graph_->uses_of(node)) {
+      if (use.writes != graph::kNone) binder_.free(*values_[use.writes]);
+    }
+  }
+}
+
 void Executor::run_singly(const Task& task) {
   if (ledger_.profiler != nullptr) {
-    ledger_.profiler->merges.note_passed_over(*window_, plan_->members_of(task),
-                                              programs_.absence_of(*call_of(task).routine));
+    ledger_.profiler->merges.note_passed_over(*graph_, plan_->members_of(task),
+                                              programs_.absence_of(*node_of(task).routine));
   }
   for (uint32_t i = task.first_member; i < task.first_member + task.member_count; i++) {
-    run_alone({plan_->members[i], i, 1});
+    run_alone({plan_->members[i], i});
     may_overlap_ = false;
   }
 }
 
+// It writes only temporaries, so nothing is lost if it fails.
+bool Executor::run_prelude(const Task& task) {
+  if (task.prelude_count > 0 && has_failures_) return false;
+  try {
+    for (const Node& node :
+         std::span(graph_->nodes).subspan(task.first_prelude, task.prelude_count)) {
+      const plan::Step step = step_of(node, spare_operands_);
+      backend::Program& program = *programs_.single(*node.routine, {&step, 1}, Effort::Compile);
+      if (ledger_.profiler != nullptr) ledger_.profiler->note_prelude(*node.routine);
+      binder_.bind(node, spare_operands_.data());
+      binder_.send_uploads();
+      may_overlap_ = false;
+      start(program, {&step, 1});
+      binder_.commit();
+      may_overlap_ = false;
+    }
+    return true;
+  } catch (const std::exception&) {
+    binder_.roll_back();
+    return false;
+  }
+}
+
 void Executor::describe(Tasks tasks) {
-  // Enough for all of the window, which is quicker than counting.
-  if (operands_.size() < window_->accesses.size()) operands_.resize(window_->accesses.size());
   steps_.resize(tasks.size());
   routines_.clear();
   unbound_.clear();
-  resident_bytes_ = 0;
+  uint64_t stored = 0;
   plan::Operand* operands = operands_.data();
-  for (uint32_t i = 0; i < tasks.size(); i++) {
-    // Not a function of its own, which g++ would take for one with no effect.
-    if (i + kPrefetchedTasks < tasks.size()) {
-      for (const Access& access : window_->accesses_of(call_of(tasks[i + kPrefetchedTasks]))) {
-        const uint32_t number = access.writes != kNone ? access.writes : access.reads;
-        if (number != kNone) __builtin_prefetch(values_[number], 1);
-      }
-    }
-    const Call& call = call_of(tasks[i]);
-    const bool is_plain = !is_merged(tasks[i]) && !call.routine->is_copy();
-    if (!is_plain || !binder_.bind_resident(call, operands, resident_bytes_)) {
-      binder_.describe(call, operands);
-      unbound_.push_back({&tasks[i], operands});
-    }
-    plan::Step& step = steps_[i];
-    step.kernel = add_once(routines_, call.routine);
-    step.space = call.space;
-    step.operands = operands;
-    step.scalars = window_->scalars.data() + call.first_scalar;
-    operands += call.routine->ports.size();
+  plan::Step* step = steps_.data();
+  for (const Task& task : tasks) {
+    const Node& node = node_of(task);
+    if (!binder_.describe(node, operands, stored) || plan_->is_merged(task))
+      unbound_.push_back({&task, operands});
+    *step++ = {add_once(routines_, node.routine), node.space, operands, graph_->scalars_of(node)};
+    operands += node.routine->ports.size();
   }
+  stored_bytes_ = routines_[0]->is_copy() ? 0 : stored;
+}
+
+plan::Step Executor::step_of(const Node& node, std::vector<plan::Operand>& operands) const {
+  uint64_t stored = 0;
+  operands.resize(node.routine->ports.size());
+  binder_.describe(node, operands.data(), stored);
+  return {0, node.space, operands.data(), graph_->scalars_of(node)};
 }
 
 Merger Executor::merger_for(Tasks tasks) {
-  const Speeds& speeds = traits_.host_memory == backend::HostMemory::Unified ? kHost : kGpu;
-  size_t calls = tasks.size();
-  double bytes_saved = 0;
+  double seconds_saved = static_cast<double>(tasks.size() - 1) * seconds_per_launch_;
   parts_ = routines_;
   for (const Unbound& unbound : unbound_) {
     const Task& task = *unbound.task;
-    if (!is_merged(task)) continue;
-    calls += task.member_count - 1;
-    std::erase(parts_, call_of(task).routine);
-    bytes_saved -= static_cast<double>(bytes_moved(call_of(task)));
-    for_each_member({&task, 1}, [&](const Call& call) {
-      parts_.push_back(call.routine);
-      bytes_saved += static_cast<double>(bytes_moved(call));
+    if (!plan_->is_merged(task)) continue;
+    seconds_saved += task.seconds_saved;
+    std::erase(parts_, node_of(task).routine);
+    for_each_member({&task, 1}, [&](const Node& node) {
+      if (!node.routine->is_copy()) parts_.push_back(node.routine);
     });
   }
   described_ = tasks;
-  return {parts_,
-          static_cast<double>(calls - 1) * speeds.seconds_per_launch +
-              bytes_saved / speeds.bytes_per_second,
-          plan_->rounds.size() == 1, tasks.size() == 1 && spares_wide_temporary(tasks[0]),
+  return {parts_, seconds_saved, plan_->rounds.size() == 1, tasks.size() == 1 && tasks[0].is_urgent,
           [this](const Routine& routine) { return is_cached(routine, described_); }};
 }
 
-// A reduction of something wider than all that it is made from, such as a struct of measurements.
-bool Executor::spares_wide_temporary(const Task& task) const {
-  const auto widest = [](const Call& call) {
-    uint32_t bytes = 0;
-    for (const plan::Port& port : call.routine->ports) {
-      if (port.role != ir::Role::Target) bytes = std::max(bytes, port.element_bytes);
-    }
-    return bytes;
-  };
-  const Call& merged = call_of(task);
-  const uint32_t reduced = widest(window_->calls[plan_->members_of(task).back()]);
-  return merged.routine->reduces && reduced > widest(merged) &&
-         reduced * merged.space.count() >= kLargeTemporaryBytes;
-}
-
 bool Executor::is_cached(const Routine& routine, Tasks tasks) {
-  const Call* example = nullptr;
-  for_each_member(tasks, [&](const Call& call) {
-    if (call.routine == &routine) example = &call;
+  const Node* example = nullptr;
+  for_each_member(tasks, [&](const Node& node) {
+    if (node.routine == &routine) example = &node;
   });
-  std::vector<plan::Operand> operands(routine.ports.size());
-  binder_.describe(*example, operands.data());
-  const plan::Step step{0, example->space, operands.data(),
-                        window_->scalars.data() + example->first_scalar};
+  const plan::Step step = step_of(*example, spare_operands_);
   return programs_.single(routine, {&step, 1}, Effort::CacheOnly) != nullptr;
 }
 
@@ -241,9 +232,8 @@ void Executor::launch(Tasks tasks, Start&& start) {
   if (has_failures_ && reads_put_back_value(tasks)) {
     return recover(tasks, backend::Error(why_put_back_));
   }
-  if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*window_, *plan_, tasks);
+  if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*plan_, *graph_, tasks);
   count_reads(tasks);
-  const uint64_t bytes_stored = ledger_.stats.bytes_stored;
   bool can_undo = true;
   try {
     bind();
@@ -251,40 +241,40 @@ void Executor::launch(Tasks tasks, Start&& start) {
     start();
   } catch (const std::exception& error) {
     if (can_undo && dynamic_cast<const backend::PartlyRun*>(&error) == nullptr) {
-      ledger_.stats.bytes_stored = bytes_stored;
       unbind(tasks);
       return recover(tasks, error);
     }
     fail(tasks, error.what());
   }
+  ledger_.stats.bytes_stored += stored_bytes_;
+  count_merges();
   binder_.commit();
   retire(tasks);
 }
 
 void Executor::count_reads(Tasks tasks) {
-  if (!binder_.has_dead_values()) return;
-  for_each_member(tasks, [&](const Call& call) { binder_.count_reads(call); });
+  if (!binder_.has_readers()) return;
+  for_each_member(tasks, [&](const Node& node) { binder_.count_reads(node); });
 }
 
 void Executor::bind() {
-  ledger_.stats.bytes_stored += resident_bytes_;
   for (const auto [task, operands] : unbound_) {
-    if (is_merged(*task)) keep_recipes(*task);
-    binder_.bind(call_of(*task), operands);
+    if (plan_->is_merged(*task)) keep_recipes(*task);
+    binder_.bind(node_of(*task), operands);
   }
   binder_.send_uploads();
 }
 
-// For each value that the merged call does not store, and that someone still holds. Going
+// For each value that the merged node does not store, and that someone still holds. Going
 // backwards, a recipe holds its own inputs in time for them to get recipes too.
 void Executor::keep_recipes(const Task& task) {
-  const std::span<const Access> merged = window_->accesses_of(call_of(task));
+  const std::span<const Use> merged = graph_->uses_of(node_of(task));
   for (const uint32_t member : std::views::reverse(plan_->members_of(task))) {
-    const Call& call = window_->calls[member];
-    for (const Access& access : window_->accesses_of(call)) {
-      if (!access.makes_value() || values_[access.writes]->references == 1) continue;
-      if (std::ranges::find(merged, access.writes, &Access::writes) != merged.end()) continue;
-      store_.remember(*values_[access.writes], *window_, call, values_);
+    const Node& node = graph_->nodes[member];
+    for (const Use& use : graph_->uses_of(node)) {
+      if (!use.makes_value() || values_[use.writes]->references == 1) continue;
+      if (std::ranges::find(merged, use.writes, &Use::writes) != merged.end()) continue;
+      store_.remember(*values_[use.writes], *graph_, node, values_);
     }
   }
 }
@@ -300,7 +290,7 @@ void Executor::start_batch(backend::Program& program, Tasks tasks) {
   if (traits_.has_raw_pointers) return start(program, steps_);
   sorter_.clear();
   for (size_t i = 0; i < tasks.size(); i++) {
-    sorter_.add(steps_[i], call_of(tasks[i]).routine->ports.size());
+    sorter_.add(steps_[i], node_of(tasks[i]).routine->ports.size());
   }
   const std::span groups = sorter_.groups();
   start(program, groups[0].steps);
@@ -309,16 +299,30 @@ void Executor::start_batch(backend::Program& program, Tasks tasks) {
   });
 }
 
-void Executor::copy(const Call& call) {
-  const uint32_t element_bytes = values_[window_->accesses_of(call)[0].reads]->element_bytes;
+void Executor::copy(const Node& node) {
+  const uint32_t element_bytes = values_[graph_->uses_of(node)[0].reads]->element_bytes;
   copy_box(device_, operands_[1], operands_[0], element_bytes);
   may_overlap_ = false;
 }
 
+void Executor::count_merges() {
+  Stats& stats = ledger_.stats;
+  for (const Unbound& unbound : unbound_) {
+    const Task& task = *unbound.task;
+    if (task.member_count > 1) {
+      (node_of(task).routine->is_sweep ? stats.calls_swept : stats.calls_fused) +=
+          task.member_count;
+    }
+    stats.calls_inlined += task.rewrites.inlined;
+    stats.calls_lifted += task.rewrites.lifted;
+    stats.calls_factored += task.rewrites.factored;
+  }
+}
+
 void Executor::retire(Tasks tasks) {
-  if (has_failures_) for_each_member(tasks, [&](const Call& call) { pass_on_marks(call); });
-  if (!binder_.has_dead_values()) return;
-  for_each_member(tasks, [&](const Call& call) { binder_.release(call); });
+  if (has_failures_) for_each_member(tasks, [&](const Node& node) { pass_on_marks(node); });
+  if (!binder_.has_readers()) return;
+  for_each_member(tasks, [&](const Node& node) { binder_.release(node); });
 }
 
 }  // namespace freshet::runtime

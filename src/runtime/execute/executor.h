@@ -1,11 +1,11 @@
-// Carries out a plan: finds each round's code, binds its memory and launches it.
+// Replays a plan: finds each round's code, binds its memory and launches it.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "plan/planner.h"
+#include "plan/plan.h"
 #include "runtime/execute/binder.h"
 #include "runtime/execute/buffer_sorter.h"
 #include "runtime/execute/programs.h"
@@ -19,10 +19,10 @@ class Executor {
            Ledger& ledger);
 
   // A call that fails marks its outputs and all that is computed from them; the rest goes on. One
-  // of the `revived`, which were recipes, becomes a recipe again instead.
-  void run(const plan::Window& window, std::span<Value* const> values, const plan::Plan& plan,
+  // of the `revived`, which were recipes, becomes a recipe again instead. False if any failed.
+  bool run(const plan::Plan& plan, const graph::Graph& graph, std::span<Value* const> values,
            std::span<const uint32_t> revived);
-  // Why that last happened.
+  // Why a call last became a recipe again.
   const std::string& why_put_back() const { return why_put_back_; }
 
  private:
@@ -36,12 +36,14 @@ class Executor {
   void run_together(Tasks tasks);
   void run_batch(Tasks tasks);
   void run_alone(const plan::Task& task);
+  void run_merged(const plan::Task& task);
   void run_singly(const plan::Task& task);
+  bool run_prelude(const plan::Task& task);
 
   void describe(Tasks tasks);
   Merger merger_for(Tasks tasks);
-  bool spares_wide_temporary(const plan::Task& task) const;
-  bool is_cached(const plan::Routine& routine, Tasks tasks);
+  bool is_cached(const graph::Routine& routine, Tasks tasks);
+  plan::Step step_of(const graph::Node& node, std::vector<plan::Operand>& operands) const;
 
   template <class Start>
   void launch(Tasks tasks, Start&& start);
@@ -50,7 +52,8 @@ class Executor {
   void keep_recipes(const plan::Task& task);
   void start(backend::Program& program, plan::Steps steps);
   void start_batch(backend::Program& program, Tasks tasks);
-  void copy(const plan::Call& call);
+  void copy(const graph::Node& node);
+  void count_merges();
 
   void retire(Tasks tasks);
 
@@ -59,32 +62,32 @@ class Executor {
   void recover(Tasks tasks, const std::exception& error);
   bool put_back(const plan::Task& task, const char* reason);
   bool reads_put_back_value(Tasks tasks) const;
-  bool move_instead_of_copying(const plan::Call& call, const char* reason);
+  bool move_instead_of_copying(const graph::Node& node, const char* reason);
+  bool give_up_recipes_in_the_way(const graph::Node& node, const char* reason);
+  bool is_only_reader(const graph::Node& node, uint32_t value) const;
   void fail(Tasks tasks, const char* reason);
-  void pass_on_marks(const plan::Call& call);
+  void pass_on_marks(const graph::Node& node);
 
-  const plan::Call& call_of(const plan::Task& task) const { return window_->calls[task.call]; }
-  bool is_merged(const plan::Task& task) const {
-    return task.call != plan_->members[task.first_member];
-  }
+  const graph::Node& node_of(const plan::Task& task) const { return graph_->nodes[task.node]; }
   template <class Visit>
   void for_each_member(Tasks tasks, Visit&& visit) const {
     for (const plan::Task& task : tasks) {
-      for (uint32_t member : plan_->members_of(task)) visit(window_->calls[member]);
+      for (uint32_t member : plan_->members_of(task)) visit(graph_->nodes[member]);
     }
   }
 
   backend::Device& device_;
   backend::Traits traits_;
+  double seconds_per_launch_;
   Binder& binder_;
   Programs& programs_;
   Room& room_;
   Store& store_;
   Ledger& ledger_;
 
-  const plan::Window* window_ = nullptr;
-  std::span<Value* const> values_;
   const plan::Plan* plan_ = nullptr;
+  const graph::Graph* graph_ = nullptr;
+  std::span<Value* const> values_;
   std::span<const uint32_t> revived_;
   std::string why_put_back_;
   bool may_overlap_ = false;
@@ -94,10 +97,11 @@ class Executor {
   // Of the launch at hand.
   std::vector<plan::Step> steps_;
   std::vector<plan::Operand> operands_;
-  std::vector<const plan::Routine*> routines_;
-  std::vector<const plan::Routine*> parts_;
-  std::vector<Unbound> unbound_;
-  uint64_t resident_bytes_ = 0;
+  std::vector<plan::Operand> spare_operands_;
+  std::vector<const graph::Routine*> routines_;
+  std::vector<const graph::Routine*> parts_;
+  std::vector<Unbound> unbound_;  // the merged, and those with an operand that needs memory
+  uint64_t stored_bytes_ = 0;
   Tasks described_;
   BufferSorter sorter_;
 };

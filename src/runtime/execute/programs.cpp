@@ -8,18 +8,19 @@
 
 #include "backend/cache.h"
 #include "backend/cuda/nvtx.h"
+#include "plan/batching.h"
 #include "runtime/process/large_stack.h"
 
 namespace freshet::runtime {
 namespace {
 
 using backend::Effort;
-using plan::Routine;
+using graph::Routine;
 
 // Seconds. Looking on disk means generating the source, since that is the key.
 constexpr double kCostOfLooking = 0.5e-3;
-constexpr double kWorthCompiling = 5e-3;
-constexpr double kWorthCompilingSweep = 20e-3;
+constexpr double kWorthCompiling = 4e-3;
+constexpr double kWorthCompilingSweep = 10e-3;
 constexpr double kCostOfCompiling = 0.2;
 
 constexpr uint32_t kMaxStandIns = 2;
@@ -73,7 +74,7 @@ void Programs::attempt(const Entry& entry, Build& build, Effort effort) {
 
 backend::Program* Programs::single(const Routine& routine, plan::Steps steps, Effort effort) {
   Entry& entry = entries_[routine.id];
-  if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
+  if (entry.launch.kernels.empty()) entry.launch = plan::launch_of(routine);
   Build& build = build_for(entry, steps);
   if (build.program != nullptr) return build.program.get();
   const uint64_t misses = backend::cache::misses();
@@ -93,7 +94,7 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
   if (!is_worth_a_look(entry, merger)) return nullptr;
   // Looking for a sweep takes about as long as this, and one that saves less was never compiled.
   if (routine.is_sweep && !eager_ && entry.seconds_forgone < kWorthCompilingSweep) return nullptr;
-  if (entry.launch.kernels.empty()) entry.launch = {routine.launch_kind(), {routine.code()}};
+  if (entry.launch.kernels.empty()) entry.launch = plan::launch_of(routine);
   return consider(entry, steps, merger);
 }
 
@@ -103,14 +104,6 @@ backend::Program* Programs::batch(std::span<const Routine* const> routines,
   if (!is_worth_a_look(batch.entry, merger)) return nullptr;
   batch.renumber(routines, steps);
   return consider(batch.entry, steps, merger);
-}
-
-backend::Program* Programs::loaded_batch(std::span<const Routine* const> routines,
-                                         std::span<plan::Step> steps) {
-  Batch* batch = batch_with_code(routines);
-  if (batch == nullptr) return nullptr;
-  batch->renumber(routines, steps);
-  return build_for(batch->entry, steps).program.get();
 }
 
 bool Programs::Batch::serves(std::span<const Routine* const> wanted) const {
@@ -128,17 +121,12 @@ void Programs::Batch::renumber(std::span<const Routine* const> wanted,
   for (plan::Step& step : steps) step.kernel = numbers[step.kernel];
 }
 
-Programs::Batch* Programs::batch_with_code(std::span<const Routine* const> routines) {
-  const auto found = std::ranges::find_if(batches_, [&](const Batch& batch) {
-    return batch.serves(routines) && batch.entry.holds_code();
-  });
-  return found != batches_.end() ? &*found : nullptr;
-}
-
 // A batch serves any subset of its kernels. A new one takes in the last one's too, so that a
 // program compiles about as many batches as it has kernels, not one for each combination.
 Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) {
-  if (Batch* ready = batch_with_code(routines)) return *ready;
+  for (Batch& batch : batches_) {
+    if (batch.serves(routines) && batch.entry.holds_code()) return batch;
+  }
   for (Batch& batch : batches_) {
     if (batch.serves(routines)) return batch;
   }
@@ -227,7 +215,8 @@ void Programs::collect(Build& build) {
   }
 }
 
-Programs::Absence Programs::absence_of(const Routine& routine) const {
+profile::Absence Programs::absence_of(const Routine& routine) const {
+  using profile::Absence;
   const auto entry = entries_.find(routine.id);
   if (entry == entries_.end()) return Absence::Failed;
   for (const Build& build : entry->second.builds) {

@@ -9,18 +9,19 @@
 #include <vector>
 
 #include "backend/device.h"
-#include "plan/routine.h"
+#include "graph/routine.h"
+#include "runtime/profile/absence.h"
 
 namespace freshet::runtime {
 
 // Why a merged kernel or a batch is wanted.
 struct Merger {
-  std::span<const plan::Routine* const> parts;  // what would run instead
-  double seconds_saved;                         // this time, by a rough estimate
-  bool is_whole_window;                         // so that no other launch needs the parts
-  bool is_urgent;                               // since the parts would need far more memory
+  std::span<const graph::Routine* const> parts;  // what would run instead
+  double seconds_saved;                          // this time, by a rough estimate
+  bool is_whole_window;                          // so that no other launch needs the parts
+  bool is_urgent;                                // since the parts would need far more memory
   // Whether a part can run without compiling.
-  std::function<bool(const plan::Routine&)> is_cached;
+  std::function<bool(const graph::Routine&)> is_cached;
 };
 
 class Programs {
@@ -31,20 +32,17 @@ class Programs {
   Programs(backend::Device& device, bool eager);
 
   // Null if the effort does not suffice. Throws Error, each time, for code that cannot be built.
-  backend::Program* single(const plan::Routine& routine, plan::Steps steps, backend::Effort effort);
+  backend::Program* single(const graph::Routine& routine, plan::Steps steps,
+                           backend::Effort effort);
 
   // These return null if the parts should run singly, for now or for good.
-  backend::Program* merged(const plan::Routine& routine, plan::Steps steps, const Merger& merger);
+  backend::Program* merged(const graph::Routine& routine, plan::Steps steps, const Merger& merger);
   // The steps' kernels index `routines`, and are renumbered for the program that is returned.
-  backend::Program* batch(std::span<const plan::Routine* const> routines,
+  backend::Program* batch(std::span<const graph::Routine* const> routines,
                           std::span<plan::Step> steps, const Merger& merger);
-  // The same, if that needs no looking or compiling.
-  backend::Program* loaded_batch(std::span<const plan::Routine* const> routines,
-                                 std::span<plan::Step> steps);
 
   // Why `merged` has just returned null.
-  enum class Absence : uint8_t { NotWorthIt, Compiling, Failed };
-  Absence absence_of(const plan::Routine& routine) const;
+  profile::Absence absence_of(const graph::Routine& routine) const;
 
   // Waits for what is compiling in the background, and starts no more of it.
   void stop_background_work();
@@ -67,11 +65,11 @@ class Programs {
     bool holds_code() const;
   };
   struct Batch {
-    std::vector<const plan::Routine*> routines;
+    std::vector<const graph::Routine*> routines;
     Entry entry;
 
-    bool serves(std::span<const plan::Routine* const> wanted) const;
-    void renumber(std::span<const plan::Routine* const> wanted, std::span<plan::Step> steps) const;
+    bool serves(std::span<const graph::Routine* const> wanted) const;
+    void renumber(std::span<const graph::Routine* const> wanted, std::span<plan::Step> steps) const;
   };
 
   Build& build_for(Entry& entry, plan::Steps steps);
@@ -82,17 +80,16 @@ class Programs {
   backend::Program* consider(Entry& entry, plan::Steps steps, const Merger& merger);
   bool replaces_owed_compiles(const Merger& merger);
   static void collect(Build& build);
-  Batch* batch_with_code(std::span<const plan::Routine* const> routines);
-  Batch& batch_with(std::span<const plan::Routine* const> routines);
+  Batch& batch_with(std::span<const graph::Routine* const> routines);
 
   backend::Device& device_;
   bool eager_;
   size_t max_in_background_;
-  std::unordered_map<uint64_t, Entry> entries_;  // by routine
+  std::unordered_map<uint32_t, Entry> entries_;  // by routine
   size_t trim_at_ = 8192;
   std::list<Batch> batches_;  // most recently made first
   std::vector<Build*> in_background_;
-  std::vector<const plan::Routine*> distinct_parts_;
+  std::vector<const graph::Routine*> distinct_parts_;
 };
 
 }  // namespace freshet::runtime

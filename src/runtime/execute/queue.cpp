@@ -1,32 +1,40 @@
 #include "runtime/execute/queue.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
-#include "backend/partly_run.h"
+#include "graph/print.h"
+#include "plan/planner.h"
+#include "runtime/process/large_stack.h"
 #include "runtime/profile/profiler.h"
+#include "support/numbers.h"
 
 namespace freshet::runtime {
 namespace {
 
-using plan::kNone;
+using graph::kNone;
 
 constexpr size_t kMaxCalls = 65536;
-// Enough to keep the device busy while the next are recorded, and a multiple of most sweeps'
-// depths.
-constexpr size_t kMaxLargeCalls = 960;
+// Enough to keep the device busy while the next are recorded, and few enough that their values
+// are still in the processor's cache when they run.
+constexpr size_t kEnoughCalls = 960;
+// Every depth of sweep divides the first, and the common ones the second.
+constexpr size_t kPeriodsTogether = 96;
+constexpr size_t kHurriedPeriodsTogether = 24;
+constexpr size_t kMaxSweptPeriod = 32;
 
-bool merges(const backend::Device& device, PlanMode mode) {
-  return mode != PlanMode::Off && !device.traits().is_interpreter;
+plan::Target target_of(const backend::Device& device, bool merges) {
+  return {device.traits().max_operands, device.traits().max_scalar_bytes,
+          [&device](const plan::Group& group) { return device.estimate(group); }, merges,
+          profile::is_requested()};
 }
 
-std::optional<plan::MergeLimits> merge_limits(const backend::Device& device, PlanMode mode) {
-  if (!merges(device, mode)) return std::nullopt;
-  return plan::MergeLimits{
-      device.traits().max_operands, device.traits().max_scalar_bytes,
-      [&device](std::span<const plan::SweepStage> stages, const plan::Shape& space) {
-        return device.sweep_length(stages, space);
-      }};
+graph::Fate fate_of(const Value* value) {
+  if (value->references == 1) return graph::Fate::Dead;
+  if (value->is_worth_storing && value->is_shared) return graph::Fate::Shared;
+  return value->is_demanded || value->is_worth_storing ? graph::Fate::Demanded : graph::Fate::Live;
 }
 
 }  // namespace
@@ -36,71 +44,87 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
     : timeline_(timeline),
       store_(store),
       ledger_(ledger),
-      max_calls_(merges(device, mode) ? kMaxCalls : 1),
-      max_loose_calls_(mode == PlanMode::Auto ? std::min(kMaxLooseCalls, max_calls_) : max_calls_),
-      max_large_calls_(mode == PlanMode::Auto ? kMaxLargeCalls : kMaxCalls),
+      merges_(mode != PlanMode::Off && !device.traits().is_interpreter),
+      follows_periods_(merges_ && mode == PlanMode::Auto),
       has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified),
-      takes_bound_steps_(max_loose_calls_ == kMaxLooseCalls && device.traits().has_raw_pointers),
-      planner_(merge_limits(device, mode)),
+      plans_(target_of(device, merges_)),
       binder_(device, timeline, store, ledger),
       programs_(device, mode == PlanMode::Always),
       room_(device, timeline, store, ledger),
       executor_(device, binder_, programs_, room_, store, ledger),
-      scatter_watch_(device, timeline, window_, values_) {}
-
-void Queue::record(const plan::Routine& routine, const plan::Shape& space,
-                   std::span<const Use> uses, std::span<const std::byte> scalars) {
-  for (const Use& use : uses) {
-    if (use.reads != nullptr && use.reads->recipe != nullptr) demand(*use.reads);
-  }
-  append(routine, space, uses, scalars);
+      scatter_watch_(device, timeline, graph_, values_) {
+  clear();
 }
 
-void Queue::append(const plan::Routine& routine, const plan::Shape& space,
-                   std::span<const Use> uses, std::span<const std::byte> scalars) {
-  if (ledger_.profiler != nullptr) ledger_.profiler->merges.note_recorded(routine);
-  std::ranges::copy(scalars, begin_call(routine, space));
-  for (const Use& use : uses) add(use);
+void Queue::note_recorded(const graph::Routine& routine) const {
+  ledger_.profiler->merges.note_recorded(routine);
 }
 
-void Queue::add(const Use& use) {
-  const auto [reads, writes, box, is_congruent] = use;
-  plan::Access access{.is_congruent = is_congruent};
-  if (reads != nullptr) {
-    if (writes != nullptr && (writes == reads || reads->number != kNone)) window_.is_loose = false;
-    access.reads = number_read(*reads);
-  }
-  if (writes != nullptr) access.writes = number_written(*writes, writes != reads);
-  if (box != nullptr) {
-    access.box = window_.boxes.size();
-    window_.boxes.push_back(*box);
-  }
-  window_.accesses.push_back(access);
-}
-
-Value* Queue::record_copy(Value& from, const plan::Box* box) {
+Value* Queue::record_copy(Value& from, const ir::Box* box) {
   Value* copy = store_.make(box != nullptr ? box->shape : from.shape, from.element_bytes);
   copy->marks.inherit(from.marks);
-  const std::array uses = {Use{.reads = &from, .box = box}, Use{.writes = copy}};
-  record(plan::Routine::copy(), copy->shape, uses, {});
+  Value& source = from.contents();
+  if (source.recipe != nullptr) demand(source);
+  const graph::View view{box != nullptr ? *box : ir::Box(), from.shape.extents};
+  const std::array bindings = {Binding{&source, nullptr, box != nullptr ? &view : nullptr},
+                               Binding{.writes = copy}};
+  record(graph::Routine::copy(), copy->shape, bindings);
   return copy;
+}
+
+void Queue::record_patch(Value& from, const ir::Box& source, Value& old, Value& to,
+                         const ir::Box& target) {
+  to.marks.inherit(from.marks);
+  const std::array views = {graph::View{source, from.shape.extents},
+                            graph::View{target, old.shape.extents}};
+  const std::array bindings = {
+      Binding{&from.contents(), nullptr, views[0].is_whole() ? nullptr : views.data()},
+      Binding{&old.contents(), &to, &views[1]}};
+  for (const Binding& binding : bindings) {
+    if (binding.reads->recipe != nullptr) demand(*binding.reads);
+  }
+  record(graph::Routine::copy(), target.shape, bindings);
+}
+
+// Graphs that end at the same place in a loop are equal, and so share a plan.
+bool Queue::ends_here() {
+  const size_t calls = graph_.nodes.size();
+  if (!follows_periods_ || has_period_ || (is_loose_ && large_calls_ == 0)) return true;
+  if (const size_t period = period_of(graph_)) {
+    has_period_ = true;
+    next_look_ = round_up(calls, period * (period <= kMaxSweptPeriod ? kPeriodsTogether : 1));
+    return calls == next_look_;
+  }
+  next_look_ = calls + kEnoughCalls;
+  return large_calls_ >= kEnoughCalls / 2 || calls >= kMaxCalls;
+}
+
+void Queue::hurry() {
+  const size_t period = has_period_ ? 0 : period_of(graph_);
+  if (period == 0) return;
+  has_period_ = true;
+  next_look_ = round_up(graph_.nodes.size() + 1,
+                        period * (period <= kMaxSweptPeriod ? kHurriedPeriodsTogether : 1));
 }
 
 void Queue::revive(Value& value) {
   const Recipe& recipe = *value.recipe;
-  std::vector<Use> uses = recipe.uses;
+  std::vector<Binding> bindings = recipe.bindings;
   std::vector<Value*> unwanted;
-  for (size_t i = 0; i < uses.size(); i++) {
-    Use& use = uses[i];
-    if (use.reads != nullptr && use.reads->recipe != nullptr) revive(*use.reads);
-    const plan::Port& port = recipe.routine->ports[i];
-    if (port.usage.writes && use.writes == nullptr) {
-      use.writes = unwanted.emplace_back(store_.make(recipe.space, port.element_bytes));
+  for (size_t i = 0; i < bindings.size(); i++) {
+    Binding& binding = bindings[i];
+    if (binding.reads != nullptr && binding.reads->recipe != nullptr) revive(*binding.reads);
+    const graph::Port& port = recipe.routine->ports[i];
+    if (port.usage.writes && binding.writes == nullptr) {
+      const plan::Shape shape =
+          binding.view != nullptr ? binding.view->whole_shape() : recipe.space;
+      binding.writes = unwanted.emplace_back(store_.make(shape, port.element_bytes));
     }
   }
-  window_.is_loose = false;  // its inputs may be older values that a call has since updated
-  revived_.push_back(window_.calls.size());
-  append(*recipe.routine, recipe.space, uses, recipe.scalars);
+  is_loose_ = false;  // its inputs may be older values that a call has since updated
+  revived_.push_back(graph_.nodes.size());
+  std::ranges::copy(std::as_bytes(std::span(recipe.scalars)),
+                    record(*recipe.routine, recipe.space, bindings));
   for (Value* output : unwanted) store_.release(output);
   store_.forget_recipe(value);
 }
@@ -116,19 +140,19 @@ bool Queue::demand(Value& value) {
 }
 
 void Queue::flush() {
-  run_window();
+  run();
   if (!holds_too_much()) return;
   // Recipes pin their inputs; stored, they would take less.
   for (Value* value : store_.recipe_values()) {
-    if (value->recipe != nullptr && value->references > value->snapshots) demand(*value);
+    if (value->recipe != nullptr && value->references > value->snapshots) demand(value->contents());
   }
-  run_window();
+  run();
 }
 
 void Queue::try_to_store(Value& value) {
   demand(value);
   try {
-    run_window();
+    run();
   } catch (const backend::Error&) {
     // Faults are sticky.
   }
@@ -138,31 +162,49 @@ void Queue::require_computed(const Value& value) const {
   if (value.recipe != nullptr) throw backend::Error(executor_.why_put_back());
 }
 
-void Queue::find_fates() {
-  window_.fates.resize(values_.size());
-  std::ranges::transform(values_, window_.fates.begin(), [](const Value* value) {
-    if (value->references == 1) return plan::Fate::Dead;
-    if (value->is_worth_storing && value->is_shared) return plan::Fate::Shared;
-    return value->is_demanded || value->is_worth_storing ? plan::Fate::Demanded : plan::Fate::Live;
-  });
+plan::Cache::Found Queue::find_plan() {
+  const bool has_dead_values = store_.take_orphans();
+  const bool is_one_launch =
+      is_loose_ && !has_dead_values && (graph_.nodes.size() == 1 || (merges_ && large_calls_ == 0));
+  if (!is_one_launch || shows_plans()) {
+    graph_.fates.resize(values_.size());
+    std::ranges::transform(values_, graph_.fates.begin(), fate_of);
+  }
+  if (is_one_launch) return plans_.one_launch(graph_);
+  if (const auto known = plans_.find(graph_)) {
+    ledger_.stats.plans_replayed++;
+    return *known;
+  }
+  ledger_.stats.plans_made++;
+  return with_large_stack([&] { return plans_.make(graph_); });
 }
 
-void Queue::run_window() {
+void Queue::run() {
   if (is_empty()) return;
-  const bool was_full = is_full();
-  window_.has_dead_values = store_.take_orphans();
-  if (!planner_.is_one_batch(window_)) find_fates();
+  const bool was_full =
+      graph_.nodes.size() >= next_look_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
   scatter_watch_.before_run();
-  const plan::Plan& plan = planner_.plan(window_);
-  binder_.begin(window_, values_, planner_.dependences());
-  executor_.run(window_, values_, plan, revived_);
-  if (ledger_.profiler != nullptr) {
-    ledger_.profiler->merges.note_run(window_, values_, planner_, plan, was_full);
+  const auto [plan, graph, is_new] = find_plan();
+  if (is_new && shows_plans()) {
+    fmt::print(stderr, "freshet: graph\n{}freshet: plan\n{}", print(graph_), print(*plan, *graph));
   }
+  // With a reference of their own, so that nothing takes their memory before the plan frees it.
+  for (const auto& [shape, element_bytes] : plan->temporaries)
+    number(*store_.make(shape, element_bytes));
+  if (!executor_.run(*plan, *graph, values_, revived_)) store_.pass_marks_to_aliases();
+  if (ledger_.profiler != nullptr)
+    ledger_.profiler->merges.note_run(*plan, *graph, values_, was_full);
+  for (Value* temporary : std::span(values_).last(plan->temporaries.size()))
+    temporary->references--;
+  clear();
+  scatter_watch_.after_run();
+  timeline_.submit();
+}
 
+void Queue::clear() {
   if (recent_results_.size() > kMaxCalls) recent_results_.clear();
   for (Value* value : values_) {
-    if (value->is_pending && has_own_memory_ && value->is_small() && value->references > 1) {
+    if (has_own_memory_ && value->is_pending && value->is_small() && value->references > 1) {
       recent_results_.push_back(value);
     }
     value->number = kNone;
@@ -171,33 +213,11 @@ void Queue::run_window() {
   }
   values_.clear();
   revived_.clear();
-  window_.clear();
-  small_bytes_ = 0;
-  scatter_watch_.after_run();
-  timeline_.submit();
-}
-
-bool Queue::launch_bound(std::span<const plan::Routine* const> routines,
-                         std::span<plan::Step> steps, std::span<Value* const> results,
-                         uint64_t result_bytes) {
-  backend::Program* program = programs_.loaded_batch(routines, steps);
-  if (program == nullptr) return false;
-  try {
-    program->run(steps, backend::Order::After);
-  } catch (const backend::PartlyRun&) {
-    throw;
-  } catch (const backend::Error&) {
-    if (has_own_memory_) return false;  // nothing has run, and the window knows other ways
-    throw;
-  }
-  ledger_.stats.launches++;
-  ledger_.stats.bytes_stored += result_bytes;
-  if (has_own_memory_) {
-    if (recent_results_.size() > kMaxCalls) recent_results_.clear();
-    recent_results_.insert(recent_results_.end(), results.begin(), results.end());
-  }
-  timeline_.submit();
-  return true;
+  graph_.clear();
+  large_calls_ = small_bytes_ = 0;
+  is_loose_ = true;
+  has_period_ = false;
+  next_look_ = follows_periods_ ? kEnoughCalls : merges_ ? kMaxCalls : 1;
 }
 
 void Queue::place_on_device(Value& value) {

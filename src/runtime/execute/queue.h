@@ -1,10 +1,11 @@
-// The one path by which calls reach a device: recorded in a window, planned, and run.
+// The one way by which calls reach a device: recorded in a graph, planned, and replayed.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "plan/planner.h"
+#include "plan/batching.h"
+#include "plan/cache.h"
 #include "runtime/execute/executor.h"
 #include "runtime/execute/scatter_watch.h"
 #include "runtime/process/settings.h"
@@ -13,43 +14,32 @@ namespace freshet::runtime {
 
 class Queue {
  public:
-  // Independent calls gain nothing from a longer window, and cost half as much while their values
-  // are still in the processor's cache.
-  static constexpr size_t kMaxLooseCalls = 1024;
-
   Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& store, Ledger& ledger);
 
-  // The window holds each value until the flush. An input that is a recipe is recorded again first.
-  void record(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
-              std::span<const std::byte> scalars);
-  // The same in steps, if no input is a recipe: a call, and then each of its operands in order.
-  // Returns the room for its scalars.
-  std::byte* begin_call(const plan::Routine& routine, const plan::Shape& space);
-  void add_input(Value& value, bool is_congruent);
-  void add_output(Value& value);  // of the call's shape, and wholly overwritten
-  void add(const Use& use);
-  // A new value with the contents and errors of a box of another, or of all of it.
-  Value* record_copy(Value& from, const plan::Box* box);
+  // The graph holds each value until the flush. No input may be a recipe: `demand` it first.
+  // Returns the room for the call's scalars.
+  std::byte* record(const graph::Routine& routine, const plan::Shape& space,
+                    std::span<const Binding> bindings);
+  // Copies a box of a value, or all of it, to a new value.
+  Value* record_copy(Value& from, const ir::Box* box);
+  // Copies a box of one value into a box of another. `to` is made from `old`, or is it.
+  void record_patch(Value& from, const ir::Box& source, Value& old, Value& to,
+                    const ir::Box& target);
 
-  bool is_empty() const { return window_.calls.empty(); }
-  // By the count of its calls, or by the memory that only it and recipes keep alive.
-  bool is_full() const {
-    return window_.calls.size() >= (window_.is_loose ? max_loose_calls_ : max_calls_) ||
-           window_.large_calls >= max_large_calls_ || small_bytes_ > kMaxSmallBytes ||
+  bool is_empty() const { return graph_.nodes.empty(); }
+  // At the end of a period of the host's loop, once there are enough calls. Or by the memory that
+  // only the graph and recipes keep alive.
+  bool is_full() {
+    return (graph_.nodes.size() >= next_look_ && ends_here()) || small_bytes_ > kMaxSmallBytes ||
            holds_too_much();
   }
-
-  // Whether calls may go to the open batch instead.
-  bool can_be_bypassed() const { return takes_bound_steps_ && is_empty(); }
-  // Launches its steps, whose kernels index `routines`. False, with nothing done, if that takes
-  // more than code that is loaded. Throws Error.
-  bool launch_bound(std::span<const plan::Routine* const> routines, std::span<plan::Step> steps,
-                    std::span<Value* const> results, uint64_t result_bytes);
+  // For a slow host: makes it full after a few more periods.
+  void hurry();
 
   // Makes sure that the next flush stores the value. False if it needs no flush.
   bool demand(Value& value);
   void flush();
-  // Runs the value's recipe, and the window with it.
+  // Runs the value's recipe, and the graph with it.
   void try_to_store(Value& value);
   // After it was demanded and flushed. Throws Error if its recipe could not be run.
   void require_computed(const Value& value) const;
@@ -72,32 +62,32 @@ class Queue {
   bool holds_too_much() const {
     return ledger_.stored_bytes > ledger_.live_bytes + kMaxUnnamedBytes;
   }
+  __attribute__((cold)) void note_recorded(const graph::Routine& routine) const;
+  bool ends_here();
   uint32_t number(Value& value);
-  uint32_t number_read(Value& value);
-  uint32_t number_written(Value& value, bool is_new);
-  void append(const plan::Routine& routine, const plan::Shape& space, std::span<const Use> uses,
-              std::span<const std::byte> scalars);
-  void find_fates();
   void revive(Value& value);
-  void run_window();
+  plan::Cache::Found find_plan();
+  void run();
+  void clear();
 
   Timeline& timeline_;
   Store& store_;
   Ledger& ledger_;
-  size_t max_calls_;
-  size_t max_loose_calls_;
-  size_t max_large_calls_;
+  bool merges_;
+  bool follows_periods_;
   bool has_own_memory_;
-  bool takes_bound_steps_;
 
-  plan::Window window_;
+  graph::Graph graph_;
   std::vector<Value*> values_;     // by number
-  std::vector<uint32_t> revived_;  // calls
+  std::vector<uint32_t> revived_;  // nodes
+  size_t large_calls_ = 0;         // those that are not batchable
   uint64_t small_bytes_ = 0;
-  bool is_call_small_ = false;  // the latest
+  bool is_loose_ = true;     // no call depends on another
+  size_t next_look_ = 0;     // the number of calls at which it may be full
+  bool has_period_ = false;  // and then it is
   std::vector<Value*> recent_results_;
 
-  plan::Planner planner_;
+  plan::Cache plans_;
   Binder binder_;
   Programs programs_;
   Room room_;
@@ -106,7 +96,7 @@ class Queue {
 };
 
 inline uint32_t Queue::number(Value& value) {
-  if (value.number == plan::kNone) {
+  if (value.number == graph::kNone) {
     value.number = values_.size();
     value.references++;
     values_.push_back(&value);
@@ -114,37 +104,35 @@ inline uint32_t Queue::number(Value& value) {
   return value.number;
 }
 
-inline uint32_t Queue::number_read(Value& value) {
-  if (value.is_pending) {
-    window_.is_loose = false;
-  } else if (value.is_worth_storing) {
-    value.was_wanted = true;
+inline std::byte* Queue::record(const graph::Routine& routine, const plan::Shape& space,
+                                std::span<const Binding> bindings) {
+  const auto first_word = static_cast<uint32_t>(graph_.scalars.size());
+  graph_.nodes.push_back({&routine, space, static_cast<uint32_t>(graph_.uses.size()), first_word});
+  const bool is_small = plan::is_batchable(routine, space);
+  large_calls_ += is_small ? 0 : 1;
+  for (const auto [reads, writes, view] : bindings) {
+    graph::Use use;
+    if (reads != nullptr) {
+      // It takes a plan to tell whether an update may have the old value's memory.
+      if (reads->is_pending || writes != nullptr) is_loose_ = false;
+      if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
+      use.reads = number(*reads);
+    }
+    if (writes != nullptr) {
+      const bool is_patch = reads != nullptr && (view != nullptr || writes == reads);
+      if (!is_patch && (is_small || writes->is_small())) small_bytes_ += writes->bytes;
+      writes->is_pending = true;
+      use.writes = number(*writes);
+    }
+    if (view != nullptr) {
+      use.view = graph_.views.size();
+      graph_.views.push_back(*view);
+    }
+    graph_.uses.push_back(use);
   }
-  return number(value);
-}
-
-inline uint32_t Queue::number_written(Value& value, bool is_new) {
-  value.is_pending = true;
-  if (is_new && (is_call_small_ || value.is_small())) small_bytes_ += value.bytes;
-  return number(value);
-}
-
-inline std::byte* Queue::begin_call(const plan::Routine& routine, const plan::Shape& space) {
-  const size_t first_scalar = window_.scalars.size();
-  window_.calls.push_back({&routine, space, static_cast<uint32_t>(window_.accesses.size()),
-                           static_cast<uint32_t>(first_scalar)});
-  if (routine.scalar_bytes != 0) window_.scalars.resize(first_scalar + routine.scalar_bytes);
-  is_call_small_ = routine.is_batchable(space);
-  if (!is_call_small_) window_.large_calls++;
-  return window_.scalars.data() + first_scalar;
-}
-
-inline void Queue::add_input(Value& value, bool is_congruent) {
-  window_.accesses.push_back({.reads = number_read(value), .is_congruent = is_congruent});
-}
-
-inline void Queue::add_output(Value& value) {
-  window_.accesses.push_back({.writes = number_written(value, true), .is_congruent = true});
+  if (routine.scalar_words != 0) graph_.scalars.resize(first_word + routine.scalar_words);
+  if (ledger_.profiler != nullptr) note_recorded(routine);
+  return reinterpret_cast<std::byte*>(graph_.scalars.data() + first_word);
 }
 
 }  // namespace freshet::runtime

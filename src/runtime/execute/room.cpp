@@ -11,15 +11,15 @@ namespace {
 using backend::Place;
 
 bool is_held_by_recipes(const Value& value, uint32_t recipes) {
-  return value.references == recipes + (value.number != plan::kNone ? 1 : 0);
+  return value.references == recipes + (value.number != graph::kNone ? 1 : 0);
 }
 
-// Its share of the memory that only recipes keep. Nothing if the window at hand uses any of that.
+// Its share of the memory that only recipes keep. Nothing if the graph at hand uses any of that.
 std::optional<uint64_t> pinned_by(const Value& value) {
-  if (value.number != plan::kNone) return std::nullopt;
+  if (value.number != graph::kNone) return std::nullopt;
   if (value.recipe == nullptr) return value.is_stored() ? value.bytes : 0;
   uint64_t bytes = 0;
-  for (const Use& use : value.recipe->uses) {
+  for (const Binding& use : value.recipe->bindings) {
     if (use.reads == nullptr) continue;
     const std::optional<uint64_t> pinned = pinned_by(*use.reads);
     if (!pinned) return std::nullopt;
@@ -77,7 +77,7 @@ void Room::move_to_host(Value& value) {
 // that does not fit stays a recipe.
 void Room::store_recipes() {
   static thread_local bool is_storing = false;            // the side queue may run out, too
-  if (is_storing || ledger_.profiler != nullptr) return;  // a profiler follows one window at a time
+  if (is_storing || ledger_.profiler != nullptr) return;  // a profiler follows one graph at a time
   if (!side_queue_) {
     side_queue_ = std::make_unique<Queue>(device_, PlanMode::Off, timeline_, store_, ledger_);
   }
@@ -96,7 +96,8 @@ bool Room::give_up_recipes_of(Value& value, const char* reason) {
   std::vector<Value*> lost = {&value};
   for (size_t i = 0; i < lost.size(); i++) {
     for (Value* other : store_.recipe_values()) {
-      const bool needs_it = std::ranges::count(other->recipe->uses, lost[i], &Use::reads) > 0;
+      const bool needs_it =
+          std::ranges::count(other->recipe->bindings, lost[i], &Binding::reads) > 0;
       if (needs_it && std::ranges::count(lost, other) == 0) lost.push_back(other);
     }
   }

@@ -9,7 +9,7 @@ namespace freshet::runtime {
 
 class Queue;
 
-// A window may be running, but none of its calls may be bound.
+// A graph may be running, but none of its calls may be bound.
 class Room {
  public:
   Room(backend::Device& device, Timeline& timeline, Store& store, Ledger& ledger);
@@ -17,7 +17,7 @@ class Room {
 
   // Frees all that it can without losing anything. False if that was nothing.
   bool make();
-  // If only recipes and the window hold the value: fails those recipes, and returns true.
+  // If only recipes and the graph hold the value: fails those recipes, and returns true.
   bool give_up_recipes_of(Value& value, const char* reason);
 
  private:
@@ -29,7 +29,7 @@ class Room {
   Timeline& timeline_;
   Store& store_;
   Ledger& ledger_;
-  std::unique_ptr<Queue> side_queue_;  // for work in the middle of a window
+  std::unique_ptr<Queue> side_queue_;  // for work in the middle of a graph
 };
 
 }  // namespace freshet::runtime

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/print.h"
 #include "ir/passes/scatter_guard.h"
-#include "runtime/streams/stream.h"
 
 namespace freshet::runtime {
 namespace {
@@ -50,44 +50,25 @@ void ScatterWatch::set_doubt(Value& value, Doubt doubt) {
   value.doubt = doubt;
 }
 
-void ScatterWatch::trace(std::span<Value* const> inputs, Value& result) {
-  Doubt doubt = 0;
-  for (const Value* input : inputs) doubt = join(doubt, input->doubt);
-  set_doubt(result, doubt);
-}
-
-void ScatterWatch::trace_window() {
-  for (; traced_ < window_.calls.size(); traced_++) {
-    const std::span<const plan::Access> accesses = window_.accesses_of(window_.calls[traced_]);
+void ScatterWatch::trace_graph() {
+  for (; traced_ < graph_.nodes.size(); traced_++) {
+    const std::span<const graph::Use> uses = graph_.uses_of(graph_.nodes[traced_]);
     Doubt doubt = 0;
-    for (const plan::Access& access : accesses) {
-      if (access.reads == plan::kNone) continue;
-      doubt = join(doubt, values_[access.reads]->doubt);
-      if (values_[access.reads] == &reports_) own_doubts_.push(doubt = add_doubt(doubt, 0));
+    for (const graph::Use& use : uses) {
+      if (use.reads == graph::kNone) continue;
+      doubt = join(doubt, values_[use.reads]->doubt);
+      if (values_[use.reads] == &reports_) own_doubts_.push(doubt = add_doubt(doubt, 0));
     }
-    for (const plan::Access& access : accesses) {
-      if (access.writes != plan::kNone) set_doubt(*values_[access.writes], doubt);
+    for (const graph::Use& use : uses) {
+      if (use.writes != graph::kNone) set_doubt(*values_[use.writes], doubt);
     }
   }
 }
 
 void ScatterWatch::before_run() {
   if (is_idle()) return;
-  trace_window();
+  trace_graph();
   run_start_ = timeline_.now();
-  if (reports_.number != plan::kNone) keep_guarded_calls();
-}
-
-// Even one whose results nobody reads must run, or its failure would depend on the plan.
-void ScatterWatch::keep_guarded_calls() {
-  for (const plan::Call& call : window_.calls) {
-    const std::span<const plan::Access> accesses = window_.accesses_of(call);
-    if (accesses.empty() || accesses.back().reads != reports_.number) continue;
-    for (const plan::Access& access : accesses) {
-      if (!access.is_in_place()) continue;
-      window_.fates[access.writes] = std::max(window_.fates[access.writes], plan::Fate::Live);
-    }
-  }
 }
 
 void ScatterWatch::after_run() {
@@ -150,8 +131,8 @@ void ScatterWatch::check_first_call(bool is_lost, std::vector<Failure>& failures
     failures.push_back(
         {own_doubts_.front(), &kernel,
          fmt::format("a write to '{}' at {} = {} is outside its {}, and was not made",
-                     kernel.params[write->slot].name, kAxisNames[write->axis], write->index,
-                     describe(shape))});
+                     kernel.params[write->slot].name, "xyzw"[write->axis], write -> index,
+                     graph::print(shape))});
   }
   if (is_lost || report != 0) {
     std::memset(on_host_->host + offset, 0, kReportBytes);
@@ -169,7 +150,7 @@ void ScatterWatch::forget_first_call() {
 
 // The failures are in order. One that follows from an earlier one is not reported again.
 void ScatterWatch::mark(std::span<const Failure> failures) {
-  trace_window();
+  trace_graph();
   std::vector<Marks> marks(doubts_.size());
   for (size_t i = 0; i < doubts_.size(); i++) {
     for (const Doubt source : {doubts_[i].first, doubts_[i].second}) {

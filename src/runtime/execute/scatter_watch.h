@@ -20,14 +20,14 @@ namespace freshet::runtime {
 
 class ScatterWatch {
  public:
-  // Watches this window, whose values are given by number.
-  ScatterWatch(backend::Device& device, Timeline& timeline, plan::Window& window,
+  // Watches this graph, whose values are given by number.
+  ScatterWatch(backend::Device& device, Timeline& timeline, const graph::Graph& graph,
                const std::vector<Value*>& values)
-      : device_(device), timeline_(timeline), window_(window), values_(values) {}
+      : device_(device), timeline_(timeline), graph_(graph), values_(values) {}
 
   bool is_idle() const { return calls_.empty(); }
 
-  // Recording a guarded call. If every report is taken, the window must run and be checked first.
+  // Recording a guarded call. If every report is taken, the graph must run and be checked first.
   bool is_full() const { return calls_.size() == kReports; }
   // Throws Error.
   void prepare();
@@ -37,11 +37,9 @@ class ScatterWatch {
   void add_shape(const plan::Shape& shape) { shapes_.push(shape); }
   uint32_t add_call(const ir::Kernel& kernel, uint32_t scatters);
 
-  // Around the running of the window: when its fates are known, and when it has been cleared.
+  // Around the running of the graph: before it is planned, and when it has been cleared.
   void before_run();
   void after_run();
-  // For a call that bypasses the window. `after_run` follows a batch of them.
-  void trace(std::span<Value* const> inputs, Value& result);
 
   // Reads the reports of the calls that are known to have run.
   void check() {
@@ -60,7 +58,7 @@ class ScatterWatch {
     const ir::Kernel* kernel;
     uint32_t scatters;
   };
-  // The guarded calls of one window. Its launches may straddle epochs.
+  // The guarded calls of one graph. Its launches may straddle epochs.
   struct Run {
     size_t calls;
     Epoch first;
@@ -73,8 +71,7 @@ class ScatterWatch {
     std::string reason;
   };
 
-  void trace_window();
-  void keep_guarded_calls();
+  void trace_graph();
   Doubt add_doubt(Doubt a, Doubt b);
   Doubt join(Doubt a, Doubt b);
   void set_doubt(Value& value, Doubt doubt);
@@ -87,14 +84,14 @@ class ScatterWatch {
 
   backend::Device& device_;
   Timeline& timeline_;
-  plan::Window& window_;
+  const graph::Graph& graph_;
   const std::vector<Value*>& values_;
 
   Value reports_;
   std::unique_ptr<backend::Buffer> on_host_;
   std::unique_ptr<backend::Buffer> on_device_;  // only if kernels cannot reach the host's
 
-  // The unchecked calls in order: those that were launched, and then those in the window.
+  // The unchecked calls in order: those that were launched, and then those in the graph.
   Ring<Call> calls_;
   Ring<plan::Shape> shapes_;
   Ring<Doubt> own_doubts_;  // of those that have been traced
@@ -103,7 +100,7 @@ class ScatterWatch {
   uint32_t first_report_ = 0;
   std::string why_lost_;
 
-  size_t traced_ = 0;  // of the window's calls
+  size_t traced_ = 0;  // of the graph's calls
   Epoch run_start_ = 0;
   std::vector<std::pair<Doubt, Doubt>> doubts_;  // what each stems from
   Doubt first_doubt_ = 1;

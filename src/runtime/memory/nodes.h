@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <new>
 #include <vector>
 
@@ -14,20 +13,16 @@ namespace freshet::runtime {
 inline constexpr size_t kCacheLine = 64;
 
 // Objects of one type, side by side in the order in which they were made, in memory that is never
-// given back. A program with thousands of small streams mostly visits them in that order, so cache
-// misses, which would be half the cost of its calls, can be foreseen.
+// given back. A program with thousands of small streams mostly visits them in that order, so the
+// processor foresees the cache misses that would be half the cost of its calls.
 template <class T>
 class Nodes {
  public:
-  // After each node lie at least so many more: in use, recycled or new.
-  static constexpr size_t kLookahead = 120;
-
   // Its contents are those of a new T, or whatever `recycle` was given.
   T* take() {
     if (!spare_.empty()) return take_spare();
     if (next_ == end_) grow();
-    new (next_ + kLookahead) T;
-    return next_++;
+    return new (next_++) T;
   }
   void recycle(T* node) {
     spare_.push_back(node);
@@ -54,8 +49,7 @@ class Nodes {
     if (!chunks_.empty()) madvise(chunk, kHugePage, MADV_HUGEPAGE);  // small programs stay small
     chunks_.push_back(chunk);
     next_ = static_cast<T*>(chunk);
-    end_ = next_ + kHugePage / sizeof(T) - kLookahead;
-    std::uninitialized_default_construct_n(next_, kLookahead);
+    end_ = next_ + kHugePage / sizeof(T);
   }
 
   std::vector<void*> chunks_;

@@ -53,6 +53,17 @@ void Store::transfer(Value& from, Value& to) {
   set_address(from, Place::Device, {});
 }
 
+void Store::move_contents(Value& from, Value& to) {
+  for (const Place place : {Place::Device, Place::Host}) {
+    set_address(to, place, address_in(from, place));
+    set_address(from, place, {});
+  }
+  to.written = from.written;
+  to.used = from.used;
+  to.was_read = from.was_read;
+  to.is_undefined = from.is_undefined;
+}
+
 void Store::allocate_for_upload(Value& value, Place place) {
   const Block block = pool(place).take_for_upload(value.bytes);
   set_address(value, place, block.address);
@@ -90,34 +101,52 @@ bool Store::release_unused() {
   return host_pool_.release_unused() || has_released;
 }
 
-void Store::remember(Value& value, const plan::Window& window, const plan::Call& call,
-                     std::span<Value* const> values) {
+Recipe& Store::new_recipe(Value& value, const graph::Routine& routine, const plan::Shape& space) {
   if (recipe_count_ == recipes_.size()) recipes_.push_back(std::make_unique<Recipe>());
   Recipe& recipe = *recipes_[recipe_count_];
   recipe.index = recipe_count_++;
   recipe.value = &value;
-  recipe.routine = call.routine;
-  recipe.space = call.space;
-  const auto scalars = window.scalars.begin() + call.first_scalar;
-  recipe.scalars.assign(scalars, scalars + call.routine->scalar_bytes);
-  recipe.uses.clear();
-  recipe.boxes.resize(call.routine->ports.size());
-  for (const plan::Access& access : window.accesses_of(call)) {
-    Use use{.is_congruent = access.is_congruent};
-    if (access.reads != plan::kNone) use.reads = snapshot(values[access.reads]);
-    if (access.writes == value.number) use.writes = &value;
-    if (access.box != plan::kNone) {
-      use.box = &(recipe.boxes[recipe.uses.size()] = window.boxes[access.box]);
-    }
-    recipe.uses.push_back(use);
-  }
+  recipe.routine = &routine;
+  recipe.space = space;
+  recipe.scalars.clear();
+  recipe.bindings.clear();
   value.recipe = &recipe;
+  return recipe;
+}
+
+void Store::remember(Value& value, const graph::Graph& graph, const graph::Node& node,
+                     std::span<Value* const> values) {
+  Recipe& recipe = new_recipe(value, *node.routine, node.space);
+  const auto scalars = graph.scalars.begin() + node.first_word;
+  recipe.scalars.assign(scalars, scalars + node.routine->scalar_words);
+  recipe.views.resize(node.routine->ports.size());
+  for (const graph::Use& use : graph.uses_of(node)) {
+    Binding binding;
+    if (use.reads != graph::kNone) binding.reads = snapshot(values[use.reads]);
+    if (use.writes == value.number) binding.writes = &value;
+    if (use.view != graph::kNone)
+      binding.view = &(recipe.views[recipe.bindings.size()] = graph.views[use.view]);
+    recipe.bindings.push_back(binding);
+  }
   free(value);  // it may have been renewed
+}
+
+void Store::alias(Value& value, Value& source) {
+  new_recipe(value, graph::Routine::copy(), value.shape).bindings = {
+      {.reads = snapshot(&source.contents())}, {.writes = &value}};
+  value.marks.inherit(source.marks);
+}
+
+void Store::pass_marks_to_aliases() {
+  for (Value* value : recipe_values()) {
+    if (const Value& source = value->contents(); source.is_pending)
+      value->marks.inherit(source.marks);
+  }
 }
 
 void Store::forget_recipe(Value& value) {
   Recipe& recipe = *std::exchange(value.recipe, nullptr);
-  for (const Use& use : recipe.uses) {
+  for (const Binding& use : recipe.bindings) {
     if (use.reads != nullptr) release_snapshot(use.reads);
   }
   const size_t index = recipe.index;
@@ -135,7 +164,7 @@ std::vector<Value*> Store::recipe_values() const {
 std::unordered_map<Value*, uint32_t> Store::recipe_inputs() const {
   std::unordered_map<Value*, uint32_t> inputs;
   for (size_t i = 0; i < recipe_count_; i++) {
-    for (const Use& use : recipes_[i]->uses) {
+    for (const Binding& use : recipes_[i]->bindings) {
       if (use.reads != nullptr) inputs[use.reads]++;
     }
   }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "plan/window.h"
+#include "graph/graph.h"
 #include "runtime/memory/marks.h"
 #include "runtime/memory/nodes.h"
 #include "runtime/memory/pool.h"
@@ -16,20 +16,20 @@ namespace freshet::runtime {
 
 struct Recipe;
 
-// In one of four states: stored, in either place or both; to be made by a call in the window,
+// In one of four states: stored, in either place or both; to be made by a call in the graph,
 // perhaps in memory that it already has; a recipe; or none of these, and so all zeros.
 struct alignas(kCacheLine) Value {
   // A plain call on stored values touches this first cache line alone.
-  uint32_t references = 1;        // its stream's, the window's and the snapshots
-  uint32_t number = plan::kNone;  // in the window
-  bool is_pending = false;        // a call in the window writes it
-  bool is_demanded = false;       // the next flush must store it
-  bool is_for_host = false;       // it will probably be downloaded
-  bool is_on_host = false;        // `host` is not null
-  bool was_read = false;          // by a kernel
-  bool was_wanted = false;        // after the flush that made it; matters only with the next
-  bool is_worth_storing = false;  // its stream's last recipe had to be computed after all
-  bool is_undefined = false;      // its first contents need not be zeros
+  uint32_t references = 1;         // its stream's, the graph's and the snapshots
+  uint32_t number = graph::kNone;  // in the graph
+  bool is_pending = false;         // a call in the graph writes it
+  bool is_demanded = false;        // the next flush must store it
+  bool is_for_host = false;        // it will probably be downloaded
+  bool is_on_host = false;         // `host` is not null
+  bool was_read = false;           // by a kernel
+  bool was_wanted = false;         // after the flush that made it; matters only with the next
+  bool is_worth_storing = false;   // its stream's last recipe had to be computed after all
+  bool is_undefined = false;       // its first contents need not be zeros
   uint64_t bytes = 0;
   Address device;
   Epoch written = 0;
@@ -46,6 +46,8 @@ struct alignas(kCacheLine) Value {
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
   bool is_small() const { return bytes <= kSmallBytes; }
+  // Itself, or what it is an alias of. The marks are its own.
+  Value& contents();
   // Becomes its own successor, and keeps its memory.
   Value* renew() {
     is_for_host = was_wanted = false;
@@ -53,24 +55,35 @@ struct alignas(kCacheLine) Value {
   }
 };
 
-// One operand of a call, as plan::Access describes it.
-struct Use {
+// One operand of a call, as graph::Use describes it.
+struct Binding {
   Value* reads = nullptr;
   Value* writes = nullptr;
-  const plan::Box* box = nullptr;
-  bool is_congruent = false;
+  const graph::View* view = nullptr;
 };
 
-// The call that would compute a value that was never stored.
+// The call that would compute a value that was never stored. If that is a copy of all of another,
+// the value is an alias of that one.
 struct Recipe {
   Value* value;
-  const plan::Routine* routine;
+  const graph::Routine* routine;
   plan::Shape space;
-  std::vector<Use> uses;  // of all the call's outputs, only `value` is named here
-  std::vector<plan::Box> boxes;
-  std::vector<std::byte> scalars;
+  std::vector<Binding> bindings;  // of all the call's outputs, only `value` is named here
+  std::vector<graph::View> views;
+  std::vector<uint64_t> scalars;
   size_t index;
+
+  bool is_alias() const {
+    return routine->is_copy() && bindings[0].view == nullptr && bindings[1].view == nullptr;
+  }
 };
+
+// A large value that has been moved to the host to make room comes back only through its recipes.
+inline Value& Value::contents() {
+  if (recipe == nullptr || !recipe->is_alias()) return *this;
+  Value& source = *recipe->bindings[0].reads;
+  return source.is_on_host && !source.is_small() ? *this : source;
+}
 
 // Owns one device's values and recipes, and their memory.
 class Store {
@@ -81,9 +94,9 @@ class Store {
   Value* make(const plan::Shape& shape, uint32_t element_bytes);
   void release(Value* value) {
     if (--value->references == 0) return destroy(value);
-    if (value->number != plan::kNone && value->references == 1) has_orphans_ = true;
+    if (value->number != graph::kNone && value->references == 1) has_orphans_ = true;
   }
-  // Whether, since the last time of asking, the window has been left as the only holder of a value.
+  // Whether, since the last time of asking, the graph has been left as the only holder of a value.
   bool take_orphans() { return std::exchange(has_orphans_, false); }
   static Value* snapshot(Value* value) {
     value->references++;
@@ -99,6 +112,8 @@ class Store {
   void allocate(Value& value, backend::Place place);
   // Hands the device memory of one value to another of the same size.
   void transfer(Value& from, Value& to);
+  // The same for all that a value holds, wherever that is.
+  void move_contents(Value& from, Value& to);
   // For the host to fill, once the value's `used` epoch is over.
   void allocate_for_upload(Value& value, backend::Place place);
   // Gives it another library's memory, for good. Throws Error.
@@ -108,9 +123,13 @@ class Store {
   // Gives the device back all that the pools can spare. False if that was nothing.
   bool release_unused();
 
-  // Makes a recipe of a call in the window, whose values are given by number.
-  void remember(Value& value, const plan::Window& window, const plan::Call& call,
+  // Makes a recipe of a node, whose values are given by number.
+  void remember(Value& value, const graph::Graph& graph, const graph::Node& node,
                 std::span<Value* const> values);
+  // Gives a new value the contents of another, without copying them.
+  void alias(Value& value, Value& source);
+  // After calls have failed, whose values had aliases before they had marks.
+  void pass_marks_to_aliases();
   void forget_recipe(Value& value);
   std::vector<Value*> recipe_values() const;
   // How many references the recipes hold to each of their inputs.
@@ -118,6 +137,7 @@ class Store {
 
  private:
   void destroy(Value* value);
+  Recipe& new_recipe(Value& value, const graph::Routine& routine, const plan::Shape& space);
   void set_address(Value& value, backend::Place place, Address address);
   Pool& pool(backend::Place place) {
     return place == backend::Place::Device ? device_pool_ : host_pool_;

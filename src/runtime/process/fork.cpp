@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include <atomic>
+
+#include "runtime/process/mutex.h"
 #include "runtime/process/settings.h"
 
 namespace freshet::runtime {
@@ -26,8 +29,7 @@ void resume_parent() { pthread_rwlock_unlock(&fork_gate); }
 void begin_child() {
   pthread_rwlock_init(&fork_gate, nullptr);  // only the parent's thread could unlock it
   has_been_forked = uses_devices;
-  for (const Barred* each = barred; each != nullptr; each = each->next)
-    each->mutex.try_lock_unsettled();
+  for (const Barred* each = barred; each != nullptr; each = each->next) each->mutex.try_lock();
 }
 
 // At load, since registering later would race with the first fork.

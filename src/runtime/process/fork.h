@@ -5,9 +5,9 @@
 
 #include <mutex>
 
-#include "runtime/process/mutex.h"
-
 namespace freshet::runtime {
+
+class Mutex;
 
 // Before anything that may start a thread or load a driver.
 void note_use_of_devices();

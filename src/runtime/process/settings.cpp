@@ -34,6 +34,14 @@ uint64_t memory_limit() {
   return uint64_t{megabytes} << 20;
 }
 
+bool shows_plans() {
+  static const bool is_on = [] {
+    const char* setting = std::getenv("FRESHET_SHOW_PLANS");
+    return setting != nullptr && *setting != '\0' && std::string_view(setting) != "0";
+  }();
+  return is_on;
+}
+
 bool may_resize() {
   static const bool is_allowed = std::getenv("BRT_DISABLE_STREAM_RESIZE") == nullptr;
   return is_allowed;

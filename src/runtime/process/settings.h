@@ -8,7 +8,7 @@ namespace freshet::runtime {
 
 enum class PlanMode : uint8_t {
   Auto,
-  Off,     // a window of one call
+  Off,     // a graph of one call
   Always,  // merge at once, and never flush by the clock
 };
 
@@ -24,6 +24,9 @@ uint64_t memory_limit();
 // Whether the process has host code in Brook+'s or BrookGPU's dialect, which took any pointer for
 // a transfer, any flags, and any number for an extent.
 inline std::atomic<bool> has_old_habits = false;
+
+// Whether FRESHET_SHOW_PLANS asks for each new plan on standard error.
+bool shows_plans();
 
 // False if BRT_DISABLE_STREAM_RESIZE is set.
 bool may_resize();

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/record/timing.h"
+#include "runtime/process/timers.h"
 
 namespace freshet::runtime::profile {
 namespace {
@@ -25,12 +25,14 @@ struct Wording {
 constexpr bool kByChoice = false;
 
 constexpr std::array kWordings = {
-    Wording{Obstacle::InPlace, "a stream that they share is changed through a domain or a scatter"},
+    Wording{Obstacle::InPlace,
+            "a stream that they share is changed through a scatter or a small domain"},
     Wording{Obstacle::Domain, "one of them uses only a domain of the stream between them"},
     Wording{Obstacle::ElementType, "they give the stream between them different types"},
     Wording{Obstacle::Reduction, "a reduction's result is not ready until all of it has run"},
     Wording{Obstacle::FarGather,
-            "the stream between them is gathered or resized, and not as a stencil of its shape"},
+            "the stream between them is gathered or resized, and neither as a stencil nor so that "
+            "recomputing it would pay"},
     Wording{Obstacle::Group, "a kernel with a group size always runs alone"},
     Wording{Obstacle::Prints, "a kernel with printf or assert always runs alone"},
     Wording{Obstacle::Shape, "their shapes differ"},
@@ -49,7 +51,7 @@ constexpr std::array kWordings = {
     Wording{Obstacle::SweepDepth, "on this device a deeper sweep would not pay", kByChoice},
 };
 
-// In the order of Programs::Absence.
+// In the order of Absence.
 constexpr std::array<std::string_view, 3> kAbsences = {
     "their merged kernel would not yet have saved enough to be worth compiling",
     "their merged kernel was still compiling; the next run will find it in the cache",
@@ -57,26 +59,27 @@ constexpr std::array<std::string_view, 3> kAbsences = {
 };
 
 // Of storing the first call's result and loading it again, roughly.
-uint64_t bytes_at_stake(const plan::Routine& earlier, const plan::Shape& space) {
-  const auto written =
-      std::ranges::find_if(earlier.ports, [](const plan::Port& port) { return port.usage.writes; });
+uint64_t bytes_at_stake(const graph::Routine& earlier, const plan::Shape& space) {
+  const auto written = std::ranges::find_if(
+      earlier.ports, [](const graph::Port& port) { return port.usage.writes; });
   if (earlier.reduces || written == earlier.ports.end()) return 0;
   return space.count() * written->element_bytes;
 }
 
 }  // namespace
 
-void Merges::note_recorded(const plan::Routine& routine) {
+void Merges::note_recorded(const graph::Routine& routine) {
   Visit* const visit = Visit::current();
   const bool is_sought =
       record_.merges && visit != nullptr && calls_seen_[&routine]++ < kMaxSitesOfAKernel;
   sites_.push_back(is_sought ? visit->site() : Site());
 }
 
-void Merges::note_passed_over(const plan::Window& window, std::span<const uint32_t> calls,
-                              Programs::Absence absence) {
-  if (calls.size() < 2) return;
-  advise(*window.calls[calls[0]].routine, window, calls[1],
+void Merges::note_passed_over(const graph::Graph& graph, std::span<const uint32_t> calls,
+                              Absence absence) {
+  const auto is_copy = [&](uint32_t call) { return graph.nodes[call].routine->is_copy(); };
+  if (calls.size() < 2 || is_copy(calls[0]) || is_copy(calls[1])) return;
+  advise(*graph.nodes[calls[0]].routine, graph, calls[1],
          {.text = kAbsences[static_cast<size_t>(absence)], .is_avoidable = kByChoice});
 }
 
@@ -96,29 +99,31 @@ Merges::Reason Merges::ending_of(bool was_full) {
   }
 }
 
-void Merges::note_run(const plan::Window& window, std::span<Value* const> values,
-                      plan::Planner& planner, const plan::Plan& plan, bool was_full) {
-  size_t dropped = sites_.size();
-  for (const plan::Round& round : plan.rounds) {
-    for (const plan::Task& task : plan.tasks_of(round)) dropped -= task.member_count;
+void Merges::note_run(const plan::Plan& plan, const graph::Graph& graph,
+                      std::span<Value* const> values, bool was_full) {
+  for (const auto [earlier, later, obstacle] : plan.separations) {
+    const Wording& wording = *std::ranges::find(kWordings, obstacle, &Wording::obstacle);
+    advise(*graph.nodes[earlier].routine, graph, later,
+           {.text = wording.text, .is_avoidable = wording.is_avoidable});
   }
-  count_dropped(dropped);
+  size_t dropped = sites_.size();
   std::optional<Reason> ending;
-  for (const plan::Round& round :
-       record_.merges ? std::span(plan.rounds) : std::span<const plan::Round>()) {
+  for (const plan::Round& round : plan.rounds) {
     for (const plan::Task& task : plan.tasks_of(round)) {
-      if (!window.is_loose) explain_edges(window, planner, plan, task);
       for (const uint32_t number : plan.members_of(task)) {
-        explain_inputs(window, values, number);
-        const plan::Call& call = window.calls[number];
-        for (const plan::Access& access : window.accesses_of(call)) {
-          if (!access.makes_value() || call.routine->is_copy() || call.routine->reduces) continue;
+        dropped -= number < sites_.size() ? 1 : 0;
+        const graph::Node& call = graph.nodes[number];
+        if (!record_.merges || call.routine->is_copy()) continue;
+        explain_inputs(graph, values, number);
+        for (const graph::Use& use : graph.uses_of(call)) {
+          if (!use.makes_value() || call.routine->reduces) continue;
           if (!ending) ending = ending_of(was_full);
-          results_[values[access.writes]] = {call.routine, values[access.writes]->written, *ending};
+          results_[values[use.writes]] = {call.routine, values[use.writes]->written, *ending};
         }
       }
     }
   }
+  count_dropped(dropped);
   sites_.clear();
 }
 
@@ -129,40 +134,22 @@ void Merges::count_dropped(size_t calls) {
   record_.dropped_calls += calls;
 }
 
-void Merges::explain_edges(const plan::Window& window, plan::Planner& planner,
-                           const plan::Plan& plan, const plan::Task& task) {
-  const std::span<const uint32_t> members = plan.members_of(task);
-  for (const uint32_t call : members) {
-    uint32_t previous = plan::kNone;
-    for (const plan::Edge edge : planner.dependences().edges(call)) {
-      if (std::exchange(previous, edge.call) == edge.call) continue;
-      if (std::ranges::binary_search(members, edge.call)) continue;
-      const plan::Routine& earlier = *window.calls[edge.call].routine;
-      if (earlier.is_copy() || window.calls[call].routine->is_copy()) continue;
-      const Obstacle obstacle = planner.obstacle(window, edge.call, call);
-      const Wording& wording = *std::ranges::find(kWordings, obstacle, &Wording::obstacle);
-      advise(earlier, window, call, {.text = wording.text, .is_avoidable = wording.is_avoidable});
-    }
-  }
-}
-
 // A value's node is used again, so its epoch says whether it is still that result.
-void Merges::explain_inputs(const plan::Window& window, std::span<Value* const> values,
+void Merges::explain_inputs(const graph::Graph& graph, std::span<Value* const> values,
                             uint32_t call) {
-  if (window.calls[call].routine->is_copy()) return;
-  for (const plan::Access& access : window.accesses_of(window.calls[call])) {
-    if (access.reads == plan::kNone) continue;
-    const Value& value = *values[access.reads];
+  for (const graph::Use& use : graph.uses_of(graph.nodes[call])) {
+    if (use.reads == graph::kNone) continue;
+    const Value& value = *values[use.reads];
     const auto result = results_.extract(&value);
     if (result.empty() || value.is_pending || value.written == 0) continue;
     const auto& [producer, written, ending] = result.mapped();
-    if (written == value.written) advise(*producer, window, call, ending);
+    if (written == value.written) advise(*producer, graph, call, ending);
   }
 }
 
-void Merges::advise(const plan::Routine& earlier, const plan::Window& window, uint32_t later,
+void Merges::advise(const graph::Routine& earlier, const graph::Graph& graph, uint32_t later,
                     const Reason& reason) {
-  const plan::Call& call = window.calls[later];
+  const graph::Node& call = graph.nodes[later];
   if (is_own_kernel(earlier.name) || is_own_kernel(call.routine->name)) return;
   const std::string text = fmt::format(
       "'{}' did not merge with {} before it: {}", call.routine->name,

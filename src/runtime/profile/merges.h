@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "plan/planner.h"
-#include "runtime/execute/programs.h"
+#include "plan/plan.h"
 #include "runtime/memory/value.h"
+#include "runtime/profile/absence.h"
 #include "runtime/profile/record.h"
 
 namespace freshet::runtime::profile {
@@ -17,15 +17,15 @@ class Merges {
  public:
   explicit Merges(Record& record) : record_(record) {}
 
-  // For every call that joins the window.
-  void note_recorded(const plan::Routine& routine);
+  // For every call that joins the graph.
+  void note_recorded(const graph::Routine& routine);
   // The calls of a merged task will run singly.
-  void note_passed_over(const plan::Window& window, std::span<const uint32_t> calls,
-                        Programs::Absence absence);
-  // The window has run, and still holds its values.
-  void note_run(const plan::Window& window, std::span<Value* const> values, plan::Planner& planner,
-                const plan::Plan& plan, bool was_full);
-  // The program ends, and the window will never run.
+  void note_passed_over(const graph::Graph& graph, std::span<const uint32_t> calls,
+                        Absence absence);
+  // The graph has run, and still holds its values.
+  void note_run(const plan::Plan& plan, const graph::Graph& graph, std::span<Value* const> values,
+                bool was_full);
+  // The program ends, and the graph will never run.
   void note_abandoned();
 
  private:
@@ -35,24 +35,22 @@ class Merges {
     std::string_view rest;
     bool is_avoidable = true;  // or else it is the planner's own choice, and is told last
   };
-  // A result that no later window has read yet.
+  // A result that no later graph has read yet.
   struct Result {
-    const plan::Routine* producer;
+    const graph::Routine* producer;
     Epoch written;
-    Reason ending;  // of its window
+    Reason ending;  // of its graph
   };
 
   static Reason ending_of(bool was_full);
   void count_dropped(size_t calls);
-  void explain_edges(const plan::Window& window, plan::Planner& planner, const plan::Plan& plan,
-                     const plan::Task& task);
-  void explain_inputs(const plan::Window& window, std::span<Value* const> values, uint32_t call);
-  void advise(const plan::Routine& earlier, const plan::Window& window, uint32_t later,
+  void explain_inputs(const graph::Graph& graph, std::span<Value* const> values, uint32_t call);
+  void advise(const graph::Routine& earlier, const graph::Graph& graph, uint32_t later,
               const Reason& reason);
 
   Record& record_;
   std::vector<Site> sites_;  // by call
-  std::unordered_map<const plan::Routine*, uint32_t> calls_seen_;
+  std::unordered_map<const graph::Routine*, uint32_t> calls_seen_;
   std::unordered_map<const Value*, Result> results_;
 };
 

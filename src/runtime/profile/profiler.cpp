@@ -33,16 +33,14 @@ void save(const char* variable, const std::string& text) {
 }
 
 // Of the results of a merged task's calls.
-uint64_t unstored_bytes(const plan::Window& window, const plan::Plan& plan,
-                        const plan::Task& task) {
-  const std::span<const plan::Access> stored = window.accesses_of(window.calls[task.call]);
+uint64_t unstored_bytes(const graph::Graph& graph, const plan::Plan& plan, const plan::Task& task) {
+  const std::span<const graph::Use> stored = graph.uses_of(graph.nodes[task.node]);
   uint64_t bytes = 0;
   for (const uint32_t member : plan.members_of(task)) {
-    const plan::Call& call = window.calls[member];
-    const plan::Port* port = call.routine->ports.data();
-    for (const plan::Access& access : window.accesses_of(call)) {
-      if (access.makes_value() &&
-          std::ranges::count(stored, access.writes, &plan::Access::writes) == 0) {
+    const graph::Node& call = graph.nodes[member];
+    const graph::Port* port = call.routine->ports.data();
+    for (const graph::Use& use : graph.uses_of(call)) {
+      if (use.makes_value() && std::ranges::count(stored, use.writes, &graph::Use::writes) == 0) {
         bytes += call.space.count() * port->element_bytes;
       }
       port++;
@@ -69,21 +67,21 @@ std::unique_ptr<backend::Device> Profiler::open(const backend::DeviceEntry& entr
   return device;
 }
 
-void Profiler::note_launch(const plan::Window& window, const plan::Plan& plan,
+void Profiler::note_launch(const plan::Plan& plan, const graph::Graph& graph,
                            std::span<const plan::Task> tasks) {
   std::vector<std::string> names;
   uint64_t calls = 0;
   uint64_t unstored = 0;
   for (const plan::Task& task : tasks) {
     calls += task.member_count;
-    unstored += unstored_bytes(window, plan, task);
+    unstored += unstored_bytes(graph, plan, task);
     for (const uint32_t member : plan.members_of(task)) {
-      std::string name = title_of(window.calls[member].routine->name);
+      std::string name = title_of(graph.nodes[member].routine->name);
       if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     }
   }
   Form form = calls == 1 ? Form::Alone : Form::Fused;
-  if (window.calls[tasks[0].call].routine->is_sweep) form = Form::Swept;
+  if (graph.nodes[tasks[0].node].routine->is_sweep) form = Form::Swept;
   if (tasks.size() > 1) {
     form = Form::Batched;
     std::ranges::sort(names);
@@ -92,6 +90,10 @@ void Profiler::note_launch(const plan::Window& window, const plan::Plan& plan,
                     calls);
   const std::lock_guard lock(record.mutex);
   record.unstored_bytes += unstored;
+}
+
+void Profiler::note_prelude(const graph::Routine& routine) {
+  device_->announce({"the ends of " + title_of(routine.name), Form::Alone}, 0);
 }
 
 void Profiler::conclude(const Ledger& ledger) {

@@ -1,7 +1,7 @@
 // Watches one device for FRESHET_PROFILE and FRESHET_TRACE.
 //
 // A device that is not watched has no Profiler. The runtime then tests a null pointer once for
-// each transfer, launch and window, and not at all in recording a plain call.
+// each call, transfer and launch.
 #pragma once
 
 #include "backend/survey.h"
@@ -23,8 +23,10 @@ class Profiler {
                                         std::string_view backend_name, PlanMode mode);
 
   // Before these tasks are launched together.
-  void note_launch(const plan::Window& window, const plan::Plan& plan,
+  void note_launch(const plan::Plan& plan, const graph::Graph& graph,
                    std::span<const plan::Task> tasks);
+  // Before a node of a sweep's prelude.
+  void note_prelude(const graph::Routine& routine);
   // Once the device is idle, and before its driver goes.
   void conclude(const Ledger& ledger);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <string_view>
-#include <utility>
 
 #include "backend/clock.h"
 #include "runtime/profile/visit.h"
@@ -45,7 +44,8 @@ void Repeats::note(std::span<const std::byte> data, bool is_download) {
       std::hash<std::string_view>()({reinterpret_cast<const char*>(data.data()), data.size()});
   if (origins_.size() == kMaxRemembered) origins_.clear();
   const auto [known, is_new] = origins_.emplace(hash, Origin{site, is_download});
-  const Origin earlier = std::exchange(known->second, {site, is_download});
+  const Origin earlier = known->second;
+  if (is_download) known->second = {site, true};
   const bool is_zeros =
       !is_download && std::ranges::all_of(data, [](std::byte each) { return each == std::byte(); });
   if (visit != nullptr) visit->excuse(backend::now() - start);

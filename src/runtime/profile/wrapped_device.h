@@ -13,10 +13,7 @@ class WrappedDevice : public backend::Device {
   explicit WrappedDevice(std::unique_ptr<backend::Device> inner) : inner_(std::move(inner)) {}
 
   backend::Traits traits() const final { return inner_->traits(); }
-  size_t sweep_length(std::span<const plan::SweepStage> stages,
-                      const plan::Shape& space) const final {
-    return inner_->sweep_length(stages, space);
-  }
+  double estimate(const plan::Group& group) const override { return inner_->estimate(group); }
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const final {
     return inner_->choose(launch, steps);
   }

@@ -21,10 +21,6 @@ class BadCall : public std::runtime_error {
   brook::BRerror code;
 };
 
-inline bool is_written(ir::Role role) {
-  return role == ir::Role::Output || role == ir::Role::Scatter || role == ir::Role::Target;
-}
-
 // Whether the stream holds what the argument's C++ type says, as far as both are known.
 inline bool holds_declared_type(const brook::detail::Argument& argument, const Stream& stream) {
   const size_t held = brook::detail::code_of(stream.component);
@@ -33,6 +29,10 @@ inline bool holds_declared_type(const brook::detail::Argument& argument, const S
 
 // The argument that gives the instances, if any does. Each has the kind that its parameter takes.
 std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments);
+
+// The space of nearly every call, which has nothing to check further or to resize: a plain kernel
+// on whole streams of its shape. Null for any other call, and for an interpreter.
+const plan::Shape* plain_space(const Kernel& kernel, Arguments arguments, const Engine& engine);
 
 // Returns the space that the call runs over, which may be empty. Throws BadCall.
 // `line` is the count that was given to call_in_line.

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "brook/detail/kernel.h"
-#include "runtime/execute/engines.h"
+#include "runtime/streams/engines.h"
 #include "runtime/streams/stream.h"
 
 namespace freshet::runtime {

@@ -11,7 +11,6 @@
 #include "runtime/process/fork.h"
 #include "runtime/process/large_stack.h"
 #include "runtime/process/names.h"
-#include "runtime/profile/profiler.h"
 #include "runtime/record/declarations.h"
 
 namespace freshet::runtime {
@@ -46,14 +45,13 @@ ir::FloatMode float_mode_of(const Module& module) {
   }
 }
 
-bool is_scattered_to(const plan::Port& port) {
+bool is_scattered_to(const graph::Port& port) {
   return port.role == ir::Role::Scatter && port.usage.writes;
 }
 
 }  // namespace
 
-Kernel& Kernel::of(brook::detail::Kernel& declared) {
-  if (Kernel* kernel = if_loaded(declared)) return *kernel;
+Kernel& Kernel::load(brook::detail::Kernel& declared) {
   // The declaration goes when its library is closed, and comes back with each new loading.
   brook::detail::Kernel& lasting = declare_kernel(
       declare_module(declared.module->source, declared.module->float_mode), declared.name);
@@ -95,62 +93,48 @@ Kernel::Kernel(ir::Kernel lowered, const Kernel& original)
 
 void Kernel::prepare() {
   ir::verify(lowered_, "lowering");
-  routine_ = plan::Routine::compiled(lowered_);
+  routine_ = graph::Routine::compiled(lowered_);
   float_axes_ = ir::axes_counted_in_floats(*routine_->code());
-  // Only the long way of recording has a profiler's hooks.
-  if (!routine_->prints && !profile::is_requested()) find_plain();
-}
-
-void Kernel::find_plain() {
-  const auto is_plain = [](const plan::Port& port) {
-    if (port.role == ir::Role::Output) return port.usage.writes;
-    return port.usage.reads && (port.role == ir::Role::Input || port.role == ir::Role::Gather);
-  };
-  const std::vector<plan::Port>& ports = routine_->ports;
-  if (std::ranges::count(ports, ir::Role::Output, &plan::Port::role) != 1) return;
-  if (!std::ranges::all_of(ports, is_plain)) return;
-  if (ports.size() > Plain::kMaxOperands || routine_->scalar_bytes > Plain::kMaxScalarBytes) return;
-  Plain& plain = plain_.emplace(Plain{.argument_count = lowered_.params.size()});
-  for (uint32_t argument = 0; argument < plain.argument_count; argument++) {
+  for (uint32_t argument = 0; argument < lowered_.params.size(); argument++) {
     const ir::Param& param = lowered_.params[argument];
     if (param.role == ir::Role::Scalar) {
-      plain.scalars.push_back({argument, param.layout.size, param.binding});
+      scalars_.push_back({argument, param.layout.size, param.binding});
       continue;
     }
-    plain.operands.push_back({argument, param.layout.size, param.rank,
-                              float_axes_.empty() ? INT32_MAX : ir::kLongestFloatAxis});
-    if (param.role == ir::Role::Output) {
-      plain.output = param.binding;
-      plain.output_argument = argument;
-      plain.max_batched_bytes = routine_->max_batched_instances() * param.layout.size;
-      plain.reads_output = ports[param.binding].usage.reads;
-    }
+    operands_.push_back(
+        {argument, param.binding, param.layout.size, param.role, static_cast<uint8_t>(param.rank)});
+    if (is_written(param.role)) outputs_.push_back(operands_.back());
   }
+  is_plain_ =
+      outputs_.size() == 1 && outputs_[0].role == ir::Role::Output && lowered_.messages.empty();
 }
 
-const plan::Routine& Kernel::resized(const std::vector<ir::Resize>& resizes) {
+const graph::Routine& Kernel::resized(const std::vector<ir::Resize>& resizes) {
   const std::lock_guard lock(mutex_);
   const auto found = resized_.find(resizes);
   if (found != resized_.end()) return found->second;
-  const auto compile = [&] { return plan::Routine::compiled(lowered_, resizes); };
+  const auto compile = [&] { return graph::Routine::compiled(lowered_, resizes); };
   return resized_.emplace(resizes, with_large_stack(compile)).first->second;
 }
 
-const plan::Routine& Kernel::interpreted() {
+const graph::Routine& Kernel::interpreted() {
   const std::lock_guard lock(mutex_);
   if (!interpreted_)
-    interpreted_ = with_large_stack([&] { return plan::Routine::interpreted(lowered_); });
+    interpreted_ = with_large_stack([&] { return graph::Routine::interpreted(lowered_); });
   return *interpreted_;
 }
 
-const plan::Routine& Kernel::guarded(const plan::Routine& routine) {
+const graph::Routine& Kernel::guarded(const graph::Routine& routine) {
   const std::lock_guard lock(mutex_);
   const auto found = guarded_.find(&routine);
   if (found != guarded_.end()) return found->second;
   const auto compile = [&] {
     const ir::Kernel code = ir::guard_scatters(*routine.code(), guarded_slots_);
     const bool is_interpreted = interpreted_ && &routine == &*interpreted_;
-    return is_interpreted ? plan::Routine::interpreted(code) : plan::Routine::compiled(code);
+    graph::Routine guarded =
+        is_interpreted ? graph::Routine::interpreted(code) : graph::Routine::compiled(code);
+    guarded.can_fail = true;
+    return guarded;
   };
   return guarded_.emplace(&routine, with_large_stack(compile)).first->second;
 }

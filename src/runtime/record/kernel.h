@@ -10,19 +10,23 @@
 #include <vector>
 
 #include "brook/detail/runtime.h"
+#include "graph/routine.h"
 #include "ir/analysis/float_positions.h"
 #include "ir/message_log.h"
 #include "lang/dialect.h"
-#include "plan/routine.h"
 
 namespace freshet::runtime {
+
+inline bool is_written(ir::Role role) {
+  return role == ir::Role::Output || role == ir::Role::Scatter || role == ir::Role::Target;
+}
 
 // Lives as long as the process, and is thread-safe.
 class Kernel {
  public:
-  static Kernel& of(brook::detail::Kernel& declared);
-  static Kernel* if_loaded(brook::detail::Kernel& declared) {
-    return static_cast<Kernel*>(std::atomic_ref(declared.state).load(std::memory_order_acquire));
+  static Kernel& of(brook::detail::Kernel& declared) {
+    void* loaded = std::atomic_ref(declared.state).load(std::memory_order_acquire);
+    return loaded != nullptr ? *static_cast<Kernel*>(loaded) : load(declared);
   }
   // One that a pass has made from another.
   Kernel(ir::Kernel lowered, const Kernel& original);
@@ -36,40 +40,32 @@ class Kernel {
   // Those that must be short enough for a float to count along.
   std::span<const ir::AxisOf> float_axes() const { return float_axes_; }
 
-  // What recording needs of the parameters, if the kernel has not too many, one output, no scatter
-  // and no operand that it ignores.
-  struct Plain {
-    static constexpr size_t kMaxOperands = 16;
-    static constexpr size_t kMaxScalarBytes = 512;
-
-    struct Operand {
-      uint32_t argument;
-      uint32_t element_bytes;
-      uint32_t gather_rank;  // 0 if it is not a gather
-      uint32_t max_bytes;    // of a stream whose axes need no checking
-    };
-    struct Scalar {
-      uint32_t argument;
-      uint32_t bytes;
-      uint32_t offset;
-    };
-    std::vector<Operand> operands;
-    std::vector<Scalar> scalars;
-    size_t argument_count;
-    uint32_t output;  // the operand
-    uint32_t output_argument;
-    uint64_t max_batched_bytes;  // of the output
-    bool reads_output;
+  // What recording needs of the parameters, packed close.
+  struct Operand {
+    uint32_t argument;
+    uint32_t port;
+    uint32_t element_bytes;
+    ir::Role role;
+    uint8_t rank;  // of a gather or scatter
   };
-  const std::optional<Plain>& plain() const { return plain_; }
+  struct Scalar {
+    uint32_t argument;
+    uint32_t bytes;
+    uint32_t offset;
+  };
+  std::span<const Operand> operands() const { return operands_; }
+  std::span<const Operand> outputs() const { return outputs_; }
+  std::span<const Scalar> scalars() const { return scalars_; }
+  // Whether it writes one `<>` output and nothing else, and prints nothing.
+  bool is_plain() const { return is_plain_; }
 
-  const plan::Routine& routine() const { return *routine_; }
-  const plan::Routine& resized(const std::vector<ir::Resize>& resizes);
-  const plan::Routine& interpreted();
+  const graph::Routine& routine() const { return *routine_; }
+  const graph::Routine& resized(const std::vector<ir::Resize>& resizes);
+  const graph::Routine& interpreted();
   // Whether its writes out of range are to be refused, and one of the routines above with the guard
   // for that (ir/passes/scatter_guard.h).
   bool needs_guard() const { return guarded_slots_ > 0; }
-  const plan::Routine& guarded(const plan::Routine& routine);
+  const graph::Routine& guarded(const graph::Routine& routine);
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);
   // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
@@ -79,24 +75,27 @@ class Kernel {
  private:
   explicit Kernel(brook::detail::Kernel& declared);
 
+  static Kernel& load(brook::detail::Kernel& declared);
   void prepare();
-  void find_plain();
 
   std::string name_;
   std::string failure_;
   ir::Kernel lowered_;
   lang::Dialect dialect_ = lang::Dialect::Freshet;
   uint32_t guarded_slots_ = 0;  // the scatters after these are the library's own
-  std::optional<plan::Routine> routine_;
+  std::optional<graph::Routine> routine_;
   std::vector<ir::AxisOf> float_axes_;
-  std::optional<Plain> plain_;
+  std::vector<Operand> operands_;
+  std::vector<Operand> outputs_;
+  std::vector<Scalar> scalars_;
+  bool is_plain_ = false;
   std::unique_ptr<Kernel> logging_;
   std::optional<ir::LogReader> log_reader_;
 
   std::mutex mutex_;
-  std::map<std::vector<ir::Resize>, plan::Routine> resized_;
-  std::optional<plan::Routine> interpreted_;
-  std::map<const plan::Routine*, plan::Routine> guarded_;
+  std::map<std::vector<ir::Resize>, graph::Routine> resized_;
+  std::optional<graph::Routine> interpreted_;
+  std::map<const graph::Routine*, graph::Routine> guarded_;
   std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
 };
 

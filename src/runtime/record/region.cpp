@@ -15,8 +15,8 @@ bool is_positional(const ir::Param& param) {
 
 // A kernel that only gathers and scatters ties no element to an instance, so its region may be
 // larger than its first output.
-plan::Box box_of(const brook::detail::Region& region, const plan::Shape& space, bool is_bounded) {
-  plan::Box box{.shape = space};
+ir::Box box_of(const brook::detail::Region& region, const plan::Shape& space, bool is_bounded) {
+  ir::Box box{.shape = space};
   uint64_t count = 1;
   for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
     const uint64_t origin = region.origin[axis];
@@ -59,7 +59,7 @@ RegionCall::RegionCall(const brook::detail::Region& region, Kernel& kernel, Argu
 }
 
 View& RegionCall::narrowed(const View& view) {
-  plan::Box box = view.box();
+  ir::Box box = view.box();
   box.shape.extents = box_.shape.extents;
   for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) box.origin[axis] += box_.origin[axis];
   return domains_.emplace_back(*view.stream, box);

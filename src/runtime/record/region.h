@@ -23,7 +23,7 @@ class RegionCall {
  private:
   View& narrowed(const View& view);
 
-  plan::Box box_;
+  ir::Box box_;
   ir::Confinement confinement_;
   Kernel* kernel_;
   std::deque<Domain> domains_;

@@ -44,8 +44,8 @@ double now_in_seconds() {
 
 }  // namespace
 
-// Running the window just before a result is lost would cut a loop's next turn in two, and so part
-// calls that should fuse. A stream that was caught once therefore ends the window when written.
+// Running the graph just before a result is lost would cut a loop's next turn in two, and so part
+// calls that should fuse. A stream that was caught once therefore ends the graph when written.
 void timed_call(brook::detail::Kernel& declared, Arguments arguments,
                 const brook::detail::Region* region) {
   Engine& engine = engine_for(arguments);
@@ -80,7 +80,7 @@ void keep_unread_result(View& view) {
   const Lock lock(stream.engine->mutex);
   if (!view.is_whole) return;
   if (is_unread(stream)) stream.engine->flush();
-  stream.timed_call = plan::kNone;
+  stream.timed_call = graph::kNone;
 }
 
 }  // namespace freshet::runtime

@@ -1,15 +1,10 @@
-// While a freshet::Timer exists, the window runs before it can drop a call as unobserved.
+// While a freshet::Timer exists, the graph runs before it can drop a call as unobserved.
 #pragma once
 
-#include <atomic>
-
+#include "runtime/process/timers.h"
 #include "runtime/record/arguments.h"
 
 namespace freshet::runtime {
-
-inline std::atomic<uint32_t> running_timers = 0;
-
-inline bool is_timing() { return running_timers.load(std::memory_order_relaxed) > 0; }
 
 // In place of call(), or with a region of call_over().
 void timed_call(brook::detail::Kernel& declared, Arguments arguments,

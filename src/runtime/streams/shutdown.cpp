@@ -9,11 +9,11 @@
 
 #include "backend/check/debug/device.h"
 #include "backend/vendor/compiling.h"
-#include "runtime/execute/engines.h"
 #include "runtime/process/failures.h"
 #include "runtime/process/fork.h"
 #include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/streams/engines.h"
 #include "runtime/streams/stats.h"
 
 namespace freshet::runtime {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "backend/cache.h"
-#include "runtime/execute/engines.h"
 #include "runtime/process/failures.h"
+#include "runtime/streams/engines.h"
 
 namespace freshet::runtime {
 namespace {
@@ -27,6 +27,13 @@ constexpr std::array kCounters = {
     Counter{"transfers", &Stats::transfers},
     Counter{"device_allocations", &Stats::device_allocations},
     Counter{"peak_device_bytes", &Stats::peak_device_bytes},
+    Counter{"plans_made", &Stats::plans_made},
+    Counter{"plans_replayed", &Stats::plans_replayed},
+    Counter{"calls_fused", &Stats::calls_fused},
+    Counter{"calls_swept", &Stats::calls_swept},
+    Counter{"calls_inlined", &Stats::calls_inlined},
+    Counter{"calls_lifted", &Stats::calls_lifted},
+    Counter{"calls_factored", &Stats::calls_factored},
 };
 
 // That of the device that took most calls.

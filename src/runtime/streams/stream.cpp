@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "graph/print.h"
 #include "runtime/streams/shutdown.h"
 
 namespace freshet::runtime {
@@ -92,7 +93,7 @@ View* bad_domain(const View& parent, std::string_view fault, Harm harm = Harm::S
 
 }  // namespace
 
-Domain::Domain(Stream& parent, const plan::Box& its_box) : box(its_box) {
+Domain::Domain(Stream& parent, const ir::Box& its_box) : box(its_box) {
   stream = &parent;
   shape = box.shape;
   is_whole = box == parent.box() && !parent.is_shared;
@@ -107,24 +108,8 @@ Value& Stream::value_to_change() {
   return *value;
 }
 
-void Stream::prefetch_for_transfers() const {
-  constexpr size_t kStreamsAhead = 12;
-  constexpr uint64_t kMaxBytes = 1024;  // the processor foresees the rest
-  prefetch_later_streams();
-  if (const Value* later = this[Nodes<Stream>::kLookahead / 2].value)
-    __builtin_prefetch(&later->host);
-  const Value* next = this[kStreamsAhead].value;
-  if (next == nullptr) return;
-  const Address contents = next->is_on_host ? next->host : next->device;
-  if (contents.buffer == nullptr || contents.buffer->host == nullptr) return;
-  for (uint64_t line = 0; line < std::min(next->bytes, kMaxBytes); line += kCacheLine) {
-    __builtin_prefetch(contents.buffer->host + contents.offset + line);
-    asm volatile("");  // GCC drops a function that only prefetches
-  }
-}
-
 void Stream::wait_for_users(Lock& lock) const {
-  if (value->number != plan::kNone) engine->flush();
+  if (value->number != graph::kNone) engine->flush();
   engine->wait(lock, value->used);
 }
 
@@ -157,7 +142,7 @@ View* create_domain(View& parent, unsigned rank, const long long* start, const l
                           std::count(start, start + shape.rank, kNotWhole) == 0;
     return bad_domain(parent, fault, is_empty ? Harm::None : Harm::Spoils);
   }
-  plan::Box box = parent.box();
+  ir::Box box = parent.box();
   for (unsigned axis = 0; axis < shape.rank; axis++) {
     box.origin[axis] += start[axis];
     box.shape.extents[axis] = end[axis] - start[axis];
@@ -214,12 +199,6 @@ void discard(View& view) {
   stream.value->is_undefined = true;
 }
 
-std::string describe(const plan::Shape& shape) {
-  std::string text = "<";
-  for (uint32_t axis = shape.rank; axis-- > 0;) {
-    text += std::to_string(shape.extents[axis]) + (axis > 0 ? ", " : ">");
-  }
-  return text;
-}
+std::string describe(const plan::Shape& shape) { return graph::print(shape); }
 
 }  // namespace freshet::runtime

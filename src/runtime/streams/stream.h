@@ -8,7 +8,7 @@
 
 #include "brook/detail/component.h"
 #include "brook/detail/runtime.h"
-#include "runtime/execute/engine.h"
+#include "runtime/streams/engine.h"
 
 namespace freshet::runtime {
 struct Stream;
@@ -23,9 +23,9 @@ struct brook::detail::View {
   void retain() { references.fetch_add(1, std::memory_order_relaxed); }
   // Whether that was the last reference.
   bool drop() { return references.fetch_sub(1, std::memory_order_acq_rel) == 1; }
-  freshet::plan::Box box() const;
+  freshet::ir::Box box() const;
   // Null if it is whole.
-  const freshet::plan::Box* part() const;
+  const freshet::ir::Box* part() const;
   // If not 0, how many instances a call runs that takes its shape from this view.
   uint32_t instances() const;
 };
@@ -36,9 +36,9 @@ using brook::detail::View;
 
 // It holds a reference to its stream.
 struct Domain : View {
-  Domain(Stream& parent, const plan::Box& its_box);
+  Domain(Stream& parent, const ir::Box& its_box);
 
-  plan::Box box;
+  ir::Box box;
   uint32_t instances = 0;
   bool is_resampled = false;
 };
@@ -52,17 +52,20 @@ struct alignas(kCacheLine) Stream : View {
   bool is_timed_result : 1 = false;
   uint16_t downloads = 0;  // posted and not yet done
   uint32_t element_bytes = 0;
-  uint32_t timed_call = plan::kNone;  // that last wrote it; see timing.h
+  uint32_t timed_call = graph::kNone;  // that last wrote it; see timing.h
   Engine* engine = nullptr;
   Value* value = nullptr;
 
-  // A value to take the place of the current one.
-  Value* successor() const {
+  // A value to take the place of the current one, and perhaps to start from it.
+  Value* successor(bool continues = false) const {
     Value* next = engine->store.make(shape, element_bytes);
     next->is_for_host = was_downloaded;
     next->is_worth_storing = value->is_worth_storing && (value->is_pending || value->was_wanted);
+    if (continues) next->marks.continue_from(value->marks);
     return next;
   }
+  // What a write to part of it makes. Memory that another library shares stays where it is.
+  Value* patched() const { return is_shared ? value : successor(true); }
   // Whether its value is small, is held by nobody else, and so can be its own successor.
   bool can_renew() const {
     return value->references == 1 && value->is_small() && value->device.buffer != nullptr &&
@@ -73,19 +76,12 @@ struct alignas(kCacheLine) Stream : View {
     engine->store.release(std::exchange(value, next));
     was_downloaded = false;
   }
-  // The current value, after copying it if somebody needs it unchanged.
+  // For a loan: the current value, after copying it if somebody needs it unchanged.
   Value& value_to_change();
   void mark(brook::BRerror code, std::string message) const {
     value->marks.add(make_mark(code, std::move(message)));
   }
 
-  // In stages, each of which reads what the one before fetched. The distances are multiples of the
-  // likely numbers of streams to a call.
-  void prefetch_later_streams() const {
-    __builtin_prefetch(this + Nodes<Stream>::kLookahead);
-    __builtin_prefetch(this[Nodes<Stream>::kLookahead / 2].value);
-  }
-  void prefetch_for_transfers() const;
   // Runs and waits for the calls that read or write it. Throws Error.
   void wait_for_users(Lock& lock) const;
 };
@@ -113,11 +109,11 @@ std::string describe(const plan::Shape& shape);
 
 }  // namespace freshet::runtime
 
-inline freshet::plan::Box brook::detail::View::box() const {
-  return is_whole ? freshet::plan::Box{.shape = shape} : *part();
+inline freshet::ir::Box brook::detail::View::box() const {
+  return is_whole ? freshet::ir::Box{.shape = shape} : *part();
 }
 
-inline const freshet::plan::Box* brook::detail::View::part() const {
+inline const freshet::ir::Box* brook::detail::View::part() const {
   return is_whole ? nullptr : &static_cast<const freshet::runtime::Domain*>(this)->box;
 }
 

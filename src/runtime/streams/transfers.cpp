@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstring>
 #include <vector>
 
@@ -20,12 +19,9 @@ using backend::Place;
 constexpr uint64_t kWorthOverlapping = 1 << 20;
 
 // A small value that only its stream holds, and that the device is done with, is filled where it
-// is. No call in the open batch can have used it, so that may stay open.
+// is.
 bool refill(Stream& stream, const void* from) {
   Engine& engine = *stream.engine;
-  engine.mutex.lock_unsettled();
-  const std::lock_guard lock(engine.mutex, std::adopt_lock);
-  stream.prefetch_for_transfers();
   Value& value = *stream.value;
   const bool is_unified = engine.traits.host_memory == HostMemory::Unified;
   const Address to = is_unified ? value.device : value.host;
@@ -38,9 +34,14 @@ bool refill(Stream& stream, const void* from) {
   value.doubt = 0;
   value.was_read = value.is_worth_storing = stream.was_downloaded = false;
   std::memcpy(to.buffer->host + to.offset, from, value.bytes);
-  engine.ledger.stats.bytes_uploaded += value.bytes;
   engine.timer.note_activity();
   return true;
+}
+
+void note_upload(Engine& engine, const void* from, uint64_t bytes) {
+  engine.ledger.stats.bytes_uploaded += bytes;
+  if (engine.ledger.profiler == nullptr) return;
+  engine.ledger.profiler->repeats.note_upload({static_cast<const std::byte*>(from), bytes});
 }
 
 void fill(Engine& engine, Value& value, const void* from) {
@@ -64,13 +65,32 @@ void fill(Engine& engine, Value& value, const void* from) {
   engine.timeline.submit();
 }
 
-// Copies a whole value into a domain.
-void patch(View& view, Value& from) {
+// Copies a box of a value into a domain, which it does not overlap.
+void patch(View& view, Value& from, const ir::Box& box) {
   Stream& stream = *view.stream;
-  Value& value = stream.value_to_change();
-  value.marks.inherit(from.marks);
-  const std::array uses = {Use{.reads = &from}, Use{&value, &value, view.part()}};
-  stream.engine->queue.record(plan::Routine::copy(), view.shape, uses, {});
+  Value* patched = stream.patched();
+  stream.engine->queue.record_patch(from, box, *stream.value, *patched, view.box());
+  if (patched != stream.value) stream.replace(patched);
+}
+
+// The whole of one stream in another is only a second name for its value. But if that is in doubt,
+// the graph must show where the doubt goes.
+void assign_on_device(View& to, const View& from) {
+  Engine& engine = *to.stream->engine;
+  Value& source = *from.stream->value;
+  if (to.is_whole && from.is_whole && engine.queue.scatter_watch().is_idle()) {
+    Value* alias = engine.store.make(to.stream->shape, source.element_bytes);
+    engine.store.alias(*alias, source);
+    return to.stream->replace(alias);
+  }
+  if (!to.is_whole && (from.stream != to.stream || !from.box().overlaps(to.box()))) {
+    return patch(to, source, from.box());
+  }
+  Value* copy = engine.queue.record_copy(source, from.part());
+  copy->shape = to.shape;
+  if (to.is_whole) return to.stream->replace(copy);
+  patch(to, *copy, {.shape = copy->shape});
+  engine.store.release(copy);
 }
 
 // Whether there is anything to transfer. If there should be and cannot, marks the stream.
@@ -113,12 +133,11 @@ void marking_faults(const Stream& stream, Work&& work) {
 __attribute__((noinline)) bool wait_for(Stream& stream) {
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
-  Value& value = *stream.value;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
-  if (engine.queue.demand(value)) engine.flush();
+  if (engine.queue.demand(stream.value->contents())) engine.flush();
   marking_faults(stream, [&] {
-    engine.with_room([&] { engine.queue.materialise(*stream.value); });
-    engine.wait(lock, stream.value->written);
+    engine.with_room([&] { engine.queue.materialise(stream.value->contents()); });
+    engine.wait(lock, stream.value->contents().written);
     if (stream.is_shared) stream.wait_for_users(lock);
   });
   engine.downloads.wait(lock, &stream);
@@ -132,10 +151,10 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
 void upload(View& view, const void* from) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
-  const bool is_plain = view.is_whole && from != nullptr && engine.ledger.profiler == nullptr;
-  if (is_plain && refill(stream, from)) return;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Read);
   Lock lock(engine.mutex);
+  if (view.is_whole && from != nullptr && refill(stream, from))
+    return note_upload(engine, from, stream.value->bytes);
   const bool is_long = view.shape.count() * stream.element_bytes >= kWorthOverlapping;
   if (is_long) engine.downloads.give_way(lock);
   if (!can_transfer(view, from, brook::BR_ERROR_READ, "read")) return;
@@ -147,11 +166,8 @@ void upload(View& view, const void* from) {
   }
   try {
     engine.with_room([&] { fill(engine, *value, from); });
-    engine.ledger.stats.bytes_uploaded += value->bytes;
-    if (engine.ledger.profiler != nullptr)
-      engine.ledger.profiler->repeats.note_upload(
-          {static_cast<const std::byte*>(from), value->bytes});
-    if (!view.is_whole) patch(view, *value);
+    note_upload(engine, from, value->bytes);
+    if (!view.is_whole) patch(view, *value, {.shape = value->shape});
   } catch (const backend::Error& error) {
     engine.store.free(*value);
     stream.mark(brook::BR_ERROR_READ, fmt::format("read: {}", error.what()));
@@ -168,7 +184,6 @@ void write_out(View& view, void* to, const void* owner, bool in_background) {
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Write);
   Lock lock(engine.mutex);
   if (!can_transfer(view, to, brook::BR_ERROR_WRITE, "write")) return stream.value->marks.report();
-  stream.prefetch_for_transfers();
   Value* value =
       view.is_whole ? stream.value : engine.queue.record_copy(*stream.value, view.part());
   const Downloads::Job job{&stream, Store::snapshot(value), static_cast<std::byte*>(to), owner};
@@ -209,14 +224,7 @@ void assign(View& to, View& from) {
     lock.unlock();
     return assign_across(to, from);
   }
-  Value* copy = engine.queue.record_copy(*from.stream->value, from.part());
-  copy->shape = to.shape;
-  if (to.is_whole) {
-    stream.replace(copy);
-  } else {
-    patch(to, *copy);
-    engine.store.release(copy);
-  }
+  assign_on_device(to, from);
   engine.note_recorded();
 }
 
@@ -224,7 +232,6 @@ bool finish(View& view) {
   Stream& stream = *view.stream;
   {
     const std::lock_guard lock(stream.engine->mutex);
-    stream.prefetch_later_streams();
     Value& value = *stream.value;
     if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
         stream.downloads == 0 && !stream.is_shared && !stream.engine->downloads.has_failures()) {
@@ -241,10 +248,10 @@ bool is_sync(View& view) {
   Engine& engine = *stream.engine;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
   const Lock lock(engine.mutex);
-  engine.queue.demand(*stream.value);
+  engine.queue.demand(stream.value->contents());
   if (!engine.queue.is_empty()) engine.flush();
   bool is_done = true;  // a device that has faulted will do no more
-  marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->written); });
+  marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->contents().written); });
   engine.queue.scatter_watch().check();
   if (!is_done || stream.downloads > 0) return false;
   engine.downloads.hand_over_failures(&stream);

@@ -33,9 +33,8 @@ plan::Shape default_space(const ir::Kernel& kernel) {
 
 Example::Example(const ir::Kernel& lowered, const lang::KernelSignature& signature,
                  const Inquiry& inquiry)
-    : routine_(plan::Routine::compiled(lowered)) {
+    : routine_(graph::Routine::compiled(lowered)) {
   step_.space = inquiry.shape.empty() ? default_space(kernel()) : shape_of(inquiry.shape);
-  set_constants(inquiry);
   for (const ir::Param& param : kernel().params) {
     if (param.role == ir::Role::Scalar) continue;
     const auto declared =
@@ -44,17 +43,28 @@ Example::Example(const ir::Kernel& lowered, const lang::KernelSignature& signatu
                                                           : std::span<const uint32_t>());
   }
   step_.operands = operands_.data();
-  step_.scalars = window_.scalars.data();
-  window_.calls.push_back({.routine = &routine_, .space = step_.space});
-  stencils_.begin(window_);
-  stage_ = &stencils_.stage_of(window_, 0);
+  plan_.graph.nodes.push_back({.routine = &routine_, .space = step_.space});
+  plan_.graph.fates.assign(1, graph::Fate::Demanded);
+  guess_constants();
+  set_constants(inquiry);
+  find_stencil();
+  step_.scalars = plan_.graph.scalars_of(plan_.graph.nodes.front());
+}
+
+// Those that make it a stencil, if they are its width.
+void Example::guess_constants() {
+  for (const graph::ScalarPort& port : routine_.scalars) {
+    constants_[kernel().params[port.slot].name] = step_.space.extents[0];
+  }
+  find_stencil();
+  for (const graph::ScalarPort& port : routine_.scalars) {
+    if (stencil_.near != 0 && std::ranges::count(plan_.deciding_words, port.first_word) > 0)
+      continue;
+    constants_.erase(kernel().params[port.slot].name);
+  }
 }
 
 void Example::set_constants(const Inquiry& inquiry) {
-  const ir::Footprints footprints(kernel());
-  for (const uint32_t slot : footprints.deciding_scalars()) {
-    constants_[kernel().params[slot].name] = step_.space.extents[0];
-  }
   for (const std::string& setting : inquiry.settings) {
     const size_t equals = std::min(setting.find('='), setting.size());
     const char* number = setting.c_str() + std::min(equals + 1, setting.size());
@@ -67,14 +77,21 @@ void Example::set_constants(const Inquiry& inquiry) {
     if (param != kernel().params.end() && param->role == ir::Role::Scalar)
       constants_[param->name] = value;
   }
-  window_.scalars.resize(kernel().scalar_bytes);
+}
+
+void Example::find_stencil() {
+  plan_.graph.scalars.assign(routine_.scalar_words, 0);
+  auto* scalars = reinterpret_cast<std::byte*>(plan_.graph.scalars.data());
   for (const ir::Param& param : kernel().params) {
     if (!constants_.contains(param.name)) continue;
     for (const auto [type, offset] : param.layout.fields) {
       const uint64_t bits = ir::real_bits(type, constants_[param.name]);
-      std::memcpy(&window_.scalars[param.binding + offset], &bits, ir::size_of(type));
+      std::memcpy(scalars + param.binding + offset, &bits, ir::size_of(type));
     }
   }
+  plan::Draft draft;
+  draft.begin(plan_);
+  stencil_ = forms_.stencil(draft, {plan_.graph.nodes.front()});
 }
 
 void Example::add_operand(const ir::Param& param, std::span<const uint32_t> sizes) {
@@ -89,7 +106,10 @@ void Example::add_operand(const ir::Param& param, std::span<const uint32_t> size
                                                  : 1U << (kLogOfInstances / param.rank)));
   }
   operands_.push_back({{&memory_}, shape, {shape.extents[0], shape.extents[1], shape.extents[2]}});
-  window_.accesses.push_back({.is_congruent = shape.is_congruent(step_.space)});
+  graph::Use& use = plan_.graph.uses.emplace_back(graph::Use{.reads = 0});
+  if (shape.is_congruent(step_.space)) return;
+  use.view = plan_.graph.views.size();
+  plan_.graph.views.push_back(graph::View::of_all(shape));
 }
 
 std::string Example::description() const {

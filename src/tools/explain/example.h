@@ -7,7 +7,7 @@
 
 #include "backend/device.h"
 #include "lang/signature.h"
-#include "plan/stencils.h"
+#include "plan/forms.h"
 #include "tools/explain/explain.h"
 
 namespace freshet::tools {
@@ -22,27 +22,29 @@ class Example {
   Example(const Example&) = delete;
   Example& operator=(const Example&) = delete;
 
-  const plan::Routine& routine() const { return routine_; }
+  const graph::Routine& routine() const { return routine_; }
   const ir::Kernel& kernel() const { return *routine_.code(); }
-  plan::Launch launch() const { return {routine_.launch_kind(), {routine_.code()}}; }
+  plan::Launch launch() const { return plan::launch_of(routine_); }
   const plan::Step& step() const { return step_; }
   // What the planner would make of it in a sweep.
-  const plan::Stage& stage() const { return *stage_; }
+  const plan::Form& stencil() const { return stencil_; }
   // "<4096, 4096>, with size = 4096"
   std::string description() const;
 
  private:
+  void guess_constants();
   void set_constants(const Inquiry& inquiry);
+  void find_stencil();
   void add_operand(const ir::Param& param, std::span<const uint32_t> sizes);
 
-  plan::Routine routine_;
+  graph::Routine routine_;
   backend::Buffer memory_;
   std::vector<plan::Operand> operands_;
   std::map<std::string, double> constants_;
   plan::Step step_;
-  plan::Window window_;
-  plan::Stencils stencils_;
-  const plan::Stage* stage_ = nullptr;
+  plan::Plan plan_;
+  plan::Forms forms_;
+  plan::Form stencil_ = {};
 };
 
 }  // namespace freshet::tools

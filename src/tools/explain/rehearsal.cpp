@@ -4,6 +4,7 @@
 
 #include "backend/gpu/dry_driver.h"
 #include "plan/cut.h"
+#include "plan/stages.h"
 
 namespace freshet::tools {
 namespace {
@@ -81,9 +82,10 @@ Rehearsal rehearse(const Example& example, gpu::Language language) {
   const plan::Steps steps(&example.step(), 1);
   device->build(launch, device->choose(launch, steps), backend::Effort::Compile)
       ->run(steps, backend::Order::After);
-  if (example.stage().routine->is_sweep) {
-    const std::vector stages(plan::kMaxMergedCalls, example.stage().summary);
-    notes.sweep_length = device->sweep_length(stages, example.step().space);
+  if (const plan::Form& stencil = example.stencil(); stencil.routine->is_sweep) {
+    const auto estimate = [&](const plan::Group& group) { return device->estimate(group); };
+    notes.sweep_length = plan::sweep_length(
+        estimate, std::vector(plan::kMaxSweptCalls, stencil.stage), stencil.space);
   }
   return notes;
 }

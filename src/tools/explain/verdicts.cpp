@@ -17,12 +17,12 @@ namespace {
 
 using ir::Role;
 
-const plan::Port& port_of(const plan::Routine& routine, const ir::Param& param) {
+const graph::Port& port_of(const graph::Routine& routine, const ir::Param& param) {
   return routine.ports[param.binding];
 }
 
 bool is_stencil(const Example& example, const ir::Param& param) {
-  return param.role == Role::Gather && port_of(*example.stage().routine, param).is_positional();
+  return param.role == Role::Gather && port_of(*example.stencil().routine, param).is_positional();
 }
 
 // The names of the parameters in use that satisfy `test`, quoted and joined.
@@ -74,7 +74,7 @@ std::vector<std::string> indexed_access_of(const ir::Kernel& kernel, uint32_t sl
 }
 
 // Empty if nothing does.
-std::string_view what_isolates(const plan::Routine& routine) {
+std::string_view what_isolates(const graph::Routine& routine) {
   if (routine.prints) return "it has printf or assert, so each call runs exactly once, alone";
   return routine.is_group ? "it has a group size, so each call runs alone" : "";
 }
@@ -111,7 +111,7 @@ std::string home_of(const Example& example, uint32_t slot) {
 }
 
 std::string fusion_verdict(const Example& example) {
-  const plan::Routine& routine = example.routine();
+  const graph::Routine& routine = example.routine();
   if (!what_isolates(routine).empty()) return fmt::format("no: {}", what_isolates(routine));
   const std::string inputs = names_in_role(example, Role::Input);
   const std::string outputs = names_in_role(example, Role::Output);
@@ -132,7 +132,7 @@ std::string fusion_verdict(const Example& example) {
 }
 
 std::string sweep_verdict(const Example& example, size_t length) {
-  const plan::Routine& routine = example.routine();
+  const graph::Routine& routine = example.routine();
   if (!what_isolates(routine).empty()) return fmt::format("no: {}", what_isolates(routine));
   if (routine.reduces || !names_in_role(example, Role::Scatter).empty()) {
     return fmt::format("no: a sweep runs some instances twice, which {} cannot bear",
@@ -146,10 +146,10 @@ std::string sweep_verdict(const Example& example, size_t length) {
     return fmt::format(
         "no: not every subscript of {} is the instance's own position plus a constant of at most "
         "{}, in a stream of the call's shape",
-        far, ir::Footprints::kMaxStep);
+        far, ir::kMaxLookDistance);
   }
-  const plan::SweepStage& stage = example.stage().summary;
-  const uint32_t reach = std::max(std::ranges::max(stage.before), std::ranges::max(stage.after));
+  const ir::Halo& halo = example.stencil().stage.halo;
+  const uint32_t reach = std::max(std::ranges::max(halo.before), std::ranges::max(halo.after));
   const std::string stencil = fmt::format("a stencil over {} that looks {} away", near, reach);
   if (length < 2)
     return fmt::format("it is {}, but on an {} a sweep would not pay", stencil, kModelName);

@@ -1,7 +1,6 @@
 #include "backend/cpu/sweep/tiling.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <optional>
 
@@ -31,8 +30,6 @@ constexpr double kShareOfSharedCache = 0.25;
 constexpr double kAmplePlaneBytes = 1.5 * (1 << 20);
 // With this many tiles for each thread, smaller ones would even out little more.
 constexpr uint64_t kEnoughTilesPerThread = 8;
-// The model is rough, so a sweep must promise to take no more than this much of the maps' time.
-constexpr double kWorthwhile = 0.9;
 
 double cost_per_byte(double bytes, const Resources& resources) {
   if (bytes <= resources.own_cache_bytes) return kByteInOwnCache;
@@ -141,28 +138,43 @@ class Tiler {
   double byte_cost_;
 };
 
-uint32_t read_bytes(const plan::SweepStage& stage) {
-  return stage.stencil_bytes + stage.private_bytes;
+uint64_t arithmetic_of(const plan::Stage& stage) {
+  return stage.cost * (stage.has_loop ? host::kGuessedIterations : 1);
 }
 
 // As a phase, whose loads and stores are all plain.
-uint64_t work_of(const plan::SweepStage& stage) {
-  const uint64_t arithmetic = stage.cost * (stage.has_loop ? host::kGuessedIterations : 1);
-  return arithmetic + stage.neighbours + (read_bytes(stage) + stage.written_bytes) / 4;
+uint64_t work_of(const plan::Stage& stage) {
+  return arithmetic_of(stage) + stage.neighbours + (stage.read_bytes() + stage.written_bytes) / 4;
 }
 
-double time_as_map(const plan::SweepStage& stage, const plan::Shape& space,
+double time_as_map(std::span<const plan::Stage> stages, const plan::Shape& space,
                    const Resources& resources) {
+  const plan::Stage& first = stages.front();
   const double instances = space.count();
-  const double bytes = instances * (read_bytes(stage) + stage.written_bytes);
-  const double row_ends = stage.before[0] + stage.after[0] > 0 ? kRowOfMap : 0;
+  const double bytes = instances * (first.read_bytes() + first.written_bytes);
+  const double row_ends = first.halo.span(0) > 0 ? kRowOfMap : 0;
   // Each gather tests for an edge, and elements with several fields are shuffled apart.
-  const bool has_fields = stage.stencil_bytes > sizeof(double);
-  const double gathering = stage.neighbours * (has_fields ? kShuffledGather : 1);
-  const double computing =
-      instances * (work_of(stage) + gathering + row_ends / space.extents[0]) + bytes / 2;
+  const bool has_fields = first.stencil_bytes > sizeof(double);
+  double work = work_of(first) + first.neighbours * (has_fields ? kShuffledGather : 1);
+  for (const plan::Stage& stage : stages.subspan(1)) work += arithmetic_of(stage);
+  const double computing = instances * (work + row_ends / space.extents[0]) + bytes / 2;
   const double alone = std::max(computing, bytes * cost_per_byte(bytes, resources));
-  return kLaunch + std::min(alone, alone / resources.threads + kHandover);
+  return std::min(alone, alone / resources.threads + kHandover);
+}
+
+// A stage that looks at no neighbour is part of the phase before it.
+Load load_of(std::span<const plan::Stage> stages) {
+  Load load{};
+  for (const plan::Stage& stage : stages) {
+    const bool is_phase = stage.neighbours > 0 || load.steps == 0;
+    load.halo = load.halo + stage.halo;
+    load.stream_bytes = std::max(load.stream_bytes, stage.read_bytes() + stage.written_bytes);
+    load.bytes_per_instance =
+        std::max({load.bytes_per_instance, stage.read_bytes(), stage.written_bytes});
+    load.work += is_phase ? work_of(stage) : arithmetic_of(stage);
+    load.steps += is_phase ? 1 : 0;
+  }
+  return load;
 }
 
 }  // namespace
@@ -171,34 +183,12 @@ Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources
   return Tiler(load, space, resources).choose();
 }
 
-size_t best_sweep_length(std::span<const plan::SweepStage> stages, const plan::Shape& space,
-                         const Resources& resources) {
-  size_t best = 1;
-  double best_ratio = kWorthwhile;
-  Load load{};
-  double as_maps = 0;
-  for (const plan::SweepStage& stage : stages) {
-    const uint32_t bytes = read_bytes(stage) + stage.written_bytes;
-    for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-      load.halo.before[axis] += stage.before[axis];
-      load.halo.after[axis] += stage.after[axis];
-    }
-    load.stream_bytes = std::max(load.stream_bytes, bytes);
-    load.bytes_per_instance =
-        std::max({load.bytes_per_instance, read_bytes(stage), stage.written_bytes});
-    load.work += work_of(stage);
-    load.steps++;
-    as_maps += time_as_map(stage, space, resources);
-    // The best length is never sharp, and powers of two leave the fewest remainders.
-    const bool is_round = std::has_single_bit(load.steps) || load.steps == stages.size();
-    if (load.steps == 1 || !is_round) continue;
-    const double ratio = (kLaunch + choose_tiling(load, space, resources).time) / as_maps;
-    if (ratio < best_ratio) {
-      best = load.steps;
-      best_ratio = ratio;
-    }
-  }
-  return best;
+double estimate(const plan::Group& group, const Resources& resources) {
+  constexpr double kWorkPerSecond = 1e6 * kWorkPerMicrosecond;
+  const double work = group.is_sweep
+                          ? choose_tiling(load_of(group.stages), group.space, resources).time
+                          : time_as_map(group.stages, group.space, resources);
+  return (kLaunch + work) / kWorkPerSecond;
 }
 
 }  // namespace freshet::backend::cpu

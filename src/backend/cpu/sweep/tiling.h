@@ -1,8 +1,9 @@
-// The cost model of sweeps: how a space is cut into tiles, and how many steps are worth joining.
+// The cost model: how a sweep's space is cut into tiles, and how long a group of calls takes.
 #pragma once
 
 #include "backend/cpu/sweep/phases.h"
 #include "backend/cpu/target.h"
+#include "plan/group.h"
 #include "plan/launch.h"
 
 namespace freshet::backend::cpu {
@@ -30,8 +31,7 @@ struct Tiling {
 // Along an axis that is cut, a tile with its halo is no longer than the space.
 Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources);
 
-// See Device::sweep_length.
-size_t best_sweep_length(std::span<const plan::SweepStage> stages, const plan::Shape& space,
-                         const Resources& resources);
+// As Device::estimate.
+double estimate(const plan::Group& group, const Resources& resources);
 
 }  // namespace freshet::backend::cpu

@@ -12,7 +12,6 @@ using plan::Operand;
 using plan::Shape;
 using plan::Step;
 using plan::Steps;
-using plan::SweepStage;
 using plan::Variant;
 
 }  // namespace freshet::backend::gpu::schedule

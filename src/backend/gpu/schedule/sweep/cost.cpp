@@ -11,15 +11,12 @@ namespace freshet::backend::gpu::schedule::sweep {
 namespace {
 
 constexpr uint32_t kMaxExtent = 1U << 30;  // so that positions in a halo fit 32 bits
-constexpr double kWorthwhile = 0.9;  // a sweep must promise this share of the plain time, or less
+constexpr double kCyclesPerSecond = 1.75e9;
 
 // These count simple instructions.
 constexpr uint32_t kMaxCodeSize = 4000;
 constexpr uint32_t kMaxLoopSize = 1250;    // beyond this a loop outgrows the instruction cache
 constexpr uint32_t kPrefetchedCost = 480;  // of the work that hides a load
-
-// Few depths mean few kernels, and these divide the step counts that people choose.
-constexpr uint32_t kDepths[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
 
 constexpr uint32_t kMaxUnroll = 8;
 constexpr uint32_t kMaxPrefetch = 3;
@@ -93,50 +90,17 @@ uint32_t rank_of(const Shape& space, const ir::Halo& halo) {
   return rank;
 }
 
-double plain_run(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
-  double cycles = 0;
-  for (const SweepStage& stage : stages) {
-    cycles += plain_cycles(stage, &stage == stages.data(), space, limits);
-  }
-  return cycles;
-}
-
-double swept_run(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
-  Demand demand;
-  for (const SweepStage& stage : stages) demand.add(stage, rank_of(space, {}));
-  return choose(demand, rank_of(space, demand.halo), space, limits).cycles;
-}
-
 }  // namespace
 
-size_t best_length(std::span<const SweepStage> stages, const Shape& space, const Limits& limits) {
-  if (space.extents[ir::kMaxStencilRank] > 1 || std::ranges::max(space.extents) > kMaxExtent)
-    return 1;
-  // Nobody knows how long a loop takes, and so what repeating it in the halo would cost.
-  stages = stages.first(std::ranges::find(stages, true, &SweepStage::has_loop) - stages.begin());
-
-  size_t best = 1;
-  double best_share = kWorthwhile;
-  uint32_t depth = 0;
-  for (size_t length = 1; length <= stages.size(); length++) {
-    if (stages[length - 1].neighbours > 0) depth++;
-    // A stage that looks at no neighbour would need a launch of its own if it were left behind.
-    const bool can_end = length == stages.size() ||
-                         (stages[length].neighbours > 0 && std::ranges::count(kDepths, depth) > 0);
-    if (length == 1 || !can_end) continue;
-    const auto run = stages.first(length);
-    const double share = swept_run(run, space, limits) / plain_run(run, space, limits);
-    if (share > best_share) continue;
-    best_share = share;
-    best = length;
+double estimate(const plan::Group& group, const Limits& limits) {
+  const Shape& space = group.space;
+  if (!group.is_sweep) return plain_cycles(group.stages, space, limits) / kCyclesPerSecond;
+  if (space.extents[ir::kMaxStencilRank] > 1 || std::ranges::max(space.extents) > kMaxExtent) {
+    return std::numeric_limits<double>::infinity();
   }
-  if (best == 1 || best == stages.size() || 2 * best < stages.size()) return best;
-
-  // The end of a run may be worth taking along at a worse rate.
-  const auto rest = stages.subspan(best);
-  const double apart = swept_run(stages.first(best), space, limits) +
-                       std::min(plain_run(rest, space, limits), swept_run(rest, space, limits));
-  return swept_run(stages, space, limits) < apart ? stages.size() : best;
+  Demand demand;
+  for (const plan::Stage& stage : group.stages) demand.add(stage, rank_of(space, {}));
+  return choose(demand, rank_of(space, demand.halo), space, limits).cycles / kCyclesPerSecond;
 }
 
 Cover best_cover(const ir::Kernel& kernel, const Shape& space, const Limits& limits) {

@@ -1,4 +1,4 @@
-// The cost model: how many steps a sweep should take, and how it should be blocked.
+// The cost model: how long a group of calls takes, and how a sweep should be blocked.
 #pragma once
 
 #include "backend/gpu/schedule/limits.h"
@@ -6,8 +6,8 @@
 
 namespace freshet::backend::gpu::schedule::sweep {
 
-// As Device::sweep_length.
-size_t best_length(std::span<const SweepStage> stages, const Shape& space, const Limits& limits);
+// As Device::estimate.
+double estimate(const plan::Group& group, const Limits& limits);
 
 // The cover is not viable if no group is large enough for the halo.
 Cover best_cover(const ir::Kernel& kernel, const Shape& space, const Limits& limits);

@@ -38,16 +38,15 @@ std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uin
 
 }  // namespace
 
-void Demand::add(const SweepStage& stage, uint32_t rank) {
+void Demand::add(const plan::Stage& stage, uint32_t rank) {
   const uint32_t seen_words = words_in(stage.stencil_bytes);
+  halo = halo + stage.halo;
   for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
-    halo.before[axis] += stage.before[axis];
-    halo.after[axis] += stage.after[axis];
-    passed_words[axis] += seen_words * (stage.before[axis] + stage.after[axis]);
+    passed_words[axis] += seen_words * stage.halo.span(axis);
   }
-  const uint32_t rows = stage.before[rank - 1] + stage.after[rank - 1];
-  held_words += seen_words * rows + words_in(stage.private_bytes) * stage.after[rank - 1];
-  if (stage.looks_diagonally) ghost_words += seen_words * rows * (stage.before[0] + stage.after[0]);
+  const uint32_t rows = stage.halo.span(rank - 1);
+  held_words += seen_words * rows + words_in(stage.private_bytes) * stage.halo.after[rank - 1];
+  if (stage.looks_diagonally) ghost_words += seen_words * rows * stage.halo.span(0);
   window_rows = std::max(window_rows, rows);
   steps += stage.neighbours > 0 ? 1 : 0;
   stops_at_edges = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/gpu/schedule/sweep/blocking.h"
+#include "plan/group.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -21,7 +22,7 @@ struct Demand {
   std::array<uint32_t, ir::kMaxStencilRank> passed_words = {};
 
   // An estimate, before there is a kernel, that takes the stage to feed on the one before.
-  void add(const SweepStage& stage, uint32_t rank);
+  void add(const plan::Stage& stage, uint32_t rank);
 };
 
 Demand demand_of(const ir::Kernel& kernel, uint32_t rank);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "backend/gpu/schedule/exchange.h"
-#include "ir/footprint.h"
+#include "ir/neighbour.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -20,7 +20,7 @@ uint32_t words_of(Value value) { return divide_up(size_of(value.type), sizeof(ui
 uint32_t margin_of(const Cover& cover) {
   uint32_t margin = 0;
   for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
-    const uint32_t step = std::min<uint32_t>(cover.halo.span(axis), ir::Footprints::kMaxStep);
+    const uint32_t step = std::min<uint32_t>(cover.halo.span(axis), ir::kMaxLookDistance);
     const uint32_t pitch = axis == 0 ? 1 : cover.blocking.threads[0];
     margin += divide_up(step, cover.blocking.cells[axis]) * pitch;
   }

@@ -106,16 +106,20 @@ uint32_t resident_groups(const Work& work, const Blocking& blocking) {
 
 }  // namespace
 
-double plain_cycles(const SweepStage& stage, bool is_first, const Shape& space,
-                    const Limits& limits) {
+double plain_cycles(std::span<const plan::Stage> stages, const Shape& space, const Limits& limits) {
   const double rounds = instances_per_unit(space, limits) / kLanes;
-  const double arithmetic = weighted(stage.cost, stage.double_cost, limits);
-  if (stage.neighbours == 0 && !is_first) return rounds * arithmetic;
+  const auto arithmetic = [&](const plan::Stage& stage) {
+    return weighted(stage.cost, stage.double_cost, limits);
+  };
+  const plan::Stage& first = stages.front();
   // Doubles have units of their own, which the gathers do not occupy.
-  const double gathering = stage.cost + stage.neighbours * kGatherCost + kInstanceCost;
-  const uint32_t bytes = stage.stencil_bytes + stage.private_bytes + stage.written_bytes;
-  return launched(
-      std::max(rounds * std::max(arithmetic, gathering), moving(bytes, bytes, space, limits)), 1);
+  const double gathering = first.cost + first.neighbours * kGatherCost + kInstanceCost;
+  const uint32_t bytes = first.read_bytes() + first.written_bytes;
+  double cycles = launched(std::max(rounds * std::max(arithmetic(first), gathering),
+                                    moving(bytes, bytes, space, limits)),
+                           1);
+  for (const plan::Stage& stage : stages.subspan(1)) cycles += rounds * arithmetic(stage);
+  return cycles;
 }
 
 uint32_t resident_groups(const Demand& demand, const Cover& cover, const Limits& limits) {

@@ -6,9 +6,7 @@
 
 namespace freshet::backend::gpu::schedule::sweep {
 
-// A stage that looks at no neighbour is fused with the one before it, if there is one.
-double plain_cycles(const SweepStage& stage, bool is_first, const Shape& space,
-                    const Limits& limits);
+double plain_cycles(std::span<const plan::Stage> stages, const Shape& space, const Limits& limits);
 
 double swept_cycles(const Demand& demand, const Cover& cover, const Shape& space,
                     const Limits& limits);

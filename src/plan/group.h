@@ -1,0 +1,40 @@
+// What the planner asks a device about: how long some calls would take as one launch.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "ir/analysis/halo.h"
+#include "ir/shape.h"
+
+namespace freshet::plan {
+
+// What one instance of a call asks of a device.
+struct Stage {
+  ir::Halo halo;
+  uint32_t neighbours = 0;      // its Neighbour instructions
+  uint32_t stencil_bytes = 0;   // read by its neighbours
+  uint32_t private_bytes = 0;   // read by it alone
+  uint32_t gathered_bytes = 0;  // its share of all that is gathered
+  uint32_t written_bytes = 0;
+  uint32_t cost = 0;         // of its arithmetic, in simple instructions, with a loop's body once
+  uint32_t double_cost = 0;  // the part of that in double precision
+  bool has_loop = false;
+  bool looks_diagonally = false;
+
+  uint32_t read_bytes() const { return stencil_bytes + private_bytes + gathered_bytes; }
+  bool operator==(const Stage&) const = default;
+};
+
+// Each stage feeds the next. In a map only the first has Neighbours, which are gathers there, and
+// only its bytes move. In a sweep, tiles with a halo pass through all of them.
+struct Group {
+  std::span<const Stage> stages;
+  ir::Shape space;
+  bool is_sweep = false;
+};
+
+// In seconds, and infinite if the device cannot run the group.
+using Estimate = std::function<double(const Group&)>;
+
+}  // namespace freshet::plan

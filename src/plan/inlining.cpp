@@ -1,0 +1,157 @@
+#include "plan/inlining.h"
+
+#include <algorithm>
+
+#include "ir/passes/inline_producer.h"
+#include "ir/simplify.h"
+
+namespace freshet::plan {
+namespace {
+
+constexpr uint32_t kMaxInlinedSize = 1500;  // instructions
+constexpr uint32_t kConsecutiveGatherCost = 4;
+
+bool is_consecutive(const Forms::Gather& gather) {
+  const auto along_x = [](const ir::Subscript& each) { return each.axis == 0 && each.scale != 0; };
+  const std::span<const ir::Subscript> subscripts = gather.map.subscripts;
+  return gather.map.is_known() && std::ranges::none_of(subscripts.subspan(1), along_x) &&
+         (!along_x(subscripts[0]) || subscripts[0].is_shift_along(0));
+}
+
+}  // namespace
+
+void Inlining::run(Draft& draft) {
+  values_.assign(draft.value_count(), {});
+  for (uint32_t number = 0; number < draft.calls.size(); number++) {
+    for (const Use& use : draft.uses_of(draft.calls[number])) {
+      if (use.makes_value()) values_[use.writes].producer = number;
+      if (use.reads == kNone) continue;
+      values_[use.reads].readers++;
+      values_[use.reads].is_rewritten |= use.writes != kNone;
+    }
+  }
+  for (Call& consumer : draft.calls) {
+    if (!consumer.routine->can_be_spliced() || consumer.routine->has_loop) continue;
+    // The producer's own inputs become the last ports, and get their turn.
+    for (uint32_t port = 0; port < consumer.routine->ports.size(); port++) {
+      try_to_inline(draft, consumer, port);
+    }
+  }
+  std::erase_if(draft.calls, [](const Call& call) { return call.member_count == 0; });
+}
+
+void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
+  const Use use = draft.uses_of(consumer)[port];
+  if (consumer.routine->ports[port].role != ir::Role::Gather || use.reads == kNone) return;
+  const ValueUses value = values_[use.reads];
+  if (value.producer == kNone || value.readers > 1 || draft.fate(use.reads) > Fate::Live) return;
+  Call& producer = draft.calls[value.producer];
+  const Routine& made_by = *producer.routine;
+  if ((is_batchable(producer) && is_batchable(consumer)) || draft.graph().is_partial(use) ||
+      !can_be_moved(draft, producer, use.reads) ||
+      made_by.is_fast() != consumer.routine->is_fast() ||
+      made_by.ports.size() + consumer.routine->ports.size() > max_operands_ ||
+      made_by.scalar_words + consumer.routine->scalar_words > max_scalar_words_) {
+    return;
+  }
+  draft.rely_on_extents(producer);
+  const auto output = std::ranges::find(made_by.ports, ir::Role::Output, &Port::role);
+  if (output->layout != consumer.routine->ports[port].layout || !is_scaled(draft, consumer, port) ||
+      draft.graph().view_of(consumer, use).whole != producer.space.extents ||
+      std::ranges::count(forms_.gathers(draft, consumer), port, &Forms::Gather::operand) *
+              made_by.size >
+          kMaxInlinedSize) {
+    return;
+  }
+  const Call both = joined(draft, consumer, port, producer);
+  if (seconds_of(draft, both) >= seconds_of(draft, producer) + seconds_of(draft, consumer)) return;
+
+  // Whoever asks for the value later will need these.
+  for (const Use& input : draft.uses_of(producer)) {
+    if (input.reads == kNone) continue;
+    draft.graph().fates[input.reads] = std::max(draft.fate(input.reads), draft.fate(use.reads));
+  }
+  consumer = both;
+  producer.member_count = 0;
+}
+
+// Whether it only makes that value, from whole values that will stay as they are.
+bool Inlining::can_be_moved(const Draft& draft, const Call& producer, uint32_t value) const {
+  const Routine& routine = *producer.routine;
+  if (!routine.can_be_spliced() || routine.has_loop || routine.has_own_memory || routine.reduces)
+    return false;
+  const Port* port = routine.ports.data();
+  return std::ranges::all_of(draft.uses_of(producer), [&](const Use& use) {
+    const ir::Role role = port++->role;
+    if (role == ir::Role::Output) return use.writes == value && use.reads == kNone;
+    if (role == ir::Role::Scatter || (role == ir::Role::Input && use.view != kNone)) return false;
+    return use.reads == kNone ||
+           (draft.fate(use.reads) != Fate::Shared &&
+            (draft.fate(value) == Fate::Dead || !values_[use.reads].is_rewritten));
+  });
+}
+
+// Each axis follows its own, if any, and some axis is no mere shift, which a sweep does better.
+bool Inlining::is_scaled(Draft& draft, const Call& consumer, uint32_t port) {
+  bool differs = false;
+  for (const auto& [operand, map] : forms_.gathers(draft, consumer)) {
+    for (uint32_t axis = 0; axis < ir::kMaxRank && operand == port; axis++) {
+      const ir::Subscript& subscript = map.subscripts[axis];
+      if (!subscript.is_exact() || subscript.scale < 0 ||
+          (subscript.scale > 0 && subscript.axis != axis))
+        return false;
+      differs |= map.space[axis] != map.operand[axis];
+    }
+  }
+  return differs;
+}
+
+Call Inlining::joined(Draft& draft, const Call& consumer, uint32_t port, const Call& producer) {
+  const std::tuple key(consumer.routine->id, port, producer.routine->id);
+  auto found = routines_.find(key);
+  if (found == routines_.end()) {
+    const ir::Kernel code =
+        ir::inline_producer(*consumer.routine->code(), port, *producer.routine->code());
+    found = routines_.emplace(key, ir::simplify(code)).first;
+    found->second.can_fail = consumer.routine->can_fail;
+  }
+  const std::span<const Use> own = draft.uses_of(consumer);
+  uses_.assign(own.begin(), own.end());
+  uses_[port].reads = kNone;
+  for (Use use : draft.uses_of(producer)) {
+    if (use.writes != kNone) continue;
+    use.view = draft.add_view(draft.graph().view_of(producer, use), consumer.space);
+    uses_.push_back(use);
+  }
+  draft.add_scalars(consumer.first_word, consumer.routine->scalar_words);
+  draft.add_scalars(producer.first_word, producer.routine->scalar_words);
+  Call both = draft.add_node(found->second, consumer.space, uses_);
+  for (const Call& part : {producer, consumer}) {
+    for (uint32_t i = 0; i < part.member_count; i++)
+      draft.members.push_back(draft.members[part.first_member + i]);
+    both.member_count += part.member_count;
+  }
+  std::sort(draft.members.begin() + both.first_member, draft.members.end());
+  return both;
+}
+
+// With the bytes that its gathers really touch.
+double Inlining::seconds_of(Draft& draft, const Call& call) {
+  Stage stage = costs_.stage(*call.routine);
+  std::map<uint32_t, uint64_t> elements;  // by operand
+  for (const Forms::Gather& gather : forms_.gathers(draft, call)) {
+    if (is_consecutive(gather))
+      stage.cost -= ir::info(ir::Op::Gather).cost - kConsecutiveGatherCost;
+    const uint64_t image =
+        gather.map.image({.shape = call.space}).value_or(ir::Box()).shape.count();
+    uint64_t& touched = elements[gather.operand];
+    touched = std::max(touched, std::min(image, touched + call.space.count()));
+  }
+  uint64_t bytes = 0;
+  for (const auto [operand, count] : elements)
+    bytes += count * call.routine->ports[operand].element_bytes;
+  stage.gathered_bytes = (bytes + call.space.count() / 2) / call.space.count();
+  return costs_.of_map(stage, call.space);
+}
+
+}  // namespace freshet::plan

@@ -1,0 +1,49 @@
+// Computes a value where it is gathered with a scale, as by a restriction or a resized input, if
+// nothing else reads it and the device expects that to be faster than storing it.
+//
+//   v2 = residual(v0, v1) over <64, 64>     ->     v3 = residual_in_restrict(v0, v1) over <32, 32>
+//   v3 = restrict(v2) over <32, 32>
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "plan/forms.h"
+#include "plan/stages.h"
+
+namespace freshet::plan {
+
+class Inlining {
+ public:
+  Inlining(Forms& forms, Costs& costs, uint32_t max_operands, uint32_t max_scalar_words)
+      : forms_(forms),
+        costs_(costs),
+        max_operands_(max_operands),
+        max_scalar_words_(max_scalar_words) {}
+
+  void run(Draft& draft);
+
+ private:
+  struct ValueUses {
+    uint32_t producer = kNone;
+    uint32_t readers = 0;
+    bool is_rewritten = false;  // a later value starts from it
+  };
+
+  void try_to_inline(Draft& draft, Call& consumer, uint32_t port);
+  bool can_be_moved(const Draft& draft, const Call& producer, uint32_t value) const;
+  bool is_scaled(Draft& draft, const Call& consumer, uint32_t port);
+  Call joined(Draft& draft, const Call& consumer, uint32_t port, const Call& producer);
+  double seconds_of(Draft& draft, const Call& call);
+
+  Forms& forms_;
+  Costs& costs_;
+  uint32_t max_operands_;
+  uint32_t max_scalar_words_;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, Routine>
+      routines_;  // consumer, port, producer
+  std::vector<ValueUses> values_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace freshet::plan

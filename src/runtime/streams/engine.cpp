@@ -1,0 +1,79 @@
+#include "runtime/streams/engine.h"
+
+#include <fmt/format.h>
+
+#include "runtime/profile/profiler.h"
+
+namespace freshet::runtime {
+
+Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_backend,
+               std::string_view device_name, PlanMode plan_mode)
+    : device(std::move(opened)),
+      backend_name(its_backend),
+      name(fmt::format("{} ({})", device_name, its_backend)),
+      traits(device->traits()),
+      mode(plan_mode),
+      timeline(*device),
+      store(*device, timeline, ledger),
+      queue(*device, mode, timeline, store, ledger),
+      downloads(*this),
+      timer(
+          mutex, traits.host_memory == backend::HostMemory::Unified, [this] { queue.hurry(); },
+          [this] { flush(); }) {}
+
+void Engine::flush() {
+  try {
+    queue.flush();
+  } catch (const backend::Error&) {
+    // Faults are sticky.
+  }
+  timer.note_flush();
+  downloads.note_flush();
+}
+
+void Engine::wait(Lock& lock, Epoch epoch) {
+  if (!timeline.is_done(epoch)) {
+    const backend::Ticket ticket = timeline.ticket(epoch);
+    unlocked(lock, [&] { device->wait(ticket); });
+    timeline.note_done(epoch);
+  }
+  queue.scatter_watch().check();
+}
+
+void Engine::drain(Lock& lock) {
+  downloads.wait(lock, nullptr);
+  try {
+    wait(lock, timeline.now());
+  } catch (const backend::Error& error) {
+    const MarkRef fault =
+        make_mark(brook::BR_ERROR_KERNEL, fmt::format("{}: {}", name, error.what()));
+    if (has_marked_a_wait_ || streamless_fault_ != nullptr) return fault->excuse();
+    streamless_fault_ = fault;
+    if (!uses_exceptions) fault->print();
+  }
+}
+
+MarkRef Engine::failed_wait(brook::BRerror code, std::string_view subject,
+                            const backend::Error& error) {
+  has_marked_a_wait_ = true;
+  if (streamless_fault_ != nullptr) streamless_fault_->excuse();
+  return make_mark(code, fmt::format("{}: {}", subject, error.what()));
+}
+
+void Engine::finish() {
+  const profile::Visit visit(ledger.profiler, profile::Request::Finish);
+  Lock lock(mutex);
+  flush();
+  drain(lock);
+  downloads.hand_over_failures(nullptr);
+}
+
+void Engine::quiesce() {
+  timer.stop();
+  Lock lock(mutex);
+  queue.stop_background_work();
+  drain(lock);
+  if (ledger.profiler != nullptr) ledger.profiler->conclude(ledger);
+}
+
+}  // namespace freshet::runtime

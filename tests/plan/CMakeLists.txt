@@ -1,0 +1,1 @@
+freshet_unit_test(plan USES lower plan)
