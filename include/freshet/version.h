@@ -3,7 +3,7 @@
 #define FRESHET_VERSION_H
 
 // Rises whenever code that was generated earlier would no longer work.
-#define FRESHET_INTERFACE 2
+#define FRESHET_INTERFACE 3
 
 // The embedded source of a generated file starts with this, the number and a newline.
 #define FRESHET_INTERFACE_STAMP "// Freshet interface "

@@ -148,7 +148,7 @@ double Inlining::seconds_of(Draft& draft, const Call& call) {
     touched = std::max(touched, std::min(image, touched + call.space.count()));
   }
   uint64_t bytes = 0;
-  for (const auto [operand, count] : elements)
+  for (const auto& [operand, count] : elements)
     bytes += count * call.routine->ports[operand].element_bytes;
   stage.gathered_bytes = (bytes + call.space.count() / 2) / call.space.count();
   return costs_.of_map(stage, call.space);
