@@ -18,7 +18,7 @@ install(DIRECTORY include/ DESTINATION include PATTERN .clang-tidy EXCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/sdk ${PROJECT_BINARY_DIR}/brookgpu
   DESTINATION . USE_SOURCE_PERMISSIONS)
 
-install(FILES README.md LICENSE DESTINATION share/doc/freshet)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/freshet)
 install(DIRECTORY docs examples DESTINATION share/doc/freshet
   PATTERN CMakeLists.txt EXCLUDE PATTERN man EXCLUDE)
 install(DIRECTORY docs/man/ DESTINATION share/man/man1)

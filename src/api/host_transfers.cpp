@@ -39,7 +39,7 @@ __attribute__((cold, noinline)) bool refuse_transfer(View* view, const Verb& ver
                 fmt::format("{}: {}", verb.name, fmt::format(format, std::forward<Args>(args)...)));
   if (view == nullptr) return false;
   const Lock lock(view->stream->engine->mutex);
-  Marks& marks = view->stream->value->marks;
+  Marks& marks = view->stream->marks_to_spoil();
   marks.add(mark);
   if (verb.code != brook::BR_ERROR_READ) marks.report();  // the host goes on with what it has
   return false;

@@ -49,13 +49,13 @@ void mark(Job::Operands inputs, Job::Operands outputs, const runtime::MarkRef& f
     for (const Operand& operand : operands) {
       if (operand.view == nullptr) continue;
       const runtime::Lock lock(operand.view->stream->engine->mutex);
-      visit(operand.view->stream->value->marks);
+      visit(*operand.view->stream);
     }
   };
   runtime::Marks errors;
   errors.add(fault);
-  for_each(inputs, [&](const runtime::Marks& marks) { errors.inherit(marks); });
-  for_each(outputs, [&](runtime::Marks& marks) { marks.inherit(errors); });
+  for_each(inputs, [&](const runtime::Stream& input) { errors.inherit(input.value->marks); });
+  for_each(outputs, [&](runtime::Stream& output) { output.marks_to_spoil().inherit(errors); });
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ void fail(View* view, brook::BRerror code, std::string message) {
   const runtime::MarkRef mark = runtime::make_mark(code, std::move(message));
   if (view != nullptr) {
     const runtime::Lock lock(view->stream->engine->mutex);
-    view->stream->value->marks.add(mark);
+    view->stream->marks_to_spoil().add(mark);
   }
   runtime::throw_if_wanted(view);
 }

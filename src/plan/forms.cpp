@@ -1,6 +1,7 @@
 #include "plan/forms.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/passes/factor.h"
 #include "ir/passes/stencil.h"
@@ -24,6 +25,19 @@ bool agree_on(ir::ScalarSet scalars, const Routine& routine, const uint64_t* a, 
   });
 }
 
+// Bit n: operand n is gathered from a whole value that has the extents of the space.
+uint64_t stencil_candidates(const Draft& draft, const Call& call) {
+  const std::span<const Use> uses = draft.uses_of(call);
+  uint64_t candidates = 0;
+  for (size_t port = 0; port < std::min<size_t>(uses.size(), 64); port++) {
+    const bool is_gather = call.routine->ports[port].role == ir::Role::Gather;
+    if (is_gather && uses[port].reads != kNone && uses[port].view == kNone) {
+      candidates |= uint64_t{1} << port;
+    }
+  }
+  return candidates;
+}
+
 }  // namespace
 
 // Works out one answer.
@@ -34,14 +48,8 @@ class Forms::Inquiry {
         known_(&forms.known(*call.routine)),
         answer_(answer),
         facts_{call.space.extents, answer.operands, draft.graph().scalars_of(call)},
-        guards_(call.lift != Call::Lift::None ? Guards::Heeded : Guards::Ignored) {
-    const std::span<const Use> uses = draft.uses_of(call);
-    for (size_t port = 0; port < std::min<size_t>(uses.size(), 64); port++) {
-      const bool is_gather = call.routine->ports[port].role == ir::Role::Gather;
-      if (is_gather && uses[port].reads != kNone && uses[port].view == kNone) {
-        candidates_ |= uint64_t{1} << port;
-      }
-    }
+        guards_(call.lift != Call::Lift::None ? Guards::Heeded : Guards::Ignored),
+        candidates_(answer.candidates) {
     can_be_factored_ = call.space.count() == call.space.extents[0] && !is_batchable(call) &&
                        !call.routine->reduces;
   }
@@ -140,7 +148,7 @@ class Forms::Inquiry {
   Answer& answer_;
   ir::CallFacts facts_;
   Guards guards_;
-  uint64_t candidates_ = 0;
+  uint64_t candidates_;
   bool can_be_factored_ = false;
 };
 
@@ -151,6 +159,11 @@ Forms::Derived::Derived(ir::Kernel code) : routine(std::move(code)), stage(stage
 Forms::Known::Known(const Routine& its_routine)
     : routine(its_routine), accesses(*its_routine.code()), stage(stage_of(its_routine)) {
   stage.gathered_bytes = 0;
+}
+
+void Forms::forget_old_answers() {
+  if (!std::exchange(has_too_many_, false)) return;
+  for (auto& [id, each] : known_) each.answers.resize(std::min(each.answers.size(), kMaxAnswers));
 }
 
 Forms::Known& Forms::known(const Routine& routine) {
@@ -180,16 +193,22 @@ const Forms::Answer* Forms::answer(Draft& draft, const Call& call, const Questio
   for (const Use& use : draft.uses_of(call)) {
     operands_.push_back(draft.graph().view_of(call, use).box.shape.extents);
   }
+  const uint64_t candidates = stencil_candidates(draft, call);
   auto found = std::ranges::find_if(answers, [&](const Answer& old) {
-    return old.space == call.space && old.question == question && old.operands == operands_ &&
+    return old.space == call.space && old.question == question && old.candidates == candidates &&
+           old.operands == operands_ &&
            agree_on(old.rests_on, *call.routine, old.scalars.data(), scalars);
   });
   if (found == answers.end()) {
-    if (answers.size() == kMaxAnswers) {
+    if (answers.size() >= kMaxAnswers) {
       if (is_batchable(call) && question.goal != Goal::Gathers) return nullptr;
-      answers.pop_back();
+      has_too_many_ = true;
     }
-    Answer fresh{question, call.space, operands_, {scalars, scalars + call.routine->scalar_words}};
+    Answer fresh{question,
+                 call.space,
+                 candidates,
+                 operands_,
+                 {scalars, scalars + call.routine->scalar_words}};
     Inquiry(*this, draft, call, fresh).run();
     answers.push_front(std::move(fresh));
     found = answers.begin();

@@ -27,9 +27,12 @@ struct Form {
 };
 
 // Remembers its answers, so that in a loop each is a comparison of a few words. Each answer makes
-// the draft rely on the facts behind it, and is valid until the next question about that routine.
+// the draft rely on the facts behind it.
 class Forms {
  public:
+  // Only between plans, since all the passes of one must get the same answers.
+  void forget_old_answers();
+
   // As a stage of a sweep, with short loops unrolled, and a line factored if that helps.
   Form stencil(Draft& draft, const Call& call) { return find(draft, call, {Goal::Stencil}); }
   Form stencil_over(Draft& draft, const Call& call, const Shape& space) {
@@ -60,6 +63,7 @@ class Forms {
   struct Answer {
     Question question;
     Shape space;
+    uint64_t candidates = 0;
     std::vector<Extents> operands;
     std::vector<uint64_t> scalars;
     ir::ScalarSet rests_on = 0;
@@ -98,6 +102,7 @@ class Forms {
 
   std::unordered_map<uint32_t, Known> known_;  // by routine
   std::vector<Extents> operands_;
+  bool has_too_many_ = false;
 };
 
 }  // namespace freshet::plan

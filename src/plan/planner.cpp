@@ -28,6 +28,7 @@ Planner::Planner(Target target)
 void Planner::make(const graph::Graph& recorded, Plan& plan) {
   plan.start_from(recorded);
   draft_.begin(plan);
+  forms_.forget_old_answers();
   if (target_.merges) {
     inlining_.run(draft_);
     lifting_.run(draft_);

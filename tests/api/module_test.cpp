@@ -115,9 +115,10 @@ TEST_F(FromAString, UnfitVariablesOfReductionsAreReportedAtOnce) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto run = [] {
     static const float fixed = 5;
-    const brook::Stream<float> x{4};
+    const brook::Stream<float> items{4};
     int other = 5;
-    const bool is_taken = sample_kernel("total")(x, fixed) || sample_kernel("total")(x, other);
+    const bool is_taken =
+        sample_kernel("total")(items, fixed) || sample_kernel("total")(items, other);
     std::fprintf(stderr, "%d %g\n", is_taken, std::bit_cast<float>(other));
     std::exit(0);
   };

@@ -89,6 +89,30 @@ TEST(Errors, AreDroppedByAWholeOverwriteOnly) {
   EXPECT_TRUE(holds(r, counting(4)));
 }
 
+TEST(Errors, AreDroppedFromASmallStreamThatKeepsItsMemory) {
+  const auto r = blank<int>(4);
+  fill(1, r);
+  r.finish();
+  failing_call(r);
+  EXPECT_EQ(r.error(), BR_ERROR_INVALID_PARAMATER);
+  fill(2, r);
+  EXPECT_STREQ(r.errorLog(), "");
+  EXPECT_TRUE(holds(r, {2, 2, 2, 2}));
+}
+
+TEST(Errors, DoNotReachAnEarlierAsyncWrite) {
+  for (int turn = 0; turn < 20; turn++) {
+    const auto r = blank<int>(4);
+    std::vector<int> got(4);
+    fill(turn, r);
+    r.write(got, "async");
+    failing_call(r);
+    r.finish();
+    EXPECT_EQ(got, std::vector(4, turn));
+    EXPECT_TRUE(is_marked(r, BR_ERROR_INVALID_PARAMATER));
+  }
+}
+
 TEST(Errors, AnUntypedStreamOfTheWrongSizeIsRefused) {
   const brook::stream doubles = blank<double>(4);
   const auto r = blank<int>(4);

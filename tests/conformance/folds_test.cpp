@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(Lengths, FoldedTerms, testing::Values(1, 2, 4099),
                          testing::PrintToStringParamName());
 
 TEST_P(FoldedTerms, EachFieldFoldsInItsOwnWay) {
-  Tally want{0, 0, 0, 0, HUGE_VALF, 0, false, 1, 0, 0};
+  Census want{0, 0, 0, 0, HUGE_VALF, 0, false, 1, 0, 0};
   for (const float x : tabulate<float>(length_, signed_digit)) {
     want.sum -= x;
     want.squares += x * x;
@@ -43,9 +43,9 @@ TEST_P(FoldedTerms, EachFieldFoldsInItsOwnWay) {
     if (x > 8) want.are_small = 0;
     want.last_doubled = 2 * x;
   }
-  Tally got{9, 9, 9, 9, 9, 9, true, 9, 9, 9};
+  Census got{9, 9, 9, 9, 9, 9, true, 9, 9, 9};
   fold_tally(floats_, got);
-  const auto fields = [](const Tally& t) {
+  const auto fields = [](const Census& t) {
     return std::tuple(t.sum, t.squares, t.positives, t.peak, t.least_positive, t.low_bits,
                       t.has_negative, t.are_small, t.last_doubled, t.untouched);
   };

@@ -22,7 +22,7 @@ struct Finally {
 
 // A GPU's compiler and driver end before the static objects that are older than they are.
 std::string unless_too_late(const std::string& errors) {
-  return runs_on_host() ? errors : errors + "|.*(the process is exiting|DEINITIALIZED).*";
+  return runs_on_host() ? errors : errors + "|.*the process is exiting.*";
 }
 
 // Returns as the compiler is set to work on merging calls whose own kernels it has already made.
@@ -97,6 +97,7 @@ TEST_F(Exit, AHandlerMayBeOlderThanTheDevice) {
       [] {
         std::atexit([] {
           const brook::Stream<int> stream = stream_of(1);
+          stream.error();  // it may be too late to upload
           set_to(5, stream);
           report(stream);
         });

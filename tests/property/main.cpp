@@ -62,9 +62,9 @@ bool has_merged(const Kind& kind, size_t programs) {
     fmt::print(" {} {}", counted.*calls, name);
     has_all &= counted.*calls > 0;
   }
-  fmt::print("\n");
+  fmt::print("; {} merges failed\n", counted.merges_failed);
   std::fflush(stdout);
-  return has_all || programs < kind.enough;
+  return counted.merges_failed == 0 && (has_all || programs < kind.enough);
 }
 
 // Settings are read once, so each gets a process. This one never opens a device.

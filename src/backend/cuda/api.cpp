@@ -20,6 +20,7 @@ struct Advice {
 };
 
 constexpr Advice kAdvice[] = {
+    {CUDA_ERROR_DEINITIALIZED, "; the process is exiting and the driver has shut down"},
     {CUDA_ERROR_LAUNCH_TIMEOUT, "; a GPU that drives a display stops long kernels"},
     {CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
      "; the driver is older than NVRTC, so update it, or set CUDA_HOME to an older toolkit"},

@@ -143,9 +143,10 @@ void Executor::run_merged(const Task& task) {
 }
 
 void Executor::run_singly(const Task& task) {
+  const profile::Absence absence = programs_.absence_of(*node_of(task).routine);
+  if (absence == profile::Absence::Failed) ledger_.stats.merges_failed++;
   if (ledger_.profiler != nullptr) {
-    ledger_.profiler->merges.note_passed_over(*graph_, plan_->members_of(task),
-                                              programs_.absence_of(*node_of(task).routine));
+    ledger_.profiler->merges.note_passed_over(*graph_, plan_->members_of(task), absence);
   }
   for (uint32_t i = task.first_member; i < task.first_member + task.member_count; i++) {
     run_alone({plan_->members[i], i});

@@ -202,7 +202,7 @@ bool Programs::replaces_owed_compiles(const Merger& merger) {
   parts.assign(merger.parts.begin(), merger.parts.end());
   std::ranges::sort(parts);
   parts.erase(std::ranges::unique(parts).begin(), parts.end());
-  if (std::ranges::count_if(parts, is_owed) < (merger.is_whole_window ? 1 : 2)) return false;
+  if (std::ranges::count_if(parts, is_owed) < (merger.is_whole_graph ? 1 : 2)) return false;
   for (const Routine* part : parts) entries_[part->id].stand_ins++;
   return true;
 }

@@ -18,7 +18,7 @@ namespace freshet::runtime {
 struct Merger {
   std::span<const graph::Routine* const> parts;  // what would run instead
   double seconds_saved;                          // this time, by a rough estimate
-  bool is_whole_window;                          // so that no other launch needs the parts
+  bool is_whole_graph;                           // so that no other launch needs the parts
   bool is_urgent;                                // since the parts would need far more memory
   // Whether a part can run without compiling.
   std::function<bool(const graph::Routine&)> is_cached;

@@ -124,15 +124,15 @@ void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& faul
     for (size_t i = 0; i < arguments.size(); i++) {
       const bool is_output = params.size() != arguments.size() || is_written(params[i].role);
       if (arguments[i].view == nullptr || is_output != outputs) continue;
-      const Stream& stream = *arguments[i].view->stream;
+      Stream& stream = *arguments[i].view->stream;
       const Lock lock(stream.engine->mutex);
-      visit(stream.value->marks);
+      visit(stream);
     }
   };
   Marks errors;
   errors.add(mark);
-  for_each_stream(false, [&](const Marks& marks) { errors.inherit(marks); });
-  for_each_stream(true, [&](Marks& marks) { marks.inherit(errors); });
+  for_each_stream(false, [&](const Stream& input) { errors.inherit(input.value->marks); });
+  for_each_stream(true, [&](Stream& output) { output.marks_to_spoil().inherit(errors); });
   for (size_t i = 0; i < arguments.size() && params.size() == arguments.size(); i++) {
     if (params[i].role == Role::Target && arguments[i].view == nullptr) {
       spoil_variable(params[i], arguments[i], errors);

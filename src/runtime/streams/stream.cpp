@@ -79,12 +79,12 @@ std::string check_domain(const plan::Shape& shape, unsigned rank, const long lon
 }
 
 View* bad_domain(const View& parent, std::string_view fault, Harm harm = Harm::Spoils) {
-  const Stream& stream = *parent.stream;
+  Stream& stream = *parent.stream;
   const MarkRef mark = make_mark(
       brook::BR_ERROR_INVALID_PARAMATER,
       fmt::format("bad domain of a stream of shape {}: {}", describe(parent.shape), fault), harm);
   const Lock lock(stream.engine->mutex);
-  stream.value->marks.add(mark);
+  (harm == Harm::None ? stream.value->marks : stream.marks_to_spoil()).add(mark);
   Stream* empty = invalid_stream(*stream.engine, stream.element_bytes, mark);
   empty->is_valid = harm == Harm::None;
   empty->component = stream.component;
@@ -97,6 +97,16 @@ Domain::Domain(Stream& parent, const ir::Box& its_box) : box(its_box) {
   stream = &parent;
   shape = box.shape;
   is_whole = box == parent.box() && !parent.is_shared;
+}
+
+Marks& Stream::marks_to_spoil() {
+  if (downloads > 0 && value->snapshots > 0 && !is_shared) {
+    Value* alias = engine->store.make(shape, element_bytes);
+    engine->store.alias(*alias, *value);
+    alias->marks.continue_from(value->marks);
+    replace(alias);
+  }
+  return value->marks;
 }
 
 Value& Stream::value_to_change() {

@@ -69,7 +69,8 @@ struct alignas(kCacheLine) Stream : View {
   // Whether its value is small, is held by nobody else, and so can be its own successor.
   bool can_renew() const {
     return value->references == 1 && value->is_small() && value->device.buffer != nullptr &&
-           !value->is_on_host && !was_downloaded && !value->is_worth_storing;
+           !value->is_on_host && !was_downloaded && !value->is_worth_storing &&
+           value->marks.is_empty();
   }
   // Takes over the caller's reference.
   void replace(Value* next) {
@@ -78,8 +79,10 @@ struct alignas(kCacheLine) Stream : View {
   }
   // For a loan: the current value, after copying it if somebody needs it unchanged.
   Value& value_to_change();
-  void mark(brook::BRerror code, std::string message) const {
-    value->marks.add(make_mark(code, std::move(message)));
+  // For a mistake that the program has just made, which must not reach an earlier async write.
+  Marks& marks_to_spoil();
+  void mark(brook::BRerror code, std::string message) {
+    marks_to_spoil().add(make_mark(code, std::move(message)));
   }
 
   // Runs and waits for the calls that read or write it. Throws Error.

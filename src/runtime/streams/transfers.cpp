@@ -95,7 +95,7 @@ void assign_on_device(View& to, const View& from) {
 
 // Whether there is anything to transfer. If there should be and cannot, marks the stream.
 bool can_transfer(const View& view, const void* host, brook::BRerror code, std::string_view verb) {
-  const Stream& stream = *view.stream;
+  Stream& stream = *view.stream;
   if (!stream.is_valid) {
     if (!stream.value->marks.has_error()) {
       stream.mark(code, fmt::format("{}: the stream's declaration or domain was bad", verb));

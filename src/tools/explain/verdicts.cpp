@@ -124,7 +124,8 @@ std::string fusion_verdict(const Example& example) {
                                       : fmt::format("yes, with calls of its shape that {}",
                                                     fmt::join(partners, ", or "));
   if (!far.empty())
-    text += fmt::format("\nnot with the maker of {}, which it gathers from anywhere", far);
+    text += fmt::format(
+        "\nwith the maker of {} only if that is cheap to compute again where it is gathered", far);
   if (!scatters.empty())
     text += fmt::format("\nnot with other users of {}, which it scatters to", scatters);
   if (routine.reduces) text += "\nnot with the user of its result: a reduction ends a launch";
@@ -144,7 +145,7 @@ std::string sweep_verdict(const Example& example, size_t length) {
     const std::string far = far_gathers(example);
     if (far.empty()) return "between stencils; it has no gather of its own";
     return fmt::format(
-        "no: not every subscript of {} is the instance's own position plus a constant of at most "
+        "no: not every subscript of {} is the instance's own position plus an offset of at most "
         "{}, in a stream of the call's shape",
         far, ir::kMaxLookDistance);
   }
