@@ -50,6 +50,13 @@ void Dependences::find(Draft& draft, bool looks) {
   }
 }
 
+void Dependences::move_update(uint32_t call, uint32_t from, uint32_t to) {
+  values_[from].readers--;
+  values_[from].updater = kNone;
+  values_[to].readers++;
+  values_[to].updater = call;
+}
+
 uint64_t Dependences::temporary_bytes(const Draft& draft, uint32_t number) const {
   if (number >= values_.size() || draft.fate(number) != Fate::Dead) return 0;
   const Site producer = values_[number].producer;

@@ -50,6 +50,9 @@ class Dependences {
   // Only if it `looks` at their gathers can edges be near.
   void find(Draft& draft, bool looks);
 
+  // The call now starts from an older value. Its edges still order it.
+  void move_update(uint32_t call, uint32_t from, uint32_t to);
+
   const ValueFacts& value(uint32_t number) const { return values_[number]; }
   // The size of a large value that the graph makes and nobody keeps; 0 for any other.
   uint64_t temporary_bytes(const Draft& draft, uint32_t number) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/forwarding.h"
+
 namespace freshet::plan {
 namespace {
 
@@ -69,6 +71,7 @@ void Planner::divide(std::span<const uint32_t> cluster) {
 bool Planner::add_run(std::span<const uint32_t> calls, const Run& run) {
   const Call& first = draft_.calls[calls[0]];
   const bool is_alone = calls.size() == 1;
+  if (run.is_sweep) forward_borders(draft_, dependences_, calls);
   std::optional<Call> merged;
   if (!is_alone || first.lift == Call::Lift::None)
     merged = fusion_.merge(draft_, dependences_, calls, run);

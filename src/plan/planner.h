@@ -8,6 +8,7 @@
 //   dependence   finds each call's edges, and how far they reach
 //   clusters     groups the calls whose edges are all short
 //   runs, cut    cut a cluster into maps and sweeps, at the period of its loop
+//   forwarding   lets a sweep take its borders from the first value that had them
 //   fusion       wires each run into one node
 //   rounds       orders the launches, and batches the small ones
 #pragma once

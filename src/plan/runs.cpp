@@ -36,6 +36,11 @@ size_t first_stencil_edge(const Dependences& dependences, std::span<const uint32
 
 }  // namespace
 
+bool may_share_as_rows(const graph::Node& node) {
+  return node.routine->has_loop && node.space.count() == node.space.extents[0] &&
+         node.space.count() >= kMinSharingInstances;
+}
+
 const Run& Runs::choose(Draft& draft, const Dependences& dependences,
                         std::span<const uint32_t> cluster, Cut limit) {
   cluster = cluster.first(std::min(cluster.size(), 2 * kMaxSweptCalls));
@@ -124,8 +129,8 @@ void Runs::find_map_forms(Draft& draft, std::span<const uint32_t> calls) {
   };
   for (const uint32_t number : calls) {
     const Call& call = draft.calls[number];
-    if (!call.routine->has_loop || call.space.count() != call.space.extents[0]) continue;
-    if (call.space.count() < kMinSharingInstances || !std::ranges::all_of(calls, is_free)) return;
+    if (!may_share_as_rows(call)) continue;
+    if (!std::ranges::all_of(calls, is_free)) return;
     const Shape rows = forms_.map(draft, call).space;
     if (rows == call.space) continue;
     take([&](const Call& each) { return forms_.map_over(draft, each, rows); });

@@ -20,6 +20,9 @@ struct Run {
   const Shape& space() const { return forms.front().space; }
 };
 
+// Whether a call may do better as rows, so that it is worth planning even alone.
+bool may_share_as_rows(const graph::Node& node);
+
 class Runs {
  public:
   Runs(Forms& forms, Costs& costs) : forms_(forms), costs_(costs) {}

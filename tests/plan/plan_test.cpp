@@ -65,6 +65,15 @@ sweep  v4, v5 = [inner]x4(v0, v1) over <100, 100>, 4 lifted
   EXPECT_EQ(scalars().size(), 4) << "its steps share one box";
 }
 
+TEST_F(Plans, ABorderIsNotStoredAgainForTheNextSweep) {
+  loop(12, [&](int) { call("inner", {a, inside(b)}); });
+  EXPECT_EQ(plan({a}, {b}), R"(
+sweep  v5 = [inner]x4(v0, v1) over <100, 100>, 4 lifted
+sweep  v9 = [inner]x4(v5, v1) over <100, 100>, 4 lifted
+sweep  v12, v13 = [inner]x4(v9, v1) over <100, 100>, 4 lifted
+)");
+}
+
 TEST_F(Plans, ShiftedViewsSweep) {
   loop(4, [&](int) { call("add", {inside(a, -1, 0), inside(a, 0, 1), inside(b)}); });
   EXPECT_EQ(plan({a}), R"(

@@ -67,5 +67,14 @@ TEST_F(Sweep, AFarGatherRunsPlainly) {
   EXPECT_TRUE(holds(a, stepped(kSteps, [](auto at, int x, int y) { return at(y, x) + 1; })));
 }
 
+TEST(FlatIndex, IsFactoredEvenInALoneCall) {
+  const auto ones = upload(std::vector(kSide * kSide, 1));
+  const auto product = blank<int>(kSide * kSide);
+  Counters counters;
+  flat_product(ones, kSide, product);
+  EXPECT_TRUE(holds(product, std::vector(kSide * kSide, kSide)));
+  EXPECT_EQ(counters.grown(&Stats::calls_factored), 1);
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -7,6 +7,7 @@
 
 #include "graph/print.h"
 #include "plan/planner.h"
+#include "plan/runs.h"
 #include "runtime/process/large_stack.h"
 #include "runtime/profile/profiler.h"
 #include "support/numbers.h"
@@ -164,8 +165,9 @@ void Queue::require_computed(const Value& value) const {
 
 plan::Cache::Found Queue::find_plan() {
   const bool has_dead_values = store_.take_orphans();
-  const bool is_one_launch =
-      is_loose_ && !has_dead_values && (graph_.nodes.size() == 1 || (merges_ && large_calls_ == 0));
+  const bool is_one_launch = is_loose_ && !has_dead_values &&
+                             (graph_.nodes.size() == 1 ? !plan::may_share_as_rows(graph_.nodes[0])
+                                                       : merges_ && large_calls_ == 0);
   if (!is_one_launch || shows_plans()) {
     graph_.fates.resize(values_.size());
     std::ranges::transform(values_, graph_.fates.begin(), fate_of);
