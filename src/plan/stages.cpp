@@ -25,6 +25,11 @@ double as_maps(const Estimate& estimate, std::span<const Stage> stages, const ir
   return seconds;
 }
 
+bool follows_from(const ir::Instr& instr, const std::vector<bool>& known) {
+  return is_pure(instr.op) && instr.op != ir::Op::Read && instr.op != ir::Op::Gather &&
+         std::ranges::all_of(instr.args, [&](ir::Value arg) { return known[arg.id]; });
+}
+
 }  // namespace
 
 Stage stage_of(const graph::Routine& routine) {
@@ -36,7 +41,12 @@ Stage stage_of(const graph::Routine& routine) {
   if (routine.is_copy()) return stage;
   std::set<uint32_t> seen_values;
   uint32_t read_bytes = 0;
+  std::vector<bool> ignores_data(routine.code()->value_count);
   ir::walk(*routine.code(), [&](const ir::Instr& instr) {
+    if (follows_from(instr, ignores_data)) {
+      ignores_data[instr.result().id] = true;
+      if (instr.result().type == ir::Type::Bool) stage.test_cost += ir::info(instr.op).cost;
+    }
     if (instr.op == ir::Op::Read) {
       read_bytes += ir::size_of(instr.result().type);
     } else if (instr.op == ir::Op::Write) {

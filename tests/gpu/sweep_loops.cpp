@@ -34,6 +34,13 @@ constexpr std::string_view kGuarded = R"(
     if (y != 0 || step % 3 == 0) b = (a[y][x] + 3 * a[y + 1][x - 1] + step) * 0.1;
   })";
 
+constexpr std::string_view kFenced = R"(
+  kernel void fenced(int a[][], int kept<>, int step, out int b<>) {
+    int x = instance().x, y = instance().y;
+    bool is_inside = (uint)(y - 1) < 40u && x > 2 && y != 3 * step + 20;
+    b = is_inside ? a[y - 1][x] * 3 + a[y + 1][x + 1] : kept;
+  })";
+
 constexpr std::string_view kLife = R"(
   kernel void life(uchar a[][], int w, int h, out uchar b<>) {
     int x = instance().x, y = instance().y, n = 0;
@@ -181,6 +188,12 @@ StencilLoop heat(int steps) {
 
 StencilLoop nine_point(int steps) {
   return repeated(steps, [](int step) { return StencilCall{kNinePoint, "aa", {step}}; });
+}
+
+StencilLoop fenced(int steps) {
+  StencilLoop loop = guarded(steps);
+  for (StencilCall& call : loop) call.source = kFenced;
+  return loop;
 }
 
 StencilLoop guarded(int steps) {

@@ -24,6 +24,7 @@ StencilLoop wave(int steps);      // two kernels, two fields and a coefficient
 StencilLoop leapfrog(int steps);  // three buffers, so that an early step is stored too
 StencilLoop drift(int steps, const plan::Shape& space);  // lopsided; x wraps and y is clamped
 StencilLoop oddments(int steps);  // private arrays, branches, far gathers and structs
+StencilLoop fenced(int steps);    // tests its row against bounds, some of which move
 StencilLoop guarded(int steps);   // assigns under a condition on the row and the step
 StencilLoop line(int steps);      // rank 1
 StencilLoop cube(int steps, const plan::Shape& space);  // rank 3; z wraps

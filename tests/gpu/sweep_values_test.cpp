@@ -80,6 +80,15 @@ TEST(Sweeps, AlternateKernelsWithACoefficient) {
   simulate_in_a_plane([](const Shape&) { return wave(5); });
 }
 
+TEST(Sweeps, PassFromSteadyRowsToOthersAndBack) {
+  const Shape spaces[] = {shape({24, 70}), shape({9, 25}), shape({4, 2})};
+  const Way ways[] = {{.blocking = {{4, 1}, {8, 1}, 3, 1}},
+                      {.blocking = {{2, 1}, {8, 1}, 2, 0}, .bands = 3},
+                      {.blocking = strips(4, 8, 5, 2), .bands = 3}};
+  for (const int steps : {1, 3})
+    simulate([&](const Shape&) { return fenced(steps); }, spaces, ways);
+}
+
 TEST(Sweeps, StoreEarlySteps) {
   simulate_in_a_plane([](const Shape&) { return leapfrog(3); });
 }

@@ -16,6 +16,7 @@ constexpr double kCyclesPerSecond = 1.75e9;
 // These count simple instructions.
 constexpr uint32_t kMaxCodeSize = 4000;
 constexpr uint32_t kMaxLoopSize = 1250;    // beyond this a loop outgrows the instruction cache
+constexpr uint32_t kMaxTurnSize = 1600;    // but to spare the moves is worth so much
 constexpr uint32_t kPrefetchedCost = 480;  // of the work that hides a load
 
 constexpr uint32_t kMaxUnroll = 8;
@@ -36,10 +37,14 @@ struct Choice {
 
 // A loop that is as long as its windows turns them without a move.
 void choose_loop(const Demand& demand, Blocking& blocking) {
-  const uint32_t row_cost = std::max(blocking.cell_count() * demand.cost, 1U);
+  const uint32_t row_cost = std::max(blocking.cell_count() * (demand.cost - demand.test_cost), 1U);
   blocking.prefetch = std::min<uint64_t>(divide_up(kPrefetchedCost, row_cost), kMaxPrefetch);
-  const uint32_t turn = std::min(demand.window_rows + blocking.prefetch + 1, kMaxUnroll);
-  blocking.unroll = std::clamp(kMaxLoopSize / row_cost, 1U, turn);
+  const auto turn = [&] {
+    return std::min(demand.window_rows + blocking.prefetch + 1, kMaxUnroll);
+  };
+  if (blocking.prefetch == kMaxPrefetch && turn() * row_cost > kMaxLoopSize) blocking.prefetch--;
+  blocking.unroll =
+      turn() * row_cost <= kMaxTurnSize ? turn() : std::max(kMaxLoopSize / row_cost, 1U);
 }
 
 // Wrapping costs next to nothing, and a second path is of no use if most groups take the first.

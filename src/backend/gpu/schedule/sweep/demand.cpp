@@ -50,7 +50,7 @@ void Demand::add(const plan::Stage& stage, uint32_t rank) {
   window_rows = std::max(window_rows, rows);
   steps += stage.neighbours > 0 ? 1 : 0;
   stops_at_edges = true;
-  cost += stage.cost;
+  cost += stage.cost - stage.test_cost;  // which the steps share
   double_cost += stage.double_cost;
   live_words = std::max(live_words, seen_words + words_in(stage.private_bytes));
   // Whatever a stage reads may be state, which the sweep has to write back.
@@ -79,7 +79,16 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
         demand.double_cost += info(instr.op).cost;
     }
   });
+  const bool tests_rows = std::ranges::any_of(schedule.entries(), &Entry::is_row_test);
   for (const Entry& entry : schedule.entries()) {
+    if (tests_rows && entry.instr->op == Op::Select &&
+        schedule.origin(entry.instr->args[0]).keeping == Keeping::Recomputed) {
+      demand.choices++;
+    }
+    if (tests_rows && entry.keeping != Keeping::Held && entry.instr->results.size() == 1 &&
+        entry.instr->result().type == ir::Type::Bool) {
+      demand.test_cost += info(entry.instr->op).cost;
+    }
     for (Value value : entry.instr->results) {
       const Use& use = uses[value.id];
       for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {

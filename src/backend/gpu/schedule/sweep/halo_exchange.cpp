@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "backend/gpu/schedule/exchange.h"
 #include "ir/neighbour.h"
@@ -142,7 +143,7 @@ std::vector<Values> HaloExchange::interleave(std::span<const Values> elements) {
 }
 
 void HaloExchange::end_trip() {
-  if (rounds_ % 2 != 0) frame_.emit({.op = Op::Barrier});
+  if (std::exchange(rounds_, 0) % 2 != 0) frame_.emit({.op = Op::Barrier});
 }
 
 }  // namespace freshet::backend::gpu::schedule::sweep

@@ -116,8 +116,7 @@ void Patch::resume(const Values& progress) {
   origin_[stream_axis()] = progress[1];
 }
 
-Values Patch::advanced() {
-  const uint32_t rows = cover_.blocking.unroll;
+Values Patch::advanced(uint32_t rows) {
   return {frame_.with(Op::Add, rows_done_, rows),
           wrapped(stream_axis(), origin_[stream_axis()], rows)};
 }

@@ -35,7 +35,7 @@ class Patch {
   // A strip's progress, to be carried around its loop: the rows done, and the wrapped position.
   ir::Values start() const { return {frame_.integer(ir::Type::U32, 0), origin_[stream_axis()]}; }
   void resume(const ir::Values& progress);
-  ir::Values advanced();
+  ir::Values advanced(uint32_t rows);
   ir::Value is_finished(const ir::Values& progress);
 
   Site site(const Spot& spot);

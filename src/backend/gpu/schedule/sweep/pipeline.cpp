@@ -31,7 +31,14 @@ Pipeline::Pipeline(const Setting& setting, bool is_interior)
       cover_(setting.cover),
       patch_(frame_, cover_, setting.placement, is_interior),
       exchange_(frame_, cover_, setting.placement.thread),
-      cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {}
+      cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {
+  if (cover_.blocking.unroll < 2 || !frame_.limits().is_nvidia) return;
+  for (const Entry& entry : schedule_.entries()) {
+    if (!entry.is_row_test) continue;
+    row_tests_.push_back(&entry);
+    furthest_lead_ = std::max(furthest_lead_, lead(entry));
+  }
+}
 
 void Pipeline::run() {
   find_windows();
@@ -107,21 +114,89 @@ void Pipeline::run_strip() {
     if (entry.keeping != Keeping::Fixed) continue;
     for (const Spot& cell : patch_.cells(0)) compute(entry, cell);
   }
-  const std::vector<Key> keys = carried_keys(0);
+  fixed_ = values_;
   Values first = patch_.start();
-  const size_t progress_size = first.size();
-  for (const Key& key : keys) first.push_back(frame_.constant(key.type, 0));
+  for (const Key& key : carried_keys(0)) first.push_back(frame_.constant(key.type, 0));
 
-  frame_.loop(first, [&](const Values& carried) {
-    patch_.resume(carried);
-    for (size_t i = 0; i < keys.size(); i++) values_[keys[i]] = carried[progress_size + i];
-    for (int32_t row = 0; row < cover_.blocking.unroll; row++) run_row(row);
-    exchange_.end_trip();
-    Values next = patch_.advanced();
-    frame_.exit(patch_.is_finished(next), {});
-    for (const Key& key : carried_keys(cover_.blocking.unroll)) next.push_back(values_.at(key));
+  frame_.loop(first, [&](Values state) {
+    if (row_tests_.empty()) {
+      resume(state);
+      state = run_trip(cover_.blocking.unroll);
+    } else {
+      state = run_changing_rows(run_steady_rows(state));
+    }
+    frame_.exit(patch_.is_finished(state), {});
+    return state;
+  });
+}
+
+void Pipeline::resume(const Values& state) {
+  patch_.resume(state);
+  values_ = fixed_;
+  const std::vector<Key> keys = carried_keys(0);
+  for (size_t i = 0; i < keys.size(); i++) values_[keys[i]] = state[state.size() - keys.size() + i];
+}
+
+Values Pipeline::run_trip(int32_t rows) {
+  for (int32_t row = 0; row < rows; row++) run_row(row);
+  exchange_.end_trip();
+  Values next = patch_.advanced(rows);
+  for (const Key& key : carried_keys(rows)) next.push_back(values_.at(key));
+  return next;
+}
+
+// For as long as each row test has one answer in all the rows at hand, so that a choice by position
+// costs a cell one Select. Rows before the furthest lead of the first trip are of no use.
+Values Pipeline::run_steady_rows(const Values& state) {
+  resume(state);
+  const Values answers = test_row(furthest_lead_);
+  return frame_.loop(state, [&](const Values& now) {
+    resume(now);
+    Value goes_on = frame_.apply(Op::Not, {patch_.is_finished(now)});
+    for (int32_t row = 0; row < cover_.blocking.unroll; row++) {
+      goes_on =
+          frame_.apply(Op::And, {goes_on, all_equal(answers, test_row(furthest_lead_ + row))});
+    }
+    frame_.exit(frame_.apply(Op::Not, {goes_on}), now);
+    steady_answers_ = answers;
+    resume(now);
+    Values next = run_trip(cover_.blocking.unroll);
+    steady_answers_.clear();
     return next;
   });
+}
+
+// One at a time, until the last change of an answer has passed through all the steps.
+Values Pipeline::run_changing_rows(const Values& state) {
+  const Value none = frame_.integer(ir::Type::U32, 0);
+  Values first = state;
+  first.push_back(none);
+  return frame_.loop(first, [&](Values now) {
+    const Value calm_rows = now.back();
+    now.pop_back();
+    const Value has_passed = frame_.with(Op::Eq, calm_rows, std::max(furthest_lead_, 1));
+    frame_.exit(frame_.apply(Op::Or, {has_passed, patch_.is_finished(now)}), now);
+    resume(now);
+    const Values before = test_row(furthest_lead_);
+    const Value is_calm = all_equal(before, test_row(furthest_lead_ + 1));
+    Values next = run_trip(1);
+    next.push_back(frame_.select(is_calm, frame_.with(Op::Add, calm_rows, 1), none));
+    return next;
+  });
+}
+
+Values Pipeline::test_row(int32_t row) {
+  Values answers;
+  for (const Entry* test : row_tests_)
+    answers.push_back(at(test->instr->result(), patch_.cells(row).front()));
+  return answers;
+}
+
+Value Pipeline::all_equal(const Values& a, const Values& b) {
+  Value differs = frame_.boolean(false);
+  for (size_t i = 0; i < a.size(); i++)
+    differs = frame_.apply(Op::Or, {differs, frame_.apply(Op::Xor, {a[i], b[i]})});
+  return frame_.apply(Op::Not, {differs});
 }
 
 void Pipeline::run_row(int32_t row) {
@@ -177,7 +252,9 @@ void Pipeline::write(int32_t row) {
 Values Pipeline::compute(const Entry& entry, const Spot& spot) {
   const Instr& instr = *entry.instr;
   Values results;
-  if (instr.op == Op::Neighbour) {
+  if (entry.is_row_test && !steady_answers_.empty()) {
+    results = {steady_answers_[std::ranges::find(row_tests_, &entry) - row_tests_.begin()]};
+  } else if (instr.op == Op::Neighbour) {
     const auto fetch = [&](const Spot& seen) { return at(entry.inputs[0], seen); };
     results = {patch_.look(spot, ir::Offset::of(instr), fetch)};
   } else {

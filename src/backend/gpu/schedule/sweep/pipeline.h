@@ -62,7 +62,15 @@ class Pipeline {
   void note_use(ir::Value value, const Spot& spot);
   std::vector<Key> carried_keys(int32_t row) const;
 
+  // A strip's state is its progress and then its windows.
   void run_strip();
+  void resume(const ir::Values& state);
+  ir::Values run_trip(int32_t rows);
+  ir::Values run_steady_rows(const ir::Values& state);
+  ir::Values run_changing_rows(const ir::Values& state);
+  ir::Values test_row(int32_t row);
+  ir::Value all_equal(const ir::Values& a, const ir::Values& b);
+
   void run_row(int32_t row);
   void read(int32_t row);
   void write(int32_t row);
@@ -78,7 +86,12 @@ class Pipeline {
   std::vector<Cell> cells_;
   std::map<Key, Window> windows_;  // by the key in row zero
   std::map<Key, ir::Value> values_;
+  std::map<Key, ir::Value> fixed_;
   int32_t row_ = 0;  // of the current trip
+
+  std::vector<const Entry*> row_tests_;  // if steady rows have a loop of their own
+  int32_t furthest_lead_ = 0;            // of those
+  ir::Values steady_answers_;            // while that loop is built
 };
 
 }  // namespace freshet::backend::gpu::schedule::sweep

@@ -1,6 +1,7 @@
 #include "backend/gpu/schedule/sweep/schedule.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ir/uniformity.h"
 
@@ -19,6 +20,7 @@ Schedule::Schedule(const ir::Kernel& kernel, std::optional<uint32_t> stream_axis
   for (const ir::HaloAnalysis::Node& node : halos_.nodes()) entries_.push_back({node});
   if (!stream_axis) return;
   choose_keeping(kernel, *stream_axis);
+  find_row_tests(kernel);
   advance_writes(kernel, *stream_axis);
 }
 
@@ -48,6 +50,24 @@ void Schedule::choose_keeping(const ir::Kernel& kernel, uint32_t axis) {
       entry.keeping = Keeping::Recomputed;
       costs[i] = cost;
     }
+  }
+}
+
+void Schedule::find_row_tests(const ir::Kernel& kernel) {
+  constexpr std::array kShifts = {Op::Position, Op::Add, Op::Sub, Op::Bitcast, Op::Convert};
+  constexpr std::array kTests = {Op::Eq, Op::Ne, Op::Lt, Op::Le};
+  const ir::Uniformity uniformity(kernel);
+  std::vector<bool> is_shifted_row(entries_.size());
+  const auto is_row_or_bound = [&](Value value) {
+    return is_shifted_row[halos_.origin(value)] ||
+           (origin(value).keeping == Keeping::Fixed && uniformity.is_uniform(value));
+  };
+  for (size_t i = 0; i < entries_.size(); i++) {
+    Entry& entry = entries_[i];
+    if (entry.keeping != Keeping::Recomputed || !std::ranges::all_of(entry.inputs, is_row_or_bound))
+      continue;
+    is_shifted_row[i] = std::ranges::count(kShifts, entry.instr->op) > 0;
+    entry.is_row_test = std::ranges::count(kTests, entry.instr->op) > 0;
   }
 }
 

@@ -20,6 +20,8 @@ enum class Keeping : uint8_t {
 
 struct Entry : ir::HaloAnalysis::Node {
   Keeping keeping = Keeping::Held;
+  // It compares the row with a bound, as at the top of a box, so its answer seldom changes.
+  bool is_row_test = false;
 };
 
 class Schedule {
@@ -34,6 +36,7 @@ class Schedule {
  private:
   void advance_writes(const ir::Kernel& kernel, uint32_t axis);
   void choose_keeping(const ir::Kernel& kernel, uint32_t axis);
+  void find_row_tests(const ir::Kernel& kernel);
 
   ir::HaloAnalysis halos_;
   std::vector<Entry> entries_;

@@ -21,6 +21,7 @@ constexpr double kStalledThreads = 80;   // so many of a unit's threads, in effe
 constexpr double kHaloMisses = 0.5;      // the share of a halo's loads that go to memory
 constexpr double kNarrowPenalty = 0.05;  // for each cell, where a thread moves its cells singly
 constexpr double kRaggedCost = 12;       // of moving such a cell
+constexpr double kRowChoiceCost = 3;     // in a tile, whose cells outnumber the predicate registers
 constexpr double kSpillCost = 16;        // in exchanges, for each register too many
 
 constexpr uint32_t kWarp = 32;
@@ -72,7 +73,8 @@ Work work_of(const Demand& demand, const Cover& cover, const Limits& limits) {
   const Blocking& blocking = cover.blocking;
   const uint32_t cells = blocking.cell_count();
   const bool clamps = demand.stops_at_edges && (blocking.streams() || !blocking.has_interior);
-  Work work{.instructions = cells * weighted(demand.cost, demand.double_cost, limits) + kRowCost};
+  Work work{.instructions =
+                cells * weighted(demand.cost_in(blocking), demand.double_cost, limits) + kRowCost};
   uint32_t shared_words = 0;
   for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
     const uint32_t words = demand.passed_words[axis] * blocking.cells[1 - axis];
@@ -90,6 +92,7 @@ Work work_of(const Demand& demand, const Cover& cover, const Limits& limits) {
     if (blocking.unroll <= demand.window_rows)
       work.instructions += 1.0 * cells * demand.held_words / blocking.unroll;
   } else {
+    work.instructions += kRowChoiceCost * cells * demand.choices;
     const uint32_t rim = demand.ghost_words > 0 ? 2 * (blocking.cells[0] + blocking.cells[1]) : 0;
     wanted += demand.live_words * (cells + rim) * 5 / 4;
   }
