@@ -1,6 +1,6 @@
 // That gangs take several rows through a loop where that shares loads, and get the same bits.
 #include "backend/cpu/blueprint.h"
-#include "backend/cpu/panels.h"
+#include "backend/cpu/packing.h"
 #include "cpu/harness.h"
 #include "ir/passes/jam.h"
 
@@ -61,6 +61,36 @@ TEST_F(Jamming, KnowsAColumnHoweverItIsSpelled) {
   expect_agreement(kUnsigned, {{.space = shape({147, 53}),
                                 .shapes = {{"a", shape({8, 53})}, {"b", shape({147, 3})}},
                                 .contents = {{"n", every(4)}}}});
+}
+
+TEST_F(Jamming, PacksWhatIsNoPlainColumn) {
+  const std::pair<std::string_view, size_t> kernels[] = {
+      {R"(kernel void k(float a[][], float b[][], int n, out float c<>) {
+        for (int k = 0; k < n; k++) c += a[instance().y][k] * b[instance().x][k];
+      })",
+       1},
+      {R"(kernel void k(float a[][], float b[][], int n, out float c<>) {
+        float2 p = indexof(c).xy;
+        for (float k = 0; k < n; k += 1) c += a[float2(k, p.y)] * b[float2(p.x + 0.5f, k)];
+      })",
+       1},
+      {R"(kernel void k(int a[][], short2 b[][], int n, out int c<>) {
+        int x = instance().x, y = instance().y;
+        for (int k = n; k > 0; k -= 2) c += a[y][k] * b[k / 3][x * 7 % 11].x + b[k][x + k].y;
+      })",
+       2}};
+  std::vector<Scene> scenes;
+  for (const auto& [width, trips] : {std::pair(128U, 40), {67, 33}, {147, 50}, {80, 3}, {80, 0}}) {
+    scenes.push_back({.space = shape({width, 29, 2}),
+                      .shapes = {{"a", shape({45, 29})}, {"b", shape({70, 70})}},
+                      .contents = {{"n", every(trips)}},
+                      .margin = width % 2});
+  }
+  for (const auto& [source, panels] : kernels) {
+    const std::optional<Packing> packing = packing_of(*simplified(source), kAvx2.instruction_set());
+    EXPECT_EQ(packing.value_or(Packing()).panels.size(), panels) << source;
+    expect_agreement(source, scenes);
+  }
 }
 
 TEST_F(Jamming, LoadsWhatRowsShareOnce) {

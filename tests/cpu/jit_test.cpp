@@ -34,8 +34,8 @@ class Jit : public testing::Test {
 TEST_F(Jit, ReportsBadSource) { expect_complaint("ret i32 %absent", "absent"); }
 
 TEST_F(Jit, ReportsWhatTheCodeGeneratorRefuses) {
-  expect_complaint("call void asm sideeffect \"no_such_instruction\", \"\"()\nret i32 0",
-                   "mnemonic");
+  expect_complaint("call void asm sideeffect \"\", \"{no_such_register}\"(i32 0)\nret i32 0",
+                   "no_such_register");
 }
 
 TEST_F(Jit, NamesASymbolThatCannotBeLinked) {

@@ -5,6 +5,7 @@
 #include "backend/cpu/batch.h"
 #include "backend/cpu/group/group.h"
 #include "backend/cpu/map.h"
+#include "backend/cpu/packing.h"
 #include "backend/cpu/reduce.h"
 #include "backend/cpu/sweep/sweep.h"
 #include "backend/host/device.h"
@@ -18,6 +19,7 @@ constexpr uint64_t kBriefWork = 100 * kWorkPerMicrosecond;
 constexpr uint64_t kWorkPerStep = kWorkPerMicrosecond / 40;
 constexpr uint64_t kMaxWeight = 4096;
 constexpr size_t kLongBatch = 512;
+constexpr plan::Variant kMayBePacked{.strategy = 1};
 
 // Decides how much work there is, and so where it runs. Only running a loop shows how long it is.
 // So the estimate is multiplied by how far it fell short last time, and at first by the most.
@@ -55,10 +57,12 @@ class CpuProgram : public host::HostProgram {
 class MapProgram final : public CpuProgram {
  public:
   MapProgram(host::Queue& queue, const plan::Launch& launch, const Team& team,
-             std::vector<Executable> executables, const Resources& resources)
+             std::vector<Executable> executables, std::optional<Packed> packed,
+             const Resources& resources)
       : CpuProgram(queue, launch, team,
                    std::ranges::any_of(executables, &Blueprint::has_loops, &Executable::blueprint)),
         executables_(std::move(executables)),
+        packed_(std::move(packed)),
         resources_(resources) {}
 
   void run(plan::Steps steps, Order order) override {
@@ -131,12 +135,13 @@ class MapProgram final : public CpuProgram {
     const Executable& executable = executables_[step.kernel];
     if (executable.blueprint.target) {
       run_reduction(executable, step, team);
-    } else {
+    } else if (!packed_ || !packed_->run(step, team, resources_)) {
       run_map(executable, step, team, resources_);
     }
   }
 
   std::vector<Executable> executables_;
+  std::optional<Packed> packed_;
   Resources resources_;
   host::Recycler<Lines> lines_;
 };
@@ -201,8 +206,11 @@ class CpuDevice final : public host::HostDevice {
     return cpu::estimate(group, resources_);
   }
 
-  // But for groups, code takes any step: what a variant could promise is cheap to test as it runs.
+  // Most code takes any step: what a variant could promise is cheap to test as it runs.
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
+    if (launch.kind == plan::LaunchKind::Map &&
+        may_gain_from_packing(*launch.kernels.front(), steps.front().space))
+      return kMayBePacked;
     if (launch.kind != plan::LaunchKind::Group) return {};
     return group_variant(*launch.kernels.front(), steps.front().space, library_.instructions());
   }
@@ -230,7 +238,17 @@ class CpuDevice final : public host::HostDevice {
       if (!executable) return nullptr;
       executables.push_back(std::move(*executable));
     }
-    return std::make_unique<MapProgram>(queue(), launch, team, std::move(executables), resources_);
+    std::optional<Packed> packed;
+    if (const auto packing = variant == kMayBePacked
+                                 ? packing_of(*launch.kernels.front(), library_.instructions())
+                                 : std::nullopt) {
+      std::optional<Executable> packer = library_.obtain(packing->packer, effort);
+      std::optional<Executable> user = library_.obtain(packing->user, effort);
+      if (!packer || !user) return nullptr;
+      packed = {std::move(*packer), std::move(*user), packing->panels};
+    }
+    return std::make_unique<MapProgram>(queue(), launch, team, std::move(executables),
+                                        std::move(packed), resources_);
   }
 
  private:

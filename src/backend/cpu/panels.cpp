@@ -5,15 +5,13 @@
 namespace freshet::backend::cpu {
 namespace {
 
-constexpr uint64_t kLeastRows = 24;
 // A loop need not visit all of a table's rows, so a very tall one might be copied in vain.
 constexpr uint64_t kMaxTableRowsPerRow = 16;
-constexpr uint64_t kMaxPanelBytes = 16 << 20;
 constexpr uint64_t kMaxGangsInStrip = 4;
 // Enough pieces of work for each thread to even out.
 constexpr uint64_t kPiecesPerThread = 8;
 
-uint64_t column_bytes(const Blueprint& blueprint, const plan::Step& step) {
+uint64_t table_column_bytes(const Blueprint& blueprint, const plan::Step& step) {
   uint64_t bytes = 0;
   for (const Table& table : blueprint.column_tables) {
     bytes += uint64_t{step.operands[table.binding].shape.extents[1]} * table.element_size;
@@ -21,14 +19,13 @@ uint64_t column_bytes(const Blueprint& blueprint, const plan::Step& step) {
   return bytes;
 }
 
-// Copies `width` columns from `x` on to rows that have room for `strip`, and shows the runner
-// those.
-void fill_panels(Runner& runner, const Blueprint& blueprint, const plan::Step& step, uint64_t x,
-                 uint64_t width, uint64_t strip) {
-  std::byte* panel = runner.panels.reserve(strip * column_bytes(blueprint, step));
+void copy_to_panels(Runner& runner, const Blueprint& blueprint, const plan::Step& step,
+                    const Strip& strip) {
+  const auto [x, width, room] = strip;
+  std::byte* panel = runner.panels.reserve(room * table_column_bytes(blueprint, step));
   for (const auto [binding, size] : blueprint.column_tables) {
     View view = view_of(step.operands[binding], size);
-    const uint64_t pitch = strip * size;
+    const uint64_t pitch = room * size;
     for (uint64_t row = 0; row < view.extents[1]; row++) {
       std::memcpy(panel + row * pitch, view.first + row * view.pitches[0] + x * size, width * size);
     }
@@ -47,25 +44,34 @@ bool gains_from_panels(const Blueprint& blueprint, const plan::Step& step) {
     const plan::Extents& extents = step.operands[table.binding].shape.extents;
     return extents[0] >= space[0] && extents[1] <= kMaxTableRowsPerRow * space[1];
   };
-  return !blueprint.column_tables.empty() && space[1] >= kLeastRows &&
+  return !blueprint.column_tables.empty() && space[1] >= kLeastPanelRows &&
          space[0] > kMaxGangsInStrip * blueprint.lanes &&
          std::ranges::all_of(blueprint.column_tables, suits) &&
-         blueprint.lanes * column_bytes(blueprint, step) <= kMaxPanelBytes;
+         blueprint.lanes * table_column_bytes(blueprint, step) <= kMaxPanelBytes;
 }
 
 void run_with_panels(const Executable& executable, const plan::Step& step, const Team& team,
                      const Resources& resources) {
   const Blueprint& blueprint = executable.blueprint;
+  run_in_strips(
+      executable, step, team, resources, table_column_bytes(blueprint, step),
+      [&](Runner& runner, const Strip& strip) { copy_to_panels(runner, blueprint, step, strip); });
+}
+
+void run_in_strips(const Executable& executable, const plan::Step& step, const Team& team,
+                   const Resources& resources, uint64_t column_bytes,
+                   const std::function<void(Runner&, const Strip&)>& fill) {
+  const Blueprint& blueprint = executable.blueprint;
   const uint64_t width = step.space.extents[0];
   const uint64_t height = step.space.extents[1];
-  const uint64_t gangs =
-      resources.own_cache_bytes / 2 / (blueprint.lanes * column_bytes(blueprint, step));
+  const uint64_t gangs = resources.own_cache_bytes / 2 / (blueprint.lanes * column_bytes);
   const uint64_t strip = blueprint.lanes * std::clamp<uint64_t>(gangs, 1, kMaxGangsInStrip);
   const uint64_t strips = divide_up(width, strip);
   const uint64_t layers = step.space.count() / (width * height);
   const uint64_t wanted_bands = divide_up(kPiecesPerThread * resources.threads, strips * layers);
   const uint64_t band =
-      divide_up(std::max(height / wanted_bands, kLeastRows), blueprint.height) * blueprint.height;
+      divide_up(std::max(height / wanted_bands, kLeastPanelRows), blueprint.height) *
+      blueprint.height;
   const uint64_t bands = divide_up(height, band);
   const uint64_t pieces_per_strip = layers * bands;
 
@@ -74,9 +80,7 @@ void run_with_panels(const Executable& executable, const plan::Step& step, const
     for (uint64_t piece = first; piece < first + count; piece++) {
       const uint64_t x = piece / pieces_per_strip * strip;
       const uint64_t columns = std::min(strip, width - x);
-      if (piece == first || piece % pieces_per_strip == 0) {
-        fill_panels(runner, blueprint, step, x, columns, strip);
-      }
+      if (piece == first || piece % pieces_per_strip == 0) fill(runner, {x, columns, strip});
       const uint64_t y = piece % bands * band;
       const uint64_t layer = piece / bands % layers;
       runner.run_box((layer * height + y) * width + x, columns, std::min(band, height - y));
