@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "runtime/memory/value.h"
+#include "runtime/execute/foresight.h"
 
 namespace freshet::runtime {
 
@@ -95,7 +95,9 @@ inline bool Binder::describe(const graph::Node& node, plan::Operand* operands,
       if (use.view != graph::kNone) narrow(operand, graph_->views[use.view], 0);
       continue;
     }
-    Value& value = *values_[writes ? use.writes : use.reads];
+    const size_t number = writes ? use.writes : use.reads;
+    prefetch_ahead(values_, number);
+    Value& value = *values_[number];
     if (value.device.buffer != nullptr && !(writes && value.is_on_host)) {
       operand.first = value.device;
       value.used = now;

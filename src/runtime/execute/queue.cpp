@@ -205,7 +205,9 @@ void Queue::run() {
 
 void Queue::clear() {
   if (recent_results_.size() > kMaxCalls) recent_results_.clear();
+  foresight_.remember(values_);
   for (Value* value : values_) {
+    prefetch_ahead(values_, value->number);
     if (has_own_memory_ && value->is_pending && value->is_small() && value->references > 1) {
       recent_results_.push_back(value);
     }

@@ -7,6 +7,7 @@
 #include "plan/batching.h"
 #include "plan/cache.h"
 #include "runtime/execute/executor.h"
+#include "runtime/execute/foresight.h"
 #include "runtime/execute/scatter_watch.h"
 #include "runtime/process/settings.h"
 
@@ -87,6 +88,7 @@ class Queue {
   bool has_period_ = false;  // and then it is
   std::vector<Value*> recent_results_;
 
+  Foresight foresight_;
   plan::Cache plans_;
   Binder binder_;
   Programs programs_;
@@ -99,6 +101,7 @@ inline uint32_t Queue::number(Value& value) {
   if (value.number == graph::kNone) {
     value.number = values_.size();
     value.references++;
+    foresight_.note(value.number, value);
     values_.push_back(&value);
   }
   return value.number;
