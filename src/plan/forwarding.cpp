@@ -19,7 +19,7 @@ uint32_t readers_in(const Draft& draft, std::span<const uint32_t> calls, uint32_
   return readers;
 }
 
-// The earliest value that the sweep's writes through that view turn into this one.
+// The earliest value that the sweep's writes within that view turn into this one.
 uint32_t origin_of(const Draft& draft, const Dependences& dependences,
                    std::span<const uint32_t> sweep, uint32_t value, const graph::View& view) {
   for (;;) {
@@ -28,7 +28,8 @@ uint32_t origin_of(const Draft& draft, const Dependences& dependences,
     const graph::Node* write = before_lifting(draft, producer.call);
     if (write == nullptr) return kNone;
     const Use& use = draft.uses_of(*write)[producer.port];
-    if (draft.graph().view_of(*write, use) != view) return kNone;
+    const graph::View written = draft.graph().view_of(*write, use);
+    if (written.whole != view.whole || !view.box.covers(written.box)) return kNone;
     value = use.reads;
   }
 }

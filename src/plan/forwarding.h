@@ -1,5 +1,5 @@
 // Spares a sweep the storing of a value of which the next one wants only the border. Outside a box,
-// writes through that box leave a stream as it was before the first of them.
+// writes within that box leave a stream as it was before the first of them.
 //
 //   v2 = heat(v0, v1[inside])         v2 = heat(v0, v1[inside])
 //   v3 = heat(v2, v0[inside])         v3 = heat(v2, v0[inside])

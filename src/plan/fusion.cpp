@@ -88,8 +88,9 @@ void Fusion::choose_stored(const Draft& draft, const Dependences& dependences,
       Local& output = local(use.writes);
       const Fate fate = draft.fate(use.writes);
       output.is_recomputable = is_recomputable;
-      // The next write through the same domain would start from it, and so run its recipe.
-      const bool can_wait = output.readers > 0 && is_recomputable && call.lift != Call::Lift::Dense;
+      output.has_old_border = call.lift == Call::Lift::Dense ||
+                              (call.lift == Call::Lift::Sparse && local(use.reads).has_old_border);
+      const bool can_wait = output.readers > 0 && is_recomputable && !output.has_old_border;
       output.is_stored = fate == Fate::Demanded || call.routine->reduces ||
                          output.readers < dependences.value(use.writes).readers ||
                          (fate == Fate::Live && !can_wait);

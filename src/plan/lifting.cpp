@@ -101,19 +101,39 @@ Call Lifting::lifted(Draft& draft, const Call& call, const Routine& routine,
   }
   lifting_.operands.clear();
   uses_.clear();
-  const Port* port = routine.ports.data();
-  for (const Use& use : draft.uses_of(call)) {
+  const std::span<const Use> uses = draft.uses_of(call);
+  // Views of one value become one stencil.
+  const auto are_twins = [&](uint32_t a, uint32_t b) {
+    const auto whole_of = [&](uint32_t port) {
+      return draft.graph().view_of(call, uses[port]).whole_shape();
+    };
+    return a != b && uses[a].reads == uses[b].reads && whole_of(a) == whole_of(b) &&
+           routine.ports[a].role == ir::Role::Input && routine.ports[b].role == ir::Role::Input &&
+           routine.ports[a].layout == routine.ports[b].layout;
+  };
+  for (uint32_t number = 0; number < uses.size(); number++) {
+    const Use use = uses[number];
+    const Port& port = routine.ports[number];
     const graph::View view = draft.graph().view_of(call, use);
-    const bool is_aligned = view.whole == written.whole && view.box.origin == written.box.origin;
-    const bool is_moved =
-        use.reads != kNone && (port->is_positional() ? !is_aligned : !view.is_whole());
-    lifting_.operands.push_back(
-        {is_moved, is_moved ? std::max(port->rank, view.box.shape.rank) : 0});
-    if (is_moved) add_box(view.box);
-    const graph::View seen = is_moved ? graph::View::of_all(view.whole_shape()) : view;
-    uses_.push_back({use.reads, use.writes,
-                     is_moved || !port->is_positional() ? draft.add_view(seen, whole) : kNone});
-    port++;
+    uint32_t twin = 0;
+    while (twin < uses.size() && !are_twins(twin, number)) twin++;
+    const bool is_aligned =
+        view.whole == written.whole && view.box.origin == written.box.origin && twin == uses.size();
+    ir::Lifting::Operand& operand = lifting_.operands.emplace_back();
+    operand.is_moved =
+        use.reads != kNone && (port.is_positional() ? !is_aligned : !view.is_whole());
+    if (!operand.is_moved) {
+      uses_.push_back(
+          {use.reads, use.writes, port.is_positional() ? kNone : draft.add_view(view, whole)});
+      continue;
+    }
+    add_box(view.box);
+    operand.rank = std::max(port.rank, view.box.shape.rank);
+    if (twin < number) operand.twin = twin;
+    uses_.push_back(operand.twin
+                        ? Use{}
+                        : Use{use.reads, kNone,
+                              draft.add_view(graph::View::of_all(view.whole_shape()), whole)});
   }
   auto found = routines_.find({routine.id, lifting_});
   if (found == routines_.end()) {

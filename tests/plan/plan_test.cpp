@@ -154,19 +154,6 @@ map    v2 = [product twice](v0) over <200, 100>, factored
 )");
 }
 
-TEST_F(Plans, AGatherThroughADomainIsNoStencilWhateverWasSeenBefore) {
-  a = stream({20'000});
-  b = stream({20'000});
-  loop(2, [&](int) { call("walled", {a, 50, b}); });
-  plan({a});
-  call("walled", {stream({40'000})[{{0, 20'000}}], 50, a});
-  loop(2, [&](int) { call("walled", {a, 50, b}); });
-  EXPECT_EQ(plan({a}), R"(
-map    v1 = walled(v0[0:20000]) over <20000>
-sweep  v3 = [walled]x2(v1) over <400, 50>, factored
-)");
-}
-
 TEST_F(Plans, ProducersAreInlinedIntoScaledGathersWhereThatPays) {
   const Stream coarse = stream({50, 50});
   call("twice", {a, b});

@@ -67,6 +67,24 @@ TEST_F(Sweep, AFarGatherRunsPlainly) {
   EXPECT_TRUE(holds(a, stepped(kSteps, [](auto at, int x, int y) { return at(y, x) + 1; })));
 }
 
+TEST(FlatIndex, IsNoStencilThroughADomainWhateverWasSeenBefore) {
+  constexpr int kCells = kSide * kSide;
+  const auto start = tabulate<int>(2 * kCells, scramble);
+  const auto after_steps_from = [](const brook::Stream<int>& first) {
+    auto a = blank<int>(kCells);
+    auto b = blank<int>(kCells);
+    for (int i = 0; i < kSteps; i++) {
+      flat_smooth(i == 0 ? first : a, kSide, b);
+      streamSwap(a, b);
+    }
+    std::vector<int> result(kCells);
+    a.write(result);
+    return result;
+  };
+  const auto whole = after_steps_from(upload(std::vector(start.begin(), start.begin() + kCells)));
+  EXPECT_EQ(after_steps_from(upload(start).domain(0, kCells)), whole);
+}
+
 TEST(FlatIndex, IsFactoredEvenInALoneCall) {
   const auto ones = upload(std::vector(kSide * kSide, 1));
   const auto product = blank<int>(kSide * kSide);

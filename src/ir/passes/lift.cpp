@@ -19,9 +19,12 @@ class Lifter : public Rewriter {
     for (uint32_t slot = 0; slot < source.params.size(); slot++) {
       const Param& param = source.params[slot];
       if (param.role == Role::Scalar || !lifting.operands[param.binding].is_moved) continue;
-      lifted.params[slot].role = Role::Gather;
-      lifted.params[slot].rank = lifting.operands[param.binding].rank;
       boxes_[slot] = add_box_param(lifted);
+      const Lifting::Operand& operand = lifting.operands[param.binding];
+      gathered_[param.binding] = operand.twin ? gathered_.at(*operand.twin) : slot;
+      if (operand.twin) continue;
+      lifted.params[slot].role = Role::Gather;
+      lifted.params[slot].rank = operand.rank;
     }
   }
 
@@ -61,14 +64,15 @@ class Lifter : public Rewriter {
     if (!uses_operand || !boxes_.contains(instr.slot)) return copy(instr, instr.slot);
     const uint32_t box = boxes_[instr.slot];
     if (instr.op == Op::Extent) return {extent(box, instr.field)};
+    const uint32_t slot = gathered_.at(source().params[instr.slot].binding);
     Values indices;
-    for (uint32_t axis = 0; axis < b.kernel().params[instr.slot].rank; axis++) {
+    for (uint32_t axis = 0; axis < b.kernel().params[slot].rank; axis++) {
       Value index = instr.op == Op::Read ? position(axis) : b.integer(Type::I32, 0);
       if (axis < instr.args.size())
         index = clamped_index(b, mapped(instr.args[axis]), extent(box, axis));
       indices.push_back(b.add(index, b.scalar(box, axis)));
     }
-    return {b.gather(instr.slot, instr.field, indices)};
+    return {b.gather(slot, instr.field, indices)};
   }
 
  private:
@@ -93,7 +97,8 @@ class Lifter : public Rewriter {
 
   const Lifting& lifting_;
   uint32_t box_;
-  std::map<uint32_t, uint32_t> boxes_;  // of the moved, by slot
+  std::map<uint32_t, uint32_t> boxes_;     // of the moved, by slot
+  std::map<uint32_t, uint32_t> gathered_;  // the slot that serves each of them, by operand
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 //     write "to", read "from"              ->     to = gather "from" [x][y - box.y + from_box.y]
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ir/builder.h"
@@ -24,6 +25,8 @@ struct Lifting {
     // its whole value.
     bool is_moved = false;
     uint32_t rank = 0;  // of that value
+    // An earlier moved Input that has the same value, and is gathered from in place of this one.
+    std::optional<uint32_t> twin;
 
     auto operator<=>(const Operand&) const = default;
   };
