@@ -43,7 +43,7 @@ TEST_F(Explain, ClassifiesEachGather) {
   EXPECT_TRUE(says(text, "if the indices are close (line 7)"));
   EXPECT_TRUE(says(text, "different rows: not coalesced (line 8)"));
   EXPECT_TRUE(says(text, "consecutive elements: coalesced (lines 9, 10)"));
-  EXPECT_TRUE(says(text, "not with the maker of 'a', 'b'"));
+  EXPECT_TRUE(says(text, "with the maker of 'a', 'b' only if"));
 }
 
 TEST_F(Explain, JudgesAStencilByTheCall) {

@@ -181,17 +181,25 @@ std::string advice_section(const Record& record) {
   const std::map<Site, std::string> lines = lines_of(sites);
   text += "\nAdvice\n";
   bool lacks_lines = false;
+  std::vector<Advice> said;  // a compiler may make several calls of one line
   for (const auto* entry : chosen) {
     const Advice& advice = entry->second;
     const auto line = lines.find(advice.site);
     const auto other = lines.find(advice.other);
     const std::string& place = line != lines.end() ? line->second : advice.fallback;
     lacks_lines |= line == lines.end() && advice.site != Site();
-    text +=
-        fmt::format("{}{}{}{}{} ({}{})\n", place, place.empty() ? "" : ": ", advice.text,
-                    other != lines.end() ? " at " + relative(other->second, place) : "",
-                    advice.rest, advice.count == 1 ? "once" : fmt::format("{} times", advice.count),
-                    advice.bytes > 0 ? ", " + size_of(advice.bytes) : "");
+    const std::string words = fmt::format(
+        "{}{}{}{}{}", place, place.empty() ? "" : ": ", advice.text,
+        other != lines.end() ? " at " + relative(other->second, place) : "", advice.rest);
+    const auto same = std::ranges::find(said, words, &Advice::text);
+    Advice& sum = same != said.end() ? *same : said.emplace_back(Advice{.text = words});
+    sum.count += advice.count;
+    sum.bytes += advice.bytes;
+  }
+  for (const Advice& advice : said) {
+    text += fmt::format("{} ({}{})\n", advice.text,
+                        advice.count == 1 ? "once" : fmt::format("{} times", advice.count),
+                        advice.bytes > 0 ? ", " + size_of(advice.bytes) : "");
   }
   text += remainder(record.advice.size(), kMaxAdvice);
   return text + (lacks_lines
