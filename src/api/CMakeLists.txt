@@ -17,3 +17,7 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT has_ipo LANGUAGES CXX)
 set_target_properties(brook PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_ipo})
 target_compile_options(brook PRIVATE $<$<CONFIG:Release>:-O3>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Its default limits leave even push_back out of line in so large a library.
+  target_compile_options(brook PRIVATE --param=max-inline-insns-single=200 --param=inline-unit-growth=80)
+endif()

@@ -116,7 +116,8 @@ bool check_flags(View& view, const Verb& verb, std::string_view flags) {
   return true;
 }
 
-bool check_transfer(View* view, const Verb& verb, const HostRange& range, const char* flags) {
+__attribute__((noinline)) bool check_fully(View* view, const Verb& verb, const HostRange& range,
+                                           const char* flags) {
   if (view == nullptr) {
     return refuse_transfer(view, {brook::BR_ERROR_DECLARATION, verb.name},
                            "the stream was never declared");
@@ -126,6 +127,14 @@ bool check_transfer(View* view, const Verb& verb, const HostRange& range, const 
          check_size(*view, verb, range) &&
          (flags == nullptr || std::string_view(flags) == "async" ||
           check_flags(*view, verb, flags));
+}
+
+inline bool check_transfer(View* view, const Verb& verb, const HostRange& range,
+                           const char* flags) {
+  const bool is_plain = view != nullptr && flags == nullptr && range.kind == HostRange::kPointer &&
+                        is_just(range.element, *view->stream) &&
+                        (range.handle.bytes == 0 || is_just(range.handle, *view->stream));
+  return is_plain || check_fully(view, verb, range, flags);
 }
 
 }  // namespace

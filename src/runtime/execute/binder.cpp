@@ -1,5 +1,6 @@
 #include "runtime/execute/binder.h"
 
+#include <cstring>
 #include <utility>
 
 #include "plan/batching.h"
@@ -59,12 +60,14 @@ void Binder::uncount_reads(const Node& node) {
 void Binder::bind(const Node& node, plan::Operand* operands) {
   const std::span<const Use> uses = graph_->uses_of(node);
   // Sources first: a destination may take the memory of one.
-  for (const bool writes : {false, true}) {
-    for (uint32_t port = 0; port < uses.size(); port++) {
-      Address& first = operands[port].first;
-      if (first.buffer != &placeholder_ || (uses[port].writes != kNone) != writes) continue;
-      first = (writes ? destination(node, port) : source(node, port)) + first.offset;
-    }
+  for (uint32_t port = 0; port < uses.size(); port++) {
+    Address& first = operands[port].first;
+    if (first.buffer == &placeholder_ && uses[port].writes == kNone)
+      first = source(node, port) + first.offset;
+  }
+  for (uint32_t port = 0; port < uses.size(); port++) {
+    Address& first = operands[port].first;
+    if (first.buffer == &placeholder_) first = destination(node, port) + first.offset;
   }
 }
 

@@ -83,22 +83,24 @@ class Binder {
 
 inline bool Binder::describe(const graph::Node& node, plan::Operand* operands,
                              uint64_t& stored) const {
+  // In locals, since any store to an operand might otherwise change them.
   const Epoch now = timeline_.now();
+  const std::span<Value* const> values = values_;
   bool is_complete = true;
   for (const graph::Use& use : graph_->uses_of(node)) {
     plan::Operand& operand = *operands++;
     operand.shape = node.space;
     std::memcpy(&operand.enclosing, &node.space.extents, sizeof operand.enclosing);
     const bool writes = use.writes != graph::kNone;
-    if (!writes && use.reads == graph::kNone) {
+    const uint32_t number = writes ? use.writes : use.reads;
+    if (number == graph::kNone) [[unlikely]] {
       operand.first = {};
       if (use.view != graph::kNone) narrow(operand, graph_->views[use.view], 0);
       continue;
     }
-    const size_t number = writes ? use.writes : use.reads;
-    prefetch_ahead(values_, number);
-    Value& value = *values_[number];
-    if (value.device.buffer != nullptr && !(writes && value.is_on_host)) {
+    prefetch_ahead(values, number);
+    Value& value = *values[number];
+    if (value.device.buffer != nullptr && !(writes && value.is_on_host)) [[likely]] {
       operand.first = value.device;
       value.used = now;
       if (writes) value.written = now;
@@ -106,10 +108,12 @@ inline bool Binder::describe(const graph::Node& node, plan::Operand* operands,
       operand.first = {&placeholder_};
       is_complete = false;
     }
-    if (use.view != graph::kNone) narrow(operand, graph_->views[use.view], value.element_bytes);
-    if (writes)
-      stored +=
-          use.view == graph::kNone ? value.bytes : operand.shape.count() * value.element_bytes;
+    if (use.view != graph::kNone) [[unlikely]] {
+      narrow(operand, graph_->views[use.view], value.element_bytes);
+      if (writes) stored += operand.shape.count() * value.element_bytes;
+    } else if (writes) {
+      stored += value.bytes;
+    }
   }
   return is_complete;
 }

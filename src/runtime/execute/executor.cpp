@@ -30,8 +30,8 @@ backend::Program* or_null(Find&& find) {
 }
 
 inline uint32_t add_once(std::vector<const Routine*>& routines, const Routine* routine) {
-  for (uint32_t index = 0; index < routines.size(); index++) {
-    if (routines[index] == routine) return index;
+  for (const Routine* const& known : routines) {
+    if (known == routine) return &known - routines.data();
   }
   routines.push_back(routine);
   return routines.size() - 1;
@@ -188,7 +188,10 @@ void Executor::describe(Tasks tasks) {
     const Node& node = node_of(task);
     if (!binder_.describe(node, operands, stored) || plan_->is_merged(task))
       unbound_.push_back({&task, operands});
-    *step++ = {add_once(routines_, node.routine), node.space, operands, graph_->scalars_of(node)};
+    step->kernel = add_once(routines_, node.routine);
+    step->space = node.space;
+    step->operands = operands;
+    step++->scalars = graph_->scalars_of(node);
     operands += node.routine->ports.size();
   }
   stored_bytes_ = routines_[0]->is_copy() ? 0 : stored;

@@ -27,7 +27,7 @@ class Foresight {
   void remember(std::span<Value* const> values);
 
  private:
-  void expect_after(const Value& first);
+  __attribute__((noinline)) void expect_after(const Value& first);
 
   std::unordered_map<const Value*, std::vector<Value*>> graphs_;  // by their first value
   size_t remembered_ = 0;

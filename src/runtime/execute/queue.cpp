@@ -61,6 +61,13 @@ void Queue::note_recorded(const graph::Routine& routine) const {
   ledger_.profiler->merges.note_recorded(routine);
 }
 
+std::byte* Queue::record(const graph::Routine& routine, const plan::Shape& space,
+                         std::span<const Binding> bindings) {
+  std::byte* scalars = add_node(routine, space);
+  for (const Binding& binding : bindings) add_use(binding);
+  return scalars;
+}
+
 Value* Queue::record_copy(Value& from, const ir::Box* box) {
   Value* copy = store_.make(box != nullptr ? box->shape : from.shape, from.element_bytes);
   copy->marks.inherit(from.marks);
@@ -206,8 +213,10 @@ void Queue::run() {
 void Queue::clear() {
   if (recent_results_.size() > kMaxCalls) recent_results_.clear();
   foresight_.remember(values_);
-  for (Value* value : values_) {
-    prefetch_ahead(values_, value->number);
+  const std::span<Value* const> values = values_;
+  for (size_t number = 0; number < values.size(); number++) {
+    prefetch_ahead(values, number);
+    Value* const value = values[number];
     if (has_own_memory_ && value->is_pending && value->is_small() && value->references > 1) {
       recent_results_.push_back(value);
     }

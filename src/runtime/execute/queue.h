@@ -21,6 +21,9 @@ class Queue {
   // Returns the room for the call's scalars.
   std::byte* record(const graph::Routine& routine, const plan::Shape& space,
                     std::span<const Binding> bindings);
+  // The same in parts: the node, and then a use for each of its routine's ports.
+  std::byte* add_node(const graph::Routine& routine, const plan::Shape& space);
+  void add_use(Binding binding);
   // Copies a box of a value, or all of it, to a new value.
   Value* record_copy(Value& from, const ir::Box* box);
   // Copies a box of one value into a box of another. `to` is made from `old`, or is it.
@@ -83,9 +86,10 @@ class Queue {
   std::vector<uint32_t> revived_;  // nodes
   size_t large_calls_ = 0;         // those that are not batchable
   uint64_t small_bytes_ = 0;
-  bool is_loose_ = true;     // no call depends on another
-  size_t next_look_ = 0;     // the number of calls at which it may be full
-  bool has_period_ = false;  // and then it is
+  bool last_is_small_ = false;  // the node
+  bool is_loose_ = true;        // no call depends on another
+  size_t next_look_ = 0;        // the number of calls at which it may be full
+  bool has_period_ = false;     // and then it is
   std::vector<Value*> recent_results_;
 
   Foresight foresight_;
@@ -97,7 +101,7 @@ class Queue {
   ScatterWatch scatter_watch_;
 };
 
-inline uint32_t Queue::number(Value& value) {
+__attribute__((always_inline)) inline uint32_t Queue::number(Value& value) {
   if (value.number == graph::kNone) {
     value.number = values_.size();
     value.references++;
@@ -107,35 +111,36 @@ inline uint32_t Queue::number(Value& value) {
   return value.number;
 }
 
-inline std::byte* Queue::record(const graph::Routine& routine, const plan::Shape& space,
-                                std::span<const Binding> bindings) {
+inline std::byte* Queue::add_node(const graph::Routine& routine, const plan::Shape& space) {
   const auto first_word = static_cast<uint32_t>(graph_.scalars.size());
   graph_.nodes.push_back({&routine, space, static_cast<uint32_t>(graph_.uses.size()), first_word});
-  const bool is_small = plan::is_batchable(routine, space);
-  large_calls_ += is_small ? 0 : 1;
-  for (const auto [reads, writes, view] : bindings) {
-    graph::Use use;
-    if (reads != nullptr) {
-      // It takes a plan to tell whether an update may have the old value's memory.
-      if (reads->is_pending || writes != nullptr) is_loose_ = false;
-      if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
-      use.reads = number(*reads);
-    }
-    if (writes != nullptr) {
-      const bool is_patch = reads != nullptr && (view != nullptr || writes == reads);
-      if (!is_patch && (is_small || writes->is_small())) small_bytes_ += writes->bytes;
-      writes->is_pending = true;
-      use.writes = number(*writes);
-    }
-    if (view != nullptr) {
-      use.view = graph_.views.size();
-      graph_.views.push_back(*view);
-    }
-    graph_.uses.push_back(use);
-  }
+  last_is_small_ = plan::is_batchable(routine, space);
+  large_calls_ += last_is_small_ ? 0 : 1;
   if (routine.scalar_words != 0) graph_.scalars.resize(first_word + routine.scalar_words);
   if (ledger_.profiler != nullptr) note_recorded(routine);
   return reinterpret_cast<std::byte*>(graph_.scalars.data() + first_word);
+}
+
+// Inlined, so that a caller pays only for the kind of use that it has.
+__attribute__((always_inline)) inline void Queue::add_use(Binding binding) {
+  const auto [reads, writes, view] = binding;
+  graph::Use& use = graph_.uses.emplace_back();
+  if (reads != nullptr) {
+    // It takes a plan to tell whether an update may have the old value's memory.
+    if (reads->is_pending || writes != nullptr) is_loose_ = false;
+    if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
+    use.reads = number(*reads);
+  }
+  if (writes != nullptr) {
+    const bool is_patch = reads != nullptr && (view != nullptr || writes == reads);
+    if (!is_patch && (last_is_small_ || writes->is_small())) small_bytes_ += writes->bytes;
+    writes->is_pending = true;
+    use.writes = number(*writes);
+  }
+  if (view != nullptr) {
+    use.view = graph_.views.size();
+    graph_.views.push_back(*view);
+  }
 }
 
 }  // namespace freshet::runtime

@@ -53,6 +53,16 @@ uint64_t Pool::block_size(uint64_t bytes) {
   return (bytes + step - 1) & -step;
 }
 
+void Pool::prefetch_next(const std::byte* block, uint64_t bytes) {
+  constexpr uint64_t kLine = 64;
+  constexpr uint64_t kMaxPrefetched = 1024;  // the processor foresees the rest
+  const std::byte* const next = block + block_size(bytes);
+  for (uint64_t line = 0; line < std::min(bytes, kMaxPrefetched); line += kLine) {
+    __builtin_prefetch(next + line);
+    asm volatile("");  // GCC drops a function that only prefetches
+  }
+}
+
 Ring<Block>& Pool::free_list(uint64_t size) {
   if (size > kSmallBytes) return large_[size];
   const int step_bits = std::countr_zero(step_below(size));

@@ -22,7 +22,7 @@ using Delays = std::array<int64_t, 3>;
 // With no profiler it does nothing. One that is made within another is part of that.
 class Visit {
  public:
-  Visit(Profiler* profiler, Request request, std::string_view subject = {}) {
+  Visit(Profiler* profiler, Request request, const char* subject = "") {
     if (profiler != nullptr) begin(*profiler, request, subject);
   }
   Visit(const Visit&) = delete;

@@ -192,39 +192,6 @@ std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments) {
   return largest_input(params, arguments).value_or(*written);
 }
 
-const plan::Shape* plain_space(const Kernel& kernel, Arguments arguments, const Engine& engine) {
-  constexpr uint32_t kPlainExtents = 1 << 24;  // which floats and ints can count
-  if (!kernel.is_plain() || engine.traits.is_interpreter ||
-      arguments.size() != kernel.operands().size() + kernel.scalars().size()) {
-    return nullptr;
-  }
-  const View* output = arguments[kernel.outputs()[0].argument].view;
-  if (output == nullptr) return nullptr;
-  const plan::Extents& extents = output->shape.extents;
-  if ((extents[0] | extents[1] | extents[2] | extents[3]) >= kPlainExtents ||
-      output->shape.count() == 0)
-    return nullptr;
-  for (const Kernel::Scalar& scalar : kernel.scalars()) {
-    const Argument& argument = arguments[scalar.argument];
-    if (argument.view != nullptr || argument.data == nullptr || argument.bytes != scalar.bytes)
-      return nullptr;
-  }
-  for (const Kernel::Operand& operand : kernel.operands()) {
-    const Argument& argument = arguments[operand.argument];
-    if (argument.view == nullptr || argument.view != argument.view->stream) return nullptr;
-    const auto& stream = static_cast<const Stream&>(*argument.view);
-    if (stream.engine != &engine || stream.element_bytes != operand.element_bytes ||
-        !holds_declared_type(argument, stream)) {
-      return nullptr;
-    }
-    const bool fits = operand.rank == 0 ? stream.shape == output->shape
-                                        : stream.shape.rank <= operand.rank &&
-                                              stream.shape.count() - 1 < kPlainExtents;
-    if (!fits) return nullptr;
-  }
-  return &output->shape;
-}
-
 plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
                             std::optional<uint32_t> line) {
   if (!kernel.failure().empty()) throw BadCall(brook::BR_ERROR_KERNEL, kernel.failure());

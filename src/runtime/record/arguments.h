@@ -30,10 +30,6 @@ inline bool holds_declared_type(const brook::detail::Argument& argument, const S
 // The argument that gives the instances, if any does. Each has the kind that its parameter takes.
 std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments);
 
-// The space of nearly every call, which has nothing to check further or to resize: a plain kernel
-// on whole streams of its shape. Null for any other call, and for an interpreter.
-const plan::Shape* plain_space(const Kernel& kernel, Arguments arguments, const Engine& engine);
-
 // Returns the space that the call runs over, which may be empty. Throws BadCall.
 // `line` is the count that was given to call_in_line.
 plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/profile/visit.h"
+#include "runtime/record/plain.h"
 #include "runtime/record/printing.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/region.h"
@@ -100,8 +101,14 @@ void record(brook::detail::Kernel& declared, Arguments arguments, const Instance
   engine.ledger.stats.calls++;
   const plan::Shape* space =
       instances == nullptr ? plain_space(kernel, arguments, engine) : nullptr;
-  if (space != nullptr)
-    return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
+  if (space != nullptr) {
+    if (kernel.is_elementwise() && record_elementwise(engine, kernel, arguments, *space)) return;
+    const auto suits = [&](const Kernel::Operand& operand) {
+      return is_plain(operand, arguments[operand.argument], engine, *space);
+    };
+    if (std::ranges::all_of(kernel.operands(), suits))
+      return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
+  }
   check_and_record(engine, lock, kernel, arguments,
                    instances != nullptr ? *instances : Instances());
 }

@@ -56,8 +56,10 @@ class Kernel {
   std::span<const Operand> operands() const { return operands_; }
   std::span<const Operand> outputs() const { return outputs_; }
   std::span<const Scalar> scalars() const { return scalars_; }
-  // Whether it writes one `<>` output and nothing else, and prints nothing.
-  bool is_plain() const { return is_plain_; }
+  // Their number, if it writes one `<>` output and nothing else, and prints nothing. Or else none.
+  uint32_t plain_arguments() const { return plain_arguments_; }
+  // Whether it is plain, reads each of its `<>` inputs, has no gather, and overwrites its output.
+  bool is_elementwise() const { return is_elementwise_; }
 
   const graph::Routine& routine() const { return *routine_; }
   const graph::Routine& resized(const std::vector<ir::Resize>& resizes);
@@ -88,7 +90,8 @@ class Kernel {
   std::vector<Operand> operands_;
   std::vector<Operand> outputs_;
   std::vector<Scalar> scalars_;
-  bool is_plain_ = false;
+  uint32_t plain_arguments_ = UINT32_MAX;
+  bool is_elementwise_ = false;
   std::unique_ptr<Kernel> logging_;
   std::optional<ir::LogReader> log_reader_;
 

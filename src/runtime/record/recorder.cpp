@@ -4,12 +4,19 @@
 #include <cstring>
 
 #include "runtime/memory/no_data.h"
+#include "runtime/record/plain.h"
 
 namespace freshet::runtime {
 namespace {
 
 using brook::detail::Argument;
 using ir::Role;
+
+inline void copy_scalars(const Kernel& kernel, Arguments arguments, std::byte* to) {
+  for (const auto [argument, bytes, offset] : kernel.scalars()) {
+    std::memcpy(to + offset, arguments[argument].data, bytes);
+  }
+}
 
 class Recorder {
  public:
@@ -29,9 +36,7 @@ class Recorder {
     for (const Kernel::Operand& output : kernel_.outputs()) bind_output(output);
     const uint32_t report = routine_.can_fail ? bind_report() : 0;
     std::byte* scalars = engine_.queue.record(routine_, space_, bindings_);
-    for (const auto [argument, bytes, offset] : kernel_.scalars()) {
-      std::memcpy(scalars + offset, arguments_[argument].data, bytes);
-    }
+    copy_scalars(kernel_, arguments_, scalars);
     if (routine_.can_fail)
       std::memcpy(scalars + kernel_.lowered().scalar_bytes, &report, sizeof report);
     for (; !engine_.scratch.copies.empty(); engine_.scratch.copies.pop_back()) {
@@ -181,6 +186,37 @@ void record_call(Engine& engine, Lock& lock, const Kernel& kernel, const graph::
                  Arguments arguments, const plan::Shape& space) {
   Recorder(engine, kernel, routine, arguments, space).record(lock);
   engine.note_recorded();
+}
+
+__attribute__((noinline)) bool record_elementwise(Engine& engine, const Kernel& kernel,
+                                                  Arguments arguments, const plan::Shape& space) {
+  const auto stream_of = [&](const Kernel::Operand& operand) -> Stream& {
+    return static_cast<Stream&>(*arguments[operand.argument].view);
+  };
+  const std::span<const Kernel::Operand> operands = kernel.operands();
+  const View* const written = arguments[kernel.outputs()[0].argument].view;
+  for (const Kernel::Operand& operand : operands) {
+    if (!is_plain(operand, arguments[operand.argument], engine, space)) return false;
+    const Stream& stream = stream_of(operand);
+    const Value& value = *stream.value;
+    if (!value.marks.is_empty()) return false;
+    const bool is_readable = &stream != written && (value.is_stored() || value.is_pending);
+    if (operand.role == Role::Input && !is_readable) return false;
+  }
+  Stream& output = stream_of(kernel.outputs()[0]);
+  Value* const result = output.can_renew() ? output.value->renew() : output.successor();
+  Queue& queue = engine.queue;
+  copy_scalars(kernel, arguments, queue.add_node(kernel.routine(), space));
+  for (const Kernel::Operand& operand : operands) {
+    if (operand.role == Role::Input) {
+      queue.add_use({.reads = stream_of(operand).value});
+    } else {
+      queue.add_use({.writes = result});
+    }
+  }
+  if (result != output.value) output.replace(result);
+  engine.note_recorded();
+  return true;
 }
 
 void spoil_variable(const ir::Param& param, const Argument& variable, const Marks& errors) {

@@ -17,7 +17,7 @@ class Engine {
          std::string_view device_name, PlanMode plan_mode);
 
   // After recording: flushes a full graph, or leaves it to the timer.
-  void note_recorded() {
+  __attribute__((always_inline)) void note_recorded() {
     if (queue.is_full()) {
       flush();
     } else if (mode == PlanMode::Auto && !queue.is_empty()) {
