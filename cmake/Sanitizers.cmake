@@ -64,6 +64,8 @@ function(freshet_hasten target)
     return()
   elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR target STREQUAL freshet_generated_code)
     return()
+  elseif(target STREQUAL unsigned_char_test)
+    return()  # its option does not agree with theirs
   elseif(target MATCHES "_test$")
     target_precompile_headers(${target} REUSE_FROM test_headers)
   elseif(target MATCHES "^(brook|freshet)")
