@@ -20,4 +20,6 @@ target_compile_options(brook PRIVATE $<$<CONFIG:Release>:-O3>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # Its default limits leave even push_back out of line in so large a library.
   target_compile_options(brook PRIVATE --param=max-inline-insns-single=200 --param=inline-unit-growth=80)
+  # Inlining across files makes it warn of paths in std::string and fmt that cannot be taken.
+  target_link_options(brook PRIVATE -Wno-stringop-overflow -Wno-stringop-overread)
 endif()

@@ -91,6 +91,11 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
     trim_at_ = std::max(trim_at_, 2 * entries_.size());
   }
   Entry& entry = entries_[routine.id];
+  // A loop's last sweep may store more than the others, and is worth compiling when they are.
+  if (routine.is_sweep && !merger.parts.empty()) {
+    double& shared = forgone_by_sweeps_[{merger.parts.front()->id, merger.parts.size()}];
+    entry.seconds_forgone = std::exchange(shared, shared + merger.seconds_saved);
+  }
   if (!is_worth_a_look(entry, merger)) return nullptr;
   // Looking for a sweep takes about as long as this, and one that saves less was never compiled.
   if (routine.is_sweep && !eager_ && entry.seconds_forgone < kWorthCompilingSweep) return nullptr;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <future>
 #include <list>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -85,7 +86,8 @@ class Programs {
   backend::Device& device_;
   bool eager_;
   size_t max_in_background_;
-  std::unordered_map<uint32_t, Entry> entries_;  // by routine
+  std::unordered_map<uint32_t, Entry> entries_;                      // by routine
+  std::map<std::pair<uint32_t, size_t>, double> forgone_by_sweeps_;  // by first routine and calls
   size_t trim_at_ = 8192;
   std::list<Batch> batches_;  // most recently made first
   std::vector<Build*> in_background_;

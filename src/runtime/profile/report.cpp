@@ -45,7 +45,8 @@ std::string gigabytes(double speed) {
 std::string percent(double share) { return share > 0 ? fmt::format("{:.0f}%", 100 * share) : "-"; }
 
 std::string clipped(const std::string& name) {
-  return name.size() <= kMaxNameLength ? name : name.substr(0, kMaxNameLength - 3) + "...";
+  return name.size() <= kMaxNameLength ? name
+                                       : fmt::format("{}...", name.substr(0, kMaxNameLength - 3));
 }
 
 // The first columns are words, and the rest figures.
