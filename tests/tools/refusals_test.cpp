@@ -31,8 +31,8 @@ void wrong(float a<>, double d<>, int i<>, int total) {
   blur(wide, a);
 })");
   ASSERT_TRUE(printed(brcc({"k.br"}), ""));
-  const Outcome outcome =
-      execute({"c++", "-std=c++11", "-fsyntax-only", "-I", FRESHET_BIN_DIR "/../include", "k.cpp"});
+  const std::string headers = FRESHET_BIN_DIR "/../include";
+  const Outcome outcome = execute({"c++", "-std=c++11", "-fsyntax-only", "-I", headers, "k.cpp"});
   for (const char* message : {
            "kernel scale: argument steps has type int, and would lose the fraction",
            "kernel scale: argument by has type float2, and takes no single number",

@@ -195,6 +195,7 @@ CUresult cuEventRecord(CUevent event, CUstream) {
 }
 CUresult cuEventSynchronize(CUevent) { return serve(__func__, Kind::InContext); }
 #undef cuEventElapsedTime
+// NOLINTNEXTLINE(readability-identifier-naming): the name that older drivers have
 extern "C" CUresult cuEventElapsedTime(float* time, CUevent from, CUevent) {
   return serve(__func__, Kind::InContext, [&] {
     plot.timed_from.push_back(from->tickets);
