@@ -55,6 +55,12 @@ class Sampler {
 
   bool is_spent() const { return steps_ > kStepBudget; }
   const Outcomes& outcomes() const { return outcomes_; }
+  // The outcomes, and which side each minimum and maximum took.
+  Outcomes choices() const {
+    Outcomes all = choices_;
+    all.insert(outcomes_.begin(), outcomes_.end());
+    return all;
+  }
   void draw_constants() { draw(Role::Scalar); }
 
   Words draw_term() {
@@ -152,6 +158,8 @@ class Sampler {
         result =
             evaluate(instr.op, instr.result().type, instr.args[0].type, arg(0), arg(1), arg(2));
     }
+    if ((instr.op == Op::Min || instr.op == Op::Max) && arg(0) != arg(1))
+      choices_.emplace(instr.result().id, result == arg(0));
     values_[instr.result().id] = result;
   }
 
@@ -162,6 +170,7 @@ class Sampler {
   std::vector<Words> fields_;  // by parameter
   std::vector<Words> arrays_;
   Outcomes outcomes_;
+  Outcomes choices_;
   int64_t steps_ = 0;
 };
 
@@ -205,6 +214,7 @@ struct Finding {
   std::optional<Counterexample> counterexample;
   bool suits = false;  // and not only because the body saturates, or ignores such elements
   Outcomes outcomes;
+  Outcomes choices;
 };
 
 Finding try_samples(const Kernel& kernel, const SampleKind& kind) {
@@ -230,9 +240,44 @@ Finding try_samples(const Kernel& kernel, const SampleKind& kind) {
                            spell_result(fields, c)),
                spell_result(fields, left), spell_result(fields, right)};
     }
-    if (++failures == kFailuresToRefuse) return {first, false, sampler.outcomes()};
+    if (++failures == kFailuresToRefuse)
+      return {first, false, sampler.outcomes(), sampler.choices()};
   }
-  return {std::nullopt, changed_results.size() > 1, sampler.outcomes()};
+  return {std::nullopt, changed_results.size() > 1, sampler.outcomes(), sampler.choices()};
+}
+
+// Elements that suit may never reach a threshold of the body, or fall below zero. So others are
+// tried, and count where they are the first to make some choice go the other way.
+std::optional<Counterexample> try_other_choices(const Kernel& kernel, Outcomes made) {
+  constexpr double kLeastThreshold = 10;
+  constexpr double kMostThreshold = 1 << 30;
+  std::set<int32_t> thresholds;
+  walk(kernel.reduction->combine, [&](const Instr& instr) {
+    if (instr.op != Op::Const) return;
+    const Type type = instr.result().type;
+    const double number = is_float(type) ? as_real(type, instr.bits)
+                                         : static_cast<double>(as_integer(type, instr.bits));
+    if (number >= kLeastThreshold && number <= kMostThreshold)
+      thresholds.insert(static_cast<int32_t>(number));
+  });
+  for (const int32_t threshold : thresholds) {
+    Finding finding = try_samples(kernel, {threshold - 1});
+    if (finding.counterexample && !std::ranges::includes(made, finding.choices))
+      return finding.counterexample;
+    made.merge(finding.choices);
+  }
+  // A body that has a use for some choice without negative numbers, as `saturate` has, need not be
+  // meant for them.
+  for (const SampleKind& kind : kSampleKinds) {
+    if (Finding finding = try_samples(kernel, kind); !finding.counterexample)
+      made.merge(finding.choices);
+  }
+  const auto went_both_ways = [&](const auto& choice) {
+    return made.contains({choice.first, !choice.second});
+  };
+  if (std::ranges::any_of(made, went_both_ways)) return std::nullopt;
+  const Finding finding = try_samples(kernel, kSignedSamples);
+  return std::ranges::includes(made, finding.choices) ? std::nullopt : finding.counterexample;
 }
 
 }  // namespace
@@ -246,6 +291,8 @@ std::optional<Counterexample> find_counterexample(const Kernel& reduction, const
     // Several fields may be so related that a branch is never taken. One number has no such excuse.
     if (finding.suits &&
         (!is_one_number || std::ranges::includes(finding.outcomes, failed.outcomes))) {
+      if (auto other = is_one_number ? try_other_choices(reduction, finding.choices) : std::nullopt)
+        return other;
       return tangle.expects_negatives ? try_samples(reduction, kSignedSamples).counterexample
                                       : std::nullopt;
     }
