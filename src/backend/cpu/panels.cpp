@@ -70,8 +70,7 @@ void run_in_strips(const Executable& executable, const plan::Step& step, const T
   const uint64_t layers = step.space.count() / (width * height);
   const uint64_t wanted_bands = divide_up(kPiecesPerThread * resources.threads, strips * layers);
   const uint64_t band =
-      divide_up(std::max(height / wanted_bands, kLeastPanelRows), blueprint.height) *
-      blueprint.height;
+      round_up(std::max(height / wanted_bands, kLeastPanelRows), blueprint.height);
   const uint64_t bands = divide_up(height, band);
   const uint64_t pieces_per_strip = layers * bands;
 

@@ -5,13 +5,12 @@
 #include <span>
 
 #include "backend/cpu/runner.h"
+#include "support/numbers.h"
 
 namespace freshet::backend::cpu {
 
 // Work is counted in simple instructions of one instance. A thread does about 50 a nanosecond.
 inline constexpr uint64_t kWorkPerMicrosecond = 50'000;
-
-constexpr uint64_t divide_up(uint64_t count, uint64_t unit) { return (count + unit - 1) / unit; }
 
 class Team {
  public:

@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "support/numbers.h"
+
 namespace freshet::backend::host {
 namespace {
 
@@ -20,8 +22,6 @@ constexpr uint64_t kLargestRequest = uint64_t{1} << 62;
 constexpr uint64_t kBytesPerThread = uint64_t{4} << 20;
 // More threads than this only queue for the memory bus.
 constexpr uint64_t kMaxCopiers = 8;
-
-uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 // Streams that all began on a huge page's boundary would compete for the same cache sets.
 uint64_t next_stagger() {

@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "runtime/memory/nodes.h"
 #include "runtime/process/settings.h"
 
 namespace freshet::runtime {
@@ -54,10 +55,9 @@ uint64_t Pool::block_size(uint64_t bytes) {
 }
 
 void Pool::prefetch_next(const std::byte* block, uint64_t bytes) {
-  constexpr uint64_t kLine = 64;
   constexpr uint64_t kMaxPrefetched = 1024;  // the processor foresees the rest
   const std::byte* const next = block + block_size(bytes);
-  for (uint64_t line = 0; line < std::min(bytes, kMaxPrefetched); line += kLine) {
+  for (uint64_t line = 0; line < std::min(bytes, kMaxPrefetched); line += kCacheLine) {
     __builtin_prefetch(next + line);
     asm volatile("");  // GCC drops a function that only prefetches
   }

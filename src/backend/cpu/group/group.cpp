@@ -41,7 +41,7 @@ void run_groups(const ir::Kernel& kernel, const Executable& executable, const pl
                 const Team& team, uint64_t work) {
   const uint64_t instances = step.space.count();
   const uint64_t size = kernel.group_size;
-  const uint64_t place_offset = divide_up(kernel.scalar_bytes, 8) * 8;
+  const uint64_t place_offset = round_up(kernel.scalar_bytes, uint64_t{8});
   team.share(divide_up(instances, size), work, [&](Runner& runner, uint64_t first, uint64_t count) {
     std::byte* scalars = runner.scalars.reserve(place_offset + sizeof(GroupPlace));
     std::copy_n(step.scalars, kernel.scalar_bytes, scalars);

@@ -54,7 +54,7 @@ Planes::Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Exten
         axis == 0 ? ((before + divide_up(rest + kMaxLanes, unit)) | 1) * unit : before + rest;
   }
   for (const Plane& plane : pipeline.planes) slack_ = std::max(slack_, lag_of(plane));
-  instances_ = divide_up(slack_ + instances_, kCacheLine) * kCacheLine;
+  instances_ = round_up(slack_ + instances_, kCacheLine);
 }
 
 uint64_t Planes::lag_of(const Plane& plane) const {
