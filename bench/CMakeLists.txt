@@ -15,6 +15,7 @@ target_link_libraries(bench PRIVATE
 target_compile_options(bench PRIVATE -O0)
 target_compile_definitions(bench PRIVATE
   FRESHET_BENCH_PROGRAMS="${programs}"
+  FRESHET_BENCH_APPLICATIONS="${CMAKE_CURRENT_SOURCE_DIR}/applications"
   FRESHET_BENCH_TOOL="$<TARGET_FILE:freshet>"
   FRESHET_BENCH_TEN_LINES="${CMAKE_CURRENT_SOURCE_DIR}/startup/ten_lines.br")
 add_dependencies(bench freshet)
@@ -35,9 +36,11 @@ bench_program(workloads)
 bench_program(programs)
 bench_program(stencils)
 bench_program(rewordings)
+bench_program(copies)
 bench_program(collectives)
 bench_program(particles ../examples/particles/particles.br)
 add_subdirectory(rivals)
+add_subdirectory(applications)
 
 set_target_properties(bench_stencils PROPERTIES EXCLUDE_FROM_ALL OFF)
 freshet_backend_tests(stencils COMMAND bench_stencils tiny ENVIRONMENT FRESHET_PLAN=always)

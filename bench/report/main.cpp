@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "applications.h"
 #include "backend/survey.h"
 #include "cpu_report.h"
 #include "rows.h"
@@ -147,9 +148,12 @@ int main(int argc, char** argv) {
   std::ranges::copy_if(cpu_rows, std::back_inserter(known), [&](const std::string& name) {
     return std::ranges::count(rows, name, &bench::Row::name) == 0;
   });
+  const std::vector<std::string> applications = bench::application_rows();
+  known.insert(known.end(), applications.begin(), applications.end());
 
   std::vector<std::string> names;
   std::string scale;
+  bool only_applications = false;
   bool shows_unplanned = false;
   bool only_cpu_targets = false;
   bool compares_plans = false;
@@ -157,6 +161,7 @@ int main(int argc, char** argv) {
   app.add_option("rows", names, "The rows to run; all by default")->check(CLI::IsMember(known));
   app.add_option("--scale", scale, "The problem sizes; by default, those that suit the device")
       ->check(CLI::IsMember({"tiny", "cpu", "gpu"}));
+  app.add_flag("--applications", only_applications, "Only the whole applications");
   app.add_flag("--unplanned", shows_unplanned, "Add a column of times under FRESHET_PLAN=off");
   app.add_flag("--cpu-targets", only_cpu_targets, "On cpu, only the rows that have a target there");
   app.add_flag("--cpu-plans", compares_plans,
@@ -172,7 +177,10 @@ int main(int argc, char** argv) {
   std::erase_if(rows, [&](const bench::Row& row) { return !is_wanted(row.name); });
   if (compares_plans) return bench::print_cpu_plans(bench::yardsticks(rows), scale) ? 0 : 1;
 
-  bool succeeded = true;
+  bool succeeded =
+      only_cpu_targets ||
+      bench::print_applications(names.empty() ? applications : names, machine.backend, scale);
+  if (only_applications) return succeeded ? 0 : 1;
   if (machine.backend == "cpu" && !shows_unplanned) {
     succeeded &= bench::print_cpu_rivals(is_wanted, scale);
     succeeded &= bench::print_cpu_limits(is_wanted);

@@ -48,6 +48,17 @@ Row reworded(const std::string& family, const char* wording, double most, double
           .work = work};
 }
 
+// `traffic` is what it must move, as a share of the plain copy's.
+Row like_a_copy(const std::string& wording, double traffic) {
+  return {.name = "copy/" + wording,
+          .ours = {"copies", "copy/" + wording},
+          .rival_name = "plain",
+          .rival = {"copies", "copy/plain"},
+          .required_speedup = 1 / 1.5,
+          .required_on_cpu = 0.25,
+          .work = traffic};
+}
+
 }  // namespace
 
 std::vector<Row> all_rows() {
@@ -100,6 +111,12 @@ std::vector<Row> all_rows() {
   for (const char* wording :
        {"b-transposed", "a-transposed", "into-output", "odd-size", "float-index", "flat-index"}) {
     rows.push_back(reworded("matmul", wording, 1.3));
+  }
+  rows.push_back(like_a_copy("transposed", 1));
+  rows.push_back(like_a_copy("halve", 0.625));
+  for (const char* wording :
+       {"row-reduce", "column-reduce", "row-loop", "column-loop", "matvec", "atomic-bins"}) {
+    rows.push_back(like_a_copy(wording, 0.5));
   }
   return rows;
 }
