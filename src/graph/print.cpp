@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "graph/collective.h"
+
 namespace freshet::graph {
 namespace {
 
@@ -30,6 +32,13 @@ std::string line_of_values(const Graph& graph, std::string_view label, Fate leas
   return names.empty() ? "" : fmt::format("{}:{}\n", label, names);
 }
 
+std::string manner_of(const Routine& routine) {
+  const Collective* collective = routine.collective.get();
+  if (collective == nullptr || collective->kind != Collective::Kind::Scan) return "";
+  return fmt::format(", {}clusive, by {}", collective->is_exclusive ? "ex" : "in",
+                     collective->fold != nullptr ? collective->fold->name : "+");
+}
+
 }  // namespace
 
 std::string print(const ir::Shape& shape) {
@@ -50,7 +59,9 @@ std::string print(const Graph& graph, const Node& node, std::string_view name) {
 
 std::string print(const Graph& graph) {
   std::string text;
-  for (const Node& node : graph.nodes) text += print(graph, node, node.routine->name) + '\n';
+  for (const Node& node : graph.nodes) {
+    text += print(graph, node, node.routine->name) + manner_of(*node.routine) + '\n';
+  }
   return text + line_of_values(graph, "kept", Fate::Live, Fate::Live) +
          line_of_values(graph, "wanted", Fate::Demanded, Fate::Shared);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <stdexcept>
 
 #include "ir/analysis/shared_gathers.h"
 #include "ir/simplify.h"
@@ -92,6 +93,21 @@ Routine Routine::merged(std::span<const Routine* const> stages, std::vector<Port
   routine.ports = std::move(ports);
   routine.scalar_words = scalar_words;
   routine.make_ = std::move(make);
+  return routine;
+}
+
+Routine Routine::of_collective(const ir::Kernel& signature,
+                               std::shared_ptr<const Collective> collective) {
+  Routine routine(signature);
+  for (Port& port : routine.ports) {
+    const bool overwrites = port.role == ir::Role::Output;
+    port.usage = {.reads = !overwrites,
+                  .writes = overwrites || port.role == ir::Role::Scatter,
+                  .overwrites = overwrites};
+  }
+  routine.collective = std::move(collective);
+  routine.code_ = nullptr;
+  routine.make_ = []() -> ir::Kernel { throw std::runtime_error("its kernels could not be made"); };
   return routine;
 }
 

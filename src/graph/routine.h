@@ -15,6 +15,8 @@
 
 namespace freshet::graph {
 
+struct Collective;
+
 struct Port {
   ir::Role role;
   ir::Usage usage;
@@ -46,6 +48,9 @@ class Routine {
   // The stages joined by `make`, which is not called until the code is wanted.
   static Routine merged(std::span<const Routine* const> stages, std::vector<Port> ports,
                         uint32_t scalar_words, std::function<ir::Kernel()> make);
+  // With the parameters of a kernel that has no code. Asking for its code throws.
+  static Routine of_collective(const ir::Kernel& signature,
+                               std::shared_ptr<const Collective> collective);
 
   const std::shared_ptr<const ir::Kernel>& code() const;
   bool has_code() const { return code_ != nullptr; }
@@ -53,13 +58,14 @@ class Routine {
   // Fast math is a setting of the device's compiler, so such code shares a launch only with its
   // like.
   bool is_fast() const { return float_mode == ir::FloatMode::Fast; }
-  bool runs_alone() const { return is_group || prints; }
+  bool runs_alone() const { return is_group || prints || collective != nullptr; }
   bool can_be_spliced() const { return !is_copy() && !runs_alone(); }
 
   uint32_t id;  // unique in the process
   std::string name;
-  std::vector<Port> ports;          // by operand number
-  std::vector<ScalarPort> scalars;  // none for a merged one
+  std::vector<Port> ports;                       // by operand number
+  std::vector<ScalarPort> scalars;               // none for a merged one
+  std::shared_ptr<const Collective> collective;  // if it is one
   uint32_t scalar_words = 0;
   uint32_t size = 0;  // in instructions
   ir::FloatMode float_mode = ir::FloatMode::Default;

@@ -74,7 +74,7 @@ void Plan::take_arguments_of(const graph::Graph& recorded) {
 void Plan::start_from(const graph::Graph& recorded) {
   graph = recorded;
   const auto clear = [](auto&... lists) { (lists.clear(), ...); };
-  clear(rounds, tasks, members, moves, temporaries, readers, separations, copied_words,
+  clear(rounds, tasks, members, moves, temporaries, readers, separations, expanded, copied_words,
         copied_spaces, measured_nodes, deciding_words);
 }
 

@@ -44,6 +44,7 @@ struct Round {
 struct Temporary {
   ir::Shape shape;
   uint32_t element_bytes;
+  bool is_counted = false;  // in Plan::readers, so that it is freed like any other dead value
 };
 
 // Two recorded calls, of which the later depends on the earlier and is not in its launch.
@@ -71,6 +72,7 @@ struct Plan {
   std::vector<Temporary> temporaries;  // numbered after the recorded values
   std::vector<uint32_t> readers;       // by value: the members' uses that read it
   std::vector<Separation> separations;
+  std::vector<uint32_t> expanded;  // the collectives, whose calls are members in their place
 
   // What added nodes take from the recorded ones.
   std::vector<Link> copied_words;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/expansion.h"
 #include "plan/forwarding.h"
 
 namespace freshet::plan {
@@ -30,6 +31,7 @@ Planner::Planner(Target target)
 void Planner::make(const graph::Graph& recorded, Plan& plan) {
   plan.start_from(recorded);
   draft_.begin(plan);
+  expand_collectives(draft_);
   forms_.forget_old_answers();
   if (target_.merges) {
     inlining_.run(draft_);

@@ -2,6 +2,7 @@
 // order:
 //
 //   draft        drops the calls that nobody can observe
+//   expansion    replaces scans, sorts, histograms and compaction by calls
 //   inlining     recomputes producers inside scaled gathers
 //   lifting      makes whole maps of writes through domains
 //   in_place     lets the other partial writes keep their memory

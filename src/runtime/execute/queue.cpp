@@ -173,6 +173,7 @@ void Queue::require_computed(const Value& value) const {
 plan::Cache::Found Queue::find_plan() {
   const bool has_dead_values = store_.take_orphans();
   const bool is_one_launch = is_loose_ && !has_dead_values &&
+                             graph_.nodes[0].routine->collective == nullptr &&
                              (graph_.nodes.size() == 1 ? !plan::may_share_as_rows(graph_.nodes[0])
                                                        : merges_ && large_calls_ == 0);
   if (!is_one_launch || shows_plans()) {
@@ -197,14 +198,19 @@ void Queue::run() {
   if (is_new && shows_plans()) {
     fmt::print(stderr, "freshet: graph\n{}freshet: plan\n{}", print(graph_), print(*plan, *graph));
   }
-  // With a reference of their own, so that nothing takes their memory before the plan frees it.
-  for (const auto& [shape, element_bytes] : plan->temporaries)
-    number(*store_.make(shape, element_bytes));
+  // Unless their readers are counted, a reference of their own keeps their memory from being taken.
+  for (const auto& [shape, element_bytes, is_counted] : plan->temporaries) {
+    Value& temporary = *store_.make(shape, element_bytes);
+    number(temporary);
+    if (is_counted) temporary.references--;
+  }
   if (!executor_.run(*plan, *graph, values_, revived_)) store_.pass_marks_to_aliases();
   if (ledger_.profiler != nullptr)
     ledger_.profiler->merges.note_run(*plan, *graph, values_, was_full);
-  for (Value* temporary : std::span(values_).last(plan->temporaries.size()))
-    temporary->references--;
+  const std::span<Value*> temporaries = std::span(values_).last(plan->temporaries.size());
+  for (size_t i = 0; i < temporaries.size(); i++) {
+    if (!plan->temporaries[i].is_counted) temporaries[i]->references--;
+  }
   clear();
   scatter_watch_.after_run();
   timeline_.submit();

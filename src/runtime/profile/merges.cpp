@@ -106,7 +106,7 @@ void Merges::note_run(const plan::Plan& plan, const graph::Graph& graph,
     advise(*graph.nodes[earlier].routine, graph, later,
            {.text = wording.text, .is_avoidable = wording.is_avoidable});
   }
-  size_t dropped = sites_.size();
+  size_t dropped = sites_.size() - plan.expanded.size();
   std::optional<Reason> ending;
   for (const plan::Round& round : plan.rounds) {
     for (const plan::Task& task : plan.tasks_of(round)) {

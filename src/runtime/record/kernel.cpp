@@ -93,6 +93,10 @@ Kernel::Kernel(ir::Kernel lowered, const Kernel& original)
   prepare();
 }
 
+Kernel::Kernel(ir::Kernel signature) : name_(signature.name), lowered_(std::move(signature)) {
+  prepare();
+}
+
 void Kernel::prepare() {
   ir::verify(lowered_, "lowering");
   routine_ = graph::Routine::compiled(lowered_);

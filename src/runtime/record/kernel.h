@@ -30,6 +30,8 @@ class Kernel {
   }
   // One that a pass has made from another.
   Kernel(ir::Kernel lowered, const Kernel& original);
+  // Parameters with no code, for recording a collective.
+  explicit Kernel(ir::Kernel signature);
 
   const std::string& name() const { return name_; }
   // Why it could not be lowered, or nothing. If it could not, the rest is meaningless.
