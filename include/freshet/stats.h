@@ -25,6 +25,7 @@ struct Stats {
   uint64_t calls_inlined;   // that were computed where their results were gathered
   uint64_t calls_lifted;    // that wrote a domain, and were merged as if over the whole stream
   uint64_t calls_factored;  // that were written for a line, and ran over rows
+  uint64_t calls_in_rows;   // that shared a launch with a partial reduction and its users
   uint64_t merges_failed;   // times that calls ran singly because their kernel could not be built
 };
 

@@ -58,7 +58,7 @@ class Routine {
   // Fast math is a setting of the device's compiler, so such code shares a launch only with its
   // like.
   bool is_fast() const { return float_mode == ir::FloatMode::Fast; }
-  bool runs_alone() const { return is_group || prints || collective != nullptr; }
+  bool runs_alone() const { return is_group || prints || collective != nullptr || folds_rows; }
   bool can_be_spliced() const { return !is_copy() && !runs_alone(); }
 
   uint32_t id;  // unique in the process
@@ -73,10 +73,11 @@ class Routine {
   bool has_loop = false;
   bool has_own_memory = false;  // it scatters or has arrays, so instances cannot share a loop
   bool reduces = false;
-  bool is_sweep = false;  // it has Neighbours
-  bool is_group = false;  // it has a group size
-  bool prints = false;    // it has printf or assert
-  bool can_fail = false;  // as it runs, so it must run even if nobody wants its results
+  bool folds_rows = false;  // it has Folds
+  bool is_sweep = false;    // it has Neighbours
+  bool is_group = false;    // it has a group size
+  bool prints = false;      // it has printf or assert
+  bool can_fail = false;    // as it runs, so it must run even if nobody wants its results
 
  private:
   Routine();

@@ -88,6 +88,10 @@ class Liveness {
     } else {
       for (Value arg : instr.args) need(arg);
     }
+    if (instr.op == Op::Fold) {
+      for (Value result : instr.results) need(result);
+      for (Value yield : instr.blocks[0].yields) need(yield);
+    }
     if (instr.op == Op::ArrayLoad) {
       for (const Instr* store : private_stores_[instr.slot]) need(store);
       private_stores_[instr.slot].clear();
@@ -97,7 +101,7 @@ class Liveness {
   void follow(const Origin& origin) {
     const Instr& instr = *origin.instr;
     need(&instr);
-    if (origin.is_param) {
+    if (origin.is_param && instr.op == Op::Loop) {
       need(instr.args[origin.index]);
       need(instr.blocks[0].yields[origin.index]);
     } else if (instr.op == Op::If) {

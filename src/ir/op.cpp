@@ -68,6 +68,7 @@ constexpr std::array kTable = {
     Row{Op::If, {"if", 1, Control, 2}},
     Row{Op::Loop, {"loop", -1, Control, 2}},
     Row{Op::Exit, {"exit", -1, Control, 1}},
+    Row{Op::Fold, {"fold", -1, Control, 2}},
     Row{Op::ArrayLoad, {"array_load", 1, Observes, 4}},
     Row{Op::ArrayStore, {"array_store", 2, Mutates, 4}},
     Row{Op::ArrayAtomic, {"array_atomic", -1, Mutates, 8}},

@@ -35,6 +35,10 @@ enum class Op : uint8_t {
   If,    // (condition); two blocks, whose yields become the results
   Loop,  // (first values); one block, whose params are the carried values and yields the next ones
   Exit,  // (condition, the loop's results...); only directly inside a Loop's block
+  // (an element's fields): the fold of those of the instance's row (passes/rows.h), at the top
+  // level. Its block is a `combine`, `bits` says whether that commutes, and `field` is the
+  // element's size.
+  Fold,
 
   // `slot` is the array. The index is I32 and in range.
   ArrayLoad,    // (index)

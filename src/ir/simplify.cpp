@@ -51,6 +51,10 @@ class Simplifier : public Rewriter {
     switch (instr.op) {
       case Op::If: return rewrite_if(instr);
       case Op::Loop: return rewrite_loop(instr);
+      case Op::Fold: {
+        const Algebra::Scope scope(algebra_);
+        return copy(instr, instr.slot);
+      }
       case Op::ArrayLoad: return {rewrite_array_load(instr)};
       case Op::ArrayStore: note_store(instr); break;
       case Op::Neighbour: algebra_.begin_step(); break;

@@ -130,6 +130,14 @@ class Verifier {
       require(std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 0, "a Loop needs an Exit");
       return;
     }
+    if (instr.op == Op::Fold) {
+      require(parent == nullptr && instr.blocks.size() == 1, "a Fold is at the top, with a block");
+      require(types_of(instr.blocks[0].yields) == types_of(instr.args) &&
+                  types_of(instr.results) == types_of(instr.args) &&
+                  instr.blocks[0].params.size() == 2 * instr.args.size(),
+              "a Fold makes one element of two");
+      return;
+    }
     require(!instr.args.empty() && instr.args[0].type == Type::Bool, "the condition is not Bool");
     if (instr.op == Op::Exit) {
       require(parent != nullptr && parent->op == Op::Loop, "an Exit must be directly in a Loop");
@@ -168,7 +176,7 @@ class Verifier {
     switch (instr.op) {
       case Op::Scalar: return element(instr, {Role::Scalar});
       case Op::Read: return element(instr, {Role::Input, Role::Output});
-      case Op::Write: return element(instr, {Role::Output}, 1);
+      case Op::Write: return element(instr, {Role::Output, Role::Target}, 1);
       case Op::Gather: return element(instr, {Role::Gather});
       case Op::Scatter: return element(instr, {Role::Scatter}, 1);
       case Op::ScatterAtomic:

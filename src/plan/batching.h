@@ -18,6 +18,7 @@ inline bool is_batchable(const graph::Node& node) {
 }
 
 inline Launch launch_of(const graph::Routine& routine) {
+  if (routine.folds_rows) return {LaunchKind::Rows, {routine.code()}};
   const LaunchKind other = routine.is_sweep ? LaunchKind::Sweep : LaunchKind::Map;
   return {routine.is_group ? LaunchKind::Group : other, {routine.code()}};
 }

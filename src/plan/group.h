@@ -33,6 +33,9 @@ struct Group {
   std::span<const Stage> stages;
   ir::Shape space;
   bool is_sweep = false;
+  // If it is a kernel with Folds: that kernel, and the shape that has an element for each row.
+  const ir::Kernel* folds = nullptr;
+  ir::Shape rows = {};
 };
 
 // In seconds, and infinite if the device cannot run the group.

@@ -68,6 +68,7 @@ enum class LaunchKind : uint8_t {
   // wholly overwritten, and overlap no other operand.
   Sweep,
   Group,  // one step of one kernel with a group size
+  Rows,   // one step of one kernel with Folds (ir/passes/rows.h)
 };
 
 struct Launch {

@@ -31,6 +31,7 @@ std::string_view kind_of(const graph::Routine& routine) {
   if (routine.is_copy()) return "copy";
   if (routine.is_group) return "groups";
   if (routine.is_sweep) return "sweep";
+  if (routine.folds_rows) return "rows";
   return routine.reduces ? "reduce" : "map";
 }
 

@@ -317,6 +317,7 @@ void Executor::count_merges() {
       (node_of(task).routine->is_sweep ? stats.calls_swept : stats.calls_fused) +=
           task.member_count;
     }
+    if (node_of(task).routine->folds_rows) stats.calls_in_rows += task.member_count;
     stats.calls_inlined += task.rewrites.inlined;
     stats.calls_lifted += task.rewrites.lifted;
     stats.calls_factored += task.rewrites.factored;

@@ -34,6 +34,7 @@ constexpr std::array kCounters = {
     Counter{"calls_inlined", &Stats::calls_inlined},
     Counter{"calls_lifted", &Stats::calls_lifted},
     Counter{"calls_factored", &Stats::calls_factored},
+    Counter{"calls_in_rows", &Stats::calls_in_rows},
     Counter{"merges_failed", &Stats::merges_failed},
 };
 

@@ -23,6 +23,7 @@ struct Geometry {
   uint64_t target_shift = 0;  // and where the target is
   uint64_t targets = 1;
   uint64_t block_length = 1;
+  uint64_t run_length = 1;
   uint64_t parts = 1;  // of each block
   uint64_t part_length = 1;
 
