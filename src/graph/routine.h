@@ -21,8 +21,9 @@ struct Port {
   ir::Role role;
   ir::Usage usage;
   uint32_t element_bytes = 0;
-  uint32_t layout = 0;  // equal layouts have equal numbers
-  uint32_t rank = 0;    // subscripts of a Gather or Scatter
+  uint32_t layout = 0;          // equal layouts have equal numbers
+  uint32_t rank = 0;            // subscripts of a Gather or Scatter
+  bool stays_in_place = false;  // of a sweep's Input: no Neighbour sees what is made from it
 
   bool is_positional() const { return role == ir::Role::Input || role == ir::Role::Output; }
 };

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ir/op.h"
@@ -90,12 +91,20 @@ struct Array {
 
 // The body yields one element for each instance. Each element of the target becomes the fold of
 // its block of instances, in row-major order unless `commutative`.
+//
+// Several reductions are one of a tuple: the element has the fields of each target in turn. Such
+// targets have one element each.
 struct Reduction {
-  uint32_t target;  // the parameter
+  std::vector<uint32_t> targets;  // the parameters
   // Params: the fields of the earlier partial result, then those of the later. Yields the fields
   // of both folded. It sees none of the body's values, and no position.
   Block combine;
   bool commutative = false;  // set by simplify
+  // A Scalar that holds a BoxScalar. Only the instances inside count, as if they were the space.
+  std::optional<uint32_t> box = {};
+
+  uint32_t target() const { return targets.front(); }
+  Reduction with(Block other) const { return {targets, std::move(other), commutative, box}; }
 };
 
 enum class FloatMode : uint8_t {

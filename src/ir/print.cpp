@@ -28,7 +28,10 @@ class Printer {
     put("body");
     block(kernel_.body, 0);
     if (const auto& reduction = kernel_.reduction) {
-      put("\nreduce @{}{}", reduction->target, reduction->commutative ? " commutative" : "");
+      put("\nreduce");
+      for (const uint32_t target : reduction->targets) put(" @{}", target);
+      if (reduction->box) put(" in @{}", *reduction->box);
+      if (reduction->commutative) put(" commutative");
       block(reduction->combine, 0);
     }
     put("\n");

@@ -64,8 +64,7 @@ Kernel resolve_resizes(const Kernel& kernel, std::span<const Resize> resizes) {
   Resizer resizer(kernel, builder, resizes);
   resolved.body = resizer.detached_copy(kernel.body);
   if (kernel.reduction) {
-    resolved.reduction = {kernel.reduction->target,
-                          resizer.detached_copy(kernel.reduction->combine)};
+    resolved.reduction = kernel.reduction->with(resizer.detached_copy(kernel.reduction->combine));
   }
   return resolved;
 }

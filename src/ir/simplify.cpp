@@ -325,8 +325,7 @@ Kernel simplify_once(const Kernel& kernel, size_t max_unrolled) {
   Simplifier simplifier(kernel, builder, max_unrolled);
   simpler.body = simplifier.scoped_copy(kernel.body);
   if (kernel.reduction) {
-    simpler.reduction = {kernel.reduction->target,
-                         simplifier.scoped_copy(kernel.reduction->combine)};
+    simpler.reduction = kernel.reduction->with(simplifier.scoped_copy(kernel.reduction->combine));
   }
   remove_dead_code(simpler);
   return simpler;

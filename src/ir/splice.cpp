@@ -71,7 +71,7 @@ class StageCopier : public Rewriter {
       if (param.role == Role::Output) keep_unwritten_fields(param);
     }
     if (const auto& reduction = source().reduction) {
-      joined.reduction = {slots_[reduction->target], detached_copy(reduction->combine)};
+      joined.reduction = {{slots_[reduction->target()]}, detached_copy(reduction->combine)};
     }
   }
 

@@ -19,7 +19,9 @@ std::vector<Usage> usage_of(const Kernel& kernel) {
     use.overwrites = !use.reads && fields_written[slot] == kernel.params[slot].layout.fields.size();
     use.reads |= use.writes && !use.overwrites;
   }
-  if (kernel.reduction) usage[kernel.reduction->target] = {.writes = true, .overwrites = true};
+  if (!kernel.reduction) return usage;
+  for (uint32_t target : kernel.reduction->targets)
+    usage[target] = {.writes = true, .overwrites = true};
   return usage;
 }
 

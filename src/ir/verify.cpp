@@ -29,8 +29,8 @@ class Verifier {
     const Block& combine = kernel_.reduction->combine;
     block(combine, nullptr);
     Types fields;
-    for (Field field : param(kernel_.reduction->target, {Role::Target}).layout.fields) {
-      fields.push_back(field.type);
+    for (const uint32_t target : kernel_.reduction->targets) {
+      for (Field field : param(target, {Role::Target}).layout.fields) fields.push_back(field.type);
     }
     require(types_of(kernel_.body.yields) == fields, "the body must yield the reduced element");
     require(types_of(combine.yields) == fields, "combine must yield the reduced element");

@@ -17,9 +17,10 @@ struct Stage {
   uint32_t private_bytes = 0;   // read by it alone
   uint32_t gathered_bytes = 0;  // its share of all that is gathered
   uint32_t written_bytes = 0;
-  uint32_t cost = 0;         // of its arithmetic, in simple instructions, with a loop's body once
-  uint32_t double_cost = 0;  // the part of that in double precision
-  uint32_t test_cost = 0;    // the part of it in tests of the position alone
+  uint32_t reduced_bytes = 0;  // of its element, if it is a reduction
+  uint32_t cost = 0;           // of its arithmetic, in simple instructions, with a loop's body once
+  uint32_t double_cost = 0;    // the part of that in double precision
+  uint32_t test_cost = 0;      // the part of it in tests of the position alone
   bool has_loop = false;
   bool looks_diagonally = false;
 

@@ -120,7 +120,7 @@ TEST(Shape, ReductionFoldsTheLaterIntoTheEarlier) {
       lower_source("reduce kernel void k(reduce int r, int n, int a<>) { r = (r + a) % n; }");
   verify(kernel, "lower");
   ASSERT_TRUE(kernel.reduction);
-  EXPECT_EQ(kernel.reduction->target, 0);
+  EXPECT_EQ(kernel.reduction->target(), 0);
   EXPECT_EQ(kernel.body.yields, first(kernel, Op::Read).results);
   EXPECT_EQ(first(kernel, Op::Add).args, kernel.reduction->combine.params);
   EXPECT_EQ(kernel.reduction->combine.yields, first(kernel, Op::Rem).results);

@@ -94,7 +94,7 @@ void Interpreter::run_group(std::span<Instance> group) {
 
 // Neighbours are folded in pairs, then pairs of pairs, so rounding errors grow as log n.
 void Interpreter::reduce() {
-  const uint32_t target = kernel_->reduction->target;
+  const uint32_t target = kernel_->reduction->target();
   const plan::Extents& results = operands_[target].shape.extents;
   const size_t fields = bytecode_.combine.yields.size();
   plan::Extents block;

@@ -108,7 +108,7 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
     if (is_positional && (stream.is_loaded || stream.is_stored)) streams.push_back(stream);
     if (is_table[slot]) tables.push_back({param.binding, param.layout.size});
     if (height > 1 && is_walked_down(kernel, slot)) column_tables.push_back(tables.back());
-    if (kernel.reduction && slot == kernel.reduction->target) {
+    if (kernel.reduction && slot == kernel.reduction->target()) {
       target = stream;
       is_commutative = kernel.reduction->commutative;
     }

@@ -108,7 +108,7 @@ class MapProgram final : public Program {
     if (kind == Binding::Kind::Arrivals) {
       return workspace_.arrivals.reserve(max_split_tiles(limits_) * sizeof(uint32_t));
     }
-    const uint64_t bytes = kernel_->params[kernel_->reduction->target].layout.size;
+    const uint64_t bytes = kernel_->params[kernel_->reduction->target()].layout.size;
     return workspace_.partials.reserve(geometry.targets * geometry.parts * bytes);
   }
 

@@ -218,7 +218,7 @@ struct Finding {
 };
 
 Finding try_samples(const Kernel& kernel, const SampleKind& kind) {
-  const std::vector<Field>& fields = kernel.params[kernel.reduction->target].layout.fields;
+  const std::vector<Field>& fields = kernel.params[kernel.reduction->target()].layout.fields;
   Sampler sampler(kernel, kind);
   std::optional<Counterexample> first;
   int failures = 0;

@@ -292,7 +292,7 @@ class Splitter {
       for (const Field& field : fields_) combine.params.push_back(kernel.new_value(field.type));
     }
     builder.inside(combine, [&] { combine.yields = build_combination(builder, combine.params); });
-    kernel.reduction = {target_, std::move(combine)};
+    kernel.reduction = {{target_}, std::move(combine)};
     remove_dead_code(kernel);
     const std::vector<Instr>& instrs = kernel.reduction->combine.instrs;
     if (std::ranges::count(instrs, Op::Read, &Instr::op) > 0) return std::nullopt;

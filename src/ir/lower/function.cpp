@@ -167,8 +167,8 @@ Kernel lower_whole_reduction(const lang::Module& module, const lang::Function& f
     return to_stored(emit, input.type, values);
   });
 
-  Reduction reduction{function.position_of(ParamKind::Reduce)};
-  kernel.params[reduction.target].role = Role::Target;
+  Reduction reduction{{function.position_of(ParamKind::Reduce)}};
+  kernel.params[reduction.target()].role = Role::Target;
   for (int side = 0; side < 2; ++side) {
     for (const Value field : kernel.body.yields)
       reduction.combine.params.push_back(kernel.new_value(field.type));

@@ -101,7 +101,7 @@ Kernel inline_producer(const Kernel& consumer, uint32_t operand, const Kernel& p
   ConsumerCopier copier(consumer, builder, slot, producer);
   joined.body = copier.detached_copy(consumer.body);
   if (const auto& reduction = consumer.reduction) {
-    joined.reduction = {reduction->target, copier.detached_copy(reduction->combine)};
+    joined.reduction = reduction->with(copier.detached_copy(reduction->combine));
   }
   return joined;
 }

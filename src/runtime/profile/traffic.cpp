@@ -41,7 +41,9 @@ void count_accesses(const ir::Kernel& kernel, const ir::Block& block, bool is_in
 Traffic::Traffic(const ir::Kernel& kernel) {
   InstanceBytes counts;
   count_accesses(kernel, kernel.body, false, counts);
-  if (kernel.reduction) counts[{kernel.reduction->target, true}] = kUnbounded;
+  if (kernel.reduction) {
+    for (const uint32_t target : kernel.reduction->targets) counts[{target, true}] = kUnbounded;
+  }
   for (const auto& [key, instance_bytes] : counts) {
     const ir::Param& param = kernel.params[key.first];
     flows_.push_back({param.binding, param.layout.size, instance_bytes});

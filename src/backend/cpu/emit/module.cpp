@@ -87,8 +87,8 @@ void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
         gang, frame, vectorizer, row, blueprint.height == 1, [&](const Reg& column, Zone zone) {
           const std::vector<Reg> element = vectorizer.emit_body(column, row, zone);
           if (!kernel.reduction) return;
-          const ir::Param& target = kernel.params[kernel.reduction->target];
-          const Reg place = vectorizer.stream_elements(kernel.reduction->target);
+          const ir::Param& target = kernel.params[kernel.reduction->target()];
+          const Reg place = vectorizer.stream_elements(kernel.reduction->target());
           const Partial partial(gang, element);
           code.when(frame.accumulates(), [&] {
             partial.set(vectorizer.emit_combine(load_all(gang, target.layout, place), element));
@@ -136,7 +136,7 @@ void emit_fold(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blue
   const Reg outer = code.parameter(kLong);
   const Reg length = code.parameter(kLong);
   const Reg inner = code.parameter(kLong);
-  const ir::Layout& layout = kernel.params[kernel.reduction->target].layout;
+  const ir::Layout& layout = kernel.params[kernel.reduction->target()].layout;
   Vectorizer vectorizer(gang, frame, kernel, blueprint);
 
   const Reg pitch = code.op("mul", inner, layout.size);

@@ -42,7 +42,7 @@ class Folder {
   explicit Folder(Frame& frame)
       : frame_(frame),
         expander_(frame),
-        target_param_(frame.source().reduction->target),
+        target_param_(frame.source().reduction->target()),
         reduced_(frame.source().params[target_param_].layout),
         run_length_(fold_run_length(reduced_)),
         thread_(frame.thread(frame.index_type())),

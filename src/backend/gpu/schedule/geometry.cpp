@@ -74,7 +74,7 @@ uint32_t fold_run_length(const ir::Layout& reduced) {
 }
 
 Extents block_of(const ir::Kernel& kernel, const Step& step) {
-  const Shape& target = step.operands[kernel.params[kernel.reduction->target].binding].shape;
+  const Shape& target = step.operands[kernel.params[kernel.reduction->target()].binding].shape;
   Extents block = step.space.extents;
   for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) block[axis] /= target.extents[axis];
   return block;
@@ -86,7 +86,7 @@ uint64_t max_split_tiles(const Limits& limits) {
 
 Geometry fold_geometry(const ir::Kernel& kernel, const Step& step, LaunchKind kind,
                        const Limits& limits) {
-  const ir::Layout& reduced = kernel.params[kernel.reduction->target].layout;
+  const ir::Layout& reduced = kernel.params[kernel.reduction->target()].layout;
   const Extents block = block_of(kernel, step);
   const uint64_t length = Shape{block}.count();
   const uint64_t targets = step.space.count() / length;

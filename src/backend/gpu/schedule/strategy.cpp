@@ -79,7 +79,7 @@ Strategy fold_strategy(const ir::Kernel& kernel, const Profile& profile, const S
                        const Variant& facts, const Limits& limits) {
   const Geometry geometry = fold_geometry(kernel, step, LaunchKind::Map, limits);
   const Extents block = block_of(kernel, step);
-  const uint32_t run = fold_run_length(kernel.params[kernel.reduction->target].layout);
+  const uint32_t run = fold_run_length(kernel.params[kernel.reduction->target()].layout);
   Strategy strategy{.split = geometry.parts > 1};
   if (is_stretch(block, step.space.extents)) strategy.tiling = Tiling::Flat;
 
