@@ -1,6 +1,8 @@
 #include "plan/inlining.h"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include "ir/passes/inline_producer.h"
 #include "ir/simplify.h"
@@ -64,7 +66,16 @@ void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
     return;
   }
   const Call both = joined(draft, consumer, port, producer);
-  if (seconds_of(draft, both) >= seconds_of(draft, producer) + seconds_of(draft, consumer)) return;
+  const auto seconds_of = [&](const Call& call) {
+    return seconds_with_gathers(draft, forms_, costs_, call);
+  };
+  const double inlined = seconds_of(both);
+  if (inlined >= seconds_of(producer) + seconds_of(consumer)) return;
+  // If it is computed only once, a sweep can still take both along.
+  if (std::ranges::count(forms_.gathers(draft, consumer), port, &Forms::Gather::operand) > 1 &&
+      seconds_as_leg(draft, consumer, producer) < inlined) {
+    return;
+  }
 
   // Whoever asks for the value later will need these.
   for (const Use& input : draft.uses_of(producer)) {
@@ -135,11 +146,36 @@ Call Inlining::joined(Draft& draft, const Call& consumer, uint32_t port, const C
   return both;
 }
 
-// With the bytes that its gathers really touch.
-double Inlining::seconds_of(Draft& draft, const Call& call) {
-  Stage stage = costs_.stage(*call.routine);
+// Whether it is a stencil of what another stencil makes.
+bool Inlining::ends_sweep(Draft& draft, const Call& call) {
+  const uint64_t near = forms_.stencil(draft, call).near;
+  const std::span<const Use> uses = draft.uses_of(call);
+  for (uint32_t port = 0; port < std::min<size_t>(uses.size(), 64); port++) {
+    if ((near >> port & 1) == 0 || values_[uses[port].reads].producer == kNone) continue;
+    const Call& earlier = draft.calls[values_[uses[port].reads].producer];
+    if (earlier.space == call.space && earlier.member_count > 0 &&
+        earlier.routine->can_be_spliced() && forms_.stencil(draft, earlier).near != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// What the two would take at the end of a sweep. If there is one anyway, only what they add to it.
+double Inlining::seconds_as_leg(Draft& draft, const Call& consumer, const Call& producer) {
+  const std::optional<Form> restriction = legs_.restriction(draft, consumer, producer.space);
+  if (!restriction) return std::numeric_limits<double>::infinity();
+  const Stage made = forms_.stencil(draft, producer).stage;
+  const std::array stages = {made, made, restriction->stage};
+  if (!ends_sweep(draft, producer))
+    return costs_.of_sweep(std::span(stages).last(2), producer.space);
+  return costs_.of_sweep(stages, producer.space) - costs_.of_map(made, producer.space);
+}
+
+double seconds_with_gathers(Draft& draft, Forms& forms, Costs& costs, const Call& call) {
+  Stage stage = costs.stage(*call.routine);
   std::map<uint32_t, uint64_t> elements;  // by operand
-  for (const Forms::Gather& gather : forms_.gathers(draft, call)) {
+  for (const Forms::Gather& gather : forms.gathers(draft, call)) {
     if (is_consecutive(gather))
       stage.cost -= ir::info(ir::Op::Gather).cost - kConsecutiveGatherCost;
     const uint64_t image =
@@ -151,7 +187,7 @@ double Inlining::seconds_of(Draft& draft, const Call& call) {
   for (const auto& [operand, count] : elements)
     bytes += count * call.routine->ports[operand].element_bytes;
   stage.gathered_bytes = (bytes + call.space.count() / 2) / call.space.count();
-  return costs_.of_map(stage, call.space);
+  return costs.of_map(stage, call.space);
 }
 
 }  // namespace freshet::plan

@@ -8,16 +8,19 @@
 #include <map>
 #include <tuple>
 
-#include "plan/forms.h"
-#include "plan/stages.h"
+#include "plan/legs.h"
 
 namespace freshet::plan {
 
+// Of a call as a map, with the bytes that its gathers really touch.
+double seconds_with_gathers(Draft& draft, Forms& forms, Costs& costs, const Call& call);
+
 class Inlining {
  public:
-  Inlining(Forms& forms, Costs& costs, uint32_t max_operands, uint32_t max_scalar_words)
+  Inlining(Forms& forms, Costs& costs, Legs& legs, uint32_t max_operands, uint32_t max_scalar_words)
       : forms_(forms),
         costs_(costs),
+        legs_(legs),
         max_operands_(max_operands),
         max_scalar_words_(max_scalar_words) {}
 
@@ -34,10 +37,12 @@ class Inlining {
   bool can_be_moved(const Draft& draft, const Call& producer, uint32_t value) const;
   bool is_scaled(Draft& draft, const Call& consumer, uint32_t port);
   Call joined(Draft& draft, const Call& consumer, uint32_t port, const Call& producer);
-  double seconds_of(Draft& draft, const Call& call);
+  bool ends_sweep(Draft& draft, const Call& call);
+  double seconds_as_leg(Draft& draft, const Call& consumer, const Call& producer);
 
   Forms& forms_;
   Costs& costs_;
+  Legs& legs_;
   uint32_t max_operands_;
   uint32_t max_scalar_words_;
   std::map<std::tuple<uint32_t, uint32_t, uint32_t>, Routine>

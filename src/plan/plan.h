@@ -15,9 +15,10 @@ using graph::kNone;
 
 // How many of a task's calls were merged in each of the ways that take more than splicing.
 struct Rewrites {
-  uint16_t inlined = 0;   // into a gather
-  uint16_t lifted = 0;    // from a domain to the whole stream
-  uint16_t factored = 0;  // from a line into rows
+  uint16_t inlined = 0;     // into a gather
+  uint16_t lifted = 0;      // from a domain to the whole stream
+  uint16_t factored = 0;    // from a line into rows
+  uint16_t restricted = 0;  // from a coarse grid to the fine one of a sweep
 };
 
 // One node to run. If it is a merged one and has no code, its members run singly instead.

@@ -25,8 +25,14 @@ uint32_t widest_element(const Routine& routine) {
 Planner::Planner(Target target)
     : target_(std::move(target)),
       costs_(target_.estimate),
-      inlining_(forms_, costs_, target_.max_operands, target_.max_scalar_bytes / 8),
+      inlining_(forms_, costs_, legs_, target_.max_operands, target_.max_scalar_bytes / 8),
       fusion_(target_.max_operands, target_.max_scalar_bytes / 8) {}
+
+bool Planner::trim() {
+  if (!fusion_.trim()) return false;
+  legs_.trim();
+  return true;
+}
 
 void Planner::make(const graph::Graph& recorded, Plan& plan) {
   plan.start_from(recorded);
@@ -43,6 +49,7 @@ void Planner::make(const graph::Graph& recorded, Plan& plan) {
   rounds_.begin(draft_, dependences_, target_.merges);
   if (target_.merges) {
     clusters_.form(draft_, dependences_);
+    legs_.begin(draft_, dependences_);
     clusters_.for_each([&](std::span<const uint32_t> cluster) { divide(cluster); });
   } else {
     for (uint32_t call = 0; call < draft_.calls.size(); call++) add_alone(call);
@@ -53,6 +60,10 @@ void Planner::make(const graph::Graph& recorded, Plan& plan) {
 }
 
 void Planner::divide(std::span<const uint32_t> cluster) {
+  unplaced_.assign(cluster.begin(), cluster.end());
+  std::erase_if(unplaced_, [&](uint32_t call) { return placements_[call].first_call != kNone; });
+  if (unplaced_.empty()) return;
+  cluster = unplaced_;
   const Call& first = draft_.calls[cluster[0]];
   if (cluster.size() == 1 && (is_batchable(first) || !first.routine->can_be_spliced())) {
     return add_alone(cluster[0]);
@@ -60,13 +71,33 @@ void Planner::divide(std::span<const uint32_t> cluster) {
   while (!cluster.empty()) {
     const Run* run =
         &runs_.choose(draft_, dependences_, cluster, {kMaxSweptCalls, Obstacle::Period});
-    while (!add_run(cluster.first(run->cut.length), *run)) {
+    while (!add_leg(cluster.first(run->cut.length), *run) &&
+           !add_run(cluster.first(run->cut.length), *run)) {
       run = &runs_.choose(draft_, dependences_, cluster, {run->cut.length * 3 / 4, Obstacle::Size});
     }
     for (const uint32_t call : cluster.first(run->cut.length))
       placements_[call].cut = run->cut.reason;
     cluster = cluster.subspan(run->cut.length);
   }
+}
+
+// False unless the run does better as a sweep that spans levels.
+bool Planner::add_leg(std::span<const uint32_t> calls, const Run& run) {
+  const auto is_placed = [&](uint32_t call) { return placements_[call].first_call != kNone; };
+  const Leg* leg = legs_.around(draft_, dependences_, calls, run, is_placed);
+  if (leg == nullptr) return false;
+  forward_borders(draft_, dependences_, calls);
+  const std::optional<Call> merged = legs_.merge(draft_, dependences_, fusion_);
+  if (!merged) return false;
+  Task task = task_of(leg->calls);
+  task.node = merged->node;
+  for (const uint32_t call : leg->calls) {
+    task.rewrites.lifted += draft_.calls[call].lift != Call::Lift::None ? 1 : 0;
+    task.rewrites.restricted += draft_.calls[call].space != run.space() ? 1 : 0;
+  }
+  weigh(task, leg->run);
+  rounds_.add(task, leg->calls);
+  return true;
 }
 
 // False if one kernel cannot hold so many calls.

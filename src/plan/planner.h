@@ -9,6 +9,7 @@
 //   dependence   finds each call's edges, and how far they reach
 //   clusters     groups the calls whose edges are all short
 //   runs, cut    cut a cluster into maps and sweeps, at the period of its loop
+//   legs         lets a sweep stretch coarse inputs, and take restrictions along
 //   forwarding   lets a sweep take its borders from the first value that had them
 //   fusion       wires each run into one node
 //   rounds       orders the launches, and batches the small ones
@@ -21,6 +22,7 @@
 #include "plan/fusion.h"
 #include "plan/in_place.h"
 #include "plan/inlining.h"
+#include "plan/legs.h"
 #include "plan/lifting.h"
 #include "plan/rounds.h"
 #include "plan/runs.h"
@@ -43,10 +45,11 @@ class Planner {
 
   void make(const graph::Graph& recorded, Plan& plan);
   // Ends the life of merged routines that were never used, and so of all plans, if there are many.
-  bool trim() { return fusion_.trim(); }
+  bool trim();
 
  private:
   void divide(std::span<const uint32_t> cluster);
+  bool add_leg(std::span<const uint32_t> calls, const Run& run);
   bool add_run(std::span<const uint32_t> calls, const Run& run);
   void add_alone(uint32_t call);
   Task task_of(std::span<const uint32_t> calls);
@@ -57,6 +60,7 @@ class Planner {
   Target target_;
   Costs costs_;
   Forms forms_;
+  Legs legs_{forms_, costs_};
   Draft draft_;
   Inlining inlining_;
   Lifting lifting_;
@@ -73,6 +77,7 @@ class Planner {
     Obstacle cut = Obstacle::None;  // why its task ended before its cluster did
   };
   std::vector<Placement> placements_;  // by call
+  std::vector<uint32_t> unplaced_;     // of a cluster
 };
 
 }  // namespace freshet::plan

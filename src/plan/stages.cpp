@@ -109,6 +109,10 @@ const Stage& Costs::stage(const graph::Routine& routine) {
   return entry->second;
 }
 
+double Costs::of_maps(std::span<const Stage> stages, const ir::Shape& space) const {
+  return as_maps(estimate_, stages, space);
+}
+
 double Costs::of_sweep(std::span<const Stage> stages, const ir::Shape& space) {
   for (const Sweep& known : std::views::reverse(sweeps_)) {
     if (known.space == space && std::ranges::equal(known.stages, stages)) return known.seconds;

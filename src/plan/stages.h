@@ -29,6 +29,8 @@ class Costs {
   double of_map(const graph::Routine& routine, const ir::Shape& space) {
     return of_map(stage(routine), space);
   }
+  // With a launch for each stencil.
+  double of_maps(std::span<const Stage> stages, const ir::Shape& space) const;
   double of_sweep(std::span<const Stage> stages, const ir::Shape& space);
   size_t sweep_length(std::span<const Stage> stages, const ir::Shape& space, double surcharge);
 

@@ -76,6 +76,7 @@ class alignas(kCacheLine) Runner {
   Scratch partials;
   // For a sweep's.
   Scratch planes;
+  Scratch spaced;
   // For groups'.
   Scratch scalars;
   // For those of panels.h.

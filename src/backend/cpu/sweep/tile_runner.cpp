@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/cpu/sweep/spaced.h"
+
 namespace freshet::backend::cpu {
 namespace {
 
@@ -98,8 +100,12 @@ void TileRunner::move_piece(size_t phase, const Box& piece) {
   }
   const plan::Step step{.space = shape, .operands = operands_};
   const bool packs = pipeline_.phases[phase].packs();
-  runner_.bind(executable, step, {.prefetches = !packs, .streams_stores = is_large_ && packs});
+  SpacedPiece spaced(step_, pipeline_.phases[phase], executable.blueprint.streams, piece);
+  const bool is_far = !spaced.stretch(runner_.spaced, operands_);
+  runner_.bind(executable, step,
+               {.prefetches = is_far && !packs, .streams_stores = is_far && is_large_ && packs});
   runner_.run(0, shape.count());
+  spaced.thin(operands_);
 }
 
 // Gangs run in the order of their addresses, since they store over what earlier ones loaded.

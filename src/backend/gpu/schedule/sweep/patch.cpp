@@ -1,5 +1,7 @@
 #include "backend/gpu/schedule/sweep/patch.h"
 
+#include "backend/gpu/schedule/sweep/spaced.h"
+
 namespace freshet::backend::gpu::schedule::sweep {
 namespace {
 
@@ -182,6 +184,9 @@ Run Patch::run_at(uint32_t param, std::span<const Value> position, uint32_t leng
 
 std::vector<Values> Patch::load(uint32_t param, int32_t row, const std::vector<bool>& wanted) {
   const std::vector<Spot> spots = cells(row);
+  if (SpacedOperand coarse(frame_, cover_, param); !coarse.is_dense()) {
+    return coarse.load(spots, is_unbroken(), [&](const Spot& spot) { return site(spot); }, wanted);
+  }
   std::vector<Values> elements;
   for (size_t i = 0; i < spots.size(); i += run_length()) {
     const Run run = run_at(param, site(spots[i]).position, run_length());
@@ -226,6 +231,8 @@ void Patch::store_at(uint32_t param, const Spot& spot, Value x, Value owns,
       owns = both(frame_, owns, frame_.less(position[axis], frame_.argument(extent(axis))));
     }
   }
+  if (SpacedOperand coarse(frame_, cover_, param); !coarse.is_dense())
+    return coarse.store(spot, position, owns, elements);
   const Run run = run_at(param, position, elements.size());
   frame_.when(owns, [&] { schedule::store(frame_, run, elements); });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/spacing.h"
+
 namespace freshet::backend::gpu::schedule::sweep {
 
 using ir::Instr;
@@ -241,7 +243,8 @@ void Pipeline::write(int32_t row) {
       Values& fields = elements.emplace_back(frame_.source().params[param].layout.fields.size());
       for (const Entry* write : writes) fields[write->instr->field] = at(write->inputs[0], cell);
     }
-    if (!patch_.moves_runs() && exchange_.can_interleave(elements)) {
+    if (!patch_.moves_runs() && exchange_.can_interleave(elements) &&
+        ir::Spacing::of(frame_.source(), param).is_dense()) {
       patch_.store_interleaved(param, stored, exchange_.interleave(elements));
     } else {
       patch_.store(param, stored, elements);
