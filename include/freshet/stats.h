@@ -20,13 +20,15 @@ struct Stats {
   uint64_t peak_device_bytes;
   uint64_t plans_made;  // neither counts a graph that is plainly one launch
   uint64_t plans_replayed;
-  uint64_t calls_fused;     // that shared one kernel with others, in a map or a reduction
-  uint64_t calls_swept;     // likewise, in a sweep
-  uint64_t calls_inlined;   // that were computed where their results were gathered
-  uint64_t calls_lifted;    // that wrote a domain, and were merged as if over the whole stream
-  uint64_t calls_factored;  // that were written for a line, and ran over rows
-  uint64_t calls_in_rows;   // that shared a launch with a partial reduction and its users
-  uint64_t merges_failed;   // times that calls ran singly because their kernel could not be built
+  uint64_t calls_fused;       // that shared one kernel with others, in a map or a reduction
+  uint64_t calls_swept;       // likewise, in a sweep
+  uint64_t calls_inlined;     // that were computed where their results were gathered
+  uint64_t calls_lifted;      // that wrote a domain, and were merged as if over the whole stream
+  uint64_t calls_factored;    // that were written for a line, and ran over rows
+  uint64_t calls_in_rows;     // that shared a launch with a partial reduction and its users
+  uint64_t calls_restricted;  // that made a coarse stream in a sweep over a fine one
+  uint64_t calls_chained;     // that were small, and ran in order in one launch
+  uint64_t merges_failed;     // times that calls ran singly because their kernel could not be built
 };
 
 // Does not wait: call brook::finish() first to include queued work.

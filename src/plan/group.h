@@ -37,6 +37,7 @@ struct Group {
   // If it is a kernel with Folds: that kernel, and the shape that has an element for each row.
   const ir::Kernel* folds = nullptr;
   ir::Shape rows = {};
+  bool is_link = false;  // it is no launch, but one more step of a chain
 };
 
 // In seconds, and infinite if the device cannot run the group.

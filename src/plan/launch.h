@@ -63,6 +63,7 @@ using Steps = std::span<const Step>;
 enum class LaunchKind : uint8_t {
   Map,    // one step of one kernel, which may end in a reduction
   Batch,  // many small, independent steps of any of the kernels, with the bits that Map would give
+  Chain,  // the same, but each step follows the last and sees what it wrote
   // One step of one kernel with Neighbours, over a space of rank 3 or less with extents under 2^31.
   // It has no Scatter and no reduction, so instances may be repeated. Its Outputs are contiguous,
   // wholly overwritten, and overlap no other operand.

@@ -34,12 +34,13 @@ struct Task {
   Rewrites rewrites;
 };
 
-// One task, or a batch of small independent ones.
+// One task, or a batch of small independent ones, or a chain of small ones that run in order.
 struct Round {
   uint32_t first_task;
   uint32_t task_count;
   // It depends on no round back to and including the last one of which this is false.
   bool may_overlap;
+  bool is_chain = false;
 };
 
 struct Temporary {

@@ -320,6 +320,7 @@ void Executor::count_merges() {
     if (node_of(task).routine->folds_rows) stats.calls_in_rows += task.member_count;
     stats.calls_inlined += task.rewrites.inlined;
     stats.calls_lifted += task.rewrites.lifted;
+    stats.calls_restricted += task.rewrites.restricted;
     stats.calls_factored += task.rewrites.factored;
   }
 }

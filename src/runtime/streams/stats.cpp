@@ -35,6 +35,8 @@ constexpr std::array kCounters = {
     Counter{"calls_lifted", &Stats::calls_lifted},
     Counter{"calls_factored", &Stats::calls_factored},
     Counter{"calls_in_rows", &Stats::calls_in_rows},
+    Counter{"calls_restricted", &Stats::calls_restricted},
+    Counter{"calls_chained", &Stats::calls_chained},
     Counter{"merges_failed", &Stats::merges_failed},
 };
 
