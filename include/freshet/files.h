@@ -69,12 +69,13 @@ struct FileTraits {
 };
 
 template <class T>
-struct FileTraits<T, typename std::enable_if<std::is_arithmetic<T>::value>::type> {
+struct FileTraits<T, typename std::enable_if<std::is_integral<T>::value ||
+                                             brook::detail::IsReal<T>::value>::type> {
   static_assert(sizeof(T) <= 8, "kernels have no number of this size");
 
   static FileType get() {
     const char kind = std::is_same<T, bool>::value        ? 'b'
-                      : std::is_floating_point<T>::value  ? 'f'
+                      : brook::detail::IsReal<T>::value   ? 'f'
                       : brook::detail::IsSigned<T>::value ? 'i'
                                                           : 'u';
     return {kind, sizeof(T), {}, {}, "", 0};

@@ -65,7 +65,8 @@ namespace detail {
 
 template <class Item, bool IsVector = brook::detail::IsVector<Item>::value>
 struct TotalOf {
-  static_assert(std::is_arithmetic<Item>::value && sizeof(Item) <= 8,
+  static_assert((std::is_integral<Item>::value || brook::detail::IsReal<Item>::value) &&
+                    sizeof(Item) <= 8,
                 "to measure structs, write a reduce kernel");
   using Integer =
       typename std::conditional<brook::detail::IsSigned<Item>::value, long, ulong>::type;

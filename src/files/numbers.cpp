@@ -6,25 +6,16 @@
 #include <cstring>
 #include <limits>
 
+#include "brook/half.h"
+
 namespace freshet::files {
 namespace {
-
-struct Float16 {
-  uint16_t bits;
-};
 
 struct Truth {
   uint8_t byte;
 };
 
-float value_of(Float16 half) {
-  const int exponent = half.bits >> 10 & 31;
-  const int digits = half.bits & 1023;
-  const float size = exponent == 31  ? (digits == 0 ? INFINITY : NAN)
-                     : exponent == 0 ? std::ldexp(static_cast<float>(digits), -24)
-                                     : std::ldexp(static_cast<float>(digits + 1024), exponent - 25);
-  return half.bits >> 15 != 0 ? -size : size;
-}
+float value_of(half number) { return number; }
 
 uint8_t value_of(Truth truth) { return truth.byte != 0 ? 1 : 0; }
 
@@ -45,13 +36,27 @@ auto number_at(const Strided<const std::byte>& numbers, size_t index) {
 template <class Integer>
 bool is_in_range_of(long double number) {
   using Limits = std::numeric_limits<Integer>;
-  return number >= Limits::min() && number <= Limits::max();
+  return Limits::is_integer && number >= Limits::min() && number <= Limits::max();
+}
+
+template <class To, class From>
+To nearest(From number) {
+  if constexpr (std::is_same_v<To, half>) {
+    // The float in between is rounded to odd, or it could land on a tie that the number misses.
+    auto near = static_cast<float>(number);
+    const auto exact = static_cast<long double>(number);
+    if (near != exact && std::bit_cast<uint32_t>(near) % 2 == 0)
+      near = std::nexttoward(near, exact);
+    return near;
+  } else {
+    return static_cast<To>(number);
+  }
 }
 
 template <class To, class From>
 bool has_counterpart(From number) {
-  if constexpr (std::is_floating_point_v<To>) {
-    return !std::isinf(static_cast<To>(number)) || std::isinf(number);
+  if constexpr (!std::is_integral_v<To>) {
+    return !std::isinf(value_of(nearest<To>(number))) || std::isinf(number);
   } else {
     return is_in_range_of<To>(number) && static_cast<From>(static_cast<To>(number)) == number;
   }
@@ -63,10 +68,9 @@ std::optional<Misfit> convert_all(const Strided<const std::byte>& from,
   for (size_t i = 0; i < count; i++) {
     const auto number = number_at<Stored>(from, i);
     if (!has_counterpart<To>(number)) {
-      return Misfit{i, fmt::format("{}", number),
-                    std::is_integral_v<To> && is_in_range_of<To>(number)};
+      return Misfit{i, fmt::format("{}", number), is_in_range_of<To>(number)};
     }
-    const auto converted = static_cast<To>(number);
+    const auto converted = nearest<To>(number);
     std::memcpy(to.first + i * to.stride, &converted, sizeof converted);
   }
   return std::nullopt;
@@ -93,7 +97,7 @@ std::optional<Misfit> with_type(Number number, const Visit& visit) {
 
 template <class Visit>
 std::optional<Misfit> with_stored_type(Number number, const Visit& visit) {
-  return with_type<Truth, Float16, float, double, long double>(number, visit);
+  return with_type<Truth, half, float, double, long double>(number, visit);
 }
 
 }  // namespace
@@ -101,7 +105,7 @@ std::optional<Misfit> with_stored_type(Number number, const Visit& visit) {
 std::optional<Misfit> convert_numbers(const Strided<const std::byte>& from,
                                       const Strided<std::byte>& to, size_t count) {
   return with_stored_type(from.number, [&]<class Stored>(Stored) {
-    return with_type<bool, float, double>(
+    return with_type<bool, half, float, double>(
         to.number, [&]<class To>(To) { return convert_all<Stored, To>(from, to, count); });
   });
 }

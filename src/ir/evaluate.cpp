@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "brook/detail/half_bits.h"
+
 namespace freshet::ir {
 namespace {
 
@@ -161,6 +163,8 @@ double as_real(Type type, uint64_t bits) { return type == Type::F32 ? as_f32(bit
 uint64_t evaluate(Op op, Type result, Type operand, uint64_t a, uint64_t b, uint64_t c) {
   if (op == Op::Select) return a != 0 ? b : c;
   if (op == Op::Bitcast) return a;
+  if (op == Op::ToHalf) return brook::detail::half_bits_of(as_f32(a));
+  if (op == Op::FromHalf) return bits_of(brook::detail::value_of_half(a));
   if (op == Op::Convert) return convert(result, operand, a);
   if (operand == Type::F32) return evaluate_real(op, as_f32(a), as_f32(b), as_f32(c));
   if (operand == Type::F64) return evaluate_real(op, as_f64(a), as_f64(b), as_f64(c));

@@ -65,6 +65,8 @@ constexpr std::array kTable = {
     Row{Op::Select, {"select", 3, None, 1}},
     Row{Op::Convert, {"convert", 1, None, 1}},
     Row{Op::Bitcast, {"bitcast", 1, None, 0}},
+    Row{Op::ToHalf, {"to_half", 1, None, 1}},
+    Row{Op::FromHalf, {"from_half", 1, None, 1}},
     Row{Op::If, {"if", 1, Control, 2}},
     Row{Op::Loop, {"loop", -1, Control, 2}},
     Row{Op::Exit, {"exit", -1, Control, 1}},

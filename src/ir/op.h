@@ -31,6 +31,8 @@ enum class Op : uint8_t {
   Select,          // (condition, if true, if false)
   Convert,         // by value; to Bool is != 0
   Bitcast,         // between types of one size
+  ToHalf,          // from F32 to the bits of the nearest IEEE binary16 number, in an I16
+  FromHalf,        // back again, exactly
 
   If,    // (condition); two blocks, whose yields become the results
   Loop,  // (first values); one block, whose params are the carried values and yields the next ones

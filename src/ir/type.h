@@ -43,6 +43,7 @@ struct Field {
 struct Layout {
   uint32_t size = 0;
   std::vector<Field> fields;
+  bool is_half = false;  // or a vector of them, whose bits the fields hold
 
   static Layout of(Type type, uint32_t count = 1);
   bool operator==(const Layout&) const = default;

@@ -108,6 +108,8 @@ class Verifier {
       case Op::Const:
       case Op::Convert: return;
       case Op::Bitcast: return require(size_of(types[0]) == size_of(result), "sizes differ");
+      case Op::ToHalf: return require(all_are(Type::F32) && result == Type::I16, "wrong types");
+      case Op::FromHalf: return require(all_are(Type::I16) && result == Type::F32, "wrong types");
       case Op::Select: return require(types == Types{Type::Bool, result, result}, "wrong types");
       case Op::Eq:
       case Op::Ne:

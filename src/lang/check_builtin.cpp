@@ -8,9 +8,9 @@ namespace {
 
 using Kind = Expr::Kind;
 
-bool is_fixed_point(const Expr& target) {
-  if (target.type->fraction) return true;
-  return target.kind != Kind::Variable && is_fixed_point(*target.operands.front());
+bool is_packed(const Expr& target) {
+  if (target.type->packed) return true;
+  return target.kind != Kind::Variable && is_packed(*target.operands.front());
 }
 
 }  // namespace
@@ -70,12 +70,13 @@ Expr* Checker::atomic(const BuiltinInfo& builtin, Exprs arguments, Location loca
   }
   const Scalar scalar = target->type->scalar;
   const bool adds = builtin.builtin == Builtin::AtomicAdd;
-  if (scalar < Scalar::Int || (is_real(scalar) && !adds) || is_fixed_point(*target)) {
+  if (scalar < Scalar::Int || (is_real(scalar) && !adds) || is_packed(*target)) {
     return fail("bad-atomic", target->location,
                 fmt::format("'{}' takes integers of 32 or 64 bits{}, not {}", builtin.name,
                             adds ? ", float or double" : "",
-                            is_fixed_point(*target) ? "fixed-point numbers"
-                                                    : fmt::format("'{}'", spell(target->type))));
+                            is_packed(*target)
+                                ? (target->type->is_half() ? "halves" : "fixed-point numbers")
+                                : fmt::format("'{}'", spell(target->type))));
   }
   if (!is_assignable(target)) return error(location);
   for (Expr*& value : std::span(arguments).subspan(1)) value = coerce(value, target->type);

@@ -94,7 +94,7 @@ Expr* Checker::pass_array(Expr* argument, const Variable& param, const Function&
   const Type* element = element_of(argument->type);
   if (element->is_error()) return error(argument->location);
   if (rank_of(argument->type) != rank_of(param.type) || !same_type(element, param.element()) ||
-      (param.is_result() && element->fraction && !param.element()->fraction)) {
+      (param.is_result() && element->packed && !param.element()->packed)) {
     return fail("type-mismatch", argument->location,
                 fmt::format("{}, not '{}'", wanted, spell(argument->type)));
   }

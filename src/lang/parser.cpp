@@ -116,8 +116,8 @@ const Type* Parser::find_type(const Token& name) {
     const std::optional<Meaning> meaning = file_scope_.meaning_of(name.text);
     if (!meaning) {
       if (const Type* tagged = find_tag(name.text)) return tagged;
-      const Type* fixed = find_fixed_type(name.text);
-      return fixed != nullptr && !file_scope_.kernels().has_own(name.text) ? fixed : nullptr;
+      const Type* packed = find_packed_type(name.text);
+      return packed != nullptr && !file_scope_.kernels().has_own(name.text) ? packed : nullptr;
     }
     if (meaning == Meaning::Type) symbol = file_scope_.find(name.text);
   }

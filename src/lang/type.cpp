@@ -29,10 +29,11 @@ constexpr auto kNumericNames = std::to_array<std::array<std::string_view, kMaxWi
     {"double", "double2", "double3", "double4"},
 });
 
-// Of UChar, then of UShort; by width.
-constexpr auto kFixedNames =
-    std::to_array<std::string_view>({"fixed", "fixed2", "fixed3", "fixed4", "shortfixed",
-                                     "shortfixed2", "shortfixed3", "shortfixed4"});
+// By kPackings, then by width.
+constexpr auto kPackedNames = std::to_array<std::string_view>(
+    {"fixed", "fixed2", "fixed3", "fixed4", "shortfixed", "shortfixed2", "shortfixed3",
+     "shortfixed4", "half", "half2", "half3", "half4"});
+constexpr std::array kPackings = {UChar, UShort, Short};
 
 struct Alias {
   std::string_view name;
@@ -85,17 +86,17 @@ struct Builtins {
     }
     for (const Alias& alias : kAliases)
       by_name[alias.name] = make_numeric(alias.host_name, alias.scalar, 1);
-    for (uint32_t i = 0; i < kFixedNames.size(); ++i) {
-      Type& type = fixed[i] =
-          make_numeric(kFixedNames[i], i < kMaxWidth ? UChar : UShort, i % kMaxWidth + 1);
-      type.fraction = std::exchange(type.scalar, Float);
+    for (uint32_t i = 0; i < kPackedNames.size(); ++i) {
+      Type& type = packed[i] =
+          make_numeric(kPackedNames[i], kPackings[i / kMaxWidth], i % kMaxWidth + 1);
+      type.packed = std::exchange(type.scalar, Float);
     }
   }
 
   Type error{.name = "<error>"};
   std::map<std::string_view, Type> by_name;
   std::vector<const Type*> numeric;
-  std::array<Type, kFixedNames.size()> fixed;
+  std::array<Type, kPackedNames.size()> packed;
 };
 
 // Never destroyed: a program may call its first kernel while it exits.
@@ -128,9 +129,9 @@ std::vector<std::string_view> builtin_type_names() {
   return names;
 }
 
-const Type* find_fixed_type(std::string_view name) {
-  const auto* found = std::ranges::find(builtins().fixed, name, &Type::name);
-  return found == builtins().fixed.end() ? nullptr : found;
+const Type* find_packed_type(std::string_view name) {
+  const auto* found = std::ranges::find(builtins().packed, name, &Type::name);
+  return found == builtins().packed.end() ? nullptr : found;
 }
 
 Type array_of(const Type* element, uint32_t length) {

@@ -35,9 +35,9 @@ struct Type {
 
   Scalar scalar = Scalar::Int;  // Numeric
   uint32_t width = 0;           // Numeric: 1 for a scalar, up to 4 for a vector
-  // Of a fixed-point type, which is Float but for how streams store it: as a fraction of the
-  // largest value of this.
-  std::optional<Scalar> fraction;
+  // Of a type that is Float but for how streams store it. A fixed-point number is a fraction of the
+  // largest UChar or UShort, and a half has its bits in a Short.
+  std::optional<Scalar> packed;
   bool is_placeholder = false;  // Error: stands for a type parameter, while no type is given
 
   std::string_view tag;                 // Struct, or an enum
@@ -60,6 +60,7 @@ struct Type {
   bool is_array() const { return kind == Kind::Array; }
   bool is_scalar() const { return width == 1; }
   bool is_vector() const { return width > 1; }
+  bool is_half() const { return packed == Scalar::Short; }
   bool is_integer() const { return is_scalar() && !is_real(scalar); }
 };
 
@@ -70,8 +71,8 @@ const Type* numeric_type(Scalar scalar, uint32_t width = 1);
 // A type that needs no declaration, by its name or C spelling: "float4", "unsigned long long".
 const Type* find_builtin_type(std::string_view name);
 std::vector<std::string_view> builtin_type_names();
-// "fixed4", "shortfixed". A program's own use of such a name comes first.
-const Type* find_fixed_type(std::string_view name);
+// "half", "fixed4", "shortfixed". A program's own use of such a name comes first.
+const Type* find_packed_type(std::string_view name);
 
 Type array_of(const Type* element, uint32_t length);
 // Lays out the member after those that the struct has.

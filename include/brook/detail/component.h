@@ -24,16 +24,20 @@ struct IsSigned : std::integral_constant<bool, std::is_signed<Scalar>::value ||
                                                    std::is_same<const Scalar, const char>::value> {
 };
 
+// Also `half`.
+template <class Scalar>
+struct IsReal : std::is_floating_point<Scalar> {};
+
 template <class Element>
 struct ComponentOf {
   typedef typename ScalarOf<Element>::Type Scalar;
 
   static constexpr Component get() {
-    return !std::is_arithmetic<Scalar>::value
+    return !std::is_integral<Scalar>::value && !IsReal<Scalar>::value
                ? Component{Component::kOpaque, 0}
-               : Component{std::is_floating_point<Scalar>::value ? Component::kReal
-                           : IsSigned<Scalar>::value             ? Component::kSigned
-                                                                 : Component::kUnsigned,
+               : Component{IsReal<Scalar>::value     ? Component::kReal
+                           : IsSigned<Scalar>::value ? Component::kSigned
+                                                     : Component::kUnsigned,
                            static_cast<unsigned char>(sizeof(Scalar))};
   }
 };

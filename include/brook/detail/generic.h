@@ -23,7 +23,7 @@ struct TypeName {
     // By kind, then by size.
     const char* const scalars[][4] = {{"char", "short", "int", "long"},
                                       {"uchar", "ushort", "uint", "ulong"},
-                                      {"", "", "float", "double"},
+                                      {"", "half", "float", "double"},
                                       {"fixed", "shortfixed", "", ""}};
     const Component component = ComponentOf<Element>::get();
     const size_t length = sizeof(Element) / component.bytes;

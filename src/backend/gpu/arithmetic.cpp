@@ -143,6 +143,8 @@ std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir:
     case Op::Select: return fmt::format("{} ? {} : {}", a, spell(instr.args[1]), b);
     case Op::Convert: return spell_conversion(dialect, result, instr.args[0]);
     case Op::Bitcast: return spell_bitcast(dialect, result, type, a);
+    case Op::ToHalf:
+    case Op::FromHalf: return fmt::format("{}({})", info(instr.op).name, a);
     case Op::Popcount:
     case Op::Clz: return spell_bit_count(dialect, instr.op, instr.args[0]);
     case Op::MulHi: return spell_mul_hi(dialect, type, a, b);

@@ -5,6 +5,11 @@ namespace {
 
 constexpr Dialect kCuda = {
     .prelude = "typedef long long i64;\ntypedef unsigned long long u64;\n",
+    .halves =
+        "__device__ inline i16 to_half(f32 x) {\n"
+        "  i16 h; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(h) : \"f\"(x)); return h;\n}\n"
+        "__device__ inline f32 from_half(i16 h) {\n"
+        "  f32 x; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(x) : \"h\"(h)); return x;\n}\n",
     .entry = "extern \"C\" __global__ void __launch_bounds__({0}, {2}) {1}",
     .uniform_table = "__constant__ ",
     .varying_table = "__device__ const ",
@@ -42,6 +47,9 @@ constexpr Dialect kOpenCl = {
     .wide_atomics =
         "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
         "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n",
+    .halves =
+        "i16 to_half(f32 x) { i16 h; vstore_half_rte(x, 0, (__private half*)&h); return h; }\n"
+        "f32 from_half(i16 h) { return vload_half(0, (__private half*)&h); }\n",
     .entry = "__kernel __attribute__((reqd_work_group_size({0}, 1, 1))) void {1}",
     .global = "__global ",
     .constant_buffer = "__constant ",

@@ -12,6 +12,7 @@ struct Dialect {
   std::string_view prelude;       // defines the types that the languages name differently
   std::string_view doubles;       // enables them
   std::string_view wide_atomics;  // likewise
+  std::string_view halves;        // defines `to_half` and `from_half`
   std::string_view entry;         // (group size, name, resident groups)
 
   // Address spaces.

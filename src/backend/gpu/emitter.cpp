@@ -87,6 +87,8 @@ class Emitter {
     text_ = fmt::format("{}{}{}", dialect_.prelude, kTypes, dialect_.exact_division);
     if (uses_doubles(code_)) text_ += fmt::format("{}typedef double f64;\n", dialect_.doubles);
     if (uses_wide_atomics(code_)) text_ += dialect_.wide_atomics;
+    if (has_operation(code_.body, Op::ToHalf) || has_operation(code_.body, Op::FromHalf))
+      text_ += dialect_.halves;
     const std::vector<Use> uses = array_uses();
     declare_tables(uses);
     declare_arguments();

@@ -43,7 +43,8 @@ class Emitter : public Builder {
   // The bits of what `compute` returns, if plain arithmetic on constants gives them. Emits nothing.
   std::optional<std::vector<uint64_t>> precompute(const std::function<Values()>& compute);
 
-  // Between a value and what a stream's field holds. An integer field of a float is fixed-point.
+  // Between a value and what a stream's field holds. An integer field of a float is packed,
+  // as lang::Type::packed says.
   Value to_stored(Type field, Value value);
   Value from_stored(Type type, Value field);
 

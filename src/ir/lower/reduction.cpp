@@ -85,8 +85,8 @@ class Interpretation {
     return split_step(step, function_.position_of(ParamKind::Reduce), seed_of(function_));
   }
 
-  // Made-up elements do not suit the library's packed numbers, and a fixed-point number rounds
-  // too coarsely.
+  // Made-up elements do not suit the library's packed numbers, and a half or a fixed-point number
+  // rounds too coarsely.
   bool can_be_tested() const {
     const auto is_fixed = [](const ScalarPart& part) {
       return is_float(part.type) && !is_float(part.stored);

@@ -7,7 +7,7 @@ namespace {
 
 void split(const lang::Type* type, uint32_t offset, uint32_t leaf, std::vector<ScalarPart>& parts) {
   for (uint32_t i = 0; i < type->width; ++i) {
-    const Type stored = stored_type(type_of(type->fraction.value_or(type->scalar)));
+    const Type stored = stored_type(type_of(type->packed.value_or(type->scalar)));
     parts.push_back({type_of(type->scalar), stored, offset + i * size_of(stored), leaf + i});
   }
   for (const lang::Member& member : type->members) {
@@ -33,7 +33,7 @@ std::vector<ScalarPart> scalars_of(const lang::Type* type) {
 }
 
 Layout layout_of(const lang::Type* type) {
-  Layout layout{type->size};
+  Layout layout{.size = type->size, .is_half = type->is_half()};
   for (const ScalarPart& part : scalars_of(type))
     layout.fields.push_back({part.stored, part.offset});
   return layout;

@@ -10,9 +10,9 @@ static_assert(std::endian::native == std::endian::little);
 
 void fill_with_no_data(std::byte* element, const ir::Layout& layout) {
   for (const auto [type, offset] : layout.fields) {
-    const Component::Kind kind = is_float(type)    ? Component::kReal
-                                 : is_signed(type) ? Component::kSigned
-                                                   : Component::kUnsigned;
+    const Component::Kind kind = is_float(type) || layout.is_half ? Component::kReal
+                                 : is_signed(type)                ? Component::kSigned
+                                                                  : Component::kUnsigned;
     fill_with_no_data({element + offset, size_of(type)},
                       {kind, static_cast<unsigned char>(size_of(type))});
   }

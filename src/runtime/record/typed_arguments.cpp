@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "brook/half.h"
 #include "runtime/record/call.h"
 
 namespace freshet::runtime {
@@ -47,15 +48,25 @@ constexpr ScalarType kScalarTypes[] = {
     scalar_type<int64_t>(ir::Type::I64, "long"),  scalar_type<uint64_t>(ir::Type::U64, "ulong"),
     scalar_type<float>(ir::Type::F32, "float"),   scalar_type<double>(ir::Type::F64, "double")};
 
+constexpr ScalarType kHalfType = {
+    ir::Type::I16, Component::kReal, "half",
+    [](const void* from) -> Number { return *static_cast<const half*>(from); },
+    [](Number number, void* to) {
+      const half value = static_cast<float>(number);
+      std::memcpy(to, &value, sizeof value);
+      return std::isfinite(value) || !std::isfinite(number);
+    }};
+
 // Null for a struct or an enum, of which only the size is known.
 const ScalarType* type_of(Component component) {
   for (const ScalarType& type : kScalarTypes) {
     if (type.kind == component.kind && size_of(type.type) == component.bytes) return &type;
   }
-  return nullptr;
+  return component.kind == Component::kReal && component.bytes == 2 ? &kHalfType : nullptr;
 }
 
-const ScalarType& type_of(const ir::Field& field) {
+const ScalarType& type_of(const ir::Layout& layout, const ir::Field& field) {
+  if (layout.is_half) return kHalfType;
   return *std::ranges::find(kScalarTypes, field.type, &ScalarType::type);
 }
 
@@ -66,8 +77,9 @@ const ScalarType& type_of(const ir::Field& field) {
 
 void require_fields_of(const ScalarType& type, const ir::Param& param) {
   for (const ir::Field& field : param.layout.fields) {
-    if (field.type == type.type) continue;
-    refuse(param, fmt::format("holds {}, but the kernel wants {}", type.name, type_of(field).name));
+    const ScalarType& wanted = type_of(param.layout, field);
+    if (&wanted == &type) continue;
+    refuse(param, fmt::format("holds {}, but the kernel wants {}", type.name, wanted.name));
   }
 }
 
@@ -121,7 +133,7 @@ void TypedArguments::fit(const ir::Param& param, size_t index) {
   if (param.role == ir::Role::Scalar && fields.size() == 1 &&
       argument.bytes == size_of(type->type)) {
     const Number number = type->load(argument.data);
-    const ScalarType& wanted = type_of(fields.front());
+    const ScalarType& wanted = type_of(param.layout, fields.front());
     if (!wanted.store(number, &converted_[index])) {
       refuse(param, fmt::format("is {}, which type {} cannot hold", number, wanted.name));
     }

@@ -9,6 +9,8 @@ using brook::detail::Component;
 
 const lang::Type* numeric_type_of(Component component, size_t bytes) {
   using enum lang::Scalar;
+  if (component.kind == Component::kReal && component.bytes == 2)
+    return lang::find_packed_type(bytes == 2 ? "half" : "half" + std::to_string(bytes / 2));
   for (const lang::Scalar scalar :
        {Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double}) {
     const Component::Kind kind = is_real(scalar)     ? Component::kReal

@@ -1,4 +1,5 @@
 #include "tools/generate/generate.h"
+#include "lang/type.h"
 
 #include <fmt/core.h>
 
@@ -23,18 +24,18 @@ using lang::KernelSignature;
 
 constexpr std::string_view kFloatModeNames[] = {"kDefaultFloat", "kStrictFloat", "kFastFloat"};
 
-bool is_fixed_point(std::string_view type) {
-  if (type.starts_with("short")) type.remove_prefix(5);
-  return type == "fixed" || type == "fixed2" || type == "fixed3" || type == "fixed4";
-}
-
-bool needs_fixed_point(const lang::Translation& translation) {
-  bool is_needed = false;
+// Whether the host meets one of the language's types of this family, such as `half` or `half2`.
+bool uses_family(const lang::Translation& translation, std::string_view family) {
+  const auto is_member = [&](std::string_view type) {
+    return type.starts_with(family) && lang::find_packed_type(type) != nullptr &&
+           std::ranges::count(translation.structs, type, &lang::HostStruct::name) == 0;
+  };
+  bool is_used = false;
   for (const auto* list : {&translation.kernels, &translation.functions, &translation.generics,
                            &translation.prototypes}) {
     for (const KernelSignature& kernel : *list) {
-      is_needed |= is_fixed_point(kernel.result) ||
-                   std::ranges::any_of(kernel.params, is_fixed_point, &lang::ParamSignature::type);
+      is_used |= is_member(kernel.result) ||
+                 std::ranges::any_of(kernel.params, is_member, &lang::ParamSignature::type);
     }
   }
   // In a definition, a member's type is a word that another follows.
@@ -42,16 +43,19 @@ bool needs_fixed_point(const lang::Translation& translation) {
     std::string_view rest = type.definition;
     for (size_t end = 0; (end = rest.find(' ')) != std::string_view::npos;
          rest.remove_prefix(end + 1)) {
-      is_needed |= is_fixed_point(rest.substr(0, end));
+      is_used |= is_member(rest.substr(0, end)) && !rest.substr(end + 1).starts_with('=');
     }
   }
-  return is_needed;
+  return is_used;
 }
 
 std::string includes(const lang::Translation& translation, Dialect dialect) {
-  if (dialect == Dialect::BrookGpu) return "#include <brook/brt.hpp>\n";
+  const char* const halves = uses_family(translation, "half") ? "#include <brook/half.h>\n" : "";
+  if (dialect == Dialect::BrookGpu) return std::string("#include <brook/brt.hpp>\n") + halves;
+  const bool has_fixed =
+      uses_family(translation, "fixed") || uses_family(translation, "shortfixed");
   return include_api(translation) + "#include <brook/detail/kernel.h>\n" +
-         (needs_fixed_point(translation) ? "#include <brook/fixed.h>\n" : "");
+         (has_fixed ? "#include <brook/fixed.h>\n" : "") + halves;
 }
 
 std::string as_header(const std::string& label, const std::string& macros,

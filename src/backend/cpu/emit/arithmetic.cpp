@@ -16,6 +16,8 @@ namespace {
 using ir::Op;
 using ir::Type;
 
+constexpr Form kHalf{Sort::Real, 16};
+
 enum class Way : uint8_t { Instruction, Intrinsic, Comparison };
 
 // Operations that LLVM has with our meaning, for the kinds of type that have a name here.
@@ -257,6 +259,8 @@ Reg emit_arithmetic(const Gang& gang, const ir::Instr& instr, std::span<const Ar
     case Op::Select: return code.select(gang.truth(a), args[1].value, args[2].value);
     case Op::Convert: return convert(gang, result, type, a);
     case Op::Bitcast: return code.cast("bitcast", a, form_of(result));
+    case Op::ToHalf: return code.cast("bitcast", code.cast("fptrunc", a, kHalf), form_of(result));
+    case Op::FromHalf: return code.cast("fpext", code.cast("bitcast", a, kHalf), form_of(result));
     default:
       throw std::logic_error(fmt::format("the cpu back end has no {} of {}",
                                          ir::info(instr.op).name, ir::name_of(type)));

@@ -31,7 +31,7 @@ Reg listed(Form form, const std::function<uint32_t(uint32_t)>& element) {
 std::string Form::text() const {
   if (lanes != 0) return fmt::format("<{} x {}>", lanes, with_lanes(0).text());
   if (sort == Sort::Pointer) return "ptr";
-  if (sort == Sort::Real) return bits == 32 ? "float" : "double";
+  if (sort == Sort::Real) return bits == 16 ? "half" : bits == 32 ? "float" : "double";
   return fmt::format("i{}", bits);
 }
 
