@@ -3,6 +3,7 @@
 #define FRESHET_BROOK_BROOK_H
 
 #include "../freshet/resampled.h"
+#include "../freshet/scalar.h"
 #include "Device.h"
 #include "Stream.h"
 #include "VectorDataType.h"

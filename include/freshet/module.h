@@ -39,16 +39,16 @@ struct TypedArgument {
   size_t element_bytes;   // as the type of `handle` has it; 0 if it is untyped
 };
 
-inline TypedArgument typed(const brook::stream& handle, std::true_type /*is_stream*/) {
+inline TypedArgument typed(const brook::stream& handle, std::true_type /*is_handle*/) {
   return TypedArgument{{handle.view(), nullptr, 0}, {}, false, nullptr, 0};
 }
 
-inline TypedArgument typed(brook::stream& handle, std::true_type /*is_stream*/) {
+inline TypedArgument typed(brook::stream& handle, std::true_type /*is_handle*/) {
   return TypedArgument{{handle.view(), nullptr, 0}, {}, true, &handle, 0};
 }
 
 template <class Element>
-TypedArgument typed(brook::detail::StreamOf<Element>& handle, std::true_type /*is_stream*/) {
+TypedArgument typed(brook::detail::StreamOf<Element>& handle, std::true_type /*is_handle*/) {
   return TypedArgument{{handle.view(), nullptr, 0},
                        brook::detail::element_type<Element>(),
                        true,
@@ -64,8 +64,20 @@ template <class Enum>
 struct ComponentOfValue<Enum, true>
     : brook::detail::ComponentOf<typename std::underlying_type<Enum>::type> {};
 
+inline TypedArgument typed(const AnyScalar& handle, std::true_type /*is_handle*/) {
+  return TypedArgument{brook::detail::argument(handle), {}, false, nullptr, 0};
+}
+
+inline TypedArgument typed(AnyScalar& handle, std::true_type /*is_handle*/) {
+  return TypedArgument{brook::detail::argument(handle), {}, true, nullptr, 0};
+}
+
 template <class Value>
-TypedArgument typed(Value&& value, std::false_type /*is_stream*/) {
+using IsHandle = std::integral_constant<bool, std::is_base_of<brook::stream, Value>::value ||
+                                                  std::is_base_of<AnyScalar, Value>::value>;
+
+template <class Value>
+TypedArgument typed(Value&& value, std::false_type /*is_handle*/) {
   typedef typename std::remove_reference<Value>::type Held;
   typedef typename std::decay<Value>::type Plain;
   static_assert(std::is_trivially_copyable<Plain>::value && !std::is_pointer<Plain>::value,
@@ -94,7 +106,7 @@ class FRESHET_API Kernel {
     // The spare entry keeps the array legal for a kernel without parameters.
     const detail::TypedArgument arguments[] = {
         detail::typed(static_cast<Values&&>(values),
-                      std::is_base_of<brook::stream, typename std::decay<Values>::type>())...,
+                      detail::IsHandle<typename std::decay<Values>::type>())...,
         detail::TypedArgument()};
     return call(arguments, sizeof...(Values));
   }

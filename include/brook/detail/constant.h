@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "../Stream.h"
+#include "any_scalar.h"
 
 namespace brook {
 namespace detail {
@@ -38,8 +39,8 @@ bool survives_as(Real value, Given given, std::true_type /*is_real*/) {
          __builtin_isinf(static_cast<Wider>(given));
 }
 
-// A number or a vector, for a kernel's parameter.
-template <class Element, class Rules, int Rule>
+// A number or a vector, for a kernel's parameter. Unless it `Defers`, it waits for a Scalar.
+template <class Element, class Rules, int Rule, bool Defers = true>
 class Constant {
  public:
   typedef typename ScalarOf<Element>::Type Scalar;
@@ -57,6 +58,16 @@ class Constant {
                                     bool>::type = true>
   Constant(const Given& given) : value_(converted(given)) {}
 
+  // The runtime converts it, and checks an integer that might not fit.
+  template <class Given, typename std::enable_if<Defers && (std::is_same<Given, Element>::value ||
+                                                            (std::is_arithmetic<Given>::value &&
+                                                             !std::is_same<Element, bool>::value)),
+                                                 bool>::type = true>
+  Constant(const freshet::Scalar<Given>& given) : scalar_(&given) {
+    accept(std::integral_constant<bool,
+                                  std::is_same<Given, Element>::value || suits_types<Given>()>());
+  }
+
   // For a list in braces.
   Constant() = default;
   template <class... Others, class Vector = Element,
@@ -64,6 +75,7 @@ class Constant {
   Constant(Scalar x, Scalar y, Others... others) : value_(x, y, others...) {}
 
   Argument argument() const {
+    if (scalar_ != nullptr) return detail::argument(*scalar_);
     return is_unfit_ ? Argument{nullptr, &unfit_, kUnfitNumber}
                      : Argument{nullptr, &value_, sizeof value_};
   }
@@ -73,6 +85,12 @@ class Constant {
   static constexpr bool suits_types() {
     return !IsVector<Element>::value &&
            (std::is_floating_point<Element>::value || !std::is_floating_point<Given>::value);
+  }
+
+  static void accept(std::true_type /*suits*/) {}
+  template <class Unsuited>
+  static void accept(Unsuited /*suits*/) {
+    Rules::template refuse<Rule>();
   }
 
   static Element converted(const Element& value) { return value; }
@@ -90,19 +108,20 @@ class Constant {
 
   Element value_ = Element();
   bool is_unfit_ = false;
+  const freshet::AnyScalar* scalar_ = nullptr;
   long double unfit_ = 0;
 };
 
-template <class Element, class Rules, int Rule>
-Argument argument(const Constant<Element, Rules, Rule>& constant) {
+template <class Element, class Rules, int Rule, bool Defers>
+Argument argument(const Constant<Element, Rules, Rule, Defers>& constant) {
   return constant.argument();
 }
 
 // Structs and the like are taken as they are.
-template <class Element, class Rules, int Rule>
+template <class Element, class Rules, int Rule, bool Defers = true>
 using ConstantOf =
     typename std::conditional<std::is_arithmetic<typename ScalarOf<Element>::Type>::value,
-                              Constant<Element, Rules, Rule>, Element>::type;
+                              Constant<Element, Rules, Rule, Defers>, Element>::type;
 
 // Whether `Given` is a typed stream, of something other than `Element`.
 template <class Given, class Element>
@@ -118,6 +137,9 @@ struct IsOtherTarget
     : std::integral_constant<bool, std::is_base_of<stream, Given>::value
                                        ? IsOtherStream<Given, Element>::value
                                        : !std::is_convertible<Given&, Element&>::value> {};
+
+template <class Element>
+struct IsOtherTarget<freshet::Scalar<Element>, Element> : std::false_type {};
 
 // For the overload that says which argument is wrong. It must not capture a call on no stream,
 // which may be meant for another function of the kernel's name.

@@ -47,7 +47,9 @@ struct Given {
 
 // The variable that receives a reduction.
 template <class Element>
-using IfVariable = typename std::enable_if<!std::is_base_of<stream, Element>::value>::type;
+using IfVariable =
+    typename std::enable_if<!std::is_base_of<stream, Element>::value &&
+                            !std::is_base_of<freshet::AnyScalar, Element>::value>::type;
 
 // A kernel of a copy of the module. Both last as long as the process, and equal requests share
 // them.

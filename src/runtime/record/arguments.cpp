@@ -10,6 +10,7 @@
 #include "runtime/process/settings.h"
 #include "runtime/record/element_types.h"
 #include "runtime/record/resizing.h"
+#include "runtime/record/scalars.h"
 
 namespace freshet::runtime {
 namespace {
@@ -28,6 +29,29 @@ template <class... Args>
 
 constexpr brook::BRerror kInvalid = brook::BR_ERROR_INVALID_PARAMATER;
 
+// A number is converted for a constant, unless that would lose its fraction.
+void check_scalar(const Param& param, const Expression* given) {
+  if (given == nullptr) {
+    if (param.role == Role::Scalar) reject(kInvalid, param, "is an empty Scalar");
+    return;
+  }
+  const std::span<const ir::Field> fields = param.layout.fields;
+  const auto other = std::ranges::find_if(
+      fields, [&](const ir::Field& field) { return field.type != given->type; });
+  const bool suits = param.role == Role::Scalar && is_number(*given) && fields.size() == 1
+                         ? is_float(fields[0].type) || !is_float(given->type)
+                         : given->bytes == param.layout.size &&
+                               (other == fields.end() || !number_type(given->component));
+  if (suits) return;
+  const ir::Type first = fields[0].type;
+  const bool is_numbers =
+      param.layout == ir::Layout::of(first, fields.size()) && fields.size() <= 4;
+  reject(
+      kInvalid, param, "is a Scalar of {}, but the kernel wants {}",
+      element_name(given->component, given->bytes),
+      element_name(is_numbers ? component_of(first) : AnyScalar::Component{}, param.layout.size));
+}
+
 void check_kind(const Param& param, const Argument& argument, const Engine& engine) {
   const bool may_be_plain = param.role == Role::Scalar || param.role == Role::Target;
   if (argument.view == nullptr) {
@@ -38,6 +62,7 @@ void check_kind(const Param& param, const Argument& argument, const Engine& engi
              scalar_name(param.layout.fields.front().type));
     }
     if (!may_be_plain) reject(kInvalid, param, "must be a stream, not a plain value");
+    if (is_scalar_handle(argument)) return check_scalar(param, scalar_in(argument).expression());
     if (argument.bytes != param.layout.size) {
       reject(kInvalid, param, "has {} bytes, but the kernel's type has {}", argument.bytes,
              param.layout.size);

@@ -10,6 +10,7 @@
 #include "runtime/record/printing.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/region.h"
+#include "runtime/record/scalars.h"
 #include "runtime/streams/engines.h"
 
 namespace freshet::runtime {
@@ -71,11 +72,19 @@ void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments argume
 }
 
 // Apart, so that a plain call needs few registers.
-__attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock, Kernel& kernel,
+__attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
+                                                brook::detail::Kernel& declared,
                                                 Arguments arguments, const Instances& instances) {
+  Kernel& kernel = Kernel::of(declared);
   try {
     const plan::Shape space = check_arguments(kernel, arguments, engine, instances.line);
     if (space.count() == 0) return;
+    if (std::ranges::any_of(arguments, is_scalar_handle)) {
+      engine.ledger.stats.calls--;  // it comes back without them
+      lock.unlock();
+      return call_with_scalars(declared, arguments,
+                               instances.region ? &*instances.region : nullptr);
+    }
     if (kernel.logging() == nullptr)
       return record_checked(engine, lock, kernel, arguments, space, instances);
     lock.unlock();
@@ -109,7 +118,7 @@ void record(brook::detail::Kernel& declared, Arguments arguments, const Instance
     if (std::ranges::all_of(kernel.operands(), suits))
       return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
   }
-  check_and_record(engine, lock, kernel, arguments,
+  check_and_record(engine, lock, declared, arguments,
                    instances != nullptr ? *instances : Instances());
 }
 
@@ -141,7 +150,10 @@ void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& faul
   for_each_stream(false, [&](const Stream& input) { errors.inherit(input.value->marks); });
   for_each_stream(true, [&](Stream& output) { output.marks_to_spoil().inherit(errors); });
   for (size_t i = 0; i < arguments.size() && params.size() == arguments.size(); i++) {
-    if (params[i].role == Role::Target && arguments[i].view == nullptr) {
+    if (params[i].role != Role::Target || arguments[i].view != nullptr) continue;
+    if (is_scalar_handle(arguments[i]) && arguments[i].data != nullptr) {
+      spoil_scalar(params[i], scalar_in(arguments[i]), engine_for(arguments), errors);
+    } else {
       spoil_variable(params[i], arguments[i], errors);
     }
   }

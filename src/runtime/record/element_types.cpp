@@ -54,6 +54,14 @@ brook::detail::Component component_of(ir::Type type) {
           static_cast<unsigned char>(size_of(type))};
 }
 
+std::optional<ir::Type> number_type(brook::detail::Component component) {
+  using enum ir::Type;
+  for (const ir::Type type : {F32, F64, I32, U32, I64, U64, I16, U16, I8, U8}) {
+    if (code_of(component_of(type)) == code_of(component)) return type;
+  }
+  return std::nullopt;
+}
+
 }  // namespace freshet::runtime
 
 unsigned char brook::detail::struct_number(const char* mangled_name) {

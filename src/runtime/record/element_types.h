@@ -1,6 +1,7 @@
 // Names for the element types that the host's code declares (brook/detail/element_type.h).
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "brook/detail/component.h"
@@ -14,5 +15,7 @@ std::string element_name(brook::detail::Component component, uint32_t element_by
 std::string scalar_name(ir::Type type);
 
 brook::detail::Component component_of(ir::Type type);
+// None for a struct or a fixed-point type.
+std::optional<ir::Type> number_type(brook::detail::Component component);
 
 }  // namespace freshet::runtime

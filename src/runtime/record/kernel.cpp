@@ -77,9 +77,7 @@ Kernel::Kernel(brook::detail::Kernel& declared) : name_(written_name(declared.na
     if (!is_old(dialect_) && !pushes && std::ranges::any_of(routine_->ports, is_scattered_to)) {
       guarded_slots_ = lowered_.params.size();
     }
-    if (lowered_.messages.empty()) return;
-    logging_ = std::make_unique<Kernel>(ir::with_message_log(lowered_), *this);
-    log_reader_.emplace(lowered_);
+    prepare_logging();
   } catch (const std::exception& error) {
     failure_ = error.what();
   }
@@ -121,6 +119,12 @@ void Kernel::prepare() {
   });
 }
 
+void Kernel::prepare_logging() {
+  if (lowered_.messages.empty()) return;
+  logging_ = std::make_unique<Kernel>(ir::with_message_log(lowered_), *this);
+  log_reader_.emplace(lowered_);
+}
+
 const graph::Routine& Kernel::resized(const std::vector<ir::Resize>& resizes) {
   const std::lock_guard lock(mutex_);
   const auto found = resized_.find(resizes);
@@ -159,6 +163,22 @@ Kernel& Kernel::confined(const std::vector<ir::Resize>& resizes) {
     kernel = std::make_unique<Kernel>(ir::confine(ir::resolve_resizes(lowered_, resizes)), *this);
   });
   return *kernel;
+}
+
+bool Kernel::ByTerms::operator()(std::span<const ir::Term> a, std::span<const ir::Term> b) const {
+  return std::ranges::lexicographical_compare(a, b);
+}
+
+Kernel& Kernel::computing(std::span<const ir::Term> terms) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = computing_.find(terms); found != computing_.end()) return *found->second;
+  std::unique_ptr<Kernel> kernel;
+  run_with_large_stack([&] {
+    kernel = std::make_unique<Kernel>(ir::with_formulas(lowered_, terms), *this);
+    kernel->name_ = name_;
+    kernel->prepare_logging();
+  });
+  return *(computing_[{terms.begin(), terms.end()}] = std::move(kernel));
 }
 
 }  // namespace freshet::runtime

@@ -13,6 +13,7 @@
 #include "graph/routine.h"
 #include "ir/analysis/float_positions.h"
 #include "ir/message_log.h"
+#include "ir/passes/formulas.h"
 #include "lang/dialect.h"
 
 namespace freshet::runtime {
@@ -72,6 +73,8 @@ class Kernel {
   const graph::Routine& guarded(const graph::Routine& routine);
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);
+  // With some scalars computed from Scalars.
+  Kernel& computing(std::span<const ir::Term> terms);
   // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
   Kernel* logging() const { return logging_.get(); }
   const ir::LogReader& log_reader() const { return *log_reader_; }
@@ -81,6 +84,12 @@ class Kernel {
 
   static Kernel& load(brook::detail::Kernel& declared);
   void prepare();
+  void prepare_logging();
+
+  struct ByTerms {
+    using is_transparent = void;
+    bool operator()(std::span<const ir::Term> a, std::span<const ir::Term> b) const;
+  };
 
   std::string name_;
   std::string failure_;
@@ -102,6 +111,7 @@ class Kernel {
   std::optional<graph::Routine> interpreted_;
   std::map<const graph::Routine*, graph::Routine> guarded_;
   std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
+  std::map<std::vector<ir::Term>, std::unique_ptr<Kernel>, ByTerms> computing_;
 };
 
 }  // namespace freshet::runtime

@@ -22,8 +22,10 @@ struct Style {
     Plain,    // stream, and constants by value too
   };
 
+  enum Target : uint8_t { ToStream, ToVariable, ToScalar };
+
   Handles handles;
-  bool reduces_to_variable = false;
+  Target target = ToStream;
   bool takes_values = false;  // in place of input and output streams
   std::string rules = {};     // if numbers are checked, the struct that states why one is refused
 };
@@ -54,13 +56,16 @@ std::string parameter_type(const ParamSignature& param, size_t place, const Styl
   const std::string type = host_type(param.type);
   const ParamKind kind = param.kind;
   if (kind == ParamKind::Constant || (kind == ParamKind::Input && style.takes_values)) {
-    if (!style.rules.empty()) return checked_value_type(type, style.rules, place);
+    if (!style.rules.empty())
+      return checked_value_type(type, style.rules, place, kind == ParamKind::Constant);
     return style.handles == Style::Plain ? type : "const " + type + "&";
   }
   if ((kind == ParamKind::Output && style.takes_values) ||
-      (kind == ParamKind::Reduce && style.reduces_to_variable)) {
+      (kind == ParamKind::Reduce && style.target == Style::ToVariable)) {
     return type + "&";
   }
+  if (kind == ParamKind::Reduce && style.target == Style::ToScalar)
+    return "::freshet::Scalar<" + type + ">&";
   if (kind == ParamKind::Vout) {
     return style.handles == Style::Typed ? "::brook::detail::VoutOf<" + type + ">"
                                          : "::brook::stream&";
@@ -106,7 +111,9 @@ Style on_values(Style style) {
 
 std::vector<Style> stream_styles(const KernelSignature& kernel, const Style& style) {
   std::vector<Style> styles = {style};
-  if (kernel.is_reduction) styles.emplace_back(style).reduces_to_variable = true;
+  if (!kernel.is_reduction) return styles;
+  styles.emplace_back(style).target = Style::ToVariable;
+  if (style.handles != Style::Plain) styles.emplace_back(style).target = Style::ToScalar;
   return styles;
 }
 
@@ -210,7 +217,7 @@ std::string define_plain_function(const KernelSignature& kernel, const Style& st
   std::string arguments;
   for (const ParamSignature& param : kernel.params) {
     const bool is_value = param.kind == ParamKind::Constant ||
-                          (param.kind == ParamKind::Reduce && style.reduces_to_variable);
+                          (param.kind == ParamKind::Reduce && style.target == Style::ToVariable);
     const bool is_struct =
         std::ranges::count(translation.structs, param.type, &lang::HostStruct::name) > 0;
     if (!arguments.empty()) arguments += ", ";

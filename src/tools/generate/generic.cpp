@@ -16,7 +16,7 @@ using lang::ParamKind;
 using lang::ParamSignature;
 using Kernels = std::vector<const KernelSignature*>;
 
-enum class Target : bool { Stream, Variable };
+enum class Target : uint8_t { Stream, Variable, Scalar };
 
 // A function's head in C++. Names are numbered, so kernels that C++ cannot tell apart have one.
 struct Head {
@@ -60,6 +60,8 @@ Head head_of(const KernelSignature& kernel, Target target, const Checks& checks 
       if (is_deduced)
         head.generic += fmt::format(", class = ::brook::detail::IfVariable<{}>", element);
     }
+    if (param.kind == ParamKind::Reduce && target == Target::Scalar)
+      type = fmt::format("::freshet::Scalar<{}>&", element);
     append(head.parameters, fmt::format("{} argument{}_", type, i));
     append(head.arguments, fmt::format("argument{}_", i));
   }
@@ -115,7 +117,9 @@ std::map<Head, Kernels> by_head(const Kernels& kernels, const std::string& space
   for (const KernelSignature* kernel : kernels) {
     const Checks checks = is_old(dialect) ? Checks() : checks_of(kernels, *kernel, space);
     heads[head_of(*kernel, Target::Stream, checks)].push_back(kernel);
-    if (kernel->is_reduction) heads[head_of(*kernel, Target::Variable, checks)].push_back(kernel);
+    if (!kernel->is_reduction) continue;
+    heads[head_of(*kernel, Target::Variable, checks)].push_back(kernel);
+    heads[head_of(*kernel, Target::Scalar, checks)].push_back(kernel);
   }
   return heads;
 }

@@ -54,9 +54,10 @@ std::string declare_rules(const lang::KernelSignature& kernel, const std::string
                      rules, assertions);
 }
 
-std::string checked_value_type(const std::string& element, const std::string& rules, size_t place) {
-  return fmt::format("const ::brook::detail::ConstantOf<{}, {}, {}>&", element, rules,
-                     rule_number(place, true));
+std::string checked_value_type(const std::string& element, const std::string& rules, size_t place,
+                               bool defers) {
+  return fmt::format("const ::brook::detail::ConstantOf<{}, {}, {}{}>&", element, rules,
+                     rule_number(place, true), defers ? "" : ", false");
 }
 
 std::string declare_refusal(const lang::KernelSignature& kernel, const std::string& rules,

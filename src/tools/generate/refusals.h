@@ -12,8 +12,9 @@ namespace freshet::tools {
 std::string declare_rules(const lang::KernelSignature& kernel, const std::string& rules);
 
 // The type of a parameter that takes a value of `element`, and refuses a number that it would
-// spoil.
-std::string checked_value_type(const std::string& element, const std::string& rules, size_t place);
+// spoil. If it `defers`, it takes a Scalar without waiting.
+std::string checked_value_type(const std::string& element, const std::string& rules, size_t place,
+                               bool defers = true);
 
 // An overload of `function` that takes the calls with a stream of the wrong type, or nothing if the
 // kernel takes no stream.
