@@ -58,7 +58,7 @@ Kernel with_formulas(const Kernel& kernel, std::span<const Term> terms) {
   for (const Term& term : terms) writer.add(term);
   computing.body.yields = writer.copy_block(kernel.body);
   if (const auto& reduction = kernel.reduction)
-    computing.reduction = {reduction->target, writer.detached_copy(reduction->combine)};
+    computing.reduction = reduction->with(writer.detached_copy(reduction->combine));
   return computing;
 }
 
