@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/analysis/tallies.h"
+#include "ir/passes/hoist.h"
+
 namespace freshet::plan {
 namespace {
 
@@ -38,18 +41,34 @@ bool shares_gathers(const Call& call) {
   return ((axes & 1) != 0 || (is_plane && axes != 0)) && call.space.count() >= kMinSharingInstances;
 }
 
+bool has_tallies(const Call& call) {
+  return call.routine->has_own_memory && !is_batchable(call) &&
+         !ir::find_tallies(*call.routine->code()).empty();
+}
+
 // A large call that gathers in a loop, like a matrix product, gains far more from giving each
 // thread several outputs than from one pass saved. A reduction, a scatter or an array would prevent
-// that.
+// that. But a line of instances that hold rows gets the same beside tallies, and a reduction would
+// cost tallies their private copies.
 size_t first_spoiler(const Draft& draft, std::span<const uint32_t> calls) {
   bool shares_operands = false;
+  bool shares_by_blocks = false;
   bool prevents_sharing = false;
+  bool reduces = false;
+  bool tallies = false;
   for (size_t i = 0; i < std::min(calls.size(), kMaxFusedCalls); i++) {
     const Call& call = draft.calls[calls[i]];
-    const bool prevents = call.routine->reduces || call.routine->has_own_memory;
-    prevents_sharing |= prevents;
-    shares_operands |= shares_gathers(call);
-    if (shares_operands && prevents_sharing) return i;
+    const bool is_tallying = has_tallies(call);
+    tallies |= is_tallying;
+    reduces |= call.routine->reduces;
+    prevents_sharing |= reduces || (call.routine->has_own_memory && !is_tallying);
+    if (shares_gathers(call)) {
+      shares_operands = true;
+      shares_by_blocks |=
+          call.space.count() != call.space.extents[0] || !ir::holds_rows(*call.routine->code());
+    }
+    if ((shares_operands && prevents_sharing) || (tallies && (shares_by_blocks || reduces)))
+      return i;
   }
   return SIZE_MAX;
 }

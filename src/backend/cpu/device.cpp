@@ -8,6 +8,7 @@
 #include "backend/cpu/packing.h"
 #include "backend/cpu/reduce.h"
 #include "backend/cpu/sweep/sweep.h"
+#include "backend/cpu/tallying.h"
 #include "backend/host/device.h"
 #include "backend/host/float_environment.h"
 
@@ -20,6 +21,7 @@ constexpr uint64_t kWorkPerStep = kWorkPerMicrosecond / 40;
 constexpr uint64_t kMaxWeight = 4096;
 constexpr size_t kLongBatch = 512;
 constexpr plan::Variant kMayBePacked{.strategy = 1};
+constexpr uint32_t kTalliesShift = 56;  // the private ones, in a strategy
 
 // Decides how much work there is, and so where it runs. Only running a loop shows how long it is.
 // So the estimate is multiplied by how far it fell short last time, and at first by the most.
@@ -191,6 +193,27 @@ class GroupProgram final : public CpuProgram {
   Executable executable_;
 };
 
+class TallyingProgram final : public CpuProgram {
+ public:
+  TallyingProgram(host::Queue& queue, const plan::Launch& launch, const Team& team,
+                  Tallying tallying, const Resources& resources)
+      : CpuProgram(queue, launch, team, tallying.blueprint().has_loops),
+        tallying_(std::move(tallying)),
+        resources_(resources) {}
+
+ private:
+  uint64_t work_of(plan::Steps steps) const override {
+    return kWorkPerStep + steps.front().space.count() * tallying_.blueprint().cost;
+  }
+
+  void run_steps(plan::Steps steps, const Team& team) const override {
+    tallying_.run(steps.front(), team, resources_);
+  }
+
+  Tallying tallying_;
+  Resources resources_;
+};
+
 class CpuDevice final : public host::HostDevice {
  public:
   CpuDevice(Target target, uint64_t own_cache_bytes, uint64_t shared_cache_bytes)
@@ -208,6 +231,11 @@ class CpuDevice final : public host::HostDevice {
 
   // Most code takes any step: what a variant could promise is cheap to test as it runs.
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
+    if (launch.kind == plan::LaunchKind::Map) {
+      const uint64_t tallies =
+          choose_private_tallies(*launch.kernels.front(), steps.front(), resources_);
+      if (tallies != 0) return {.strategy = tallies << kTalliesShift};
+    }
     if (launch.kind == plan::LaunchKind::Map &&
         may_gain_from_packing(*launch.kernels.front(), steps.front().space))
       return kMayBePacked;
@@ -231,6 +259,12 @@ class CpuDevice final : public host::HostDevice {
       if (!executable) return nullptr;
       return std::make_unique<GroupProgram>(queue(), launch, team, Blueprint(kernel, instructions),
                                             std::move(*executable));
+    }
+    if (const uint8_t tallies = variant.strategy >> kTalliesShift; tallies != 0) {
+      auto tallying = Tallying::obtain(*launch.kernels.front(), tallies, library_, effort);
+      if (!tallying) return nullptr;
+      return std::make_unique<TallyingProgram>(queue(), launch, team, std::move(*tallying),
+                                               resources_);
     }
     std::vector<Executable> executables;
     for (const auto& kernel : launch.kernels) {

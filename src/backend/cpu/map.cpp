@@ -29,7 +29,7 @@ Traffic traffic_of(const Blueprint& blueprint, const plan::Step& step, const Res
 }  // namespace
 
 void run_map(const Executable& executable, const plan::Step& step, const Team& team,
-             const Resources& resources) {
+             const Resources& resources, const std::function<void(Runner&)>& after_binding) {
   const Blueprint& blueprint = executable.blueprint;
   if (gains_from_panels(blueprint, step)) return run_with_panels(executable, step, team, resources);
   const uint64_t instances = step.space.count();
@@ -41,6 +41,7 @@ void run_map(const Executable& executable, const plan::Step& step, const Team& t
   team.share(divide_up(instances, grain), instances * blueprint.cost,
              [&](Runner& runner, uint64_t first, uint64_t count) {
                runner.bind(executable, step, traffic);
+               if (after_binding) after_binding(runner);
                runner.run(first * grain, std::min(count * grain, instances - first * grain));
              });
 }

@@ -4,7 +4,9 @@
 #include "backend/gpu/copier.h"
 #include "backend/gpu/driver.h"
 #include "backend/gpu/programs.h"
+#include "backend/gpu/resident_program.h"
 #include "backend/gpu/schedule/group.h"
+#include "backend/gpu/schedule/resident/choice.h"
 #include "backend/gpu/schedule/reuse/choice.h"
 #include "backend/gpu/schedule/strategy.h"
 #include "backend/gpu/schedule/sweep/cost.h"
@@ -23,6 +25,7 @@ class Profiles {
     std::weak_ptr<const ir::Kernel> kernel;
     schedule::Profile profile;
     schedule::reuse::Options blockings;
+    schedule::resident::Study residence;
   };
 
   const Entry& of(const std::shared_ptr<const ir::Kernel>& kernel, const schedule::Limits& limits) {
@@ -35,7 +38,10 @@ class Profiles {
     if (kernel->group_size != 0) {
       entry = {kernel, schedule::profile_of(schedule::unroll_for_groups(*kernel, limits))};
     } else {
-      entry = {kernel, schedule::profile_of(*kernel), {*kernel, limits}};
+      entry = {kernel,
+               schedule::profile_of(*kernel),
+               {*kernel, limits},
+               schedule::resident::Study(*kernel)};
     }
     return entry;
   }
@@ -88,6 +94,7 @@ class GpuDevice final : public Device {
     if (launch.kind == plan::LaunchKind::Group) {
       return schedule::choose_group(*kernel, known.profile, steps.front());
     }
+    if (const auto resident = known.residence.choose(steps.front(), limits)) return *resident;
     const plan::Variant plain = schedule::choose_map(*kernel, known.profile, steps.front(), limits);
     return known.blockings.improve(plain, steps.front(), limits);
   }
@@ -96,6 +103,9 @@ class GpuDevice final : public Device {
                                  Effort effort) override {
     if (launch.kind == plan::LaunchKind::Sweep) {
       return build_sweep(workspace_, *launch.kernels.front(), variant, effort);
+    }
+    if (launch.kind == plan::LaunchKind::Map && schedule::resident::is_resident(variant)) {
+      return build_resident(workspace_, *launch.kernels.front(), variant, effort);
     }
     return build_program(workspace_, launch, variant, effort);
   }

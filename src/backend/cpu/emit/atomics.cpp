@@ -1,23 +1,25 @@
 #include "backend/cpu/emit/atomics.h"
 
+#include <algorithm>
 #include <array>
+
+#include "ir/analysis/tallies.h"
 
 namespace freshet::backend::cpu {
 namespace {
 
 using ir::Atomic;
-using ir::Op;
+
+constexpr uint32_t kLanesTogether = 8;
 
 // The kinds that fold a value into memory, in the order of ir::Atomic.
 struct Folding {
-  Op op;
   std::string_view with_sign;  // as atomicrmw spells it
   std::string_view without_sign = with_sign;
 };
 
-constexpr std::array kFoldings = {Folding{Op::Add, "add"},         Folding{Op::Min, "min", "umin"},
-                                  Folding{Op::Max, "max", "umax"}, Folding{Op::And, "and"},
-                                  Folding{Op::Or, "or"},           Folding{Op::Xor, "xor"}};
+constexpr std::array kFoldings = {Folding{"add"}, Folding{"min", "umin"}, Folding{"max", "umax"},
+                                  Folding{"and"}, Folding{"or"},          Folding{"xor"}};
 
 class Updater {
  public:
@@ -28,7 +30,8 @@ class Updater {
   bool is_associative() const { return kind_ < Atomic::Exchange && !ir::is_float(type_); }
 
   Reg fold_lanes(const Reg& values, const Reg& mask) const {
-    Reg rest = code_.select(gang_.truth(mask), values, constant(form_of(type_), identity()));
+    Reg rest = code_.select(gang_.truth(mask), values,
+                            constant(form_of(type_), identity_of(kind_, type_)));
     while (rest.form.lanes > 1) {
       const uint32_t half = rest.form.lanes / 2;
       const Reg low = code_.slice(rest, 0, half);
@@ -52,6 +55,20 @@ class Updater {
     return old;
   }
 
+  // Every lane's, with no rivals. Several places are found before any is stored to, since a
+  // processor may hold a load back until it knows where all earlier stores go.
+  void update_all(const std::function<Reg(const Reg&)>& place_of, const Reg& values) const {
+    for (uint32_t first = 0; first < gang_.lanes; first += kLanesTogether) {
+      std::vector<Reg> places;
+      for (uint32_t lane = first; lane < std::min(first + kLanesTogether, gang_.lanes); lane++)
+        places.push_back(place_of(long_constant(lane)));
+      for (uint32_t i = 0; i < places.size(); i++) {
+        update(places[i], {values.is_vector() ? code_.extract(values, first + i) : values},
+               Rivals::None);
+      }
+    }
+  }
+
  private:
   const Folding& folding() const { return kFoldings[static_cast<size_t>(kind_)]; }
 
@@ -63,15 +80,8 @@ class Updater {
 
   Reg fold(const Reg& a, const Reg& b) const {
     const ir::Value typed{.type = type_};
-    const ir::Instr instr{.op = folding().op, .args = {typed, typed}, .results = {typed}};
+    const ir::Instr instr{.op = op_of(kind_), .args = {typed, typed}, .results = {typed}};
     return emit_arithmetic(gang_, instr, {{{a}, {b}}});
-  }
-
-  uint64_t identity() const {
-    const uint64_t least = ir::is_signed(type_) ? uint64_t{1} << (8 * ir::size_of(type_) - 1) : 0;
-    if (kind_ == Atomic::Min) return ~least;
-    if (kind_ == Atomic::Max) return least;
-    return kind_ == Atomic::And ? ~uint64_t{0} : 0;
   }
 
   const Gang& gang_;
@@ -89,6 +99,8 @@ std::optional<Reg> emit_atomic(const Gang& gang, const ir::Instr& instr, const S
   const uint32_t offset = selection.layout().fields[instr.field].offset;
   const Form form = form_of(type);
   const Updater updater(gang, static_cast<Atomic>(instr.bits), type);
+  const bool is_private = (instr.bits & kHasNoRivals) != 0;
+  if (is_private) rivals = Rivals::None;
   const Gang::Spilled olds = gang.spill(constant(form, 0));
   const auto update_each = [&](const std::function<Reg(const Reg&)>& place_of, Rivals others) {
     std::vector<Gang::Spilled> spilled;
@@ -102,7 +114,7 @@ std::optional<Reg> emit_atomic(const Gang& gang, const ir::Instr& instr, const S
   };
 
   if (const std::optional<Reg> element = selection.sole_element();
-      element && updater.is_associative()) {
+      element && (is_private || updater.is_associative())) {
     // A counter that all lanes share is updated once. They find their old values on a copy.
     code.when(gang.any(mask), [&] {
       const Reg total = updater.fold_lanes(values[0], mask);
@@ -113,7 +125,11 @@ std::optional<Reg> emit_atomic(const Gang& gang, const ir::Instr& instr, const S
     });
   } else {
     const auto element_of = selection.places();
-    update_each([&](const Reg& lane) { return code.advance(element_of(lane), offset); }, rivals);
+    const auto place_of = [&](const Reg& lane) { return code.advance(element_of(lane), offset); };
+    const auto update_active = [&] { update_each(place_of, rivals); };
+    const auto update_all = [&] { updater.update_all(place_of, values[0]); };
+    is_private ? code.branch(gang.all(mask), update_all, update_active, Odds::Likely)
+               : update_active();
   }
   if (instr.results.empty()) return std::nullopt;
   return code.load(form.with_lanes(gang.lanes), olds.place);

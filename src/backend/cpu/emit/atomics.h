@@ -7,6 +7,8 @@ namespace freshet::backend::cpu {
 
 // Who else may touch the memory meanwhile. A group's own arrays need no locked instructions.
 enum class Rivals : uint8_t { None, OtherThreads };
+// In the `bits` of a ScatterAtomic, above its kind: the scatter is this thread's alone.
+inline constexpr uint64_t kHasNoRivals = 1 << 8;
 
 // Applies an ArrayAtomic or ScatterAtomic with these values to the selected elements, in the lanes
 // of the mask. Returns the old values if the instruction has a result.

@@ -73,8 +73,13 @@ void Instance::access(const Span& span) {
     const Value lowest = frame_.with(Op::Sub, index, offset);
     const Quantity extent{Kind::Extent, Type::I32, source().params[first->slot].binding};
     const Value starts = frame_.with(Op::Sub, frame_.argument(extent), span.last_offset);
+    const auto is_inside = [&](const Span::Member& member) {
+      return !analysis_.bounds.clamp_of(*member.access, 0).below && stays_under(*member.access, 0);
+    };
     loaded = frame_.branch(
-        frame_.less(lowest, frame_.convert(Type::U32, frame_.with(Op::Max, starts, 0))),
+        std::ranges::all_of(span.members, is_inside)
+            ? frame_.boolean(true)
+            : frame_.less(lowest, frame_.convert(Type::U32, frame_.with(Op::Max, starts, 0))),
         [&] { return access_in_bounds(span, lowest); },
         [&] { return access_clamped(span.members); });
   }
@@ -178,18 +183,22 @@ Run Instance::element_in_row(const Instr& instr, Value x) {
   return frame_.element_at(instr.slot, coordinates);
 }
 
-// `value` is the thread's copy of the access's index along this axis.
-Value Instance::clamped(const Instr& instr, uint32_t axis, Value value) {
-  const Value index = indices_of(instr)[axis];
+// Whether the access needs no clamp from above along this axis.
+bool Instance::stays_under(const Instr& instr, uint32_t axis) const {
   const ir::Clamp clamp = analysis_.bounds.clamp_of(instr, axis);
   const uint32_t operand = source().params[instr.slot].binding;
   const bool is_congruent = operand < 64 && (frame_.variant().congruent >> operand & 1) != 0;
-  const bool stays_under = !clamp.above || (is_congruent && clamp.is_idle_in_space) ||
-                           (frame_.strategy().covered && clamp.idle_from_extent);
+  return !clamp.above || (is_congruent && clamp.is_idle_in_space) ||
+         (frame_.strategy().covered && clamp.idle_from_extent);
+}
 
-  if (clamp.below) value = frame_.with(Op::Max, value, 0);
+// `value` is the thread's copy of the access's index along this axis.
+Value Instance::clamped(const Instr& instr, uint32_t axis, Value value) {
+  const Value index = indices_of(instr)[axis];
+  const uint32_t operand = source().params[instr.slot].binding;
+  if (analysis_.bounds.clamp_of(instr, axis).below) value = frame_.with(Op::Max, value, 0);
   value = frame_.convert(index.type == Type::I64 ? Type::U64 : Type::U32, value);
-  if (stays_under) return value;
+  if (stays_under(instr, axis)) return value;
   const Value extent = frame_.argument({Kind::Extent, Type::U32, operand, axis});
   const Value last = frame_.convert(value.type, frame_.with(Op::Sub, extent, 1));
   return frame_.apply(Op::Min, {value, last});

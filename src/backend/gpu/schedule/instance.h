@@ -47,6 +47,7 @@ class Instance : public ir::Rewriter {
   ir::Values access_run(const Run& run, uint32_t offset, Members members);
   ir::Values change_atomically(const ir::Instr& instr);
   Run element_in_row(const ir::Instr& instr, ir::Value x);
+  bool stays_under(const ir::Instr& instr, uint32_t axis) const;
   ir::Value clamped(const ir::Instr& instr, uint32_t axis, ir::Value value);
   ir::Value divide(const ir::Instr& instr);
   ir::Value call_library(const ir::Instr& instr);

@@ -58,7 +58,7 @@ class Finder {
     Key key = {access.slot, static_cast<uint64_t>(indices[0].type)};
     for (Value index : indices.subspan(1)) key.push_back(index.id);
     std::ranges::copy(sum.key(), std::back_inserter(key));
-    if (sum.terms.empty()) key.push_back(indices[0].id);  // their bounds deal with constants
+    if (sum.terms.empty() && access.op != Op::Gather) key.push_back(indices[0].id);
 
     const auto distance = [&](const Draft& draft) {
       return static_cast<int32_t>(sum.constant - draft.first.constant);

@@ -11,10 +11,11 @@
 namespace freshet::backend::gpu::schedule {
 
 enum class Tiling : uint8_t {
-  Rows,     // tiles as wide as the rows allow
-  Flat,     // one line through the whole space, or through each of a reduction's blocks
-  Blocks,   // tiles of several rows, which share what they gather
-  Compact,  // nearly square warps, whose instances tend to leave a loop together
+  Rows,      // tiles as wide as the rows allow
+  Flat,      // one line through the whole space, or through each of a reduction's blocks
+  Blocks,    // tiles of several rows, which share what they gather
+  Compact,   // nearly square warps, whose instances tend to leave a loop together
+  Resident,  // all else of the strategy is then that of resident/residence.h
 };
 
 struct Strategy {

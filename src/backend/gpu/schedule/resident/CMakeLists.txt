@@ -1,0 +1,1 @@
+freshet_part(resident USES schedule)
