@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "collectives/job.h"
 #include "collectives/scan.h"
 #include "freshet/collectives.h"
 #include "runtime/record/handles.h"
@@ -12,35 +13,50 @@ namespace {
 
 constexpr uint32_t kLeastCompactedChunk = 256;
 
+void expand_compaction(Expander& expander, uint32_t bytes, std::string_view flag) {
+  const Program program = Program::of_library("compact.br", bytes);
+  const Line& items = expander.line(0);
+  const Line& flags = expander.line(1);
+  const Line& count = expander.line(2);
+  // A kernel takes no empty stream.
+  const Line to = expander.given().size() > 3 ? expander.line(3) : expander.undefined(1, bytes);
+  const uint32_t words = bytes / std::gcd(bytes, 4U);
+  if (expander.uses_tiles() && words <= Tile::kMaxWords) {
+    const Tile tile = Tile::of(bytes, words);
+    const uint64_t tiles = tile.count_for(items.size());
+    expander.run(program.kernel(fmt::format("freshet_compact_tiles<freshet_Bytes, {}, {}, {}>",
+                                            flag, tile.run, tile.rows)),
+                 tiles * Tile::kGroupSize, items, flags, to, count,
+                 expander.zeros(Tile::slots_for(tiles), sizeof(uint64_t)));
+    return;
+  }
+  const int32_t length = expander.chunk_length(items.size(), kLeastCompactedChunk);
+  const uint64_t chunks = divide_up(items.size(), length);
+  const Line counts = expander.undefined(chunks, sizeof(uint32_t));
+  expander.run(program.kernel(fmt::format("freshet_count_kept<{}>", flag)), chunks, flags, length,
+               counts);
+  expander.run(program.kernel(fmt::format("freshet_compact_chunks<freshet_Bytes, {}>", flag)),
+               chunks, items, flags, length, sum_earlier(expander, counts), to, count);
+}
+
 void compact_into(Job& job, const Operand& items, const Operand& keep, const Operand& results,
-                  const stream& count) {
+                  const Operand& count) {
   const std::string_view flag = keep.numbers().name;
   const uint32_t bytes = items.element_bytes();
   keep.require_count_of(items);
-  if (items.count() == 0) return Job::clear(count);
-
-  const Program program = Program::of_library("compact.br", bytes);
-  const stream from = Job::to_read(items);
-  const stream flags = Job::to_read(keep);
-  // A kernel takes no empty stream.
-  const stream to = results.count() > 0 ? job.to_change(results) : job.undefined(1, bytes);
-  const uint32_t words = bytes / std::gcd(bytes, 4U);
-  if (job.uses_tiles() && words <= Tile::kMaxWords) {
-    const Tile tile = Tile::of(bytes, words);
-    const uint64_t tiles = tile.count_for(items.count());
-    Job::run(program.kernel(fmt::format("freshet_compact_tiles<freshet_Bytes, {}, {}, {}>", flag,
-                                        tile.run, tile.rows)),
-             tiles * Tile::kGroupSize, from, flags, to, count,
-             job.zeros(Tile::slots_for(tiles), sizeof(uint64_t)));
-    return;
+  count.require_words();
+  if (results.element_bytes() != bytes) {
+    refuse(fmt::format("'results' has elements of {} bytes, but 'items' has {}",
+                       results.element_bytes(), bytes));
   }
-  const int32_t length = job.chunk_length(items.count(), kLeastCompactedChunk);
-  const uint64_t chunks = divide_up(items.count(), length);
-  const stream counts = job.undefined(chunks, sizeof(uint32_t));
-  Job::run(program.kernel(fmt::format("freshet_count_kept<{}>", flag)), chunks, flags, length,
-           counts);
-  Job::run(program.kernel(fmt::format("freshet_compact_chunks<freshet_Bytes, {}>", flag)), chunks,
-           from, flags, length, sum_earlier(job, counts), to, count);
+  if (items.count() == 0) return Job::clear(count.view);
+  std::vector given = {job.to_read(items), job.to_read(keep), job.to_overwrite(count)};
+  if (results.count() > 0) {
+    results.require_apart_from(count);
+    given.push_back(job.to_change(results));
+  }
+  job.record({.kind = Collective::Kind::Compaction}, std::string(flag), given,
+             [=](Expander& expander) { expand_compaction(expander, bytes, flag); });
 }
 
 }  // namespace
@@ -57,8 +73,8 @@ size_t compact(View* items, View* keep, View* results) {
   const Operand out{"results", results};
   uint32_t kept = 0;
   Job::perform("compact", {in, flags}, {out}, [&](Job& job) {
-    const brook::stream count = job.undefined(1, sizeof kept);
-    collectives::compact_into(job, in, flags, out, count);
+    const brook::stream count = job.zeros(1, sizeof kept);
+    collectives::compact_into(job, in, flags, out, {"count", count.view()});
     if (runtime::finish(*count.view())) runtime::download(*count.view(), &kept);
     job.end();
     runtime::inherit_errors(*results, *count.view());
@@ -82,9 +98,7 @@ void compact(View* items, View* keep, View* results, View* count) {
     if (number.count() != 1) {
       collectives::refuse(fmt::format("'count' has {} elements, but must have 1", number.count()));
     }
-    const std::array needed = {brook::detail::Argument{items}, brook::detail::Argument{keep},
-                               brook::detail::Argument{results}};
-    collectives::compact_into(job, in, flags, out, job.to_overwrite(number, needed));
+    collectives::compact_into(job, in, flags, out, number);
     job.end();
     if (out.count() == 0 || out.count() >= in.count()) return;
     const auto program = collectives::Program::of_library("compact.br", out.element_bytes());

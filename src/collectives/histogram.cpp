@@ -1,52 +1,45 @@
-#include "collectives/histogram.h"
-
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
 
+#include "collectives/job.h"
 #include "freshet/collectives.h"
 
 namespace freshet::collectives {
 namespace {
 
-constexpr uint32_t kCountingGroupSize = 1024;
-constexpr uint32_t kMaxCountingGroups = 512;  // each must repay clearing and adding its tallies
-constexpr uint32_t kMaxCopies = 32;
-constexpr uint32_t kRowsAtOnce = 2;
-// With fewer items than this for each bin in each chunk, adding up the chunks would cost more than
-// counting does.
-constexpr uint32_t kItemsPerBin = 4;
-constexpr uint32_t kLeastChunks = 8;
+// How items find their bins, in the terms of histogram.br.
+struct Binning {
+  std::string_view item_type;
+  std::string_view rule_type;
+  std::string_view kernel;
+  Passed rule;
+};
+
+template <class Rule>
+Passed as_rule(const Rule& rule) {
+  return Passed::constant(&rule, sizeof rule);
+}
 
 void count(Job& job, const Operand& items, const Binning& binning, const Operand& counts) {
+  counts.require_words();
   if (counts.count() == 0) return;
-  const Program program = Program::of_library("histogram.br");
-  const auto kernel = [&](std::string_view name) -> brook::detail::Kernel& {
-    return program.kernel(
-        fmt::format("{}<{}, {}, {}>", name, binning.item_type, binning.rule_type, binning.kernel));
-  };
-  const uint64_t total = items.count();
-  const bool uses_tiles = job.uses_tiles();
-  // Clearing the counts must not change the items.
-  const stream line = items.view->stream == counts.view->stream && total > 0 ? Job::copy_of(items)
-                                                                             : Job::to_read(items);
-  const stream to = job.to_overwrite(counts);
-  if (!uses_tiles && total / kLeastChunks / kItemsPerBin >= binning.bins) {
-    const int32_t length = job.chunk_length(total, kItemsPerBin * binning.bins);
-    const uint64_t chunks = divide_up(total, length);
-    const stream rows = job.zeros(chunks * binning.bins, sizeof(uint32_t));
-    Job::run(kernel("freshet_count_chunks"), chunks, line, binning.rule, binning.bins, length,
-             rows);
-    Job::run(program.kernel("freshet_add_rows"), binning.bins, rows, to);
-    return;
-  }
-  Job::clear(to);
-  if (total == 0) return;
-  if (uses_tiles && binning.bins <= kMaxTiledBins)
-    return count_in_tiles(program, line, binning, to);
-  Job::run(kernel("freshet_count_singly"), total, line, binning.rule, binning.bins, to);
+  if (items.count() == 0) return Job::clear(counts.view);
+  // Items are read by position, so any domain will do. But clearing the counts must not change
+  // them.
+  const std::array given = {
+      items.view->stream == counts.view->stream ? job.copy_of(items) : Passed::read(items.view),
+      job.to_overwrite(counts), binning.rule};
+  const std::string entry = fmt::format("freshet_count<{}, {}, {}>", binning.item_type,
+                                        binning.rule_type, binning.kernel);
+  job.record({.kind = Collective::Kind::Histogram}, entry, given, [entry](Expander& expander) {
+    const Program program = Program::of_library("histogram.br");
+    const Line& from = expander.line(0);
+    const Line& to = expander.line(1);
+    expander.run_with(program.kernel("freshet_zero"), to.shape, {to});
+    expander.run_with(program.kernel(entry), from.shape, {from, expander.given()[2], to});
+  });
 }
 
 template <class Level>
@@ -66,8 +59,7 @@ void count_reals(Job& job, const Operand& items, double low, double high, const 
                        type.name));
   }
   count(job, items,
-        {type.name, lang::numeric_type(type.scalar, 3)->name, "freshet_real_bin",
-         Job::argument(rule), bins},
+        {type.name, lang::numeric_type(type.scalar, 3)->name, "freshet_real_bin", as_rule(rule)},
         counts);
 }
 
@@ -86,13 +78,12 @@ void count_integers(Job& job, const Operand& items, uint64_t low, uint64_t range
   if (!type.is_integer()) refuse("'items' must hold integers");
   const auto bins = static_cast<uint32_t>(counts.count());
   if (low == 0 && range == bins) {
-    return count(job, items, {type.name, "uint", "freshet_own_bin", Job::argument(bins), bins},
-                 counts);
+    return count(job, items, {type.name, "uint", "freshet_own_bin", as_rule(bins)}, counts);
   }
   const auto [upper, lower] = fraction_of(bins % range, range);
   const std::array rule = {low, range, upper, lower};
   const char* kernel = range <= UINT32_MAX ? "freshet_short_integer_bin" : "freshet_integer_bin";
-  count(job, items, {type.name, "ulong4", kernel, Job::argument(rule), bins}, counts);
+  count(job, items, {type.name, "ulong4", kernel, as_rule(rule)}, counts);
 }
 
 template <class Work>
@@ -116,20 +107,6 @@ void count_integers_between(Job& job, const Operand& items, long double low, lon
 }
 
 }  // namespace
-
-void count_in_tiles(Program program, const stream& items, const Binning& binning,
-                    const stream& counts) {
-  const uint32_t run = 16 / items.view()->stream->element_bytes;
-  const uint64_t at_once = uint64_t{kCountingGroupSize} * kRowsAtOnce * run;
-  const auto length =
-      static_cast<int32_t>(divide_up(items.size(), at_once * kMaxCountingGroups) * at_once);
-  const uint32_t copies = std::bit_floor(std::min(kMaxCopies, kMaxTiledBins / binning.bins));
-  Job::run(program.kernel(fmt::format("freshet_count_tiles<{}, {}, {}, {}, {}, {}>",
-                                      binning.item_type, binning.rule_type, binning.kernel,
-                                      binning.votes, run, kRowsAtOnce)),
-           divide_up(items.size(), length) * kCountingGroupSize, items, binning.rule, binning.bins,
-           length, copies, counts);
-}
 
 }  // namespace freshet::collectives
 

@@ -2,24 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <bit>
 #include <cstdlib>
-#include <numeric>
 
-#include "runtime/record/call.h"
+#include "collectives/node.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
 #include "runtime/streams/transfers.h"
 
 namespace freshet::collectives {
 namespace {
-
-constexpr uint32_t kLeastTileBytes = 48 << 10;
-constexpr uint32_t kMostTileBytes = 74 << 10;
-
-constexpr uint64_t kCpuChunks = 1024;
-constexpr uint64_t kGpuChunks = 65536;
 
 bool is_line(const View& view) {
   return view.is_whole || view.shape.count() == view.shape.extents[0];
@@ -82,11 +73,15 @@ void Operand::require_count_of(const Operand& other) const {
                      other.count()));
 }
 
-// A run fills whole accesses of 16 bytes.
-Tile Tile::of(uint32_t bytes, uint32_t words) {
-  const uint32_t items = std::bit_floor(kMaxWords / words);
-  const uint32_t run = std::min(items, 16 / std::gcd(16U, bytes));
-  return {run, items / run};
+void Operand::require_apart_from(const Operand& other) const {
+  if (view->stream != other.view->stream || !view->box().overlaps(other.view->box())) return;
+  refuse(fmt::format("'{}' overlaps '{}'", name, other.name));
+}
+
+void Operand::require_words() const {
+  if (element_bytes() == sizeof(uint32_t)) return;
+  refuse(fmt::format("'{}' has elements of {} bytes, but must hold unsigned ints", name,
+                     element_bytes()));
 }
 
 void Job::perform(std::string_view name, Operands inputs, Operands outputs,
@@ -125,69 +120,50 @@ void Job::check(const Operand& operand) const {
   }
 }
 
-// Three groups should fit a compute unit, so that one's waiting leaves it busy.
-uint32_t Job::tile_bytes() const {
-  return std::clamp(engine_.traits.shared_bytes / 3, kLeastTileBytes, kMostTileBytes);
-}
-
-// An odd multiple of 16, so that neighbouring instances do not fight over sets of the cache.
-int32_t Job::chunk_length(uint64_t items, uint32_t least) const {
-  const bool is_cpu = engine_.traits.host_memory == backend::HostMemory::Unified;
-  const uint64_t length = std::max<uint64_t>(least, items / (is_cpu ? kCpuChunks : kGpuChunks));
-  return static_cast<int32_t>((divide_up(length, 16) | 1) * 16);
-}
-
 stream Job::zeros(uint64_t count, uint32_t element_bytes) const {
   const auto extent = static_cast<long long>(count);
   return stream::adopt(runtime::create_stream(engine_, element_bytes, 1, &extent));
 }
 
-stream Job::undefined(uint64_t count, uint32_t element_bytes) const {
-  stream fresh = zeros(count, element_bytes);
-  if (fresh.view()->stream->is_valid) runtime::discard(*fresh.view());
-  return fresh;
+Passed Job::copy_of(const Operand& operand) {
+  View* copy = copies_.emplace_back(shaped_like(operand)).view();
+  runtime::assign(*copy, *operand.view);
+  return Passed::read(copy);
 }
 
-stream Job::copy_of(const Operand& operand) {
-  stream copy = shaped_like(operand);
-  runtime::assign(*copy.view(), *operand.view);
-  return copy;
+Passed Job::to_read(const Operand& operand) {
+  return is_line(*operand.view) ? Passed::read(operand.view) : copy_of(operand);
 }
 
-stream Job::to_read(const Operand& operand) {
-  return is_line(*operand.view) ? runtime::handle_of(operand.view) : copy_of(operand);
+Passed Job::to_change(const Operand& operand) {
+  const Argument line = to_read(operand).argument;
+  if (line.view != operand.view) stand_ins_.emplace_back(operand.view, line.view);
+  return {ir::Role::Scatter, line};
 }
 
-stream Job::to_change(const Operand& operand) {
-  if (is_line(*operand.view)) return runtime::handle_of(operand.view);
-  return stand_ins_.emplace_back(operand.view, copy_of(operand)).second;
+Passed Job::to_overwrite(const Operand& operand) {
+  View* line = operand.view;
+  if (!is_line(*line)) {
+    line = copies_.emplace_back(shaped_like(operand)).view();
+    stand_ins_.emplace_back(operand.view, line);
+  }
+  return {ir::Role::Output, {line, nullptr, 0}};
 }
 
-stream Job::to_overwrite(const Operand& operand, std::span<const Argument> still_needed) {
-  stream line = is_line(*operand.view)
-                    ? runtime::handle_of(operand.view)
-                    : stand_ins_.emplace_back(operand.view, shaped_like(operand)).second;
-  View& view = *line.view();
-  const auto shares_stream = [&](const Argument& other) {
-    return other.view != nullptr && other.view->stream == view.stream;
-  };
-  if (view.is_whole && std::ranges::none_of(still_needed, shares_stream)) runtime::discard(view);
-  return line;
+void Job::record(const Collective& meaning, std::string key, std::span<const Passed> arguments,
+                 const Expand& expand) {
+  Node::of(engine_, uses_tiles_, meaning, std::move(key), arguments, expand)
+      .record(engine_, arguments);
 }
 
 void Job::end() {
-  for (const auto& [view, stand_in] : stand_ins_) runtime::assign(*view, *stand_in.view());
+  for (const auto& [view, stand_in] : stand_ins_) runtime::assign(*view, *stand_in);
   stand_ins_.clear();
 }
 
-void Job::run_with(brook::detail::Kernel& kernel, uint64_t instances,
-                   std::vector<Argument> arguments, std::span<const Argument> extras) {
-  arguments.insert(arguments.end(), extras.begin(), extras.end());
-  runtime::call_in_line(kernel, arguments, instances);
-}
-
-void Job::clear(const stream& words) {
-  run(Program::of_library("histogram.br").kernel("freshet_clear"), words.size(), words);
+void Job::clear(View* words) {
+  const Argument argument{words, nullptr, 0};
+  brook::detail::call(Program::of_library("histogram.br").kernel("freshet_zero"), &argument, 1);
 }
 
 }  // namespace freshet::collectives

@@ -1,4 +1,4 @@
-// What all collectives do alike: check their streams, see them as lines, and call kernels on them.
+// What all collectives do alike: check their streams, see them as lines, and become one node.
 #pragma once
 
 #include <functional>
@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "brook/Stream.h"
-#include "collectives/program.h"
+#include "collectives/expander.h"
 #include "runtime/record/arguments.h"
 #include "runtime/streams/elements.h"
-#include "support/numbers.h"
 
 namespace freshet::collectives {
 
@@ -20,6 +19,7 @@ inline constexpr uint64_t kMaxItems = 2'000'000'000;
 using brook::stream;
 using brook::detail::Argument;
 using brook::detail::View;
+using graph::Collective;
 using runtime::numeric_type_of;
 
 // An argument of a collective, by the name that messages give it.
@@ -32,32 +32,28 @@ struct Operand {
   // These refuse the job if the elements are anything else.
   const lang::Type& numbers_or_vectors() const;
   const lang::Type& numbers() const;
+  void require_words() const;
   void require_count_of(const Operand& other) const;
+  void require_apart_from(const Operand& other) const;
 };
 
 [[noreturn]] void refuse(const std::string& reason);
 
-// How a group of tiles.br takes its items: in each thread, so many rows of one run.
-struct Tile {
-  static constexpr uint32_t kGroupSize = 256;
-  static constexpr uint32_t kMaxWords = 32;  // that one thread holds
-
-  // For items of so many bytes in memory and words in registers.
-  static Tile of(uint32_t bytes, uint32_t words);
-
-  uint64_t count_for(uint64_t items) const {
-    return divide_up(items, uint64_t{kGroupSize} * run * rows);
+// An argument of a node, and what the node does with it.
+struct Passed {
+  static Passed constant(const void* data, size_t bytes) {
+    return {ir::Role::Scalar, {nullptr, data, bytes}};
   }
-  // On the board.
-  static uint64_t slots_for(uint64_t tiles) { return tiles + tiles / (kGroupSize - 1) + 1; }
+  static Passed read(View* view) { return {ir::Role::Gather, {view, nullptr, 0}}; }
 
-  uint32_t run;
-  uint32_t rows;
+  ir::Role role;
+  Argument argument;
 };
 
 class Job {
  public:
   using Operands = std::initializer_list<Operand>;
+  using Expand = std::function<void(Expander&)>;
 
   // Runs `work` if all the streams are sound and on one device. If they are not, or it refuses,
   // marks the outputs with the reason.
@@ -67,51 +63,34 @@ class Job {
   // Refuses a stream that is not sound, or is on another device.
   void check(const Operand& operand) const;
 
-  // Whether groups may wait for earlier ones, so that one pass is enough.
-  bool uses_tiles() const { return uses_tiles_; }
-  // The shared memory that a tile should keep to.
-  uint32_t tile_bytes() const;
-  // Without tiles, how many of so many items each instance takes.
-  int32_t chunk_length(uint64_t items, uint32_t least) const;
-
   stream zeros(uint64_t count, uint32_t element_bytes) const;
-  stream undefined(uint64_t count, uint32_t element_bytes) const;
-
-  static stream copy_of(const Operand& operand);
+  Passed copy_of(const Operand& operand);
 
   // These give what a kernel can reach with one subscript: the operand, or a copy that stands in
   // for it and, if it is written, replaces it when the job ends.
-  static stream to_read(const Operand& operand);
-  stream to_change(const Operand& operand);
-  // Its contents are lost at once, unless they are those of a stream that is `still_needed`.
-  stream to_overwrite(const Operand& operand, std::span<const Argument> still_needed = {});
+  Passed to_read(const Operand& operand);
+  Passed to_change(const Operand& operand);
+  Passed to_overwrite(const Operand& operand);
+
+  // Adds the node to the graph. Its first argument is the items, and no stream is empty. `expand`
+  // is kept for all later nodes with the same `key` and element sizes, so the key must tell all
+  // that it holds.
+  void record(const Collective& meaning, std::string key, std::span<const Passed> arguments,
+              const Expand& expand);
 
   // Replaces those operands now.
   void end();
 
-  template <class Value>
-  static Argument argument(const Value& value) {
-    return {nullptr, &value, sizeof value};
-  }
-  static Argument argument(const stream& handle) { return {handle.view(), nullptr, 0}; }
-  static Argument argument(const Argument& given) { return given; }
-
-  template <class... Values>
-  static void run(brook::detail::Kernel& kernel, uint64_t instances, const Values&... values) {
-    run_with(kernel, instances, {argument(values)...}, {});
-  }
-  static void run_with(brook::detail::Kernel& kernel, uint64_t instances,
-                       std::vector<Argument> arguments, std::span<const Argument> extras);
-
   // Sets a stream of unsigned words to zero.
-  static void clear(const stream& words);
+  static void clear(View* words);
 
  private:
   explicit Job(runtime::Engine& engine);
 
   runtime::Engine& engine_;
   bool uses_tiles_;
-  std::vector<std::pair<View*, stream>> stand_ins_;
+  std::vector<stream> copies_;
+  std::vector<std::pair<View*, View*>> stand_ins_;  // each after the operand
 };
 
 }  // namespace freshet::collectives

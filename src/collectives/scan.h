@@ -1,10 +1,10 @@
 #pragma once
 
-#include "collectives/job.h"
+#include "collectives/expander.h"
 
 namespace freshet::collectives {
 
-// The sum of all earlier elements, for each of some unsigned words.
-stream sum_earlier(Job& job, const stream& words);
+// The sum of the words before each one.
+Line sum_earlier(Expander& expander, const Line& words);
 
 }  // namespace freshet::collectives

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "collectives/histogram.h"
+#include "collectives/job.h"
 #include "collectives/scan.h"
 #include "freshet/collectives.h"
 
@@ -48,9 +48,8 @@ class Ordering {
   std::string template_arguments() const {
     return fmt::format("{}, {}, freshet_{}_order", key_type(), rule_type(), kind_);
   }
-  std::string bin_kernel() const { return fmt::format("freshet_{}_digit_bin", kind_); }
-  Argument rule() const { return {nullptr, rule_.data(), size_t{2} * bytes_}; }
-  Argument padding() const { return {nullptr, &padding_, bytes_}; }
+  Expander::Argument rule() const { return Expander::literal(rule_.data(), size_t{2} * bytes_); }
+  Expander::Argument padding() const { return Expander::literal(&padding_, bytes_); }
 
  private:
   std::string_view type(uint32_t width) const {
@@ -69,38 +68,37 @@ class Ordering {
 
 // Without values, there is one byte in their place that no kernel touches.
 struct Pairs {
-  stream keys;
-  stream values;
+  Line keys;
+  Line values;
 };
 
 class Sorter {
  public:
   // No bytes stands for no values.
-  Sorter(Job& job, const Ordering& ordering, uint64_t count, uint32_t value_bytes)
-      : job_(job),
+  Sorter(Expander& expander, const Ordering& ordering, uint64_t count, uint32_t value_bytes)
+      : expander_(expander),
         ordering_(ordering),
         count_(count),
         value_bytes_(value_bytes),
         program_(Program::of_library("sort.br", std::max(value_bytes, 1U))),
         is_traced_(value_bytes > 0 || !ordering.tells_keys_apart()),
         rows_(std::min(kMaxRows,
-                       (job.tile_bytes() - kCursorBytes) / kSortGroupSize / staged_bytes())),
+                       (expander.tile_bytes() - kCursorBytes) / kSortGroupSize / staged_bytes())),
         tiles_(divide_up(count, uint64_t{kSortGroupSize} * rows_)) {}
 
-  stream spare_values() const {
-    return job_.undefined(value_bytes_ > 0 ? count_ : 1, std::max(value_bytes_, 1U));
+  Line spare_values() const {
+    return expander_.undefined(value_bytes_ > 0 ? count_ : 1, std::max(value_bytes_, 1U));
   }
 
-  // The last pass writes to what `destination` gives, which is told what that pass reads.
-  void sort(Pairs from, const std::function<Pairs(std::span<const Argument>)>& destination) {
+  void sort(Pairs from, const Pairs& sorted) {
     // The board is indexed by an int.
-    const bool uses_tiles = job_.uses_tiles() && slots_of(ordering_.passes()) <= INT32_MAX / 2;
-    const stream board = uses_tiles ? count_digits(from.keys) : stream();
+    const bool uses_tiles = expander_.uses_tiles() && slots_of(ordering_.passes()) <= INT32_MAX / 2;
+    const Line board = uses_tiles ? count_digits(from.keys) : Line();
     for (int32_t pass = 0; pass < ordering_.passes(); pass++) {
       const Pairs to =
           pass + 1 < ordering_.passes()
-              ? Pairs{job_.undefined(count_, ordering_.key_bytes()), spare_values()}
-              : destination(std::array{Job::argument(from.keys), Job::argument(from.values)});
+              ? Pairs{expander_.undefined(count_, ordering_.key_bytes()), spare_values()}
+              : sorted;
       uses_tiles ? pass_over_tiles(pass, from, to, board) : pass_over_chunks(pass, from, to);
       from = to;
     }
@@ -114,17 +112,16 @@ class Sorter {
   // Where the slots of a pass start on the board.
   uint64_t slots_of(int32_t pass) const { return (ordering_.passes() + pass * tiles_) * kDigits; }
 
-  stream count_digits(const stream& keys) const {
-    stream board = job_.zeros(slots_of(ordering_.passes()), sizeof(uint32_t));
-    count_in_tiles(program_, keys,
-                   {ordering_.key_type(), ordering_.rule_type(), ordering_.bin_kernel(),
-                    ordering_.rule(), ordering_.passes() * kDigits, ordering_.key_bytes()},
-                   board);
+  Line count_digits(const Line& keys) const {
+    const Line board = expander_.zeros(slots_of(ordering_.passes()), sizeof(uint32_t));
+    expander_.run_with(program_.kernel(fmt::format("freshet_count_all_digits<{}>",
+                                                   ordering_.template_arguments())),
+                       keys.shape, {keys, ordering_.rule(), board.first(slots_of(0))});
     return board;
   }
 
-  void pass_over_tiles(int32_t pass, const Pairs& from, const Pairs& to, const stream& board) {
-    Job::run(
+  void pass_over_tiles(int32_t pass, const Pairs& from, const Pairs& to, const Line& board) {
+    expander_.run(
         program_.kernel(fmt::format("freshet_sort_tiles<{}, freshet_Bytes, {:d}, {:d}, {}, {}>",
                                     ordering_.template_arguments(), value_bytes_ > 0, is_traced_,
                                     kSortGroupSize, rows_)),
@@ -134,18 +131,18 @@ class Sorter {
 
   void pass_over_chunks(int32_t pass, const Pairs& from, const Pairs& to) {
     const std::string ordering = ordering_.template_arguments();
-    const int32_t length = job_.chunk_length(count_, kLeastSortedChunk);
+    const int32_t length = expander_.chunk_length(count_, kLeastSortedChunk);
     const uint64_t chunks = divide_up(count_, length);
-    const stream counts = job_.undefined(chunks * kDigits, sizeof(uint32_t));
-    Job::run(program_.kernel(fmt::format("freshet_count_digits<{}>", ordering)), chunks, from.keys,
-             ordering_.rule(), pass, length, counts);
-    Job::run(program_.kernel(fmt::format("freshet_sort_chunks<{}, freshet_Bytes, {:d}>", ordering,
-                                         value_bytes_ > 0)),
-             chunks, from.keys, from.values, ordering_.rule(), pass, length,
-             sum_earlier(job_, counts), to.keys, to.values);
+    const Line counts = expander_.undefined(chunks * kDigits, sizeof(uint32_t));
+    expander_.run(program_.kernel(fmt::format("freshet_count_digits<{}>", ordering)), chunks,
+                  from.keys, ordering_.rule(), pass, length, counts);
+    expander_.run(program_.kernel(fmt::format("freshet_sort_chunks<{}, freshet_Bytes, {:d}>",
+                                              ordering, value_bytes_ > 0)),
+                  chunks, from.keys, from.values, ordering_.rule(), pass, length,
+                  sum_earlier(expander_, counts), to.keys, to.values);
   }
 
-  Job& job_;
+  Expander& expander_;
   const Ordering& ordering_;
   uint64_t count_;
   uint32_t value_bytes_;
@@ -155,32 +152,43 @@ class Sorter {
   uint64_t tiles_;
 };
 
-void sort_keys(Job& job, const Ordering& ordering, const Operand& keys) {
-  Sorter sorter(job, ordering, keys.count(), 0);
-  sorter.sort({Job::to_read(keys), sorter.spare_values()}, [&](std::span<const Argument> needed) {
-    return Pairs{job.to_overwrite(keys, needed), sorter.spare_values()};
-  });
+void sort_keys(Expander& expander, const Ordering& ordering) {
+  Sorter sorter(expander, ordering, expander.line(0).size(), 0);
+  sorter.sort({expander.line(0), sorter.spare_values()}, {expander.line(1), sorter.spare_values()});
 }
 
-void sort_pairs(Job& job, const Ordering& ordering, const Operand& keys, const Operand& values) {
-  Sorter sorter(job, ordering, keys.count(), values.element_bytes());
-  sorter.sort({Job::to_read(keys), Job::to_read(values)}, [&](std::span<const Argument> needed) {
-    return Pairs{job.to_overwrite(keys, needed), job.to_overwrite(values, needed)};
-  });
+void sort_pairs(Expander& expander, const Ordering& ordering, uint32_t value_bytes) {
+  Sorter(expander, ordering, expander.line(0).size(), value_bytes)
+      .sort({expander.line(0), expander.line(2)}, {expander.line(1), expander.line(3)});
 }
 
-void sort_places(Job& job, const Ordering& ordering, const Operand& keys, const Operand& values) {
-  const Program program = Program::of_library("sort.br", values.element_bytes());
-  Sorter sorter(job, ordering, keys.count(), sizeof(int32_t));
-  const stream numbers = sorter.spare_values();
-  const stream places = sorter.spare_values();
-  Job::run(program.kernel("freshet_number"), keys.count(), numbers);
-  sorter.sort({Job::to_read(keys), numbers}, [&](std::span<const Argument> needed) {
-    return Pairs{job.to_overwrite(keys, needed), places};
-  });
-  const stream unsorted = Job::copy_of(values);
-  Job::run(program.kernel("freshet_permute<freshet_Bytes>"), keys.count(), unsorted, places,
-           job.to_overwrite(values));
+void sort_places(Expander& expander, const Ordering& ordering, uint32_t value_bytes) {
+  const Program program = Program::of_library("sort.br", value_bytes);
+  const uint64_t count = expander.line(0).size();
+  Sorter sorter(expander, ordering, count, sizeof(int32_t));
+  const Line numbers = sorter.spare_values();
+  const Line places = sorter.spare_values();
+  expander.run(program.kernel("freshet_number"), count, numbers);
+  sorter.sort({expander.line(0), numbers}, {expander.line(1), places});
+  expander.run(program.kernel("freshet_permute<freshet_Bytes>"), count, expander.line(2), places,
+               expander.line(3));
+}
+
+void record_sort(Job& job, const Operand& keys, const Operand* values, Order order, unsigned bits) {
+  const Ordering ordering(keys.numbers(), order, bits);
+  if (values != nullptr) values->require_count_of(keys);
+  if (keys.count() <= 1) return;
+  if (values != nullptr) values->require_apart_from(keys);
+  std::vector given = {job.to_read(keys), job.to_overwrite(keys)};
+  if (values != nullptr)
+    given.insert(given.end(), {job.to_read(*values), job.to_overwrite(*values)});
+  const uint32_t bytes = values != nullptr ? values->element_bytes() : 0;
+  job.record({.kind = Collective::Kind::Sort},
+             fmt::format("{} {} {}", keys.numbers().name, order == kDescending, bits), given,
+             [=](Expander& expander) {
+               if (bytes == 0) return sort_keys(expander, ordering);
+               (bytes <= kMaxCarriedBytes ? sort_pairs : sort_places)(expander, ordering, bytes);
+             });
 }
 
 }  // namespace
@@ -190,20 +198,9 @@ void freshet::detail::sort(View* keys, View* values, bool has_values, Order orde
   using namespace collectives;
   const Operand by{"keys", keys};
   const Operand with{"values", values};
-  if (!has_values) {
-    return Job::perform("sort", {}, {by}, [&](Job& job) {
-      const Ordering ordering(by.numbers(), order, bits);
-      if (by.count() > 1) sort_keys(job, ordering, by);
-    });
-  }
-  Job::perform("sort_by_key", {}, {by, with}, [&](Job& job) {
-    const Ordering ordering(by.numbers(), order, bits);
-    with.require_count_of(by);
-    if (by.count() <= 1) return;
-    if (keys->stream == values->stream && keys->box().overlaps(values->box())) {
-      refuse("'values' overlaps 'keys'");
-    }
-    const bool is_carried = with.element_bytes() <= kMaxCarriedBytes;
-    (is_carried ? sort_pairs : sort_places)(job, ordering, by, with);
-  });
+  const auto work = [&](Job& job) {
+    record_sort(job, by, has_values ? &with : nullptr, order, bits);
+  };
+  has_values ? Job::perform("sort_by_key", {}, {by, with}, work)
+             : Job::perform("sort", {}, {by}, work);
 }

@@ -51,8 +51,8 @@ struct Collective {
   };
 
   Kind kind;
-  // A scan's operator, which is a reduction; null for a sum. Its first scalar is the initial value,
-  // which counts only if it is exclusive, and the operator's constants follow.
+  // A scan's operator, which is a reduction; null for a sum. The scalars are the initial value, if
+  // it is exclusive, and then the operator's constants.
   std::shared_ptr<const ir::Kernel> fold;
   bool is_exclusive = false;
   // For operands of these shapes, by port. Throws if its kernels cannot be made.

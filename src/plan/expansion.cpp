@@ -55,6 +55,12 @@ class CollectiveExpander {
     for (const Expansion::Operand& operand : call.operands) {
       uses.push_back(use_of(operand, call.routine->ports[uses.size()], call.space));
     }
+    // The first call to write a value makes it, and later ones change it in place.
+    for (Place& place : places_) {
+      const uint32_t value = place.use.writes;
+      if (value != kNone && std::ranges::count(uses, value, &Use::writes) > 0)
+        place.use = {value, value};
+    }
     for (const auto [source, literal] : call.words) {
       source != kNone ? draft_.add_scalars(collective_.first_word + source, 1)
                       : draft_.add_literal(literal);
@@ -65,9 +71,8 @@ class CollectiveExpander {
     return result;
   }
 
-  // The first call to write an operand makes its value, and later ones change that in place.
   Use use_of(const Expansion::Operand& operand, const Port& port, const Shape& space) {
-    Place& place = places_[operand.number];
+    const Place& place = places_[operand.number];
     graph::View view = place.view;
     if (!port.is_positional() && port.rank == 1 && view.is_whole()) {
       view = graph::View::of_all({{static_cast<uint32_t>(view.box.shape.count()), 1, 1, 1}});
@@ -75,7 +80,7 @@ class CollectiveExpander {
     if (operand.length != 0) view.box.shape.extents[0] = operand.length;
     const uint32_t value = place.use.writes != kNone ? place.use.writes : place.use.reads;
     Use use{.reads = port.usage.reads ? value : kNone};
-    if (port.usage.writes) use = std::exchange(place.use, {value, value});
+    if (port.usage.writes) use = place.use;
     use.view = draft_.add_view(view, space);
     return use;
   }

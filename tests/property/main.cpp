@@ -118,6 +118,7 @@ int main(int argc, char** argv) {
   using namespace freshet::test;
   const std::array kinds = {
       Kind{"calls", run_random_calls, 60, {kFused, kSwept, kLifted}},
+      Kind{"tallies", run_random_tallies, 20, {kFused}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
   const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");

@@ -46,5 +46,6 @@ class Trial {
 void run_random_calls(Trial& trial);
 void run_random_grids(Trial& trial);
 void run_random_stencils(Trial& trial);
+void run_random_tallies(Trial& trial);
 
 }  // namespace freshet::test
