@@ -45,6 +45,7 @@ void Planner::make(const graph::Graph& recorded, Plan& plan) {
   }
   in_place_.run(draft_);
   dependences_.find(draft_, target_.merges);
+  if (target_.merges && rows_.run(draft_, dependences_)) dependences_.find(draft_, true);
   placements_.assign(draft_.calls.size(), {});
   rounds_.begin(draft_, dependences_, target_.merges);
   if (target_.merges) {
@@ -146,7 +147,7 @@ Task Planner::task_of(std::span<const uint32_t> calls) {
   for (const uint32_t call : calls) {
     const std::span<const uint32_t> own = draft_.members_of(draft_.calls[call]);
     members.insert(members.end(), own.begin(), own.end());
-    task.rewrites.inlined += own.size() - 1;
+    if (!draft_.calls[call].routine->folds_rows) task.rewrites.inlined += own.size() - 1;
     placements_[call].first_call = calls[0];
   }
   task.member_count = members.size() - task.first_member;

@@ -7,6 +7,7 @@
 //   lifting      makes whole maps of writes through domains
 //   in_place     lets the other partial writes keep their memory
 //   dependence   finds each call's edges, and how far they reach
+//   rows         joins partial reductions with the users of their results
 //   clusters     groups the calls whose edges are all short
 //   runs, cut    cut a cluster into maps and sweeps, at the period of its loop
 //   legs         lets a sweep stretch coarse inputs, and take restrictions along
@@ -25,6 +26,7 @@
 #include "plan/legs.h"
 #include "plan/lifting.h"
 #include "plan/rounds.h"
+#include "plan/rows.h"
 #include "plan/runs.h"
 
 namespace freshet::plan {
@@ -69,6 +71,7 @@ class Planner {
   Clusters clusters_;
   Runs runs_{forms_, costs_};
   Fusion fusion_;
+  Rows rows_{forms_, costs_, fusion_, target_.max_operands};
   Ends ends_;
   Rounds rounds_;
 

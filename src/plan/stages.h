@@ -23,6 +23,7 @@ class Costs {
   explicit Costs(Estimate estimate) : estimate_(std::move(estimate)) {}
 
   const Stage& stage(const graph::Routine& routine);
+  double of(const Group& group) const { return estimate_(group); }
   double of_map(const Stage& stage, const ir::Shape& space) const {
     return estimate_({{&stage, 1}, space});
   }

@@ -1,6 +1,6 @@
 // Runs seeded random programs under each plan and on the interpreter, and requires the same bits.
 // In a long enough run, it also requires that the merges which the programs are for did happen.
-//   property_test calls|stencils|grids FIRST_SEED COUNT [--plans-only]
+//   property_test calls|rows|stencils|grids FIRST_SEED COUNT [--plans-only]
 #include <fmt/format.h>
 #include <freshet/stats.h>
 #include <sys/mman.h>
@@ -46,6 +46,7 @@ constexpr Merge kSwept{"swept", &Stats::calls_swept};
 constexpr Merge kLifted{"lifted", &Stats::calls_lifted};
 constexpr Merge kFactored{"factored", &Stats::calls_factored};
 constexpr Merge kInlined{"inlined", &Stats::calls_inlined};
+constexpr Merge kInRows{"in rows", &Stats::calls_in_rows};
 
 struct Kind {
   std::string_view name;
@@ -119,6 +120,7 @@ int main(int argc, char** argv) {
   const std::array kinds = {
       Kind{"calls", run_random_calls, 60, {kFused, kSwept, kLifted}},
       Kind{"tallies", run_random_tallies, 20, {kFused}},
+      Kind{"rows", run_random_rows, 4, {kInRows}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
   const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");
@@ -126,7 +128,7 @@ int main(int argc, char** argv) {
       std::ranges::find(kinds, argc == (has_oracle ? 4 : 5) ? argv[1] : "", &Kind::name);
   if (kind == kinds.end() || std::atoi(argv[3]) < 1) {
     fmt::print(stderr,
-               "usage: property_test calls|stencils|grids FIRST_SEED COUNT [--plans-only]\n");
+               "usage: property_test calls|rows|stencils|grids FIRST_SEED COUNT [--plans-only]\n");
     return 2;
   }
   return compare(*kind, std::span(kSettings).first(kSettings.size() - (has_oracle ? 0 : 1)),

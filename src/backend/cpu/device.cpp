@@ -1,12 +1,14 @@
 #include "backend/cpu/device.h"
 
 #include <chrono>
+#include <limits>
 
 #include "backend/cpu/batch.h"
 #include "backend/cpu/group/group.h"
 #include "backend/cpu/map.h"
 #include "backend/cpu/packing.h"
 #include "backend/cpu/reduce.h"
+#include "backend/cpu/rows.h"
 #include "backend/cpu/sweep/sweep.h"
 #include "backend/cpu/tallying.h"
 #include "backend/host/device.h"
@@ -169,6 +171,25 @@ class SweepProgram final : public CpuProgram {
   Resources resources_;
 };
 
+class RowsProgram final : public CpuProgram {
+ public:
+  RowsProgram(host::Queue& queue, const plan::Launch& launch, const Team& team, Rows rows,
+              const Resources& resources)
+      : CpuProgram(queue, launch, team, false), rows_(std::move(rows)), resources_(resources) {}
+
+ private:
+  uint64_t work_of(plan::Steps steps) const override {
+    return kWorkPerStep + steps.front().space.count() * rows_.cost();
+  }
+
+  void run_steps(plan::Steps steps, const Team& team) const override {
+    rows_.run(steps.front(), team, resources_);
+  }
+
+  Rows rows_;
+  Resources resources_;
+};
+
 class GroupProgram final : public CpuProgram {
  public:
   // The blueprint is that of one instance, and the executable that of a whole group.
@@ -226,6 +247,8 @@ class CpuDevice final : public host::HostDevice {
   Traits traits() const override { return {.max_operands = 32}; }
 
   double estimate(const plan::Group& group) const override {
+    if (group.folds != nullptr && !can_hold_rows(group, resources_))
+      return std::numeric_limits<double>::infinity();
     return cpu::estimate(group, resources_);
   }
 
@@ -239,6 +262,8 @@ class CpuDevice final : public host::HostDevice {
     if (launch.kind == plan::LaunchKind::Map &&
         may_gain_from_packing(*launch.kernels.front(), steps.front().space))
       return kMayBePacked;
+    if (launch.kind == plan::LaunchKind::Rows)
+      return rows_variant(*launch.kernels.front(), steps.front());
     if (launch.kind != plan::LaunchKind::Group) return {};
     return group_variant(*launch.kernels.front(), steps.front().space, library_.instructions());
   }
@@ -250,6 +275,11 @@ class CpuDevice final : public host::HostDevice {
       std::optional<Sweep> sweep = Sweep::obtain(*launch.kernels.front(), library_, effort);
       if (!sweep) return nullptr;
       return std::make_unique<SweepProgram>(queue(), launch, team, std::move(*sweep), resources_);
+    }
+    if (launch.kind == plan::LaunchKind::Rows) {
+      std::optional<Rows> rows = Rows::obtain(*launch.kernels.front(), variant, library_, effort);
+      if (!rows) return nullptr;
+      return std::make_unique<RowsProgram>(queue(), launch, team, std::move(*rows), resources_);
     }
     if (launch.kind == plan::LaunchKind::Group) {
       const ir::Kernel& kernel = *launch.kernels.front();

@@ -74,7 +74,7 @@ class alignas(kCacheLine) Runner {
   // For a reduction's use.
   Scratch leaf;
   Scratch partials;
-  // For a sweep's.
+  // For a sweep's, or a slab of rows'.
   Scratch planes;
   Scratch spaced;
   // For groups'.

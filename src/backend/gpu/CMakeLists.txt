@@ -1,2 +1,2 @@
 add_subdirectory(schedule)
-freshet_part(gpu USES backend schedule reuse resident sweep)
+freshet_part(gpu USES backend schedule reuse resident rows sweep)

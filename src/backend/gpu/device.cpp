@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 
 #include "backend/gpu/copier.h"
 #include "backend/gpu/driver.h"
 #include "backend/gpu/programs.h"
 #include "backend/gpu/resident_program.h"
+#include "backend/gpu/rows.h"
 #include "backend/gpu/schedule/group.h"
 #include "backend/gpu/schedule/resident/choice.h"
 #include "backend/gpu/schedule/reuse/choice.h"
@@ -58,6 +60,7 @@ class GpuDevice final : public Device {
         queue_(driver_->queue()),
         workspace_(*driver_),
         copier_(workspace_),
+        rows_(driver_->limits()),
         sweeps_(driver_->limits()) {}
 
   // Queued work may still use the workspace.
@@ -82,12 +85,15 @@ class GpuDevice final : public Device {
   }
 
   double estimate(const plan::Group& group) const override {
+    if (group.folds != nullptr && !rows_.can_hold(group))
+      return std::numeric_limits<double>::infinity();
     return schedule::sweep::estimate(group, driver_->limits());
   }
 
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
     if (launch.kind == plan::LaunchKind::Batch) return schedule::choose_batch(steps);
     const auto& kernel = launch.kernels.front();
+    if (launch.kind == plan::LaunchKind::Rows) return rows_.choose(kernel, steps.front());
     if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
     const schedule::Limits& limits = driver_->limits();
     const Profiles::Entry& known = profiles_.of(kernel, limits);
@@ -101,6 +107,9 @@ class GpuDevice final : public Device {
 
   std::unique_ptr<Program> build(const plan::Launch& launch, const plan::Variant& variant,
                                  Effort effort) override {
+    if (launch.kind == plan::LaunchKind::Rows) {
+      return build_rows(workspace_, *launch.kernels.front(), variant, effort);
+    }
     if (launch.kind == plan::LaunchKind::Sweep) {
       return build_sweep(workspace_, *launch.kernels.front(), variant, effort);
     }
@@ -135,6 +144,7 @@ class GpuDevice final : public Device {
   Workspace workspace_;
   Copier copier_;
   mutable Profiles profiles_;
+  mutable RowChoices rows_;
   mutable SweepChoices sweeps_;
 };
 

@@ -44,7 +44,7 @@ class Folder {
         expander_(frame),
         target_param_(frame.source().reduction->target()),
         reduced_(frame.source().params[target_param_].layout),
-        run_length_(fold_run_length(reduced_)),
+        run_length_(frame.strategy().ragged ? 1 : fold_run_length(reduced_.size)),
         thread_(frame.thread(frame.index_type())),
         lane_bits_(frame.figure_value(&Geometry::lane_bits)),
         lanes_(frame.apply(Op::Shl, {frame.index(1), lane_bits_})),
@@ -200,12 +200,14 @@ class Folder {
         is_first, [&] { return later; }, [&] { return expander_.combine(earlier, later); });
   }
 
-  // The three loops differ only in how much they load at once. Their state is the index of the next
+  // The loops differ only in how much they load at once. Their state is the index of the next
   // run and then the partial result.
   Values fold_lane(const Elements& elements, const Walk& walk) {
     Values state = with_front(walk.start, blank());
     if (elements.runs_in_flight > 1)
       state = fold_whole_runs(elements, walk, elements.runs_in_flight, state);
+    if (elements.runs_in_flight > kPartialRunsInFlight)
+      state = fold_whole_runs(elements, walk, kPartialRunsInFlight, state);
     if (elements.runs_in_flight > 0) state = fold_whole_runs(elements, walk, 1, state);
     return frame_.loop(state, [&](const Values& carried) {
       const Value first = carried[0];

@@ -17,6 +17,13 @@ constexpr uint64_t kCompactTileWidth = 8;
 constexpr uint64_t kRunsPerLane = 4;         // before another lane is worth an exchange
 constexpr uint64_t kRunsPerPart = 8;         // in each lane, before another group is worth it
 constexpr uint64_t kFoldGroupsPerUnit = 32;  // enough that the last ones leave little idle
+// Elements of a lane, so that rows can stay on chip (rows/layout.h): the most where there could be
+// more lanes, and the most that are never split, or not if there are tiles enough.
+constexpr uint64_t kLaneElements = 32;
+constexpr uint64_t kUnsplitElements = 64;
+constexpr uint64_t kHeldElements = 224;
+constexpr uint32_t kCommonRunLength = 4;
+constexpr uint64_t kSingleRunLanes = 8;  // fill a sector with one element each
 constexpr uint64_t kCoalescingLanes = 32;
 constexpr uint64_t kSectorBytes = 32;
 
@@ -32,10 +39,10 @@ uint64_t preferred_width(Tiling tiling, uint64_t group_size) {
 }
 
 // Whether neighbouring threads read more closely together on different targets than on one.
-bool folds_columns(const Extents& block, const Step& step, const ir::Layout& reduced) {
+bool folds_columns(const Extents& block, const Shape& space, uint32_t element_bytes) {
   const bool is_tall = block[1] > 1 || block[2] > 1 || block[3] > 1;
-  return is_tall && block[0] < step.space.extents[0] &&
-         uint64_t{block[0]} * reduced.size < kSectorBytes;
+  return is_tall && block[0] < space.extents[0] &&
+         uint64_t{block[0]} * element_bytes < kSectorBytes;
 }
 
 }  // namespace
@@ -67,17 +74,28 @@ Geometry group_geometry(const ir::Kernel& kernel, const Step& step) {
   return {.groups = divide_up(step.space.count(), kernel.group_size)};
 }
 
-uint32_t fold_run_length(const ir::Layout& reduced) {
-  uint32_t length = whole_run_length(reduced);
-  while (length > 1 && length * reduced.size > kMaxRunBytes) length /= 2;
+// Most types have the same, so that their folds can share the threads that hold a row.
+uint32_t fold_run_length(uint32_t element_bytes) {
+  uint32_t length = std::max(whole_run_length({element_bytes, {}}), kCommonRunLength);
+  while (length > 1 && length * element_bytes > kMaxRunBytes) length /= 2;
   return length;
 }
 
-Extents block_of(const ir::Kernel& kernel, const Step& step) {
-  const Shape& target = step.operands[kernel.params[kernel.reduction->target()].binding].shape;
-  Extents block = step.space.extents;
+Extents block_of(const Shape& space, const Shape& target) {
+  Extents block = space.extents;
   for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) block[axis] /= target.extents[axis];
   return block;
+}
+
+Extents block_of(const ir::Kernel& kernel, const Step& step) {
+  return block_of(step.space,
+                  step.operands[kernel.params[kernel.reduction->target()].binding].shape);
+}
+
+bool is_stretch(const Extents& block, const Extents& space) {
+  uint32_t axis = 0;
+  while (axis < ir::kMaxRank - 1 && block[axis] == space[axis]) axis++;
+  return std::all_of(block.begin() + axis + 1, block.end(), [](uint32_t n) { return n == 1; });
 }
 
 uint64_t max_split_tiles(const Limits& limits) {
@@ -86,27 +104,39 @@ uint64_t max_split_tiles(const Limits& limits) {
 
 Geometry fold_geometry(const ir::Kernel& kernel, const Step& step, LaunchKind kind,
                        const Limits& limits) {
-  const ir::Layout& reduced = kernel.params[kernel.reduction->target()].layout;
-  const Extents block = block_of(kernel, step);
+  const ir::Param& target = kernel.params[kernel.reduction->target()];
+  return fold_geometry(target.layout.size, step.space, step.operands[target.binding].shape, kind,
+                       limits);
+}
+
+Geometry fold_geometry(uint32_t element_bytes, const Shape& space, const Shape& target,
+                       LaunchKind kind, const Limits& limits) {
+  const Extents block = block_of(space, target);
   const uint64_t length = Shape{block}.count();
-  const uint64_t targets = step.space.count() / length;
-  const uint64_t run = fold_run_length(reduced);
-  const bool by_columns = folds_columns(block, step, reduced);
+  const uint64_t targets = target.count();
+  const uint64_t run = fold_run_length(element_bytes);
+  const bool by_columns = folds_columns(block, space, element_bytes);
 
   // What could be batched gets a tree that fits a batch's group, batched or not.
-  const bool is_small = step.space.count() <= plan::kMaxBatchedInstances;
+  const bool is_small = space.count() <= plan::kMaxBatchedInstances;
   uint64_t lanes = group_size_of(is_small ? LaunchKind::Batch : LaunchKind::Map, limits);
   if (by_columns) {
     lanes /= std::min({lanes, kCoalescingLanes, std::bit_ceil(targets)});
   } else if (targets >= 4 * max_split_tiles(limits)) {
-    lanes = std::min(lanes, kCoalescingLanes);
+    lanes = std::min(lanes, std::max(kCoalescingLanes, std::bit_ceil(length / kLaneElements)));
   }
   lanes = std::clamp<uint64_t>(std::bit_floor(length / (run * kRunsPerLane)), 1, lanes);
 
   const uint64_t tile_targets = group_size_of(kind, limits) / lanes;
   const uint64_t tiles = divide_up(targets, tile_targets);
+  const bool is_busy = tiles >= 2 * uint64_t{limits.compute_units};
+  const bool stays_whole =
+      is_small || (targets > 1 && length <= lanes * (is_busy ? kHeldElements : kUnsplitElements));
+  const bool is_ragged = (is_stretch(block, space.extents) ? length : block[0]) % run != 0;
+  const bool has_single_runs =
+      is_ragged && !is_small && !by_columns && targets > 1 && lanes >= kSingleRunLanes;
   uint64_t part_length = length;
-  if (!is_small && tiles <= max_split_tiles(limits)) {
+  if (!stays_whole && tiles <= max_split_tiles(limits)) {
     const uint64_t grain = lanes * run * kRunsPerPart;
     part_length = divide_up(length, 2 * max_split_tiles(limits) / tiles * grain) * grain;
     part_length = std::min(part_length, length);
@@ -119,6 +149,7 @@ Geometry fold_geometry(const ir::Kernel& kernel, const Step& step, LaunchKind ki
           .target_shift = by_columns ? 0 : bits_of(lanes),
           .targets = targets,
           .block_length = length,
+          .run_length = has_single_runs ? 1 : run,
           .parts = parts,
           .part_length = part_length};
 }

@@ -40,16 +40,23 @@ Geometry map_geometry(const Step& step, const Strategy& strategy, const Limits& 
 
 Geometry group_geometry(const ir::Kernel& kernel, const Step& step);
 
-// The order of a fold follows from `lane_bits`, `part_length` and `fold_run_length`, which depend
-// on nothing but the two shapes, the reduced type and the device.
+// The order of a fold follows from `lane_bits`, `part_length` and `run_length`, which depend on
+// nothing but the two shapes, the size of the reduced type and the device.
+Geometry fold_geometry(uint32_t element_bytes, const Shape& space, const Shape& target,
+                       LaunchKind kind, const Limits& limits);
 Geometry fold_geometry(const ir::Kernel& kernel, const Step& step, LaunchKind kind,
                        const Limits& limits);
 
 // Neighbouring elements that a lane folds among themselves before they join its partial result.
-uint32_t fold_run_length(const ir::Layout& reduced);
+// Long blocks that would end in part of such a run have runs of one instead.
+uint32_t fold_run_length(uint32_t element_bytes);
 
 // The extents of the block of instances that each element of the target folds.
+Extents block_of(const Shape& space, const Shape& target);
 Extents block_of(const ir::Kernel& kernel, const Step& step);
+
+// Whether each block is an unbroken stretch of the space in row-major order.
+bool is_stretch(const Extents& block, const Extents& space);
 
 // No fold that is split into parts has more tiles than this.
 uint64_t max_split_tiles(const Limits& limits);

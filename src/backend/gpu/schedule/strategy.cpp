@@ -68,22 +68,16 @@ Strategy map_strategy(const Profile& profile, const Variant& facts, bool is_busy
   return strategy;
 }
 
-// Whether each block is an unbroken stretch of the space in row-major order.
-bool is_stretch(const Extents& block, const Extents& space) {
-  uint32_t axis = 0;
-  while (axis < ir::kMaxRank - 1 && block[axis] == space[axis]) axis++;
-  return std::all_of(block.begin() + axis + 1, block.end(), [](uint32_t n) { return n == 1; });
-}
-
 Strategy fold_strategy(const ir::Kernel& kernel, const Profile& profile, const Step& step,
                        const Variant& facts, const Limits& limits) {
   const Geometry geometry = fold_geometry(kernel, step, LaunchKind::Map, limits);
   const Extents block = block_of(kernel, step);
-  const uint32_t run = fold_run_length(kernel.params[kernel.reduction->target()].layout);
-  Strategy strategy{.split = geometry.parts > 1};
+  const uint32_t whole_run = fold_run_length(kernel.params[kernel.reduction->target()].layout.size);
+  const uint32_t run = geometry.run_length;
+  Strategy strategy{.split = geometry.parts > 1, .ragged = run != whole_run};
   if (is_stretch(block, step.space.extents)) strategy.tiling = Tiling::Flat;
 
-  uint32_t runs = kMaxFoldedRuns;
+  uint32_t runs = kMaxFoldedRuns * whole_run / run;
   while (runs > 1 && runs * run * profile.bytes_read > kFoldBytesInFlight) runs /= 2;
   const uint32_t instances = affordable(runs * run, profile);
   if (instances < run) return strategy;

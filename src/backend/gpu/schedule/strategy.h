@@ -26,7 +26,7 @@ struct Strategy {
   bool tables = false;    // the profile's tables are in constant memory
   bool split = false;     // several groups share each of a reduction's blocks
   uint8_t blocking = 0;   // if not 0, the tiling and instances are those of reuse/choice.h
-  bool ragged = false;    // the last of the kernel's own groups is short
+  bool ragged = false;    // the last of the kernel's own groups is short, or a fold's runs are 1
 
   static Strategy of(const Variant& variant) { return std::bit_cast<Strategy>(variant.strategy); }
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }

@@ -1,0 +1,1 @@
+freshet_part(rows USES schedule)

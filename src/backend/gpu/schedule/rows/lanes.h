@@ -1,0 +1,40 @@
+// Folds the partial results of a row's lanes pairwise, as fold.h does, and tells them all the
+// result.
+#pragma once
+
+#include "backend/gpu/schedule/frame.h"
+#include "backend/gpu/schedule/rows/layout.h"
+
+namespace freshet::backend::gpu::schedule::rows {
+
+using Combine = std::function<ir::Values(const ir::Values& earlier, const ir::Values& later)>;
+
+class Lanes {
+ public:
+  Lanes(Frame& frame, const Layout& layout);
+
+  // Both are U32. The row counts from the group's first.
+  ir::Value lane() const { return lane_; }
+  ir::Value row() const { return row_; }
+  uint32_t rows_in_group() const { return frame_.group_size() >> layout_.lane_bits; }
+
+  // Only the first `occupied` lanes have any element, or all if that is no value.
+  ir::Values fold(ir::Values own, ir::Value occupied, const Combine& combine);
+
+ private:
+  ir::Values fold_posted(const ir::Values& own, uint32_t distance, ir::Value occupied,
+                         const Combine& combine);
+  ir::Values join(const ir::Values& earlier, const ir::Values& later, ir::Value later_lane,
+                  ir::Value occupied, const Combine& combine);
+
+  Frame& frame_;
+  Layout layout_;
+  uint32_t lane_shift_;  // where the lane is in the bits of a thread's id
+  ir::Value lane_;
+  ir::Value row_;
+  // Posts take the two by turns, so that one barrier each is enough.
+  std::array<std::optional<uint32_t>, 2> boards_;
+  uint32_t posts_ = 0;
+};
+
+}  // namespace freshet::backend::gpu::schedule::rows
