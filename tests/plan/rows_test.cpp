@@ -37,14 +37,14 @@ rows   v3, v4 = [twice total twice add](v0) over <100, 100>
 )");
 }
 
-TEST_F(RowPlans, RowsAndColumnsTakeTurns) {
+TEST_F(RowPlans, AUserOfRowsThatFeedsColumnsJoinsTheColumns) {
   call("total", {a, rows});
   call("add", {a, rows, b});
   call("total", {b, columns});
   call("add", {b, columns, c});
   EXPECT_EQ(plan({c}), R"(
-rows   v2 = [total add](v0) over <100, 100>
-rows   v4 = [total add](v2) over <100, 100>
+reduce v1 = total(v0) over <100, 100>
+rows   v4 = [add total add](v0, v1) over <100, 100>
 )");
 }
 
