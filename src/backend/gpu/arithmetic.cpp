@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/gpu/schedule/shortcuts.h"
 #include "ir/evaluate.h"
 
 namespace freshet::backend::gpu {
@@ -50,6 +51,42 @@ constexpr Spelling kSpellings[] = {
 
 constexpr Op kApproximable[] = {Op::Sqrt,  Op::Exp, Op::Exp2, Op::Log, Op::Log2,
                                 Op::Log10, Op::Sin, Op::Cos,  Op::Tan};
+
+// The steps that NVIDIA's own exact operations take for moderate operands. They start from a guess
+// that is good to an ulp or two, and correct it by its exact residual. The compiler moves the
+// reciprocal of a divisor that a loop does not change out of the loop.
+constexpr std::string_view kShortcuts = R"(#if defined(__CUDACC__) || defined(__NV_CL_C_VERSION)
+#ifdef __CUDACC__
+#define SHORTCUT static __device__ __forceinline__ f32
+#else
+#define SHORTCUT static inline f32
+#endif
+SHORTCUT moderate_reciprocal(f32 b) {
+  f32 guess;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(b));
+  return fma(guess, fma(-b, guess, 1.0f), guess);
+}
+SHORTCUT moderate_div(f32 a, f32 b) {
+  const f32 inverse = moderate_reciprocal(b), guess = a * inverse;
+  return fma(fma(-b, guess, a), inverse, guess);
+}
+SHORTCUT moderate_sqrt(f32 a) {
+  f32 inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(a));
+  const f32 guess = a * inverse;
+  return fma(fma(-guess, guess, a), 0.5f * inverse, guess);
+}
+#else
+#define moderate_reciprocal(b) (1 / (b))
+#define moderate_div(a, b) ((a) / (b))
+#define moderate_sqrt sqrt
+#endif
+)";
+
+schedule::Shortcut shortcut_of(const ir::Instr& instr) {
+  const bool may_have = instr.op == Op::Div || instr.op == Op::Sqrt;
+  return may_have ? static_cast<schedule::Shortcut>(instr.bits) : schedule::Shortcut::None;
+}
 
 std::string spell_conversion(const Dialect& dialect, Type to, ir::Value value) {
   const std::string x = spell(value);
@@ -101,6 +138,14 @@ std::string spell_mul_hi(const Dialect& dialect, Type type, const std::string& a
 
 }  // namespace
 
+std::string_view arithmetic_functions(const ir::Kernel& code) {
+  bool takes_shortcuts = false;
+  ir::walk(code, [&](const ir::Instr& instr) {
+    takes_shortcuts |= shortcut_of(instr) != schedule::Shortcut::None;
+  });
+  return takes_shortcuts ? kShortcuts : "";
+}
+
 Type bits_type(Type type) {
   switch (size_of(type)) {
     case 1: return Type::U8;
@@ -149,6 +194,13 @@ std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir:
     case Op::Clz: return spell_bit_count(dialect, instr.op, instr.args[0]);
     case Op::MulHi: return spell_mul_hi(dialect, type, a, b);
     default: break;
+  }
+  switch (shortcut_of(instr)) {
+    case schedule::Shortcut::None: break;
+    case schedule::Shortcut::Reciprocal: return fmt::format("moderate_reciprocal({})", b);
+    case schedule::Shortcut::Moderate:
+      return instr.op == Op::Div ? fmt::format("moderate_div({}, {})", a, b)
+                                 : fmt::format("moderate_sqrt({})", a);
   }
   if (type == Type::F32 && mode != ir::FloatMode::Fast && !dialect.exact_division.empty()) {
     if (instr.op == Op::Div) return fmt::format("exact_divide({}, {})", a, b);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "backend/gpu/dialect.h"
 #include "ir/kernel.h"
@@ -15,6 +16,9 @@ std::string spell_bitcast(const Dialect& dialect, ir::Type to, ir::Type from,
 
 // An instruction whose effect is None or Library.
 std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir::FloatMode mode);
+
+// The definitions that those spellings need in this kernel, beyond the dialect's.
+std::string_view arithmetic_functions(const ir::Kernel& code);
 
 // The unsigned integer of the same size.
 ir::Type bits_type(ir::Type type);

@@ -7,6 +7,7 @@
 #include "backend/gpu/programs.h"
 #include "backend/gpu/resident_program.h"
 #include "backend/gpu/rows.h"
+#include "backend/gpu/schedule/crews/choice.h"
 #include "backend/gpu/schedule/group.h"
 #include "backend/gpu/schedule/resident/choice.h"
 #include "backend/gpu/schedule/reuse/choice.h"
@@ -27,6 +28,7 @@ class Profiles {
     std::weak_ptr<const ir::Kernel> kernel;
     schedule::Profile profile;
     schedule::reuse::Options blockings;
+    schedule::crews::Options crews;
     schedule::resident::Study residence;
   };
 
@@ -42,6 +44,7 @@ class Profiles {
     } else {
       entry = {kernel,
                schedule::profile_of(*kernel),
+               {*kernel, limits},
                {*kernel, limits},
                schedule::resident::Study(*kernel)};
     }
@@ -102,6 +105,7 @@ class GpuDevice final : public Device {
     }
     if (const auto resident = known.residence.choose(steps.front(), limits)) return *resident;
     const plan::Variant plain = schedule::choose_map(*kernel, known.profile, steps.front(), limits);
+    if (const auto crewed = known.crews.improve(plain, steps.front(), limits)) return *crewed;
     return known.blockings.improve(plain, steps.front(), limits);
   }
 

@@ -85,6 +85,7 @@ class Emitter {
 
   std::string run() {
     text_ = fmt::format("{}{}{}", dialect_.prelude, kTypes, dialect_.exact_division);
+    text_ += arithmetic_functions(code_);
     if (uses_doubles(code_)) text_ += fmt::format("{}typedef double f64;\n", dialect_.doubles);
     if (uses_wide_atomics(code_)) text_ += dialect_.wide_atomics;
     if (has_operation(code_.body, Op::ToHalf) || has_operation(code_.body, Op::FromHalf))

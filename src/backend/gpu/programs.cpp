@@ -8,11 +8,13 @@
 #include "backend/gpu/emitter.h"
 #include "backend/gpu/routine.h"
 #include "backend/gpu/schedule/batch.h"
+#include "backend/gpu/schedule/crews/choice.h"
 #include "backend/gpu/schedule/fold.h"
 #include "backend/gpu/schedule/group.h"
 #include "backend/gpu/schedule/map.h"
 #include "backend/gpu/schedule/reuse/choice.h"
 #include "backend/gpu/schedule/reuse/threads.h"
+#include "backend/gpu/schedule/shortcuts.h"
 #include "backend/partly_run.h"
 
 namespace freshet::backend::gpu {
@@ -39,7 +41,7 @@ class MapProgram final : public Program {
   }
 
   bool load(Effort effort) {
-    main_ = Routine::load(workspace_, main_threads(), effort);
+    main_ = Routine::load(workspace_, with_shortcuts(main_threads(), limits_), effort);
     if (!main_) return false;
     const auto closing = schedule::closing_threads(*kernel_, variant_, limits_);
     if (closing) closing_ = Routine::load(workspace_, *closing, effort);
@@ -60,6 +62,8 @@ class MapProgram final : public Program {
     if (kernel_->group_size != 0) return checked_group_threads();
     if (kernel_->reduction)
       return schedule::fold_threads(*kernel_, variant_, LaunchKind::Map, limits_);
+    if (schedule::crews::is_chosen(variant_))
+      return schedule::crews::threads_of(*kernel_, variant_, limits_);
     if (blocking_ != nullptr) return blocked_threads(*kernel_, variant_, *blocking_, limits_);
     return schedule::map_threads(*kernel_, variant_, LaunchKind::Map, limits_);
   }
@@ -83,6 +87,8 @@ class MapProgram final : public Program {
   schedule::Geometry main_geometry(const Step& step) const {
     if (kernel_->group_size != 0) return schedule::group_geometry(*kernel_, step);
     if (kernel_->reduction) return fold_geometry(*kernel_, step, LaunchKind::Map, limits_);
+    if (schedule::crews::is_chosen(variant_))
+      return schedule::crews::geometry_of(step, variant_, limits_);
     if (blocking_ != nullptr) return blocking_->geometry(step.space);
     return map_geometry(step, schedule::Strategy::of(variant_), limits_);
   }

@@ -17,12 +17,15 @@ uint32_t Unrolling::factor(const Instr& loop) const {
   const ir::Block& body = loop.blocks[0];
   uint32_t cost = 0;
   bool is_ours = false;
+  bool reads_array = false;
   ir::walk(body, [&](const Instr& instr) {
+    reads_array |= instr.op == Op::ArrayLoad;
     cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
     is_ours |= instr.op == Op::Shuffle || instr.op == Op::Barrier ||
                (accesses_buffer(instr.op) &&
                 threads_.bindings[instr.slot].memory == schedule::Binding::Memory::Changing);
   });
+  if (reads_array && threads_.is_unrolled) return 1;
   // The passes make these for ragged ends.
   if (is_ours) return threads_.has_ragged_loops ? 1 : 0;
   // The compiler leaves even a short loop rolled if it has several exits.

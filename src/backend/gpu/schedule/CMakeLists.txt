@@ -1,5 +1,6 @@
 freshet_part(schedule USES plan)
 add_subdirectory(sweep)
 add_subdirectory(reuse)
+add_subdirectory(crews)
 add_subdirectory(resident)
 add_subdirectory(rows)

@@ -15,6 +15,8 @@ enum class Tiling : uint8_t {
   Flat,      // one line through the whole space, or through each of a reduction's blocks
   Blocks,    // tiles of several rows, which share what they gather
   Compact,   // nearly square warps, whose instances tend to leave a loop together
+  Crews,     // groups compute the terms of their instances' loops together (crews/crew.h)
+  Turned,    // square tiles, some of whose gathers are transposed (crews/turning.h)
   Resident,  // all else of the strategy is then that of resident/residence.h
 };
 
@@ -25,7 +27,7 @@ struct Strategy {
   bool covered = false;   // the operands meet the profile's bounds
   bool tables = false;    // the profile's tables are in constant memory
   bool split = false;     // several groups share each of a reduction's blocks
-  uint8_t blocking = 0;   // if not 0, the tiling and instances are those of reuse/choice.h
+  uint8_t blocking = 0;   // a choice of crews/ for its tilings; otherwise, unless 0, one of reuse/
   bool ragged = false;    // the last of the kernel's own groups is short, or a fold's runs are 1
 
   static Strategy of(const Variant& variant) { return std::bit_cast<Strategy>(variant.strategy); }

@@ -19,6 +19,7 @@ constexpr Blocking kBlockings[] = {
     // cells   lanes     run    unroll, depth, resident groups
     // Lines, for what all instances gather alike and for windows along x.
     {{1, 1}, {256, 1}, {1, 1}, 8, 256},
+    {{1, 1}, {128, 1}, {1, 1}, 8, 256},
     {{7, 1}, {256, 1}, {7, 1}, 8, 128},
     // Patches, for windows.
     {{1, 4}, {32, 8},  {1, 4}, 4, 0},
@@ -70,18 +71,6 @@ bool gathers_often(const ir::Kernel& kernel) {
   return gathers >= kMinGathers;
 }
 
-// As an F64 that the host can work out, if it can.
-std::optional<Quantity> rough_trips(const ir::CountedLoop& loop, const ir::Kernel& kernel) {
-  constexpr ir::Type kReal = ir::Type::F64;
-  const std::optional<Quantity> first = quantity_of(kernel, loop.definitions(), loop.first());
-  const std::optional<Quantity> limit = quantity_of(kernel, loop.definitions(), loop.limit());
-  if (!first || !limit) return std::nullopt;
-  const auto real = [](const Quantity& each) { return computed(ir::Op::Convert, kReal, {each}); };
-  const Quantity step{Quantity::Kind::Constant, kReal, ir::real_bits(kReal, loop.step())};
-  return computed(ir::Op::Div, kReal,
-                  {computed(ir::Op::Sub, kReal, {real(*limit), real(*first)}), step});
-}
-
 // A group that has a compute unit to itself needs NVIDIA's registers, and long, staged loops to
 // hide its waiting.
 bool fits(const Cost& cost, const Blocking& blocking, Trips trips, const Limits& limits) {
@@ -108,6 +97,17 @@ bool has_aligned_runs(const ir::Kernel& kernel, const Step& step, uint32_t run) 
 }
 
 }  // namespace
+
+std::optional<Quantity> rough_trips(const ir::CountedLoop& loop, const ir::Kernel& kernel) {
+  constexpr ir::Type kReal = ir::Type::F64;
+  const std::optional<Quantity> first = quantity_of(kernel, loop.definitions(), loop.first());
+  const std::optional<Quantity> limit = quantity_of(kernel, loop.definitions(), loop.limit());
+  if (!first || !limit) return std::nullopt;
+  const auto real = [](const Quantity& each) { return computed(ir::Op::Convert, kReal, {each}); };
+  const Quantity step{Quantity::Kind::Constant, kReal, ir::real_bits(kReal, loop.step())};
+  return computed(ir::Op::Div, kReal,
+                  {computed(ir::Op::Sub, kReal, {real(*limit), real(*first)}), step});
+}
 
 Options::Options(const ir::Kernel& kernel, const Limits& limits) {
   if (limits.max_group_size < kPlain.group_size() || !gathers_often(kernel) ||
@@ -165,8 +165,12 @@ Variant Options::improve(const Variant& plain, const Step& step, const Limits& l
   const Option* best = nullptr;
   for (const Option& option : options) {
     const Blocking& blocking = kBlockings[option.number - 1];
-    const double time = option.time * duration(blocking.geometry(step.space).groups,
-                                               blocking.group_size(), option.overlap, limits);
+    // In a line, a lone cell's staged trips overlap one another.
+    const bool is_line =
+        option.stages && blocking.copies(kTileAxes) == 1 && step.space.extents[1] == 1;
+    const double time =
+        option.time * duration(blocking.geometry(step.space).groups, blocking.group_size(),
+                               is_line ? blocking.unroll : option.overlap, limits);
     if (time >= kMostTimeKept * least) continue;
     least = time;
     best = &option;
@@ -189,8 +193,9 @@ Variant Options::improve(const Variant& plain, const Step& step, const Limits& l
 }
 
 const Blocking* blocking_of(const Variant& variant) {
-  const uint8_t number = Strategy::of(variant).blocking;
-  return number != 0 ? &kBlockings[number - 1] : nullptr;
+  const Strategy strategy = Strategy::of(variant);
+  const bool is_blocked = strategy.tiling == Tiling::Rows && strategy.blocking != 0;
+  return is_blocked ? &kBlockings[strategy.blocking - 1] : nullptr;
 }
 
 }  // namespace freshet::backend::gpu::schedule::reuse

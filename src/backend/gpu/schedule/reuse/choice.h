@@ -38,7 +38,10 @@ class Options {
   Profile profile_;
 };
 
-// Null for a plain variant.
+// As an F64 that the host can work out, if it can.
+std::optional<Quantity> rough_trips(const ir::CountedLoop& loop, const ir::Kernel& kernel);
+
+// Null unless the variant is blocked.
 const Blocking* blocking_of(const Variant& variant);
 
 }  // namespace freshet::backend::gpu::schedule::reuse

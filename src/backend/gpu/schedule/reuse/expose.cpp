@@ -22,6 +22,8 @@ using ir::Values;
 // A float holds every quarter up to twice this.
 constexpr uint32_t kMaxExact = 1 << 21;
 constexpr size_t kMaxSpeculatedGathers = 8;
+constexpr uint32_t kMaxGuardedCost = 100;
+constexpr double kMostTiny = 1e-3;
 
 class Exposer : public ir::Rewriter {
  public:
@@ -38,6 +40,7 @@ class Exposer : public ir::Rewriter {
   };
 
   Values rewrite(const Instr& instr) override {
+    if (instr.op == Op::If && guards_division(instr)) return run_both_arms(instr);
     if (instr.op == Op::If && sharing_.parting_axes(instr) != 0) speculate(instr);
     if (instr.op == Op::Convert && instr.result().type == Type::I32) {
       const auto index = shifted_.find(instr.args[0].id);
@@ -72,6 +75,48 @@ class Exposer : public ir::Rewriter {
     const double sum = instr.op == Op::Add ? shift + amount : shift - amount;
     if (std::abs(sum) > kMaxExact || 4 * amount != std::floor(4 * amount)) return std::nullopt;
     return {{position, sum}};
+  }
+
+  // As `if (j != i)` or `if (r > 0)` does, and so is nearly always taken.
+  bool guards_division(const Instr& branch) const {
+    const Instr* test = sharing_.definition(branch.args[0]);
+    while (test != nullptr && test->op == Op::Not) test = sharing_.definition(test->args[0]);
+    if (test == nullptr || test->op < Op::Eq || test->op > Op::Le) return false;
+    const auto is_tiny = [&](Value value) {
+      const Instr* origin = sharing_.definition(value);
+      return origin != nullptr && origin->op == Op::Const && is_float(value.type) &&
+             std::abs(ir::as_real(value.type, origin->bits)) <= kMostTiny;
+    };
+    uint32_t cost = 0;
+    bool is_speculable = true;
+    bool divides = false;
+    bool takes_tested = false;
+    walk_from(branch, [&](const Instr& instr) {
+      cost += instr.op == Op::Gather ? 1 : info(instr.op).cost;
+      is_speculable &= is_pure(instr.op) || &instr == &branch;
+      if ((instr.op != Op::Div && instr.op != Op::Sqrt) || instr.result().type != Type::F32) return;
+      divides = true;
+      takes_tested |= std::ranges::count(test->args, instr.args.back()) > 0;
+    });
+    const bool skips_itself =
+        test->op <= Op::Ne &&
+        std::ranges::any_of(test->args,
+                            [&](Value side) {
+                              const Instr* origin = sharing_.definition(side);
+                              return origin != nullptr && origin->op == Op::Position;
+                            }) &&
+        std::ranges::any_of(test->args, [&](Value side) { return !sharing_.definition(side); });
+    return is_speculable && divides && cost <= kMaxGuardedCost &&
+           (skips_itself || (takes_tested && std::ranges::any_of(test->args, is_tiny)));
+  }
+
+  Values run_both_arms(const Instr& branch) {
+    Values results = copy_block(branch.blocks[0]);
+    const Values others = copy_block(branch.blocks[1]);
+    for (size_t i = 0; i < results.size(); i++) {
+      results[i] = builder().select(mapped(branch.args[0]), results[i], others[i]);
+    }
+    return results;
   }
 
   // Copies gathers to before the branch, where simplification finds them for those inside.

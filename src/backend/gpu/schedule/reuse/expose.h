@@ -2,6 +2,7 @@
 //
 //   a[(float)x + 2.0f]                   =>   a[x + 2]
 //   if (x >= 2) sum += a[x - 2]          =>   t = a[x - 2]; if (x >= 2) sum += t
+//   if (j != x) sum += m / r             =>   t = sum + m / r; sum = j != x ? t : sum
 #pragma once
 
 #include "ir/kernel.h"
@@ -15,7 +16,8 @@ struct Exposed {
 };
 
 // A float index that is a position plus a constant becomes an integer sum, and the few gathers of
-// a short branch move ahead of it if other instances would make them too.
+// a short branch move ahead of it if other instances would make them too. A branch that only keeps
+// a zero from a division goes, so that trips can overlap (shortcuts.h).
 Exposed expose(const ir::Kernel& kernel);
 
 }  // namespace freshet::backend::gpu::schedule::reuse

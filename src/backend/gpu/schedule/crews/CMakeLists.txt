@@ -1,0 +1,1 @@
+freshet_part(crews USES schedule reuse)
