@@ -86,7 +86,12 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
   const Profile profile = profile_of(kernel);
   lanes = (profile.is_wide ? 1 : 2) * instructions.vector_bytes / 4;
   height = rows_to_jam(kernel, lanes, instructions);
-  if (profile.is_light && height == 1) lanes *= 2;
+  if (height == 1) rows = rows_walked(kernel);
+  if (profile.is_light && height == 1 && rows == Rows::None) lanes *= 2;
+  if (rows == Rows::Ragged) {
+    lanes = 1;
+    reaches_memory = false;  // one element is too little to prefetch, or to store past the cache
+  }
   if (kernel.group_size != 0) lanes = kernel.group_size;
 
   std::vector<bool> is_table(kernel.params.size());

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "backend/cpu/emit/stretches.h"
 #include "ir/analysis/shared_gathers.h"
+#include "ir/analysis/walks.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -20,6 +22,7 @@ constexpr uint32_t kSharedRegisters = 2;
 constexpr uint32_t kLeastSharedPart = 4;
 // Keeps the time to compile small, and the code in the processor's cache.
 constexpr uint32_t kMaxJammedInstrs = 1200;
+constexpr uint32_t kMaxTurnedInstrs = 640;
 
 bool is_worth_sharing(const ir::Instr& loop, const ir::Uniformity& uniformity) {
   uint32_t all = 0;
@@ -46,12 +49,29 @@ uint32_t carrying_registers(const ir::Instr& loop, const ir::Uniformity& uniform
   return registers;
 }
 
+// In a transpose, the rows between them gather a stretch of each lane's own row of the table.
+uint32_t rows_to_turn(const ir::Kernel& kernel, uint32_t instrs) {
+  const ir::Strides across = ir::Strides::along(kernel, 0);
+  const ir::Strides down = ir::Strides::along(kernel, kY);
+  uint32_t rows = 1;
+  for (const ir::Instr& instr : kernel.body.instrs) {
+    if (instr.op == Op::Neighbour) return 1;
+    if (instr.op == Op::Gather && down[instr.args[0]].is_unit() &&
+        walk_of(instr, across, down) == ir::Walk::Apart) {
+      rows = std::max(rows, longest_stretch(kernel.params[instr.slot].layout.size));
+    }
+  }
+  while (rows > 1 && rows * instrs > kMaxTurnedInstrs) rows /= 4;
+  return std::max(rows, 1U);
+}
+
 }  // namespace
 
 uint32_t rows_to_jam(const ir::Kernel& kernel, uint32_t lanes, const InstructionSet& instructions) {
   if (!ir::can_jam(kernel)) return 1;
   const ir::Uniformity uniformity(kernel);
   bool has_rows = false;
+  bool has_loop = false;
   bool shares = false;
   bool diverges = false;
   uint32_t instrs = 0;
@@ -60,10 +80,12 @@ uint32_t rows_to_jam(const ir::Kernel& kernel, uint32_t lanes, const Instruction
     instrs++;
     has_rows |= instr.op == Op::Position && instr.field == kY;
     if (instr.op != Op::Loop) return;
+    has_loop = true;
     diverges |= (uniformity.exit_axes(instr) & kAlongXOrY) != 0;
     shares |= is_worth_sharing(instr, uniformity);
     registers = std::max(registers, carrying_registers(instr, uniformity, lanes, instructions));
   });
+  if (has_rows && !has_loop) return rows_to_turn(kernel, instrs);
   if (!has_rows || !shares || diverges) return 1;
   const uint32_t available = instructions.registers - kSharedRegisters;
   return std::clamp(std::min(available / registers, kMaxJammedInstrs / instrs), 1U, kMaxHeight);

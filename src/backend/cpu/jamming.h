@@ -1,5 +1,6 @@
 // When a gang should take several rows through its loops together (ir/passes/jam.h), and so load
-// once what is the same for all of them, as `b[k][x]` is in a matrix product.
+// once what is the same for all of them, as `b[k][x]` is in a matrix product. Or, for a
+// transpose, when it should take the rows that gather the same lines of the cache.
 #pragma once
 
 #include "backend/cpu/target.h"

@@ -35,6 +35,7 @@ void run_map(const Executable& executable, const plan::Step& step, const Team& t
   const uint64_t instances = step.space.count();
   const uint64_t width = step.space.extents[0];
   const Traffic traffic = traffic_of(blueprint, step, resources);
+  if (is_turned(blueprint, step)) return run_turned(executable, step, team, traffic);
   const uint64_t enough_rows = blueprint.height > 1 ? 2 * blueprint.height : kManyRows;
   const bool keeps_rows = blueprint.uses_position && instances >= enough_rows * width;
   const uint64_t grain = keeps_rows ? blueprint.height * width : kAlignedRun;

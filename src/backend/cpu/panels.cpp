@@ -10,6 +10,8 @@ constexpr uint64_t kMaxTableRowsPerRow = 16;
 constexpr uint64_t kMaxGangsInStrip = 4;
 // Enough pieces of work for each thread to even out.
 constexpr uint64_t kPiecesPerThread = 8;
+constexpr uint64_t kTurnedStrip = 64;
+constexpr uint64_t kTurnedBand = 2048;
 
 uint64_t table_column_bytes(const Blueprint& blueprint, const plan::Step& step) {
   uint64_t bytes = 0;
@@ -86,6 +88,32 @@ void run_in_strips(const Executable& executable, const plan::Step& step, const T
     }
   };
   team.share(strips * pieces_per_strip, step.space.count() * blueprint.cost, run_pieces);
+}
+
+bool is_turned(const Blueprint& blueprint, const plan::Step& step) {
+  return blueprint.height > 1 && !blueprint.has_loops &&
+         step.space.extents[1] >= blueprint.height && step.space.extents[0] >= 2 * kTurnedStrip;
+}
+
+void run_turned(const Executable& executable, const plan::Step& step, const Team& team,
+                Traffic traffic) {
+  const uint64_t width = step.space.extents[0];
+  const uint64_t height = step.space.extents[1];
+  const uint64_t strips = width / kTurnedStrip;  // the last takes the columns that are left over
+  const uint64_t bands = divide_up(height, kTurnedBand);
+  const uint64_t layers = step.space.count() / (width * height);
+  const auto run_pieces = [&](Runner& runner, uint64_t first, uint64_t count) {
+    runner.bind(executable, step, traffic);
+    for (uint64_t piece = first; piece < first + count; piece++) {
+      const uint64_t x = piece % strips * kTurnedStrip;
+      const uint64_t y = piece / strips % bands * kTurnedBand;
+      const uint64_t layer = piece / strips / bands;
+      runner.run_box((layer * height + y) * width + x,
+                     x + 2 * kTurnedStrip > width ? width - x : kTurnedStrip,
+                     std::min(kTurnedBand, height - y));
+    }
+  };
+  team.share(strips * bands * layers, step.space.count() * executable.blueprint.cost, run_pieces);
 }
 
 }  // namespace freshet::backend::cpu

@@ -31,4 +31,9 @@ bool gains_from_panels(const Blueprint& blueprint, const plan::Step& step);
 void run_with_panels(const Executable& executable, const plan::Step& step, const Team& team,
                      const Resources& resources);
 
+// A transpose (jamming.h) goes down strips too, and so along the rows of its table.
+bool is_turned(const Blueprint& blueprint, const plan::Step& step);
+void run_turned(const Executable& executable, const plan::Step& step, const Team& team,
+                Traffic traffic);
+
 }  // namespace freshet::backend::cpu

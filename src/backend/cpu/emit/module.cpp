@@ -5,6 +5,7 @@
 
 #include "backend/cpu/emit/vectorizer.h"
 #include "ir/passes/jam.h"
+#include "ir/simplify.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -101,7 +102,9 @@ void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
 // The same for a multiple of the blueprint's height.
 void emit_jammed_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
                       const Blueprint& blueprint, const Reg& end) {
-  const ir::Kernel jammed = ir::jam_rows(kernel, blueprint.height);
+  ir::Kernel jammed = ir::jam_rows(kernel, blueprint.height);
+  // That shows the rows of a transpose to be neighbours.
+  if (!blueprint.has_loops) jammed = ir::simplify(jammed);
   Vectorizer vectorizer(gang, frame, jammed, blueprint, blueprint.height);
   gang.code.repeat(long_constant(0), end, blueprint.height, [&](const Reg& row) {
     emit_row(gang, frame, vectorizer, row, true,
@@ -181,7 +184,12 @@ std::string emit_module(const ir::Kernel& kernel, const Blueprint& blueprint,
                   8 * machine.instructions.vector_bytes);
   std::set<std::string> declarations;
   Assembler run(declarations);
-  emit_run(Gang(run, machine, blueprint.lanes), kernel, blueprint);
+  const Gang gang(run, machine, blueprint.lanes);
+  if (blueprint.rows != Rows::None) {
+    emit_run(gang, reshape_row_loops(kernel), blueprint);
+  } else {
+    emit_run(gang, kernel, blueprint);
+  }
   std::string functions = run.finish(kRunName, attributes);
   if (kernel.reduction) {
     Assembler fold(declarations);

@@ -64,12 +64,21 @@ Reg Selection::clamped(const Index& index) const {
   Reg value =
       ramp && !ramp->length ? gang_.ramp(code.op("freeze", ramp->first)) : index.lanes.value;
   const Reg last = code.op("sub", table_.extents[index.axis], 1);
-  // Bounds do not hold in inactive lanes, which load too.
-  if (ir::is_signed(index.type) && (index.lanes.may_be_negative || value.is_vector())) {
-    value = code.intrinsic("smax", {value, constant(value.form, 0)});
-  }
-  value = code.intrinsic("umin", {value, code.resize(last, value.form, false)});
-  return code.resize(value, kInt, false);
+  const auto clamp = [&] {
+    Reg low = value;
+    // Bounds do not hold in inactive lanes, which load too.
+    if (ir::is_signed(index.type) && (index.lanes.may_be_negative || value.is_vector())) {
+      low = code.intrinsic("smax", {value, constant(value.form, 0)});
+    }
+    return code.intrinsic("umin", {low, code.resize(last, value.form, false)});
+  };
+  if (gang_.lanes > 1 || value.form != kInt) return code.resize(clamp(), kInt, false);
+  // A lone instance has more loads in flight behind a branch that is always taken.
+  const Variable inside = code.variable(value);
+  code.branch(
+      code.compare("ult", value, nameable(gang_, table_.extents[index.axis], index.type)), [] {},
+      [&] { code.set(inside, clamp()); }, Odds::Likely);
+  return code.get(inside);
 }
 
 Selection::Spread Selection::spread() const {

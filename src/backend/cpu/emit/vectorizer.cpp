@@ -44,10 +44,12 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       updates_(kernel),
       definitions_(ir::definitions(kernel)),
       arrays_(gang, frame, kernel, blueprint),
+      stretches_(gang, frame, kernel, strides_),
       active_(constant(kInt.with_lanes(gang.lanes), -1)),
       values_(kernel.value_count) {}
 
 std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
+  if (runs_singly()) return std::nullopt;
   column_ = column;
   row_ = row;
   const InteriorGathers interior = interior_gathers(kernel_, uniformity_);
@@ -142,10 +144,7 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
         written_[instr.slot].resize(kernel_.params[instr.slot].layout.fields.size());
         written_[instr.slot][instr.field] = instr.args[0];
         break;
-      default: {
-        Lanes value = emit_value(instr, mask);
-        values_[instr.result().id] = std::move(value);
-      }
+      default: define(instr.result(), emit_value(instr, mask));
     }
   }
   finish_gathers(nullptr);
@@ -187,7 +186,8 @@ void Vectorizer::emit_if(const ir::Instr& instr, const Reg& mask) {
 void Vectorizer::emit_loop(const ir::Instr& instr, const Reg& mask) {
   const ir::Block& body = instr.blocks[0];
   OpenLoop loop{.results = variables_for(instr.results), .end = code_.label()};
-  if ((uniformity_.exit_axes(instr) & 1) != 0) loop.running = code_.variable(mask);
+  if (!runs_singly() && (uniformity_.exit_axes(instr) & 1) != 0)
+    loop.running = code_.variable(mask);
   const std::vector<Variable> carried = variables_for(body.params);
   for (size_t i = 0; i < carried.size(); i++) code_.set(carried[i], reg(instr.args[i]));
 
@@ -258,7 +258,7 @@ void Vectorizer::emit_update(const ir::Instr& instr, const Reg& mask) {
   const std::optional<Reg> old =
       emit_atomic(gang_, instr, selection, regs({values, values + count}), mask,
                   is_shared ? Rivals::None : Rivals::OtherThreads);
-  if (old) values_[instr.result().id] = {{*old}};
+  if (old) define(instr.result(), {{*old}});
 }
 
 Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
@@ -331,6 +331,10 @@ Reg Vectorizer::load_neighbour(const ir::Instr& instr) const {
 // Each load is put off until it is needed, so that no vector is held across the tests that find the
 // elements of the gathers which follow, or takes a register early.
 void Vectorizer::begin_gather(const ir::Instr& instr) {
+  if (stretches_.has(instr)) {
+    values_[instr.result().id] = {{stretches_.load(instr, lanes_of(instr.args))}};
+    return;
+  }
   auto known = std::ranges::find_if(selections_, [&](const KnownSelection& other) {
     return other.slot == instr.slot && other.indices == instr.args;
   });
@@ -390,6 +394,11 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
                code_.select_blindly(gang_.any(changed), place, nowhere));
 }
 
+void Vectorizer::define(ir::Value value, Lanes lanes) {
+  if (runs_singly() && lanes.value.is_vector()) lanes = {{code_.extract(lanes.value, 0)}};
+  values_[value.id] = std::move(lanes);
+}
+
 std::vector<Reg> Vectorizer::regs(const ir::Values& values) const {
   std::vector<Reg> found;
   for (const ir::Value value : values) found.push_back(reg(value));
@@ -413,7 +422,7 @@ std::vector<Lanes> Vectorizer::lanes_of(const ir::Values& values) const {
 std::vector<Variable> Vectorizer::variables_for(const ir::Values& values) const {
   std::vector<Variable> variables;
   for (const ir::Value value : values) {
-    const uint32_t lanes = uniformity_.varies_along(value, 0) ? gang_.lanes : 0;
+    const uint32_t lanes = !runs_singly() && uniformity_.varies_along(value, 0) ? gang_.lanes : 0;
     variables.push_back(code_.variable(constant(form_of(value.type).with_lanes(lanes), 0)));
   }
   return variables;

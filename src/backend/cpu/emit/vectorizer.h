@@ -9,6 +9,7 @@
 #include <map>
 
 #include "backend/cpu/emit/arrays.h"
+#include "backend/cpu/emit/stretches.h"
 #include "backend/cpu/emit/tables.h"
 #include "ir/analysis/bounds.h"
 #include "ir/analysis/strides.h"
@@ -67,6 +68,9 @@ class Vectorizer {
   void finish_gathers(const ir::Instr* user);
   void store_output(uint32_t slot, const ir::Values& written);
 
+  // The gang is then one instance, whose values are all scalars.
+  bool runs_singly() const { return blueprint_.rows == Rows::Ragged; }
+  void define(ir::Value value, Lanes lanes);
   const Reg& reg(ir::Value value) const { return values_[value.id].value; }
   std::vector<Reg> regs(const ir::Values& values) const;
   Lanes lanes_of(ir::Value value) const;
@@ -86,6 +90,7 @@ class Vectorizer {
   ir::Updates updates_;
   std::vector<const ir::Instr*> definitions_;
   Arrays arrays_;
+  Stretches stretches_;
 
   Reg column_;
   Reg row_;
