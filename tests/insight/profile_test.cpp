@@ -99,6 +99,10 @@ TEST_F(Profile, FindsNeedlessTransfers) {
   EXPECT_TRUE(says(text, at("zeros") + "read uploads nothing but zeros"));
 }
 
+TEST_F(Profile, SaysWhenALoopShouldBeAReduction) {
+  EXPECT_TRUE(says(report("sum"), at("add rows") + "few instances each add up a long run of 'a'"));
+}
+
 TEST_F(Profile, FindsAStridedGather) {
   const std::string text = report("gather");
   EXPECT_TRUE(says(

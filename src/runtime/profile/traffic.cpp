@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ir/analysis/coalescing.h"
+#include "ir/analysis/walks.h"
 #include "ir/implied.h"
 
 namespace freshet::runtime::profile {
@@ -38,7 +39,7 @@ void count_accesses(const ir::Kernel& kernel, const ir::Block& block, bool is_in
 
 }  // namespace
 
-Traffic::Traffic(const ir::Kernel& kernel) {
+Traffic::Traffic(const ir::Kernel& kernel) : long_sums_(kernel) {
   InstanceBytes counts;
   count_accesses(kernel, kernel.body, false, counts);
   if (kernel.reduction) {
@@ -52,7 +53,9 @@ Traffic::Traffic(const ir::Kernel& kernel) {
 }
 
 void Traffic::find_strides(const ir::Kernel& kernel) {
+  const std::vector<const ir::Instr*> along_rows = ir::gathers_along_rows(kernel);
   for (const auto& [instr, pattern, stride] : ir::indexed_accesses(kernel)) {
+    if (std::ranges::count(along_rows, instr) > 0) continue;
     const ir::Param& param = kernel.params[instr->slot];
     const bool is_short = stride != 0 && stride < kSectorBytes / param.layout.size;
     if (pattern < ir::Pattern::Strided || is_short) continue;
@@ -87,6 +90,7 @@ uint64_t Traffic::bytes(const plan::Step& step) const {
 }
 
 void Traffic::advise(const plan::Step& step, Record& record) const {
+  long_sums_.advise(step, record);
   if (step.space.count() <= plan::kMaxBatchedInstances || step.space.extents[0] == 1) return;
   for (const Stride& stride : strides_) {
     const std::lock_guard lock(record.mutex);

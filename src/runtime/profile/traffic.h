@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "runtime/profile/long_sums.h"
 #include "runtime/profile/record.h"
 
 namespace freshet::runtime::profile {
@@ -13,7 +14,7 @@ class Traffic {
 
   // The least that the step could move: no element is counted twice in one direction.
   uint64_t bytes(const plan::Step& step) const;
-  // Adds the strided accesses that matter in this step.
+  // Adds the strided accesses and the long sums that matter in this step.
   void advise(const plan::Step& step, Record& record) const;
 
  private:
@@ -33,6 +34,7 @@ class Traffic {
 
   std::vector<Flow> flows_;
   std::vector<Stride> strides_;
+  LongSums long_sums_;
 };
 
 }  // namespace freshet::runtime::profile
