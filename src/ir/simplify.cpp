@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/algebra.h"
 #include "ir/dead_code.h"
 #include "ir/evaluate.h"
+#include "ir/promote.h"
 #include "ir/rewriter.h"
 #include "ir/verify.h"
 
@@ -15,6 +17,7 @@ namespace {
 
 constexpr int kSpeculationBudget = 16;  // cost of both arms of an If that becomes Selects
 constexpr size_t kMaxUnrolledTrips = 64;
+constexpr size_t kPickingAllowance = 2;
 constexpr uint32_t kNoUnrollingAbove = 20'000;  // values in the kernel
 constexpr int kMaxRounds = 8;
 
@@ -208,6 +211,43 @@ class Simplifier : public Rewriter {
     return std::nullopt;
   }
 
+  // What is left of a trip once its counter is a constant, if the counter picks the fields of an
+  // element or those of a local array. Rolled, such a loop goes through all of them in each trip.
+  std::optional<size_t> size_once_picked(const Instr& loop) const {
+    const Block& body = loop.blocks[0];
+    std::unordered_set<uint32_t> known;
+    const auto is_known = [&](Value value) {
+      return known.contains(value.id) ||
+             (definitions_[value.id] != nullptr && definitions_[value.id]->op == Op::Const);
+    };
+    for (size_t i = 0; i < body.params.size(); i++) {
+      const Instr* step = definitions_[body.yields[i].id];
+      if (step != nullptr && step->op == Op::Add && step->args[0] == body.params[i] &&
+          is_known(step->args[1]) && is_known(loop.args[i])) {
+        known.insert(body.params[i].id);
+      }
+    }
+    ptrdiff_t size = 0;
+    bool picks = false;
+    walk(body, [&](const Instr& instr) {
+      const bool is_access = instr.op == Op::ArrayLoad || instr.op == Op::ArrayStore;
+      const Space space = is_access ? source().arrays[instr.slot].space : Space::Shared;
+      const bool folds = info(instr.op).effect == Effect::None || space == Space::Constant;
+      if (folds && std::ranges::all_of(instr.args, is_known)) {
+        known.insert(instr.result().id);
+      } else if (instr.op == Op::Select && is_known(instr.args[0])) {
+        const Instr* taken = definitions_[instr.args[1].id];
+        picks |= taken != nullptr && (taken->op == Op::Gather || taken->op == Op::Read);
+        size -= taken != nullptr && taken->op == Op::Gather ? 1 : 0;
+      } else if (space == Space::Private && is_known(instr.args[0])) {
+        picks = true;
+      } else {
+        size++;
+      }
+    });
+    return picks ? std::optional<size_t>(std::max<ptrdiff_t>(size, 1)) : std::nullopt;
+  }
+
   bool should_unroll(const Instr& loop) {
     size_t size = 0;
     bool is_innermost = true;
@@ -217,7 +257,10 @@ class Simplifier : public Rewriter {
     });
     if (size > max_unrolled_ || builder().kernel().value_count > kNoUnrollingAbove) return false;
     const std::optional<size_t> trips = is_innermost ? constant_trips(loop) : std::nullopt;
-    return trips && *trips * size <= max_unrolled_;
+    if (!trips) return false;
+    if (*trips * size <= max_unrolled_) return true;
+    const std::optional<size_t> rest = size_once_picked(loop);
+    return rest && *trips * *rest <= kPickingAllowance * max_unrolled_;
   }
 
   Values unroll(const Instr& loop) {
@@ -337,6 +380,7 @@ Kernel simplify(const Kernel& kernel, size_t max_unrolled) {
   Kernel current = simplify_once(kernel, max_unrolled);
   for (int round = 1; round < kMaxRounds; round++) {
     const size_t size = size_of(current);
+    if (auto promoted = with_arrays_promoted(current)) current = std::move(*promoted);
     current = simplify_once(current, max_unrolled);
     if (size_of(current) == size) break;
   }

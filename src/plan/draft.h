@@ -41,6 +41,8 @@ class Draft {
     return {members.data() + call.first_member, call.member_count};
   }
   bool is_literal(uint32_t word) const { return sources_[word] == kNone; }
+  // The same whenever the plan is replayed.
+  bool is_settled(uint32_t word) const { return is_literal(word) || is_deciding_[sources_[word]]; }
 
   // A new node takes the scalars that have been added since the last one. It has no members yet.
   void add_scalars(uint32_t first_word, uint32_t words);

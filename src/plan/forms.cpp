@@ -115,6 +115,10 @@ class Forms::Inquiry {
     for (size_t i = 0; i < how.looks.size(); i++) {
       if (how.looks[i]) note_look(*how.looks[i], known_->accesses.gather(i), how.flat_rank, form);
     }
+    if (form.near != 0 && !facts.is_flat) {
+      how.tests = ir::find_decided_tests(code(), facts, ir::sizes_among_scalars(code(), facts),
+                                         answer_.rests_on);
+    }
     const Derived* derived = form.near != 0 || facts.is_flat ? code_for(how) : nullptr;
     if (derived == nullptr)
       return {.routine = &known_->routine, .space = answer_.space, .stage = known_->stage};
@@ -136,8 +140,9 @@ class Forms::Inquiry {
     if (const auto found = known_->derived.find(how); found != known_->derived.end())
       return &found->second;
     if (known_->derived.size() == kMaxForms) return nullptr;
-    const ir::Kernel factored =
-        how.flat_rank != 0 ? ir::factor(code(), how.flat_rank, how.coordinates) : code();
+    const ir::Kernel factored = how.flat_rank != 0
+                                    ? ir::factor(code(), how.flat_rank, how.coordinates)
+                                    : ir::decide(code(), how.tests);
     return &known_->derived
                 .emplace(how, ir::simplify(ir::as_stencil(factored, how.looks, how.flat_rank)))
                 .first->second;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/analysis/looks.h"
+#include "ir/passes/decide.h"
 #include "ir/passes/unroll.h"
 #include "plan/draft.h"
 #include "plan/group.h"
@@ -75,6 +76,7 @@ class Forms {
     uint32_t flat_rank = 0;
     std::vector<ir::Coordinate> coordinates;
     ir::Looks looks;
+    ir::DecidedTests tests;
 
     auto operator<=>(const Derivation&) const = default;
   };

@@ -90,7 +90,9 @@ void Fusion::choose_stored(const Draft& draft, const Dependences& dependences,
       output.is_recomputable = is_recomputable;
       output.has_old_border = call.lift == Call::Lift::Dense ||
                               (call.lift == Call::Lift::Sparse && local(use.reads).has_old_border);
-      const bool can_wait = output.readers > 0 && is_recomputable && !output.has_old_border;
+      // A field that a sweep steps in place is the loop's state, and no temporary.
+      const bool is_state = output.has_old_border || (is_sweep_ && use.is_update());
+      const bool can_wait = output.readers > 0 && is_recomputable && !is_state;
       output.is_stored = fate == Fate::Demanded || call.routine->reduces ||
                          output.readers < dependences.value(use.writes).readers ||
                          (fate == Fate::Live && !can_wait);
@@ -183,7 +185,7 @@ int16_t Fusion::store_for(const Port& port, const Use& use, Tap tap) {
   return static_cast<int16_t>(ports_.size() - 1);
 }
 
-// Stages share the boxes that they agree on, and so the tests of their positions too.
+// Stages share the boxes and sizes that they agree on, and so the tests of their positions too.
 void Fusion::wire_scalars(const Draft& draft, std::span<const uint32_t> calls) {
   scalar_taps_.clear();
   scalars_.clear();
@@ -195,10 +197,10 @@ void Fusion::wire_scalars(const Draft& draft, std::span<const uint32_t> calls) {
     for (graph::ScalarPort scalar : stages_[i]->scalars) {
       scalar.first_word += draft.calls[calls[i]].first_word;
       const auto is_equal = [&](const graph::ScalarPort& other) {
-        return draft.is_literal(other.first_word) &&
+        return draft.is_settled(other.first_word) &&
                std::ranges::equal(words_of(other), words_of(scalar));
       };
-      const auto twin = draft.is_literal(scalar.first_word)
+      const auto twin = draft.is_settled(scalar.first_word)
                             ? std::ranges::find_if(scalars_, is_equal)
                             : scalars_.end();
       scalar_taps_.push_back(scalar.is_used ? static_cast<int16_t>(twin - scalars_.begin())

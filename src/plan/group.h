@@ -12,6 +12,8 @@ namespace freshet::plan {
 // What one instance of a call asks of a device.
 struct Stage {
   ir::Halo halo;
+  ir::Halo halo_bytes;          // that of each field times its size, summed
+  uint32_t widest_element = 0;  // in bytes, of those at its position
   uint32_t neighbours = 0;      // its Neighbour instructions
   uint32_t stencil_bytes = 0;   // read by its neighbours
   uint32_t private_bytes = 0;   // read by it alone
@@ -22,7 +24,7 @@ struct Stage {
   uint32_t double_cost = 0;    // the part of that in double precision
   uint32_t test_cost = 0;      // the part of it in tests of the position alone
   bool has_loop = false;
-  bool looks_diagonally = false;
+  bool looks_diagonally = false;  // at a field that it also sees elsewhere
 
   uint32_t read_bytes() const { return stencil_bytes + private_bytes + gathered_bytes; }
   bool operator==(const Stage&) const = default;

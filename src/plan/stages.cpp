@@ -1,8 +1,8 @@
 #include "plan/stages.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
-#include <set>
 
 namespace freshet::plan {
 namespace {
@@ -30,16 +30,36 @@ bool follows_from(const ir::Instr& instr, const std::vector<bool>& known) {
          std::ranges::all_of(instr.args, [&](ir::Value arg) { return known[arg.id]; });
 }
 
+// The Neighbours all see one field.
+void add_looks(Stage& stage, const std::vector<const ir::Instr*>& neighbours) {
+  const uint32_t bytes = ir::size_of(neighbours.front()->result().type);
+  ir::Halo halo;
+  for (const ir::Instr* neighbour : neighbours) {
+    const ir::Offset offset = ir::Offset::of(*neighbour);
+    halo.include(ir::Halo::of(offset));
+    stage.looks_diagonally |= offset.is_diagonal() && neighbours.size() > 1;
+  }
+  stage.neighbours += neighbours.size();
+  stage.stencil_bytes += bytes;
+  stage.halo.include(halo);
+  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+    stage.halo_bytes.before[axis] += bytes * halo.before[axis];
+    stage.halo_bytes.after[axis] += bytes * halo.after[axis];
+  }
+}
+
 }  // namespace
 
 Stage stage_of(const graph::Routine& routine) {
   Stage stage{.has_loop = routine.has_loop};
   for (const graph::Port& port : routine.ports) {
     if (routine.is_copy() && port.usage.writes) stage.written_bytes += port.element_bytes;
+    if (port.is_positional())
+      stage.widest_element = std::max(stage.widest_element, port.element_bytes);
     if (!port.is_positional() && port.usage.reads) stage.gathered_bytes += port.element_bytes;
   }
   if (routine.is_copy()) return stage;
-  std::set<uint32_t> seen_values;
+  std::map<uint32_t, std::vector<const ir::Instr*>> looks;  // by the field that they see
   uint32_t read_bytes = 0;
   std::vector<bool> ignores_data(routine.code()->value_count);
   ir::walk(*routine.code(), [&](const ir::Instr& instr) {
@@ -56,13 +76,10 @@ Stage stage_of(const graph::Routine& routine) {
       if (!instr.args.empty() && instr.args[0].type == ir::Type::F64)
         stage.double_cost += ir::info(instr.op).cost;
     } else {
-      const ir::Value seen = instr.args[0];
-      stage.neighbours++;
-      stage.looks_diagonally |= ir::Offset::of(instr).is_diagonal();
-      stage.halo.include(ir::Halo::of(ir::Offset::of(instr)));
-      if (seen_values.insert(seen.id).second) stage.stencil_bytes += ir::size_of(seen.type);
+      looks[instr.args[0].id].push_back(&instr);
     }
   });
+  for (const auto& [field, neighbours] : looks) add_looks(stage, neighbours);
   stage.private_bytes = read_bytes - stage.stencil_bytes;
   return stage;
 }

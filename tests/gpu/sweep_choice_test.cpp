@@ -23,8 +23,12 @@ using ir::Op;
 using plan::Shape;
 using plan::Stage;
 
-constexpr Stage kFivePoints = {
-    .halo = {{1, 1}, {1, 1}}, .neighbours = 4, .stencil_bytes = 4, .written_bytes = 4, .cost = 5};
+constexpr Stage kFivePoints = {.halo = {{1, 1}, {1, 1}},
+                               .halo_bytes = {{4, 4}, {4, 4}},
+                               .neighbours = 4,
+                               .stencil_bytes = 4,
+                               .written_bytes = 4,
+                               .cost = 5};
 const Shape kLarge = shape({8192, 8192});
 const Shape kSmall = shape({256, 256});
 
@@ -70,6 +74,7 @@ TEST(SweepLength, IsOneWhereTheHaloWouldCostMoreThanMemory) {
 TEST(SweepLength, FollowsTheSpeedOfDoubles) {
   Stage stage = kFivePoints;
   stage.stencil_bytes = stage.written_bytes = 8;
+  stage.halo_bytes = {{8, 8}, {8, 8}};
   stage.double_cost = stage.cost;
   schedule::Limits limits = kHopper;
   limits.double_slowdown = 2;

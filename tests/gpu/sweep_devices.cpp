@@ -25,7 +25,7 @@ void require(bool holds, const char* otherwise) {
 }
 
 sweep::Cover cover_of(const ir::Kernel& kernel, sweep::Blocking blocking, uint32_t rank) {
-  return {blocking, rank, ir::HaloAnalysis(kernel).halo()};
+  return sweep::Cover::of(kernel, blocking, rank);
 }
 
 // Who has used a shared element between two barriers.

@@ -123,6 +123,33 @@ constexpr std::string_view kCube = R"(
         a[(z + d - 1) % d][y][x] + z;
   })";
 
+constexpr std::string_view kFlock = R"(
+  struct Bird { int f[7]; short age; char mood; uint seed; };
+  struct Air { int f[8]; };
+  struct Land { int f[6]; };
+  kernel void flock(Bird a[][], int3 v[][], Air air<>, Land land<>,
+                    out Bird b<>, out int3 w<>, out Air next<>) {
+    int x = instance().x, y = instance().y;
+    for (int q = 0; q < 7; q++) b.f[q] = a[y + q % 3 - 1][x + q / 3 - 1].f[6 - q] * 3 + air.f[q];
+    for (int q = 0; q < 8; q++) next.f[q] = air.f[7 - q] + q;
+    b.age = a[y][x + 1].age + land.f[4];
+    b.mood = a[y - 1][x].mood + v[y][x - 1].z;
+    b.seed = a[y][x].seed * 5u + 1u;
+    w = v[y + 1][x + 1] * 7 + b.f[2];
+  })";
+
+constexpr std::string_view kLattice = R"(
+  struct Node { int f[7]; };
+  const int DX[7] = {0, 1, -1, 0, 0, 1, -1}, DY[7] = {0, 0, 0, 1, -1, 1, 0};
+  const int DZ[7] = {0, 0, 1, 0, -1, 0, 1};
+  kernel void lattice(Node a[][][], int w, out Node b<>) {
+    int x = instance().x, y = instance().y, z = instance().z;
+    for (int q = 0; q < 7; q++) {
+      if (x - DX[q] >= 0 && x - DX[q] < w) b.f[q] = a[z - DZ[q]][y - DY[q]][x - DX[q]].f[q] * 3;
+      else b.f[q] = a[z][y][x].f[6 - q] + q;
+    }
+  })";
+
 StencilLoop repeated(int steps, const std::function<StencilCall(int)>& call) {
   StencilLoop loop;
   for (int step = 0; step < steps; step++) loop.push_back(call(step));
@@ -239,6 +266,14 @@ StencilLoop line(int steps) {
 
 StencilLoop cube(int steps, const plan::Shape& space) {
   return repeated(steps, [&](int) { return StencilCall{kCube, "aa", {extent(space, 2)}}; });
+}
+
+StencilLoop flock(int steps) {
+  return repeated(steps, [](int) { return StencilCall{kFlock, "avilavi"}; });
+}
+
+StencilLoop lattice(int steps, const plan::Shape& space) {
+  return repeated(steps, [&](int) { return StencilCall{kLattice, "aa", {extent(space, 0)}}; });
 }
 
 Sweep::Sweep(StencilLoop loop, const plan::Shape& space) : loop_(std::move(loop)), space_(space) {

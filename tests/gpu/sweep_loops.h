@@ -28,6 +28,10 @@ StencilLoop fenced(int steps);    // tests its row against bounds, some of which
 StencilLoop guarded(int steps);   // assigns under a condition on the row and the step
 StencilLoop line(int steps);      // rank 1
 StencilLoop cube(int steps, const plan::Shape& space);  // rank 3; z wraps
+// Structs of 3, 8 and 9 words, the last of mixed types, and one of which little is read.
+StencilLoop flock(int steps);
+StencilLoop lattice(int steps,
+                    const plan::Shape& space);  // rank 3; 7 fields, each with its own way
 
 // The loop's calls as one kernel.
 class Sweep {

@@ -117,6 +117,20 @@ TEST(Sweeps, StreamThroughACube) {
   simulate([](const Shape& space) { return cube(2, space); }, spaces, ways);
 }
 
+TEST(Sweeps, TransposeWideElements) {
+  const Shape planes[] = {shape({28, 9}), shape({19, 7}), shape({4, 2}), shape({3, 3})};
+  const Way ways[] = {{.blocking = strips(1, 16, 2, 1), .bands = 2},
+                      {.blocking = strips(2, 8, 1, 2), .margin = 4},
+                      {.blocking = strips(4, 8, 1, 0), .machine = kCramped, .margin = 1},
+                      {.blocking = {{2, 2}, {6, 4}, 0, 0, false, true}}};
+  simulate([](const Shape&) { return flock(2); }, planes, ways);
+
+  const Shape boxes[] = {shape({12, 7, 6}), shape({7, 3, 4})};
+  const Way streams[] = {{.blocking = {{1, 1}, {9, 7}, 1, 1}, .bands = 2},
+                         {.blocking = {{2, 2}, {8, 4}, 2, 1}}};
+  simulate([](const Shape& space) { return lattice(2, space); }, boxes, streams);
+}
+
 TEST_P(OnGpu, SweepsAsItChooses) {
   const Shape space = shape({131, 77});
   if (GetParam().is_cramped) {

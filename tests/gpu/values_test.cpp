@@ -45,6 +45,23 @@ TEST_P(OnGpu, MapsMixedElementsWithRaggedEnds) {
   expect_as_interpreted(problem);
 }
 
+TEST_P(OnGpu, MapsWideElementsThroughSharedMemory) {
+  const auto kernel = compile(R"(
+    struct Wide { int f[16]; };
+    struct Mixed { int f[5]; short s; char c; int last; };
+    kernel void k(Wide a<>, int3 b[][], out Mixed c<>, out int3 d<>) {
+      for (int i = 0; i < 5; i++) c.f[i] += a.f[3 * i] + a.f[15 - i];
+      d = b[instance().y - 1][instance().x + 1] * c.s;
+    })");
+  const auto flat = compile(R"(
+    kernel void k(int3 a<>, out double3 b<>) { b = double3(a.z, a.x, a.y); })");
+  Problem problem;
+  for (const auto& space : {shape({72, 17}), shape({9, 130})}) problem.add(kernel, space);
+  problem.add(kernel, shape({67, 19}), {{shape({67, 19}), 1}});
+  problem.add(flat, shape({1061}));
+  expect_as_interpreted(problem);
+}
+
 TEST_P(OnGpu, DividesExactlyWhereTheDeviceDoesNot) {
   if (GetParam().is_cramped) GTEST_SKIP() << "that makes no difference";
   const auto kernel = compile(R"(

@@ -24,6 +24,8 @@ const std::map<std::string, std::string> kKernels = {
      "(float a[][], int r, out float b<>) { XY; b = 0; for (int k = -r; k <= r; k++) b += a[y][x + "
      "k]; }"},
     {"roll", "(float a[][], int n, int t, out float b<>) { XY; b = t + a[y][(x + 1) % n]; }"},
+    {"fenced",
+     "(float a[][], int n, int t, out float b<>) { XY; b = x + 1 < n ? a[y][x + 1] : t; }"},
     {"flat", "(float a[], int n, out float b<>) { XY; b = a[x - n] + a[x + n] + a[x + 1]; }"},
     {"walled",
      "(float a[], int n, out float b<>) { XY; b = x / n > 0 && x % n > 0 ? a[x - n] + a[x - 1] : "

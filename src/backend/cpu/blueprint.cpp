@@ -15,6 +15,7 @@ namespace {
 using ir::Op;
 
 constexpr uint64_t kMaxStackArrayBytes = 16 << 10;
+constexpr ptrdiff_t kMaxNarrowOutputs = 4;  // such as the planes of a struct
 
 struct Profile {
   bool is_wide;   // its values take many registers
@@ -39,6 +40,8 @@ Profile profile_of(const ir::Kernel& kernel) {
       is_wide |= kernel.params[instr.slot].layout.size > 4;
     }
   });
+  const auto is_output = [](const ir::Param& param) { return param.role == ir::Role::Output; };
+  is_wide |= std::ranges::count_if(kernel.params, is_output) > kMaxNarrowOutputs;
   return {is_wide, has_loop && loops_are_light};
 }
 

@@ -106,6 +106,7 @@ class GpuDevice final : public Device {
     if (const auto resident = known.residence.choose(steps.front(), limits)) return *resident;
     const plan::Variant plain = schedule::choose_map(*kernel, known.profile, steps.front(), limits);
     if (const auto crewed = known.crews.improve(plain, steps.front(), limits)) return *crewed;
+    if (!kernel->reduction && schedule::Strategy::of(plain).transposes()) return plain;
     return known.blockings.improve(plain, steps.front(), limits);
   }
 

@@ -54,8 +54,7 @@ plan::Variant SweepChoices::choose(const std::shared_ptr<const ir::Kernel>& kern
 std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& kernel,
                                      const plan::Variant& variant, Effort effort) {
   const schedule::Limits& limits = workspace.driver.limits();
-  const sweep::Cover cover{sweep::Blocking::of(variant), variant.rank,
-                           ir::HaloAnalysis(kernel).halo()};
+  const auto cover = sweep::Cover::of(kernel, sweep::Blocking::of(variant), variant.rank);
   if (!cover.is_viable()) {
     throw Error(
         fmt::format("{} has no group large enough for this sweep", workspace.driver.name()));

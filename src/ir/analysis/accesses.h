@@ -34,6 +34,7 @@ class Accesses {
   size_t gather_count() const { return sites_.size(); }
   const Instr& gather(size_t number) const { return *sites_[number].gather; }
   bool is_in_loop(size_t number) const { return !sites_[number].loops.empty(); }
+  bool is_guarded(size_t number) const { return !sites_[number].guards.empty(); }
 
   // In a flat call, an operand that is a line of the same length is factored like the space.
   AccessMap map_of(size_t number, const CallFacts& call, Guards guards, ScalarSet& rests_on) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 namespace freshet::ir {
 namespace {
@@ -63,10 +64,26 @@ std::optional<Look> carrying_look_of(const Subscript& line, const Extents& space
   return look;
 }
 
-std::optional<Look> find_look(const Accesses& accesses, size_t gather, const CallFacts& call,
-                              Guards guards, ScalarSet& rests_on) {
+bool meets_edge(const Look& look) {
+  return std::ranges::any_of(look.axes,
+                             [](Look::Steps steps) { return steps.border != Border::None; });
+}
+
+std::optional<Look> find_look(const Kernel& kernel, const Accesses& accesses, size_t gather,
+                              const CallFacts& call, Guards guards, ScalarSet& rests_on) {
   if (guards == Guards::Ignored) {
-    if (auto look = look_of(accesses.map_of(gather, call, guards, rests_on), 1)) return look;
+    if (auto look = look_of(accesses.map_of(gather, call, guards, rests_on), 1)) {
+      if (!meets_edge(*look) || !accesses.is_guarded(gather)) return look;
+      // A guard that keeps it off the edges spares a sweep the clamp.
+      ScalarSet more = rests_on;
+      const auto inner = look_of(accesses.map_of(gather, call, Guards::Heeded, more), 1);
+      if (!inner || meets_edge(*inner) ||
+          (more & ~rests_on & ~sizes_among_scalars(kernel, call)) != 0) {
+        return look;
+      }
+      rests_on = more;
+      return inner;
+    }
   }
   const AccessMap map = accesses.map_of(gather, call, Guards::Heeded, rests_on);
   if (auto look = look_of(map, call.is_flat ? 1 : kMaxChoices); look || !call.is_flat) return look;
@@ -88,6 +105,25 @@ void add_row_length(int64_t offset, int64_t length, std::vector<int64_t>& stride
 
 }  // namespace
 
+ScalarSet sizes_among_scalars(const Kernel& kernel, const CallFacts& call) {
+  ScalarSet sizes = 0;
+  for (uint32_t slot = 0; slot < std::min<size_t>(kernel.params.size(), 63); slot++) {
+    const Param& param = kernel.params[slot];
+    const auto is_size = [&](Field field) {
+      if (call.scalars == nullptr || size_of(field.type) != sizeof(int32_t)) return false;
+      int32_t value = 0;
+      std::memcpy(&value, call.scalars + param.binding + field.offset, sizeof value);
+      return std::ranges::any_of(call.space, [&](int64_t extent) {
+        return extent > 1 && extent - value >= 0 && extent - value <= 2;
+      });
+    };
+    if (param.role == Role::Scalar && std::ranges::all_of(param.layout.fields, is_size)) {
+      sizes |= scalar_bit(slot);
+    }
+  }
+  return sizes;
+}
+
 Looks find_looks(const Kernel& kernel, const Accesses& accesses, const CallFacts& call,
                  uint64_t candidates, Guards guards, ScalarSet& rests_on) {
   Looks looks(accesses.gather_count());
@@ -97,7 +133,7 @@ Looks find_looks(const Kernel& kernel, const Accesses& accesses, const CallFacts
   }
   for (size_t i = 0; i < looks.size(); i++) {
     const uint64_t bit = operand_bit(kernel, accesses.gather(i));
-    if ((candidates & bit) != 0) looks[i] = find_look(accesses, i, call, guards, rests_on);
+    if ((candidates & bit) != 0) looks[i] = find_look(kernel, accesses, i, call, guards, rests_on);
     if (!looks[i]) candidates &= ~bit;
   }
   for (size_t i = 0; i < looks.size(); i++) {

@@ -31,8 +31,11 @@ struct Look {
 // For each gather. Those of one operand are all near, or else all have no look.
 using Looks = std::vector<std::optional<Look>>;
 
+// The scalars that are about an extent of the space, and so unlikely to change from call to call.
+ScalarSet sizes_among_scalars(const Kernel& kernel, const CallFacts& call);
+
 // Bit n of `candidates` says that operand n has the extents of the call. With Guards::Ignored,
-// guards are still heeded for a gather that needs it.
+// guards are still heeded for a gather that needs it, or that sizes keep off the edges.
 Looks find_looks(const Kernel& kernel, const Accesses& accesses, const CallFacts& call,
                  uint64_t candidates, Accesses::Guards guards, ScalarSet& rests_on);
 

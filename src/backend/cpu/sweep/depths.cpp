@@ -17,7 +17,8 @@ Depths::Depths(const ir::Kernel& kernel) : halos_(kernel), repeat_costs_(kernel.
   const ir::Uniformity uniformity(kernel);
   for (const ir::Instr& instr : kernel.body.instrs) {
     if (instr.op == Op::Read) continue;
-    deepest_ = std::max(deepest_, of(instr).value_or(0) + 1);
+    const std::optional<uint32_t> neighbours = halos_.node(instr).depth;
+    if (neighbours && instr.op != Op::Write) deepest_ = std::max(deepest_, *neighbours + 2);
     if (!ir::is_pure(instr.op) || instr.op == Op::Neighbour) continue;
     // What does not vary along x is worked out once a row, and so is free.
     uint32_t cost = uniformity.varies_along(instr.result(), 0) ? ir::info(instr.op).cost : 0;
@@ -26,14 +27,21 @@ Depths::Depths(const ir::Kernel& kernel) : halos_(kernel), repeat_costs_(kernel.
     }
     if (cost <= kMaxRepeatCost) repeat_costs_[instr.result().id] = cost;
   }
+  for (const ir::HaloAnalysis::Node& node : halos_.nodes()) {
+    timings_.push_back({.level = static_cast<int32_t>(node.depth.value_or(0)),
+                        .is_free = node.instr->op != Op::Neighbour && is_repeated(*node.instr)});
+    if (node.instr->op == Op::Read) timings_.back().level = static_cast<int32_t>(deepest_);
+  }
+  retime(halos_, timings_, static_cast<int32_t>(deepest_) - 2);
 }
 
 // A Write takes its value from a plane, just as a Neighbour does.
 std::optional<uint32_t> Depths::of(const ir::Instr& instr) const {
   if (instr.op == Op::Read) return deepest_;
   if (instr.op == Op::Write) return 0;
-  const std::optional<uint32_t> neighbours = halos_.node(instr).depth;
-  return neighbours ? std::optional(*neighbours + 1) : std::nullopt;
+  const ir::HaloAnalysis::Node& node = halos_.node(instr);
+  if (!node.depth) return std::nullopt;
+  return timings_[&node - halos_.nodes().data()].level + 1;
 }
 
 bool Depths::is_repeated(const ir::Instr& instr) const {

@@ -4,12 +4,12 @@
 #include <optional>
 #include <set>
 
-#include "ir/analysis/halo.h"
+#include "ir/analysis/retiming.h"
 
 namespace freshet::backend::cpu {
 
 // A depth counts phases back from the last, which has the Writes; the first has the Reads. All else
-// runs as late as it can, so that a step's work stays together and few values wait in planes.
+// runs where the fewest values must wait in planes.
 class Depths {
  public:
   // The kernel must outlive this.
@@ -33,6 +33,7 @@ class Depths {
   ir::HaloAnalysis halos_;
   // For a value made from the position and the call alone, what that costs each instance.
   std::vector<std::optional<uint32_t>> repeat_costs_;
+  std::vector<ir::Timing> timings_;  // by node, counting Neighbours
   uint32_t deepest_ = 1;
 };
 

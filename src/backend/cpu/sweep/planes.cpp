@@ -35,7 +35,8 @@ void copy_rows(std::byte* to, const std::byte* from, uint64_t bytes, uint64_t ro
 
 }  // namespace
 
-Planes::Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Extents& space)
+Planes::Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Extents& space,
+               uint32_t lanes)
     : pipeline_(pipeline), space_(space) {
   ir::Halo halo;
   ir::Halo padding;
@@ -50,11 +51,10 @@ Planes::Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Exten
     const uint64_t rest = tiling.size[axis] + (is_cut ? halo.after[axis] : 0) + padding.after[axis];
     margins_[axis] = static_cast<int64_t>(before * unit);
     strides_[axis] = instances_;
-    instances_ *=
-        axis == 0 ? ((before + divide_up(rest + kMaxLanes, unit)) | 1) * unit : before + rest;
+    instances_ *= axis == 0 ? ((before + divide_up(rest + lanes, unit)) | 1) * unit : before + rest;
   }
   for (const Plane& plane : pipeline.planes) slack_ = std::max(slack_, lag_of(plane));
-  instances_ = round_up(slack_ + instances_, kCacheLine);
+  instances_ = round_up(slack_ + instances_, kCacheLine) | kCacheLine;  // planes spread likewise
 }
 
 uint64_t Planes::lag_of(const Plane& plane) const {

@@ -21,10 +21,11 @@ struct Box {
 };
 
 // All planes have one shape: the tile, its halo, and room for the Neighbours of that. Along x there
-// is also room to round a row out to whole gangs.
+// is also room to round a row out to whole gangs, of at most `lanes`.
 class Planes {
  public:
-  Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Extents& space);
+  Planes(const Pipeline& pipeline, const Tiling& tiling, const plan::Extents& space,
+         uint32_t lanes);
 
   uint64_t bytes() const { return instances_ * pipeline_.bytes_per_instance; }
   // In elements.

@@ -52,6 +52,12 @@ bool Sweep::has_loops() const {
   return std::ranges::any_of(executables_, &Blueprint::has_loops, &Executable::blueprint);
 }
 
+uint32_t Sweep::widest_gang() const {
+  uint32_t lanes = 1;
+  for (const Executable& each : executables_) lanes = std::max(lanes, each.blueprint.lanes);
+  return lanes;
+}
+
 void Sweep::run(const plan::Step& step, const Team& team, const Resources& resources) const {
   const Tiling tiling = choose_tiling(load_, step.space, resources);
   const bool is_large = step.space.count() * load_.stream_bytes > resources.shared_cache_bytes;

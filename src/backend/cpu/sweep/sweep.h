@@ -15,6 +15,7 @@ class Sweep {
   const Executable& executable(size_t phase) const { return executables_[phase]; }
   const Load& load() const { return load_; }
   bool has_loops() const;
+  uint32_t widest_gang() const;
 
   void run(const plan::Step& step, const Team& team, const Resources& resources) const;
 

@@ -21,7 +21,7 @@ TileRunner::TileRunner(const Sweep& sweep, const plan::Step& step, const Tiling&
       tiling_(tiling),
       runner_(runner),
       is_large_(is_large),
-      planes_(pipeline_, tiling, step.space.extents) {
+      planes_(pipeline_, tiling, step.space.extents, sweep.widest_gang()) {
   uint64_t array_bytes = 0;
   uint32_t scalar_bytes = 0;
   uint32_t operands = 0;

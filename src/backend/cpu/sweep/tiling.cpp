@@ -18,6 +18,8 @@ constexpr double kRow = 150;             // starting one in a phase, and padding
 constexpr double kRowFromMemory = 4000;  // until the processor prefetches it
 constexpr double kRowOfMap = 1500;       // the gangs at its ends gather lane by lane
 constexpr double kShuffledGather = 5;    // of one field
+constexpr uint32_t kShuffledWord = 5;
+constexpr uint32_t kWidestPlainElement = 16;  // up to which that hides behind the memory
 constexpr double kByteInOwnCache = 0.5;
 constexpr double kByteInSharedCache = 1;
 constexpr double kByteInMemory = 2.5;
@@ -147,6 +149,12 @@ uint64_t work_of(const plan::Stage& stage) {
   return arithmetic_of(stage) + stage.neighbours + (stage.read_bytes() + stage.written_bytes) / 4;
 }
 
+// Of taking its elements apart and putting them together.
+uint64_t shuffling_of(const plan::Stage& stage) {
+  const uint32_t words = (stage.private_bytes + stage.written_bytes) / sizeof(uint32_t);
+  return stage.widest_element > kWidestPlainElement ? words * kShuffledWord : 0;
+}
+
 double time_as_map(std::span<const plan::Stage> stages, const plan::Shape& space,
                    const Resources& resources) {
   const plan::Stage& first = stages.front();
@@ -156,6 +164,7 @@ double time_as_map(std::span<const plan::Stage> stages, const plan::Shape& space
   // Each gather tests for an edge, and elements with several fields are shuffled apart.
   const bool has_fields = first.stencil_bytes > sizeof(double);
   double work = work_of(first) + first.neighbours * (has_fields ? kShuffledGather : 1);
+  work += static_cast<double>(shuffling_of(first));
   for (const plan::Stage& stage : stages.subspan(1)) work += arithmetic_of(stage);
   const double computing = instances * (work + row_ends / space.extents[0]) + bytes / 2;
   const double alone = std::max(computing, bytes * cost_per_byte(bytes, resources));
@@ -165,10 +174,18 @@ double time_as_map(std::span<const plan::Stage> stages, const plan::Shape& space
 // A stage that looks at no neighbour is part of the phase before it.
 Load load_of(std::span<const plan::Stage> stages) {
   Load load{};
+  load.work = shuffling_of(stages.front());
+  uint32_t written_bytes = 0;
   for (const plan::Stage& stage : stages) {
+    // Kernels that take turns each step a part of the state, and all of it is stored.
+    if (stage.neighbours > 0 && &*std::ranges::find(stages, stage) == &stage) {
+      written_bytes += stage.written_bytes;
+    }
+    const uint32_t stored =
+        std::max(stage.written_bytes, std::min(written_bytes, stage.read_bytes()));
     const bool is_phase = stage.neighbours > 0 || load.steps == 0;
     load.halo = load.halo + stage.halo;
-    load.stream_bytes = std::max(load.stream_bytes, stage.read_bytes() + stage.written_bytes);
+    load.stream_bytes = std::max(load.stream_bytes, stage.read_bytes() + stored);
     load.bytes_per_instance =
         std::max({load.bytes_per_instance, stage.read_bytes(), stage.written_bytes});
     load.work += is_phase ? work_of(stage) : arithmetic_of(stage);

@@ -1,6 +1,7 @@
 #include "backend/gpu/schedule/map.h"
 
 #include "backend/gpu/schedule/expander.h"
+#include "backend/gpu/schedule/wide_map.h"
 
 namespace freshet::backend::gpu::schedule {
 namespace {
@@ -94,6 +95,8 @@ ThreadKernel map_threads(const ir::Kernel& kernel, const Variant& variant, Launc
   Frame frame(kernel, variant, kind, limits);
   if (frame.is_batched()) {
     run_in_one_group(frame);
+  } else if (frame.strategy().transposes()) {
+    run_wide_map(frame);
   } else if (frame.strategy().tiling == Tiling::Flat) {
     run_flat(frame);
   } else {

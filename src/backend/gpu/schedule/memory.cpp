@@ -155,6 +155,27 @@ void store(ir::Builder& builder, const Run& run, std::span<const Values> element
   });
 }
 
+Values image_of(ir::Builder& builder, const ir::Layout& layout, std::span<const Values> elements) {
+  Values words(words_in(elements.size() * layout.size), builder.integer(Type::U32, 0));
+  for (uint32_t i = 0; i < elements.size(); i++) {
+    for (size_t field = 0; field < layout.fields.size(); field++) {
+      insert(builder, words, i * layout.size + layout.fields[field].offset, elements[i][field]);
+    }
+  }
+  return words;
+}
+
+std::vector<Values> elements_in(ir::Builder& builder, const ir::Layout& layout,
+                                const Values& image) {
+  std::vector<Values> elements(image.size() * kWordBytes / layout.size);
+  for (uint32_t i = 0; i < elements.size(); i++) {
+    for (const auto [type, offset] : layout.fields) {
+      elements[i].push_back(extract(builder, image, i * layout.size + offset, type));
+    }
+  }
+  return elements;
+}
+
 Values to_words(ir::Builder& builder, const Values& values) {
   Values words;
   for (Value value : values) {

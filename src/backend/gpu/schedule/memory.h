@@ -29,6 +29,12 @@ ir::Values load_element(ir::Builder& builder, const Run& run);
 // Leaves alone the fields that have no value. Padding may become zero.
 void store(ir::Builder& builder, const Run& run, std::span<const ir::Values> elements);
 
+// Neighbouring elements as the U32 words that hold them in memory, and back.
+ir::Values image_of(ir::Builder& builder, const ir::Layout& layout,
+                    std::span<const ir::Values> elements);
+std::vector<ir::Values> elements_in(ir::Builder& builder, const ir::Layout& layout,
+                                    const ir::Values& image);
+
 // Values as U32 words, at least one each, and back.
 ir::Values to_words(ir::Builder& builder, const ir::Values& values);
 ir::Values from_words(ir::Builder& builder, const ir::Values& words,

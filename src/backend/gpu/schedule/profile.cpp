@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/gpu/schedule/memory.h"
+#include "backend/gpu/schedule/wide_map.h"
 #include "ir/analysis/bounds.h"
 #include "ir/analysis/operands.h"
 #include "ir/analysis/updates.h"
@@ -106,6 +107,7 @@ Profile profile_of(const ir::Kernel& kernel) {
   note_indices(kernel, profile);
   note_loops(kernel, profile);
   note_streams(kernel, profile);
+  profile.dense_streams = densely_moved(kernel);
   return profile;
 }
 

@@ -26,7 +26,8 @@ struct Profile {
   bool has_wide_elements = false;
   uint64_t indexed_in_space = 0;  // bit n: clamps go if operand n has the space's extents
   std::vector<Bound> bounds;
-  std::vector<uint32_t> tables;  // parameters that all instances gather alike, in a loop
+  std::vector<ir::Layout> dense_streams;  // as wide_map.h means it
+  std::vector<uint32_t> tables;           // parameters that all instances gather alike, in a loop
 };
 
 Profile profile_of(const ir::Kernel& kernel);

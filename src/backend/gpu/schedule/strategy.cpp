@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/gpu/schedule/geometry.h"
+#include "backend/gpu/schedule/wide_map.h"
 #include "ir/analysis/bounds.h"
 
 namespace freshet::backend::gpu::schedule {
@@ -46,7 +47,8 @@ uint32_t affordable(uint32_t instances, const Profile& profile) {
   return profile.has_loop ? 1 : instances;
 }
 
-Strategy map_strategy(const Profile& profile, const Variant& facts, bool is_busy) {
+Strategy map_strategy(const Profile& profile, const Variant& facts, bool is_busy,
+                      const Limits& limits) {
   // On a flat line every position costs a division, which pays only to regain alignment.
   const bool prefers_rows =
       is_busy && facts.rank > 1 && profile.uses_position && facts.rows_aligned;
@@ -65,6 +67,10 @@ Strategy map_strategy(const Profile& profile, const Variant& facts, bool is_busy
       packs ? profile.run_length : std::min(kSpreadInstances, profile.run_length);
   strategy.instances = is_busy ? affordable(wanted, profile) : 1;
   strategy.packed = packs && strategy.instances > 1;
+  if (is_busy && !profile.has_loop && has_streams_to_transpose(profile, is_aligned, limits)) {
+    strategy.instances = 1;
+    strategy.packed = true;
+  }
   return strategy;
 }
 
@@ -103,7 +109,7 @@ Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step&
   const Variant facts = facts_of(kernel, step);
   const bool is_busy = step.space.count() >= limits.compute_units * kBusyInstancesPerUnit;
   Strategy strategy = kernel.reduction ? fold_strategy(kernel, profile, step, facts, limits)
-                                       : map_strategy(profile, facts, is_busy);
+                                       : map_strategy(profile, facts, is_busy, limits);
   const bool narrow = facts.narrow && leaves_headroom(kernel, step);
   strategy.covered = narrow && meets_bounds(profile, step);
   strategy.tables = is_busy && tables_fit(kernel, profile, step, limits);
@@ -113,6 +119,8 @@ Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step&
   return {.rank = ignores_shape ? 1 : rounded_rank(facts.rank),
           .contiguous = facts.contiguous,
           .aligned = facts.aligned && (strategy.packed || profile.has_wide_elements),
+          .rows_aligned = !kernel.reduction && strategy.transposes() &&
+                          (strategy.tiling == Tiling::Flat ? facts.aligned : facts.rows_aligned),
           .narrow = narrow,
           .congruent = narrow ? facts.congruent & profile.indexed_in_space : 0,
           .strategy = strategy.bits()};

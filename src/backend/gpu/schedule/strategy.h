@@ -30,6 +30,9 @@ struct Strategy {
   uint8_t blocking = 0;   // a choice of crews/ for its tilings; otherwise, unless 0, one of reuse/
   bool ragged = false;    // the last of the kernel's own groups is short, or a fold's runs are 1
 
+  // A map's threads have an instance each, and move their runs together (wide_map.h).
+  bool transposes() const { return packed && instances == 1; }
+
   static Strategy of(const Variant& variant) { return std::bit_cast<Strategy>(variant.strategy); }
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
 };

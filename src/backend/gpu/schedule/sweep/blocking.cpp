@@ -11,6 +11,27 @@ constexpr double kIdleShare = 0.25;  // of a wave, while the last groups finish
 
 }  // namespace
 
+Cover Cover::of(const ir::Kernel& kernel, const Blocking& blocking, uint32_t rank) {
+  Cover cover{blocking, rank, ir::HaloAnalysis(kernel).halo()};
+  for (const ir::Param& param : kernel.params) {
+    if (param.role == ir::Role::Input || param.role == ir::Role::Output) cover.admit(param.layout);
+  }
+  return cover;
+}
+
+void Cover::admit(const ir::Layout& layout) {
+  if (!needs_transposing(layout, blocking.cells[0], true)) return;
+  transposed_bytes = std::max(transposed_bytes, layout.size);
+}
+
+Transposer::Line Cover::line(bool is_aligned) const {
+  const uint32_t before = halo_threads_before(0) * blocking.cells[0];
+  return {.lanes = blocking.threads[0],
+          .cells = blocking.cells[0],
+          .lead = is_aligned ? round_up(before, kTransposedGrain) - before : 0,
+          .is_aligned = is_aligned};
+}
+
 uint32_t Cover::halo_threads_before(uint32_t axis) const {
   return divide_up(halo.before[axis], blocking.cells[axis]);
 }
@@ -18,7 +39,9 @@ uint32_t Cover::halo_threads_before(uint32_t axis) const {
 uint32_t Cover::owning_threads(uint32_t axis) const {
   const uint32_t outer =
       halo_threads_before(axis) + divide_up(halo.after[axis], blocking.cells[axis]);
-  return outer < blocking.threads[axis] ? blocking.threads[axis] - outer : 0;
+  const uint32_t inner = outer < blocking.threads[axis] ? blocking.threads[axis] - outer : 0;
+  if (axis != 0 || transposed_bytes == 0) return inner;
+  return inner - inner % divide_up(kTransposedGrain, blocking.cells[0]);
 }
 
 bool Cover::divides(const Shape& space) const {

@@ -6,7 +6,9 @@
 #include <cstdint>
 
 #include "backend/gpu/schedule/geometry.h"
+#include "backend/gpu/schedule/transposer.h"
 #include "ir/analysis/halo.h"
+#include "support/numbers.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -30,13 +32,17 @@ struct Blocking {
   uint32_t group_size() const { return uint32_t{threads[0]} * threads[1]; }
 };
 
-inline uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
-
 // What one group covers. Its outermost threads are a halo, whose results are thrown away.
 struct Cover {
   Blocking blocking;
   uint32_t rank;
   ir::Halo halo;
+  // The widest stream that goes through a Transposer, or 0. A group then owns whole grains.
+  uint32_t transposed_bytes = 0;
+
+  static Cover of(const ir::Kernel& kernel, const Blocking& blocking, uint32_t rank);
+  // Takes a stream into account.
+  void admit(const ir::Layout& layout);
 
   uint32_t spread_axes() const { return blocking.streams() ? rank - 1 : rank; }
   uint32_t stream_axis() const { return rank - 1; }
@@ -48,6 +54,9 @@ struct Cover {
 
   // The rows that a strip goes through before its first result.
   uint32_t warm_up_rows() const { return halo.span(stream_axis()) + blocking.prefetch; }
+
+  // The threads along x, with all their cells.
+  Transposer::Line line(bool is_aligned) const;
 
   // Whether the blocking can be `whole`.
   bool divides(const Shape& space) const;

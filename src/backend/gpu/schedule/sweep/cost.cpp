@@ -10,7 +10,8 @@
 namespace freshet::backend::gpu::schedule::sweep {
 namespace {
 
-constexpr uint32_t kMaxExtent = 1U << 30;  // so that positions in a halo fit 32 bits
+constexpr uint32_t kMaxExtent = 1U << 30;    // so that positions in a halo fit 32 bits
+constexpr uint32_t kMaxStripRow = 1U << 24;  // and the words of a row of wide elements
 constexpr double kCyclesPerSecond = 1.75e9;
 
 // These count simple instructions.
@@ -26,8 +27,10 @@ constexpr uint64_t kMinTilesWithInterior = 8;  // for each compute unit
 using Pair = std::array<uint8_t, kMaxSpreadAxes>;
 constexpr Pair kLineCells[] = {{1, 1}, {2, 1}, {4, 1}, {8, 1}};
 constexpr Pair kLineThreads[] = {{16, 1}, {32, 1}, {64, 1}, {128, 1}};
-constexpr Pair kPlaneCells[] = {{1, 1}, {2, 2}, {4, 2}, {4, 4}, {4, 8}};
-constexpr Pair kPlaneThreads[] = {{8, 8}, {16, 12}, {16, 16}, {16, 24}, {32, 16}, {32, 24}};
+constexpr Pair kPlaneCells[] = {{1, 1}, {2, 1}, {4, 1}, {2, 2}, {4, 2}, {4, 4}, {4, 8}};
+// Rows of 18 own 16, which divides the widths that people choose.
+constexpr Pair kPlaneThreads[] = {{8, 8},   {16, 12}, {16, 16}, {16, 24}, {32, 8}, {32, 12},
+                                  {32, 16}, {32, 24}, {18, 14}, {18, 21}, {18, 28}};
 constexpr uint8_t kMaxStripCells = 4;
 
 struct Choice {
@@ -59,10 +62,12 @@ bool deserves_interior(const Demand& demand, Cover cover, const Shape& space,
   return demand.stops_at_edges && cover.geometry(space, places).band_shift > 0;
 }
 
-bool is_possible(const Demand& demand, const Cover& cover, const Limits& limits) {
+bool is_possible(const Demand& demand, const Cover& cover, const Shape& space,
+                 const Limits& limits) {
   const Blocking& blocking = cover.blocking;
-  return cover.is_viable() && blocking.group_size() <= limits.max_group_size &&
-         least_shared_bytes(cover) <= limits.shared_bytes &&
+  return cover.is_viable() && (!blocking.streams() || space.extents[0] <= kMaxStripRow) &&
+         blocking.group_size() <= limits.max_group_size &&
+         least_shared_bytes(cover) <= most_shared_bytes(limits) &&
          (blocking.cell_count() == 1 || blocking.cell_count() * demand.cost <= kMaxCodeSize) &&
          (!blocking.streams() || blocking.cells[0] <= kMaxStripCells);
 }
@@ -76,8 +81,9 @@ Choice choose(const Demand& demand, uint32_t rank, const Shape& space, const Lim
     for (const Pair& cells : axes == 1 ? Pairs(kLineCells) : Pairs(kPlaneCells)) {
       for (const Pair& threads : axes == 1 ? Pairs(kLineThreads) : Pairs(kPlaneThreads)) {
         Cover cover{{cells, threads}, rank, demand.halo};
+        for (const ir::Layout& layout : demand.layouts) cover.admit(layout);
         if (streams) choose_loop(demand, cover.blocking);
-        if (!is_possible(demand, cover, limits)) continue;
+        if (!is_possible(demand, cover, space, limits)) continue;
         cover.blocking.whole = cover.divides(space);
         cover.blocking.has_interior = deserves_interior(demand, cover, space, limits);
         const double cycles = swept_cycles(demand, cover, space, limits);
@@ -117,11 +123,14 @@ Variant variant_of(const ir::Kernel& kernel, const Step& step, const Cover& cove
   const Variant facts = facts_of(kernel, step);
   bool runs_are_aligned = facts.aligned;
   for (const ir::Param& param : kernel.params) {
-    if (cover.rank == 1 || (param.role != ir::Role::Input && param.role != ir::Role::Output))
-      continue;
-    const uint64_t pitch = step.operands[param.binding].stride(1);
-    runs_are_aligned &=
-        pitch % std::min<uint32_t>(cover.blocking.cells[0], whole_run_length(param.layout)) == 0;
+    if (param.role != ir::Role::Input && param.role != ir::Role::Output) continue;
+    uint32_t run = whole_run_length(param.layout);
+    if (needs_transposing(param.layout, cover.blocking.cells[0], true)) {
+      runs_are_aligned &= step.space.extents[0] % run == 0;
+    } else {
+      run = std::min<uint32_t>(run, cover.blocking.cells[0]);
+    }
+    runs_are_aligned &= cover.rank == 1 || step.operands[param.binding].stride(1) % run == 0;
   }
   return {.rank = cover.rank,
           .aligned = facts.aligned,

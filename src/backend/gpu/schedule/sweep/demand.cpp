@@ -13,9 +13,17 @@ using ir::Value;
 uint32_t words_in(uint32_t bytes) { return divide_up(bytes, sizeof(uint32_t)); }
 uint32_t words_of(Value value) { return words_in(size_of(value.type)); }
 
+bool stops(const ir::Offset& offset) {
+  for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
+    if (offset.steps[axis] != 0 && !offset.wraps[axis]) return true;
+  }
+  return false;
+}
+
 // How one value is used.
 struct Use {
-  ir::Halo seen;  // by its own Neighbours
+  ir::Halo seen;       // by its own Neighbours
+  uint32_t looks = 0;  // where one that stops at an edge counts twice
   bool is_seen_diagonally = false;
   uint32_t age = 0;
 };
@@ -29,6 +37,7 @@ std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uin
       Use& use = uses[input.id];
       const uint32_t lead = schedule.origin(input).halo.after[stream_axis];
       use.age = std::max(use.age, lead - entry.halo.after[stream_axis] - offset.steps[stream_axis]);
+      if (looks) use.looks += stops(offset) ? 2 : 1;
       use.is_seen_diagonally |= offset.is_diagonal();
       use.seen.include(ir::Halo::of(offset));
     }
@@ -40,12 +49,18 @@ std::vector<Use> uses_of(const ir::Kernel& kernel, const Schedule& schedule, uin
 
 void Demand::add(const plan::Stage& stage, uint32_t rank) {
   const uint32_t seen_words = words_in(stage.stencil_bytes);
+  // Bytes and shorts take a word each.
+  const uint32_t per_word = std::clamp<uint32_t>(stage.stencil_bytes, 1, sizeof(uint32_t));
   halo = halo + stage.halo;
   for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
-    passed_words[axis] += seen_words * stage.halo.span(axis);
+    passed_words[axis] += divide_up(stage.halo_bytes.span(axis), per_word);
   }
   const uint32_t rows = stage.halo.span(rank - 1);
-  held_words += seen_words * rows + words_in(stage.private_bytes) * stage.halo.after[rank - 1];
+  // All fields wait for the one that is needed furthest ahead.
+  held_words += (seen_words + words_in(stage.private_bytes)) * stage.halo.after[rank - 1] +
+                divide_up(stage.halo_bytes.before[rank - 1], per_word);
+  if (layouts.empty()) layouts.push_back(ir::Layout::of(ir::Type::U8));
+  layouts[0].size = std::max(layouts[0].size, stage.widest_element);
   if (stage.looks_diagonally) ghost_words += seen_words * rows * stage.halo.span(0);
   window_rows = std::max(window_rows, rows);
   steps += stage.neighbours > 0 ? 1 : 0;
@@ -69,16 +84,17 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
     } else if (instr.op == Op::Write) {
       demand.written_bytes += size_of(instr.args[0].type);
     } else if (instr.op == Op::Neighbour) {
-      const ir::Offset offset = ir::Offset::of(instr);
-      for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
-        demand.stops_at_edges |= offset.steps[axis] != 0 && !offset.wraps[axis];
-      }
+      demand.stops_at_edges |= stops(ir::Offset::of(instr));
     } else {
       demand.cost += info(instr.op).cost;
       if (!instr.args.empty() && instr.args[0].type == ir::Type::F64)
         demand.double_cost += info(instr.op).cost;
     }
   });
+  for (const ir::Param& param : kernel.params) {
+    if (param.role == ir::Role::Input || param.role == ir::Role::Output)
+      demand.layouts.push_back(param.layout);
+  }
   const bool tests_rows = std::ranges::any_of(schedule.entries(), &Entry::is_row_test);
   for (const Entry& entry : schedule.entries()) {
     if (tests_rows && entry.instr->op == Op::Select &&
@@ -94,7 +110,7 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
       for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
         demand.passed_words[axis] += words_of(value) * use.seen.span(axis);
       }
-      if (use.is_seen_diagonally) {
+      if (use.is_seen_diagonally && use.looks > 1) {
         demand.ghost_words += words_of(value) * use.seen.span(0) * use.seen.span(rank - 1);
       }
       if (entry.keeping != Keeping::Held) continue;

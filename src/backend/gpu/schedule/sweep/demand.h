@@ -24,6 +24,8 @@ struct Demand {
   // Words that cross to a neighbour along each axis, counted once for each place that they move.
   std::array<uint32_t, ir::kMaxStencilRank> passed_words = {};
 
+  std::vector<ir::Layout> layouts;  // of its streams
+
   // A strip's steady rows test nothing.
   uint32_t cost_in(const Blocking& blocking) const {
     return blocking.streams() ? cost - test_cost : cost;

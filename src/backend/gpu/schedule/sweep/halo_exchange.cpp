@@ -31,7 +31,12 @@ uint32_t margin_of(const Cover& cover) {
 }  // namespace
 
 uint32_t least_shared_bytes(const Cover& cover) {
-  return 2 * (2 * cover.blocking.group_size() + 2 * margin_of(cover)) * sizeof(uint32_t);
+  uint32_t words = 2 * cover.blocking.group_size() + 2 * margin_of(cover);
+  if (cover.transposed_bytes != 0) {
+    const uint32_t line = cover.line(true).shared_words({.size = cover.transposed_bytes});
+    words = std::max(words, line * cover.blocking.threads[1]);
+  }
+  return 2 * words * sizeof(uint32_t);
 }
 
 bool shuffles_along_x(const Blocking& blocking, const Limits& limits) {
@@ -68,16 +73,24 @@ Value HaloExchange::slot(uint32_t plane, Value thread) {
 
 // The planes of one round.
 uint32_t HaloExchange::capacity() const {
-  const uint32_t words = frame_.limits().shared_bytes / sizeof(uint32_t);
+  const uint32_t words = most_shared_bytes(frame_.limits()) / sizeof(uint32_t);
   return (std::max(words, 4 * margin_) - 4 * margin_) / (2 * blocking_.group_size());
 }
 
-// Starts a round, with a plane for each word, and returns its array. Rounds use two arrays in turn,
-// so one round's barrier also tells that the round before has been read. They are apart because the
-// rim looks past its plane, and must not meet the next round's stores there.
+bool HaloExchange::has_room_for(uint32_t words) const {
+  return 2 * sizeof(uint32_t) * words <= most_shared_bytes(frame_.limits());
+}
+
+// Rounds use two arrays in turn, so one round's barrier also tells that the round before has been
+// read. They are apart because the rim looks past its plane, and must not meet the next round's
+// stores there.
+uint32_t HaloExchange::start_round(uint32_t words) {
+  return frame_.shared_words(words, rounds_++ % 2);
+}
+
+// Starts a round with a plane for each word, and returns its array.
 uint32_t HaloExchange::publish(const Values& words) {
-  const uint32_t array =
-      frame_.shared_words(words.size() * blocking_.group_size() + 2 * margin_, rounds_++ % 2);
+  const uint32_t array = start_round(words.size() * blocking_.group_size() + 2 * margin_);
   for (uint32_t i = 0; i < words.size(); i++) frame_.array_store(array, slot(i, thread_), words[i]);
   frame_.emit({.op = Op::Barrier});
   return array;

@@ -9,7 +9,7 @@ namespace freshet::backend::gpu::schedule::sweep {
 // Whether threads that differ only in x can exchange registers.
 bool shuffles_along_x(const Blocking& blocking, const Limits& limits);
 
-// What it takes to pass on any one value.
+// What it takes to pass on any one value, and to transpose any one stream.
 uint32_t least_shared_bytes(const Cover& cover);
 
 class HaloExchange {
@@ -31,6 +31,10 @@ class HaloExchange {
   // that narrow stores coalesce.
   bool can_interleave(std::span<const ir::Values> elements) const;
   std::vector<ir::Values> interleave(std::span<const ir::Values> elements);
+
+  // Starts a round, in which the threads store to an array, meet at one barrier, and load from it.
+  bool has_room_for(uint32_t words) const;
+  uint32_t start_round(uint32_t words);
 
   // Must end the body of a loop that exchanges.
   void end_trip();

@@ -34,7 +34,12 @@ Value lies_inside(Frame& frame, uint32_t axis, Value first, Value length) {
 }  // namespace
 
 Placement::Placement(Frame& frame, const Cover& cover)
-    : thread(frame.thread(Type::U32)), owns(frame.boolean(true)), is_interior(owns) {
+    : thread(frame.thread(Type::U32)),
+      lane(frame.with(Op::Rem, thread, cover.blocking.threads[0])),
+      line(frame.with(Op::Div, thread, cover.blocking.threads[0])),
+      owns_line(frame.boolean(true)),
+      owns(owns_line),
+      is_interior(owns) {
   const Blocking& blocking = cover.blocking;
   Value group = frame.group(Type::U32);
   for (uint32_t axis = 0; axis < cover.spread_axes(); axis++) {
@@ -48,11 +53,13 @@ Placement::Placement(Frame& frame, const Cover& cover)
       tile = split.remainder;
       group = split.quotient;
     }
-    const Value lane = frame.with(axis == 0 ? Op::Rem : Op::Div, thread, blocking.threads[0]);
+    const Value along = axis == 0 ? lane : line;
     const Value start = frame.with(Op::Sub, frame.with(Op::Mul, tile, owned), halo * cells);
-    first[axis] = frame.add(start, frame.with(Op::Mul, lane, cells));
-    const Value place = frame.with(Op::Sub, lane, halo);
-    owns = both(frame, owns, frame.with(Op::Lt, place, cover.owning_threads(axis)));
+    first[axis] = frame.add(start, frame.with(Op::Mul, along, cells));
+    const Value is_inner =
+        frame.with(Op::Lt, frame.with(Op::Sub, along, halo), cover.owning_threads(axis));
+    owns = both(frame, owns, is_inner);
+    if (axis != 0) owns_line = is_inner;
     const Value width = frame.integer(Type::U32, cells * blocking.threads[axis]);
     is_interior = both(frame, is_interior, lies_inside(frame, axis, start, width));
   }
@@ -79,16 +86,20 @@ Patch::Patch(Frame& frame, const Cover& cover, const Placement& placement, bool 
   for (uint32_t axis = 0; axis < cover.rank; axis++) {
     const bool streams = is_streamed(axis);
     origin_[axis] = frame.with(Op::Sub, placement.first[axis], streams ? cover.warm_up_rows() : 0);
-    if (!meets_edge(axis)) continue;
-    // The space may be smaller than the halo, and then wraps several times.
     const uint32_t halo = streams ? cover.warm_up_rows()
                                   : cover.halo_threads_before(axis) * cover.blocking.cells[axis];
-    const Quantity turns =
-        combined(Op::Div, combined(Op::Add, extent(axis), number(halo - 1)), extent(axis));
-    const Value lifted =
-        frame.add(origin_[axis], frame.argument(combined(Op::Mul, turns, extent(axis))));
-    origin_[axis] = frame.divide(lifted, extent(axis), false).remainder;
+    origin_[axis] = brought_inside(axis, origin_[axis], halo);
   }
+}
+
+// The space may be smaller than the halo, and then wraps several times.
+Value Patch::brought_inside(uint32_t axis, Value position, uint32_t most_before) {
+  if (!meets_edge(axis)) return position;
+  const Quantity turns =
+      combined(Op::Div, combined(Op::Add, extent(axis), number(most_before - 1)), extent(axis));
+  const Value lifted =
+      frame_.add(position, frame_.argument(combined(Op::Mul, turns, extent(axis))));
+  return frame_.divide(lifted, extent(axis), false).remainder;
 }
 
 std::vector<Spot> Patch::cells(int32_t row) const {
@@ -216,25 +227,67 @@ void Patch::store_interleaved(uint32_t param, int32_t row, std::span<const Value
   }
 }
 
-void Patch::store_at(uint32_t param, const Spot& spot, Value x, Value owns,
-                     std::span<const Values> elements) {
-  Values position(cover_.rank);
-  for (uint32_t axis = 0; axis < cover_.rank; axis++) {
+Values Patch::place_of(const Spot& spot, Value& owns) {
+  Values position(cover_.rank, frame_.integer(Type::U32, 0));
+  for (uint32_t axis = 1; axis < cover_.rank; axis++) {
     if (is_streamed(axis)) {
       const int64_t past_warm_up = int64_t{spot[axis]} - cover_.warm_up_rows();
       const Value nth = frame_.with(Op::Add, rows_done_, past_warm_up);
       position[axis] = frame_.add(placement_.first[axis], nth);
       owns = both(frame_, owns, frame_.less(nth, placement_.rows));
     } else {
-      position[axis] = axis == 0 ? x : frame_.with(Op::Add, placement_.first[axis], spot[axis]);
+      position[axis] = frame_.with(Op::Add, placement_.first[axis], spot[axis]);
       if (!meets_edge(axis)) continue;
       owns = both(frame_, owns, frame_.less(position[axis], frame_.argument(extent(axis))));
     }
   }
+  return position;
+}
+
+Value Patch::is_column(Value x) {
+  return meets_edge(0) ? frame_.less(x, frame_.argument(extent(0))) : frame_.boolean(true);
+}
+
+void Patch::store_at(uint32_t param, const Spot& spot, Value x, Value owns,
+                     std::span<const Values> elements) {
+  owns = both(frame_, owns, is_column(x));
+  Values position = place_of(spot, owns);
+  position[0] = x;
   if (SpacedOperand coarse(frame_, cover_, param); !coarse.is_dense())
     return coarse.store(spot, position, owns, elements);
   const Run run = run_at(param, position, elements.size());
   frame_.when(owns, [&] { schedule::store(frame_, run, elements); });
+}
+
+Value Patch::line_start(const Transposer& transposer) {
+  const Value own = frame_.with(Op::Mul, placement_.lane, transposer.line().cells);
+  return frame_.with(Op::Sub, frame_.sub(placement_.first[0], own), transposer.line().lead);
+}
+
+// In a type that can count the words of a row.
+Value Patch::as_column(Value x) {
+  return frame_.convert(cover_.blocking.streams() ? Type::U32 : Type::U64, x);
+}
+
+Values Patch::fetch_line(uint32_t param, const Spot& spot, Transposer& transposer) {
+  Coordinates position = site(spot).position;
+  position[0] = frame_.integer(Type::U32, 0);
+  const uint32_t before =
+      cover_.halo_threads_before(0) * transposer.line().cells + transposer.line().lead;
+  const auto column = [&](Value element) {
+    return as_column(brought_inside(0, frame_.add(line_start(transposer), element), before));
+  };
+  return transposer.fetch({run_at(param, position, 1), column});
+}
+
+void Patch::flush_line(uint32_t param, const Spot& spot, Transposer& transposer, uint32_t array) {
+  Value owns = placement_.owns_line;
+  const Run row = run_at(param, place_of(spot, owns), 1);
+  const auto x_of = [&](Value element) { return frame_.add(line_start(transposer), element); };
+  transposer.flush(array, {row, [&](Value element) { return as_column(x_of(element)); }},
+                   cover_.halo_threads_before(0) * transposer.line().cells + transposer.line().lead,
+                   cover_.owned(0),
+                   [&](Value element) { return both(frame_, owns, is_column(x_of(element))); });
 }
 
 }  // namespace freshet::backend::gpu::schedule::sweep

@@ -18,6 +18,9 @@ struct Placement {
 
   ir::Value thread;
   std::array<ir::Value, ir::kMaxStencilRank> first;  // its first cell, and its first row
+  ir::Value lane;                                    // along x
+  ir::Value line;                                    // along y
+  ir::Value owns_line;                               // that is not in the halo
   ir::Value rows;                                    // that its strip owns
   ir::Value owns;                                    // it is not in the halo
   ir::Value is_interior;                             // as Blocking::has_interior means it
@@ -33,6 +36,7 @@ class Patch {
   std::pair<Spot, Spot> holder_of(const Spot& spot) const;
 
   // A strip's progress, to be carried around its loop: the rows done, and the wrapped position.
+  static constexpr size_t kProgressValues = 2;
   ir::Values start() const { return {frame_.integer(ir::Type::U32, 0), origin_[stream_axis()]}; }
   void resume(const ir::Values& progress);
   ir::Values advanced(uint32_t rows);
@@ -48,6 +52,9 @@ class Patch {
   void store(uint32_t param, int32_t row, std::span<const ir::Values> elements);
   // The same for a row as HaloExchange::interleave leaves it.
   void store_interleaved(uint32_t param, int32_t row, std::span<const ir::Values> elements);
+  // The same with the other threads along x, for the cells in one `spot`'s row.
+  ir::Values fetch_line(uint32_t param, const Spot& spot, Transposer& transposer);
+  void flush_line(uint32_t param, const Spot& spot, Transposer& transposer, uint32_t array);
   // Whether a thread moves its cells of one row together.
   bool moves_runs() const { return is_unbroken() && frame_.variant().rows_aligned; }
 
@@ -65,6 +72,12 @@ class Patch {
   ir::Value wrapped(uint32_t axis, ir::Value position, uint32_t distance);
   ir::Value position(const Spot& spot, uint32_t axis);
   ir::Value stays_inside(const Spot& from, uint32_t axis, int32_t step);
+  ir::Value brought_inside(uint32_t axis, ir::Value position, uint32_t most_before);
+  ir::Value line_start(const Transposer& transposer);
+  ir::Value as_column(ir::Value x);
+  // Where a spot is stored, and narrows `owns` to where it is. Its x is left out.
+  ir::Values place_of(const Spot& spot, ir::Value& owns);
+  ir::Value is_column(ir::Value x);
   void store_at(uint32_t param, const Spot& spot, ir::Value x, ir::Value owns,
                 std::span<const ir::Values> elements);
   Run run_at(uint32_t param, std::span<const ir::Value> position, uint32_t length);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/spacing.h"
-
 namespace freshet::backend::gpu::schedule::sweep {
 
 using ir::Instr;
@@ -33,6 +31,7 @@ Pipeline::Pipeline(const Setting& setting, bool is_interior)
       cover_(setting.cover),
       patch_(frame_, cover_, setting.placement, is_interior),
       exchange_(frame_, cover_, setting.placement.thread),
+      traffic_(frame_, cover_, setting.placement, patch_, exchange_),
       cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {
   if (cover_.blocking.unroll < 2 || !frame_.limits().is_nvidia) return;
   for (const Entry& entry : schedule_.entries()) {
@@ -61,7 +60,8 @@ Pipeline::Key Pipeline::key_at(Value value, Spot spot, int32_t row) const {
 // How many rows ahead of the outputs it runs.
 int32_t Pipeline::lead(const Entry& entry) const {
   if (!cover_.blocking.streams()) return 0;
-  const uint32_t prefetch = entry.instr->op == Op::Read ? cover_.blocking.prefetch : 0;
+  const uint32_t prefetch =
+      entry.instr->op == Op::Read ? traffic_.prefetch_of(entry.instr->slot) : 0;
   return static_cast<int32_t>(entry.halo.after[cover_.stream_axis()] + prefetch);
 }
 
@@ -118,6 +118,7 @@ void Pipeline::run_strip() {
   }
   fixed_ = values_;
   Values first = patch_.start();
+  std::ranges::copy(traffic_.in_flight(), std::back_inserter(first));
   for (const Key& key : carried_keys(0)) first.push_back(frame_.constant(key.type, 0));
 
   frame_.loop(first, [&](Values state) {
@@ -134,6 +135,7 @@ void Pipeline::run_strip() {
 
 void Pipeline::resume(const Values& state) {
   patch_.resume(state);
+  traffic_.resume(std::span(state).subspan(Patch::kProgressValues));
   values_ = fixed_;
   const std::vector<Key> keys = carried_keys(0);
   for (size_t i = 0; i < keys.size(); i++) values_[keys[i]] = state[state.size() - keys.size() + i];
@@ -143,6 +145,7 @@ Values Pipeline::run_trip(int32_t rows) {
   for (int32_t row = 0; row < rows; row++) run_row(row);
   exchange_.end_trip();
   Values next = patch_.advanced(rows);
+  std::ranges::copy(traffic_.in_flight(), std::back_inserter(next));
   for (const Key& key : carried_keys(rows)) next.push_back(values_.at(key));
   return next;
 }
@@ -218,11 +221,9 @@ void Pipeline::read(int32_t row) {
     if (entry.instr->op == Op::Read) by_param[entry.instr->slot].push_back(&entry);
   }
   for (const auto& [param, reads] : by_param) {
-    std::vector<bool> wanted(frame_.source().params[param].layout.fields.size());
-    for (const Entry* read : reads) wanted[read->instr->field] = true;
     const int32_t loaded = row + lead(*reads.front());
     const std::vector<Spot> cells = patch_.cells(loaded);
-    const std::vector<Values> elements = patch_.load(param, loaded, wanted);
+    const std::vector<Values> elements = traffic_.load(param, loaded);
     for (const Entry* read : reads) {
       for (size_t i = 0; i < cells.size(); i++) {
         values_[key_at(read->instr->result(), cells[i], loaded)] = elements[i][read->instr->field];
@@ -243,12 +244,7 @@ void Pipeline::write(int32_t row) {
       Values& fields = elements.emplace_back(frame_.source().params[param].layout.fields.size());
       for (const Entry* write : writes) fields[write->instr->field] = at(write->inputs[0], cell);
     }
-    if (!patch_.moves_runs() && exchange_.can_interleave(elements) &&
-        ir::Spacing::of(frame_.source(), param).is_dense()) {
-      patch_.store_interleaved(param, stored, exchange_.interleave(elements));
-    } else {
-      patch_.store(param, stored, elements);
-    }
+    traffic_.store(param, stored, elements);
   }
 }
 

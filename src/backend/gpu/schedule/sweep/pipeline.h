@@ -4,8 +4,8 @@
 #include <map>
 
 #include "backend/gpu/schedule/instance.h"
-#include "backend/gpu/schedule/sweep/halo_exchange.h"
 #include "backend/gpu/schedule/sweep/schedule.h"
+#include "backend/gpu/schedule/sweep/traffic.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -62,7 +62,7 @@ class Pipeline {
   void note_use(ir::Value value, const Spot& spot);
   std::vector<Key> carried_keys(int32_t row) const;
 
-  // A strip's state is its progress and then its windows.
+  // A strip's state is its progress, the words in flight, and then its windows.
   void run_strip();
   void resume(const ir::Values& state);
   ir::Values run_trip(int32_t rows);
@@ -83,6 +83,7 @@ class Pipeline {
   const Cover& cover_;
   Patch patch_;
   HaloExchange exchange_;
+  Traffic traffic_;
   std::vector<Cell> cells_;
   std::map<Key, Window> windows_;  // by the key in row zero
   std::map<Key, ir::Value> values_;

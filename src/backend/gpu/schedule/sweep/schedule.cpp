@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/analysis/retiming.h"
 #include "ir/uniformity.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
@@ -21,6 +22,7 @@ Schedule::Schedule(const ir::Kernel& kernel, std::optional<uint32_t> stream_axis
   if (!stream_axis) return;
   choose_keeping(kernel, *stream_axis);
   find_row_tests(kernel);
+  advance_work(*stream_axis);
   advance_writes(kernel, *stream_axis);
 }
 
@@ -68,6 +70,27 @@ void Schedule::find_row_tests(const ir::Kernel& kernel) {
       continue;
     is_shifted_row[i] = std::ranges::count(kShifts, entry.instr->op) > 0;
     entry.is_row_test = std::ranges::count(kTests, entry.instr->op) > 0;
+  }
+}
+
+void Schedule::advance_work(uint32_t axis) {
+  std::vector<ir::Timing> timings;
+  for (const Entry& entry : entries_) {
+    ir::Timing& timing = timings.emplace_back();
+    timing.level = static_cast<int32_t>(entry.halo.after[axis]);
+    timing.is_free = entry.keeping != Keeping::Held;
+    if (entry.instr->op != Op::Neighbour) continue;
+    const ir::Offset offset = ir::Offset::of(*entry.instr);
+    timing.reach = offset.wraps[axis] ? -offset.steps[axis] : std::max(-offset.steps[axis], 0);
+  }
+  retime(halos_, timings, static_cast<int32_t>(halos_.halo().after[axis]));
+  for (size_t i = entries_.size(); i-- > 0;) {
+    uint32_t& lead = entries_[i].halo.after[axis];
+    lead = std::max<uint32_t>(lead, timings[i].level);
+    for (const Value input : entries_[i].inputs) {
+      uint32_t& earlier = entries_[halos_.origin(input)].halo.after[axis];
+      earlier = std::max(earlier, lead);
+    }
   }
 }
 

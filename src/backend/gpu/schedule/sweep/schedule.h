@@ -1,7 +1,8 @@
 // When a thread computes each value of a sweep's kernel, and how it keeps it.
 //
 // A strip computes every instruction `halo.after` rows ahead of the outputs, which is as late as
-// its users allow. So a companion stream is loaded only when the step that first needs it arrives.
+// its users allow, unless more words would then have to wait. So a companion stream is loaded only
+// when the step that first needs it arrives.
 #pragma once
 
 #include <optional>
@@ -34,6 +35,7 @@ class Schedule {
   const ir::HaloAnalysis& halos() const { return halos_; }
 
  private:
+  void advance_work(uint32_t axis);
   void advance_writes(const ir::Kernel& kernel, uint32_t axis);
   void choose_keeping(const ir::Kernel& kernel, uint32_t axis);
   void find_row_tests(const ir::Kernel& kernel);

@@ -16,7 +16,7 @@ ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const 
   const Analysis analysis(frame);
   const Schedule schedule(source,
                           blocking.streams() ? std::optional(variant.rank - 1) : std::nullopt);
-  const Cover cover{blocking, variant.rank, schedule.halos().halo()};
+  const Cover cover = Cover::of(source, blocking, variant.rank);
   const Placement placement(frame, cover);
   const auto run = [&](const Cover& path, bool is_interior) {
     Pipeline({frame, analysis, schedule, path, placement}, is_interior).run();
