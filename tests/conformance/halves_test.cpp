@@ -69,7 +69,7 @@ TEST(Halves, ServeInVectorsStructsGathersAndScatters) {
   const auto reversed = blank<half4>(2);
   reverse_halves(upload<half4>({{1, 2, 3, 4}, {5, 6, 7, 0.5f}}), 1, reversed);
   EXPECT_TRUE(download(reversed)[0] == half4(0.5f, 7, 6, 5));
-  const auto samples = upload<Sample>({{1.5f, -4, {1, 0.25f}}});
+  const auto samples = upload<Weighed>({{1.5f, -4, {1, 0.25f}}});
   weigh(samples, samples);
   EXPECT_TRUE(download(samples)[0].range == half2(-3, -0.75f));
 }
