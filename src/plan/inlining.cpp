@@ -13,11 +13,18 @@ namespace {
 constexpr uint32_t kMaxInlinedSize = 1500;  // instructions
 constexpr uint32_t kConsecutiveGatherCost = 4;
 
+bool follows_x(const ir::Subscript& subscript) {
+  return subscript.axis == 0 && subscript.scale != 0;
+}
+
+bool crosses_rows(const ir::AccessMap& map) {
+  return std::ranges::any_of(std::span(map.subscripts).subspan(1), follows_x);
+}
+
 bool is_consecutive(const Forms::Gather& gather) {
-  const auto along_x = [](const ir::Subscript& each) { return each.axis == 0 && each.scale != 0; };
-  const std::span<const ir::Subscript> subscripts = gather.map.subscripts;
-  return gather.map.is_known() && std::ranges::none_of(subscripts.subspan(1), along_x) &&
-         (!along_x(subscripts[0]) || subscripts[0].is_shift_along(0));
+  const ir::Subscript& column = gather.map.subscripts[0];
+  return gather.map.is_known() && !crosses_rows(gather.map) &&
+         (!follows_x(column) || column.is_shift_along(0));
 }
 
 }  // namespace
@@ -58,13 +65,16 @@ void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
   }
   draft.rely_on_extents(producer);
   const auto output = std::ranges::find(made_by.ports, ir::Role::Output, &Port::role);
-  if (output->layout != consumer.routine->ports[port].layout || !is_scaled(draft, consumer, port) ||
+  if (output->layout != consumer.routine->ports[port].layout ||
+      !is_regular(draft, consumer, port) || crosses_more_rows(draft, consumer, port, producer) ||
       draft.graph().view_of(consumer, use).whole != producer.space.extents ||
       std::ranges::count(forms_.gathers(draft, consumer), port, &Forms::Gather::operand) *
               made_by.size >
           kMaxInlinedSize) {
     return;
   }
+  // A sweep does the stencil for next to nothing, and only once for each element.
+  if (consumer.space.count() > producer.space.count() && ends_sweep(draft, producer)) return;
   const Call both = joined(draft, consumer, port, producer);
   const auto seconds_of = [&](const Call& call) {
     return seconds_with_gathers(draft, forms_, costs_, call);
@@ -102,19 +112,39 @@ bool Inlining::can_be_moved(const Draft& draft, const Call& producer, uint32_t v
   });
 }
 
-// Each axis follows its own, if any, and some axis is no mere shift, which a sweep does better.
-bool Inlining::is_scaled(Draft& draft, const Call& consumer, uint32_t port) {
+// Each index follows from the position, and some axis is no mere shift, which a sweep does better.
+bool Inlining::is_regular(Draft& draft, const Call& consumer, uint32_t port) {
   bool differs = false;
   for (const auto& [operand, map] : forms_.gathers(draft, consumer)) {
     for (uint32_t axis = 0; axis < ir::kMaxRank && operand == port; axis++) {
       const ir::Subscript& subscript = map.subscripts[axis];
-      if (!subscript.is_exact() || subscript.scale < 0 ||
-          (subscript.scale > 0 && subscript.axis != axis))
-        return false;
-      differs |= map.space[axis] != map.operand[axis];
+      if (!subscript.is_exact()) return false;
+      differs |= map.space[axis] != map.operand[axis] || subscript.scale < 0 ||
+                 (subscript.scale > 0 && subscript.axis != axis);
     }
   }
   return differs;
+}
+
+// No estimate knows what it costs to walk down columns, so inlining must not add to that.
+bool Inlining::crosses_more_rows(Draft& draft, const Call& consumer, uint32_t port,
+                                 const Call& producer) {
+  std::vector<Forms::Gather> sources = forms_.gathers(draft, producer);
+  const std::vector<Port>& ports = producer.routine->ports;
+  for (uint32_t input = 0; input < ports.size(); input++) {
+    if (ports[input].role == ir::Role::Input && ports[input].usage.reads)
+      sources.push_back(
+          {input, ir::AccessMap::view({.shape = producer.space}, producer.space.extents)});
+  }
+  int64_t added = 0;  // accesses
+  for (const Forms::Gather& source : sources) added -= crosses_rows(source.map) ? 1 : 0;
+  for (const auto& [operand, map] : forms_.gathers(draft, consumer)) {
+    if (operand != port) continue;
+    added -= crosses_rows(map) ? 1 : 0;
+    for (const Forms::Gather& source : sources)
+      added += source.map.is_known() && crosses_rows(ir::compose(map, source.map)) ? 1 : 0;
+  }
+  return added > 0;
 }
 
 Call Inlining::joined(Draft& draft, const Call& consumer, uint32_t port, const Call& producer) {

@@ -1,5 +1,5 @@
-// Computes a value where it is gathered with a scale, as by a restriction or a resized input, if
-// nothing else reads it and the device expects that to be faster than storing it.
+// Computes a value where it is gathered with a scale, in reverse or transposed, if nothing else
+// reads it and the device expects that to be faster than storing it or sweeping it (legs.h).
 //
 //   v2 = residual(v0, v1) over <64, 64>     ->     v3 = residual_in_restrict(v0, v1) over <32, 32>
 //   v3 = restrict(v2) over <32, 32>
@@ -35,7 +35,8 @@ class Inlining {
 
   void try_to_inline(Draft& draft, Call& consumer, uint32_t port);
   bool can_be_moved(const Draft& draft, const Call& producer, uint32_t value) const;
-  bool is_scaled(Draft& draft, const Call& consumer, uint32_t port);
+  bool is_regular(Draft& draft, const Call& consumer, uint32_t port);
+  bool crosses_more_rows(Draft& draft, const Call& consumer, uint32_t port, const Call& producer);
   Call joined(Draft& draft, const Call& consumer, uint32_t port, const Call& producer);
   bool ends_sweep(Draft& draft, const Call& call);
   double seconds_as_leg(Draft& draft, const Call& consumer, const Call& producer);

@@ -86,7 +86,8 @@ std::string print(const Plan& plan, const graph::Graph& graph) {
     text += fmt::format("v{} takes the place of v{}\n", to, from);
   for (const Round& round : plan.rounds) {
     const std::span<const Task> tasks = plan.tasks_of(round);
-    if (tasks.size() > 1) text += fmt::format("batch of {}\n", tasks.size());
+    if (tasks.size() > 1)
+      text += fmt::format("{} of {}\n", round.is_chain ? "chain" : "batch", tasks.size());
     for (const Task& task : tasks.first(std::min(tasks.size(), kMaxPrintedOfBatch))) {
       text += (tasks.size() > 1 ? "  " : "") + line_of_task(plan, graph, task);
     }

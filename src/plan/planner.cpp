@@ -57,6 +57,7 @@ void Planner::make(const graph::Graph& recorded, Plan& plan) {
   }
   rounds_.end();
   count_readers();
+  if (target_.merges) chains_.form(plan);
   if (target_.merges && target_.explains) explain();
 }
 
@@ -94,7 +95,9 @@ bool Planner::add_leg(std::span<const uint32_t> calls, const Run& run) {
   task.node = merged->node;
   for (const uint32_t call : leg->calls) {
     task.rewrites.lifted += draft_.calls[call].lift != Call::Lift::None ? 1 : 0;
-    task.rewrites.restricted += draft_.calls[call].space != run.space() ? 1 : 0;
+    if (draft_.calls[call].space == run.space()) continue;
+    task.rewrites.restricted++;
+    placements_[call].cut = Obstacle::Shape;
   }
   weigh(task, leg->run);
   rounds_.add(task, leg->calls);

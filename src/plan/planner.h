@@ -14,10 +14,12 @@
 //   forwarding   lets a sweep take its borders from the first value that had them
 //   fusion       wires each run into one node
 //   rounds       orders the launches, and batches the small ones
+//   chains       joins small launches that follow each other
 #pragma once
 
 #include <optional>
 
+#include "plan/chains.h"
 #include "plan/clusters.h"
 #include "plan/ends.h"
 #include "plan/fusion.h"
@@ -74,6 +76,7 @@ class Planner {
   Rows rows_{forms_, costs_, fusion_, target_.max_operands};
   Ends ends_;
   Rounds rounds_;
+  Chains chains_{costs_};
 
   struct Placement {
     uint32_t first_call = kNone;    // of its task

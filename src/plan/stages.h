@@ -30,6 +30,9 @@ class Costs {
   double of_map(const graph::Routine& routine, const ir::Shape& space) {
     return of_map(stage(routine), space);
   }
+  double of_link(const Stage& stage, const ir::Shape& space) const {
+    return estimate_({.stages = {&stage, 1}, .space = space, .is_link = true});
+  }
   // With a launch for each stencil.
   double of_maps(std::span<const Stage> stages, const ir::Shape& space) const;
   double of_sweep(std::span<const Stage> stages, const ir::Shape& space);

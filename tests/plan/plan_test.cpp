@@ -175,6 +175,56 @@ map    v3 = add(v1, v2) over <100, 100>
 )");
 }
 
+TEST_F(Plans, ProducersAreInlinedIntoReversalsAndIntoTransposesThatCrossNoMoreRows) {
+  call("add", {a, b, c});
+  call("flip", {c, c});
+  EXPECT_EQ(plan({c}), R"(
+map    v3 = [add flip](v0, v1) over <100, 100>, 1 inlined
+)");
+  call("twice", {a, c});
+  call("turn", {c, c});
+  EXPECT_EQ(plan({c}), R"(
+map    v2 = [twice turn](v0) over <100, 100>, 1 inlined
+)");
+  call("add", {a, b, c});
+  call("turn", {c, c});
+  EXPECT_EQ(plan({c}), R"(
+map    v2 = add(v0, v1) over <100, 100>
+map    v3 = turn(v2) over <100, 100>
+)");
+}
+
+TEST_F(Plans, EachLegOfALevelIsOneSweep) {
+  const Stream coarse = stream({50, 50});
+  loop(2, [&](int) { call("heat", {a, b}); });
+  call("heat", {a, c});
+  call("halve", {c, coarse});
+  call("costly", {coarse, coarse});
+  call("add", {coarse, a, a});
+  loop(2, [&](int) { call("heat", {a, b}); });
+  EXPECT_EQ(plan({a}), R"(
+sweep  v2, v4 = [heat heat heat halve](v0) over <100, 100>, 1 restricted
+map    v5 = costly(v4) over <50, 50>
+sweep  v8 = [add heat heat](v5, v2) over <100, 100>
+)");
+}
+
+TEST_F(Plans, SmallCallsThatFollowEachOtherShareALaunch) {
+  a = stream({8, 8});
+  b = stream({8, 8});
+  const Stream coarse = stream({4, 4});
+  loop(2, [&](int) { call("heat", {a, b}); });
+  call("turn", {a, a});
+  call("halve", {a, coarse});
+  EXPECT_EQ(plan({coarse}), R"(
+chain of 4
+  map    v1 = heat(v0) over <8, 8>
+  map    v2 = heat(v1) over <8, 8>
+  map    v3 = turn(v2) over <8, 8>
+  map    v4 = halve(v3) over <4, 4>
+)");
+}
+
 TEST_F(Plans, APlanIsReplayedWithNewScalarsWhileItsFactsHold) {
   const auto rolled = [&](int width, int first) {
     loop(2, [&](int step) { call("roll", {a, width, first + step, b}); });

@@ -35,6 +35,7 @@ const std::map<std::string, std::string> kKernels = {
      "+ k] * a[k * n + x % n]; }"},
     {"halve",
      "(float a[][], out float b<>) { XY; b = a[2 * y][2 * x] + a[2 * y + 1][2 * x + 1]; }"},
+    {"flip", "(float a[][], out float b<>) { XY; b = a[y][99 - x]; }"},
     {"turn", "(float a[][], out float b<>) { XY; b = a[x][y]; }"},
     {"costly",
      "(float a<>, out float b<>) { b = pow(sin(a), tan(a)) + pow(cos(a), a) + pow(a, 1.3f) + "
@@ -70,7 +71,8 @@ double estimate(const plan::Group& group) {
   if (std::ranges::count_if(group.stages, looks) > 4)
     return std::numeric_limits<double>::infinity();
   const double bytes = first.read_bytes() + first.written_bytes;
-  return 4096 + std::max(cost, bytes) * static_cast<double>(group.space.count());
+  return (group.is_link ? 256 : 4096) +
+         std::max(cost, bytes) * static_cast<double>(group.space.count());
 }
 
 }  // namespace

@@ -47,6 +47,8 @@ constexpr Merge kLifted{"lifted", &Stats::calls_lifted};
 constexpr Merge kFactored{"factored", &Stats::calls_factored};
 constexpr Merge kInlined{"inlined", &Stats::calls_inlined};
 constexpr Merge kInRows{"in rows", &Stats::calls_in_rows};
+constexpr Merge kRestricted{"restricted", &Stats::calls_restricted};
+constexpr Merge kChained{"chained", &Stats::calls_chained};
 
 struct Kind {
   std::string_view name;
@@ -121,6 +123,7 @@ int main(int argc, char** argv) {
       Kind{"calls", run_random_calls, 60, {kFused, kSwept, kLifted}},
       Kind{"tallies", run_random_tallies, 20, {kFused}},
       Kind{"rows", run_random_rows, 4, {kInRows}},
+      Kind{"levels", run_random_levels, 20, {kSwept, kRestricted, kChained}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
   const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");

@@ -46,6 +46,7 @@ class Trial {
 void run_random_calls(Trial& trial);
 void run_random_grids(Trial& trial);
 void run_random_rows(Trial& trial);
+void run_random_levels(Trial& trial);
 void run_random_stencils(Trial& trial);
 void run_random_tallies(Trial& trial);
 

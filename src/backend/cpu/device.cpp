@@ -22,6 +22,7 @@ constexpr uint64_t kBriefWork = 100 * kWorkPerMicrosecond;
 constexpr uint64_t kWorkPerStep = kWorkPerMicrosecond / 40;
 constexpr uint64_t kMaxWeight = 4096;
 constexpr size_t kLongBatch = 512;
+constexpr double kSecondsSavedByLink = 0.15e-6;
 constexpr plan::Variant kMayBePacked{.strategy = 1};
 constexpr uint32_t kTalliesShift = 56;  // the private ones, in a strategy
 
@@ -65,6 +66,7 @@ class MapProgram final : public CpuProgram {
              const Resources& resources)
       : CpuProgram(queue, launch, team,
                    std::ranges::any_of(executables, &Blueprint::has_loops, &Executable::blueprint)),
+        is_chain_(launch.kind == plan::LaunchKind::Chain),
         executables_(std::move(executables)),
         packed_(std::move(packed)),
         resources_(resources) {}
@@ -105,7 +107,7 @@ class MapProgram final : public CpuProgram {
   // Recording a long batch takes as long as running it, so another thread runs it while the host
   // records the next.
   bool goes_beside_host(uint64_t steps) const {
-    return steps >= kLongBatch && resources_.threads > 1;
+    return !is_chain_ && steps >= kLongBatch && resources_.threads > 1;
   }
 
   bool is_brief(plan::Steps steps) const override {
@@ -114,6 +116,7 @@ class MapProgram final : public CpuProgram {
 
   void run_steps(plan::Steps steps, const Team& team) const override {
     if (steps.size() == 1) return run_step(steps.front(), team);
+    if (is_chain_) return run_small_steps(executables_, steps, team.leader());
     share_batch(steps.size(), work_of(steps), team,
                 [&](Runner& runner, uint64_t first, uint64_t count) {
                   run_small_steps(executables_, steps.subspan(first, count), runner);
@@ -144,6 +147,7 @@ class MapProgram final : public CpuProgram {
     }
   }
 
+  bool is_chain_;
   std::vector<Executable> executables_;
   std::optional<Packed> packed_;
   Resources resources_;
@@ -249,7 +253,7 @@ class CpuDevice final : public host::HostDevice {
   double estimate(const plan::Group& group) const override {
     if (group.folds != nullptr && !can_hold_rows(group, resources_))
       return std::numeric_limits<double>::infinity();
-    return cpu::estimate(group, resources_);
+    return cpu::estimate(group, resources_) - (group.is_link ? kSecondsSavedByLink : 0);
   }
 
   // Most code takes any step: what a variant could promise is cheap to test as it runs.

@@ -8,6 +8,7 @@
 #include "backend/gpu/resident_program.h"
 #include "backend/gpu/rows.h"
 #include "backend/gpu/schedule/crews/choice.h"
+#include "backend/gpu/schedule/chain.h"
 #include "backend/gpu/schedule/group.h"
 #include "backend/gpu/schedule/resident/choice.h"
 #include "backend/gpu/schedule/reuse/choice.h"
@@ -90,11 +91,13 @@ class GpuDevice final : public Device {
   double estimate(const plan::Group& group) const override {
     if (group.folds != nullptr && !rows_.can_hold(group))
       return std::numeric_limits<double>::infinity();
+    if (group.is_link) return schedule::link_seconds(group, driver_->limits());
     return schedule::sweep::estimate(group, driver_->limits());
   }
 
   plan::Variant choose(const plan::Launch& launch, plan::Steps steps) const override {
-    if (launch.kind == plan::LaunchKind::Batch) return schedule::choose_batch(steps);
+    if (launch.kind == plan::LaunchKind::Batch || launch.kind == plan::LaunchKind::Chain)
+      return schedule::choose_batch(steps);
     const auto& kernel = launch.kernels.front();
     if (launch.kind == plan::LaunchKind::Rows) return rows_.choose(kernel, steps.front());
     if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());

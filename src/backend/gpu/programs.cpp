@@ -9,6 +9,7 @@
 #include "backend/gpu/routine.h"
 #include "backend/gpu/schedule/batch.h"
 #include "backend/gpu/schedule/crews/choice.h"
+#include "backend/gpu/schedule/chain.h"
 #include "backend/gpu/schedule/fold.h"
 #include "backend/gpu/schedule/group.h"
 #include "backend/gpu/schedule/map.h"
@@ -144,6 +145,7 @@ class BatchProgram final : public Program {
                std::unique_ptr<Routine> routine)
       : workspace_(workspace),
         limits_(workspace.driver.limits()),
+        kind_(launch.kind),
         kernels_(launch.kernels),
         formats_(std::move(batch.formats)),
         descriptor_bytes_(batch.descriptor_bytes),
@@ -154,6 +156,31 @@ class BatchProgram final : public Program {
   }
 
   void run(plan::Steps steps, Order order) override {
+    size_t length = length_of_launch(steps);
+    launch(steps.first(length), order);
+    for (steps = steps.subspan(length); !steps.empty(); steps = steps.subspan(length)) {
+      length = length_of_launch(steps);
+      continue_run([&] { launch(steps.first(length), Order::After); });
+    }
+  }
+
+ private:
+  // A chain is cut where its table is full, or where a step needs other buffers.
+  size_t length_of_launch(plan::Steps steps) {
+    if (kind_ == LaunchKind::Batch) return steps.size();
+    const size_t most = std::min<size_t>(steps.size(), schedule::steps_in_chain(descriptor_bytes_));
+    std::ranges::fill(storage_, nullptr);
+    for (size_t i = 0; i < most && !limits_.has_raw_pointers; i++) {
+      for (const auto [operand, offset] : formats_[steps[i].kernel].pointers) {
+        Buffer* const buffer = steps[i].operands[operand].first.buffer;
+        if (storage_[operand] != nullptr && storage_[operand] != buffer) return i;
+        storage_[operand] = buffer;
+      }
+    }
+    return most;
+  }
+
+  void launch(plan::Steps steps, Order order) {
     std::ranges::fill(storage_, nullptr);
     std::byte* descriptor = workspace_.tables.start(steps.size() * descriptor_bytes_);
     for (const Step& step : steps) {
@@ -169,17 +196,17 @@ class BatchProgram final : public Program {
       if (binding.kind == Binding::Kind::Storage) address = {storage_[binding.operand]};
       routine_->bind(index++, address);
     }
-    routine_->launch({}, {.groups = steps.size()}, order);
+    const uint64_t groups = kind_ == LaunchKind::Batch ? steps.size() : 1;
+    routine_->launch({}, {.groups = groups, .tiles = steps.size()}, order);
   }
 
- private:
   void describe(const Step& step, std::byte* to) {
     static constexpr schedule::Geometry kOneGroup;
     const ir::Kernel& kernel = *kernels_[step.kernel];
     const schedule::DescriptorFormat& format = formats_[step.kernel];
     std::memcpy(to, &step.kernel, sizeof step.kernel);
     if (kernel.reduction) {
-      pack(format.arguments, step, fold_geometry(kernel, step, LaunchKind::Batch, limits_), to);
+      pack(format.arguments, step, fold_geometry(kernel, step, kind_, limits_), to);
     } else {
       pack(format.arguments, step, kOneGroup, to);
     }
@@ -194,6 +221,7 @@ class BatchProgram final : public Program {
 
   Workspace& workspace_;
   const schedule::Limits& limits_;
+  LaunchKind kind_;
   std::vector<std::shared_ptr<const ir::Kernel>> kernels_;
   std::vector<schedule::DescriptorFormat> formats_;
   uint32_t descriptor_bytes_;
@@ -205,7 +233,7 @@ class BatchProgram final : public Program {
 
 std::unique_ptr<Program> build_program(Workspace& workspace, const plan::Launch& launch,
                                        const plan::Variant& variant, Effort effort) {
-  if (launch.kind != LaunchKind::Batch) {
+  if (launch.kind != LaunchKind::Batch && launch.kind != LaunchKind::Chain) {
     auto program = std::make_unique<MapProgram>(workspace, launch.kernels.front(), variant);
     if (!program->load(effort)) return nullptr;
     return program;

@@ -1,6 +1,7 @@
 #include "runtime/execute/binder.h"
 
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 #include "plan/batching.h"
@@ -196,7 +197,7 @@ void Binder::commit() {
 }
 
 void Binder::roll_back() {
-  for (const auto& [from, to] : handovers_) store_.transfer(*to, *from);
+  for (const auto& [from, to] : std::views::reverse(handovers_)) store_.transfer(*to, *from);
   for (Value* value : uploading_) store_.free(*value, Place::Device);
   handovers_.clear();
   uploading_.clear();

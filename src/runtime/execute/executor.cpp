@@ -64,6 +64,7 @@ bool Executor::run(const plan::Plan& plan, const graph::Graph& graph,
   for (const auto [from, to] : plan.moves) store_.move_contents(*values[from], *values[to]);
   for (const plan::Round& round : plan.rounds) {
     may_overlap_ &= round.may_overlap;
+    is_chain_ = round.is_chain;
     run_together(plan.tasks_of(round));
   }
   return !has_failures_;
@@ -74,6 +75,7 @@ void Executor::run_together(Tasks tasks) {
   if (tasks.empty()) return;
   if (tasks.size() == 1) return run_alone(tasks[0]);
   describe(tasks);
+  if (is_chain_) return run_chain(tasks);
   const bool is_fast = routines_[0]->is_fast();
   const auto is_batchable = [&](const Routine* routine) {
     return !routine->is_copy() && routine->is_fast() == is_fast;
@@ -109,7 +111,22 @@ void Executor::run_batch(Tasks tasks) {
   launch(tasks, [&] { start_batch(*program, tasks); });
 }
 
+// The tasks have been described.
+void Executor::run_chain(Tasks tasks) {
+  backend::Program* program =
+      or_null([&] { return programs_.chain(routines_, steps_, merger_for(tasks)); });
+  if (program == nullptr) {
+    for (const Task& task : tasks) run_alone(task);
+    return;
+  }
+  launch(tasks, [&] {
+    start(*program, steps_);
+    for (const Task& task : tasks) ledger_.stats.calls_chained += task.member_count;
+  });
+}
+
 void Executor::run_alone(const Task& task) {
+  may_overlap_ &= !is_chain_;
   const Tasks alone(&task, 1);
   const Routine& routine = *node_of(task).routine;
   describe(alone);
@@ -240,7 +257,7 @@ void Executor::launch(Tasks tasks, Start&& start) {
   count_reads(tasks);
   bool can_undo = true;
   try {
-    bind();
+    is_chain_&& tasks.size() > 1 ? bind_in_order(tasks) : bind();
     can_undo = traits_.host_memory != backend::HostMemory::Unified;  // which runs it on the spot
     start();
   } catch (const std::exception& error) {
@@ -266,6 +283,32 @@ void Executor::bind() {
     if (plan_->is_merged(*task)) keep_recipes(*task);
     binder_.bind(node_of(*task), operands);
   }
+  binder_.send_uploads();
+}
+
+// Each task of a chain finds only those values spent that the later ones do not read.
+void Executor::bind_in_order(Tasks tasks) {
+  for_each_member(tasks, [&](const Node& node) { binder_.uncount_reads(node); });
+  size_t counted = 0;
+  try {
+    for (const auto [task, operands] : unbound_) {
+      while (tasks.data() + counted <= task) count_reads(tasks.subspan(counted++, 1));
+      if (plan_->is_merged(*task)) keep_recipes(*task);
+      binder_.bind(node_of(*task), operands);
+      for (const Use& use : graph_->uses_of(node_of(*task))) {
+        if (!use.is_update() || values_[use.reads]->device.buffer == nullptr) continue;
+        // It was copied, which is done before the launch.
+        for_each_member(tasks.first(counted - 1), [&](const Node& earlier) {
+          if (std::ranges::count(graph_->uses_of(earlier), use.reads, &Use::writes) > 0)
+            throw backend::Error("a value is copied before it is made");
+        });
+      }
+    }
+  } catch (const std::exception&) {
+    count_reads(tasks.subspan(counted));
+    throw;
+  }
+  count_reads(tasks.subspan(counted));
   binder_.send_uploads();
 }
 

@@ -35,6 +35,7 @@ class Executor {
 
   void run_together(Tasks tasks);
   void run_batch(Tasks tasks);
+  void run_chain(Tasks tasks);
   void run_alone(const plan::Task& task);
   void run_merged(const plan::Task& task);
   void run_singly(const plan::Task& task);
@@ -49,6 +50,7 @@ class Executor {
   void launch(Tasks tasks, Start&& start);
   void count_reads(Tasks tasks);
   void bind();
+  void bind_in_order(Tasks tasks);
   void keep_recipes(const plan::Task& task);
   void start(backend::Program& program, plan::Steps steps);
   void start_batch(backend::Program& program, Tasks tasks);
@@ -91,6 +93,7 @@ class Executor {
   std::span<const uint32_t> revived_;
   std::string why_put_back_;
   bool may_overlap_ = false;
+  bool is_chain_ = false;  // the round
   bool has_failures_ = false;
   bool is_second_try_ = false;
 

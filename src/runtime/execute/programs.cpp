@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <thread>
 #include <utility>
 
 #include "backend/cache.h"
@@ -22,6 +20,10 @@ constexpr double kCostOfLooking = 0.5e-3;
 constexpr double kWorthCompiling = 4e-3;
 constexpr double kWorthCompilingSweep = 10e-3;
 constexpr double kCostOfCompiling = 0.2;
+// A kernel that has saved less is still promising if it recurs, or saves far more than launches.
+constexpr double kLeastPromise = 0.1e-3;
+constexpr double kLeastPromiseOfPart = 10e-6;
+constexpr double kPromisingRepeats = 2.5;
 
 constexpr uint32_t kMaxStandIns = 2;
 constexpr uint32_t kMaxStandInSize = 1500;  // instructions
@@ -36,14 +38,12 @@ uint32_t total_size(std::span<const Routine* const> routines) {
 
 }  // namespace
 
-Programs::Programs(backend::Device& device, bool eager)
-    : device_(device),
-      eager_(eager),
-      max_in_background_(std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U)) {}
+Programs::Programs(backend::Device& device, bool eager) : device_(device), eager_(eager) {}
 
 bool Programs::Entry::holds_code() const {
-  return std::ranges::any_of(
-      builds, [](const Build& build) { return build.program != nullptr || build.coming.valid(); });
+  return std::ranges::any_of(builds, [](const Build& build) {
+    return build.program != nullptr || build.coming != nullptr;
+  });
 }
 
 Programs::Build& Programs::build_for(Entry& entry, plan::Steps steps) {
@@ -96,17 +96,20 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
     double& shared = forgone_by_sweeps_[{merger.parts.front()->id, merger.parts.size()}];
     entry.seconds_forgone = std::exchange(shared, shared + merger.seconds_saved);
   }
-  if (!is_worth_a_look(entry, merger)) return nullptr;
-  // Looking for a sweep takes about as long as this, and one that saves less was never compiled.
-  if (routine.is_sweep && !eager_ && entry.seconds_forgone < kWorthCompilingSweep) return nullptr;
+  note_absence(entry, merger);
+  // Looking for a sweep takes about as long as it must save to be worth compiling.
+  const bool is_due = routine.is_sweep ? eager_ || entry.seconds_forgone >= kWorthCompilingSweep
+                                       : is_worth_a_look(entry, merger);
+  if (!is_due && !entry.is_promising) return nullptr;
   if (entry.launch.kernels.empty()) entry.launch = plan::launch_of(routine);
   return consider(entry, steps, merger);
 }
 
-backend::Program* Programs::batch(std::span<const Routine* const> routines,
-                                  std::span<plan::Step> steps, const Merger& merger) {
-  Batch& batch = batch_with(routines);
-  if (!is_worth_a_look(batch.entry, merger)) return nullptr;
+backend::Program* Programs::shared(plan::LaunchKind kind, std::span<const Routine* const> routines,
+                                   std::span<plan::Step> steps, const Merger& merger) {
+  Batch& batch = batch_with(kind, routines);
+  note_absence(batch.entry, merger);
+  if (!is_worth_a_look(batch.entry, merger) && !batch.entry.is_promising) return nullptr;
   batch.renumber(routines, steps);
   return consider(batch.entry, steps, merger);
 }
@@ -128,20 +131,23 @@ void Programs::Batch::renumber(std::span<const Routine* const> wanted,
 
 // A batch serves any subset of its kernels. A new one takes in the last one's too, so that a
 // program compiles about as many batches as it has kernels, not one for each combination.
-Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) {
+Programs::Batch& Programs::batch_with(plan::LaunchKind kind,
+                                      std::span<const Routine* const> routines) {
+  const auto is_alike = [&](const Batch& batch) { return batch.entry.launch.kind == kind; };
   for (Batch& batch : batches_) {
-    if (batch.serves(routines) && batch.entry.holds_code()) return batch;
+    if (is_alike(batch) && batch.serves(routines) && batch.entry.holds_code()) return batch;
   }
   for (Batch& batch : batches_) {
-    if (batch.serves(routines)) return batch;
+    if (is_alike(batch) && batch.serves(routines)) return batch;
   }
 
   if (batches_.size() > kMaxIdleBatches) {
     batches_.remove_if([](const Batch& batch) { return !batch.entry.holds_code(); });
   }
   std::vector<const Routine*> all(routines.begin(), routines.end());
-  if (!batches_.empty() && batches_.front().routines[0]->is_fast() == all[0]->is_fast()) {
-    for (const Routine* routine : batches_.front().routines) {
+  const auto last = std::ranges::find_if(batches_, is_alike);
+  if (last != batches_.end() && last->routines[0]->is_fast() == all[0]->is_fast()) {
+    for (const Routine* routine : last->routines) {
       if (std::ranges::find(all, routine) == all.end()) all.push_back(routine);
     }
     if (all.size() > kMaxKernelsInBatch || total_size(all) > kMaxGrownBatchSize) {
@@ -151,14 +157,21 @@ Programs::Batch& Programs::batch_with(std::span<const Routine* const> routines) 
   // By name, so that the next run finds the same code on disk.
   std::ranges::stable_sort(all, {}, &Routine::name);
   Batch& batch = batches_.emplace_front(Batch{std::move(all)});
-  batch.entry.launch.kind = plan::LaunchKind::Batch;
+  batch.entry.launch.kind = kind;
   for (const Routine* routine : batch.routines)
     batch.entry.launch.kernels.push_back(routine->code());
   return batch;
 }
 
-bool Programs::is_worth_a_look(Entry& entry, const Merger& merger) {
+void Programs::note_absence(Entry& entry, const Merger& merger) {
   entry.seconds_forgone += merger.seconds_saved;
+  entry.is_promising |=
+      entry.seconds_forgone >= kLeastPromise &&
+      (entry.seconds_forgone >= kPromisingRepeats * merger.seconds_saved ||
+       merger.seconds_saved >= kLeastPromiseOfPart * static_cast<double>(merger.parts.size()));
+}
+
+bool Programs::is_worth_a_look(const Entry& entry, const Merger& merger) {
   if (eager_ || merger.is_urgent || !entry.builds.empty() ||
       entry.seconds_forgone >= kCostOfLooking)
     return true;
@@ -171,29 +184,31 @@ backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merg
   Build& build = build_for(entry, steps);
   if (build.program != nullptr) return build.program.get();
   const bool is_urgent = eager_ || merger.is_urgent || merger.seconds_saved >= kCostOfCompiling;
-  std::erase_if(in_background_, [&](Build* other) {
-    const bool is_ready =
-        other->coming.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    if (is_ready || (is_urgent && other == &build)) collect(*other);
-    return !other->coming.valid();
-  });
-  if (build.coming.valid()) return nullptr;
-  // A sweep takes several times as long to find or compile as its parts. If those were not on disk,
-  // it will not be either.
   const bool is_sweep = entry.launch.kind == plan::LaunchKind::Sweep;
-  const auto is_new = [&](const Routine* part) { return entries_[part->id].was_compiled; };
-  if (!is_urgent && !(is_sweep && std::ranges::any_of(merger.parts, is_new))) {
-    attempt(entry, build, Effort::CacheOnly);
+  const bool has_paid =
+      entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling);
+  if (build.coming != nullptr) {
+    if (is_urgent) builders_.settle(*build.coming);
+    if (!build.coming->is_done()) {
+      if (has_paid) builders_.hurry(*build.coming);
+      return nullptr;
+    }
+    collect(build);
   }
+  // A sweep takes several times as long to find as its parts. If those were not on disk, it will
+  // not be either.
+  const auto is_new = [&](const Routine* part) { return entries_[part->id].was_compiled; };
+  const bool is_lost = is_sweep && std::ranges::any_of(merger.parts, is_new);
+  if (!is_urgent && !is_lost && (has_paid || !is_sweep)) attempt(entry, build, Effort::CacheOnly);
   if (build.program != nullptr || !build.failure.empty()) return build.program.get();
 
   if (is_urgent || (!is_sweep && replaces_owed_compiles(merger))) {
     attempt(entry, build, Effort::Compile);
-  } else if (entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling) &&
-             in_background_.size() < max_in_background_) {
-    build.coming = std::async(
-        std::launch::async, [this, &entry, &build] { return make(entry, build, Effort::Compile); });
-    in_background_.push_back(&build);
+  } else if (has_paid || entry.is_promising) {
+    build.coming = builders_.order(
+        [this, &entry, &build](Effort effort) { return make(entry, build, effort); },
+        merger.seconds_saved, is_lost || build.is_uncached ? Effort::Compile : Effort::CacheOnly);
+    if (has_paid && build.coming != nullptr) builders_.hurry(*build.coming);
   }
   return build.program.get();
 }
@@ -213,11 +228,9 @@ bool Programs::replaces_owed_compiles(const Merger& merger) {
 }
 
 void Programs::collect(Build& build) {
-  try {
-    build.program = build.coming.get();
-  } catch (const std::exception& error) {
-    build.failure = error.what();
-  }
+  const std::shared_ptr<Builders::Job> job = std::move(build.coming);
+  build.program = std::move(job->program);
+  build.failure = std::move(job->failure);
 }
 
 profile::Absence Programs::absence_of(const Routine& routine) const {
@@ -225,15 +238,10 @@ profile::Absence Programs::absence_of(const Routine& routine) const {
   const auto entry = entries_.find(routine.id);
   if (entry == entries_.end()) return Absence::Failed;
   for (const Build& build : entry->second.builds) {
-    if (build.coming.valid()) return Absence::Compiling;
+    if (build.coming != nullptr) return Absence::Compiling;
     if (!build.failure.empty()) return Absence::Failed;
   }
   return Absence::NotWorthIt;
-}
-
-void Programs::stop_background_work() {
-  max_in_background_ = 0;
-  for (Build* build : std::exchange(in_background_, {})) collect(*build);
 }
 
 }  // namespace freshet::runtime

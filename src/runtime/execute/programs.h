@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <list>
 #include <map>
 #include <span>
@@ -11,6 +10,7 @@
 
 #include "backend/device.h"
 #include "graph/routine.h"
+#include "runtime/execute/builders.h"
 #include "runtime/profile/absence.h"
 
 namespace freshet::runtime {
@@ -40,19 +40,25 @@ class Programs {
   backend::Program* merged(const graph::Routine& routine, plan::Steps steps, const Merger& merger);
   // The steps' kernels index `routines`, and are renumbered for the program that is returned.
   backend::Program* batch(std::span<const graph::Routine* const> routines,
-                          std::span<plan::Step> steps, const Merger& merger);
+                          std::span<plan::Step> steps, const Merger& merger) {
+    return shared(plan::LaunchKind::Batch, routines, steps, merger);
+  }
+  backend::Program* chain(std::span<const graph::Routine* const> routines,
+                          std::span<plan::Step> steps, const Merger& merger) {
+    return shared(plan::LaunchKind::Chain, routines, steps, merger);
+  }
 
   // Why `merged` has just returned null.
   profile::Absence absence_of(const graph::Routine& routine) const;
 
   // Waits for what is compiling in the background, and starts no more of it.
-  void stop_background_work();
+  void stop_background_work() { builders_.stop(); }
 
  private:
   struct Build {
     plan::Variant variant;
     std::unique_ptr<backend::Program> program;
-    std::future<std::unique_ptr<backend::Program>> coming;
+    std::shared_ptr<Builders::Job> coming;
     std::string failure;
     bool is_uncached = false;
   };
@@ -60,6 +66,7 @@ class Programs {
     plan::Launch launch;  // with no kernels until it is first looked for
     std::list<Build> builds;
     double seconds_forgone = 0;
+    bool is_promising = false;  // so that it is built if the program goes on
     bool was_compiled = false;  // in this process
     uint32_t stand_ins = 0;     // merged kernels compiled at once in place of this one
 
@@ -77,21 +84,23 @@ class Programs {
   std::unique_ptr<backend::Program> make(const Entry& entry, const Build& build,
                                          backend::Effort effort) const;
   void attempt(const Entry& entry, Build& build, backend::Effort effort);
-  bool is_worth_a_look(Entry& entry, const Merger& merger);
+  static void note_absence(Entry& entry, const Merger& merger);
+  bool is_worth_a_look(const Entry& entry, const Merger& merger);
   backend::Program* consider(Entry& entry, plan::Steps steps, const Merger& merger);
   bool replaces_owed_compiles(const Merger& merger);
   static void collect(Build& build);
-  Batch& batch_with(std::span<const graph::Routine* const> routines);
+  backend::Program* shared(plan::LaunchKind kind, std::span<const graph::Routine* const> routines,
+                           std::span<plan::Step> steps, const Merger& merger);
+  Batch& batch_with(plan::LaunchKind kind, std::span<const graph::Routine* const> routines);
 
   backend::Device& device_;
   bool eager_;
-  size_t max_in_background_;
   std::unordered_map<uint32_t, Entry> entries_;                      // by routine
   std::map<std::pair<uint32_t, size_t>, double> forgone_by_sweeps_;  // by first routine and calls
   size_t trim_at_ = 8192;
   std::list<Batch> batches_;  // most recently made first
-  std::vector<Build*> in_background_;
   std::vector<const graph::Routine*> distinct_parts_;
+  Builders builders_;  // last, since its threads use the entries
 };
 
 }  // namespace freshet::runtime

@@ -27,6 +27,7 @@ int64_t overlap(const backend::Stopwatch::Reading& reading, int64_t from, int64_
 
 std::string name_of(const plan::Launch& launch) {
   std::string name = launch.kind == plan::LaunchKind::Batch ? "a batch of " : "";
+  if (launch.kind == plan::LaunchKind::Chain) name = "a chain of ";
   for (const auto& kernel : launch.kernels) {
     name += (kernel == launch.kernels.front() ? "" : ", ") + title_of(kernel->name);
   }

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "backend/gpu/schedule/assembler.h"
+#include "backend/gpu/schedule/chain.h"
 #include "backend/gpu/schedule/fold.h"
 #include "backend/gpu/schedule/map.h"
 #include "backend/gpu/schedule/memory.h"
@@ -90,10 +91,8 @@ Member describe(ThreadKernel threads) {
   return member;
 }
 
-void run_member(Assembler& assembler, const Member& member, Value descriptor,
+void run_member(Assembler& assembler, const Member& member, const Values& fields,
                 const Limits& limits) {
-  const Values fields = load_element(
-      assembler, {assembler.buffer(kDescriptors), descriptor, &member.layout, 1, true});
   std::vector<Base> bases;
   for (const Binding& binding : member.threads.bindings) {
     const Binding shared = limits.has_raw_pointers
@@ -104,6 +103,23 @@ void run_member(Assembler& assembler, const Member& member, Value descriptor,
   }
   Inliner(member.threads.code, assembler, fields, std::move(bases))
       .copy_block(member.threads.code.body);
+}
+
+// A binary search for the kernel. With only one, its number is never loaded.
+void dispatch(Assembler& assembler, std::span<const Member> members, const ReadDescriptor& read,
+              const Limits& limits) {
+  const Value number = read(ir::Layout::of(Type::U32)).front();
+  const std::function<Values(uint32_t, uint32_t)> among = [&](uint32_t first, uint32_t end) {
+    if (end - first == 1) {
+      run_member(assembler, members[first], read(members[first].layout), limits);
+      return Values{};
+    }
+    const uint32_t middle = (first + end) / 2;
+    return assembler.branch(
+        assembler.with(Op::Lt, number, middle), [&] { return among(first, middle); },
+        [&] { return among(middle, end); });
+  };
+  among(0, members.size());
 }
 
 ir::FloatMode shared_float_mode(const Launch& launch) {
@@ -120,28 +136,23 @@ Batch batch_threads(const Launch& launch, const Variant& variant, const Limits& 
   std::vector<Member> members;
   for (const auto& kernel : launch.kernels) {
     const auto threads_of = kernel->reduction ? fold_threads : map_threads;
-    members.push_back(describe(threads_of(*kernel, variant, LaunchKind::Batch, limits)));
+    members.push_back(describe(threads_of(*kernel, variant, launch.kind, limits)));
     batch.formats.push_back(members.back().format);
     batch.descriptor_bytes = std::max(batch.descriptor_bytes, members.back().layout.size);
   }
 
-  Assembler assembler(shared_float_mode(launch), group_size_of(LaunchKind::Batch, limits));
-  const Value descriptor =
-      assembler.with(Op::Mul, assembler.group(Type::U64), batch.descriptor_bytes);
-  const Value number = assembler.emit(
-      {.op = Op::Load, .slot = assembler.buffer(kDescriptors), .args = {descriptor}}, Type::U32);
-  // A binary search for the kernel. With only one, its number is never loaded.
-  const std::function<Values(uint32_t, uint32_t)> dispatch = [&](uint32_t first, uint32_t end) {
-    if (end - first == 1) {
-      run_member(assembler, members[first], descriptor, limits);
-      return Values{};
-    }
-    const uint32_t middle = (first + end) / 2;
-    return assembler.branch(
-        assembler.with(Op::Lt, number, middle), [&] { return dispatch(first, middle); },
-        [&] { return dispatch(middle, end); });
-  };
-  dispatch(0, members.size());
+  Assembler assembler(shared_float_mode(launch), group_size_of(launch.kind, limits));
+  const uint32_t table = assembler.buffer(kDescriptors);
+  const auto run = [&](const ReadDescriptor& read) { dispatch(assembler, members, read, limits); };
+  if (launch.kind == LaunchKind::Chain) {
+    walk_chain(assembler, table, batch.descriptor_bytes, run);
+  } else {
+    const Value descriptor =
+        assembler.with(Op::Mul, assembler.group(Type::U64), batch.descriptor_bytes);
+    run([&](const ir::Layout& layout) {
+      return load_element(assembler, {table, descriptor, &layout, 1, true});
+    });
+  }
   batch.threads = assembler.finish();
   return batch;
 }

@@ -24,7 +24,7 @@ struct Batch {
   uint32_t descriptor_bytes = 0;
 };
 
-// Group n runs the step that descriptor n describes.
+// Group n runs the step that descriptor n describes. For a chain, see chain.h.
 Batch batch_threads(const Launch& launch, const Variant& variant, const Limits& limits);
 
 // The same threads with their arguments in the Descriptors buffer, for a kernel that has more of

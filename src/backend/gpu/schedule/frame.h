@@ -29,7 +29,7 @@ class Frame : public Assembler {
   const Variant& variant() const { return variant_; }
   Strategy strategy() const { return Strategy::of(variant_); }
   const Limits& limits() const { return limits_; }
-  bool is_batched() const { return kind_ == LaunchKind::Batch; }
+  bool is_batched() const { return kind_ == LaunchKind::Batch || kind_ == LaunchKind::Chain; }
 
   // What counts instances, and what counts the elements of an operand.
   ir::Type index_type() const { return is_batched() ? ir::Type::U32 : offset_type(); }

@@ -10,6 +10,7 @@ namespace {
 
 constexpr uint32_t kMapGroupSize = 256;
 constexpr uint32_t kBatchGroupSize = 64;
+constexpr uint32_t kChainGroupSize = 512;
 
 constexpr uint64_t kBlockTileWidth = 32;
 constexpr uint64_t kCompactTileWidth = 8;
@@ -48,7 +49,8 @@ bool folds_columns(const Extents& block, const Shape& space, uint32_t element_by
 }  // namespace
 
 uint32_t group_size_of(LaunchKind kind, const Limits& limits) {
-  const uint32_t wanted = kind == LaunchKind::Batch ? kBatchGroupSize : kMapGroupSize;
+  uint32_t wanted = kind == LaunchKind::Batch ? kBatchGroupSize : kMapGroupSize;
+  if (kind == LaunchKind::Chain) wanted = kChainGroupSize;
   return std::min(wanted, std::bit_floor(limits.max_group_size));
 }
 
