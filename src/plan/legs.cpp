@@ -48,6 +48,7 @@ Call seen_from(Draft& draft, Call call, const Shape& fine) {
     use.view = draft.add_view(draft.graph().view_of(call, use), fine);
     uses.push_back(use);
   }
+  call.space = fine;
   return call;
 }
 
