@@ -90,8 +90,8 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
   lanes = (profile.is_wide ? 1 : 2) * instructions.vector_bytes / 4;
   height = rows_to_jam(kernel, lanes, instructions);
   if (height == 1) rows = rows_walked(kernel);
-  if (profile.is_light && height == 1 && rows == Rows::None) lanes *= 2;
-  if (rows == Rows::Ragged) {
+  if (profile.is_light && height == 1 && rows == WalkedRows::None) lanes *= 2;
+  if (rows == WalkedRows::Ragged) {
     lanes = 1;
     reaches_memory = false;  // one element is too little to prefetch, or to store past the cache
   }

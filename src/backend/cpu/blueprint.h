@@ -48,9 +48,9 @@ struct Blueprint {
     return false;
   }
 
-  uint32_t lanes;          // in a gang; a power of two, and the group size if there is one
-  uint32_t height;         // rows that a gang takes together, where a tile has that many left
-  Rows rows = Rows::None;  // that its loops walk, unless it is jammed
+  uint32_t lanes;   // in a gang; a power of two, and the group size if there is one
+  uint32_t height;  // rows that a gang takes together, where a tile has that many left
+  WalkedRows rows = WalkedRows::None;  // that its loops walk, unless it is jammed
   uint32_t operand_count;
   uint32_t scalar_bytes;
   std::vector<Stream> streams;  // a reduction's target is not among them

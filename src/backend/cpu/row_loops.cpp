@@ -114,8 +114,8 @@ class RowUnroller : public ir::Rewriter {
 
 }  // namespace
 
-Rows rows_walked(const ir::Kernel& kernel) {
-  if (kernel.group_size != 0 || kernel.reduction) return Rows::None;
+WalkedRows rows_walked(const ir::Kernel& kernel) {
+  if (kernel.group_size != 0 || kernel.reduction) return WalkedRows::None;
   const std::vector<const Instr*> definitions = ir::definitions(kernel);
   const std::map<const Instr*, RowLoop> loops = row_loops_of(kernel, definitions);
   bool has_even = false;
@@ -128,7 +128,9 @@ Rows rows_walked(const ir::Kernel& kernel) {
     are_all_light_and_ragged &=
         is_row && found->second.is_ragged && arithmetic_cost(instr.blocks[0]) <= kMaxSingleTripCost;
   });
-  return are_all_light_and_ragged ? Rows::Ragged : has_even ? Rows::Even : Rows::None;
+  return are_all_light_and_ragged ? WalkedRows::Ragged
+         : has_even               ? WalkedRows::Even
+                                  : WalkedRows::None;
 }
 
 ir::Kernel reshape_row_loops(const ir::Kernel& kernel) {

@@ -6,13 +6,13 @@
 
 namespace freshet::backend::cpu {
 
-enum class Rows : uint8_t {
+enum class WalkedRows : uint8_t {
   None,
   Even,    // of much the same length. A gang reads a stretch of each at once (emit/stretches.h)
   Ragged,  // whose lengths are data, under light work. Instances run singly, and wait for no other
 };
 
-Rows rows_walked(const ir::Kernel& kernel);
+WalkedRows rows_walked(const ir::Kernel& kernel);
 
 // Moves what such loops do not change ahead of them, and spells out enough trips along even rows to
 // make stretches:

@@ -185,7 +185,7 @@ std::string emit_module(const ir::Kernel& kernel, const Blueprint& blueprint,
   std::set<std::string> declarations;
   Assembler run(declarations);
   const Gang gang(run, machine, blueprint.lanes);
-  if (blueprint.rows != Rows::None) {
+  if (blueprint.rows != WalkedRows::None) {
     emit_run(gang, reshape_row_loops(kernel), blueprint);
   } else {
     emit_run(gang, kernel, blueprint);

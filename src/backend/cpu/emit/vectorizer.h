@@ -69,7 +69,7 @@ class Vectorizer {
   void store_output(uint32_t slot, const ir::Values& written);
 
   // The gang is then one instance, whose values are all scalars.
-  bool runs_singly() const { return blueprint_.rows == Rows::Ragged; }
+  bool runs_singly() const { return blueprint_.rows == WalkedRows::Ragged; }
   void define(ir::Value value, Lanes lanes);
   const Reg& reg(ir::Value value) const { return values_[value.id].value; }
   std::vector<Reg> regs(const ir::Values& values) const;
