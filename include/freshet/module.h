@@ -2,8 +2,10 @@
 #ifndef FRESHET_MODULE_H
 #define FRESHET_MODULE_H
 
+#include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "../brook/detail/kernel.h"
@@ -30,6 +32,8 @@ struct Diagnostic {
 };
 
 namespace detail {
+
+struct ModuleState;
 
 struct TypedArgument {
   brook::detail::Argument argument;
@@ -111,20 +115,23 @@ class FRESHET_API Kernel {
     return call(arguments, sizeof...(Values));
   }
 
-  // For the library.
-  brook::detail::Kernel& declaration() const { return *declared_; }
+  // For the library. After the first of these, the module's code is never freed.
+  brook::detail::Kernel& declaration() const;
+  brook::detail::Kernel& transient_declaration() const { return *declared_; }
 
  private:
   friend class Module;
-  explicit Kernel(brook::detail::Kernel* declared) : declared_(declared) {}
+  Kernel(std::shared_ptr<const detail::ModuleState> module, brook::detail::Kernel* declared)
+      : module_(std::move(module)), declared_(declared) {}
 
   bool call(const detail::TypedArgument* arguments, size_t count) const;
 
+  std::shared_ptr<const detail::ModuleState> module_;
   brook::detail::Kernel* declared_;
 };
 
 // The string is a .br file whose host code is ignored. Its kernels merge with all others and share
-// their cache. Each different text stays in memory until the process ends.
+// their cache. Their code is freed some time after the module and its Kernels have gone.
 class FRESHET_API Module {
  public:
   // Prints nothing. Throws for a mistake in the source only if use_exceptions() is on.
@@ -137,11 +144,14 @@ class FRESHET_API Module {
 
   Kernel kernel(const std::string& name) const;
 
+  // For the library.
+  const detail::ModuleState& state() const { return *state_; }
+
  private:
   bool ok_;
   std::vector<Diagnostic> diagnostics_;
   std::string log_;
-  brook::detail::Module* declared_;
+  std::shared_ptr<const detail::ModuleState> state_;
 };
 
 }  // namespace freshet

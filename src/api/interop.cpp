@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "backend/exchange.h"
+#include "api/lending.h"
 #include "freshet/exceptions.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/streams/engines.h"
@@ -19,16 +19,27 @@ struct brook::detail::Lent {
 };
 
 namespace freshet::runtime {
+
+backend::Exchange& exchange_of(const Engine& engine) {
+  backend::Exchange* exchange = engine.device->exchange();
+  if (exchange == nullptr)
+    throw backend::Error(engine.name + " cannot share memory with other libraries");
+  return *exchange;
+}
+
+Value& settle(Stream& stream, bool may_change) {
+  Engine& engine = *stream.engine;
+  engine.queue.demand(*stream.value);
+  engine.flush();
+  if (may_change && engine.queue.demand(stream.value_to_change())) engine.flush();
+  engine.with_room([&] { engine.queue.place_on_device(*stream.value); });
+  return *stream.value;
+}
+
 namespace {
 
 using backend::Error;
 using brook::detail::Lent;
-
-backend::Exchange& exchange_of(const Engine& engine) {
-  backend::Exchange* exchange = engine.device->exchange();
-  if (exchange == nullptr) throw Error(engine.name + " cannot share memory with other libraries");
-  return *exchange;
-}
 
 void adopt(Stream& stream, void* memory, CUstream_st* queue) {
   constexpr uint32_t kWidestAccess = 16;
@@ -40,19 +51,11 @@ void adopt(Stream& stream, void* memory, CUstream_st* queue) {
   }
   Engine& engine = *stream.engine;
   backend::Exchange& exchange = exchange_of(engine);
+  if (engine.store.has_adopted_any_of(memory, stream.value->bytes))
+    throw Error("another stream wraps some of it; take domains of one stream instead");
   engine.store.adopt(*stream.value, exchange, memory);
   stream.is_shared = true;
   exchange.follow(queue);
-}
-
-// Stored on the device, with every recorded call queued. If it may change, nobody else has it.
-Value& settle(Stream& stream, bool may_change) {
-  Engine& engine = *stream.engine;
-  engine.queue.demand(*stream.value);
-  engine.flush();
-  if (may_change && engine.queue.demand(stream.value_to_change())) engine.flush();
-  engine.with_room([&] { engine.queue.place_on_device(*stream.value); });
-  return *stream.value;
 }
 
 void* first_element(const View& view, const Value& value) {

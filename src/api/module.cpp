@@ -1,6 +1,8 @@
 // Kernels from strings: what brcc would have generated, made while the program runs.
 #include "freshet/module.h"
 
+#include "api/module_state.h"
+#include "api/unloading.h"
 #include "freshet/exceptions.h"
 #include "ir/lower/review.h"
 #include "lang/translate.h"
@@ -89,12 +91,25 @@ Module::Module(const std::string& source, const ModuleOptions& options) {
                             found.file, found.line, found.column, found.message});
   }
   if (!ok_ && runtime::uses_exceptions) throw Exception(brook::BR_ERROR_KERNEL, log_);
-  declared_ = &runtime::declare_module(ok_ ? std::move(translation.embedded_source) : kBrokenSource,
-                                       declared_mode(options.float_mode));
+  std::vector<lang::KernelSignature> signatures = std::move(translation.kernels);
+  for (const auto* more : {&translation.functions, &translation.generics})
+    signatures.insert(signatures.end(), more->begin(), more->end());
+  state_.reset(new detail::ModuleState{
+      runtime::hold_module(ok_ ? std::move(translation.embedded_source) : kBrokenSource,
+                           declared_mode(options.float_mode)),
+      std::move(translation.module), std::move(signatures)});
+  runtime::unload_unused_modules();
 }
 
+detail::ModuleState::~ModuleState() { runtime::let_go_of_module(declared); }
+
 Kernel Module::kernel(const std::string& name) const {
-  return Kernel(&runtime::declare_kernel(*declared_, name));
+  return {state_, &runtime::declare_kernel(state_->declared, name)};
+}
+
+brook::detail::Kernel& Kernel::declaration() const {
+  runtime::declare_module(declared_->module->source, declared_->module->float_mode);
+  return *declared_;
 }
 
 Kernel::operator bool() const {

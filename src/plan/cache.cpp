@@ -21,6 +21,12 @@ uint32_t size_class(const graph::Node& node) {
 Cache::Cache(const Target& target) : planner_(std::make_unique<Planner>(target)) {}
 Cache::~Cache() = default;
 
+void Cache::clear() {
+  entries_.clear();
+  cached_nodes_ = 0;
+  planner_ = std::make_unique<Planner>(planner_->target());
+}
+
 std::optional<Cache::Found> Cache::find(const graph::Graph& recorded) {
   key_.clear();
   graph::append_key(recorded, key_);

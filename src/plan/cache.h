@@ -30,6 +30,8 @@ class Cache {
   // For calls that are all wanted, and are one or else small and independent. The graph needs no
   // fates, and the plan has no readers.
   Found one_launch(const graph::Graph& recorded);
+  // Forgets every plan, and all that the planner knows of any routine.
+  void clear();
 
  private:
   struct Entry {

@@ -47,6 +47,7 @@ class Planner {
  public:
   explicit Planner(Target target);
 
+  const Target& target() const { return target_; }
   void make(const graph::Graph& recorded, Plan& plan);
   // Ends the life of merged routines that were never used, and so of all plans, if there are many.
   bool trim();

@@ -42,12 +42,14 @@ constexpr int kOldestCurrentArchitecture = 75;
 
 std::vector<std::string> library_folders() {
   std::vector<std::string> folders;
-  if (const char* paths = std::getenv("LD_LIBRARY_PATH")) {
-    std::istringstream list(paths);
+  const auto add_list = [&](const char* variable) {
+    const char* paths = std::getenv(variable);
+    std::istringstream list(paths != nullptr ? paths : "");
     for (std::string folder; getline(list, folder, ':');) {
       if (!folder.empty()) folders.push_back(folder);
     }
-  }
+  };
+  add_list("LD_LIBRARY_PATH");
   const std::initializer_list<const char*> toolkits = {std::getenv("CUDA_HOME"),
                                                        std::getenv("CUDA_PATH"),
                                                        FRESHET_CUDA_TOOLKIT,
@@ -60,6 +62,7 @@ std::vector<std::string> library_folders() {
       folders.push_back(fmt::format("{}/{}", toolkit, name));
     }
   }
+  add_list("FRESHET_NVRTC_PATH");
   return folders;
 }
 
@@ -80,7 +83,7 @@ std::string locate(int newest_release) {
   }
   throw Error(fmt::format(
       "the kernel compiler NVRTC ({}) was not found; install a CUDA toolkit that has it, or set "
-      "CUDA_HOME to one",
+      "CUDA_HOME to one, or for Python run `pip install nvidia-cuda-nvrtc`",
       fmt::join(names, " or ")));
 }
 

@@ -233,6 +233,19 @@ void Programs::collect(Build& build) {
   build.failure = std::move(job->failure);
 }
 
+void Programs::clear() {
+  const auto settle = [&](const Entry& entry) {
+    for (const Build& build : entry.builds) {
+      if (build.coming != nullptr) builders_.settle(*build.coming);
+    }
+  };
+  for (const auto& [routine, entry] : entries_) settle(entry);
+  for (const Batch& batch : batches_) settle(batch.entry);
+  entries_.clear();
+  forgone_by_sweeps_.clear();
+  batches_.clear();
+}
+
 profile::Absence Programs::absence_of(const Routine& routine) const {
   using profile::Absence;
   const auto entry = entries_.find(routine.id);

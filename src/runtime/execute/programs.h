@@ -53,6 +53,8 @@ class Programs {
 
   // Waits for what is compiling in the background, and starts no more of it.
   void stop_background_work() { builders_.stop(); }
+  // No queued work may use them.
+  void clear();
 
  private:
   struct Build {

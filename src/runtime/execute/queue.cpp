@@ -239,6 +239,13 @@ void Queue::clear() {
   next_look_ = follows_periods_ ? kEnoughCalls : merges_ ? kMaxCalls : 1;
 }
 
+void Queue::forget_code() {
+  timeline_.wait(timeline_.now());
+  scatter_watch_.check_all();
+  programs_.clear();
+  plans_.clear();
+}
+
 void Queue::place_on_device(Value& value) {
   require_computed(value);
   try {

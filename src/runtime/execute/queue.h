@@ -57,6 +57,8 @@ class Queue {
 
   // Small values that recent flushes left on the device alone, some of which may since have died.
   std::vector<Value*>& recent_results() { return recent_results_; }
+  // Waits, and drops every plan and program, so that routines may be destroyed. The graph is empty.
+  void forget_code();
   void stop_background_work() { programs_.stop_background_work(); }
 
  private:

@@ -70,14 +70,16 @@ void Store::allocate_for_upload(Value& value, Place place) {
   value.used = block.used;
 }
 
-void Store::adopt(Value& value, backend::Exchange& exchange, void* memory) {
+bool Store::has_adopted_any_of(const void* memory, uint64_t bytes) const {
   const auto begin = reinterpret_cast<uintptr_t>(memory);
   for (const auto& [other, buffer] : adopted_) {
     const uint64_t other_begin = buffer->address + other->device.offset;
-    if (begin < other_begin + other->bytes && other_begin < begin + value.bytes) {
-      throw backend::Error("another stream wraps some of it; take domains of one stream instead");
-    }
+    if (begin < other_begin + other->bytes && other_begin < begin + bytes) return true;
   }
+  return false;
+}
+
+void Store::adopt(Value& value, backend::Exchange& exchange, void* memory) {
   std::unique_ptr<backend::Buffer> buffer = exchange.adopt(memory, value.bytes);
   set_address(value, Place::Device, adopted_address(*buffer, memory));
   value.is_shared = value.is_worth_storing = true;

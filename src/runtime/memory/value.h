@@ -118,6 +118,7 @@ class Store {
   void allocate_for_upload(Value& value, backend::Place place);
   // Gives it another library's memory, for good. Throws Error.
   void adopt(Value& value, backend::Exchange& exchange, void* memory);
+  bool has_adopted_any_of(const void* memory, uint64_t bytes) const;
   void free(Value& value, backend::Place place);
   void free(Value& value);
   // Gives the device back all that the pools can spare. False if that was nothing.

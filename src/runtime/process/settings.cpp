@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "freshet/exceptions.h"
+
 namespace freshet::runtime {
 
 PlanMode plan_mode() {
@@ -66,6 +68,7 @@ void log_error(std::string_view message) {
 }
 
 void refuse_to_run(std::string_view reason) {
+  if (throws_refusals) throw Exception(brook::BR_ERROR_NOT_SUPPORTED, std::string(reason));
   fmt::print(stderr, "freshet: error: {}\n", reason);
   std::fflush(nullptr);
   // Destructors would come back here through any static stream.

@@ -34,7 +34,11 @@ bool may_resize();
 // Adds a line to the log that BRT_LOG_LEVEL, BRT_LOG_PATH and BRT_LOG_PREFIX ask for, if they do.
 void log_error(std::string_view message);
 
-// Ends the program with a message. For a setting under which no stream could ever work.
+// Set by a binding, whose interpreter must go on.
+inline std::atomic<bool> throws_refusals = false;
+
+// Ends the program with a message, or throws Exception. For a setting under which no stream could
+// ever work.
 [[noreturn]] void refuse_to_run(std::string_view reason);
 
 }  // namespace freshet::runtime

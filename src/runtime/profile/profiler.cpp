@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -22,6 +23,7 @@ constexpr const char* kReportVariable = "FRESHET_PROFILE";
 constexpr const char* kTraceVariable = "FRESHET_TRACE";
 
 const int64_t kLoadTime = backend::now();
+std::atomic<bool> was_requested = false;
 
 std::string_view setting(const char* variable) {
   const char* value = std::getenv(variable);
@@ -51,8 +53,10 @@ uint64_t unstored_bytes(const graph::Graph& graph, const plan::Plan& plan, const
 
 }  // namespace
 
+void request() { was_requested = true; }
+
 bool is_requested() {
-  return !setting(kReportVariable).empty() || !setting(kTraceVariable).empty();
+  return was_requested || !setting(kReportVariable).empty() || !setting(kTraceVariable).empty();
 }
 
 std::unique_ptr<backend::Device> Profiler::open(const backend::DeviceEntry& entry,
@@ -99,11 +103,22 @@ void Profiler::note_prelude(const graph::Routine& routine) {
 void Profiler::conclude(const Ledger& ledger) {
   record.peak_bytes = ledger.stats.peak_device_bytes;
   if (std::exchange(is_concluded_, true)) return;
-  record.closed = backend::now();
   merges.note_abandoned();
+  close(ledger, !setting(kReportVariable).empty());
+}
+
+std::string Profiler::report(const Ledger& ledger) {
+  close(ledger, record.peak_bytes_per_second == 0);
+  const std::lock_guard lock(record.mutex);
+  return report_of(record, kLoadTime);
+}
+
+void Profiler::close(const Ledger& ledger, bool needs_peak) {
+  record.peak_bytes = ledger.stats.peak_device_bytes;
+  record.closed = backend::now();
   try {
     device_->wait(device_->submit());
-    if (!setting(kReportVariable).empty() && !record.traits.is_interpreter) device_->measure_peak();
+    if (needs_peak && !record.traits.is_interpreter) device_->measure_peak();
   } catch (const backend::Error&) {
     // The report does without a peak if the device is full or has faulted.
   }

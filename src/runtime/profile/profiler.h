@@ -13,6 +13,8 @@ namespace freshet::runtime::profile {
 
 class TimedDevice;
 
+// As if FRESHET_PROFILE were set, but nothing is published.
+void request();
 bool is_requested();
 
 // Lives as long as the process. Its functions run under the engine's lock.
@@ -30,11 +32,16 @@ class Profiler {
   // Once the device is idle, and before its driver goes.
   void conclude(const Ledger& ledger);
 
+  // Of all so far, while the device is idle.
+  std::string report(const Ledger& ledger);
+
   Record record;
   Repeats repeats{record};
   Merges merges{record};
 
  private:
+  void close(const Ledger& ledger, bool needs_peak);
+
   TimedDevice* device_ = nullptr;
   bool is_concluded_ = false;
 };

@@ -19,6 +19,7 @@ namespace freshet::runtime {
 namespace {
 
 using brook::detail::Module;
+using HeldModule = std::shared_ptr<const lang::Module>;
 
 // Guards the `state` of modules, and the making of kernels.
 ForkSafeMutex loading_mutex;
@@ -34,9 +35,8 @@ void check_interface(std::string_view source) {
 
 const lang::Module& loaded(Module& module) {
   check_interface(module.source);
-  using Held = std::shared_ptr<const lang::Module>;
-  if (module.state == nullptr) module.state = new Held(lang::load(module.source));
-  return **static_cast<Held*>(module.state);
+  if (module.state == nullptr) module.state = new HeldModule(lang::load(module.source));
+  return **static_cast<HeldModule*>(module.state);
 }
 
 ir::FloatMode float_mode_of(const Module& module) {
@@ -55,8 +55,7 @@ bool is_scattered_to(const graph::Port& port) {
 
 Kernel& Kernel::load(brook::detail::Kernel& declared) {
   // The declaration goes when its library is closed, and comes back with each new loading.
-  brook::detail::Kernel& lasting = declare_kernel(
-      declare_module(declared.module->source, declared.module->float_mode), declared.name);
+  brook::detail::Kernel& lasting = declare_kernel(own_copy_of(*declared.module), declared.name);
   const std::lock_guard lock(loading_mutex);
   const std::atomic_ref state(lasting.state);
   if (state.load() == nullptr) {
@@ -64,6 +63,18 @@ Kernel& Kernel::load(brook::detail::Kernel& declared) {
   }
   std::atomic_ref(declared.state).store(state.load(), std::memory_order_release);
   return *static_cast<Kernel*>(state.load());
+}
+
+void Kernel::unload(Module& module) { delete static_cast<HeldModule*>(module.state); }
+
+void Kernel::list_routines(std::vector<const graph::Routine*>& all) const {
+  if (routine_) all.push_back(&*routine_);
+  if (interpreted_) all.push_back(&*interpreted_);
+  for (const auto& [resizes, routine] : resized_) all.push_back(&routine);
+  for (const auto& [unguarded, routine] : guarded_) all.push_back(&routine);
+  for (const auto& [resizes, kernel] : confined_) kernel->list_routines(all);
+  for (const auto& [terms, kernel] : computing_) kernel->list_routines(all);
+  if (logging_) logging_->list_routines(all);
 }
 
 Kernel::Kernel(brook::detail::Kernel& declared) : name_(written_name(declared.name)) {

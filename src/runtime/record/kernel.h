@@ -22,7 +22,7 @@ inline bool is_written(ir::Role role) {
   return role == ir::Role::Output || role == ir::Role::Scatter || role == ir::Role::Target;
 }
 
-// Lives as long as the process, and is thread-safe.
+// Lives as long as its module (declarations.h), and is thread-safe.
 class Kernel {
  public:
   static Kernel& of(brook::detail::Kernel& declared) {
@@ -78,6 +78,11 @@ class Kernel {
   // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
   Kernel* logging() const { return logging_.get(); }
   const ir::LogReader& log_reader() const { return *log_reader_; }
+
+  // Those of it and of its forms, so far.
+  void list_routines(std::vector<const graph::Routine*>& all) const;
+  // Frees what loading has kept of a module.
+  static void unload(brook::detail::Module& module);
 
  private:
   explicit Kernel(brook::detail::Kernel& declared);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/memory/interruption.h"
 #include "runtime/memory/no_data.h"
 #include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
@@ -48,6 +49,10 @@ Marks Downloads::deliver(Lock& lock, const Job& job) {
     copy_to_host(lock, from_contents);
   } catch (const backend::Error& error) {
     value.marks.add(engine_.failed_wait(brook::BR_ERROR_WRITE, "write", error));
+  } catch (...) {  // an interruption
+    engine_.store.release_snapshot(&contents);
+    engine_.store.release_snapshot(&value);
+    throw;
   }
   Marks errors;
   errors.inherit(value.marks);
@@ -78,7 +83,8 @@ void Downloads::copy_to_host(Lock& lock, const Job& job) {
     const Address from = value.device;
     engine_.ledger.stats.transfers++;
     unlocked(lock, [&] {
-      if (job.is_posted) engine_.device->wait(ready);
+      if (job.is_posted || check_for_interruption != nullptr)
+        wait_or_be_interrupted(*engine_.device, ready);
       if (!is_too_late(job)) engine_.device->download(job.to, from, value.bytes, ready);
     });
     engine_.timeline.note_done(value.written);

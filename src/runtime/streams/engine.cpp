@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/memory/interruption.h"
 #include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
@@ -34,7 +35,7 @@ void Engine::flush() {
 void Engine::wait(Lock& lock, Epoch epoch) {
   if (!timeline.is_done(epoch)) {
     const backend::Ticket ticket = timeline.ticket(epoch);
-    unlocked(lock, [&] { device->wait(ticket); });
+    unlocked(lock, [&] { wait_or_be_interrupted(*device, ticket); });
     timeline.note_done(epoch);
   }
   queue.scatter_watch().check();

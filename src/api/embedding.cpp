@@ -1,0 +1,114 @@
+// Living in another language's process.
+#include "freshet/embedding.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "files/disk.h"
+#include "runtime/memory/interruption.h"
+#include "runtime/profile/profiler.h"
+#include "runtime/record/call.h"
+#include "runtime/record/exceptions.h"
+#include "runtime/record/handles.h"
+#include "runtime/record/timing.h"
+#include "runtime/streams/engines.h"
+
+namespace freshet::embedding {
+namespace {
+
+// A thread may get about two full graphs ahead of its device. Waiting just after one was sent
+// leaves the device busy meanwhile, and cuts no graph short.
+struct Pace {
+  static constexpr uint32_t kCallsBetweenMarks = 900;
+
+  runtime::Engine* engine;
+  runtime::Epoch awaited;
+  runtime::Epoch marked;
+  uint32_t calls;  // since the mark
+};
+
+thread_local Pace pace;
+
+bool is_far_behind(runtime::Engine& engine) {
+  const runtime::Lock lock(engine.mutex);
+  const runtime::Epoch sent = engine.timeline.now() - 1;
+  if (pace.engine != &engine) pace = {&engine, 0, sent, 0};
+  if (sent == pace.marked) return false;
+  pace = {&engine, pace.marked, sent, 0};
+  return !engine.timeline.is_done(pace.awaited);
+}
+
+}  // namespace
+
+void begin() {
+  use_exceptions();
+  runtime::throws_refusals = true;
+}
+
+Interruptible::Interruptible(void (*check)())
+    : outer_(std::exchange(runtime::check_for_interruption, check)) {}
+
+Interruptible::~Interruptible() { runtime::check_for_interruption = outer_; }
+
+bool call(const Kernel& kernel, const brook::detail::Argument* arguments, size_t count) {
+  brook::detail::call(kernel.transient_declaration(), arguments, count);
+  return ++pace.calls >= Pace::kCallsBetweenMarks &&
+         is_far_behind(runtime::engine_for({arguments, count}));
+}
+
+void catch_up() {
+  runtime::Lock lock(pace.engine->mutex);
+  try {
+    pace.engine->wait(lock, pace.awaited);
+  } catch (const backend::Error&) {
+    // Faults are sticky.
+  }
+}
+
+brook::stream reshaped(const brook::stream& from, size_t element_bytes,
+                       brook::detail::Component component, const Shape& shape) {
+  runtime::View& view = *from.view();
+  runtime::Engine& engine = *view.stream->engine;
+  const brook::detail::Point& extents = shape.x_first();
+  brook::stream result = brook::stream::adopt(made_of(
+      component,
+      runtime::or_throw(runtime::create_stream(engine, element_bytes, extents.rank, extents.at))));
+  if (result.size() == 0) return result;
+  if (runtime::is_timing()) runtime::note_read(view);
+  runtime::Stream& stream = *result.view()->stream;
+  const runtime::Lock lock(engine.mutex);
+  // The planner must not see one value in two shapes.
+  runtime::Value& copy = *engine.queue.record_copy(*view.stream->value, view.part());
+  engine.queue.demand(copy);
+  engine.flush();
+  stream.replace(&copy);
+  copy.shape = stream.shape;
+  copy.element_bytes = stream.element_bytes;
+  return result;
+}
+
+void save_bytes(const std::string& path, const void* bytes, size_t count) try {
+  files::save_parts(path, {files::ByteSpan(static_cast<const std::byte*>(bytes), count)});
+} catch (const std::runtime_error& error) {
+  throw FileError(brook::BR_ERROR_WRITE, "cannot save '" + path + "': " + error.what());
+}
+
+bool start_profile() {
+  const auto is_watched = [](runtime::Engine* engine) {
+    return engine->ledger.profiler != nullptr;
+  };
+  if (!std::ranges::all_of(runtime::open_engines(), is_watched)) return false;
+  runtime::profile::request();
+  return true;
+}
+
+std::string profile_report() {
+  std::string text;
+  for (runtime::Engine* engine : runtime::open_engines()) {
+    const runtime::Lock lock(engine->mutex);
+    if (engine->ledger.profiler != nullptr) text += engine->ledger.profiler->report(engine->ledger);
+  }
+  return text;
+}
+
+}  // namespace freshet::embedding

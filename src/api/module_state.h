@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "brook/detail/runtime.h"
+#include "lang/signature.h"
+
+namespace freshet::lang {
+struct Module;
+}
+
+// What a Module and its Kernels share. The last of them lets the runtime free their code.
+struct freshet::detail::ModuleState {
+  ~ModuleState();
+
+  brook::detail::Module& declared;
+  std::shared_ptr<const lang::Module> checked;
+  std::vector<lang::KernelSignature> signatures;
+};
