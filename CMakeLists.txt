@@ -4,6 +4,7 @@ project(Freshet VERSION 0.1.0 LANGUAGES C CXX
 
 option(FRESHET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FRESHET_EXAMPLES "Build the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FRESHET_PYTHON "Build the Python package, if Python has nanobind" ${PROJECT_IS_TOP_LEVEL})
 option(FRESHET_WERROR "Treat compiler warnings as errors" OFF)
 set(FRESHET_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 # A compiler cache does better with single files.
@@ -65,6 +66,10 @@ endif()
 if(FRESHET_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(FRESHET_PYTHON AND NOT FRESHET_SANITIZE)
+  add_subdirectory(python)
 endif()
 
 if(FRESHET_EXAMPLES)

@@ -24,6 +24,7 @@ generator = $$(test ! -e "$(1)/CMakeCache.txt" && command -v ninja >/dev/null &&
 # $(call build,purpose,targets)
 define build
 	@scripts/setup --memory "$(BUILD)/unavailable-packages" $(1)
+	$(if $(filter test lint bench,$(1)),@scripts/setup-python "$(BUILD)" $(1))
 	@cmake -S . -B "$(BUILD)" $(call generator,$(BUILD)) --log-level=NOTICE $(CMAKE_FLAGS)
 	@cmake --build "$(BUILD)" --parallel $(JOBS) --target $(2)
 endef
@@ -72,7 +73,7 @@ demo:
 	"$(BUILD)/examples/potts" $(ARGS)
 
 bench:
-	$(call build,build,bench)
+	$(call build,bench,bench)
 	"$(BUILD)/bin/bench" $(ARGS)
 
 lint:
@@ -83,7 +84,7 @@ chart:
 	awk -f scripts/chart.awk docs/benchmarks.md >docs/images/speed.svg
 
 format:
-	scripts/lint --format
+	scripts/lint --format "$(BUILD)"
 
 # Tries again for packages that could not be installed before.
 setup:

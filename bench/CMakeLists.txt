@@ -41,6 +41,7 @@ bench_program(collectives)
 bench_program(particles ../examples/particles/particles.br)
 add_subdirectory(rivals)
 add_subdirectory(applications)
+add_subdirectory(python)
 
 set_target_properties(bench_stencils PROPERTIES EXCLUDE_FROM_ALL OFF)
 freshet_backend_tests(stencils COMMAND bench_stencils tiny ENVIRONMENT FRESHET_PLAN=always)

@@ -7,7 +7,7 @@ foreach(source ${sources})
     OUTPUT ${programs}/${name}
     COMMAND ${CMAKE_COMMAND} -E env ${FRESHET_TEST_ENVIRONMENT}
             $<TARGET_FILE:freshet> build ${source} -o ${programs}/${name}
-    DEPENDS ${source} harness.h freshet
+    DEPENDS ${source} cg.br harness.h freshet
     COMMENT "Building the application ${name}"
     VERBATIM)
   list(APPEND built ${programs}/${name})

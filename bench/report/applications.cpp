@@ -26,11 +26,14 @@ struct Application {
 };
 
 constexpr std::array kApplications = {
-    Application{"cg", 0.85},    Application{"multigrid", 2.2}, Application{"jacobi", 1.9},
-    Application{"lbm", 2},      Application{"fdtd", 1.2},      Application{"srad", 1.3},
-    Application{"kmeans", 2.2}, Application{"softmax", 0.95},  Application{"attention", 1.1},
-    Application{"harris", 8},   Application{"spmv", 0.7},      Application{"nbody", 1.4},
-    Application{"water"},       Application{"regression"},     Application{"routes"},
+    Application{"cg", 0.85},       Application{"cg-scalar", 1.15, "cg"},
+    Application{"multigrid", 2.2}, Application{"jacobi", 1.9},
+    Application{"lbm", 2},         Application{"fdtd", 1.2},
+    Application{"srad", 1.3},      Application{"kmeans", 2.2},
+    Application{"softmax", 0.95},  Application{"attention", 1.1},
+    Application{"harris", 8},      Application{"spmv", 0.7},
+    Application{"nbody", 1.4},     Application{"water"},
+    Application{"regression"},     Application{"routes"},
     Application{"tomography"}};
 
 constexpr double kRequiredOnCpu = 0.6;

@@ -150,6 +150,7 @@ int main(int argc, char** argv) {
   });
   const std::vector<std::string> applications = bench::application_rows();
   known.insert(known.end(), applications.begin(), applications.end());
+  known.emplace_back("python");
 
   std::vector<std::string> names;
   std::string scale;
@@ -181,6 +182,10 @@ int main(int argc, char** argv) {
       only_cpu_targets ||
       bench::print_applications(names.empty() ? applications : names, machine.backend, scale);
   if (only_applications) return succeeded ? 0 : 1;
+  if (!only_cpu_targets && is_wanted("python") && bench::is_built("python")) {
+    const std::string size = scale == "tiny" ? "test" : scale;
+    succeeded &= std::system(bench::command_of({"python"}, machine.backend, size).c_str()) == 0;
+  }
   if (machine.backend == "cpu" && !shows_unplanned) {
     succeeded &= bench::print_cpu_rivals(is_wanted, scale);
     succeeded &= bench::print_cpu_limits(is_wanted);

@@ -1,0 +1,71 @@
+"""The rows of `make bench` for the Python package.
+
+usage: report.py test|cpu|gpu FOLDER_OF_THE_C++_PROGRAMS
+"""
+
+import importlib.util
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import freshet as fr
+
+HERE = Path(__file__).parent
+TWINS = {"heat": "heat", "cg": "cg-scalar", "lbm": "lbm", "softmax": "softmax"}
+
+
+def last_line(*command: object, **environment: str) -> list[str]:
+    rivals = str(HERE.parent / "applications" / "rivals")
+    paths = os.pathsep.join([rivals, str(Path(fr.__file__).parents[1])])
+    settings = os.environ | {"PYTHONPATH": paths} | environment
+    output = subprocess.check_output(list(map(str, command)), env=settings, text=True)
+    return output.rstrip().rpartition("\n")[2].split()
+
+
+def print_row(name: str, ours: float, rival: float | None, who: str, limit: float | None) -> None:
+    cells = f"{rival:9.3f} {who:10} {ours / rival:6.2f}" if rival else f"{'':9} {who:10} {'':6}"
+    verdict = f"{limit:8.3f} {'met' if ours <= limit else 'MISSED'}" if limit else ""
+    print(f"{name:20} {ours:9.3f} {cells} {verdict}".rstrip(), flush=True)
+
+
+def call_cost(library: str) -> float:
+    device = "cuda" if fr.current_device().backend == "cuda" else "cpu"
+    return float(last_line(sys.executable, HERE / "calls.py", library, device)[0])
+
+
+def cold_start() -> float:
+    """With no kernel in Freshet's cache or in the driver's."""
+    with tempfile.TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        last_line(
+            sys.executable, HERE / "first_kernel.py", FRESHET_CACHE=cache, CUDA_CACHE_DISABLE="1"
+        )
+        return (time.perf_counter() - start) * 1e3
+
+
+def main(scale: str, programs: str) -> int:
+    print(f"{'From Python':20} {'Freshet':>9} {'rival':>9} {'':10} {'ratio':>6} {'at most':>8}")
+    warp = call_cost("warp") if importlib.util.find_spec("warp") else None
+    limit = min(1, warp / 10) if warp else 1
+    print_row("a call, us", call_cost("freshet"), warp, "Warp" if warp else "no Warp", limit)
+    print_row("cold start, ms", min(cold_start() for _ in range(3)), None, "", 500)
+    status = 0
+    for name, twin in TWINS.items():
+        ours, our_sum = map(
+            float, last_line(sys.executable, HERE / "applications.py", scale, name)[2:]
+        )
+        theirs, their_sum = map(float, last_line(Path(programs, twin), scale)[2:])
+        print_row(f"{name}, ms", ours, theirs, "C++", 1.1 * theirs if scale == "gpu" else None)
+        if not math.isclose(our_sum, their_sum, rel_tol=1e-5):
+            print(f"{name} DIFFERS: its checksum is {our_sum}, and {their_sum} in C++")
+            status = 1
+    print()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

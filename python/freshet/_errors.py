@@ -1,0 +1,17 @@
+"""The package's exceptions. A wrong argument is a plain TypeError, ValueError or OverflowError."""
+
+
+class Error(RuntimeError):
+    """A call, a transfer or a device has failed."""
+
+
+class CompileError(Error):
+    """A kernel has a mistake, or uses Python that cannot be translated."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be loaded or saved."""
+
+
+class CompileWarning(UserWarning):
+    """A kernel compiles, but looks wrong."""

@@ -1,0 +1,74 @@
+"""Streams to and from NumPy's files and PNG images."""
+
+from __future__ import annotations
+
+import io
+import os
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core, _dtypes
+from ._dtypes import DType
+from ._errors import FileError
+from ._module import PathLike
+from ._stream import Stream, stream
+
+
+def load_npy(path: PathLike, dtype: DTypeLike | None = None) -> Stream:
+    """A new stream from a .npy file, converted as by `stream`."""
+    return _load(path, None, dtype)
+
+
+def load_npz(path: PathLike, name: str | None = None, dtype: DTypeLike | None = None) -> Stream:
+    """The same for an array of a .npz file. The only one needs no name."""
+    return _load(path, name, dtype)
+
+
+def _load(path: PathLike, name: str | None, dtype: DTypeLike | None) -> Stream:
+    try:
+        with open(path, "rb") as file:
+            loaded = np.load(file)
+            if not isinstance(loaded, np.ndarray):
+                if name not in loaded.files and (name is not None or len(loaded.files) != 1):
+                    raise ValueError(f"name one of its arrays, which are {loaded.files}")
+                loaded = loaded[name or loaded.files[0]]
+    except Exception as error:  # a damaged file can raise nearly anything
+        raise FileError(f"cannot load '{os.fspath(path)}': {error}") from error
+    return stream(loaded, dtype)
+
+
+def save_npy(path: PathLike, source: Stream) -> None:
+    """Waits, and saves the stream. An old file is replaced only once the new one is whole."""
+    contents = io.BytesIO()
+    np.save(contents, source.numpy())
+    _core.save_bytes(os.fsencode(path), contents.getvalue())
+
+
+def _pixel(dtype: DType) -> tuple[str, int, int]:
+    number, count = _dtypes.numbers_in(dtype)
+    if number not in (np.uint8, np.uint16, np.float32) or dtype.kind == "c":
+        name = _dtypes.describe(dtype)
+        raise TypeError(f"a pixel is a uint8, uint16 or float32, or a vector of them, not {name}")
+    return number.kind, number.itemsize, count
+
+
+def load_png(path: PathLike, dtype: DTypeLike = (np.uint8, (4,))) -> Stream:
+    """Any PNG file as grey, grey and alpha, RGB or RGBA, top row first. Floats run from 0 to 1."""
+    pixel = _dtypes.canonical(dtype)
+    handle = _core.load_png(os.fsencode(path), *_pixel(pixel))
+    return Stream(handle, pixel, tuple(handle.extents), _core.current_device())
+
+
+def save_png(path: PathLike, image: Stream, palette: ArrayLike | None = None) -> None:
+    """Waits, and saves the image. Its bytes may choose from a `palette` of up to 256 colours."""
+    if image.ndim == 3 and not image.dtype.shape:
+        image = image.reshape(image.shape[:2], (image.dtype, image.shape[2:]))
+    elif image.shape != image._box.extents:
+        image = image.copy()
+    if palette is None:
+        return _core.save_png(os.fsencode(path), image._use(), *_pixel(image.dtype))
+    colours = np.asarray(palette, np.uint8)
+    if image.dtype != np.uint8 or colours.shape[1:] != (3,):
+        raise TypeError("a palette has the shape (n, 3), and its image holds uint8")
+    _core.save_paletted_png(os.fsencode(path), image._use(), colours.tobytes())

@@ -1,0 +1,197 @@
+"""Lazy scalars."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _dtypes
+from ._dtypes import Array, DType
+
+_OPERATIONS = {getattr(np, name): each for name, each in _core.Operation.__members__.items()}
+_MIRRORED = {np.greater: np.less, np.greater_equal: np.less_equal}
+
+
+def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Scalar, *others: object) -> Any:
+        return _apply(ufunc, (*others, self) if is_reflected else (self, *others))
+
+    return method
+
+
+class Scalar(_core.Scalar):
+    """The result of a reduction: a number, vector or struct that the device may still be computing.
+
+    Pass it to a kernel as any constant. ``+ - * /``, ``abs``, comparisons and NumPy's elementary
+    functions give other Scalars, with NumPy's types, and do not wait. Everything else does.
+    """
+
+    __slots__ = ()
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    def numpy(self) -> Any:
+        """Waits, and returns NumPy's scalar, or for a vector an array."""
+        result = np.empty((), self._dtype)
+        self._value.download(_dtypes.address_of(result))
+        return result[()]
+
+    def item(self) -> Any:
+        """Waits, and returns a number, or a list or tuple of them."""
+        return self.numpy().tolist()
+
+    def astype(self, dtype: DTypeLike) -> Scalar:
+        """The number as another type, converted as in a kernel."""
+        wanted = _dtypes.canonical(dtype)
+        if not (_is_lazy(self._dtype) and _is_lazy(wanted)):
+            return scalar(np.asarray(self).astype(wanted.base), wanted)
+        if wanted.kind == "b":
+            return self != 0  # type: ignore[no-any-return]
+        return Scalar(self._value.converted(_dtypes.component(wanted)), wanted)
+
+    def __getitem__(self, key: str | int) -> Scalar:
+        """A struct's member or a vector's component."""
+        dtype = self._dtype
+        if isinstance(key, str) and dtype.fields:
+            member, offset = dtype.fields[key][:2]
+        elif not isinstance(key, str) and dtype.shape:
+            member = np.dtype((dtype.base, dtype.shape[1:]))
+            offset = range(dtype.shape[0])[key] * member.itemsize
+        else:
+            raise TypeError(f"a Scalar of {_dtypes.describe(dtype)} has no part {key!r}")
+        member = _dtypes.canonical(member)
+        return Scalar(
+            self._value.member(_dtypes.component(member), offset, member.itemsize), member
+        )
+
+    def __getattr__(self, name: str) -> Scalar:
+        if name in (self._dtype.names or ()):
+            return self[name]
+        if self._dtype.ndim == 1 and name in tuple("xyzw")[: self._dtype.shape[0]]:
+            return self["xyzw".index(name)]
+        raise AttributeError(f"a Scalar of {_dtypes.describe(self._dtype)} has no member {name!r}")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.numpy(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        if method == "__call__" and not options:
+            return _apply(ufunc, operands)
+        return getattr(ufunc, method)(*map(_fetched, operands), **options)
+
+    def __float__(self) -> float:
+        return float(self.numpy())
+
+    def __complex__(self) -> complex:
+        return complex(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy())
+
+    def __index__(self) -> int:
+        return operator.index(self.numpy())
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __format__(self, specification: str) -> str:
+        return format(self.numpy(), specification) if specification else str(self)
+
+    def __str__(self) -> str:
+        return str(self.numpy())
+
+    def __repr__(self) -> str:
+        return f"Scalar({self}, dtype={_dtypes.describe(self._dtype)})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return scalar, (self.numpy(), self._dtype)
+
+    def __pos__(self) -> Scalar:
+        return self
+
+    __neg__, __abs__, __invert__ = _operator(np.negative), _operator(np.abs), _operator(np.invert)
+    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
+    __mod__, __rmod__ = _operator(np.mod), _operator(np.mod, True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
+    __and__, __rand__ = _operator(np.bitwise_and), _operator(np.bitwise_and, True)
+    __or__, __ror__ = _operator(np.bitwise_or), _operator(np.bitwise_or, True)
+    __xor__, __rxor__ = _operator(np.bitwise_xor), _operator(np.bitwise_xor, True)
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
+
+
+def scalar(value: object, dtype: DTypeLike | None = None) -> Scalar:
+    """A Scalar that holds a value of the host's."""
+    array = np.asarray(value)
+    element = _dtypes.canonical(array.dtype if dtype is None else dtype)
+    array = _dtypes.converted(value, element)
+    if array.shape != element.shape:
+        raise ValueError(f"an array of shape {array.shape} is not one {_dtypes.describe(element)}")
+    return Scalar(_core.Value(_dtypes.component(element), array.tobytes()), element)
+
+
+def _fetched(operand: object) -> object:
+    return operand.numpy() if isinstance(operand, Scalar) else operand
+
+
+def _is_lazy(dtype: DType) -> bool:
+    return dtype.kind in "biuf" and dtype != np.float16
+
+
+@functools.lru_cache(maxsize=None, typed=True)  # a dtype equals the Python type that it is named by
+def _lazy_types(ufunc: np.ufunc, *given: Any) -> tuple[DType, DType] | None:
+    """Of the operands and the result, if the device would compute what NumPy does."""
+    if ufunc not in _OPERATIONS or not all(
+        isinstance(each, type) or _is_lazy(each) for each in given
+    ):
+        return None
+    *operands, result = ufunc.resolve_dtypes((*given, None))
+    common = operands[0]
+    is_bitwise = ufunc.__name__.startswith("bitwise")
+    needs_reals = ufunc in (np.power, np.fmod, np.floor, np.ceil, np.trunc)
+    differs = (common.kind == "b" and not is_bitwise) or (common.kind != "f" and needs_reals)
+    if differs or not _is_lazy(common) or operands[-1] != common:
+        return None
+    return _dtypes.canonical(common), _dtypes.canonical(result)
+
+
+def _operand_type(operand: object) -> object:
+    if isinstance(operand, Scalar | np.generic):
+        return operand.dtype
+    return type(operand) if type(operand) in (int, float) else np.dtype(object)
+
+
+def _value_as(operand: Any, dtype: DType) -> _core.Value:
+    if not isinstance(operand, Scalar):
+        return _core.Value(_dtypes.component(dtype), dtype.type(operand).tobytes())
+    value = operand._value
+    return value if operand._dtype is dtype else value.converted(_dtypes.component(dtype))
+
+
+def _apply(ufunc: Any, operands: tuple[Any, ...]) -> Any:
+    if ufunc in _MIRRORED:
+        ufunc, operands = _MIRRORED[ufunc], operands[::-1]
+    types = _lazy_types(ufunc, *map(_operand_type, operands))
+    if types is None:
+        return ufunc(*map(_fetched, operands))
+    common, result = types
+    if ufunc is np.power and type(operands[1]) in (int, float) and operands[1] in (0.5, 2):
+        base = Scalar(_value_as(operands[0], common), common)  # exactly, as NumPy does
+        return base * base if operands[1] == 2 else _apply(np.sqrt, (base,))
+    first, *others = [_value_as(operand, common) for operand in operands]
+    return Scalar(first.apply(_OPERATIONS[ufunc], *others), result)

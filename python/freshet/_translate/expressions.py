@@ -1,0 +1,385 @@
+"""Translating expressions."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import inspect
+import re
+import types
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from . import kinds, library, operators
+from .kinds import Buffer, List, Number, Struct, Untranslatable
+from .program import Program, quoted
+from .source import Source
+from .values import Code, Items, Known, Value, tuple_from
+
+_PURE_MODULES = ("builtins", "math", "cmath", "numpy", "freshet._language")
+_WORDS = {
+    "Dict": "a dict", "DictComp": "a dict", "Set": "a set", "SetComp": "a set", "NamedExpr": ":=",
+    "JoinedStr": "a string outside print()", "Starred": "* here", "FunctionDef": "a def inside it",
+    "ClassDef": "a class inside it", "ImportFrom": "import", "Delete": "del", "YieldFrom": "yield",
+}  # fmt: skip
+
+
+class Expressions:
+    """A subclass keeps the variables, and translates the helpers that are called."""
+
+    def __init__(self, program: Program, source: Source) -> None:
+        self.program = program
+        self.source = source
+        self._bound: dict[str, Value] = {}  # by the comprehensions around this point
+
+    def variable(self, name: str) -> Value | None:
+        raise NotImplementedError
+
+    def note_change(self, place: Code) -> None:
+        raise NotImplementedError
+
+    def call_helper(self, helper: Any, values: list[Value], named: dict[str, Value]) -> Value:
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def at(self, node: ast.AST) -> Iterator[None]:
+        try:
+            yield
+        except Untranslatable as fault:
+            raise self.source.error_at(node, fault) from None
+
+    def dispatch(self, node: ast.AST) -> Any:
+        name = type(node).__name__
+        with self.at(node):
+            if (translate := getattr(self, f"on_{name}", None)) is None:
+                raise Untranslatable(
+                    f"a kernel cannot have {_WORDS.get(name, f'`{name.lower()}`')}"
+                )
+            return translate(node)
+
+    def value(self, node: ast.expr) -> Value:
+        value: Value = self.dispatch(node)
+        return value
+
+    def values(self, nodes: list[ast.expr]) -> list[Value]:
+        result: list[Value] = []
+        for node in nodes:
+            result += (
+                self.program.items_of(self.value(node.value))
+                if isinstance(node, ast.Starred)
+                else [self.value(node)]
+            )
+        return result
+
+    def test(self, node: ast.expr) -> Value:
+        """Where only its truth matters."""
+        with self.at(node):
+            if isinstance(node, ast.BoolOp):
+                return self._joined(node, self.test)
+            return operators.truth(self.program, self.value(node))
+
+    def on_Constant(self, node: ast.Constant) -> Value:
+        return Known(node.value)
+
+    def on_Name(self, node: ast.Name) -> Value:
+        found = self._bound.get(node.id) or self.variable(node.id)
+        return found or Known(self.program.watch.name(self.source.function, node.id))
+
+    def on_Tuple(self, node: ast.Tuple) -> Value:
+        return tuple_from(self.values(node.elts))
+
+    def on_List(self, node: ast.List) -> Value:
+        return Items(tuple(self.values(node.elts)), is_list=True)
+
+    def on_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+        return Items(tuple(self._unrolled(node.elt, node.generators)), is_list=True)
+
+    on_GeneratorExp = on_ListComp
+
+    def _unrolled(self, element: ast.expr, loops: list[ast.comprehension]) -> list[Value]:
+        if not loops:
+            return [self.value(element)]
+        results, outer = [], self._bound
+        for item in self.program.items_of(self.value(loops[0].iter)):
+            self._bound = outer | dict(self._unpacked(loops[0].target, item))
+            tests = [self.test(each) for each in loops[0].ifs]
+            if not all(isinstance(each, Known) for each in tests):
+                raise Untranslatable(
+                    "a list has a fixed length, so its condition must be a constant"
+                )
+            if all(each.object for each in tests if isinstance(each, Known)):
+                results += self._unrolled(element, loops[1:])
+        self._bound = outer
+        return results
+
+    def _unpacked(self, target: ast.expr, value: Value) -> Iterator[tuple[str, Value]]:
+        if isinstance(target, ast.Name):
+            if isinstance(value, Code):
+                self.program.repeatable(value)
+            yield target.id, value
+        else:
+            for pair in self.paired(target, value):
+                yield from self._unpacked(*pair)
+
+    def paired(self, targets: ast.expr, value: Value) -> list[tuple[ast.expr, Value]]:
+        if not isinstance(targets, ast.Tuple | ast.List):
+            raise Untranslatable("a kernel cannot assign to this")
+        items = self.program.items_of(value)
+        if len(items) != len(targets.elts):
+            raise Untranslatable(f"{len(items)} values cannot be unpacked into {len(targets.elts)}")
+        return list(zip(targets.elts, items, strict=True))
+
+    def on_UnaryOp(self, node: ast.UnaryOp) -> Value:
+        operand = (self.test if isinstance(node.op, ast.Not) else self.value)(node.operand)
+        return operators.unary(self.program, node.op, operand)
+
+    def on_BinOp(self, node: ast.BinOp) -> Value:
+        left, right = self.value(node.left), self.value(node.right)
+        return operators.binary(self.program, operators.symbol_of(node.op), left, right)
+
+    def on_BoolOp(self, node: ast.BoolOp) -> Value:
+        return self._joined(node, self.value)
+
+    def _joined(self, node: ast.BoolOp, evaluate: Callable[[ast.expr], Value]) -> Value:
+        is_and = isinstance(node.op, ast.And)
+        result = evaluate(node.values[0])
+        for operand in node.values[1:]:
+            if isinstance(result, Known) and bool(result.object) != is_and:
+                break
+            result = operators.logical(self.program, is_and, result, evaluate(operand))
+        return result
+
+    def on_IfExp(self, node: ast.IfExp) -> Value:
+        if isinstance(test := self.test(node.test), Known):
+            return self.value(node.body if test.object else node.orelse)
+        return operators.choice(self.program, test, self.value(node.body), self.value(node.orelse))
+
+    def on_Compare(self, node: ast.Compare) -> Value:
+        operands = [self.value(each) for each in (node.left, *node.comparators)]
+        for middle in operands[1:-1]:
+            if isinstance(middle, Code):
+                self.program.repeatable(middle)
+        tests = map(self._comparison, node.ops, operands, operands[1:])
+        return functools.reduce(functools.partial(operators.logical, self.program, True), tests)
+
+    def _comparison(self, op: ast.cmpop, a: Value, b: Value) -> Value:
+        program = self.program
+        if isinstance(op, ast.Is | ast.IsNot):
+            if not isinstance(a, Known) and not isinstance(b, Known):
+                raise Untranslatable("`is` compares only constants; use ==")
+            is_same = isinstance(a, Known) and isinstance(b, Known) and a.object is b.object
+            return Known(is_same == isinstance(op, ast.Is))
+        if not isinstance(op, ast.In | ast.NotIn):
+            return operators.binary(program, operators.symbol_of(op), a, b)
+        if isinstance(a, Code):
+            program.repeatable(a)
+        tests = Items(
+            tuple(operators.binary(program, "==", a, each) for each in program.items_of(b))
+        )
+        found = library.FUNCTIONS[any](program, tests)
+        return found if isinstance(op, ast.In) else operators.negation(program, found)
+
+    def on_Attribute(self, node: ast.Attribute) -> Value:
+        return self.attribute(self.value(node.value), node.attr)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Known):
+            return Known(self.program.watch.attribute(owner.object, name))
+        code = self.program.code(owner)
+        match kind := code.kind:
+            case Buffer() if name in ("shape", "ndim"):
+                return library.shape_of(code) if name == "shape" else Known(kind.rank)
+            case Struct() if name in dict(kind.members):
+                return self.program.member(code, name)
+            case Struct() if isinstance(getter := getattr(kind.cls, name, None), property):
+                return self.call_helper(getter.fget, [code], {})
+            case Number(is_complex=True) if name in ("real", "imag"):
+                return Code(f"{code.text}.{'x' if name == 'real' else 'y'}", kind.component)
+            case Number(is_vector=False) if name in ("real", "imag"):
+                return code if name == "real" else Known(0)
+            case Number(is_vector=True) if len(name) <= 4 and any(
+                set(name) <= set(letters[: kind.width]) for letters in ("xyzw", "rgba")
+            ):
+                return Code(f"{code.text}.{name}", Number(kind.scalar, len(name)), code.variable)
+        raise Untranslatable(f"a {kinds.firm(kind)} has no member '{name}'")
+
+    def on_Slice(self, node: ast.Slice) -> Value:
+        parts = [
+            Known(None) if each is None else self.value(each)
+            for each in (node.lower, node.upper, node.step)
+        ]
+        if not isinstance(bounds := tuple_from(parts), Known):
+            raise Untranslatable("a slice needs constant bounds")
+        return Known(slice(*bounds.object))
+
+    def on_Subscript(self, node: ast.Subscript) -> Value:
+        return self.item(self.value(node.value), self.value(node.slice))
+
+    def item(self, owner: Value, at: Value) -> Value:
+        program = self.program
+        if isinstance(owner, Known) and isinstance(at, Known):
+            program.watch.contents(owner.object)
+            found = operators.fold(lambda: owner.object[at.object])
+            return (
+                Known(program.watch.item(owner.object, at.object))
+                if isinstance(owner.object, dict)
+                else found
+            )
+        if isinstance(owner, Code) and isinstance(owner.kind, Buffer):
+            return library.element(program, owner, at)
+        if isinstance(at, Known) and isinstance(at.object, slice):
+            is_list = isinstance(program.kind_of(owner), List)
+            return Items(tuple(program.items_of(owner)[at.object]), is_list)
+        if isinstance(program.kind_of(at), Struct):
+            return functools.reduce(self.item, program.items_of(at), owner)
+        kind = None if isinstance(owner, Known) else program.kind_of(owner)
+        if isinstance(at, Known) and (isinstance(owner, Items) or isinstance(kind, Struct)):
+            items = program.items_of(owner)
+            library.subscript(program, at, Known(len(items)))
+            return items[int(at.object)]
+        code = (
+            owner
+            if isinstance(owner, Code) and not isinstance(kind, Struct)
+            else self.as_array(owner)
+        )
+        match code.kind:
+            case List(element, length):
+                pass
+            case Number(is_vector=True, width=length):
+                element = code.kind.component
+            case _:
+                raise Untranslatable(f"a {kinds.firm(code.kind)} has no items")
+        return Code(
+            code.text + library.subscript(program, at, Known(length)),
+            kinds.loaded(element),
+            code.variable,
+        )
+
+    def as_array(self, items: Value) -> Code:
+        """Something with the same items that takes any subscript."""
+        program = self.program
+        known = tuple_from(program.items_of(items))
+        if isinstance(known, Known):
+            return program.table(known)
+        parts = Items(tuple(program.items_of(items)), is_list=True)
+        kind = kinds.firm(program.kind_of(parts))
+        holder = Struct((("items", kind),))
+        return Code(f"{program.construct(holder, [(parts, kind)])}.items", kind)
+
+    def on_Call(self, node: ast.Call) -> Value:
+        if any(each.arg is None for each in node.keywords):
+            raise Untranslatable("a kernel cannot pass ** arguments")
+        owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else None
+        if owner is None or isinstance(owner, Known):
+            callee = self.value(node.func)
+            if not isinstance(callee, Known) or not callable(callee.object):
+                raise Untranslatable("this is not a function")
+            if callee.object is print:
+                return self._print(node)
+        values = self.values(node.args)
+        named = {str(each.arg): self.value(each.value) for each in node.keywords}
+        if (
+            isinstance(node.func, ast.Attribute)
+            and owner is not None
+            and not isinstance(owner, Known)
+        ):
+            return self._call_method(self.program.code(owner), node.func.attr, values, named)
+        assert isinstance(callee, Known)
+        return self._call(callee.object, values, named)
+
+    def _call_method(
+        self, owner: Code, name: str, values: list[Value], named: dict[str, Value]
+    ) -> Value:
+        if isinstance(owner.kind, Struct) and inspect.isfunction(
+            getattr(owner.kind.cls, name, None)
+        ):
+            is_static = isinstance(inspect.getattr_static(owner.kind.cls, name), staticmethod)
+            helper = self.program.watch.attribute(owner.kind.cls, name)
+            return self.call_helper(helper, values if is_static else [owner, *values], named)
+        if owner.kind != kinds.RANDOM:
+            return library.method(self.program, owner, name, values)
+        self.note_change(owner)
+        return library.draw(self.program, owner, name, *values, *named.values())
+
+    def _call(self, function: Any, values: list[Value], named: dict[str, Value]) -> Value:
+        translation = library.FUNCTIONS.get(function) if isinstance(function, Hashable) else None
+        module = (
+            "numpy" if isinstance(function, np.ufunc) else getattr(function, "__module__", None)
+        )
+        is_type = isinstance(function, type) and (
+            issubclass(function, np.generic) or hasattr(function, "dtype")
+        )
+        is_foldable = (translation or is_type or module in _PURE_MODULES) and function not in (
+            list,
+            enumerate,
+            zip,
+            reversed,
+        )
+        arguments = tuple_from([*values, *named.values()])
+        if is_foldable and module in _PURE_MODULES and isinstance(arguments, Known):
+            self.program.watch.contents(arguments.object)
+            return operators.fold(
+                function,
+                *arguments.object[: len(values)],
+                **dict(zip(named, arguments.object[len(values) :], strict=True)),
+            )
+        if isinstance(function, types.MethodType):
+            return self._call(function.__func__, [Known(function.__self__), *values], named)
+        name = getattr(function, "__name__", repr(function))
+        if not translation and not is_type:
+            if (
+                not inspect.isfunction(inspect.unwrap(function))
+                or str(module).split(".")[0] in _PURE_MODULES
+            ):
+                raise Untranslatable(
+                    f"a kernel cannot call '{name}'" + " on what it computes" * is_foldable
+                )
+            return self.call_helper(function, values, named)
+        try:
+            if translation:
+                inspect.signature(translation).bind(self.program, *values, **named)
+            elif hasattr(function, "_freshet_kind"):
+                inspect.signature(function).bind_partial(*values, **named)
+            elif named or (issubclass(function, np.generic) and len(values) != 1):
+                raise TypeError("it takes only numbers, by position")
+        except TypeError as error:
+            raise Untranslatable(f"in a kernel, '{name}' cannot be called so: {error}") from None
+        if translation:
+            return translation(self.program, *values, **named)
+        return library.construct(self.program, function, values, named)
+
+    def _print(self, node: ast.Call) -> Value:
+        options = {"sep": " ", "end": "\n"}
+        for keyword in node.keywords:
+            if keyword.arg not in options or not isinstance(
+                given := self.value(keyword.value), Known
+            ):
+                raise Untranslatable("in a kernel, print takes only a constant sep and end")
+            options[keyword.arg] = str(given.object)
+        operands: list[str] = []
+        separator, end = (each.replace("%", "%%") for each in options.values())
+        text = separator.join(self._formatted(each, "", operands) for each in node.args) + end
+        return Code(f"printf({', '.join([quoted(text), *operands])})", kinds.NOTHING)
+
+    def _formatted(self, node: ast.expr, specification: str, operands: list[str]) -> str:
+        if isinstance(node, ast.JoinedStr):
+            return "".join(self._formatted(each, "", operands) for each in node.values)
+        if isinstance(node, ast.FormattedValue):
+            given = self._formatted(node.format_spec, "", []) if node.format_spec else ""
+            return self._formatted(node.value, given, operands)
+        value = self.value(node)
+        if isinstance(value, Known):
+            return str(operators.fold(format, value.object, specification).object).replace(
+                "%", "%%"
+            )
+        kind = operators.common_kind(self.program, value)
+        if not re.fullmatch(r"[+ ]?#?\d*(\.\d+)?[dxXoeEfgG]?", specification):
+            raise Untranslatable(f"a kernel cannot print with the format '{specification}'")
+        if specification[-1:] in tuple("eEfgG"):
+            kind = operators.real_kind(self.program, value)
+        operands.append(self.program.convert(value, kind))
+        letter = "g" if kind.is_real else "u" if kind.scalar.kind == "u" else "d"
+        return f"%{specification}{'' if specification[-1:].isalpha() else letter}"

@@ -1,0 +1,123 @@
+// Collectives, measurements and PNG files, on handles without types.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <variant>
+
+#include "freshet/collectives.h"
+#include "freshet/measure.h"
+#include "handles.h"
+
+namespace freshet::python {
+namespace {
+
+using brook::stream;
+using brook::detail::Component;
+
+// A gather, or a constant's bytes.
+using Extra = std::pair<std::variant<stream, nb::bytes>, Component>;
+
+void scan(const std::optional<Kernel>& op, const stream& items, const stream& results,
+          const std::optional<nb::bytes>& initial, const std::vector<Extra>& extras) {
+  std::vector<detail::TypedArgument> arguments;
+  for (const auto& [given, component] : extras) {
+    const auto* plain = std::get_if<nb::bytes>(&given);
+    arguments.push_back({plain != nullptr
+                             ? brook::detail::Argument{nullptr, plain->data(), plain->size()}
+                             : brook::detail::argument(std::get<stream>(given)),
+                         plain != nullptr ? component : Component{}, false, nullptr, 0});
+  }
+  detail::scan(op ? &op->declaration() : nullptr, items.view(), results.view(),
+               initial ? initial->data() : nullptr, arguments.data(), arguments.size());
+}
+
+void bind_collectives(nb::module_& module) {
+  module.def("scan", scan, "op"_a.none(), "items"_a, "results"_a, "initial"_a.none(), "extras"_a);
+  module.def(
+      "sort",
+      [](const stream& keys, const stream* values, bool descends, unsigned bits) {
+        detail::sort(keys.view(), values != nullptr ? values->view() : nullptr, values != nullptr,
+                     descends ? kDescending : kAscending, bits);
+      },
+      "keys"_a, "values"_a.none(), "descends"_a, "bits"_a);
+  module.def("count_values", [](const stream& items, const stream& counts) {
+    detail::histogram(items.view(), counts.view());
+  });
+  module.def("count_reals", [](const stream& items, double low, double high, const stream& counts) {
+    detail::histogram(items.view(), low, high, counts.view());
+  });
+  // The bounds come as text, since they may pass 64 bits.
+  module.def("count_integers", [](const stream& items, const std::string& low,
+                                  const std::string& high, const stream& counts) {
+    detail::histogram(items.view(), std::stold(low), std::stold(high), counts.view());
+  });
+  module.def("compact", [](const stream& items, const stream& keep, const stream& results,
+                           const stream& count) {
+    detail::compact(items.view(), keep.view(), results.view(), count.view());
+  });
+}
+
+void bind_measures(nb::module_& module) {
+  using detail::Measure;
+  nb::enum_<Measure>(module, "Measure")
+      .value("SUM", Measure::Sum)
+      .value("SUMMARISE", Measure::Summarise)
+      .value("ARGMIN", Measure::Argmin)
+      .value("ARGMAX", Measure::Argmax);
+  module.def("measure", [](Measure what, const stream& items, Component component,
+                           unsigned components, const stream& target) {
+    detail::measure(what, items, component, components, brook::detail::argument(target));
+  });
+}
+
+detail::FileType pixel_of(char kind, unsigned bytes, unsigned components) {
+  return {kind, bytes, {components}, {}, "", 0};
+}
+
+void bind_files(nb::module_& module) {
+  module.def("save_bytes", [](const nb::bytes& name, const nb::bytes& contents) {
+    embedding::save_bytes(name.c_str(), contents.data(), contents.size());
+  });
+  module.def("load_png", [](const nb::bytes& name, char kind, unsigned bytes, unsigned components) {
+    // The library asks a plain function for the stream.
+    thread_local size_t pixel_bytes;
+    thread_local Component component;
+    pixel_bytes = size_t{bytes} * components;
+    component = component_for(kind, bytes);
+    const std::string path = name.c_str();
+    const Waiting waiting;
+    return detail::load_png(
+        path, pixel_of(kind, bytes, components), [](const brook::detail::Point& extents) {
+          return stream::adopt(
+              made_of(component, brook::detail::create(pixel_bytes, extents.rank, extents.at)));
+        });
+  });
+  module.def("save_png", [](const nb::bytes& name, const stream& from, char kind, unsigned bytes,
+                            unsigned components) {
+    const std::string path = name.c_str();
+    const Waiting waiting;
+    detail::save_png(path, from, pixel_of(kind, bytes, components));
+  });
+  module.def("save_paletted_png",
+             [](const nb::bytes& name, const stream& from, const nb::bytes& colours) {
+               const std::string path = name.c_str();
+               const auto* first = static_cast<const uchar3*>(colours.data());
+               const std::vector palette(first, first + colours.size() / sizeof(uchar3));
+               const Waiting waiting;
+               save_png(path, brook::Stream<uchar>(from), palette);
+             });
+}
+
+}  // namespace
+
+void bind_library(nb::module_& module) {
+  bind_collectives(module);
+  bind_measures(module);
+  bind_files(module);
+}
+
+}  // namespace freshet::python
