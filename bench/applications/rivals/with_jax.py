@@ -246,7 +246,7 @@ def attention() -> Result:
 
 
 def harris() -> Result:
-    # Frames are independent, so one jitted call for each, without waiting: nothing is stacked or copied.
+    # Frames are independent, so one jitted call for each, with no wait, stack or copy.
     detect = jax.jit(
         lambda f: harris_corners(
             f, lambda a: a.astype(jnp.float32), lambda a: jnp.pad(a, 1, mode="edge"), jnp
@@ -308,7 +308,7 @@ def water() -> Result:
     def step(_: Array, q: list[Array]) -> list[Array]:
         fastest = jnp.max(jnp.maximum(abs(q[1]), abs(q[2])) / q[0] + jnp.sqrt(9.8 * q[0]))
         west, east, north, south = (
-            list(side) for side in zip(*(neighbours(jnp.pad(f, 1, "wrap")) for f in q))
+            list(side) for side in zip(*(neighbours(jnp.pad(f, 1, "wrap")) for f in q), strict=True)
         )
         fw, fe, gn, gs = flux(west, 1), flux(east, 1), flux(north, 2), flux(south, 2)
         return [
