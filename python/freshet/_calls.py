@@ -99,6 +99,10 @@ class Kernel(_core.Callable):
         return min(fitting)[2:]
 
     def _adapt(self, /, *given: object, **named: object) -> Any:
+        if len(overloads := self._signatures()) == 1 and len(given) < len(overloads[0]):
+            result = self._complete(overloads[0], self._in_order(overloads[0], given, named))
+            if result is not NotImplemented:
+                return result
         variant, arguments = self._select(given, named)
         pairs = list(zip(variant.parameters, arguments, strict=True))
         call = _Call(pairs)
@@ -111,6 +115,22 @@ class Kernel(_core.Callable):
             call.hand_over((*given, *named.values()))
         results = [result() for result in call.results]
         return scalar if not results else results[0] if len(results) == 1 else tuple(results)
+
+    def _complete(self, parameters: Sequence[Parameter], arguments: list[Any]) -> Any:
+        """Tries the known forms on a call that has left out arguments, or named some."""
+        last = parameters[-1]
+        if last.name != RESULT or arguments[-1] is not OMITTED:
+            return self._try(*[each for each in arguments if each is not OMITTED])
+        inputs = [
+            one
+            for each, one in zip(parameters[:-1], arguments, strict=False)
+            if each.role in _POSITIONAL
+        ]
+        shapes = {getattr(each, "_shape", None) for each in inputs}
+        if last.dtype is None or len(shapes) != 1 or None in shapes:
+            return NotImplemented
+        result = inputs[0]._like(inputs[0].shape, last.dtype)
+        return result if self._try(*arguments[:-1], result) is None else NotImplemented
 
     def _form_for(self, variant: Variant, arguments: Sequence[object]) -> _core.Form:
         dtypes = tuple(

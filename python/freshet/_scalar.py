@@ -24,6 +24,17 @@ def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]
     return method
 
 
+def _arithmetic(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]:
+    """With a short way for what a solver does in each iteration."""
+    operation, in_general = _OPERATIONS[ufunc], _operator(ufunc, is_reflected)
+
+    def method(self: Scalar, other: object) -> Any:
+        result = self._real_arithmetic(operation, other, is_reflected)
+        return in_general(self, other) if result is None else result
+
+    return method
+
+
 class Scalar(_core.Scalar):
     """The result of a reduction: a number, vector or struct that the device may still be computing.
 
@@ -119,11 +130,15 @@ class Scalar(_core.Scalar):
     def __pos__(self) -> Scalar:
         return self
 
-    __neg__, __abs__, __invert__ = _operator(np.negative), _operator(np.abs), _operator(np.invert)
-    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
-    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
-    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
-    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    def __neg__(self) -> Any:
+        result = self._real_arithmetic(_core.Operation.multiply, -1, False)
+        return _apply(np.negative, (self,)) if result is None else result
+
+    __abs__, __invert__ = _operator(np.abs), _operator(np.invert)
+    __add__, __radd__ = _arithmetic(np.add), _arithmetic(np.add, True)
+    __sub__, __rsub__ = _arithmetic(np.subtract), _arithmetic(np.subtract, True)
+    __mul__, __rmul__ = _arithmetic(np.multiply), _arithmetic(np.multiply, True)
+    __truediv__, __rtruediv__ = _arithmetic(np.divide), _arithmetic(np.divide, True)
     __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
     __mod__, __rmod__ = _operator(np.mod), _operator(np.mod, True)
     __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)

@@ -100,8 +100,14 @@ class Stream(_core.Stream):
             source = from_dlpack(source)
         if not isinstance(source, Stream):
             given = _dtypes.converted(_dlpack.on_host(source), self._dtype)
-            if given.ndim <= self._dtype.ndim and self.size > 1:
-                return _builtin.fill(np.broadcast_to(given, self._dtype.shape), self)
+            is_one_value = given.ndim <= self._dtype.ndim
+            if is_one_value and _dtypes.numbers_in(self._dtype)[1] and self._root().size > 1:
+                value = (
+                    given.item()
+                    if not self._dtype.shape
+                    else tuple(np.broadcast_to(given, self._dtype.shape).tolist())
+                )
+                return _builtin.fill(value, self)
             dense = np.ascontiguousarray(np.broadcast_to(given, self._shape + self._dtype.shape))
             return self._use(writes=True).upload(_dtypes.address_of(dense))
         if source._dtype is not self._dtype:

@@ -154,10 +154,7 @@ class Form {
     AnyScalar result;
     arguments[target_] = brook::detail::argument(result);
     run(arguments);
-    nb::object scalar = nb::inst_alloc(known_types.scalar);
-    new (nb::inst_ptr<Scalar>(scalar)) Scalar{std::move(result), slots_[target_].dtype};
-    nb::inst_mark_ready(scalar);
-    return scalar;
+    return new_scalar(known_types.scalar, std::move(result), slots_[target_].dtype);
   }
 
   // Resizing goes by the runtime's ranks, which are not those that the program sees.
@@ -229,27 +226,34 @@ class Form {
   bool waits_;
 };
 
+Objects items_of(nb::handle tuple) {
+  return {&PyTuple_GET_ITEM(tuple.ptr(), 0), static_cast<size_t>(PyTuple_GET_SIZE(tuple.ptr()))};
+}
+
 struct Callable {
   // Replaced and never changed, since another thread may do so while a call waits.
   nb::tuple forms;
   std::vector<Guard> guards;
 
   bool is_current() const { return std::ranges::all_of(guards, &Guard::holds); }
-};
 
-Objects items_of(nb::handle tuple) {
-  return {&PyTuple_GET_ITEM(tuple.ptr(), 0), static_cast<size_t>(PyTuple_GET_SIZE(tuple.ptr()))};
-}
+  // Null if no form takes them.
+  nb::object try_call(nb::handle arguments) const {
+    if (!is_current()) return {};
+    const nb::tuple held = forms;
+    for (PyObject* form : items_of(held)) {
+      if (nb::object result = nb::inst_ptr<Form>(form)->try_call(items_of(arguments)))
+        return result;
+    }
+    return {};
+  }
+};
 
 // A plain slot costs a third of what a bound method does.
 PyObject* call_kernel(PyObject* self, PyObject* arguments, PyObject* keywords) try {
-  const Callable& callable = *nb::inst_ptr<Callable>(self);
-  if (keywords == nullptr && nb::inst_ready(self) && callable.is_current()) {
-    const nb::tuple forms = callable.forms;
-    for (PyObject* form : items_of(forms)) {
-      if (nb::object result = nb::inst_ptr<Form>(form)->try_call(items_of(arguments)))
-        return result.release().ptr();
-    }
+  if (keywords == nullptr && nb::inst_ready(self)) {
+    if (nb::object result = nb::inst_ptr<Callable>(self)->try_call(arguments))
+      return result.release().ptr();
   }
   return PyObject_Call(nb::getattr(self, "_adapt").ptr(), arguments, keywords);
 } catch (...) {
@@ -315,6 +319,11 @@ void bind_calls(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("_forms", &Callable::forms)
       .def("_watch", [](Callable& self, std::vector<Guard> guards) { self.guards.swap(guards); })
+      .def("_try",
+           [](const Callable& self, const nb::args& arguments) {
+             const nb::object result = self.try_call(arguments);
+             return result ? result : nb::borrow(Py_NotImplemented);
+           })
       .def("_is_current", &Callable::is_current);
 }
 

@@ -35,6 +35,9 @@ struct Scalar {
   nb::object dtype;
 };
 
+// Of the package's own class, without calling that.
+nb::object new_scalar(nb::handle type, AnyScalar value, nb::object dtype);
+
 // NumPy's kind of number, or another letter for a struct, and the bytes of one number.
 brook::detail::Component component_for(char kind, unsigned bytes);
 // Slowest first.

@@ -22,6 +22,13 @@ Component component_for(char kind, unsigned bytes) {
   }
 }
 
+nb::object new_scalar(nb::handle type, AnyScalar value, nb::object dtype) {
+  nb::object scalar = nb::inst_alloc(type);
+  new (nb::inst_ptr<Scalar>(scalar)) Scalar{std::move(value), std::move(dtype)};
+  nb::inst_mark_ready(scalar);
+  return scalar;
+}
+
 brook::detail::Point point_at(const Coordinates& coordinates) {
   brook::detail::Point point{static_cast<unsigned>(coordinates.size()), {}};
   std::copy_n(coordinates.rbegin(), std::min(point.rank, brook::detail::kMaxRank), point.at);
@@ -31,6 +38,32 @@ brook::detail::Point point_at(const Coordinates& coordinates) {
 namespace {
 
 void* at_address(uintptr_t address) { return std::bit_cast<void*>(address); }
+
+// What NumPy would give for + - * / on a real Scalar and its like or a plain number. Otherwise
+// None.
+nb::object real_arithmetic(nb::pointer_and_handle<Scalar> self, AnyScalar::Operation operation,
+                           nb::handle other, bool is_reflected) {
+  const AnyScalar& own = self.p->handle;
+  const Component component = own.component();
+  if (component.kind != Component::kReal || own.bytes() != component.bytes || own.bytes() < 4)
+    return nb::none();
+  AnyScalar operand;
+  if (PyFloat_CheckExact(other.ptr()) || PyLong_CheckExact(other.ptr())) {
+    const auto wide = nb::cast<double>(other);
+    const auto narrow = static_cast<float>(wide);
+    const void* const number =
+        own.bytes() == sizeof wide ? static_cast<const void*>(&wide) : &narrow;
+    operand = AnyScalar(component, number, own.bytes());
+  } else if (other.type().is(self.h.type()) && nb::cast<Scalar&>(other).dtype.is(self.p->dtype)) {
+    operand = nb::cast<Scalar&>(other).handle;
+  } else {
+    return nb::none();
+  }
+  return new_scalar(self.h.type(),
+                    is_reflected ? AnyScalar::apply(operation, operand, own)
+                                 : AnyScalar::apply(operation, own, operand),
+                    self.p->dtype);
+}
 
 void bind_handles(nb::module_& module) {
   using brook::stream;
@@ -150,6 +183,7 @@ void bind_scalars(nb::module_& module) {
           Waits());
   nb::class_<Scalar>(module, "Scalar")
       .def(nb::init<AnyScalar, nb::object>())
+      .def("_real_arithmetic", real_arithmetic, "operation"_a, "other"_a.none(), "is_reflected"_a)
       .def_prop_ro("_value", [](const Scalar& self) { return self.handle; })
       .def_ro("_dtype", &Scalar::dtype);
 }

@@ -80,6 +80,17 @@ def test_arguments_may_be_named_or_be_arrays():
     assert same(result, 2 * ramp(2, 3) + 1)
 
 
+def test_calls_that_leave_out_arguments_may_be_repeated():
+    @fr.kernel
+    def shifted(x: fr.In[float], by: float = 1) -> float:
+        return x + by
+
+    x = fr.zeros(3)
+    for _ in range(2):
+        x = shifted(shifted(x), by=m.total(x=x) + 1)
+    assert same(x, 10)
+
+
 def test_constants_of_every_kind():
     module = fr.Module("""
         struct Pair { short a; float2 b; };

@@ -91,8 +91,9 @@ def test_the_two_sides_take_turns(mutable, size):
 def test_an_export_is_the_streams_memory(library, dtype):
     values = ramp(8, 16, dtype=dtype)
     stream = fr.stream(values)
+    earliest = library.address(library.module.from_dlpack(stream))
     first, second = library.module.from_dlpack(stream), library.module.from_dlpack(stream)
-    assert library.address(first) == library.address(second)
+    assert library.address(first) == library.address(second) == earliest
     assert same(fr.from_dlpack(first), values)
     del stream
     fr.stream(np.ones_like(values)).finish()

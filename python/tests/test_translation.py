@@ -108,6 +108,22 @@ def test_statements():
     assert agrees_with_python(on_integers, pairs, np.float32, 9)
 
 
+def test_only_a_cast_or_a_parameter_brings_doubles():
+    table, root = np.array([0.1, 0.2]), np.sqrt(2)
+
+    @fr.kernel
+    def single(x: fr.In[float]) -> float:
+        return x * table[fr.index()] * root
+
+    @fr.kernel
+    def double(x: fr.In[float]) -> float:
+        return fr.float64(2**30) + x - 2**30
+
+    x = fr.stream([1, 3], np.float32)
+    assert near(single(x), [0.1 * root, 0.6 * root]) and "double" not in single.brook
+    assert same(double(x), [1, 3])
+
+
 def test_unsigned_hashes_wrap():
     @fr.kernel
     def scramble(x: fr.In[fr.uint32]) -> fr.uint32:
@@ -324,7 +340,7 @@ def test_ranks_are_not_aligned_by_guessing():
     [
         ("n = x / 2", "would lose its fraction"),
         ("n = a[x]", "a subscript is an integer"),
-        ("n = a[0, 0]", "has 1 axes, and 2 subscripts"),
+        ("n = a[0, 0]", "has 1 axes, so give it as many"),
         ("a[0] = 1", "read-only"),
         ("n = missing", "'missing' is not defined"),
         ("n = later; later = 1", "used before"),

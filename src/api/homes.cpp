@@ -36,6 +36,17 @@ void move_in(Stream& stream, Value& home) {
   stream.replace(alias);
 }
 
+// Such as an earlier home leaves behind. Settling it would make a copy.
+void drop_needless_alias(Stream& stream) {
+  Value& contents = stream.value->contents();
+  if (&contents == stream.value || contents.references > 1 || contents.is_shared) return;
+  contents.references++;
+  contents.shape = stream.shape;
+  contents.marks = {};
+  contents.marks.inherit(stream.value->marks);
+  stream.replace(&contents);
+}
+
 // Stores what would otherwise be computed from the home later, when that may have changed.
 void store_dependants(const Stream& stream, const Value& home) {
   Engine& engine = *stream.engine;
@@ -88,6 +99,7 @@ Home::Home(const brook::stream& handle) : state_(nullptr) {
   Stream& stream = *handle.view()->stream;
   sharing(stream, [&](Lock&) {
     runtime::exchange_of(*stream.engine);
+    drop_needless_alias(stream);
     Value& value = runtime::settle(stream, true);
     state_ = new State{*stream.engine, *runtime::Store::snapshot(&value)};
     move_in(stream, value);

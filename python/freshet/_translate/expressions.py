@@ -19,7 +19,8 @@ from .program import Program, quoted
 from .source import Source
 from .values import Code, Items, Known, Value, tuple_from
 
-_PURE_MODULES = ("builtins", "math", "cmath", "numpy", "freshet._language")
+_PURE_MODULES = ("builtins", "math", "cmath", "numpy")
+_LAZY = (list, enumerate, zip, reversed)  # whose results must stay changeable, or be read twice
 _WORDS = {
     "Dict": "a dict", "DictComp": "a dict", "Set": "a set", "SetComp": "a set", "NamedExpr": ":=",
     "JoinedStr": "a string outside print()", "Starred": "* here", "FunctionDef": "a def inside it",
@@ -305,51 +306,27 @@ class Expressions:
         return library.draw(self.program, owner, name, *values, *named.values())
 
     def _call(self, function: Any, values: list[Value], named: dict[str, Value]) -> Value:
-        translation = library.FUNCTIONS.get(function) if isinstance(function, Hashable) else None
-        module = (
-            "numpy" if isinstance(function, np.ufunc) else getattr(function, "__module__", None)
-        )
-        is_type = isinstance(function, type) and (
-            issubclass(function, np.generic) or hasattr(function, "dtype")
-        )
-        is_foldable = (translation or is_type or module in _PURE_MODULES) and function not in (
-            list,
-            enumerate,
-            zip,
-            reversed,
-        )
-        arguments = tuple_from([*values, *named.values()])
-        if is_foldable and module in _PURE_MODULES and isinstance(arguments, Known):
-            self.program.watch.contents(arguments.object)
-            return operators.fold(
-                function,
-                *arguments.object[: len(values)],
-                **dict(zip(named, arguments.object[len(values) :], strict=True)),
-            )
         if isinstance(function, types.MethodType):
             return self._call(function.__func__, [Known(function.__self__), *values], named)
+        if isinstance(function, type) and hasattr(function, "dtype"):
+            return library.construct(self.program, function, values, named)
         name = getattr(function, "__name__", repr(function))
-        if not translation and not is_type:
-            if (
-                not inspect.isfunction(inspect.unwrap(function))
-                or str(module).split(".")[0] in _PURE_MODULES
-            ):
-                raise Untranslatable(
-                    f"a kernel cannot call '{name}'" + " on what it computes" * is_foldable
-                )
-            return self.call_helper(function, values, named)
-        try:
-            if translation:
-                inspect.signature(translation).bind(self.program, *values, **named)
-            elif hasattr(function, "_freshet_kind"):
-                inspect.signature(function).bind_partial(*values, **named)
-            elif named or (issubclass(function, np.generic) and len(values) != 1):
-                raise TypeError("it takes only numbers, by position")
-        except TypeError as error:
-            raise Untranslatable(f"in a kernel, '{name}' cannot be called so: {error}") from None
-        if translation:
+        module = (
+            "numpy" if isinstance(function, np.ufunc) else str(getattr(function, "__module__", ""))
+        )
+        arguments = tuple_from([*values, *named.values()])
+        if module in _PURE_MODULES and function not in _LAZY and isinstance(arguments, Known):
+            self.program.watch.contents(arguments.object)
+            keywords = dict(zip(named, arguments.object[len(values) :], strict=True))
+            return operators.fold(function, *arguments.object[: len(values)], **keywords)
+        if isinstance(function, Hashable) and (translation := library.FUNCTIONS.get(function)):
+            library.check_call(name, translation, [self.program, *values], named)
             return translation(self.program, *values, **named)
-        return library.construct(self.program, function, values, named)
+        if function is range:
+            raise Untranslatable("only a `for` statement takes a range that is not constant")
+        if not inspect.isfunction(inspect.unwrap(function)) or module.startswith("numpy"):
+            raise Untranslatable(f"a kernel cannot call '{name}'")
+        return self.call_helper(function, values, named)
 
     def _print(self, node: ast.Call) -> Value:
         options = {"sep": " ", "end": "\n"}

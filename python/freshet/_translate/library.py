@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,6 +95,20 @@ def _complex_kind(program: Program, *values: Value) -> Number:
     return Number(real_kind(program, *values).scalar, 2, is_complex=True)
 
 
+def check_call(
+    name: str,
+    function: Any,
+    values: Sequence[object],
+    named: dict[str, Value],
+    is_partial: bool = False,
+) -> None:
+    signature = inspect.signature(function)
+    try:
+        (signature.bind_partial if is_partial else signature.bind)(*values, **named)
+    except TypeError as error:
+        raise Untranslatable(f"in a kernel, '{name}' cannot be called so: {error}") from None
+
+
 def cast(program: Program, kind: Kind, value: Value) -> Code:
     if isinstance(kind, Number) and kind.scalar == np.float16:
         raise Untranslatable("a half is rounded only when it is stored in a stream")
@@ -105,6 +119,7 @@ def construct(program: Program, cls: type, values: list[Value], named: dict[str,
     """Of one of NumPy's numbers, a vector or a struct."""
     kind = kinds.of_hint(cls)
     if isinstance(kind, Struct):
+        check_call(cls.__name__, cls, values, named, is_partial=True)
         given = inspect.signature(cls).bind_partial(*values, **named).arguments
         defaults = {field.name: field.default for field in dataclasses.fields(cls)}
         parts = [
@@ -112,8 +127,12 @@ def construct(program: Program, cls: type, values: list[Value], named: dict[str,
         ]
         return Code(program.construct(kind, parts), kind)
     assert isinstance(kind, Number)
+    if named or (len(values) != 1 and not kind.is_vector):
+        raise Untranslatable(
+            f"{cls.__name__} takes {'its components' if kind.is_vector else 'one number'}"
+        )
     if not kind.is_vector:
-        return cast(program, kind, *values, **named)
+        return cast(program, kind, values[0])
     numbers = [part for each in values for part in _numbers_in(program, each)] or [Known(0)]
     return cast(program, kinds.loaded(kind), Items(tuple(numbers)) if numbers[1:] else numbers[0])
 
@@ -327,7 +346,7 @@ def _subscripts(program: Program, buffer: Value, at: Value) -> tuple[Code, Buffe
     parts = _numbers_in(program, at)
     if len(parts) != buffer.kind.rank:
         raise Untranslatable(
-            f"'{buffer.variable}' has {buffer.kind.rank} axes, and {len(parts)} subscripts"
+            f"it has {buffer.kind.rank} axes, so give it as many subscripts, in one [ ]"
         )
     return buffer, buffer.kind, parts
 

@@ -113,6 +113,8 @@ class Program:
         given = value.object if isinstance(value, Known) else value
         if isinstance(given, bool):
             return kinds.BOOL
+        if isinstance(given, np.float64 | np.int64 | np.complex128):
+            given = given.item()  # NumPy's defaults, which nobody has asked for
         if isinstance(given, np.generic):
             return kinds.loaded(kinds.of_hint(given.dtype))
         if isinstance(getattr(type(given), "dtype", None), np.dtype):  # a vector or a struct

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import collections
 import enum
 import inspect
@@ -117,7 +118,7 @@ class Watch:
             if name in function.__globals__:
                 return self.item(function.__globals__, name)
             self._note(GuardKind.ITEM, function.__globals__, name)
-            return function.__builtins__[name]
+            return vars(builtins)[name]
         except (KeyError, ValueError):
             raise Untranslatable(f"'{name}' is not defined") from None
 
