@@ -87,6 +87,7 @@ constexpr std::array kTable = {
     Row{Op::ScatterAtomic, {"scatter_atomic", -1, Mutates, 20}},
     Row{Op::Neighbour, {"neighbour", 1, Context, 2}},
     Row{Op::Print, {"print", -1, Mutates, 20}},
+    Row{Op::Check, {"check", 1, Mutates, 2}},
     Row{Op::ThreadId, {"thread_id", 0, Context, 0}},
     Row{Op::Fence, {"fence", 0, Mutates, 10}},
     Row{Op::Barrier, {"barrier", 0, Mutates, 10}},

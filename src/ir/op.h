@@ -64,6 +64,7 @@ enum class Op : uint8_t {
   ScatterAtomic,  // (the Atomic's values..., indices...)
   Neighbour,      // (value): what it is in a nearby instance (neighbour.h); at the top level
   Print,          // (values...); `slot` is the message. No back end sees it
+  Check,          // (number): the call fails unless it is from 0 to under `bits`. Nor this one
 
   // What the threads of a GPU's group see, and the instances of a kernel with a group size. A warp
   // is 32 of them with consecutive ids. All of the group must reach the last four together.

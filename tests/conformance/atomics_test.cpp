@@ -58,7 +58,7 @@ TEST(Atomics, ReturnTheOldValue) {
   }
 }
 
-TEST(Atomics, ReachMembersAndComponentsAndClampWithinAnElement) {
+TEST(Atomics, ReachMembersAndComponents) {
   const auto tallies = blank<Tally>(3, 2);
   const auto sums = blank<double>(3);
   atomic_parts(upload(counting(600)), blank<int>(600), tallies, sums);

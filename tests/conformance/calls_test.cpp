@@ -4,6 +4,9 @@
 #include <freshet/exceptions.h>
 #include <freshet/module.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "common.h"
 #include "support/streams.h"
 
@@ -135,6 +138,62 @@ TEST(StrayWrites, AreFoundInGroupsRegionsAndKernelsThatAssert) {
   EXPECT_TRUE(has_failed(bins, "'bins' at x = 9"));
   put_checked(digits(10), bins);
   EXPECT_TRUE(has_failed(bins, "'a' at x = 9"));
+}
+
+TEST(StrayWrites, IncludeThoseAtANanSubscript) {
+  const auto a = upload(counting(3));
+  put_near(upload<float>({1.9F, NAN}), a);
+  EXPECT_TRUE(has_failed(a, "a write to 'a' at x = NaN is outside its <3>"));
+  EXPECT_TRUE(holds(a, {0, 1, 9}));
+}
+
+TEST(StrayWrites, AreFoundInLocalArraysAndVectors) {
+  const auto sums = blank<int>(3);
+  put_in_array(upload<int>({2, 1099, 2003}), sums);
+  EXPECT_TRUE(holds(sums, {13, 26, 36}));
+  for (const int at : {-1, 3, 1100, 2004}) {
+    put_in_array(upload<int>({0, at, 0}), sums);
+    EXPECT_TRUE(has_failed(sums, "has a subscript of " + std::to_string(at % 1000) + ", outside"));
+  }
+}
+
+TEST(StrayWrites, AreFoundInTheTargetOfAReduction) {
+  const auto counts = blank<int4>(1);
+  tally_keys(upload(tabulate<int>(5000, [](int i) { return i % 4; })), counts);
+  EXPECT_EQ(download(counts)[0], int4(1250, 1250, 1250, 1250));
+  tally_keys(digits(5), counts);
+  EXPECT_TRUE(has_failed(counts, "has a subscript of 4, outside"));
+}
+
+TEST(SaturatingSums, RefuseTheElementsThatWouldMakeGroupingMatter) {
+  std::vector<float> elements(5000, 0x1p-14F);
+  const auto sum = blank<float>(1);
+  add_up_to_one(upload(elements), sum);
+  EXPECT_TRUE(holds(sum, {5000 * 0x1p-14F}));
+  elements[4321] = -1;
+  add_up_to_one(upload(elements), sum);
+  EXPECT_TRUE(has_failed(sum, "an element is negative"));
+
+  const bool was_on = use_exceptions();
+  float variable = 0;
+  EXPECT_THROW(add_up_to_one(upload(elements), variable), Exception);
+  use_exceptions(was_on);
+}
+
+TEST(PlainUpdates, OfOneElementByManyInstancesAreAllMade) {
+  constexpr int kEach = 20'000;
+  const auto slots = blank<int>(10 * kEach);
+  const auto counts = blank<int>(10);
+  const auto sums = blank<float2>(20);
+  const auto extremes = blank<int>(2);
+  count_plainly(digits(10 * kEach), slots, counts, sums, extremes);
+  EXPECT_TRUE(holds(counts, std::vector<int>(10, kEach)));
+  EXPECT_EQ(download(sums)[3], float2(1.5F * kEach, 6 * kEach));
+  EXPECT_EQ(download(sums)[13], float2(-kEach, 0));
+  EXPECT_TRUE(holds(extremes, {10 * kEach - 1, 1023}));
+  std::vector<int> given = download(slots);
+  std::sort(given.begin(), given.end());
+  EXPECT_EQ(given, tabulate<int>(10 * kEach, [](int i) { return i / 10; }));
 }
 
 TEST(StrayWrites, MarkExactlyWhatIsComputedFromThem) {

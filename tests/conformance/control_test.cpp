@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "support/streams.h"
 
@@ -68,9 +69,12 @@ TEST(SubKernels, AReductionIsOneApplicationOfItsBody) {
   EXPECT_TRUE(holds(r, {5, 5, 6}));
 }
 
-TEST(LocalArrays, IndicesClamp) {
+TEST(LocalArrays, ReadsClampAndStrayWritesFailWithoutLeavingTheArray) {
   const auto r = blank<int4>(5);
   overrun_local_array(upload<int>({INT32_MIN, -1, 1, 3, INT32_MAX}), r);
+  EXPECT_FALSE(r.finish());
+  EXPECT_NE(std::strstr(r.errorLog(), "outside its array"), nullptr);
+  EXPECT_EQ(r.error(), brook::BR_ERROR_KERNEL);
   EXPECT_TRUE(holds(r, {int4(1, 923, -1, -2), int4(1, 923, -1, -2), int4(2, 193, -1, -2),
                         int4(3, 129, -1, -2), int4(3, 129, -1, -2)}));
 }

@@ -193,6 +193,7 @@ TEST(Folds, OtherBodiesAreRefused) {
       {"float", "float", "t += x; if (t > 1000000) t = 0;"},
       {"float", "float", "t = max(t + x, 0);"},
       {"int", "int", "t = max(t, 0) + x;"},
+      {"float", "float", "if (x > t) t = x; else if (-x > t) t = -x;"},
       {"float3", "float3", "t = cross(t, x);"},
       {"float", "Moments", "t.n++; t.mean += (x - t.mean) / t.n;"},
       {"float", "Best", "if (x < t.v) { t.v = x; t.i++; }"},

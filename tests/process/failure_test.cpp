@@ -79,6 +79,11 @@ TEST_F(Failure, KeepsAnyOtherStatus) {
   expect_exit([] { spoiled(), std::exit(256); }, 1, kNull);
 }
 
+TEST_F(Failure, ShowsAfterAQuickExit) {
+  expect_exit([] { spoiled(), std::quick_exit(0); }, 1, kNull);
+  expect_exit([] { spoiled().error(), std::quick_exit(0); }, 0, "");
+}
+
 TEST_F(Failure, LetsExitDoAllItsWork) {
   struct Last {
     ~Last() { say("destructor\n"); }

@@ -105,7 +105,7 @@ std::vector<Trial::Call> Trial::results(detail::Kernel& kernel, unsigned device)
     argument->has_stray_write = !stream.finish();
     stream.error();
     const std::string log = stream.errorLog();
-    if (argument->has_stray_write && log.find("is outside its") == std::string::npos) {
+    if (argument->has_stray_write && log.find("outside its") == std::string::npos) {
       throw std::runtime_error(log);
     }
     stream.write(argument->data.data());

@@ -301,4 +301,9 @@ std::optional<Counterexample> find_counterexample(const Kernel& reduction, const
   return failed.counterexample;
 }
 
+bool fails_below_zero(const Kernel& reduction, const Tangle& tangle) {
+  return !tangle.looks_up_results && reduction.body.yields.size() == 1 &&
+         try_samples(reduction, kSignedSamples).counterexample;
+}
+
 }  // namespace freshet::ir::lowering

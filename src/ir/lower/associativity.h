@@ -18,4 +18,7 @@ struct Counterexample {
 
 std::optional<Counterexample> find_counterexample(const Kernel& reduction, const Tangle& tangle);
 
+// Whether a body of one number, which has passed, is associative only without negative elements.
+bool fails_below_zero(const Kernel& reduction, const Tangle& tangle);
+
 }  // namespace freshet::ir::lowering

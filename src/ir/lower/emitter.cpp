@@ -5,6 +5,7 @@
 #include "ir/evaluate.h"
 #include "ir/implied.h"
 #include "ir/lower/scalars.h"
+#include "lang/library.h"
 #include "lang/report.h"
 
 namespace freshet::ir::lowering {
@@ -34,6 +35,12 @@ void Emitter::locate(lang::Location location) {
   const lang::Position position = sources_.position(location);
   current_location_ = {number_of_file(position.path), position.line};
   set_location(current_location_);
+  source_location_ = location;
+}
+
+void Emitter::check_subscript(Value index, uint32_t length) {
+  if (checks_ && !is_in_library(sources_, source_location_))
+    emit({.op = Op::Check, .bits = length, .args = {index}});
 }
 
 uint32_t Emitter::number_of_file(std::string_view path) {

@@ -20,6 +20,10 @@ class Emitter : public Builder {
   // Whether printf and assert say anything.
   bool prints() const { return prints_; }
 
+  void enable_checks() { checks_ = true; }
+  // For a write, if checks are enabled. The library's own subscripts are trusted.
+  void check_subscript(Value index, uint32_t length);
+
   // Appends to `block` the prologue, then what `fill` builds. `fill` returns the yields.
   void build(Block& block, const std::function<Values()>& fill);
   // What is built here comes before everything else, and so is visible everywhere.
@@ -76,6 +80,8 @@ class Emitter : public Builder {
 
   const lang::Sources& sources_;
   bool prints_;
+  bool checks_ = false;
+  lang::Location source_location_;
   size_t steps_ = 0;
   std::map<std::string, uint32_t, std::less<>> file_numbers_;
   Location current_location_;

@@ -213,7 +213,7 @@ class Splitter {
     walk(step_, [&](const Instr& instr) {
       const auto is_free = [&](Value value) { return forms_[value].is_free(); };
       const bool has_free_operands = std::ranges::all_of(instr.args, is_free);
-      tangle.expects_negatives |= instr.op == Op::Abs && has_free_operands;
+      tangle.expects_negatives |= (instr.op == Op::Abs || instr.op == Op::Neg) && has_free_operands;
       tangle.looks_up_results |= instr.op == Op::Gather && !has_free_operands;
     });
     return tangle;

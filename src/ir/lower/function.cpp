@@ -52,7 +52,8 @@ class Code {
         emit_(kernel, module.sources, pushes != Pushes::Counted),
         frame_(emit_, constants_) {}
 
-  void build(Block& block) {
+  void build(Block& block, Checks checks = Checks::Off) {
+    if (checks == Checks::On) emit_.enable_checks();
     emit_.build(block, [&] {
       for (uint32_t slot = 0; slot < function_.params.size(); ++slot) receive(slot, block.params);
       return deliver(frame_.run(function_));
@@ -146,9 +147,9 @@ Kernel with_params_of(const lang::Function& function, Pushes pushes, FloatMode f
 }  // namespace
 
 Kernel lower_function(const lang::Module& module, const lang::Function& function, Pushes pushes,
-                      FloatMode float_mode) {
+                      FloatMode float_mode, Checks checks) {
   Kernel kernel = with_params_of(function, pushes, float_mode);
-  Code(module, function, pushes, kernel).build(kernel.body);
+  Code(module, function, pushes, kernel).build(kernel.body, checks);
   return kernel;
 }
 

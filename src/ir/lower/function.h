@@ -1,7 +1,7 @@
 // One checked function as a kernel, with its body taken as it is written.
 #pragma once
 
-#include "ir/kernel.h"
+#include "ir/lower/lower.h"
 #include "lang/tree.h"
 
 namespace freshet::ir::lowering {
@@ -11,7 +11,7 @@ enum class Pushes : uint8_t { None, Counted, Stored };
 
 // A reduction becomes one application of its body, with its target as an Output.
 Kernel lower_function(const lang::Module& module, const lang::Function& function, Pushes pushes,
-                      FloatMode float_mode);
+                      FloatMode float_mode, Checks checks = Checks::Off);
 
 // A reduction whose elements are its input's, and whose body combines any two results.
 Kernel lower_whole_reduction(const lang::Module& module, const lang::Function& function,

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "ir/lower/checks.h"
+#include "ir/lower/collisions.h"
 #include "ir/lower/function.h"
 #include "ir/lower/reduction.h"
 
@@ -30,7 +32,8 @@ const lang::Function* find_function(const lang::Module& module, std::string_view
 
 }  // namespace
 
-Kernel lower(const lang::Module& module, std::string_view kernel_name, FloatMode float_mode) {
+Kernel lower(const lang::Module& module, std::string_view kernel_name, FloatMode float_mode,
+             Checks checks) {
   const Entry entry = entry_of(kernel_name);
   const std::shared_ptr<const lang::Module> extended =
       find_function(module, entry.name) == nullptr ? lang::load_with_entry(module, entry.name)
@@ -42,8 +45,13 @@ Kernel lower(const lang::Module& module, std::string_view kernel_name, FloatMode
     throw lang::CompileError("there is no kernel named '" + std::string(kernel_name) +
                              "' that the host can call");
   }
-  if (function->is_reduction) return lowering::lower_reduction(home, *function, float_mode);
-  return lowering::lower_function(home, *function, entry.pushes, float_mode);
+  const bool is_old_dialect = is_old(home.dialect);
+  if (is_old_dialect || entry.pushes == Pushes::Counted) checks = Checks::Off;
+  if (function->is_reduction) return lowering::lower_reduction(home, *function, float_mode, checks);
+  Kernel kernel = lowering::lower_function(home, *function, entry.pushes, float_mode, checks);
+  lowering::drop_idle_checks(kernel);
+  if (!is_old_dialect) lowering::make_colliding_updates_atomic(kernel);
+  return kernel;
 }
 
 Kernel lower_source(std::string_view source, std::string_view kernel_name, FloatMode float_mode) {

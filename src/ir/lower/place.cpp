@@ -130,6 +130,7 @@ void Place::select_element(Emitter& emit, Value index, std::optional<int64_t> kn
     return;
   }
 
+  if (!known) clamped_.emplace_back(index, length);
   if (length == 1) known = 0;
   if (known)
     known = *known < 0 && is_signed(index.type) ? 0 : std::min<uint64_t>(*known, length - 1);
@@ -151,6 +152,10 @@ void Place::select_element(Emitter& emit, Value index, std::optional<int64_t> kn
   }
   choices_ = std::move(choices);
   components_.clear();
+}
+
+void Place::check_subscripts(Emitter& emit) const {
+  for (const auto& [index, length] : clamped_) emit.check_subscript(index, length);
 }
 
 std::vector<Place::Cell> Place::cells(Emitter& emit) const {
@@ -231,6 +236,7 @@ Values Place::load(Emitter& emit) const {
 }
 
 void Place::store(Emitter& emit, const Values& values) const {
+  check_subscripts(emit);
   const std::vector<Cell> targets = cells(emit);
   for (const Choice& choice : choices_) {
     const auto write = [&] {
@@ -247,6 +253,7 @@ void Place::store(Emitter& emit, const Values& values) const {
 }
 
 Values Place::update(Emitter& emit, Atomic kind, const std::vector<Values>& operands) const {
+  check_subscripts(emit);
   const std::vector<Cell> targets = cells(emit);
   Values old = emit.zeros(type_);
   for (const Choice& choice : choices_) {

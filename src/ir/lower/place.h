@@ -55,6 +55,7 @@ class Place {
 
   Place(Home home, const lang::Type* type, uint32_t base) : home_(home), type_(type), base_(base) {}
 
+  void check_subscripts(Emitter& emit) const;
   std::vector<Cell> cells(Emitter& emit) const;
   Value load_cell(Emitter& emit, uint32_t first, const Cell& cell) const;
   void store_cell(Emitter& emit, uint32_t first, const Cell& cell, Value value) const;
@@ -69,6 +70,7 @@ class Place {
   std::vector<uint32_t> components_;  // after a swizzle
   Value element_;                     // in arrays: the subscripts so far, combined; none for 0
   Values indices_;                    // of a parameter, x first
+  std::vector<std::pair<Value, uint32_t>> clamped_;  // computed subscripts, with their lengths
 };
 
 }  // namespace freshet::ir::lowering

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "ir/lower/associativity.h"
+#include "ir/lower/checks.h"
 #include "ir/lower/fold_split.h"
 #include "ir/lower/fold_subscripts.h"
 #include "ir/lower/function.h"
 #include "ir/lower/scalars.h"
+#include "ir/passes/scatter_guard.h"
 #include "ir/simplify.h"
 #include "lang/library.h"
 #include "lang/report.h"
@@ -44,6 +46,18 @@ class Interpretation {
                : lower_whole_reduction(module_, function_, float_mode_);
   }
 
+  Kernel checked_kernel() const {
+    Kernel checked = kernel();
+    if (split_.outcome == Split::Outcome::Parted) {
+      Kernel step = lower_function(module_, as_written(), Pushes::None, float_mode_, Checks::On);
+      drop_idle_checks(step);
+      if (has_checks(step)) add_checks_of_step(checked, step);
+    }
+    if (split_.tangle && can_be_tested() && fails_below_zero(checked, *split_.tangle))
+      check_elements_are_not_negative(checked);
+    return checked;
+  }
+
   std::optional<lang::Diagnostic> fault() const {
     if (split_.outcome == Split::Outcome::Impossible) {
       return diagnostic(
@@ -77,11 +91,13 @@ class Interpretation {
     return *function_.params[function_.position_of(ParamKind::Reduce)];
   }
 
+  const lang::Function& as_written() const {
+    return function_.as_declared != nullptr ? *function_.as_declared : function_;
+  }
+
   Split split() const {
-    const lang::Function& written =
-        function_.as_declared != nullptr ? *function_.as_declared : function_;
     const Kernel step = with_subscripts_resolved(
-        simplify(lower_function(module_, written, Pushes::None, float_mode_)));
+        simplify(lower_function(module_, as_written(), Pushes::None, float_mode_)));
     return split_step(step, function_.position_of(ParamKind::Reduce), seed_of(function_));
   }
 
@@ -112,13 +128,13 @@ class Interpretation {
 }  // namespace
 
 Kernel lower_reduction(const lang::Module& module, const lang::Function& function,
-                       FloatMode float_mode) {
+                       FloatMode float_mode, Checks checks) {
   if (keeps_old_meaning(module, function))
     return lower_whole_reduction(module, function, float_mode);
   const Interpretation interpretation(module, function, float_mode);
   if (const std::optional<lang::Diagnostic> fault = interpretation.fault())
     throw lang::CompileError(render(*fault));
-  return interpretation.kernel();
+  return checks == Checks::On ? interpretation.checked_kernel() : interpretation.kernel();
 }
 
 std::optional<lang::Diagnostic> review_reduction(const lang::Module& module,

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/analysis/operands.h"
 #include "ir/implied.h"
 #include "ir/rewriter.h"
 
@@ -12,10 +13,12 @@ namespace freshet::ir {
 namespace {
 
 // A report is one word, so that racing instances cannot mix theirs. From the lowest bit: a one, the
-// axis, the slot and the index.
-constexpr uint32_t kAxisShift = 1;
-constexpr uint32_t kSlotShift = 3;
+// cause, the axis, the place and the index.
+constexpr uint32_t kCauseShift = 1;
+constexpr uint32_t kAxisShift = 3;
+constexpr uint32_t kPlaceShift = 5;
 constexpr uint32_t kIndexShift = 24;
+constexpr uint32_t kMaxPlace = (1U << (kIndexShift - kPlaceShift)) - 1;
 constexpr int64_t kMaxReportedIndex = INT64_MAX >> kIndexShift;
 
 std::span<const Value> subscripts_of_write(const Instr& write) {
@@ -35,8 +38,15 @@ class ScatterGuard : public Rewriter {
     find_runs(source.body);
   }
 
+  void copy_all() {
+    b_.kernel().body.yields = copy_block(source().body);
+    if (const std::optional<Reduction>& reduction = source().reduction)
+      b_.kernel().reduction = reduction->with(detached_copy(reduction->combine));
+  }
+
  protected:
   Values rewrite(const Instr& instr) override {
+    if (instr.op == Op::Check) return check(instr);
     const bool writes = instr.op == Op::Scatter || instr.op == Op::ScatterAtomic;
     if (!writes || instr.slot >= slots_) return copy(instr, instr.slot);
     run_.push_back(&instr);
@@ -73,7 +83,33 @@ class ScatterGuard : public Rewriter {
       limit = b_.apply(Op::Min, {limit, b_.integer(Type::U32, int64_t{INT32_MAX} + 1)});
     }
     const Type type = index.type == Type::I64 ? Type::U64 : Type::U32;
-    return b_.less(b_.convert(type, index), b_.convert(type, limit));
+    const Value is_below = b_.less(b_.convert(type, index), b_.convert(type, limit));
+    const Value real = float_subscript(write, axis);
+    return real ? b_.apply(Op::And, {is_below, b_.apply(Op::Eq, {real, real})}) : is_below;
+  }
+
+  // The float that lowering rounded to make this index, if it did. Converting makes 0 of a NaN.
+  Value float_subscript(const Instr& write, uint32_t axis) const {
+    const Instr* made = definitions_[subscripts_of_write(write)[axis].id];
+    for (const Op op : {Op::Convert, Op::Floor}) {
+      if (made == nullptr || made->op != op) return {};
+      made = definitions_[made->args[0].id];
+    }
+    const auto is_nudge = [&](Value value) { return constant_of(value, definitions_) == 0.25; };
+    const bool is_nudged =
+        made != nullptr && made->op == Op::Add && std::ranges::any_of(made->args, is_nudge);
+    return is_nudged ? mapped(made->result()) : Value();
+  }
+
+  Values check(const Instr& instr) {
+    const Value index = mapped(instr.args[0]);
+    const Type type = size_of(index.type) == 8 ? Type::U64 : Type::U32;
+    const Value fails = b_.apply(Op::Le, {b_.constant(type, instr.bits), b_.convert(type, index)});
+    b_.when(fails, [&] {
+      store(
+          report_of({static_cast<Refusal::Cause>(instr.field), instr.location.line, 0, 0}, index));
+    });
+    return {};
   }
 
   Value is_inside(const Instr& write) {
@@ -84,15 +120,32 @@ class ScatterGuard : public Rewriter {
     return all;
   }
 
-  Value report_of(const Instr& write, uint32_t axis) {
+  Value report_of(const Refusal& refusal, Value index) {
     const auto number = [&](int64_t value) { return b_.integer(Type::I64, value); };
-    Value index = mapped(subscripts_of_write(write)[axis]);
-    if (index.type == Type::I64) {
-      index = b_.apply(Op::Min, {index, number(kMaxReportedIndex)});
-      index = b_.apply(Op::Max, {index, number(-kMaxReportedIndex)});
-    }
-    const Value shifted = b_.apply(Op::Shl, {b_.convert(Type::I64, index), number(kIndexShift)});
-    return b_.apply(Op::Or, {shifted, number(write.slot << kSlotShift | axis << kAxisShift | 1)});
+    index = b_.apply(Op::Min, {b_.convert(Type::I64, index), number(kMaxReportedIndex)});
+    index = b_.apply(Op::Max, {index, number(-kMaxReportedIndex)});
+    const uint32_t rest = std::min(refusal.place, kMaxPlace) << kPlaceShift |
+                          refusal.axis << kAxisShift |
+                          static_cast<uint32_t>(refusal.cause) << kCauseShift | 1;
+    return b_.apply(Op::Or, {b_.apply(Op::Shl, {index, number(kIndexShift)}), number(rest)});
+  }
+
+  Value report_of(const Instr& write, uint32_t axis) {
+    const auto report = [&](Refusal::Cause cause) {
+      return report_of({cause, write.slot, axis, 0}, mapped(subscripts_of_write(write)[axis]));
+    };
+    const Value outside = report(Refusal::Cause::OutsideScatter);
+    const Value real = float_subscript(write, axis);
+    if (!real) return outside;
+    const Value is_number = b_.apply(Op::Eq, {real, real});
+    return b_.select(is_number, outside, report(Refusal::Cause::NanSubscript));
+  }
+
+  void store(Value report) {
+    b_.emit({.op = Op::Scatter,
+             .slot = reports_,
+             .bits = kImplied,
+             .args = {b_.convert(Type::U64, report), b_.scalar(own_report_)}});
   }
 
   Values refuse(const Instr& write) {
@@ -101,10 +154,7 @@ class ScatterGuard : public Rewriter {
     for (uint32_t axis = 1; axis < subscripts.size(); axis++) {
       report = b_.select(is_inside(write, axis), report, report_of(write, axis));
     }
-    b_.emit({.op = Op::Scatter,
-             .slot = reports_,
-             .bits = kImplied,
-             .args = {b_.convert(Type::U64, report), b_.scalar(own_report_)}});
+    store(report);
 
     // An unused read of the same place shows the debugger where the write was meant to go.
     const Type type = source().params[write.slot].layout.fields[write.field].type;
@@ -123,6 +173,7 @@ class ScatterGuard : public Rewriter {
   uint32_t own_report_;
   std::unordered_set<const Instr*> continued_;  // stores whose element the next one also writes
   std::vector<const Instr*> run_;
+  std::vector<const Instr*> definitions_ = definitions(source());
 };
 
 }  // namespace
@@ -130,15 +181,20 @@ class ScatterGuard : public Rewriter {
 Kernel guard_scatters(const Kernel& kernel, uint32_t slots) {
   Kernel guarded = without_code(kernel);
   Builder builder(guarded);
-  ScatterGuard(kernel, builder, slots).copy_block(kernel.body);
+  ScatterGuard(kernel, builder, slots).copy_all();
   return guarded;
 }
 
-std::optional<RefusedWrite> RefusedWrite::from(uint64_t report) {
+bool has_checks(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.body.instrs,
+                             [](const Instr& instr) { return contains(instr, Op::Check); });
+}
+
+std::optional<Refusal> Refusal::from(uint64_t report) {
   if (report == 0) return std::nullopt;
-  const auto place = static_cast<uint32_t>(report % (1U << kIndexShift));
-  return RefusedWrite{place >> kSlotShift, (place >> kAxisShift) % kMaxRank,
-                      static_cast<int64_t>(report) >> kIndexShift};
+  const auto rest = static_cast<uint32_t>(report % (1U << kIndexShift));
+  return Refusal{static_cast<Cause>((rest >> kCauseShift) % 4), rest >> kPlaceShift,
+                 (rest >> kAxisShift) % kMaxRank, static_cast<int64_t>(report) >> kIndexShift};
 }
 
 }  // namespace freshet::ir

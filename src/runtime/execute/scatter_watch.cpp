@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "graph/print.h"
-#include "ir/passes/scatter_guard.h"
 
 namespace freshet::runtime {
 namespace {
@@ -116,6 +115,25 @@ void ScatterWatch::check_runs(bool waits) {
   doubted_.clear();
 }
 
+std::string ScatterWatch::reason_for(const ir::Refusal& refusal, const ir::Kernel& kernel) {
+  using Cause = ir::Refusal::Cause;
+  const auto [cause, place, axis, index] = refusal;
+  if (cause == Cause::NegativeElement) {
+    return "an element is negative, and this reduction is associative only without such elements; "
+           "sum them first and limit the result, or loop over a gather in an ordinary kernel";
+  }
+  if (cause == Cause::OutsideArray)
+    return fmt::format("the write on line {} has a subscript of {}, outside its array", place,
+                       index);
+  const auto earlier = std::span(kernel.params).first(place);
+  const plan::Shape& shape =
+      shapes_[std::ranges::count(earlier, ir::Role::Scatter, &ir::Param::role)];
+  return fmt::format("a write to '{}' at {} = {} is outside its {}, and was not made",
+                     kernel.params[place].name, "xyzw"[axis],
+                     cause == Cause::NanSubscript ? "NaN" : std::to_string(index),
+                     graph::print(shape));
+}
+
 void ScatterWatch::check_first_call(bool is_lost, std::vector<Failure>& failures) {
   const ir::Kernel& kernel = *calls_.front().kernel;
   const uint64_t offset = uint64_t{first_report_} * kReportBytes;
@@ -124,15 +142,8 @@ void ScatterWatch::check_first_call(bool is_lost, std::vector<Failure>& failures
   if (is_lost) {
     failures.push_back(
         {own_doubts_.front(), &kernel, "its scatters could not be checked: " + why_lost_});
-  } else if (const auto write = ir::RefusedWrite::from(report)) {
-    const auto earlier = std::span(kernel.params).first(write->slot);
-    const plan::Shape& shape =
-        shapes_[std::ranges::count(earlier, ir::Role::Scatter, &ir::Param::role)];
-    failures.push_back(
-        {own_doubts_.front(), &kernel,
-         fmt::format("a write to '{}' at {} = {} is outside its {}, and was not made",
-                     kernel.params[write->slot].name, "xyzw"[write->axis], write -> index,
-                     graph::print(shape))});
+  } else if (const auto refusal = ir::Refusal::from(report)) {
+    failures.push_back({own_doubts_.front(), &kernel, reason_for(*refusal, kernel)});
   }
   if (is_lost || report != 0) {
     std::memset(on_host_->host + offset, 0, kReportBytes);

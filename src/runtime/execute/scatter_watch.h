@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/passes/scatter_guard.h"
 #include "runtime/memory/ring.h"
 #include "runtime/memory/timeline.h"
 #include "runtime/memory/value.h"
@@ -78,6 +79,7 @@ class ScatterWatch {
 
   bool copy_reports(uint32_t first, size_t count);
   void check_runs(bool waits);
+  std::string reason_for(const ir::Refusal& refusal, const ir::Kernel& kernel);
   void check_first_call(bool is_lost, std::vector<Failure>& failures);
   void forget_first_call();
   void mark(std::span<const Failure> failures);

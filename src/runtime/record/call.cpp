@@ -62,7 +62,7 @@ void record_resized(Engine& engine, Lock& lock, Kernel& kernel, Arguments argume
 
 void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
                     const plan::Shape& space, const Instances& instances) {
-  const bool is_guarded = kernel.needs_guard() && !instances.line;
+  const bool is_guarded = kernel.needs_guard(instances.line.has_value());
   if (is_guarded) make_room_for_report(engine);
   const std::optional<Region> region =
       instances.region ? instances.region : region_of(kernel, arguments);

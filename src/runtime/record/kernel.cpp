@@ -80,7 +80,7 @@ void Kernel::list_routines(std::vector<const graph::Routine*>& all) const {
 Kernel::Kernel(brook::detail::Kernel& declared) : name_(written_name(declared.name)) {
   try {
     const lang::Module& module = loaded(*declared.module);
-    lowered_ = ir::lower(module, declared.name, float_mode_of(*declared.module));
+    lowered_ = ir::lower(module, declared.name, float_mode_of(*declared.module), ir::Checks::On);
     dialect_ = lang::dialect_of(module);
     prepare();
     // What is pushed has been counted first, and so always has room.
@@ -109,6 +109,7 @@ Kernel::Kernel(ir::Kernel signature) : name_(signature.name), lowered_(std::move
 void Kernel::prepare() {
   ir::verify(lowered_, "lowering");
   routine_ = graph::Routine::compiled(lowered_);
+  has_checks_ = ir::has_checks(lowered_);
   float_axes_ = ir::axes_counted_in_floats(*routine_->code());
   for (uint32_t argument = 0; argument < lowered_.params.size(); argument++) {
     const ir::Param& param = lowered_.params[argument];
@@ -120,7 +121,8 @@ void Kernel::prepare() {
         {argument, param.binding, param.layout.size, param.role, static_cast<uint8_t>(param.rank)});
     if (is_written(param.role)) outputs_.push_back(operands_.back());
   }
-  if (outputs_.size() != 1 || outputs_[0].role != ir::Role::Output || !lowered_.messages.empty())
+  if (outputs_.size() != 1 || outputs_[0].role != ir::Role::Output || !lowered_.messages.empty() ||
+      has_checks_)
     return;
   plain_arguments_ = lowered_.params.size();
   is_elementwise_ = std::ranges::all_of(routine_->ports, [](const graph::Port& port) {

@@ -69,7 +69,9 @@ class Kernel {
   const graph::Routine& interpreted();
   // Whether its writes out of range are to be refused, and one of the routines above with the guard
   // for that (ir/passes/scatter_guard.h).
-  bool needs_guard() const { return guarded_slots_ > 0; }
+  bool needs_guard(bool trusts_scatters) const {
+    return has_checks_ || (guarded_slots_ > 0 && !trusts_scatters);
+  }
   const graph::Routine& guarded(const graph::Routine& routine);
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);
@@ -108,6 +110,7 @@ class Kernel {
   std::vector<Scalar> scalars_;
   uint32_t plain_arguments_ = UINT32_MAX;
   bool is_elementwise_ = false;
+  bool has_checks_ = false;
   std::unique_ptr<Kernel> logging_;
   std::optional<ir::LogReader> log_reader_;
 

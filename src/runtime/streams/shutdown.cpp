@@ -82,9 +82,17 @@ struct ThreadEnd {
   }
 };
 
+// Its handlers are not told the status, so any becomes 1.
+void give_quick_verdict() {
+  if (!is_answering_a_signal() && settle_failures().unasked > 0) std::_Exit(EXIT_FAILURE);
+}
+
 // Made when the library is loaded, and so destroyed after the program's own static objects.
 struct LibraryLife {
-  LibraryLife() { watch_thread_end(); }
+  LibraryLife() {
+    watch_thread_end();
+    std::at_quick_exit(give_quick_verdict);
+  }
   ~LibraryLife() {
     if (are_engines_abandoned()) return;
     write_stats_file();
