@@ -84,10 +84,10 @@ Routine Routine::merged(std::span<const Routine* const> stages, std::vector<Port
   Routine routine;
   routine.name = stages.front()->name;
   routine.float_mode = stages.front()->float_mode;
-  routine.reduces = stages.back()->reduces;
   for (const Routine* stage : stages) {
     routine.size += stage->size;
     routine.has_loop |= stage->has_loop;
+    routine.reduces |= stage->reduces;
     routine.is_sweep |= stage->is_sweep;
   }
   routine.ports = std::move(ports);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/dead_code.h"
 #include "ir/rewriter.h"
 #include "ir/verify.h"
 
@@ -12,6 +13,11 @@ namespace {
 bool uses_parameter(Op op) {
   return op == Op::Scalar || op == Op::Extent || op == Op::Gather || op == Op::Scatter ||
          op == Op::ScatterRead || op == Op::ScatterAtomic;
+}
+
+template <class T>
+void append_to(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
 }
 
 // Operand n becomes slot n.
@@ -66,13 +72,11 @@ class StageCopier : public Rewriter {
 
   void append() {
     Kernel& joined = builder().kernel();
-    joined.body.yields = copy_block(source().body);
+    append_to(joined.body.yields, copy_block(source().body));
     for (const Param& param : source().params) {
       if (param.role == Role::Output) keep_unwritten_fields(param);
     }
-    if (const auto& reduction = source().reduction) {
-      joined.reduction = {{slots_[reduction->target()]}, detached_copy(reduction->combine)};
-    }
+    if (source().reduction) join(*source().reduction);
   }
 
  protected:
@@ -100,6 +104,21 @@ class StageCopier : public Rewriter {
     const Tap& link = tap(param);
     return link.from != Tap::kOpen ? written_[link.from][field]
                                    : builder().read(link.operand, field);
+  }
+
+  // Its fields follow those of the earlier stages, in both partial results.
+  void join(const Reduction& own) {
+    std::optional<Reduction>& all = builder().kernel().reduction;
+    if (!all) all.emplace();
+    for (const uint32_t target : own.targets) all->targets.push_back(slots_[target]);
+    if (own.box) all->box = slots_[*own.box];
+    const Block combine = detached_copy(own.combine);
+    const auto later = combine.params.begin() + std::ssize(combine.yields);
+    Values& params = all->combine.params;
+    params.insert(params.begin() + std::ssize(all->combine.yields), combine.params.begin(), later);
+    params.insert(params.end(), later, combine.params.end());
+    append_to(all->combine.instrs, combine.instrs);
+    append_to(all->combine.yields, combine.yields);
   }
 
   void keep_unwritten_fields(const Param& param) {
@@ -145,6 +164,33 @@ Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps,
   }
   verify(joined, "splice");
   return joined;
+}
+
+Kernel combination_for(const Kernel& joined, size_t nth) {
+  const Reduction& all = *joined.reduction;
+  const auto fields_of = [&](size_t i) {
+    return joined.params[all.targets[i]].layout.fields.size();
+  };
+  size_t first = 0;
+  for (size_t i = 0; i < nth; i++) first += fields_of(i);
+
+  Kernel kernel = without_code(joined);
+  Builder builder(kernel);
+  Block combine;
+  builder.inside(combine, [&] {
+    Values both;
+    for (const Value param : all.combine.params) {
+      const bool is_own = both.size() % all.combine.yields.size() - first < fields_of(nth);
+      both.push_back(is_own ? combine.params.emplace_back(kernel.new_value(param.type))
+                            : builder.constant(param.type, 0));
+    }
+    const Values results = Rewriter(joined, builder).copy_block(all.combine, both);
+    const std::span own = std::span(results).subspan(first, fields_of(nth));
+    combine.yields.assign(own.begin(), own.end());
+  });
+  kernel.reduction = {{all.targets[nth]}, std::move(combine)};
+  remove_dead_code(kernel);
+  return kernel;
 }
 
 }  // namespace freshet::ir

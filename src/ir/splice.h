@@ -21,8 +21,11 @@ struct Tap {
 
 // `scalars` says which of the joined kernel's each Scalar of each stage is: an earlier one, the
 // next, or kOpen if it is not used. With none, all are apart. Operands must be numbered without
-// gaps. Only the last stage may be a reduction. The result is not simplified.
+// gaps. The stages' reductions become one, of a tuple. The result is not simplified.
 Kernel splice(std::span<const Kernel* const> stages, std::span<const Tap> taps,
               std::span<const int16_t> scalars = {});
+
+// A kernel with no body, and only the part of the reduction that serves its nth target.
+Kernel combination_for(const Kernel& joined, size_t nth);
 
 }  // namespace freshet::ir

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/totals.h"
+
 namespace freshet::plan {
 namespace {
 
 // With more small calls than this side by side, one batch a level beats a kernel for each chain.
 constexpr uint32_t kWideLevel = 8;
+constexpr uint32_t kRecentCalls = 8;
 
 bool can_share_kernel(const Call& a, const Call& b) {
   return a.space == b.space && a.routine->is_fast() == b.routine->is_fast();
@@ -84,6 +87,33 @@ void Clusters::place(const Draft& draft, const Dependences& dependences, uint32_
   for (Edge edge : edges) {
     const uint32_t cluster = root(edge.call);
     if (cluster != root(call)) nodes_[cluster].has_successor = true;
+  }
+  if (nodes_[call].can_fuse && is_total(draft, draft.calls[call])) join_fellow_readers(draft, call);
+}
+
+// A total's launch takes along the latest maps that read what its stencils read.
+void Clusters::join_fellow_readers(const Draft& draft, uint32_t total) {
+  const uint32_t first = total - std::min(total, kRecentCalls);
+  const auto is_large_input = [&](const Call& call, const Use& use) {
+    return use.reads != kNone && use.view == kNone && is_memory_bound(call);
+  };
+  const auto share_input = [&](const Call& a, const Call& b) {
+    return std::ranges::any_of(draft.uses_of(a), [&](const Use& use) {
+      return is_large_input(a, use) && std::ranges::any_of(draft.uses_of(b), [&](const Use& other) {
+               return is_large_input(b, other) && other.reads == use.reads;
+             });
+    });
+  };
+  for (uint32_t other = first; other < total; other++) {
+    const uint32_t cluster = root(other);
+    if (cluster >= root(total) || !nodes_[cluster].can_fuse || !nodes_[cluster].can_move() ||
+        !can_share_kernel(draft.calls[other], draft.calls[total])) {
+      continue;
+    }
+    for (uint32_t member = first; member <= total; member++) {
+      if (root(member) == root(total) && share_input(draft.calls[member], draft.calls[other]))
+        join(root(total), root(other));
+    }
   }
 }
 

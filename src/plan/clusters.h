@@ -44,6 +44,7 @@ class Clusters {
 
   void mark_fusable(const Draft& draft, const Dependences& dependences);
   void place(const Draft& draft, const Dependences& dependences, uint32_t call);
+  void join_fellow_readers(const Draft& draft, uint32_t total);
   void note_inputs(const Draft& draft, const Dependences& dependences, uint32_t call);
   uint32_t root(uint32_t call);
   void join(uint32_t target, uint32_t other);

@@ -5,6 +5,7 @@
 
 #include "ir/analysis/tallies.h"
 #include "ir/passes/hoist.h"
+#include "plan/totals.h"
 
 namespace freshet::plan {
 namespace {
@@ -79,12 +80,10 @@ Cut next_cut(const Draft& draft, std::span<const uint32_t> calls, Cut limit, siz
   if (const size_t spoiler = first_spoiler(draft, calls); spoiler <= limit.length) {
     limit = {spoiler, Obstacle::Sharing};
   }
-  bool ends_in_reduction = false;
-  for (size_t i = 0; i < std::min(limit.length, calls.size()); i++) {
-    if (!draft.calls[calls[i]].routine->reduces) continue;
-    limit = {i + 1, Obstacle::AfterReduction};
-    ends_in_reduction = true;
-  }
+  const std::span<const uint32_t> fitting = calls.first(std::min(limit.length, calls.size()));
+  const size_t joined = length_with_reductions(draft, fitting);
+  const bool ends_in_reduction = draft.calls[calls[joined - 1]].routine->reduces;
+  if (ends_in_reduction || joined < fitting.size()) limit = {joined, Obstacle::AfterReduction};
   size_t taken = 0;
   while (taken < std::min(limit.length, calls.size())) {
     const auto [period, count] = leading_repetition(draft, calls.subspan(taken));

@@ -18,8 +18,9 @@ struct Cut {
   Obstacle reason;  // if any calls are left
 };
 
-// How many of the first calls, at most `limit` and at least one, to merge. A reduction is always
-// last. A repetition is taken in whole periods: as many as fit, a few, or a power of two.
+// How many of the first calls, at most `limit` and at least one, to merge. A reduction is last,
+// unless it is a total. A repetition is taken in whole periods: as many as fit, a few, or a power
+// of two.
 Cut next_cut(const Draft& draft, std::span<const uint32_t> calls, Cut limit, size_t max_repeats);
 
 }  // namespace freshet::plan

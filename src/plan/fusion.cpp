@@ -5,6 +5,7 @@
 #include "ir/passes/ends.h"
 #include "ir/passes/stencil.h"
 #include "ir/simplify.h"
+#include "plan/total_sweeps.h"
 
 namespace freshet::plan {
 namespace {
@@ -242,8 +243,9 @@ const Routine& Fusion::routine() {
     ir::settle_idle_borders(joined);
     return ir::simplify(joined);
   };
-  return routines_.emplace(key_, Routine::merged(stages_, ports_, scalar_words_, std::move(make)))
-      .first->second;
+  Routine merged = Routine::merged(stages_, ports_, scalar_words_, std::move(make));
+  if (merged.is_sweep && merged.reduces) mark_inputs_in_place(merged);
+  return routines_.emplace(key_, std::move(merged)).first->second;
 }
 
 const Routine& Fusion::keeping_ends(const Routine& sweep, uint32_t rank) {

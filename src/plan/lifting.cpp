@@ -26,6 +26,10 @@ ir::Kernel copying_kernel(const ir::Layout& layout) {
 
 void Lifting::run(Draft& draft) {
   makers_.assign(draft.value_count(), {});
+  totals_.begin(draft);
+  const DomainTotals::IsMade is_made = [&](uint32_t value) {
+    return makers_[value].routine != nullptr;
+  };
   for (Call& call : draft.calls) {
     uint32_t sparse_writes = 0;
     if (const Use* output = partial_output(draft, call)) {
@@ -39,6 +43,9 @@ void Lifting::run(Draft& draft) {
         call.lift = is_dense ? Call::Lift::Dense : Call::Lift::Sparse;
         sparse_writes = is_dense ? 0 : maker.sparse_writes + 1;
       }
+    } else if (const std::optional<graph::View> read = totals_.prepare(draft, call, is_made)) {
+      call = lifted(draft, call, *call.routine, *read);
+      call.lift = Call::Lift::Dense;
     }
     const std::span<const Use> uses = draft.uses_of(call);
     for (uint32_t port = 0; port < uses.size() && is_map(*call.routine); port++) {
@@ -47,6 +54,7 @@ void Lifting::run(Draft& draft) {
       makers_[uses[port].writes] = {call.routine, port, sparse_writes};
     }
   }
+  std::erase_if(draft.calls, [](const Call& call) { return call.member_count == 0; });
 }
 
 // The first, if all its outputs are one box of large streams of one shape.
@@ -120,8 +128,8 @@ Call Lifting::lifted(Draft& draft, const Call& call, const Routine& routine,
     const bool is_aligned =
         view.whole == written.whole && view.box.origin == written.box.origin && twin == uses.size();
     ir::Lifting::Operand& operand = lifting_.operands.emplace_back();
-    operand.is_moved =
-        use.reads != kNone && (port.is_positional() ? !is_aligned : !view.is_whole());
+    operand.is_moved = use.reads != kNone && port.role != ir::Role::Target &&
+                       (port.is_positional() ? !is_aligned : !view.is_whole());
     if (!operand.is_moved) {
       uses_.push_back(
           {use.reads, use.writes, port.is_positional() ? kNone : draft.add_view(view, whole)});

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "ir/passes/lift.h"
-#include "plan/draft.h"
+#include "plan/domain_totals.h"
 
 namespace freshet::plan {
 
@@ -32,6 +32,7 @@ class Lifting {
   std::map<std::pair<uint32_t, ir::Lifting>, Routine> routines_;
   std::map<uint32_t, Routine> copiers_;  // by layout
   std::vector<Maker> makers_;            // by value
+  DomainTotals totals_;
   ir::Lifting lifting_;
   std::vector<Use> uses_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/ends.h"
+#include "plan/total_sweeps.h"
 
 namespace freshet::plan {
 namespace {
@@ -46,6 +47,7 @@ const Run& Runs::choose(Draft& draft, const Dependences& dependences,
   cluster = cluster.first(std::min(cluster.size(), 2 * kMaxSweptCalls));
   const Cut map_limit = limit.length > kMaxFusedCalls ? Cut{kMaxFusedCalls, limit.reason} : limit;
   run_.cut = next_cut(draft, cluster, map_limit, kMaxMapRepeats);
+  if (sweep_into_totals(draft, cluster, forms_, costs_, run_)) return run_;
   const size_t pointwise = first_stencil_edge(dependences, cluster.first(run_.cut.length));
   if (pointwise < run_.cut.length) {
     find_sweep_forms(draft, cluster.first(std::min(limit.length, cluster.size())), limit.reason);

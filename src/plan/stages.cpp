@@ -57,6 +57,7 @@ Stage stage_of(const graph::Routine& routine) {
     if (port.is_positional())
       stage.widest_element = std::max(stage.widest_element, port.element_bytes);
     if (!port.is_positional() && port.usage.reads) stage.gathered_bytes += port.element_bytes;
+    if (port.role == ir::Role::Target) stage.reduced_bytes += port.element_bytes;
   }
   if (routine.is_copy()) return stage;
   std::map<uint32_t, std::vector<const ir::Instr*>> looks;  // by the field that they see

@@ -42,14 +42,17 @@ const std::map<std::string, std::string> kKernels = {
      "pow(a, 2.7f); }"},
     {"poke", "(int v, out float b[][]) { b[0][v] = v; }"},
     {"total", "(float a<>, reduce float r<>) { r += a; }"},
+    {"most", "(float a<>, reduce float r<>) { r = max(r, a); }"},
+    {"last", "(float a<>, reduce float r<>) { r = a; }"},
 };
 
 const graph::Routine& routine_for(const std::string& name,
                                   const std::vector<Script::Stream>& operands) {
   static std::map<std::pair<std::string, std::vector<ir::Resize>>, graph::Routine> routines;
-  const ir::Kernel kernel = ir::lower_source("#define XY int x = instance().x, y = instance().y\n" +
-                                             std::string(name == "total" ? "reduce" : "kernel") +
-                                             " void " + name + kKernels.at(name));
+  const ir::Kernel kernel = ir::lower_source(
+      "#define XY int x = instance().x, y = instance().y\n" +
+      std::string(kKernels.at(name).find("reduce") != std::string::npos ? "reduce" : "kernel") +
+      " void " + name + kKernels.at(name));
   std::vector<ir::Resize> resizes;
   for (uint32_t slot = 0; slot < kernel.params.size() && !kernel.reduction; slot++) {
     if (kernel.params[slot].role != ir::Role::Input) continue;

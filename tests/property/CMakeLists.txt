@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(property_test ${sources})
 freshet_configure(property_test)
 set_target_properties(property_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-freshet_add_kernels(property_test pieces.br grids.br levels.br rows.br tallies.br)
+freshet_add_kernels(property_test pieces.br grids.br levels.br rows.br tallies.br totals.br)
 
 # Every merged kernel is a compilation, which takes PoCL a second. Its own cache is not safe for
 # processes that compile one kernel at the same time.
@@ -19,3 +19,5 @@ freshet_backend_tests(random-stencils COMMAND property_test stencils 1 30 BACKEN
 freshet_backend_tests(random-stencils COMMAND property_test stencils 1 4 BACKENDS opencl ENVIRONMENT ${apart})
 freshet_backend_tests(random-grids COMMAND property_test grids 1 100 BACKENDS cuda cpu)
 freshet_backend_tests(random-grids COMMAND property_test grids 1 5 BACKENDS opencl ENVIRONMENT ${apart})
+freshet_backend_tests(random-totals COMMAND property_test totals 1 20 BACKENDS cuda cpu)
+freshet_backend_tests(random-totals COMMAND property_test totals 1 2 BACKENDS opencl ENVIRONMENT ${apart})

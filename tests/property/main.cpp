@@ -125,6 +125,7 @@ int main(int argc, char** argv) {
       Kind{"rows", run_random_rows, 4, {kInRows}},
       Kind{"levels", run_random_levels, 20, {kSwept, kRestricted, kChained}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
+      Kind{"totals", run_random_totals, 20, {kFused, kLifted}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
   const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");
   const auto* kind =

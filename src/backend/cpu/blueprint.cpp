@@ -116,10 +116,14 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
     if (is_positional && (stream.is_loaded || stream.is_stored)) streams.push_back(stream);
     if (is_table[slot]) tables.push_back({param.binding, param.layout.size});
     if (height > 1 && is_walked_down(kernel, slot)) column_tables.push_back(tables.back());
-    if (kernel.reduction && slot == kernel.reduction->target()) {
-      target = stream;
-      is_commutative = kernel.reduction->commutative;
-    }
+  }
+  if (kernel.reduction) {
+    for (const uint32_t slot : kernel.reduction->targets)
+      targets.push_back(
+          {kernel.params[slot].binding, kernel.params[slot].layout.size, false, true});
+    target = targets.front();
+    if (kernel.reduction->box) box = kernel.params[*kernel.reduction->box].binding;
+    is_commutative = kernel.reduction->commutative;
   }
 
   uint64_t stack_bytes = 0;

@@ -56,7 +56,9 @@ struct Blueprint {
   std::vector<Stream> streams;  // a reduction's target is not among them
   std::vector<Table> tables;
   std::vector<Table> column_tables;  // those that loops walk down, alike for all rows (panels.h)
-  std::optional<Stream> target;
+  std::optional<Stream> target;      // the first
+  std::vector<Stream> targets;
+  std::optional<uint32_t> box;  // where the scalars have that of the reduction
   bool reaches_memory;
   bool is_commutative = false;
   bool uses_position = false;

@@ -15,10 +15,11 @@ std::optional<Executable> Library::obtain(const ir::Kernel& kernel, Effort effor
   Blueprint blueprint(kernel, instructions_, residence);
   const auto object = load(emit_module(kernel, blueprint, {instructions_, is_linkable}), effort);
   if (!object) return std::nullopt;
-  return Executable{.blueprint = std::move(blueprint),
-                    .object = object,
-                    .run = object->function<RunFunction>(kRunName),
-                    .fold = kernel.reduction ? object->function<FoldFunction>(kFoldName) : nullptr};
+  std::vector<FoldFunction*> folds;
+  for (size_t i = 0; i < blueprint.targets.size(); i++)
+    folds.push_back(object->function<FoldFunction>((kFoldName + std::to_string(i)).c_str()));
+  return Executable{std::move(blueprint), object, object->function<RunFunction>(kRunName),
+                    std::move(folds)};
 }
 
 std::shared_ptr<const LoadedObject> Library::load(const std::string& source, Effort effort) {

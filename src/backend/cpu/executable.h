@@ -15,7 +15,7 @@ struct Executable {
   Blueprint blueprint;
   std::shared_ptr<const LoadedObject> object;
   RunFunction* run;
-  FoldFunction* fold;  // only for a reduction
+  std::vector<FoldFunction*> folds;  // one for each target of a reduction
 };
 
 // Compiles kernels through the disk cache. A kernel that is already loaded, for any launch, is

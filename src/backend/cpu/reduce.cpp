@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/host/memory.h"
+#include "ir/totals.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -12,6 +13,9 @@ namespace {
 constexpr uint64_t kDepth = 32;
 // Partial results that are being accumulated stay within the first-level cache.
 constexpr uint64_t kLeafBytes = 4096;
+// Totals that share a launch share their tree, whatever their types.
+constexpr uint64_t kTotalLeaf = 1024;
+static_assert(kTotalLeaf <= kResultsApart);
 constexpr uint64_t kPage = 4096;
 constexpr uint64_t kLeastLeaf = 64;
 // From this many results side by side, lanes are best spent on different results.
@@ -74,12 +78,26 @@ Stages stages_of(const plan::Shape& space, const plan::Shape& target) {
   return stages;
 }
 
-uint64_t leaf_length(const Blueprint& blueprint) {
-  return std::max(kLeastLeaf, std::bit_floor(kLeafBytes / blueprint.target->element_size));
+ir::Box counted_box(const Blueprint& blueprint, const plan::Step& step) {
+  return blueprint.box ? ir::box_in(step.space, step.scalars + *blueprint.box)
+                       : ir::Box{.shape = step.space};
 }
 
-Leaves leaves_of(const Stage& stage, const Blueprint& blueprint) {
-  const uint64_t leaf = leaf_length(blueprint);
+// Of all the targets together.
+uint64_t element_bytes(const Blueprint& blueprint) {
+  uint64_t bytes = 0;
+  for (const Stream& target : blueprint.targets) bytes += target.element_size;
+  return bytes;
+}
+
+uint64_t leaf_length(const Blueprint& blueprint, const plan::Step& step) {
+  const uint64_t size = element_bytes(blueprint);
+  const bool is_total = step.operands[blueprint.target->binding].shape.count() == 1;
+  if (is_total && size <= ir::kMaxJoinedTotalBytes) return kTotalLeaf;
+  return std::max(kLeastLeaf, std::bit_floor(kLeafBytes / size));
+}
+
+Leaves leaves_of(const Stage& stage, const Blueprint& blueprint, uint64_t leaf) {
   // Folding the leaf is the scalar part, so it should be small beside the run.
   const bool is_short = stage.length * stage.inner < leaf * kDepth / 2;
   const uint64_t capacity = blueprint.is_commutative && is_short ? leaf / 4 : leaf;
@@ -90,7 +108,9 @@ Leaves leaves_of(const Stage& stage, const Blueprint& blueprint) {
 }
 
 // Room for this many partial results and their fold, which leaves at most half of them.
-uint64_t partial_bytes(uint64_t count, uint64_t size) { return (count + count / 2) * size; }
+uint64_t partial_bytes(uint64_t count, uint64_t size) {
+  return round_up((count + count / 2) * size, kCacheLine);
+}
 
 class Reducer {
  public:
@@ -98,9 +118,9 @@ class Reducer {
       : executable_(executable),
         step_(step),
         team_(team),
-        target_(step.operands[executable.blueprint.target->binding]),
-        size_(executable.blueprint.target->element_size),
-        leaf_(leaf_length(executable.blueprint)) {}
+        targets_(executable.blueprint.targets),
+        size_(element_bytes(executable.blueprint)),
+        leaf_(leaf_length(executable.blueprint, step)) {}
 
   void run(Stages stages, uint64_t first_slab, uint64_t slab_count) {
     const uint64_t slabs = stages.slabs();
@@ -111,13 +131,27 @@ class Reducer {
     instances_ = first.count();
     first_instance_ = instances_ / slab_count * first_slab;
     first.length = first.inner >= kManyColumns ? accumulate_columns(first) : fold_leaves(first);
-    for (size_t i = 0; i < stages.count; i++) fold_partials(stages.list[i]);
     const uint64_t results_per_slab = stages.list[stages.count - 1].inner;
-    deliver(first_slab * results_per_slab, slab_count * results_per_slab);
+    std::byte* room = partials_;
+    for (size_t target = 0; target < targets_.size(); target++) {
+      const uint64_t size = targets_[target].element_size;
+      Partials partials{target, size, room, room + partial_count_ * size};
+      for (size_t i = 0; i < stages.count; i++) fold_partials(stages.list[i], partials);
+      deliver(partials, first_slab * results_per_slab, slab_count * results_per_slab);
+      room += partial_bytes(partial_count_, size);
+    }
     team_.leader().partials.release_if_above(kMaxKeptBytes);
   }
 
  private:
+  // Those of one target.
+  struct Partials {
+    size_t target;
+    uint64_t size;
+    std::byte* now;
+    std::byte* spare;
+  };
+
   template <class Job>
   void for_each_item(uint64_t items, const Job& job) {
     const uint64_t work = instances_ * executable_.blueprint.cost;
@@ -141,8 +175,9 @@ class Reducer {
   }
 
   void reserve_partials(uint64_t count) {
-    partials_ = team_.leader().partials.reserve(partial_bytes(count, size_));
-    spare_ = partials_ + count * size_;
+    partials_ = team_.leader().partials.reserve(partial_bytes(count, size_) +
+                                                (targets_.size() - 1) * kCacheLine);
+    partial_count_ = count;
   }
 
   // Each row is folded into the one before, a strip at a time. Returns the length that is left.
@@ -168,11 +203,12 @@ class Reducer {
   // part of a long one; if order is free, many parts are accumulated in it first. Returns the
   // length that is left.
   uint64_t fold_leaves(const Stage& stage) {
-    const Leaves leaves = leaves_of(stage, executable_.blueprint);
+    const Leaves leaves = leaves_of(stage, executable_.blueprint, leaf_);
     const uint64_t parts = leaves.parts;
     const uint64_t items = divide_up(stage.outer, leaves.runs) * parts;
     const bool may_go_abreast = parts >= kManyParts && stage.inner == 1 &&
-                                leaves.rows % kTurn == 0 &&
+                                leaves.rows % kTurn == 0 && targets_.size() == 1 &&
+                                !executable_.blueprint.box && leaves.rows * size_ <= kLeafBytes &&
                                 executable_.blueprint.streams.size() == 1;
     const uint64_t at_once = may_go_abreast ? kAbreast : 1;
 
@@ -197,13 +233,47 @@ class Reducer {
     const uint64_t rows = std::min(leaves.span, stage.length - part * leaves.span);
     const uint64_t first =
         first_instance_ + (run * stage.length + part * leaves.span) * stage.inner;
-    std::byte* leaf = place_leaf(runner, leaves.rows * stage.inner * size_, first, 0);
+    const uint64_t room = std::max(leaves.rows * stage.inner, kResultsApart);
+    std::byte* leaf =
+        place_leaf(runner, (executable_.blueprint.box ? 2 : 1) * room * size_, first, 0);
     for (uint64_t row = 0; row < rows; row += leaves.rows) {
-      runner.run(first + row * stage.inner, runs * std::min(leaves.rows, rows - row) * stage.inner,
-                 leaf, row > 0);
+      const uint64_t count = runs * std::min(leaves.rows, rows - row) * stage.inner;
+      if (executable_.blueprint.box) {
+        run_in_box(runner, first + row, count, leaf, row > 0);
+      } else {
+        runner.run(first + row * stage.inner, count, leaf, row > 0);
+      }
     }
     fold_leaf(runner, leaf, {runs, std::min(leaves.rows, rows), stage.inner},
               run * leaves.parts + part);
+  }
+
+  // Takes instances by their numbers in the box. Those outside it run with the row before them, and
+  // their elements go to a second leaf that is never read.
+  void run_in_box(Runner& runner, uint64_t first, uint64_t count, std::byte* leaf,
+                  bool accumulates) const {
+    const ir::Box box = counted_box(executable_.blueprint, step_);
+    const auto in_space = [&](uint64_t number) {
+      if (number == box.shape.count()) return step_.space.count();
+      const plan::Extents position = position_of(number, box.shape.extents);
+      uint64_t place = 0;
+      for (size_t axis = ir::kMaxRank; axis-- > 0;)
+        place = place * step_.space.extents[axis] + box.origin[axis] + position[axis];
+      return place;
+    };
+    const auto run_outside = [&](uint64_t begin, uint64_t end) {
+      for (; begin < end; begin += leaf_)
+        runner.run(begin, std::min(leaf_, end - begin), leaf + kResultsApart * size_, false);
+    };
+    if (first == 0) run_outside(0, in_space(0));
+    const uint64_t width = box.shape.extents[0];
+    for (uint64_t done = 0; done < count;) {
+      const uint64_t start = in_space(first + done);
+      const uint64_t length = std::min(count - done, width - (first + done) % width);
+      runner.run(start, length, leaf, accumulates, done);
+      done += length;
+      run_outside(start + length, in_space(first + done));
+    }
   }
 
   // A core fetches several streams of addresses faster than one, so whole parts fill their leaves
@@ -223,46 +293,56 @@ class Reducer {
   }
 
   void fold_leaf(Runner& runner, std::byte* leaf, Stage filled, uint64_t partial) const {
-    for (; filled.length > kFanIn; filled.length = divide_up(filled.length, kFanIn)) {
-      runner.fold(leaf, leaf, filled.outer, filled.length, filled.inner);
+    std::byte* room = partials_;
+    for (size_t target = 0; target < targets_.size(); target++) {
+      const uint64_t size = targets_[target].element_size;
+      uint64_t length = filled.length;
+      for (; length > kFanIn; length = divide_up(length, kFanIn)) {
+        runner.fold(leaf, leaf, filled.outer, length, filled.inner, target);
+      }
+      runner.fold(leaf, room + partial * filled.inner * size, filled.outer, length, filled.inner,
+                  target);
+      leaf += kResultsApart * size;
+      room += partial_bytes(partial_count_, size);
     }
-    runner.fold(leaf, partials_ + partial * filled.inner * size_, filled.outer, filled.length,
-                filled.inner);
   }
 
-  void fold_partials(Stage stage) {
-    const uint64_t row_bytes = stage.inner * size_;
+  void fold_partials(Stage stage, Partials& partials) {
+    const uint64_t row_bytes = stage.inner * partials.size;
     while (stage.length > 1) {
       const uint64_t groups = divide_up(stage.length, kFanIn);
       const bool by_groups = stage.outer == 1;
       const auto fold = [&](Runner& runner, uint64_t first, uint64_t count) {
         runner.bind(executable_, step_);
         if (by_groups) {
-          runner.fold(partials_ + first * kFanIn * row_bytes, spare_ + first * row_bytes, 1,
-                      std::min(count * kFanIn, stage.length - first * kFanIn), stage.inner);
+          runner.fold(partials.now + first * kFanIn * row_bytes, partials.spare + first * row_bytes,
+                      1, std::min(count * kFanIn, stage.length - first * kFanIn), stage.inner,
+                      partials.target);
         } else {
-          runner.fold(partials_ + first * stage.length * row_bytes,
-                      spare_ + first * groups * row_bytes, count, stage.length, stage.inner);
+          runner.fold(partials.now + first * stage.length * row_bytes,
+                      partials.spare + first * groups * row_bytes, count, stage.length, stage.inner,
+                      partials.target);
         }
       };
       team_.share(by_groups ? groups : stage.outer, stage.count() * kFoldWorkPerElement, fold);
-      std::swap(partials_, spare_);
+      std::swap(partials.now, partials.spare);
       stage.length = groups;
     }
   }
 
   // Copies the results to the target's elements from `first` on.
-  void deliver(uint64_t first, uint64_t count) const {
-    const plan::Extents& extents = target_.shape.extents;
+  void deliver(const Partials& partials, uint64_t first, uint64_t count) const {
+    const plan::Operand& target = step_.operands[targets_[partials.target].binding];
+    const plan::Extents& extents = target.shape.extents;
     for (uint64_t done = 0; done < count;) {
       uint64_t rest = first + done;
       const uint64_t run = std::min(count - done, extents[0] - rest % extents[0]);
       uint64_t element = 0;
       for (uint32_t axis = 0; rest != 0; rest /= extents[axis++]) {
-        element += rest % extents[axis] * target_.stride(axis);
+        element += rest % extents[axis] * target.stride(axis);
       }
-      std::memcpy(host::pointer_to(target_.first) + element * size_, partials_ + done * size_,
-                  run * size_);
+      std::memcpy(host::pointer_to(target.first) + element * partials.size,
+                  partials.now + done * partials.size, run * partials.size);
       done += run;
     }
   }
@@ -270,33 +350,34 @@ class Reducer {
   const Executable& executable_;
   const plan::Step& step_;
   const Team& team_;
-  const plan::Operand& target_;
-  uint64_t size_;  // of an element, in bytes
+  std::span<const Stream> targets_;
+  uint64_t size_;  // of an element of each, in bytes
   uint64_t leaf_;  // elements
   uint64_t first_instance_ = 0;
   uint64_t instances_ = 0;
-  std::byte* partials_ = nullptr;
-  std::byte* spare_ = nullptr;
+  std::byte* partials_ = nullptr;  // each target's in turn
+  uint64_t partial_count_ = 0;
 };
 
 }  // namespace
 
 uint64_t large_partials(const Executable& executable, const plan::Step& step) {
   const Blueprint& blueprint = executable.blueprint;
-  const uint64_t size = blueprint.target->element_size;
+  const uint64_t size = element_bytes(blueprint);
   if (partial_bytes(step.space.count(), size) <= kMaxKeptBytes) return 0;
   const Stages stages = stages_of(step.space, step.operands[blueprint.target->binding].shape);
   if (stages.slabs() >= kManySlabs) return 0;
   const Stage& first = stages.list[0];
-  const uint64_t left = first.inner >= kManyColumns ? divide_up(first.length, kDepth)
-                                                    : leaves_of(first, blueprint).parts;
+  const uint64_t left = first.inner >= kManyColumns
+                            ? divide_up(first.length, kDepth)
+                            : leaves_of(first, blueprint, leaf_length(blueprint, step)).parts;
   const uint64_t bytes = partial_bytes(first.outer * left * first.inner, size);
   return bytes > kMaxKeptBytes ? bytes : 0;
 }
 
 void run_reduction(const Executable& executable, const plan::Step& step, const Team& team) {
   const plan::Operand& target = step.operands[executable.blueprint.target->binding];
-  const Stages stages = stages_of(step.space, target.shape);
+  const Stages stages = stages_of(counted_box(executable.blueprint, step).shape, target.shape);
   const uint64_t slabs = stages.slabs();
   if (slabs < kManySlabs) return Reducer(executable, step, team).run(stages, 0, slabs);
 

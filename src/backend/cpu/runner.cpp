@@ -74,8 +74,10 @@ void Runner::bind(const Executable& executable, const plan::Step& step, Traffic 
              (!blueprint.uses_position && std::ranges::all_of(blueprint.streams, is_contiguous));
 }
 
-void Runner::run(uint64_t first, uint64_t count, std::byte* results, bool accumulates) {
-  next_partial_ = results;
+void Runner::run(uint64_t first, uint64_t count, std::byte* results, bool accumulates,
+                 uint64_t first_result) {
+  results_ = results;
+  results_done_ = first_result;
   tile_.accumulates = accumulates;
   run(first, count);
 }
@@ -135,8 +137,8 @@ template <class Visit>
 void Runner::for_each_stream(const Visit& visit) const {
   const Blueprint& blueprint = executable_->blueprint;
   for (const Stream& stream : blueprint.streams) visit(stream);
-  if (const std::optional<Stream>& target = blueprint.target) {
-    visit(Stream{target->binding, target->element_size, tile_.accumulates, true});
+  for (const Stream& target : blueprint.targets) {
+    visit(Stream{target.binding, target.element_size, tile_.accumulates, true});
   }
 }
 
@@ -155,12 +157,14 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
     const bool is_narrow = has_gaps && width * stream.element_size <= 4 * kLookahead;
     view.lookahead = traffic_.prefetches ? (is_narrow ? view.pitches[0] : kLookahead) : 0;
   }
-  if (blueprint.target) {
-    View& view = views_[blueprint.target->binding];
-    view.first = next_partial_;
-    view.pitches[0] = width * blueprint.target->element_size;
-    next_partial_ += rows * view.pitches[0];
+  std::byte* results = results_;
+  for (const Stream& target : blueprint.targets) {
+    View& view = views_[target.binding];
+    view.first = results + results_done_ * target.element_size;
+    view.pitches[0] = width * target.element_size;
+    results += kResultsApart * target.element_size;
   }
+  results_done_ += rows * width;
   run_views(width, rows);
 }
 

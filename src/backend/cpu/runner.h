@@ -35,6 +35,9 @@ struct Traffic {
   bool streams_stores = false;  // outputs bypass the cache
 };
 
+// In elements. Leaves so far apart do not lie at one place in their pages.
+inline constexpr uint64_t kResultsApart = 1536;
+
 struct Abreast {
   uint64_t runs;
   uint64_t distance;  // in instances, from each run to the next
@@ -54,7 +57,9 @@ class alignas(kCacheLine) Runner {
   // positions.
   void run_box(uint64_t first, uint64_t width, uint64_t rows);
   // For a reduction: the instances' elements go to `count` partial results, as Tile describes.
-  void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates);
+  // Those of each further target follow, after room for kResultsApart.
+  void run(uint64_t first, uint64_t count, std::byte* results, bool accumulates,
+           uint64_t first_result = 0);
   // Whether the step can be taken as one long row, at any place in which the kernel does the same.
   bool is_seamless() const { return is_flat_ && !executable_->blueprint.uses_position; }
   // For such a reduction: `run` for several runs at once.
@@ -67,8 +72,9 @@ class alignas(kCacheLine) Runner {
   void run_line(const Executable& executable, uint32_t length, std::byte* const* streams,
                 const std::byte* own_scalars);
   // See FoldFunction.
-  void fold(const std::byte* from, std::byte* to, uint64_t outer, uint64_t length, uint64_t inner) {
-    executable_->fold(&tile_, from, to, outer, length, inner);
+  void fold(const std::byte* from, std::byte* to, uint64_t outer, uint64_t length, uint64_t inner,
+            size_t target = 0) {
+    executable_->folds[target](&tile_, from, to, outer, length, inner);
   }
 
   // For a reduction's use.
@@ -106,7 +112,8 @@ class alignas(kCacheLine) Runner {
   const plan::Step* step_ = nullptr;
   bool is_flat_ = false;  // the space can be taken as one long row
   Traffic traffic_;
-  std::byte* next_partial_ = nullptr;
+  std::byte* results_ = nullptr;
+  uint64_t results_done_ = 0;
   Tile tile_{};
   std::vector<View> views_;
   std::vector<Home> homes_;

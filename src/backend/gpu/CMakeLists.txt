@@ -1,2 +1,2 @@
 add_subdirectory(schedule)
-freshet_part(gpu USES backend schedule reuse crews resident rows sweep)
+freshet_part(gpu USES backend schedule reuse crews resident rows sweep total)

@@ -14,7 +14,9 @@
 #include "backend/gpu/schedule/reuse/choice.h"
 #include "backend/gpu/schedule/strategy.h"
 #include "backend/gpu/schedule/sweep/cost.h"
+#include "backend/gpu/schedule/total/tiles.h"
 #include "backend/gpu/sweeps.h"
+#include "backend/gpu/totals.h"
 
 namespace freshet::backend::gpu {
 namespace {
@@ -92,6 +94,8 @@ class GpuDevice final : public Device {
     if (group.folds != nullptr && !rows_.can_hold(group))
       return std::numeric_limits<double>::infinity();
     if (group.is_link) return schedule::link_seconds(group, driver_->limits());
+    if (group.folds == nullptr && std::ranges::any_of(group.stages, &plan::Stage::reduced_bytes))
+      return schedule::total::estimate(group, driver_->limits());
     return schedule::sweep::estimate(group, driver_->limits());
   }
 
@@ -100,8 +104,12 @@ class GpuDevice final : public Device {
       return schedule::choose_batch(steps);
     const auto& kernel = launch.kernels.front();
     if (launch.kind == plan::LaunchKind::Rows) return rows_.choose(kernel, steps.front());
-    if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
     const schedule::Limits& limits = driver_->limits();
+    if (schedule::total::is_total(*kernel, steps.front())) {
+      return schedule::total::choose(*kernel, profiles_.of(kernel, limits).profile, steps.front(),
+                                     limits);
+    }
+    if (launch.kind == plan::LaunchKind::Sweep) return sweeps_.choose(kernel, steps.front());
     const Profiles::Entry& known = profiles_.of(kernel, limits);
     if (launch.kind == plan::LaunchKind::Group) {
       return schedule::choose_group(*kernel, known.profile, steps.front());
@@ -118,6 +126,8 @@ class GpuDevice final : public Device {
     if (launch.kind == plan::LaunchKind::Rows) {
       return build_rows(workspace_, *launch.kernels.front(), variant, effort);
     }
+    if (schedule::total::is_total(*launch.kernels.front(), variant))
+      return build_total(workspace_, launch.kernels.front(), variant, effort);
     if (launch.kind == plan::LaunchKind::Sweep) {
       return build_sweep(workspace_, *launch.kernels.front(), variant, effort);
     }

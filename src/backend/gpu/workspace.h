@@ -61,6 +61,7 @@ struct Workspace {
   Scratch partials;
   Scratch arrivals;
   Scratch constants;
+  bool is_backwards = false;  // the latest total ran from its last tile to its first
 };
 
 }  // namespace freshet::backend::gpu

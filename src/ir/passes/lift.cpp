@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "ir/analysis/monoid.h"
 #include "ir/rewriter.h"
 
 namespace freshet::ir {
@@ -39,15 +40,24 @@ class Lifter : public Rewriter {
       writes.push_back(&instr);
       old.push_back(b.read(instr.slot, instr.field));
     });
+    if (const std::optional<Reduction>& reduction = source().reduction) {
+      const auto [identity, is_exact] = monoid_of(source()).value();
+      for (size_t i = 0; i < identity.size(); i++)
+        old.push_back(b.constant(source().body.yields[i].type, identity[i]));
+      b.kernel().reduction = reduction->with(detached_copy(reduction->combine));
+      if (!is_exact) b.kernel().reduction->box = box_;
+    }
     const auto inside = [&] {
-      copy_block(source().body);
+      const Values element = copy_block(source().body);
       Values written;
       for (const Instr* write : writes) written.push_back(mapped(write->args[0]));
+      written.insert(written.end(), element.begin(), element.end());
       return written;
     };
     const Values results = b.branch(is_inside(), inside, [&] { return old; });
     for (size_t i = 0; i < writes.size(); i++)
       b.write(writes[i]->slot, writes[i]->field, results[i]);
+    b.kernel().body.yields.assign(results.begin() + std::ssize(writes), results.end());
   }
 
  protected:

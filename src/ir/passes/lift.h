@@ -38,7 +38,8 @@ struct Lifting {
 };
 
 // The result has more Scalars: the outputs' box, and then that of each moved operand. It is not
-// simplified. The kernel has no Scatter and no reduction, and all extents fit an I32.
+// simplified. The kernel has no Scatter, and all extents fit an I32. A reduction must have an
+// identity, which is its element outside the box.
 Kernel lift(const Kernel& kernel, const Lifting& lifting);
 
 // As an I32, where a gather would take an index of any type on an axis of this extent.

@@ -139,10 +139,12 @@ Address Binder::destination(const Node& node, uint32_t port) {
 // Only if this node is the last to want the value, no instance would see another's result in it,
 // and no other output starts from it.
 bool Binder::can_take_over(const Node& node, uint32_t output, uint32_t number) const {
-  if (node.routine->is_sweep || !is_spent(number)) return false;
+  if (!is_spent(number)) return false;
   const std::span<const Use> uses = graph_->uses_of(node);
   for (uint32_t port = 0; port < uses.size(); port++) {
-    if (port != output && uses[port].reads == number && uses[port].writes != kNone) return false;
+    if (uses[port].reads != number) continue;
+    if (port != output && uses[port].writes != kNone) return false;
+    if (node.routine->is_sweep && !node.routine->ports[port].stays_in_place) return false;
   }
   return !plan::disturbs(*graph_, node, output, number);
 }

@@ -92,14 +92,15 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
   }
   Entry& entry = entries_[routine.id];
   // A loop's last sweep may store more than the others, and is worth compiling when they are.
-  if (routine.is_sweep && !merger.parts.empty()) {
+  const bool is_sweep = routine.is_sweep && !routine.reduces;  // a total is as quick as a map
+  if (is_sweep && !merger.parts.empty()) {
     double& shared = forgone_by_sweeps_[{merger.parts.front()->id, merger.parts.size()}];
     entry.seconds_forgone = std::exchange(shared, shared + merger.seconds_saved);
   }
   note_absence(entry, merger);
   // Looking for a sweep takes about as long as it must save to be worth compiling.
-  const bool is_due = routine.is_sweep ? eager_ || entry.seconds_forgone >= kWorthCompilingSweep
-                                       : is_worth_a_look(entry, merger);
+  const bool is_due = is_sweep ? eager_ || entry.seconds_forgone >= kWorthCompilingSweep
+                               : is_worth_a_look(entry, merger);
   if (!is_due && !entry.is_promising) return nullptr;
   if (entry.launch.kernels.empty()) entry.launch = plan::launch_of(routine);
   return consider(entry, steps, merger);
@@ -184,7 +185,8 @@ backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merg
   Build& build = build_for(entry, steps);
   if (build.program != nullptr) return build.program.get();
   const bool is_urgent = eager_ || merger.is_urgent || merger.seconds_saved >= kCostOfCompiling;
-  const bool is_sweep = entry.launch.kind == plan::LaunchKind::Sweep;
+  const bool is_sweep =
+      entry.launch.kind == plan::LaunchKind::Sweep && !entry.launch.kernels[0]->reduction;
   const bool has_paid =
       entry.seconds_forgone >= (is_sweep ? kWorthCompilingSweep : kWorthCompiling);
   if (build.coming != nullptr) {

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "backend/cpu/emit/vectorizer.h"
 #include "ir/passes/jam.h"
 #include "ir/simplify.h"
+#include "ir/splice.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -77,6 +80,28 @@ void emit_row(const Gang& gang, const Frame& frame, Vectorizer& vectorizer, cons
   code.place(done);
 }
 
+// Each target has partial results of its own.
+void emit_accumulation(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+                       Vectorizer& vectorizer, const std::vector<Reg>& element) {
+  const Partial partial(gang, element);
+  gang.code.when(frame.accumulates(), [&] {
+    std::vector<Reg> earlier;
+    for (const uint32_t target : kernel.reduction->targets) {
+      const Reg place = vectorizer.stream_elements(target);
+      for (const Reg& field : load_all(gang, kernel.params[target].layout, place))
+        earlier.push_back(field);
+    }
+    partial.set(vectorizer.emit_combine(earlier, element));
+  });
+  const std::vector<Reg> fields = partial.get();
+  auto next = fields.begin();
+  for (const uint32_t target : kernel.reduction->targets) {
+    const ir::Layout& layout = kernel.params[target].layout;
+    const auto first = std::exchange(next, next + std::ssize(layout.fields));
+    store_all(gang, layout, {first, next}, vectorizer.stream_elements(target));
+  }
+}
+
 // There is at least one row from `first` to `end`. Rows that jamming leaves over are too few to
 // split.
 void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
@@ -84,18 +109,11 @@ void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
   Assembler& code = gang.code;
   Vectorizer vectorizer(gang, frame, kernel, blueprint);
   code.repeat(first, end, 1, [&](const Reg& row) {
-    emit_row(
-        gang, frame, vectorizer, row, blueprint.height == 1, [&](const Reg& column, Zone zone) {
-          const std::vector<Reg> element = vectorizer.emit_body(column, row, zone);
-          if (!kernel.reduction) return;
-          const ir::Param& target = kernel.params[kernel.reduction->target()];
-          const Reg place = vectorizer.stream_elements(kernel.reduction->target());
-          const Partial partial(gang, element);
-          code.when(frame.accumulates(), [&] {
-            partial.set(vectorizer.emit_combine(load_all(gang, target.layout, place), element));
-          });
-          store_all(gang, target.layout, partial.get(), place);
-        });
+    emit_row(gang, frame, vectorizer, row, blueprint.height == 1,
+             [&](const Reg& column, Zone zone) {
+               const std::vector<Reg> element = vectorizer.emit_body(column, row, zone);
+               if (kernel.reduction) emit_accumulation(gang, frame, kernel, vectorizer, element);
+             });
   });
 }
 
@@ -191,10 +209,10 @@ std::string emit_module(const ir::Kernel& kernel, const Blueprint& blueprint,
     emit_run(gang, kernel, blueprint);
   }
   std::string functions = run.finish(kRunName, attributes);
-  if (kernel.reduction) {
+  for (size_t i = 0; i < blueprint.targets.size(); i++) {
     Assembler fold(declarations);
-    emit_fold(Gang(fold, machine, 1), kernel, blueprint);
-    functions += fold.finish(kFoldName, attributes);
+    emit_fold(Gang(fold, machine, 1), ir::combination_for(kernel, i), blueprint);
+    functions += fold.finish(kFoldName + std::to_string(i), attributes);
   }
   return fmt::format("{}\n{}", fmt::join(declarations, "\n"), functions);
 }

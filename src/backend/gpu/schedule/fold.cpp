@@ -77,36 +77,6 @@ class Folder {
          target_element(target));
   }
 
-  // Runs `then` in the group that finishes the tile's last part, which sees all their results.
-  void when_last(Value tile, const std::function<void()>& then) {
-    const uint32_t arrivals = frame_.buffer({Binding::Kind::Arrivals});
-    const Value counter = frame_.with(Op::Mul, frame_.convert(Type::U64, tile), sizeof(uint32_t));
-    const Value zero = frame_.integer(Type::U32, 0);
-    const Value is_leader = frame_.with(Op::Eq, thread_, 0);
-    const uint32_t mailbox = frame_.kernel().add_array({Type::U32, 1, ir::Space::Shared});
-
-    frame_.emit({.op = Op::Barrier});
-    frame_.when(is_leader, [&] {
-      frame_.emit({.op = Op::Fence});
-      const Value earlier = frame_.emit(
-          {.op = Op::Atomic, .slot = arrivals, .args = {counter, frame_.integer(Type::U32, 1)}},
-          Type::U32);
-      frame_.emit({.op = Op::Fence});
-      frame_.array_store(mailbox, frame_.integer(Type::I32, 0), earlier);
-    });
-    frame_.emit({.op = Op::Barrier});
-
-    const Value arrived =
-        frame_.with(Op::Add, frame_.array_load(mailbox, frame_.integer(Type::I32, 0)), 1);
-    const Value parts = frame_.convert(Type::U32, frame_.figure_value(&Geometry::parts));
-    frame_.when(frame_.apply(Op::Eq, {arrived, parts}), [&] {
-      frame_.when(is_leader, [&] {
-        frame_.emit({.op = Op::Store, .slot = arrivals, .args = {counter, zero}});
-      });
-      then();
-    });
-  }
-
  private:
   // The number below `count` that starts at this bit of the thread's id.
   Value thread_bits(uint64_t Geometry::* shift, Value count) {
@@ -303,6 +273,32 @@ class Folder {
 
 }  // namespace
 
+void when_last(Assembler& code, Value counter, Value groups, const std::function<void()>& then) {
+  const uint32_t arrivals = code.buffer({Binding::Kind::Arrivals});
+  const Value address = code.with(Op::Mul, code.convert(Type::U64, counter), sizeof(uint32_t));
+  const Value is_leader = code.with(Op::Eq, code.thread(Type::U32), 0);
+  const uint32_t mailbox = code.kernel().add_array({Type::U32, 1, ir::Space::Shared});
+
+  code.emit({.op = Op::Barrier});
+  code.when(is_leader, [&] {
+    code.emit({.op = Op::Fence});
+    const Value earlier = code.emit(
+        {.op = Op::Atomic, .slot = arrivals, .args = {address, code.integer(Type::U32, 1)}},
+        Type::U32);
+    code.emit({.op = Op::Fence});
+    code.array_store(mailbox, code.integer(Type::I32, 0), earlier);
+  });
+  code.emit({.op = Op::Barrier});
+
+  const Value arrived = code.with(Op::Add, code.array_load(mailbox, code.integer(Type::I32, 0)), 1);
+  code.when(code.apply(Op::Eq, {arrived, code.convert(Type::U32, groups)}), [&] {
+    code.when(is_leader, [&] {
+      code.emit({.op = Op::Store, .slot = arrivals, .args = {address, code.integer(Type::U32, 0)}});
+    });
+    then();
+  });
+}
+
 ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, LaunchKind kind,
                           const Limits& limits) {
   Frame frame(kernel, variant, kind, limits);
@@ -318,7 +314,10 @@ ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, Laun
         frame.divide(frame.group(frame.index_type()), frame.figure(&Geometry::tiles));
     const Value tile = group.remainder;
     folder.fold_part(tile, group.quotient);
-    if (limits.has_device_fence) folder.when_last(tile, [&] { folder.fold_parts(tile); });
+    if (limits.has_device_fence) {
+      when_last(frame, tile, frame.figure_value(&Geometry::parts),
+                [&] { folder.fold_parts(tile); });
+    }
   }
   return frame.finish();
 }

@@ -1,4 +1,4 @@
-// Reductions.
+// Reductions to several elements, and small ones. For the others, see total/tiles.h.
 //
 // A block is cut into parts, a part is shared among lanes, and a lane takes runs of neighbours.
 // A run is folded left to right, then a lane's runs, then the lanes pairwise; the parts' results
@@ -6,8 +6,8 @@
 // otherwise one stretch each. No identity is needed: a lane with no element is never combined.
 #pragma once
 
+#include "backend/gpu/schedule/assembler.h"
 #include "backend/gpu/schedule/limits.h"
-#include "backend/gpu/schedule/thread_kernel.h"
 
 namespace freshet::backend::gpu::schedule {
 
@@ -20,5 +20,9 @@ ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, Laun
 // order memory between groups runs this afterwards instead, with a group for each tile.
 std::optional<ThreadKernel> closing_threads(const ir::Kernel& kernel, const Variant& variant,
                                             const Limits& limits);
+
+// Runs `then` in the last of so many groups to arrive at this counter, which sees what they stored.
+void when_last(Assembler& code, ir::Value counter, ir::Value groups,
+               const std::function<void()>& then);
 
 }  // namespace freshet::backend::gpu::schedule

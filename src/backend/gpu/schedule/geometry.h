@@ -31,6 +31,20 @@ struct Geometry {
   uint64_t band_rows = 1;
   uint64_t longer_bands = 0;  // the first ones, which have a row more
   uint64_t band_shift = 0;
+
+  // Only for totals. Each layer has `tiles` strips, which are cut into `parts`.
+  uint64_t trips = 1;         // of each warp
+  uint64_t is_backwards = 0;  // the last tile starts first
+  uint64_t left = 0;          // how far the first tile starts before the space
+  uint64_t top = 0;
+  uint64_t idle_tiles = 0;  // before those that count
+  uint64_t idle_parts = 0;
+  uint64_t idle_layers = 0;
+  uint64_t counted_tiles = 1;
+  uint64_t counted_parts = 1;
+  uint64_t counted_strips = 1;  // in all layers
+  uint64_t part_bits = 0;       // that number a strip's parts
+  uint64_t closing_trips = 1;   // of each thread, over the parts' results
 };
 
 // Threads in a group: a power of two.

@@ -1,0 +1,1 @@
+freshet_part(total USES schedule sweep)
