@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "backend/cpu/emit/atomics.h"
 #include "backend/cpu/map.h"
 #include "backend/host/memory.h"
+#include "ir/analysis/operands.h"
 #include "ir/passes/hoist.h"
 #include "ir/passes/privatise.h"
 #include "ir/rewriter.h"
 #include "ir/simplify.h"
+#include "ir/uniformity.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -23,6 +26,28 @@ constexpr uint64_t kMaxAllCopiesBytes = 64 << 20;
 // A locked update takes as long as clearing and folding so many cells.
 constexpr uint64_t kCellsPerUpdate = 2;
 constexpr uint64_t kWorkPerCell = 50;
+// Neighbouring instances often update one cell, and would wait for each other. So a thread has
+// several copies of a tally, for its lanes in turn, while they all fit the nearest cache.
+constexpr uint32_t kCopiesOfSmall = 4;
+constexpr uint64_t kMaxSmallBytes = 4 << 10;
+
+// With the spare one.
+uint32_t cells_of(const plan::Operand& tally) { return tally.shape.count() + 1; }
+
+// How far the lane's copy is from the first, which is 0 if there is room for only one.
+ir::Value start_of_own_copy(ir::Builder& b, uint32_t tally, uint32_t copies) {
+  const auto number = [&](uint32_t value) { return b.integer(Type::U32, value); };
+  const auto extent = [&](uint32_t slot, uint32_t axis) {
+    return b.convert(Type::U32, b.extent(slot, axis));
+  };
+  ir::Value elements = number(1);
+  for (uint32_t axis = 0; axis < b.kernel().params[tally].rank; axis++)
+    elements = b.mul(elements, extent(tally, axis));
+  const ir::Value further = b.sub(extent(copies, 0), b.add(elements, number(1)));
+  const ir::Value lane = b.emit({.op = ir::Op::ThreadId}, Type::U32);
+  return b.mul(b.apply(ir::Op::And, {lane, number(kCopiesOfSmall - 1)}),
+               b.apply(ir::Op::Div, {further, number(kCopiesOfSmall - 1)}));
+}
 
 template <class Number>
 Number folded(Atomic kind, Number a, Number b) {
@@ -99,15 +124,22 @@ std::optional<Tallying> Tallying::obtain(const ir::Kernel& kernel, uint8_t chose
     copied.push_back({param, std::move(tally.kinds)});
   }
   ir::Builder builder(code);
-  ir::privatise(ir::hoist_gathers(kernel), builder, slots,
-                [&](const ir::Instr& access, ir::Value cell, ir::Value value) {
-                  const size_t number = std::ranges::find(slots, access.slot) - slots.begin();
-                  builder.emit({.op = ir::Op::ScatterAtomic,
-                                .slot = static_cast<uint32_t>(kernel.params.size() + number),
-                                .field = access.field,
-                                .bits = access.bits | kHasNoRivals,
-                                .args = {value, cell}});
-                });
+  const ir::Kernel hoisted = ir::hoist_gathers(kernel);
+  const ir::Uniformity uniformity(hoisted);
+  ir::privatise(
+      hoisted, builder, slots, [&](const ir::Instr& access, ir::Value cell, ir::Value value) {
+        const uint32_t copies =
+            kernel.params.size() + (std::ranges::find(slots, access.slot) - slots.begin());
+        // Lanes that are certain to share a cell fold their values first.
+        const auto varies = [&](ir::Value index) { return uniformity.varies_along(index, 0); };
+        if (std::ranges::any_of(indices_of(access), varies))
+          cell = builder.add(cell, start_of_own_copy(builder, access.slot, copies));
+        builder.emit({.op = ir::Op::ScatterAtomic,
+                      .slot = copies,
+                      .field = access.field,
+                      .bits = access.bits | kHasNoRivals,
+                      .args = {value, cell}});
+      });
   std::optional<Executable> executable = library.obtain(ir::simplify(code), effort);
   if (!executable) return std::nullopt;
   return Tallying(std::move(*executable), std::move(copied));
@@ -149,10 +181,14 @@ void Tallying::run(const plan::Step& step, const Team& team, const Resources& re
   const uint32_t first_copy = blueprint().operand_count - copied_.size();
   // The runner wants an operand for each table, until it is shown the table's view.
   std::vector<plan::Operand> operands(step.operands, step.operands + first_copy);
-  std::vector<uint64_t> starts = {0};  // of each copy in a thread's memory, and the end
+  std::vector<uint32_t> lengths;       // of all of a thread's copies of each tally
+  std::vector<uint64_t> starts = {0};  // of those in its memory, and the end
   for (const Copied& each : copied_) {
-    const uint64_t cells = operands.emplace_back(step.operands[each.param.binding]).shape.count();
-    starts.push_back(starts.back() + round_up((cells + 1) * each.param.layout.size, kCacheLine));
+    const plan::Operand& tally = operands.emplace_back(step.operands[each.param.binding]);
+    const uint64_t size = each.param.layout.size;
+    lengths.push_back(cells_of(tally) *
+                      (tally.shape.count() * size <= kMaxSmallBytes ? kCopiesOfSmall : 1));
+    starts.push_back(starts.back() + round_up(lengths.back() * size, kCacheLine));
   }
 
   std::vector<std::byte*> memories(resources.threads);  // of those that have run any instance
@@ -161,11 +197,10 @@ void Tallying::run(const plan::Step& step, const Team& team, const Resources& re
     const bool is_first_share = memory == nullptr;
     memory = runner.panels.reserve(starts.back());
     for (uint32_t i = 0; i < copied_.size(); i++) {
-      const auto cells = static_cast<uint32_t>(operands[first_copy + i].shape.count() + 1);
-      if (is_first_share) copied_[i].clear(memory + starts[i], cells);
+      if (is_first_share) copied_[i].clear(memory + starts[i], lengths[i]);
       runner.replace_table(first_copy + i, {.first = memory + starts[i],
                                             .pitches = {},
-                                            .extents = {cells, 1, 1, 1},
+                                            .extents = {lengths[i], 1, 1, 1},
                                             .lookahead = 0});
     }
   };
@@ -175,12 +210,15 @@ void Tallying::run(const plan::Step& step, const Team& team, const Resources& re
   std::erase(memories, nullptr);
   for (uint32_t i = 0; i < copied_.size(); i++) {
     const plan::Operand& tally = operands[first_copy + i];
-    const uint64_t cells = tally.shape.count();
-    team.weighted(1).share(cells, cells * memories.size() * kWorkPerCell,
-                           [&](Runner&, uint64_t first, uint64_t count) {
-                             for (const std::byte* memory : memories)
-                               copied_[i].fold(tally, memory + starts[i], first, count);
-                           });
+    const uint64_t size = copied_[i].param.layout.size;
+    const auto fold_cells = [&](Runner&, uint64_t first, uint64_t count) {
+      for (const std::byte* memory : memories) {
+        for (uint64_t copy = 0; copy < lengths[i]; copy += cells_of(tally))
+          copied_[i].fold(tally, memory + starts[i] + copy * size, first, count);
+      }
+    };
+    team.weighted(1).share(tally.shape.count(), lengths[i] * memories.size() * kWorkPerCell,
+                           fold_cells);
   }
 }
 

@@ -1,6 +1,5 @@
 #include "backend/cpu/emit/atomics.h"
 
-#include <algorithm>
 #include <array>
 
 #include "ir/analysis/tallies.h"
@@ -9,8 +8,6 @@ namespace freshet::backend::cpu {
 namespace {
 
 using ir::Atomic;
-
-constexpr uint32_t kLanesTogether = 8;
 
 // The kinds that fold a value into memory, in the order of ir::Atomic.
 struct Folding {
@@ -55,16 +52,17 @@ class Updater {
     return old;
   }
 
-  // Every lane's, with no rivals. Several places are found before any is stored to, since a
-  // processor may hold a load back until it knows where all earlier stores go.
-  void update_all(const std::function<Reg(const Reg&)>& place_of, const Reg& values) const {
-    for (uint32_t first = 0; first < gang_.lanes; first += kLanesTogether) {
-      std::vector<Reg> places;
-      for (uint32_t lane = first; lane < std::min(first + kLanesTogether, gang_.lanes); lane++)
-        places.push_back(place_of(long_constant(lane)));
-      for (uint32_t i = 0; i < places.size(); i++) {
-        update(places[i], {values.is_vector() ? code_.extract(values, first + i) : values},
-               Rivals::None);
+  // Every lane's, with no rivals. Indices leave their vector two at a time, which is quicker than
+  // singly or by way of the stack.
+  void update_all(const Reg& first, const Selection::Spread& spread, const Reg& values) const {
+    const Reg pairs = code_.reinterpret(spread.index, kLong.with_lanes(gang_.lanes / 2));
+    for (uint32_t lane = 0; lane < gang_.lanes; lane += 2) {
+      const Reg pair = code_.op("freeze", code_.extract(pairs, lane / 2));
+      for (const uint32_t half : {0, 1}) {
+        const Reg index =
+            half == 0 ? code_.op("and", pair, UINT32_MAX) : code_.op("lshr", pair, 32);
+        update(code_.element_at(first, index, spread.scale),
+               {values.is_vector() ? code_.extract(values, lane + half) : values}, Rivals::None);
       }
     }
   }
@@ -124,10 +122,13 @@ std::optional<Reg> emit_atomic(const Gang& gang, const ir::Instr& instr, const S
       update_each([&](const Reg&) { return copy.place; }, Rivals::None);
     });
   } else {
-    const auto element_of = selection.places();
-    const auto place_of = [&](const Reg& lane) { return code.advance(element_of(lane), offset); };
-    const auto update_active = [&] { update_each(place_of, rivals); };
-    const auto update_all = [&] { updater.update_all(place_of, values[0]); };
+    const auto update_active = [&] {
+      const auto element_of = selection.places();
+      update_each([&](const Reg& lane) { return code.advance(element_of(lane), offset); }, rivals);
+    };
+    const auto update_all = [&] {
+      updater.update_all(code.advance(selection.base(), offset), selection.spread(), values[0]);
+    };
     is_private ? code.branch(gang.all(mask), update_all, update_active, Odds::Likely)
                : update_active();
   }

@@ -7,7 +7,8 @@ namespace freshet::backend::cpu {
 
 // Who else may touch the memory meanwhile. A group's own arrays need no locked instructions.
 enum class Rivals : uint8_t { None, OtherThreads };
-// In the `bits` of a ScatterAtomic, above its kind: the scatter is this thread's alone.
+// In the `bits` of a ScatterAtomic, above its kind: the scatter is a line of this thread's own, and
+// its index has 32 bits.
 inline constexpr uint64_t kHasNoRivals = 1 << 8;
 
 // Applies an ArrayAtomic or ScatterAtomic with these values to the selected elements, in the lanes

@@ -48,6 +48,13 @@ class Selection {
   std::optional<Reg> sole_element() const;
   // Tells where each lane's element is.
   std::function<Reg(const Reg& lane)> places() const;
+  // Each lane's distance from `base`, in units of `scale` bytes.
+  struct Spread {
+    Reg index;
+    uint32_t scale;
+  };
+  Spread spread() const;
+  const Reg& base() const { return base_; }
 
  private:
   struct Index {
@@ -55,14 +62,8 @@ class Selection {
     ir::Type type;
     Lanes lanes;
   };
-  // Each lane's distance from `base_`, in units of `scale` bytes.
-  struct Spread {
-    Reg index;
-    uint32_t scale;
-  };
 
   Reg clamped(const Index& index) const;
-  Spread spread() const;
   bool may_be_consecutive() const;
   // An i1 that says whether the elements are consecutive, and where the first is if so.
   std::pair<Reg, Reg> consecutive() const;
