@@ -28,6 +28,7 @@ void expand_compaction(Expander& expander, uint32_t bytes, std::string_view flag
                                             flag, tile.run, tile.rows)),
                  tiles * Tile::kGroupSize, items, flags, to, count,
                  expander.zeros(Tile::slots_for(tiles), sizeof(uint64_t)));
+    expander.note_streamed(1);
     return;
   }
   const int32_t length = expander.chunk_length(items.size(), kLeastCompactedChunk);

@@ -85,6 +85,11 @@ class Expander {
   }
   void run_with(brook::detail::Kernel& kernel, const ir::Shape& space,
                 const std::vector<Argument>& arguments);
+  // Says that the last kernel gathers each element of its n-th stream once, so that their producer
+  // can be inlined there.
+  void note_streamed(uint32_t port) {
+    expansion_.calls.back().streamed_ports |= uint64_t{1} << port;
+  }
 
   graph::Expansion finish() { return std::move(expansion_); }
 

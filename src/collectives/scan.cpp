@@ -46,6 +46,7 @@ class Scanner {
     run(fmt::format("freshet_scan_{}tiles<freshet_Item, freshet_Result, {:d}, {}, {}, {}>",
                     op_.rounds ? "rounded_" : "", initial != nullptr, tile.run, tile.rows, batches),
         tiles * Tile::kGroupSize, items, value_or_blank(initial), results, board);
+    expander_.note_streamed(0);
   }
 
   void scan_chunks(std::string_view item_type, const Line& items, const Initial* initial,

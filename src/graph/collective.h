@@ -35,6 +35,7 @@ struct Expansion {
     ir::Shape space;
     std::vector<Operand> operands;  // by port
     std::vector<Word> words;
+    uint64_t streamed_ports = 0;  // bit n: it gathers each element of that port once, in order
   };
 
   std::vector<Temporary> temporaries;

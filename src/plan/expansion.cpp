@@ -68,6 +68,7 @@ class CollectiveExpander {
     Call result = draft_.add_node(*call.routine, call.space, uses);
     draft_.members.push_back(result.node);
     result.member_count = 1;
+    result.streamed_ports = call.streamed_ports;
     return result;
   }
 

@@ -11,6 +11,7 @@ namespace freshet::plan {
 namespace {
 
 constexpr uint32_t kMaxInlinedSize = 1500;  // instructions
+constexpr uint32_t kMaxStreamedSize = 32;
 constexpr uint32_t kConsecutiveGatherCost = 4;
 
 bool follows_x(const ir::Subscript& subscript) {
@@ -40,6 +41,7 @@ void Inlining::run(Draft& draft) {
     }
   }
   for (Call& consumer : draft.calls) {
+    if (consumer.streamed_ports != 0) inline_streamed(draft, consumer);
     if (!consumer.routine->can_be_spliced() || consumer.routine->has_loop) continue;
     // The producer's own inputs become the last ports, and get their turn.
     for (uint32_t port = 0; port < consumer.routine->ports.size(); port++) {
@@ -49,11 +51,34 @@ void Inlining::run(Draft& draft) {
   std::erase_if(draft.calls, [](const Call& call) { return call.member_count == 0; });
 }
 
-void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
+// A collective that reads each item once loses nothing by computing it, but has few registers to
+// spare. The producer's own `<>` inputs are then streamed too.
+void Inlining::inline_streamed(Draft& draft, Call& consumer) {
+  uint32_t room = kMaxStreamedSize;
+  for (uint32_t port = 0; port < std::min<size_t>(consumer.routine->ports.size(), 64); port++) {
+    Call* const producer = (consumer.streamed_ports >> port & 1) != 0
+                               ? movable_producer(draft, consumer, port)
+                               : nullptr;
+    if (producer == nullptr || producer->routine->size > room) continue;
+    room -= producer->routine->size;
+    Call both = joined(draft, consumer, port, *producer);
+    both.streamed_ports = consumer.streamed_ports;
+    size_t added = consumer.routine->ports.size();
+    for (const Port& own : producer->routine->ports) {
+      if (own.role == ir::Role::Input && added < 64) both.streamed_ports |= uint64_t{1} << added;
+      if (own.role != ir::Role::Output) added++;
+    }
+    replace(draft, consumer, port, *producer, both);
+  }
+}
+
+// Null unless the port gathers all of a value that could be computed there instead.
+Call* Inlining::movable_producer(Draft& draft, const Call& consumer, uint32_t port) const {
   const Use use = draft.uses_of(consumer)[port];
-  if (consumer.routine->ports[port].role != ir::Role::Gather || use.reads == kNone) return;
+  if (consumer.routine->ports[port].role != ir::Role::Gather || use.reads == kNone) return nullptr;
   const ValueUses value = values_[use.reads];
-  if (value.producer == kNone || value.readers > 1 || draft.fate(use.reads) > Fate::Live) return;
+  if (value.producer == kNone || value.readers > 1 || draft.fate(use.reads) > Fate::Live)
+    return nullptr;
   Call& producer = draft.calls[value.producer];
   const Routine& made_by = *producer.routine;
   if ((is_batchable(producer) && is_batchable(consumer)) || draft.graph().is_partial(use) ||
@@ -61,13 +86,21 @@ void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
       made_by.is_fast() != consumer.routine->is_fast() ||
       made_by.ports.size() + consumer.routine->ports.size() > max_operands_ ||
       made_by.scalar_words + consumer.routine->scalar_words > max_scalar_words_) {
-    return;
+    return nullptr;
   }
   draft.rely_on_extents(producer);
   const auto output = std::ranges::find(made_by.ports, ir::Role::Output, &Port::role);
-  if (output->layout != consumer.routine->ports[port].layout ||
-      !is_regular(draft, consumer, port) || crosses_more_rows(draft, consumer, port, producer) ||
-      draft.graph().view_of(consumer, use).whole != producer.space.extents ||
+  const bool fits = output->layout == consumer.routine->ports[port].layout &&
+                    draft.graph().view_of(consumer, use).whole == producer.space.extents;
+  return fits ? &producer : nullptr;
+}
+
+void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
+  Call* const movable = movable_producer(draft, consumer, port);
+  if (movable == nullptr) return;
+  Call& producer = *movable;
+  const Routine& made_by = *producer.routine;
+  if (!is_regular(draft, consumer, port) || crosses_more_rows(draft, consumer, port, producer) ||
       std::ranges::count(forms_.gathers(draft, consumer), port, &Forms::Gather::operand) *
               made_by.size >
           kMaxInlinedSize) {
@@ -86,7 +119,12 @@ void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
       seconds_as_leg(draft, consumer, producer) < inlined) {
     return;
   }
+  replace(draft, consumer, port, producer, both);
+}
 
+void Inlining::replace(Draft& draft, Call& consumer, uint32_t port, Call& producer,
+                       const Call& both) {
+  const Use use = draft.uses_of(consumer)[port];
   // Whoever asks for the value later will need these.
   for (const Use& input : draft.uses_of(producer)) {
     if (input.reads == kNone) continue;

@@ -33,6 +33,10 @@ class Inlining {
     bool is_rewritten = false;  // a later value starts from it
   };
 
+  void inline_streamed(Draft& draft, Call& consumer);
+  Call* movable_producer(Draft& draft, const Call& consumer, uint32_t port) const;
+  static void replace(Draft& draft, Call& consumer, uint32_t port, Call& producer,
+                      const Call& both);
   void try_to_inline(Draft& draft, Call& consumer, uint32_t port);
   bool can_be_moved(const Draft& draft, const Call& producer, uint32_t value) const;
   bool is_regular(Draft& draft, const Call& consumer, uint32_t port);

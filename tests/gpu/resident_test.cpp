@@ -67,8 +67,8 @@ TEST(Resident, InstancesHoldTheirRowsAndShareTheTable) {
     })",
                                 many, {shape({16, 1 << 20}), shape({16, 100}), many});
   ASSERT_TRUE(census);
-  // Four instances together and one for the ragged end, each way with the table's row.
-  EXPECT_EQ(census->wide_loads, 4 * (4 + 1) + 4 * (1 + 1));
+  // For two instances together, and one at the ragged end. The table is in shared memory.
+  EXPECT_EQ(census->wide_loads, 4 * (2 + 1));
 }
 
 }  // namespace

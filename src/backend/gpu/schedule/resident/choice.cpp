@@ -23,22 +23,24 @@ constexpr uint32_t kRealRoomBytes = 136 << 10;
 constexpr uint64_t kUpdatesPerCell = 4;
 constexpr uint64_t kLeastUpdates = 8192;
 
-constexpr uint32_t kMaxJammed = 4;
-constexpr uint64_t kRowsPerUnit =
-    256;                              // instances, below which another schedule hides more latency
-constexpr uint32_t kLightSize = 100;  // instructions
+// Below so many instances for each compute unit, another schedule hides more latency.
+constexpr uint64_t kRowsPerUnit = 256;
+constexpr uint32_t kMaxTableCopyBytes = 32 << 10;
+// The rows of a thread should take no more than this, so that many threads fit.
+constexpr uint32_t kRowWords = 32;
+constexpr uint32_t kLightSize = 100;         // instructions
 constexpr uint32_t kMaxSizeInFlight = 1600;  // of all of a thread's instances
-constexpr uint32_t kRunsInFlight = 2;
+constexpr uint32_t kRunsInFlight = 4;
 
-// A light kernel needs few registers, and so can share its copies among many threads. A heavy one
-// has that many only if there is no room for more groups.
-constexpr uint32_t kLightGroupSize = 1024;
+// A light kernel needs few registers, and so can share its copies among more threads. A heavy one
+// has that many only if there is little room for other groups.
+constexpr uint32_t kLightGroupSize = 512;
 constexpr uint32_t kHeavyGroupSize = 256;
 constexpr uint32_t kLeastGroupSize = 128;
 constexpr uint32_t kCrowdingBytes = 56 << 10;
 constexpr uint32_t kLoneBytes = 112 << 10;
 // Multiples of however many fit a compute unit at once.
-constexpr uint64_t kLightGroupsPerUnit = 4;
+constexpr uint64_t kLightGroupsPerUnit = 6;
 constexpr uint64_t kHeavyGroupsPerUnit = 12;
 
 uint32_t cell_bytes(const ir::Kernel& kernel, const ir::Tally& tally) {
@@ -74,6 +76,7 @@ Study::Study(const ir::Kernel& kernel) : tallies_(ir::find_tallies(kernel)) {
   tallies_.resize(std::min<size_t>(tallies_.size(), kMaxRooms));
   kernel_ = held_words_ != 0 ? ir::simplify(ir::hoist_gathers(kernel)) : kernel;
   profile_ = profile_of(kernel_);
+  if (held_words_ != 0) tables_ = find_tables(kernel_, profile_);
   ir::walk(kernel_, [&](const ir::Instr& instr) { size_ += instr.op != ir::Op::Const ? 1 : 0; });
 }
 
@@ -85,7 +88,23 @@ uint64_t Study::bytes_on_chip(const Residence& residence) const {
     const Room room = residence.rooms[i];
     if (room) bytes += uint64_t{room.length()} * cell_bytes(kernel_, tallies_[i]);
   }
+  for (size_t i = 0; i < tables_.size() && residence.has_tables; i++) {
+    const ir::Param& param = kernel_.params[tables_[i].slot];
+    bytes += uint64_t{tables_[i].width} * param.layout.size
+             << (param.rank > 1 ? residence.row_bits : 0);
+  }
   return bytes;
+}
+
+void Study::place_tables(const Step& step, const Limits& limits, Residence& residence) const {
+  uint32_t rows = 1;
+  for (const Table& table : tables_)
+    rows = std::max(rows, step.operands[kernel_.params[table.slot].binding].shape.extents[1]);
+  Residence placed = residence;
+  placed.has_tables = !tables_.empty() && leaves_headroom(kernel_, step);
+  placed.row_bits = std::bit_width(rows - 1);
+  if (bytes_on_chip(placed) <= std::min(kMaxTableCopyBytes, limits.shared_bytes / 2))
+    residence = placed;
 }
 
 // First one copy of each tally that fits, and then twice as many in turn.
@@ -124,23 +143,32 @@ uint32_t Study::run_length(const Variant& variant) const {
 }
 
 uint32_t Study::instances_in_flight(const Variant& variant) const {
-  if (jams(variant))
-    return std::min<uint32_t>(kMaxJammed, std::bit_floor(ir::kMaxHeldWords / held_words_));
+  if (jams(variant)) {
+    return std::max(std::bit_floor(kRowWords / held_words_), held_words_ <= kRowWords ? 2U : 1U);
+  }
   uint32_t instances = profile_.has_loop ? 1 : kRunsInFlight * profile_.run_length;
   while (instances > 1 && instances * size_ > kMaxSizeInFlight) instances /= 2;
   return instances;
+}
+
+uint32_t Study::group_size(uint32_t instances, uint64_t bytes) const {
+  const bool is_lean = is_light() || (held_words_ != 0 && instances * held_words_ <= kRowWords);
+  if (bytes <= kCrowdingBytes) return is_light() ? kLightGroupSize : kHeavyGroupSize;
+  return is_lean ? 2 * kLightGroupSize : kLightGroupSize;
 }
 
 std::optional<Variant> Study::choose(const Step& step, const Limits& limits) const {
   if ((tallies_.empty() && held_words_ == 0) || limits.max_group_size < kWarpSize) return {};
   const uint64_t count = step.space.count();
   Residence residence;
+  place_tables(step, limits, residence);
   find_rooms(step, limits, residence);
+  const bool has_rooms = std::ranges::any_of(residence.rooms, &Room::operator bool);
   const uint64_t bytes = bytes_on_chip(residence);
   // A plane shares more by blocks of instances.
   const bool is_long_line =
       count == step.space.extents[0] && count >= limits.compute_units * kRowsPerUnit;
-  if (bytes == 0 && (held_words_ == 0 || !is_long_line)) return {};
+  if (!has_rooms && (held_words_ == 0 || !is_long_line)) return {};
 
   Variant variant = choose_map(kernel_, profile_, step, limits);
   const Variant facts = facts_of(kernel_, step);
@@ -150,8 +178,7 @@ std::optional<Variant> Study::choose(const Step& step, const Limits& limits) con
   residence.covered = Strategy::of(variant).covered;
 
   uint32_t instances = instances_in_flight(variant);
-  uint32_t threads = is_light() ? kLightGroupSize : kHeavyGroupSize << (bytes > kCrowdingBytes);
-  threads = std::min<uint32_t>(threads, std::bit_floor(limits.max_group_size));
+  uint32_t threads = std::min(group_size(instances, bytes), std::bit_floor(limits.max_group_size));
   const auto leaves_units_idle = [&] {
     return count < uint64_t{instances} * threads * limits.compute_units;
   };
@@ -169,7 +196,7 @@ Geometry Study::geometry(const Step& step, const Residence& residence, const Lim
   const uint64_t bytes = bytes_on_chip(residence);
   uint64_t groups = tiles;
   if (bytes > 0) {
-    uint64_t updates = 0;
+    uint64_t updates = count * held_words_;  // a loop over a table is worth no less
     for (const ir::Tally& tally : tallies_) updates += count * tally.updates;
     const uint64_t repaid = updates / (kUpdatesPerCell * bytes / 4) / limits.compute_units;
     const uint64_t wanted = is_light() ? kLightGroupsPerUnit : kHeavyGroupsPerUnit;

@@ -71,7 +71,6 @@ void PrivateCopies::clear(Frame& frame) const {
       frame.array_store(column.array, frame.convert(Type::I32, place), identity);
     });
   }
-  if (!columns_.empty()) frame.emit({.op = Op::Barrier});
 }
 
 void PrivateCopies::fold_into_tallies(Frame& frame) const {

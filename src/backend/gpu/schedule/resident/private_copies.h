@@ -29,7 +29,8 @@ class PrivateCopies {
   // One instance, which updates the copies. It has the residence's group size.
   const ir::Kernel& kernel() const { return kernel_; }
 
-  // Every thread must run these, before its first instance and after its last.
+  // Every thread must run these, one and a barrier before its first instance, and the other after
+  // its last.
   void clear(Frame& frame) const;
   void fold_into_tallies(Frame& frame) const;
 

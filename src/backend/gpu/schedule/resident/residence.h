@@ -36,7 +36,9 @@ struct Residence {
   Tiling tiling = Tiling::Resident;
   uint8_t instances = 1;  // that a thread has in flight
   uint8_t group_bits = 0;
-  bool covered = false;                    // as in Strategy
+  bool covered : 1 = false;                // as in Strategy
+  bool has_tables : 1 = false;             // on chip (tables.h)
+  uint8_t row_bits : 6 = 0;                // of those
   std::array<Room, kMaxRooms> rooms = {};  // by tally
 
   static Residence of(const Variant& variant) { return std::bit_cast<Residence>(variant.strategy); }

@@ -98,11 +98,17 @@ void stride(Frame& frame, uint32_t instances, uint32_t run, bool jams) {
 
 ThreadKernel resident_threads(const Study& study, const Variant& variant, const Limits& limits) {
   const Residence residence = Residence::of(variant);
-  const PrivateCopies copies(study.kernel(), study.tallies(), residence);
+  const TableCopies tables(
+      study.kernel(),
+      std::span(study.tables()).first(residence.has_tables ? study.tables().size() : 0),
+      1U << residence.row_bits);
+  const PrivateCopies copies(tables.kernel(), study.tallies(), residence);
   Variant facts = variant;
   facts.strategy = Strategy{.covered = residence.covered}.bits();
   Frame frame(copies.kernel(), facts, LaunchKind::Group, limits);
+  tables.fill(frame);
   copies.clear(frame);
+  if (frame.kernel().arrays.size() > study.kernel().arrays.size()) frame.emit({.op = Op::Barrier});
   stride(frame, residence.instances,
          std::min<uint32_t>(study.run_length(variant), residence.instances), study.jams(variant));
   copies.fold_into_tallies(frame);
