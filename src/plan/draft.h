@@ -24,6 +24,7 @@ struct Call : graph::Node {
   uint32_t member_count = 1;
   Lift lift = Lift::None;
   uint32_t lifted_from = kNone;  // the node
+  float seconds_saved = 0;       // by its routine, in ways that no estimate of its stages shows
   uint64_t streamed_ports = 0;   // as in graph::Expansion
 };
 

@@ -44,6 +44,7 @@ void Planner::make(const graph::Graph& recorded, Plan& plan) {
     lifting_.run(draft_);
   }
   in_place_.run(draft_);
+  if (target_.merges) widths_.run(draft_);
   dependences_.find(draft_, target_.merges);
   if (target_.merges && rows_.run(draft_, dependences_)) dependences_.find(draft_, true);
   placements_.assign(draft_.calls.size(), {});
@@ -151,6 +152,7 @@ Task Planner::task_of(std::span<const uint32_t> calls) {
     const std::span<const uint32_t> own = draft_.members_of(draft_.calls[call]);
     members.insert(members.end(), own.begin(), own.end());
     if (!draft_.calls[call].routine->folds_rows) task.rewrites.inlined += own.size() - 1;
+    task.seconds_saved += draft_.calls[call].seconds_saved;
     placements_[call].first_call = calls[0];
   }
   task.member_count = members.size() - task.first_member;
@@ -177,7 +179,7 @@ void Planner::weigh(Task& task, const Run& run) {
   }
   const double seconds = run.is_sweep ? costs_.of_sweep(run.stages, merged.space)
                                       : costs_.of_map(together, merged.space);
-  task.seconds_saved = static_cast<float>(std::max(singly - seconds, 0.0));
+  task.seconds_saved += static_cast<float>(std::max(singly - seconds, 0.0));
 
   // A reduction of something wider than all that it is made from, such as a struct of measurements,
   // would need far more memory. No estimate knows what sharing the gathers of a loop saves.

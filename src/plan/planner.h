@@ -6,6 +6,7 @@
 //   inlining     recomputes producers inside scaled gathers
 //   lifting      makes whole maps of writes through domains
 //   in_place     lets the other partial writes keep their memory
+//   widths       builds the width of short rows into the loops along them
 //   dependence   finds each call's edges, and how far they reach
 //   rows         joins partial reductions with the users of their results
 //   clusters     groups the calls whose edges are all short
@@ -30,6 +31,7 @@
 #include "plan/rounds.h"
 #include "plan/rows.h"
 #include "plan/runs.h"
+#include "plan/widths.h"
 
 namespace freshet::plan {
 
@@ -70,6 +72,7 @@ class Planner {
   Inlining inlining_;
   Lifting lifting_;
   InPlace in_place_;
+  Widths widths_{costs_};
   Dependences dependences_{forms_};
   Clusters clusters_;
   Runs runs_{forms_, costs_};

@@ -48,6 +48,21 @@ TEST_F(CollectiveNodes, AHistogramFusesWithItsProducers) {
   EXPECT_TRUE(holds(bytes, [](int i) { return 3 * i; }));
 }
 
+// The loop would otherwise keep the histogram away. The width is a fact of the plan.
+TEST_F(CollectiveNodes, ALoopOverShortRowsTakesAHistogramAlong) {
+  const auto rows =
+      upload(tabulate<int>(size_t{kItems} * 12, [](int i) { return i / 12 % 2; }), kItems, 12);
+  const auto table = upload(counting(4));
+  for (const int width : {8, 12}) {
+    const Counters turn;
+    best_score(rows, table, width, other);
+    histogram(other, counts);
+    EXPECT_TRUE(
+        holds(counts, [&](int bin) { return bin == 0 || bin == 3 * width ? kItems / 2 : 0; }));
+    EXPECT_EQ(turn.grown(&Stats::calls_fused), 2);
+  }
+}
+
 // Many instances, so that the bins have private copies.
 TEST_F(CollectiveNodes, AnAtomicOutOfRangeIsStillAnError) {
   const auto bins = blank<int>(100);

@@ -18,7 +18,7 @@ class RandomTallies {
 
   void run() {
     for (int calls = trial_.between(1, 3); calls > 0; calls--) {
-      switch (trial_.below(9)) {
+      switch (trial_.below(10)) {
         case 0:
           trial_.one_in(4) ? update<int>(count_and_keep, bins()) : update<int>(count_keys, bins());
           break;
@@ -26,7 +26,8 @@ class RandomTallies {
         case 2: update<float>(weigh_keys, trial_.between(1, 9), 16); break;
         case 3: update<Summary>(summarise_keys, bins()); break;
         case 4: fold_three(); break;
-        case 5: cluster(); break;
+        case 5:
+        case 8: cluster(); break;
         case 6: count_by_histogram(); break;
         case 7: sum_up(); break;
         default: sort_and_compact(); break;
@@ -80,13 +81,16 @@ class RandomTallies {
     const Stream<int> rows = brook::stream::create<int>(count_, width);
     const Stream<int> table = brook::stream::create<int>(centres, width);
     const Stream<int> labels = brook::stream::create<int>(count_);
-    const Stream<int> sums = brook::stream::create<int>(centres, 8);
+    const Stream<int> sums = brook::stream::create<int>(centres, 9);
     const Stream<unsigned> counts = brook::stream::create<unsigned>(centres);
     scrambled(1, 100, rows);
     scrambled(trial_.below(1000), 100, table);
-    closest_row(rows, table, labels);
+    trial_.one_in(2) ? closest_row(rows, table, labels)
+                     : best_match(rows, table, trial_.among({0, 3, 8}), labels);
     if (trial_.one_in(2)) histogram(labels, counts);
-    if (trial_.below(4) != 0) add_rows(rows, labels, sums);
+    if (trial_.below(4) != 0) {
+      trial_.one_in(2) ? add_rows(rows, labels, sums) : add_whole_rows(rows, labels, sums);
+    }
     observe(sums);
     observe(counts);
     observe(labels);
