@@ -72,5 +72,28 @@ TEST_P(OnGpu, RandomNestsOfBarriers) {
   }
 }
 
+// The first branch and the loop begin with the same test.
+TEST_P(OnGpu, ABarrierInABranchBetweenTwoThatAreAlike) {
+  const char* source = R"(
+    Attribute[GroupSize(16, 1, 1)]
+    kernel void k(uint a<>, out uint to[]) {
+      shared uint posted[16];
+      int id = instanceInGroup().x, x = instance().x, group = x / 16;
+      uint sum = a;
+      if (group < 2) {
+        if (id > 0) to[x] = to[x] * 3 + sum;
+        if (group < 1) {
+          for (int i = 0; i < id; i++) sum = sum * 5 + to[x];
+          posted[id] = sum;
+          syncGroup();
+          sum ^= posted[id ^ 1];
+          syncGroup();
+        }
+      }
+      to[x] += sum;
+    })";
+  expect_as_interpreted(Problem().add(compile(source), shape({80})), plan::LaunchKind::Group);
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -17,10 +17,18 @@ class PoclShaper {
     const bool has_several_exits =
         std::ranges::count(block.instrs, ir::Op::Exit, &ir::Instr::op) > 1;
     bool has_barrier = false;
+    bool may_have_parted = false;
     for (ir::Instr& instr : std::exchange(block.instrs, {})) {
       const ir::Op op = instr.op;
-      has_barrier |= op == ir::Op::Barrier;
-      for (ir::Block& inner : instr.blocks) has_barrier |= shape(inner, op == ir::Op::If);
+      bool waits = op == ir::Op::Barrier;
+      for (ir::Block& inner : instr.blocks) waits |= shape(inner, op == ir::Op::If);
+      has_barrier |= waits;
+      // Or LLVM may copy this branch into the arms of an earlier one, on which threads differ.
+      if (op == ir::Op::If && waits && may_have_parted) {
+        regroup(block);
+        occupy(block, block.instrs.size());
+      }
+      may_have_parted = !waits && (may_have_parted || !instr.blocks.empty());
       // PoCL itself puts one before a loop's only exit.
       if (op == ir::Op::Exit && is_run_together && has_several_exits) regroup(block);
       block.instrs.push_back(std::move(instr));
