@@ -16,6 +16,7 @@ struct brook::detail::Lent {
   bool may_change;
   CUstream_st* queue;
   void* memory;
+  freshet::runtime::Epoch written;  // last, before it was lent
 };
 
 namespace freshet::runtime {
@@ -80,7 +81,10 @@ Lent* begin_loan(View& view, bool may_change, CUstream_st* queue) {
     value.marks.report();
     // A snapshot would make the next call on a wrapped stream move it to other memory.
     if (!stream.is_shared) Store::snapshot(&value);
-    return new Lent{stream, value, may_change, queue, first_element(view, value)};
+    // So that a write during the loan bears a later stamp.
+    Timeline& timeline = stream.engine->timeline;
+    if (stream.is_shared && value.written == timeline.now()) timeline.submit();
+    return new Lent{stream, value, may_change, queue, first_element(view, value), value.written};
   } catch (const Error& error) {
     stream.mark(brook::BR_ERROR_NOT_SUPPORTED, fmt::format("Loan: {}", error.what()));
     return nullptr;
@@ -92,6 +96,8 @@ void end_loan(const Lent& lent) {
   Engine& engine = *stream.engine;
   Value& value = lent.value;
   const Lock lock(engine.mutex);
+  const bool was_written = stream.is_shared ? value.is_pending || value.written != lent.written
+                                            : lent.may_change && stream.value != &value;
   try {
     exchange_of(engine).follow(lent.queue);
   } catch (const Error& error) {
@@ -101,11 +107,11 @@ void end_loan(const Lent& lent) {
   if (lent.may_change) {
     value.written = value.used;
     engine.store.free(value, backend::Place::Host);
-    if (stream.value != &value) {
-      stream.mark(brook::BR_ERROR_INVALID_PARAMATER,
-                  "Loan: the stream was written to while it was lent, so the borrower's changes "
-                  "may be missing");
-    }
+  }
+  if (was_written) {
+    stream.mark(brook::BR_ERROR_INVALID_PARAMATER,
+                fmt::format("Loan: the stream was written to while it was lent, so the borrower{}",
+                            lent.may_change ? "'s changes may be missing" : " may have seen that"));
   }
   if (!stream.is_shared) engine.store.release_snapshot(&value);
 }

@@ -166,5 +166,26 @@ TEST_F(Lending, WritingToALentStreamIsAnError) {
   EXPECT_EQ(lent.error(), brook::BR_ERROR_INVALID_PARAMATER);
 }
 
+TEST_F(Lending, SoIsWritingToAWrappedOneThatIsLentOnlyForReading) {
+  std::vector<int> memory(4);
+  const auto lent = wrap(memory.data(), {4});
+  const auto other = blank<int>(4);
+  for (const bool waits : {false, true}) {
+    fill(1, lent);
+    {
+      const Loan<const int> loan(lent);
+      other.assign(lent);
+    }
+    EXPECT_TRUE(lent.finish());
+    {
+      const Loan<const int> loan(lent);
+      fill(2, lent);
+      if (waits) brook::finish();
+    }
+    EXPECT_NE(std::strstr(lent.errorLog(), "while it was lent"), nullptr);
+    EXPECT_EQ(lent.error(), brook::BR_ERROR_INVALID_PARAMATER);
+  }
+}
+
 }  // namespace
 }  // namespace freshet::test
