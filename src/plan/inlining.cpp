@@ -12,6 +12,8 @@ namespace {
 
 constexpr uint32_t kMaxInlinedSize = 1500;  // instructions
 constexpr uint32_t kMaxStreamedSize = 32;
+// Or a loop of transposes would have a kernel for each number of trips.
+constexpr uint32_t kMaxInlinedCalls = 8;
 constexpr uint32_t kConsecutiveGatherCost = 4;
 
 bool follows_x(const ir::Subscript& subscript) {
@@ -100,6 +102,10 @@ void Inlining::try_to_inline(Draft& draft, Call& consumer, uint32_t port) {
   if (movable == nullptr) return;
   Call& producer = *movable;
   const Routine& made_by = *producer.routine;
+  if (producer.space.count() == consumer.space.count() &&
+      producer.member_count + consumer.member_count > kMaxInlinedCalls) {
+    return;
+  }
   if (!is_regular(draft, consumer, port) || crosses_more_rows(draft, consumer, port, producer) ||
       std::ranges::count(forms_.gathers(draft, consumer), port, &Forms::Gather::operand) *
               made_by.size >

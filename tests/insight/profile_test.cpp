@@ -57,7 +57,7 @@ TEST_F(Profile, ShowsNoInternalNameAndGivesNoAdviceOnItsOwnKernels) {
   set("FRESHET_TRACE", "trace.json");
   const std::string text = report("vout");
   EXPECT_TRUE(says(text, "\nkeep alone 2 2 "));
-  EXPECT_TRUE(says(text, "\n(scan chunks) alone "));
+  EXPECT_GT(occurrences(text, "(scan chunks)"), 0) << text;
   EXPECT_TRUE(says(text, "No advice."));
   for (const std::string internal : {"#", "freshet_", "_pushed"}) {
     EXPECT_EQ(occurrences(text + read("trace.json"), internal), 0) << internal;

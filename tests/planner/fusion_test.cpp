@@ -113,9 +113,9 @@ TEST_F(Fusion, ATemporaryThatIsAlwaysWantedAgainIsSoonStoredAtOnce) {
 
 TEST_F(Fusion, AFarGatherNeedsItsProducerStored) {
   times(a, 2, t);
-  reversed(t, u);
+  paired(t, u);
   increment(u);
-  EXPECT_TRUE(holds(u, [](int i) { return 2 * (kLength - 1 - i) + 1; }));
+  EXPECT_TRUE(holds(u, [](int i) { return 2 * std::min(i ^ 16, kLength - 1) + 1; }));
   EXPECT_EQ(launches(), 2);
 }
 

@@ -55,10 +55,10 @@ TEST(Memory, AnAccumulatorDoesNotWaitForAllOfItsTerms) {
   const auto sum = blank<int>(kTemporary);
   for (int k = 0; k < kTrips; k++) {
     const auto term = blank<int>(kTemporary);
-    const auto mirrored = blank<int>(kTemporary);
+    const auto moved = blank<int>(kTemporary);
     times(source, k, term);
-    reversed(term, mirrored);
-    plus(sum, mirrored, sum);
+    paired(term, moved);
+    plus(sum, moved, sum);
   }
   EXPECT_TRUE(holds(sum, std::vector<int>(kTemporary, kTrips * (kTrips - 1) / 2)));
   EXPECT_LE(peak(), 256 * kMiB);

@@ -62,8 +62,9 @@ TEST_F(Sweep, AnyOtherModulusRunsPlainly) {
                     })));
 }
 
-TEST_F(Sweep, AFarGatherRunsPlainly) {
-  EXPECT_EQ(launches_of_loop([&] { transposed(a, b); }), kSteps);
+TEST_F(Sweep, AFarGatherIsNotSwept) {
+  launches_of_loop([&] { transposed(a, b); });
+  EXPECT_EQ(counters.grown(&Stats::calls_swept), 0);
   EXPECT_TRUE(holds(a, stepped(kSteps, [](auto at, int x, int y) { return at(y, x) + 1; })));
 }
 

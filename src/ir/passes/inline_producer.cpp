@@ -29,7 +29,8 @@ class ProducerCopier : public Rewriter {
     joined.files.insert(joined.files.end(), producer.files.begin(), producer.files.end());
   }
 
-  Value element(Values indices, uint32_t field) {
+  Value element(Values indices, uint32_t field, Location location) {
+    location_ = location;
     indices_ = std::move(indices);
     copy_block(source().body);
     const auto writes_it = [&](const Instr& instr) {
@@ -43,7 +44,9 @@ class ProducerCopier : public Rewriter {
     Builder& b = builder();
     switch (instr.op) {
       case Op::Write: return {};
-      case Op::Read: return {b.gather(slots_[instr.slot], instr.field, indices_)};
+      case Op::Read:
+        b.set_location(location_);
+        return {b.gather(slots_[instr.slot], instr.field, indices_)};
       case Op::SpaceExtent: return {b.extent(gathered_, instr.field)};
       case Op::Position:
         if (instr.field >= indices_.size()) return {b.integer(Type::I32, 0)};
@@ -66,6 +69,7 @@ class ProducerCopier : public Rewriter {
   uint32_t first_file_;
   std::vector<uint32_t> slots_;
   Values indices_;
+  Location location_;  // of the gather, which is to blame for how Inputs are now read
 };
 
 class ConsumerCopier : public Rewriter {
@@ -79,7 +83,7 @@ class ConsumerCopier : public Rewriter {
  protected:
   Values rewrite(const Instr& instr) override {
     if (instr.op != Op::Gather || instr.slot != gathered_) return copy(instr, instr.slot);
-    return {producer_.element(mapped(instr.args), instr.field)};
+    return {producer_.element(mapped(instr.args), instr.field, instr.location)};
   }
 
  private:

@@ -253,11 +253,11 @@ void Executor::launch(Tasks tasks, Start&& start) {
   if (has_failures_ && reads_put_back_value(tasks)) {
     return recover(tasks, backend::Error(why_put_back_));
   }
-  if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*plan_, *graph_, tasks);
+  if (ledger_.profiler != nullptr) ledger_.profiler->note_launch(*plan_, *graph_, tasks, is_chain_);
   count_reads(tasks);
   bool can_undo = true;
   try {
-    is_chain_&& tasks.size() > 1 ? bind_in_order(tasks) : bind();
+    (is_chain_ && tasks.size() > 1) ? bind_in_order(tasks) : bind();
     can_undo = traits_.host_memory != backend::HostMemory::Unified;  // which runs it on the spot
     start();
   } catch (const std::exception& error) {

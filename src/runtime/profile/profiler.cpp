@@ -72,7 +72,7 @@ std::unique_ptr<backend::Device> Profiler::open(const backend::DeviceEntry& entr
 }
 
 void Profiler::note_launch(const plan::Plan& plan, const graph::Graph& graph,
-                           std::span<const plan::Task> tasks) {
+                           std::span<const plan::Task> tasks, bool is_chain) {
   std::vector<std::string> names;
   uint64_t calls = 0;
   uint64_t unstored = 0;
@@ -87,7 +87,7 @@ void Profiler::note_launch(const plan::Plan& plan, const graph::Graph& graph,
   Form form = calls == 1 ? Form::Alone : Form::Fused;
   if (graph.nodes[tasks[0].node].routine->is_sweep) form = Form::Swept;
   if (tasks.size() > 1) {
-    form = Form::Batched;
+    form = is_chain ? Form::Chained : Form::Batched;
     std::ranges::sort(names);
   }
   device_->announce({fmt::format("{}", fmt::join(names, tasks.size() > 1 ? ", " : " + ")), form},

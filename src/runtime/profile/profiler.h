@@ -26,7 +26,7 @@ class Profiler {
 
   // Before these tasks are launched together.
   void note_launch(const plan::Plan& plan, const graph::Graph& graph,
-                   std::span<const plan::Task> tasks);
+                   std::span<const plan::Task> tasks, bool is_chain);
   // Before a node of a sweep's prelude.
   void note_prelude(const graph::Routine& routine);
   // Once the device is idle, and before its driver goes.

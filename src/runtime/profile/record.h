@@ -17,8 +17,8 @@
 namespace freshet::runtime::profile {
 
 // How calls came to be one launch. `Memory` is a fill or a copy.
-enum class Form : uint8_t { Alone, Fused, Swept, Batched, Memory };
-inline constexpr std::array kFormNames = {"alone", "fused", "swept", "batched", ""};
+enum class Form : uint8_t { Alone, Fused, Swept, Batched, Chained, Memory };
+inline constexpr std::array kFormNames = {"alone", "fused", "swept", "batched", "chained", ""};
 
 struct Label {
   std::string name;
