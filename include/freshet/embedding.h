@@ -18,7 +18,8 @@ namespace embedding {
 
 // Turns exceptions on, also for what would otherwise end the process: a bad setting in the
 // environment, or any use of a stream after a fork. Destructors of Loans may then throw.
-FRESHET_API void begin();
+// A profile asks `current_line` for "file:line" of the calling thread, perhaps under a lock.
+FRESHET_API void begin(std::string (*current_line)());
 
 // While one exists, this thread calls `check` every few milliseconds of a wait for a result, with
 // no lock held. What that throws ends the wait and spoils nothing.
@@ -97,6 +98,7 @@ class FRESHET_API Home {
   State* state_;
 };
 
+FRESHET_API bool is_profiled();
 // False if it is too late, since a device has been opened without one.
 FRESHET_API bool start_profile();
 // What FRESHET_PROFILE would print if the program ended now, after brook::finish().

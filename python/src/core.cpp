@@ -73,7 +73,7 @@ void bind_instruments(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   namespace python = freshet::python;
-  freshet::embedding::begin();
+  freshet::embedding::begin(python::current_line);
   // Streams and kernels in a program's globals may well outlive the module.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::raise_in_python);

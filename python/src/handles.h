@@ -8,6 +8,7 @@
 
 #include "brook/detail/any_scalar.h"
 #include "freshet/embedding.h"
+#include "waiting.h"
 
 namespace freshet::python {
 
@@ -42,23 +43,6 @@ nb::object new_scalar(nb::handle type, AnyScalar value, nb::object dtype);
 brook::detail::Component component_for(char kind, unsigned bytes);
 // Slowest first.
 brook::detail::Point point_at(const std::vector<long long>& coordinates);
-
-// While one exists other threads run, and Ctrl-C ends a wait. No Python object may be touched.
-class Waiting {
- public:
-  Waiting() : interruptible_(check_signals) {}
-
- private:
-  static void check_signals() {
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
-
-  nb::gil_scoped_release release_;
-  embedding::Interruptible interruptible_;
-};
-
-using Waits = nb::call_guard<Waiting>;
 
 void bind_streams(nb::module_& module);
 void bind_scalars(nb::module_& module);

@@ -96,10 +96,10 @@ void bind_handles(nb::module_& module) {
            })
       .def(
           "upload", [](const stream& self, uintptr_t from) { self.read(at_address(from)); },
-          nb::call_guard<nb::gil_scoped_release>())
+          Waits())
       .def(
           "download", [](const stream& self, uintptr_t to) { self.write(at_address(to)); }, Waits())
-      .def("assign", &stream::assign, nb::call_guard<nb::gil_scoped_release>())
+      .def("assign", &stream::assign, Waits())
       .def("finish", &stream::finish, Waits())
       .def("is_ready", &stream::isSync);
 }

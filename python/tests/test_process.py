@@ -4,6 +4,7 @@ import importlib.util
 import json
 import linecache
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -130,14 +131,17 @@ def test_threads_share_kernels():
     assert totals == [0, 3200, 6400, 9600]
 
 
-def test_the_profile_names_the_kernels(run_script):
+def test_the_profile_names_kernels_and_python_lines(run_script):
     script = """
     fr.start_profile()
-    fr.Module("kernel void marker(out float b<>) { b = 1; }").marker(x := fr.zeros(9))
+    m, x = fr.Module("kernel void marker(out float b<>) { b += 1; }"), fr.zeros(9)
+    for _ in range(300):
+        m.marker(x)
+        x.numpy()
     print(fr.profile())
     """
     done = run_script(script)
-    assert "marker" in done.stdout and done.stderr == ""
+    assert re.search("script.py:6: 'marker' .* write at line 7", done.stdout) and done.stderr == ""
 
 
 @pytest.mark.parametrize("order", ["freshet torch jax numba", "numba jax torch freshet"])

@@ -7,6 +7,7 @@
 #include "files/disk.h"
 #include "runtime/memory/interruption.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/profile/sites.h"
 #include "runtime/record/call.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
@@ -40,7 +41,8 @@ bool is_far_behind(runtime::Engine& engine) {
 
 }  // namespace
 
-void begin() {
+void begin(std::string (*current_line)()) {
+  runtime::profile::line_of_interpreter = current_line;
   use_exceptions();
   runtime::throws_refusals = true;
 }
@@ -92,6 +94,8 @@ void save_bytes(const std::string& path, const void* bytes, size_t count) try {
 } catch (const std::runtime_error& error) {
   throw FileError(brook::BR_ERROR_WRITE, "cannot save '" + path + "': " + error.what());
 }
+
+bool is_profiled() { return runtime::profile::is_requested(); }
 
 bool start_profile() {
   const auto is_watched = [](runtime::Engine* engine) {

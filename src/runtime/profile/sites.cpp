@@ -27,6 +27,7 @@ struct Stacks {
   std::mutex mutex;
   std::map<Stack, uint32_t> numbers;
   std::vector<const Stack*> by_number = {nullptr};
+  std::map<std::string, uint32_t> interpreted;  // which have no stack
 };
 
 Stacks& stacks() {
@@ -137,6 +138,14 @@ std::string first_users_line(const Stack& stack, std::map<void*, std::vector<Fra
 }  // namespace
 
 Site current_site() {
+  if (line_of_interpreter != nullptr) {
+    const std::string line = line_of_interpreter();
+    if (line.empty()) return {};
+    const std::lock_guard lock(stacks().mutex);
+    const auto [entry, is_new] = stacks().interpreted.emplace(line, stacks().by_number.size());
+    if (is_new) stacks().by_number.push_back(nullptr);
+    return {entry->second};
+  }
   constexpr int kMaxFrames = 20;
   Stack stack(kMaxFrames);
   stack.resize(backtrace(stack.data(), kMaxFrames));
@@ -155,6 +164,7 @@ std::map<Site, std::string> lines_of(std::span<const Site> sites) {
   for (const Site site : sites) {
     if (site == Site() || outer_frames.contains(site)) continue;
     const std::lock_guard lock(stacks().mutex);
+    if (stacks().by_number[site.number] == nullptr) continue;
     Stack& outer = outer_frames[site];
     bool is_past_library = false;  // a sanitizer's wrapper of `backtrace` comes before it
     for (void* address : *stacks().by_number[site.number]) {
@@ -174,6 +184,8 @@ std::map<Site, std::string> lines_of(std::span<const Site> sites) {
   for (const auto& [site, stack] : outer_frames) {
     if (std::string line = first_users_line(stack, frames); !line.empty()) lines[site] = line;
   }
+  const std::lock_guard lock(stacks().mutex);
+  for (const auto& [line, number] : stacks().interpreted) lines[{number}] = shortened(line);
   return lines;
 }
 

@@ -18,6 +18,9 @@ struct Site {
   auto operator<=>(const Site&) const = default;
 };
 
+// Set by a binding, whose program is not on the stack. It gives "file:line", or nothing.
+inline std::string (*line_of_interpreter)() = nullptr;
+
 // Where this thread entered the library. Takes a few microseconds. Thread-safe.
 Site current_site();
 
