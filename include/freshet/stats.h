@@ -29,6 +29,8 @@ struct Stats {
   uint64_t calls_restricted;  // that made a coarse stream in a sweep over a fine one
   uint64_t calls_chained;     // that were small, and ran in order in one launch
   uint64_t merges_failed;     // times that calls ran singly because their kernel could not be built
+  uint64_t calls_replayed;    // that were only checked against an earlier turn of their loop
+  uint64_t calls_run_ahead;   // that had run, with others, before the last of them was made
 };
 
 // Does not wait: call brook::finish() first to include queued work.

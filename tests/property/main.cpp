@@ -43,6 +43,8 @@ struct Merge {
 };
 constexpr Merge kFused{"fused", &Stats::calls_fused};
 constexpr Merge kSwept{"swept", &Stats::calls_swept};
+constexpr Merge kReplayed{"replayed", &Stats::calls_replayed};
+constexpr Merge kRunAhead{"run ahead", &Stats::calls_run_ahead};
 constexpr Merge kLifted{"lifted", &Stats::calls_lifted};
 constexpr Merge kFactored{"factored", &Stats::calls_factored};
 constexpr Merge kInlined{"inlined", &Stats::calls_inlined};
@@ -124,6 +126,7 @@ int main(int argc, char** argv) {
       Kind{"tallies", run_random_tallies, 20, {kFused}},
       Kind{"rows", run_random_rows, 4, {kInRows}},
       Kind{"levels", run_random_levels, 20, {kSwept, kRestricted, kChained}},
+      Kind{"turns", run_random_turns, 20, {kReplayed, kRunAhead}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
       Kind{"totals", run_random_totals, 20, {kFused, kLifted}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};

@@ -50,5 +50,6 @@ void run_random_levels(Trial& trial);
 void run_random_stencils(Trial& trial);
 void run_random_tallies(Trial& trial);
 void run_random_totals(Trial& trial);
+void run_random_turns(Trial& trial);
 
 }  // namespace freshet::test

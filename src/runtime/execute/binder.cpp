@@ -6,6 +6,7 @@
 
 #include "plan/batching.h"
 #include "plan/in_place.h"
+#include "runtime/memory/mailbox.h"
 
 namespace freshet::runtime {
 namespace {
@@ -78,10 +79,10 @@ Address Binder::source(const Node& node, uint32_t port) {
   if (value.device.buffer == nullptr && value.host.buffer != nullptr) {
     if (node.routine->is_copy()) return value.host;
     // What is read just once need never be on the device.
-    if (can_map_ && !std::exchange(value.was_read, true) &&
-        reads_lightly(node, node.routine->ports[port])) {
+    const bool is_first_read = !value.was_read;
+    value.was_read = true;
+    if (can_map_ && is_first_read && reads_lightly(node, node.routine->ports[port]))
       return value.host;
-    }
   }
   bring_to_device(value);
   return value.device;
@@ -98,6 +99,12 @@ Address Binder::destination(const Node& node, uint32_t port) {
     if (value.host.buffer != nullptr) outdated_.push_back(&value);
     return value.device;
   }
+  const bool goes_home = can_map_ && value.is_for_host && value.is_small() && !use.is_update() &&
+                         (!has_readers() || reads_left_[use.writes] == 0);
+  if (goes_home && value.device.buffer == nullptr)
+    return in_host_memory(value, node.routine->ports[port].role);
+  if (value.is_on_host) outdated_.push_back(&value);  // it was renewed there
+  if (value.device.buffer != nullptr) return value.device;
   if (use.is_update()) {
     Value& old = *values_[use.reads];
     old.used = timeline_.now();
@@ -113,15 +120,9 @@ Address Binder::destination(const Node& node, uint32_t port) {
     }
     return value.device;
   }
-  if (value.is_small()) {
-    const bool goes_home =
-        can_map_ && value.is_for_host && (!has_readers() || reads_left_[use.writes] == 0);
-    store_.allocate(value, goes_home ? Place::Host : Place::Device);
-    return goes_home ? value.host : value.device;
-  }
   // In a batch, another call may be reading the same input.
-  const bool may_alias =
-      node.routine->ports[port].role == ir::Role::Output && !plan::is_batchable(node);
+  const bool may_alias = !value.is_small() && node.routine->ports[port].role == ir::Role::Output &&
+                         !plan::is_batchable(node);
   for (const Use& other : uses) {
     if (!may_alias || other.reads == kNone || other.writes != kNone) continue;
     Value& input = *values_[other.reads];
@@ -134,6 +135,17 @@ Address Binder::destination(const Node& node, uint32_t port) {
   }
   store_.allocate(value, Place::Device);
   return value.device;
+}
+
+Address Binder::in_host_memory(Value& value, ir::Role role) {
+  if (value.is_on_host) return value.host;
+  if (role == ir::Role::Target && value.bytes <= kMaxPostedResultBytes &&
+      store_.allocate_idle(value)) {
+    blank_mailbox(value);
+  } else {
+    store_.allocate(value, Place::Host);
+  }
+  return value.host;
 }
 
 // Only if this node is the last to want the value, no instance would see another's result in it,

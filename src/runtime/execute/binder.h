@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "runtime/execute/foresight.h"
+#include "runtime/memory/value.h"
 
 namespace freshet::runtime {
 
@@ -57,6 +57,7 @@ class Binder {
   static void narrow(plan::Operand& operand, const graph::View& view, uint32_t element_bytes);
   Address source(const graph::Node& node, uint32_t port);
   Address destination(const graph::Node& node, uint32_t port);
+  Address in_host_memory(Value& value, ir::Role role);
   bool can_take_over(const graph::Node& node, uint32_t output, uint32_t number) const;
   void hand_over(Value& from, Value& to);
 

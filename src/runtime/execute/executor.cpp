@@ -51,11 +51,11 @@ Executor::Executor(backend::Device& device, Binder& binder, Programs& programs, 
       ledger_(ledger) {}
 
 bool Executor::run(const plan::Plan& plan, const graph::Graph& graph,
-                   std::span<Value* const> values, std::span<const uint32_t> revived) {
+                   std::span<Value* const> values, const Options& options) {
   plan_ = &plan;
   graph_ = &graph;
   values_ = values;
-  revived_ = revived;
+  options_ = options;
   has_failures_ = false;
   may_overlap_ = false;
   // Enough for any launch, which is quicker than counting.
@@ -66,8 +66,20 @@ bool Executor::run(const plan::Plan& plan, const graph::Graph& graph,
     may_overlap_ &= round.may_overlap;
     is_chain_ = round.is_chain;
     run_together(plan.tasks_of(round));
+    if (has_failures_ && options.is_tentative) break;
   }
   return !has_failures_;
+}
+
+bool Executor::run(const Tape& tape) {
+  try {
+    for (const Tape::Launch& launch : tape.launches)
+      launch.program->run(launch.steps, launch.order);
+  } catch (const std::exception&) {
+    return false;
+  }
+  ledger_.stats.launches += tape.launches.size();
+  return true;
 }
 
 // Makes as few batches of independent tasks as their kernels allow: nearly always one.
@@ -326,23 +338,33 @@ void Executor::keep_recipes(const Task& task) {
   }
 }
 
-void Executor::start(backend::Program& program, plan::Steps steps) {
+backend::Order Executor::start(backend::Program& program, plan::Steps steps) {
   const bool overlaps = !binder_.take_disturbance() && may_overlap_;
-  program.run(steps, overlaps ? backend::Order::Beside : backend::Order::After);
+  const backend::Order order = overlaps ? backend::Order::Beside : backend::Order::After;
+  program.run(steps, order);
   ledger_.stats.launches++;
   may_overlap_ = true;
+  return order;
 }
 
 void Executor::start_batch(backend::Program& program, Tasks tasks) {
-  if (traits_.has_raw_pointers) return start(program, steps_);
+  const auto is_merged = [&](const Task& task) { return plan_->is_merged(task); };
+  const bool is_taped = options_.tape != nullptr && std::ranges::none_of(tasks, is_merged);
+  const auto start_group = [&](plan::Steps steps) {
+    const backend::Order order = start(program, steps);
+    if (!is_taped) return;
+    const plan::Operand* end = steps_.back().operands + node_of(tasks.back()).routine->ports.size();
+    options_.tape->add(program, order, steps, {steps_.front().operands, end}, *graph_);
+  };
+  if (traits_.has_raw_pointers) return start_group(steps_);
   sorter_.clear();
   for (size_t i = 0; i < tasks.size(); i++) {
     sorter_.add(steps_[i], node_of(tasks[i]).routine->ports.size());
   }
   const std::span groups = sorter_.groups();
-  start(program, groups[0].steps);
+  start_group(groups[0].steps);
   backend::continue_run([&] {
-    for (const BufferSorter::Group& group : groups.subspan(1)) start(program, group.steps);
+    for (const BufferSorter::Group& group : groups.subspan(1)) start_group(group.steps);
   });
 }
 

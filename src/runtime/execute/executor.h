@@ -10,6 +10,7 @@
 #include "runtime/execute/buffer_sorter.h"
 #include "runtime/execute/programs.h"
 #include "runtime/execute/room.h"
+#include "runtime/execute/tape.h"
 
 namespace freshet::runtime {
 
@@ -18,10 +19,18 @@ class Executor {
   Executor(backend::Device& device, Binder& binder, Programs& programs, Room& room, Store& store,
            Ledger& ledger);
 
+  struct Options {
+    std::span<const uint32_t> revived = {};  // the nodes that were recipes
+    Tape* tape = nullptr;                    // receives the batches of unmerged calls
+    bool is_tentative = false;               // the first failure ends it, and leaves no mark
+  };
+
   // A call that fails marks its outputs and all that is computed from them; the rest goes on. One
-  // of the `revived`, which were recipes, becomes a recipe again instead. False if any failed.
+  // of the revived becomes a recipe again instead. False if any failed.
   bool run(const plan::Plan& plan, const graph::Graph& graph, std::span<Value* const> values,
-           std::span<const uint32_t> revived);
+           const Options& options);
+  // False if a launch failed. They can all be made again.
+  bool run(const Tape& tape);
   // Why a call last became a recipe again.
   const std::string& why_put_back() const { return why_put_back_; }
 
@@ -52,7 +61,7 @@ class Executor {
   void bind();
   void bind_in_order(Tasks tasks);
   void keep_recipes(const plan::Task& task);
-  void start(backend::Program& program, plan::Steps steps);
+  backend::Order start(backend::Program& program, plan::Steps steps);
   void start_batch(backend::Program& program, Tasks tasks);
   void copy(const graph::Node& node);
   void count_merges();
@@ -90,7 +99,7 @@ class Executor {
   const plan::Plan* plan_ = nullptr;
   const graph::Graph* graph_ = nullptr;
   std::span<Value* const> values_;
-  std::span<const uint32_t> revived_;
+  Options options_;
   std::string why_put_back_;
   bool may_overlap_ = false;
   bool is_chain_ = false;  // the round

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "graph/print.h"
 #include "plan/planner.h"
@@ -48,6 +49,8 @@ Queue::Queue(backend::Device& device, PlanMode mode, Timeline& timeline, Store& 
       merges_(mode != PlanMode::Off && !device.traits().is_interpreter),
       follows_periods_(merges_ && mode == PlanMode::Auto),
       has_own_memory_(device.traits().host_memory != backend::HostMemory::Unified),
+      replay_(store),
+      ahead_(store, ledger, graph_, values_),
       plans_(target_of(device, merges_)),
       binder_(device, timeline, store, ledger),
       programs_(device, mode == PlanMode::Always),
@@ -61,8 +64,49 @@ void Queue::note_recorded(const graph::Routine& routine) const {
   ledger_.profiler->merges.note_recorded(routine);
 }
 
+inline uint32_t Queue::number(Value& value) {
+  if (value.number == graph::kNone) {
+    value.number = values_.size();
+    value.references++;
+    values_.push_back(&value);
+  }
+  return value.number;
+}
+
+inline std::byte* Queue::add_node(const graph::Routine& routine, const plan::Shape& space) {
+  const auto first_word = static_cast<uint32_t>(graph_.scalars.size());
+  graph_.nodes.push_back({&routine, space, static_cast<uint32_t>(graph_.uses.size()), first_word});
+  last_is_small_ = plan::is_batchable(routine, space);
+  large_calls_ += last_is_small_ ? 0 : 1;
+  if (routine.scalar_words != 0) graph_.scalars.resize(first_word + routine.scalar_words);
+  if (ledger_.profiler != nullptr) note_recorded(routine);
+  return reinterpret_cast<std::byte*>(graph_.scalars.data() + first_word);
+}
+
+inline void Queue::add_use(Binding binding) {
+  const auto [reads, writes, view] = binding;
+  graph::Use& use = graph_.uses.emplace_back();
+  if (reads != nullptr) {
+    // It takes a plan to tell whether an update may have the old value's memory.
+    if (reads->is_pending || writes != nullptr) is_loose_ = false;
+    if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
+    use.reads = number(*reads);
+  }
+  if (writes != nullptr) {
+    const bool is_patch = reads != nullptr && (view != nullptr || writes == reads);
+    if (!is_patch && (last_is_small_ || writes->is_small())) small_bytes_ += writes->bytes;
+    writes->is_pending = true;
+    use.writes = number(*writes);
+  }
+  if (view != nullptr) {
+    use.view = graph_.views.size();
+    graph_.views.push_back(*view);
+  }
+}
+
 std::byte* Queue::record(const graph::Routine& routine, const plan::Shape& space,
                          std::span<const Binding> bindings) {
+  if (replay_.is_under_way()) stop_replaying(true);
   std::byte* scalars = add_node(routine, space);
   for (const Binding& binding : bindings) add_use(binding);
   return scalars;
@@ -94,6 +138,25 @@ void Queue::record_patch(Value& from, const ir::Box& source, Value& old, Value& 
   record(graph::Routine::copy(), target.shape, bindings);
 }
 
+void Queue::stop_replaying(bool has_diverged) {
+  const Script& script = replay_.script();
+  const std::span<const Cue> cues(script.cues.data(), replay_.cursor().cue);
+  for (const Cue& cue : cues) {
+    if (cue.is_first) values_.push_back(cue.value);
+  }
+  for (const graph::Node& node : std::span(script.graph.nodes).first(replay_.calls_made())) {
+    const auto scalars =
+        std::span(script.tape.scalars).subspan(node.first_word, node.routine->scalar_words);
+    std::ranges::copy(std::as_bytes(scalars), add_node(*node.routine, node.space));
+    for (const graph::Use& use : script.graph.uses_of(node)) {
+      add_use({use.reads != kNone ? values_[use.reads] : nullptr,
+               use.writes != kNone ? values_[use.writes] : nullptr,
+               use.view != kNone ? &script.graph.views[use.view] : nullptr});
+    }
+  }
+  replay_.end(has_diverged);
+}
+
 // Graphs that end at the same place in a loop are equal, and so share a plan.
 bool Queue::ends_here() {
   const size_t calls = graph_.nodes.size();
@@ -108,6 +171,7 @@ bool Queue::ends_here() {
 }
 
 void Queue::hurry() {
+  if (replay_.is_under_way()) return;
   const size_t period = has_period_ ? 0 : period_of(graph_);
   if (period == 0) return;
   has_period_ = true;
@@ -116,6 +180,7 @@ void Queue::hurry() {
 }
 
 void Queue::revive(Value& value) {
+  if (replay_.is_under_way()) stop_replaying(true);
   const Recipe& recipe = *value.recipe;
   std::vector<Binding> bindings = recipe.bindings;
   std::vector<Value*> unwanted;
@@ -180,52 +245,144 @@ plan::Cache::Found Queue::find_plan() {
     graph_.fates.resize(values_.size());
     std::ranges::transform(values_, graph_.fates.begin(), fate_of);
   }
-  if (is_one_launch) return plans_.one_launch(graph_);
-  if (const auto known = plans_.find(graph_)) {
+  return is_one_launch ? plans_.one_launch(graph_) : plan_for(graph_);
+}
+
+plan::Cache::Found Queue::plan_for(const graph::Graph& graph) {
+  if (const auto known = plans_.find(graph)) {
     ledger_.stats.plans_replayed++;
     return *known;
   }
   ledger_.stats.plans_made++;
-  return with_large_stack([&] { return plans_.make(graph_); });
+  return with_large_stack([&] { return plans_.make(graph); });
+}
+
+bool Queue::execute(const plan::Cache::Found& found, const graph::Graph& graph,
+                    std::vector<Value*>& values, const Executor::Options& options) {
+  const plan::Plan& plan = *found.plan;
+  if (found.is_new && shows_plans()) {
+    fmt::print(stderr, "freshet: graph{}\n{}freshet: plan\n{}",
+               options.is_tentative ? ", with the calls that are expected" : "", print(graph),
+               print(plan, *found.graph));
+  }
+  // Unless their readers are counted, a reference of their own keeps their memory from being taken.
+  for (const auto& [shape, element_bytes, is_counted] : plan.temporaries) {
+    Value& temporary = *store_.make(shape, element_bytes);
+    temporary.number = values.size();
+    temporary.references += is_counted ? 0 : 1;
+    values.push_back(&temporary);
+  }
+  const bool has_run = executor_.run(plan, *found.graph, values, options);
+  if (ledger_.profiler != nullptr)
+    ledger_.profiler->merges.note_run(plan, *found.graph, values, was_full_);
+  for (const plan::Temporary& each : std::views::reverse(plan.temporaries)) {
+    Value* const temporary = values.back();
+    values.pop_back();
+    temporary->number = kNone;
+    temporary->references -= each.is_counted ? 0 : 1;
+    store_.release(temporary);
+  }
+  return has_run;
+}
+
+Value* Queue::run_ahead(Value& awaited) {
+  if (!merges_ || replay_.is_under_way() || !scatter_watch_.is_idle() ||
+      ledger_.profiler != nullptr || !ahead_.note_wait(awaited)) {
+    return nullptr;
+  }
+  if (!ahead_.is_ahead() && !(ahead_.prepare(awaited) && run_twins())) return nullptr;
+  if (!ahead_.is_caught_up()) return &ahead_.twin_of(awaited);
+  ahead_.hand_over();
+  clear();
+  return &awaited;
+}
+
+bool Queue::run_twins() {
+  const plan::Cache::Found found = plan_for(ahead_.graph());
+  if (!ahead_.would_gain(*found.plan, has_own_memory_ || !follows_periods_) ||
+      !execute(found, ahead_.graph(), ahead_.values(), {.is_tentative = true})) {
+    ahead_.give_up();
+    return false;
+  }
+  for (Value* twin : ahead_.values()) {
+    if (twin->is_for_host) note_result(*twin);
+  }
+  ahead_.note_run();
+  timeline_.submit();
+  return true;
+}
+
+// False if the calls are now an ordinary graph.
+bool Queue::run_script() {
+  const Script& script = replay_.script();
+  if (!replay_.is_complete() || !replay_.is_intact() || !executor_.run(script.tape)) {
+    stop_replaying(false);
+    return false;
+  }
+  const Epoch now = timeline_.now();
+  for (const Cue& cue : std::span(script.cues).first(script.graph.uses.size())) {
+    if (!cue.is_first) continue;
+    Value& value = *cue.value;
+    value.number = kNone;
+    value.references--;  // its stream has another
+    value.used = now;
+    if (cue.writes) {
+      value.written = now;
+      value.is_pending = value.is_demanded = value.was_read = false;
+      if (!cue.is_on_host) note_result(value);
+    } else {
+      value.was_read = true;
+    }
+  }
+  ledger_.stats.calls_replayed += script.tape.calls;
+  ledger_.stats.plans_replayed += script.was_planned ? 1 : 0;
+  ledger_.stats.bytes_stored += script.bytes_stored;
+  replay_.end(false);
+  clear();
+  timeline_.submit();
+  return true;
 }
 
 void Queue::run() {
   if (is_empty()) return;
-  const bool was_full =
+  ahead_.note_flush();
+  size_t calls_left = 0;  // of a script that is cut short
+  if (replay_.is_under_way()) {
+    if (replay_.script().was_full) calls_left = replay_.script().tape.calls - replay_.calls_made();
+    if (run_script()) return;
+  }
+  was_full_ =
       graph_.nodes.size() >= next_look_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
   scatter_watch_.before_run();
-  const auto [plan, graph, is_new] = find_plan();
-  if (is_new && shows_plans()) {
-    fmt::print(stderr, "freshet: graph\n{}freshet: plan\n{}", print(graph_), print(*plan, *graph));
-  }
-  // Unless their readers are counted, a reference of their own keeps their memory from being taken.
-  for (const auto& [shape, element_bytes, is_counted] : plan->temporaries) {
-    Value& temporary = *store_.make(shape, element_bytes);
-    number(temporary);
-    if (is_counted) temporary.references--;
-  }
-  if (!executor_.run(*plan, *graph, values_, revived_)) store_.pass_marks_to_aliases();
-  if (ledger_.profiler != nullptr)
-    ledger_.profiler->merges.note_run(*plan, *graph, values_, was_full);
-  const std::span<Value*> temporaries = std::span(values_).last(plan->temporaries.size());
-  for (size_t i = 0; i < temporaries.size(); i++) {
-    if (!plan->temporaries[i].is_counted) temporaries[i]->references--;
+  const plan::Cache::Found found = find_plan();
+  const bool may_recur =
+      large_calls_ == 0 && ledger_.profiler == nullptr && scatter_watch_.is_idle();
+  Tape* const tape = may_recur ? replay_.before_run(graph_, values_) : nullptr;
+  const uint64_t bytes_before = ledger_.stats.bytes_stored;
+  if (!execute(found, graph_, values_, {.revived = revived_, .tape = tape}))
+    store_.pass_marks_to_aliases();
+  if (tape != nullptr) {
+    replay_.after_run(graph_, values_, ledger_.stats.bytes_stored - bytes_before, was_full_,
+                      found.graph != &graph_);
   }
   clear();
+  // So that the graphs after the next begin where their scripts do.
+  if (calls_left > 0) next_look_ = std::min(next_look_, calls_left);
   scatter_watch_.after_run();
   timeline_.submit();
 }
 
+inline void Queue::note_result(Value& value) {
+  if (has_own_memory_ && value.is_small()) recent_results_.push_back(&value);
+}
+
 void Queue::clear() {
   if (recent_results_.size() > kMaxCalls) recent_results_.clear();
-  foresight_.remember(values_);
   const std::span<Value* const> values = values_;
   for (size_t number = 0; number < values.size(); number++) {
     prefetch_ahead(values, number);
     Value* const value = values[number];
-    if (has_own_memory_ && value->is_pending && value->is_small() && value->references > 1) {
-      recent_results_.push_back(value);
-    }
+    if (value->is_pending && value->references > 1) note_result(*value);
     value->number = kNone;
     value->is_pending = value->is_demanded = false;
     store_.release(value);
@@ -242,6 +399,8 @@ void Queue::clear() {
 void Queue::forget_code() {
   timeline_.wait(timeline_.now());
   scatter_watch_.check_all();
+  replay_.forget();
+  ahead_.forget();
   programs_.clear();
   plans_.clear();
 }

@@ -6,8 +6,9 @@
 
 #include "plan/batching.h"
 #include "plan/cache.h"
+#include "runtime/execute/ahead.h"
 #include "runtime/execute/executor.h"
-#include "runtime/execute/foresight.h"
+#include "runtime/execute/replay.h"
 #include "runtime/execute/scatter_watch.h"
 #include "runtime/process/settings.h"
 
@@ -21,27 +22,36 @@ class Queue {
   // Returns the room for the call's scalars.
   std::byte* record(const graph::Routine& routine, const plan::Shape& space,
                     std::span<const Binding> bindings);
-  // The same in parts: the node, and then a use for each of its routine's ports.
-  std::byte* add_node(const graph::Routine& routine, const plan::Shape& space);
-  void add_use(Binding binding);
   // Copies a box of a value, or all of it, to a new value.
   Value* record_copy(Value& from, const ir::Box* box);
   // Copies a box of one value into a box of another. `to` is made from `old`, or is it.
   void record_patch(Value& from, const ir::Box& source, Value& old, Value& to,
                     const ir::Box& target);
 
-  bool is_empty() const { return graph_.nodes.empty(); }
+  // In place of recording, a call may follow a script.
+  Replay& replay() { return replay_; }
+  bool may_replay() const {
+    return is_empty() && replay_.has_scripts() && scatter_watch_.is_idle();
+  }
+  // Makes an ordinary graph of the calls so far.
+  void stop_replaying(bool has_diverged);
+
+  bool is_empty() const { return graph_.nodes.empty() && !replay_.is_under_way(); }
   // At the end of a period of the host's loop, once there are enough calls. Or by the memory that
   // only the graph and recipes keep alive.
   bool is_full() {
+    if (replay_.is_under_way()) return replay_.is_complete() && replay_.script().was_full;
     return (graph_.nodes.size() >= next_look_ && ends_here()) || small_bytes_ > kMaxSmallBytes ||
-           holds_too_much();
+           (holds_too_much() && !ahead_.is_ahead_of(graph_.nodes.size()));
   }
   // For a slow host: makes it full after a few more periods.
   void hurry();
 
   // Makes sure that the next flush stores the value. False if it needs no flush.
   bool demand(Value& value);
+  // For a host that waits for this pending value: one with the same contents that needs no flush,
+  // if the queue has run ahead or now does. Otherwise null.
+  Value* run_ahead(Value& awaited);
   void flush();
   // Runs the value's recipe, and the graph with it.
   void try_to_store(Value& value);
@@ -72,8 +82,16 @@ class Queue {
   bool ends_here();
   uint32_t number(Value& value);
   void revive(Value& value);
+  std::byte* add_node(const graph::Routine& routine, const plan::Shape& space);
+  void add_use(Binding binding);
   plan::Cache::Found find_plan();
+  plan::Cache::Found plan_for(const graph::Graph& graph);
+  bool execute(const plan::Cache::Found& found, const graph::Graph& graph,
+               std::vector<Value*>& values, const Executor::Options& options);
+  bool run_twins();
+  bool run_script();
   void run();
+  void note_result(Value& value);
   void clear();
 
   Timeline& timeline_;
@@ -92,9 +110,11 @@ class Queue {
   bool is_loose_ = true;        // no call depends on another
   size_t next_look_ = 0;        // the number of calls at which it may be full
   bool has_period_ = false;     // and then it is
+  bool was_full_ = false;       // when it last ran
   std::vector<Value*> recent_results_;
 
-  Foresight foresight_;
+  Replay replay_;
+  Ahead ahead_;
   plan::Cache plans_;
   Binder binder_;
   Programs programs_;
@@ -102,47 +122,5 @@ class Queue {
   Executor executor_;
   ScatterWatch scatter_watch_;
 };
-
-__attribute__((always_inline)) inline uint32_t Queue::number(Value& value) {
-  if (value.number == graph::kNone) {
-    value.number = values_.size();
-    value.references++;
-    foresight_.note(value.number, value);
-    values_.push_back(&value);
-  }
-  return value.number;
-}
-
-inline std::byte* Queue::add_node(const graph::Routine& routine, const plan::Shape& space) {
-  const auto first_word = static_cast<uint32_t>(graph_.scalars.size());
-  graph_.nodes.push_back({&routine, space, static_cast<uint32_t>(graph_.uses.size()), first_word});
-  last_is_small_ = plan::is_batchable(routine, space);
-  large_calls_ += last_is_small_ ? 0 : 1;
-  if (routine.scalar_words != 0) graph_.scalars.resize(first_word + routine.scalar_words);
-  if (ledger_.profiler != nullptr) note_recorded(routine);
-  return reinterpret_cast<std::byte*>(graph_.scalars.data() + first_word);
-}
-
-// Inlined, so that a caller pays only for the kind of use that it has.
-__attribute__((always_inline)) inline void Queue::add_use(Binding binding) {
-  const auto [reads, writes, view] = binding;
-  graph::Use& use = graph_.uses.emplace_back();
-  if (reads != nullptr) {
-    // It takes a plan to tell whether an update may have the old value's memory.
-    if (reads->is_pending || writes != nullptr) is_loose_ = false;
-    if (reads->is_worth_storing && !reads->is_pending) reads->was_wanted = true;
-    use.reads = number(*reads);
-  }
-  if (writes != nullptr) {
-    const bool is_patch = reads != nullptr && (view != nullptr || writes == reads);
-    if (!is_patch && (last_is_small_ || writes->is_small())) small_bytes_ += writes->bytes;
-    writes->is_pending = true;
-    use.writes = number(*writes);
-  }
-  if (view != nullptr) {
-    use.view = graph_.views.size();
-    graph_.views.push_back(*view);
-  }
-}
 
 }  // namespace freshet::runtime

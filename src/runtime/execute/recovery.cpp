@@ -24,6 +24,7 @@ void Executor::unbind(Tasks tasks) {
 
 // Tries again with more memory, and then call by call. The tasks are not bound.
 void Executor::recover(Tasks tasks, const std::exception& error) {
+  if (options_.is_tentative) return fail(tasks, error.what());
   may_overlap_ = false;
   const bool lacks_memory = dynamic_cast<const backend::OutOfMemory*>(&error) != nullptr;
   if (lacks_memory && !is_second_try_ && room_.make()) {
@@ -53,7 +54,7 @@ bool Executor::put_back(const Task& task, const char* reason) {
   const auto changes_an_input = [&](const Use& other) {
     return other.is_in_place() && std::ranges::count(uses, other.writes, &Use::reads) > 0;
   };
-  if (std::ranges::count(revived_, task.node) == 0 ||
+  if (std::ranges::count(options_.revived, task.node) == 0 ||
       std::ranges::any_of(graph_->uses, changes_an_input)) {
     return false;
   }
@@ -108,6 +109,7 @@ bool Executor::is_only_reader(const Node& node, uint32_t value) const {
 void Executor::fail(Tasks tasks, const char* reason) {
   has_failures_ = true;
   may_overlap_ = false;
+  if (options_.is_tentative) return;
   for_each_member(tasks, [&](const Node& node) {
     const MarkRef mark = kernel_failure(node.routine->name, reason);
     for (const Use& use : graph_->uses_of(node)) {

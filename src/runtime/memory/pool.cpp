@@ -102,6 +102,14 @@ Block Pool::take_for_upload(uint64_t bytes) {
   }
 }
 
+std::optional<Address> Pool::take_idle(uint64_t bytes) {
+  constexpr size_t kMaxBusyBlocks = 64;
+  const uint64_t size = size_for(bytes);
+  Ring<Block>& free = free_list(size);
+  if (!free.empty() && timeline_.is_done(free.front().used)) return free.pop().address;
+  return free.size() < kMaxBusyBlocks ? std::optional(fresh(size)) : std::nullopt;
+}
+
 void Pool::give(const Block& block, uint64_t bytes) { free_list(size_for(bytes)).push(block); }
 
 Address Pool::fresh(uint64_t size) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -39,6 +40,8 @@ class Pool {
   Address take(uint64_t bytes);
   // For the host to fill. A small block is always idle; a large one is, if memory allows.
   Block take_for_upload(uint64_t bytes);
+  // The same for a small one, but it never waits or submits, and gives none if many are busy.
+  std::optional<Address> take_idle(uint64_t bytes);
   void give(const Block& block, uint64_t bytes);
   // Gives back every buffer that holds nothing. False if there was none.
   bool release_unused();

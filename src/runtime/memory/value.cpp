@@ -27,6 +27,7 @@ Value* Store::make(const plan::Shape& shape, uint32_t element_bytes) {
 }
 
 void Store::destroy(Value* value) {
+  end_tenure(*value);
   if (value->is_shared) {
     set_address(*value, Place::Device, {});
     adopted_.erase(value);
@@ -38,6 +39,7 @@ void Store::destroy(Value* value) {
 }
 
 void Store::set_address(Value& value, Place place, Address address) {
+  end_tenure(value);
   if (value.is_stored()) ledger_.stored_bytes -= value.bytes;
   address_in(value, place) = address;
   value.is_on_host = value.host.buffer != nullptr;
@@ -68,6 +70,12 @@ void Store::allocate_for_upload(Value& value, Place place) {
   const Block block = pool(place).take_for_upload(value.bytes);
   set_address(value, place, block.address);
   value.used = block.used;
+}
+
+bool Store::allocate_idle(Value& value) {
+  const std::optional<Address> address = host_pool_.take_idle(value.bytes);
+  if (address) set_address(value, Place::Host, *address);
+  return address.has_value();
 }
 
 bool Store::has_adopted_any_of(const void* memory, uint64_t bytes) const {

@@ -22,14 +22,16 @@ struct alignas(kCacheLine) Value {
   // A plain call on stored values touches this first cache line alone.
   uint32_t references = 1;         // its stream's, the graph's and the snapshots
   uint32_t number = graph::kNone;  // in the graph
-  bool is_pending = false;         // a call in the graph writes it
-  bool is_demanded = false;        // the next flush must store it
-  bool is_for_host = false;        // it will probably be downloaded
-  bool is_on_host = false;         // `host` is not null
-  bool was_read = false;           // by a kernel
-  bool was_wanted = false;         // after the flush that made it; matters only with the next
-  bool is_worth_storing = false;   // its stream's last recipe had to be computed after all
-  bool is_undefined = false;       // its first contents need not be zeros
+  // Unless 0, it has stayed in the same memory and stream since it was given this number.
+  uint32_t tenure = 0;
+  bool is_pending : 1 = false;        // a call in the graph writes it
+  bool is_demanded : 1 = false;       // the next flush must store it
+  bool is_for_host : 1 = false;       // it will probably be downloaded
+  bool is_on_host : 1 = false;        // `host` is not null
+  bool was_read : 1 = false;          // by a kernel
+  bool was_wanted : 1 = false;        // after the flush that made it; matters only with the next
+  bool is_worth_storing : 1 = false;  // its stream's last recipe had to be computed after all
+  bool is_undefined = false;          // its first contents need not be zeros
   uint64_t bytes = 0;
   Address device;
   Epoch written = 0;
@@ -43,6 +45,8 @@ struct alignas(kCacheLine) Value {
   plan::Shape shape;
   bool is_shared = false;  // its memory is another library's; then it is also worth storing
   uint64_t doubt = 0;      // see execute/scatter_watch.h
+  uint64_t origin = 0;     // see execute/forecast.h
+  Epoch posted = 0;        // see mailbox.h
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
   bool is_small() const { return bytes <= kSmallBytes; }
@@ -50,10 +54,16 @@ struct alignas(kCacheLine) Value {
   Value& contents();
   // Becomes its own successor, and keeps its memory.
   Value* renew() {
-    is_for_host = was_wanted = false;
+    is_for_host = was_wanted = was_read = false;
     return this;
   }
 };
+
+// For a pass through values in order, which has come to this one.
+inline void prefetch_ahead(std::span<Value* const> values, size_t number) {
+  constexpr size_t kDistance = 24;  // enough to hide a miss
+  if (number + kDistance < values.size()) __builtin_prefetch(values[number + kDistance], 1);
+}
 
 // One operand of a call, as graph::Use describes it.
 struct Binding {
@@ -108,6 +118,16 @@ class Store {
     release(value);
   }
 
+  // A number comes again only after 2^32 others, long after whoever held it has been swept away.
+  void grant_tenure(Value& value) {
+    while (value.tenure == 0) value.tenure = ++tenures_granted_;
+  }
+  void end_tenure(Value& value) {
+    if (value.tenure != 0) tenures_ended_++;
+    value.tenure = 0;
+  }
+  uint64_t tenures_ended() const { return tenures_ended_; }
+
   // These give memory, with undefined contents, for the device's queue to fill.
   void allocate(Value& value, backend::Place place);
   // Hands the device memory of one value to another of the same size.
@@ -116,6 +136,8 @@ class Store {
   void move_contents(Value& from, Value& to);
   // For the host to fill, once the value's `used` epoch is over.
   void allocate_for_upload(Value& value, backend::Place place);
+  // Host memory that the device is done with, if there is any at hand.
+  bool allocate_idle(Value& value);
   // Gives it another library's memory, for good. Throws Error.
   void adopt(Value& value, backend::Exchange& exchange, void* memory);
   bool has_adopted_any_of(const void* memory, uint64_t bytes) const;
@@ -152,6 +174,8 @@ class Store {
   std::vector<std::unique_ptr<Recipe>> recipes_;  // those in use, then spare ones
   size_t recipe_count_ = 0;
   bool has_orphans_ = false;
+  uint32_t tenures_granted_ = 0;
+  uint64_t tenures_ended_ = 0;
 };
 
 }  // namespace freshet::runtime

@@ -8,6 +8,7 @@
 #include "runtime/process/settings.h"
 #include "runtime/profile/merges.h"
 #include "runtime/profile/repeats.h"
+#include "runtime/profile/waits.h"
 
 namespace freshet::runtime::profile {
 
@@ -38,6 +39,7 @@ class Profiler {
   Record record;
   Repeats repeats{record};
   Merges merges{record};
+  Waits waits{record};
 
  private:
   void close(const Ledger& ledger, bool needs_peak);

@@ -42,14 +42,10 @@ void check_scalar(const Param& param, const Expression* given) {
                          ? is_float(fields[0].type) || !is_float(given->type)
                          : given->bytes == param.layout.size &&
                                (other == fields.end() || !number_type(given->component));
-  if (suits) return;
-  const ir::Type first = fields[0].type;
-  const bool is_numbers =
-      param.layout == ir::Layout::of(first, fields.size()) && fields.size() <= 4;
-  reject(
-      kInvalid, param, "is a Scalar of {}, but the kernel wants {}",
-      element_name(given->component, given->bytes),
-      element_name(is_numbers ? component_of(first) : AnyScalar::Component{}, param.layout.size));
+  if (suits && !(param.layout.is_half && number_type(given->component))) return;
+  reject(kInvalid, param, "is a Scalar of {}, but the kernel wants {}",
+         element_name(given->component, given->bytes),
+         element_name(component_in(param.layout), param.layout.size));
 }
 
 void check_kind(const Param& param, const Argument& argument, const Engine& engine) {

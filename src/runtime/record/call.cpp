@@ -10,6 +10,7 @@
 #include "runtime/record/printing.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/region.h"
+#include "runtime/record/replaying.h"
 #include "runtime/record/scalars.h"
 #include "runtime/streams/engines.h"
 
@@ -100,26 +101,29 @@ __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
   }
 }
 
+__attribute__((noinline)) void record_anew(Engine& engine, Lock& lock,
+                                           brook::detail::Kernel& declared, Arguments arguments) {
+  const Kernel& kernel = Kernel::of(declared);
+  const plan::Shape* space = plain_space(kernel, arguments, engine);
+  const auto suits = [&](const Kernel::Operand& operand) {
+    return is_plain(operand, arguments[operand.argument], engine, *space);
+  };
+  if (space != nullptr && std::ranges::all_of(kernel.operands(), suits))
+    return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
+  check_and_record(engine, lock, declared, arguments, {});
+}
+
 // With no `instances`, those of its leader.
-void record(brook::detail::Kernel& declared, Arguments arguments, const Instances* instances) {
+inline void record(brook::detail::Kernel& declared, Arguments arguments,
+                   const Instances* instances) {
   Engine& engine = engine_for(arguments);
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Call, declared.name);
   // Lowering happens under the lock, so that the timer does not take it for a quiet host.
   Lock lock(engine.mutex);
-  Kernel& kernel = Kernel::of(declared);
   engine.ledger.stats.calls++;
-  const plan::Shape* space =
-      instances == nullptr ? plain_space(kernel, arguments, engine) : nullptr;
-  if (space != nullptr) {
-    if (kernel.is_elementwise() && record_elementwise(engine, kernel, arguments, *space)) return;
-    const auto suits = [&](const Kernel::Operand& operand) {
-      return is_plain(operand, arguments[operand.argument], engine, *space);
-    };
-    if (std::ranges::all_of(kernel.operands(), suits))
-      return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
-  }
-  check_and_record(engine, lock, declared, arguments,
-                   instances != nullptr ? *instances : Instances());
+  if (instances != nullptr) return check_and_record(engine, lock, declared, arguments, *instances);
+  if (replay_call(engine, Kernel::of(declared), arguments)) return engine.note_recorded();
+  record_anew(engine, lock, declared, arguments);
 }
 
 }  // namespace

@@ -54,6 +54,14 @@ brook::detail::Component component_of(ir::Type type) {
           static_cast<unsigned char>(size_of(type))};
 }
 
+brook::detail::Component component_in(const ir::Layout& layout) {
+  if (layout.is_half) return {brook::detail::Component::kReal, 2};
+  const ir::Type first = layout.fields.front().type;
+  const bool is_numbers =
+      layout.fields.size() <= 4 && layout == ir::Layout::of(first, layout.fields.size());
+  return is_numbers ? component_of(first) : brook::detail::Component{};
+}
+
 std::optional<ir::Type> number_type(brook::detail::Component component) {
   using enum ir::Type;
   for (const ir::Type type : {F32, F64, I32, U32, I64, U64, I16, U16, I8, U8}) {

@@ -15,7 +15,9 @@ std::string element_name(brook::detail::Component component, uint32_t element_by
 std::string scalar_name(ir::Type type);
 
 brook::detail::Component component_of(ir::Type type);
-// None for a struct or a fixed-point type.
+// Opaque, unless it lies in memory as a number or a vector does.
+brook::detail::Component component_in(const ir::Layout& layout);
+// None for a struct, a half or a fixed-point type.
 std::optional<ir::Type> number_type(brook::detail::Component component);
 
 }  // namespace freshet::runtime

@@ -121,15 +121,11 @@ void Kernel::prepare() {
         {argument, param.binding, param.layout.size, param.role, static_cast<uint8_t>(param.rank)});
     if (is_written(param.role)) outputs_.push_back(operands_.back());
   }
+  argument_count_ = lowered_.params.size();
   if (outputs_.size() != 1 || outputs_[0].role != ir::Role::Output || !lowered_.messages.empty() ||
       has_checks_)
     return;
   plain_arguments_ = lowered_.params.size();
-  is_elementwise_ = std::ranges::all_of(routine_->ports, [](const graph::Port& port) {
-    return port.role == ir::Role::Input
-               ? port.usage.reads
-               : port.role == ir::Role::Output && port.usage.writes && !port.usage.reads;
-  });
 }
 
 void Kernel::prepare_logging() {

@@ -59,10 +59,9 @@ class Kernel {
   std::span<const Operand> operands() const { return operands_; }
   std::span<const Operand> outputs() const { return outputs_; }
   std::span<const Scalar> scalars() const { return scalars_; }
-  // Their number, if it writes one `<>` output and nothing else, and prints nothing. Or else none.
+  uint32_t argument_count() const { return argument_count_; }  // none if it failed
+  // The same, if it writes one `<>` output and nothing else, and prints nothing. Or else none.
   uint32_t plain_arguments() const { return plain_arguments_; }
-  // Whether it is plain, reads each of its `<>` inputs, has no gather, and overwrites its output.
-  bool is_elementwise() const { return is_elementwise_; }
 
   const graph::Routine& routine() const { return *routine_; }
   const graph::Routine& resized(const std::vector<ir::Resize>& resizes);
@@ -109,8 +108,8 @@ class Kernel {
   std::vector<Operand> outputs_;
   std::vector<Scalar> scalars_;
   uint32_t plain_arguments_ = UINT32_MAX;
-  bool is_elementwise_ = false;
   bool has_checks_ = false;
+  uint32_t argument_count_ = UINT32_MAX;
   std::unique_ptr<Kernel> logging_;
   std::optional<ir::LogReader> log_reader_;
 

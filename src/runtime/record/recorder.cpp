@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "runtime/memory/no_data.h"
-#include "runtime/record/plain.h"
+#include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
 namespace {
@@ -37,6 +37,8 @@ class Recorder {
     const uint32_t report = routine_.can_fail ? bind_report() : 0;
     std::byte* scalars = engine_.queue.record(routine_, space_, bindings_);
     copy_scalars(kernel_, arguments_, scalars);
+    if (profile::Profiler* profiler = engine_.ledger.profiler) [[unlikely]]
+      profiler->waits.note_call(routine_, {scalars, kernel_.lowered().scalar_bytes});
     if (routine_.can_fail)
       std::memcpy(scalars + kernel_.lowered().scalar_bytes, &report, sizeof report);
     for (; !engine_.scratch.copies.empty(); engine_.scratch.copies.pop_back()) {
@@ -96,8 +98,7 @@ class Recorder {
       Stream& stream = *view->stream;
       const bool is_renewed =
           stream.can_renew() && std::ranges::count(bindings_, stream.value, &Binding::reads) == 0;
-      binding.writes =
-          is_renewed ? stream.value->renew() : stream.successor(binding.reads != nullptr);
+      binding.writes = is_renewed ? stream.renewed() : stream.successor(binding.reads != nullptr);
     } else {
       bind_partial_output(output, *view);
     }
@@ -163,6 +164,7 @@ class Recorder {
 
   __attribute__((noinline)) void deliver(Lock& lock, const Kernel::Operand& target, Value& value) {
     const Argument& variable = arguments_[target.argument];
+    if (engine_.ledger.profiler != nullptr) engine_.ledger.profiler->waits.note_wait(routine_);
     Store::snapshot(&value);
     engine_.store.release(&value);
     const Marks errors = engine_.downloads.run(
@@ -186,37 +188,6 @@ void record_call(Engine& engine, Lock& lock, const Kernel& kernel, const graph::
                  Arguments arguments, const plan::Shape& space) {
   Recorder(engine, kernel, routine, arguments, space).record(lock);
   engine.note_recorded();
-}
-
-__attribute__((noinline)) bool record_elementwise(Engine& engine, const Kernel& kernel,
-                                                  Arguments arguments, const plan::Shape& space) {
-  const auto stream_of = [&](const Kernel::Operand& operand) -> Stream& {
-    return static_cast<Stream&>(*arguments[operand.argument].view);
-  };
-  const std::span<const Kernel::Operand> operands = kernel.operands();
-  const View* const written = arguments[kernel.outputs()[0].argument].view;
-  for (const Kernel::Operand& operand : operands) {
-    if (!is_plain(operand, arguments[operand.argument], engine, space)) return false;
-    const Stream& stream = stream_of(operand);
-    const Value& value = *stream.value;
-    if (!value.marks.is_empty()) return false;
-    const bool is_readable = &stream != written && (value.is_stored() || value.is_pending);
-    if (operand.role == Role::Input && !is_readable) return false;
-  }
-  Stream& output = stream_of(kernel.outputs()[0]);
-  Value* const result = output.can_renew() ? output.value->renew() : output.successor();
-  Queue& queue = engine.queue;
-  copy_scalars(kernel, arguments, queue.add_node(kernel.routine(), space));
-  for (const Kernel::Operand& operand : operands) {
-    if (operand.role == Role::Input) {
-      queue.add_use({.reads = stream_of(operand).value});
-    } else {
-      queue.add_use({.writes = result});
-    }
-  }
-  if (result != output.value) output.replace(result);
-  engine.note_recorded();
-  return true;
 }
 
 void spoil_variable(const ir::Param& param, const Argument& variable, const Marks& errors) {

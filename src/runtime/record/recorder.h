@@ -9,12 +9,6 @@ namespace freshet::runtime {
 void record_call(Engine& engine, Lock& lock, const Kernel& kernel, const graph::Routine& routine,
                  Arguments arguments, const plan::Shape& space);
 
-// The same, and quicker, for an elementwise kernel with a plain space (plain.h). False, with
-// nothing done, if a stream is not plain, has an error or is not in memory yet, or the output is an
-// input.
-bool record_elementwise(Engine& engine, const Kernel& kernel, Arguments arguments,
-                        const plan::Shape& space);
-
 // A reduction's variable can carry no mark, so its failure is reported at once.
 void spoil_variable(const ir::Param& param, const brook::detail::Argument& variable,
                     const Marks& errors);

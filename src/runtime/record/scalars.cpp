@@ -36,9 +36,7 @@ brook::stream new_cell(Engine& engine, Component component, size_t bytes) {
 brook::stream cell_for(const AnyScalar& target, const ir::Layout& layout, Engine& engine) {
   if (const Expression* old = target.expression())
     return new_cell(engine, old->component, old->bytes);
-  const ir::Type first = layout.fields.front().type;
-  const bool is_numbers = layout == ir::Layout::of(first, layout.fields.size());
-  return new_cell(engine, is_numbers ? component_of(first) : Component{}, layout.size);
+  return new_cell(engine, component_in(layout), layout.size);
 }
 
 template <class Visit>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/memory/interruption.h"
 #include "runtime/memory/no_data.h"
@@ -41,16 +42,20 @@ Marks Downloads::run(Lock& lock, const Job& job) {
 Marks Downloads::deliver(Lock& lock, const Job& job) {
   Value& value = *job.value;
   Job from_contents = job;
-  Value& contents = *(from_contents.value = Store::snapshot(&value.contents()));
+  value.is_for_host = value.contents().is_for_host = true;
+  from_contents.value = Store::snapshot(&value.contents());
   try {
-    value.is_for_host = contents.is_for_host = true;
-    if (engine_.queue.demand(contents)) engine_.flush();
-    engine_.queue.require_computed(contents);
+    if (Value* early = result_run_ahead(*from_contents.value)) {
+      engine_.store.release_snapshot(std::exchange(from_contents.value, Store::snapshot(early)));
+    } else if (engine_.queue.demand(*from_contents.value)) {
+      engine_.flush();
+    }
+    engine_.queue.require_computed(*from_contents.value);
     copy_to_host(lock, from_contents);
   } catch (const backend::Error& error) {
     value.marks.add(engine_.failed_wait(brook::BR_ERROR_WRITE, "write", error));
   } catch (...) {  // an interruption
-    engine_.store.release_snapshot(&contents);
+    engine_.store.release_snapshot(from_contents.value);
     engine_.store.release_snapshot(&value);
     throw;
   }
@@ -59,9 +64,16 @@ Marks Downloads::deliver(Lock& lock, const Job& job) {
   if (errors.has_error() && job.owner != nullptr && !is_too_late(job)) {
     fill_with_no_data({job.to, value.bytes}, job.stream->component);
   }
-  engine_.store.release_snapshot(&contents);
+  engine_.store.release_snapshot(from_contents.value);
   engine_.store.release_snapshot(&value);
   return errors;
+}
+
+// Otherwise null, and the graph must run.
+Value* Downloads::result_run_ahead(Value& value) {
+  Value* early = value.is_pending && jobs_.empty() ? engine_.queue.run_ahead(value) : nullptr;
+  if (early != nullptr) engine_.timer.note_flush();  // the recorded calls need not run now
+  return early;
 }
 
 // It may become too late while this waits for a kernel.
@@ -73,7 +85,7 @@ void Downloads::copy_to_host(Lock& lock, const Job& job) {
   } else if (value.is_small()) {
     const bool is_unified = engine_.traits.host_memory == backend::HostMemory::Unified;
     if (!is_unified && value.host.buffer == nullptr) fetch_small(value);
-    engine_.wait(lock, value.written);
+    engine_.wait_for_result(lock, value);
     if (is_too_late(job)) return;
     const Address from = is_unified ? value.device : value.host;
     Pool::prefetch_next(from.buffer->host + from.offset, value.bytes);

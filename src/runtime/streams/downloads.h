@@ -49,6 +49,7 @@ class Downloads {
 
  private:
   Marks deliver(Lock& lock, const Job& job);
+  Value* result_run_ahead(Value& value);
   void copy_to_host(Lock& lock, const Job& job);
   void fetch_small(Value& value);
   void add_fetched(Value& value);

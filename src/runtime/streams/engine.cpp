@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "runtime/memory/interruption.h"
+#include "runtime/memory/mailbox.h"
 #include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
@@ -39,6 +40,22 @@ void Engine::wait(Lock& lock, Epoch epoch) {
     timeline.note_done(epoch);
   }
   queue.scatter_watch().check();
+}
+
+void Engine::wait_for_result(Lock& lock, const Value& value) {
+  constexpr int kMaxLooks = 20'000;  // about a millisecond, after which little is to be gained
+  const Epoch epoch = value.written;
+  if (!has_mailbox(value) || timeline.is_done(epoch) || ledger.profiler != nullptr ||
+      !queue.scatter_watch().is_idle()) {
+    return wait(lock, epoch);
+  }
+  const backend::Ticket ticket = timeline.ticket(epoch);
+  const std::span mailbox(value.host.buffer->host + value.host.offset, value.bytes);
+  unlocked(lock, [&] {
+    for (int looks = 0; looks < kMaxLooks && !has_mail(mailbox) && !device->has_reached(ticket);)
+      looks++;
+  });
+  has_mail(mailbox) ? timeline.note_done(epoch - 1) : wait(lock, epoch);
 }
 
 void Engine::drain(Lock& lock) {

@@ -28,6 +28,8 @@ class Engine {
   void flush();
   // Lets go of the lock meanwhile. Throws Error if the device has faulted.
   void wait(Lock& lock, Epoch epoch);
+  // The same until a small value has been written, which may be before its epoch is over.
+  void wait_for_result(Lock& lock, const Value& value);
   // The mark for a stream that met this while it was waited for.
   MarkRef failed_wait(brook::BRerror code, std::string_view subject, const backend::Error& error);
   // For work outside the graph, which gets a second try if memory runs out.

@@ -37,6 +37,8 @@ constexpr std::array kCounters = {
     Counter{"calls_in_rows", &Stats::calls_in_rows},
     Counter{"calls_restricted", &Stats::calls_restricted},
     Counter{"calls_chained", &Stats::calls_chained},
+    Counter{"calls_replayed", &Stats::calls_replayed},
+    Counter{"calls_run_ahead", &Stats::calls_run_ahead},
     Counter{"merges_failed", &Stats::merges_failed},
 };
 

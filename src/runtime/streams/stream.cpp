@@ -33,6 +33,7 @@ Stream* invalid_stream(Engine& engine, uint32_t element_bytes, const MarkRef& ma
 
 void destroy(Stream& stream) {
   stream.engine->ledger.live_bytes -= stream.value->bytes;
+  stream.engine->store.end_tenure(*stream.value);
   stream.engine->store.release(stream.value);
   stream.engine->streams.recycle(&stream);
 }

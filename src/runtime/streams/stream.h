@@ -66,14 +66,21 @@ struct alignas(kCacheLine) Stream : View {
   }
   // What a write to part of it makes. Memory that another library shares stays where it is.
   Value* patched() const { return is_shared ? value : successor(true); }
-  // Whether its value is small, is held by nobody else, and so can be its own successor.
+  // Whether its value is small, is held by nobody else and lies just where the next is wanted, so
+  // that it can be its own successor.
   bool can_renew() const {
-    return value->references == 1 && value->is_small() && value->device.buffer != nullptr &&
-           !value->is_on_host && !was_downloaded && !value->is_worth_storing &&
+    return value->references == 1 && value->is_small() && value->is_on_host == was_downloaded &&
+           (value->device.buffer == nullptr) == was_downloaded && !value->is_worth_storing &&
            value->marks.is_empty();
+  }
+  Value* renewed() {
+    value->renew()->is_for_host = was_downloaded;
+    was_downloaded = false;
+    return value;
   }
   // Takes over the caller's reference.
   void replace(Value* next) {
+    engine->store.end_tenure(*value);
     engine->store.release(std::exchange(value, next));
     was_downloaded = false;
   }

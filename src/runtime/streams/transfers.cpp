@@ -32,7 +32,7 @@ bool refill(Stream& stream, const void* from) {
   }
   value.renew();
   value.doubt = 0;
-  value.was_read = value.is_worth_storing = stream.was_downloaded = false;
+  value.is_worth_storing = stream.was_downloaded = false;
   Pool::prefetch_next(to.buffer->host + to.offset, value.bytes);
   std::memcpy(to.buffer->host + to.offset, from, value.bytes);
   engine.timer.note_activity();
