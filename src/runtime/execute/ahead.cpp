@@ -12,7 +12,7 @@ constexpr uint64_t kMaxResultBytes = 64;
 constexpr int kCreditToAnswerAWait = 8;
 constexpr int kFineForEachWait = 16;
 constexpr int kMaxCredit = 256;
-constexpr int kFineForNoGain = 1024;
+constexpr int kRestAfterNoGain = 512;
 // A call of more takes a GPU longer than a wait does.
 constexpr uint64_t kBriefInstances = 1 << 22;
 
@@ -74,12 +74,13 @@ bool Ahead::note_wait(const Value& awaited) {
   forecast_.note(recorded_, recorded_values_, std::exchange(noted_, recorded_.nodes.size()),
                  awaited.number);
   credit_ = std::min(credit_ + 1, kMaxCredit);
+  rest_ = std::max(rest_ - 1, 0);
   return true;
 }
 
 bool Ahead::prepare(const Value& awaited) {
   if (credit_ < 2 * kCreditToAnswerAWait ||
-      !forecast_.extend(recorded_, recorded_values_, prospect_) ||
+      !forecast_.extend(recorded_, recorded_values_, rest_ == 0, prospect_) ||
       credit_ < static_cast<int>(prospect_.waits) * kCreditToAnswerAWait) {
     return false;
   }
@@ -122,7 +123,11 @@ void Ahead::note_run() {
 void Ahead::give_up() {
   note_run();
   release_twins();
-  credit_ -= kFineForNoGain;
+  if (prospect_.spans_turns) {
+    rest_ = kRestAfterNoGain;
+  } else {
+    credit_ -= kMaxCredit;
+  }
 }
 
 // Going backwards, a recipe holds its own inputs in time for them to get recipes too.

@@ -44,6 +44,7 @@ class Ahead {
   void note_run();
   // In place of that.
   void give_up();
+  void forget() { forecast_.forget(); }
 
   bool is_caught_up() const { return recorded_.nodes.size() == prospect_.graph.nodes.size(); }
   // Gives the recorded values what running the graph would have.
@@ -63,6 +64,7 @@ class Ahead {
 
   Forecast forecast_;
   size_t noted_ = 0;  // of the recorded calls
+  int rest_ = 0;      // waits until it next tries to span turns
   int credit_ = 0;    // in waits
 
   Prospect prospect_;

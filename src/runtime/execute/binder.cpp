@@ -183,7 +183,6 @@ void Binder::bring_to_device(Value& value) {
 void Binder::materialise(Value& value) {
   store_.allocate(value, Place::Device);
   value.written = value.used = timeline_.now();
-  if (std::exchange(value.is_undefined, false)) return;
   try {
     device_.zero(value.device, value.bytes);
   } catch (const backend::Error&) {

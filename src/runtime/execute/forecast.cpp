@@ -147,10 +147,11 @@ bool Forecast::add_call(uint64_t number, Prospect& prospect) {
 }
 
 bool Forecast::extend(const graph::Graph& graph, std::span<Value* const> values,
-                      Prospect& prospect) {
+                      bool may_span_turns, Prospect& prospect) {
   period_ = find_period();
   if (period_ < graph.nodes.size()) return false;
-  const size_t turns = std::bit_floor(std::min(kMaxTurnsAhead, kMaxCallsAhead / period_));
+  const size_t turns =
+      may_span_turns ? std::bit_floor(std::min(kMaxTurnsAhead, kMaxCallsAhead / period_)) : 1;
   const size_t count = predictable_calls(turns * period_ - graph.nodes.size());
   if (count == 0) return false;
 

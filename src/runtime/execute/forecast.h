@@ -39,7 +39,8 @@ class Forecast {
   void forget() { known_ = 0; }
 
   // Continues the graph that was last noted, whole, up to a later wait. False if it sees none.
-  bool extend(const graph::Graph& graph, std::span<Value* const> values, Prospect& prospect);
+  bool extend(const graph::Graph& graph, std::span<Value* const> values, bool may_span_turns,
+              Prospect& prospect);
 
  private:
   // A value's `origin` is its call's number times this, plus its port.

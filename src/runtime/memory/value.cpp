@@ -63,7 +63,6 @@ void Store::move_contents(Value& from, Value& to) {
   to.written = from.written;
   to.used = from.used;
   to.was_read = from.was_read;
-  to.is_undefined = from.is_undefined;
 }
 
 void Store::allocate_for_upload(Value& value, Place place) {

@@ -118,11 +118,6 @@ void check_resize(const Kernel& kernel, const Param& param, const View& view,
          describe(space), cure_for_resize(view.shape, space));
 }
 
-plan::Shape as_line(const Param& param, const plan::Shape& shape) {
-  if (shape.count() > UINT32_MAX) reject(kInvalid, param, "has 2^32 elements or more");
-  return {.extents = {static_cast<uint32_t>(shape.count()), 1, 1, 1}};
-}
-
 // Which write would win is not something to leave to chance.
 void check_apart(std::span<const Param> params, Arguments arguments, size_t later) {
   const View& view = *arguments[later].view;
@@ -213,8 +208,7 @@ std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments) {
   return largest_input(params, arguments).value_or(*written);
 }
 
-plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
-                            std::optional<uint32_t> line) {
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine) {
   if (!kernel.failure().empty()) throw BadCall(brook::BR_ERROR_KERNEL, kernel.failure());
   const std::span<const Param> params = kernel.lowered().params;
   if (params.size() != arguments.size()) {
@@ -223,8 +217,7 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
   }
   for (size_t i = 0; i < params.size(); i++) check_kind(params[i], arguments[i], engine);
   const std::optional<size_t> leader = leader_of(kernel, arguments);
-  const plan::Shape space =
-      line ? plan::Shape{.extents = {*line, 1, 1, 1}} : space_of(kernel, arguments, leader);
+  const plan::Shape space = space_of(kernel, arguments, leader);
   if (leader && kernel.routine().reduces && space.count() == 0) {
     reject(kInvalid, params[*leader], "is empty, so there is no result");
   }
@@ -232,8 +225,7 @@ plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Eng
   for (size_t i = 0; i < params.size(); i++) {
     if (arguments[i].view == nullptr) continue;
     const View& view = *arguments[i].view;
-    const bool is_line = line && view.is_whole && params[i].rank == 1;
-    check_shape(params[i], is_line ? as_line(params[i], view.shape) : view.shape, space);
+    check_shape(params[i], view.shape, space);
     if (params[i].role == Role::Input) check_resize(kernel, params[i], view, space);
     if (is_written(params[i].role)) check_apart(params, arguments, i);
     is_long |= has_long_axis(view.shape);

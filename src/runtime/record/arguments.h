@@ -31,9 +31,7 @@ inline bool holds_declared_type(const brook::detail::Argument& argument, const S
 std::optional<size_t> leader_of(const Kernel& kernel, Arguments arguments);
 
 // Returns the space that the call runs over, which may be empty. Throws BadCall.
-// `line` is the count that was given to call_in_line.
-plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine,
-                            std::optional<uint32_t> line = {});
+plan::Shape check_arguments(const Kernel& kernel, Arguments arguments, const Engine& engine);
 
 // Lists the inputs that do not have the space's extents.
 void find_resizes(const Kernel& kernel, Arguments arguments, const plan::Shape& space,

@@ -21,12 +21,6 @@ using brook::detail::Argument;
 using brook::detail::Region;
 using ir::Role;
 
-// Which instances a call runs, if not all those of its leader.
-struct Instances {
-  std::optional<Region> region;
-  std::optional<uint32_t> line;
-};
-
 // The execDomain of a leader with an element for each instance is a region. A scatter's is already
 // in the space.
 std::optional<Region> region_of(const Kernel& kernel, Arguments arguments) {
@@ -62,11 +56,10 @@ void record_resized(Engine& engine, Lock& lock, Kernel& kernel, Arguments argume
 }
 
 void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments arguments,
-                    const plan::Shape& space, const Instances& instances) {
-  const bool is_guarded = kernel.needs_guard(instances.line.has_value());
+                    const plan::Shape& space, const Region* given) {
+  const bool is_guarded = kernel.needs_guard();
   if (is_guarded) make_room_for_report(engine);
-  const std::optional<Region> region =
-      instances.region ? instances.region : region_of(kernel, arguments);
+  const std::optional<Region> region = given != nullptr ? *given : region_of(kernel, arguments);
   if (!region) return record_resized(engine, lock, kernel, arguments, space, is_guarded);
   const RegionCall part(*region, kernel, arguments, space);
   record_resized(engine, lock, part.kernel(), part.arguments(), part.space(), is_guarded);
@@ -75,24 +68,23 @@ void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments argume
 // Apart, so that a plain call needs few registers.
 __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
                                                 brook::detail::Kernel& declared,
-                                                Arguments arguments, const Instances& instances) {
+                                                Arguments arguments, const Region* given) {
   Kernel& kernel = Kernel::of(declared);
   try {
-    const plan::Shape space = check_arguments(kernel, arguments, engine, instances.line);
+    const plan::Shape space = check_arguments(kernel, arguments, engine);
     if (space.count() == 0) return;
     if (std::ranges::any_of(arguments, is_scalar_handle)) {
       engine.ledger.stats.calls--;  // it comes back without them
       lock.unlock();
-      return call_with_scalars(declared, arguments,
-                               instances.region ? &*instances.region : nullptr);
+      return call_with_scalars(declared, arguments, given);
     }
     if (kernel.logging() == nullptr)
-      return record_checked(engine, lock, kernel, arguments, space, instances);
+      return record_checked(engine, lock, kernel, arguments, space, given);
     lock.unlock();
     PrintingCall printing(engine, kernel, arguments);
     {
       Lock again(engine.mutex);
-      record_checked(engine, again, *kernel.logging(), printing.arguments(), space, instances);
+      record_checked(engine, again, *kernel.logging(), printing.arguments(), space, given);
     }
     printing.finish();
   } catch (const BadCall& fault) {
@@ -110,18 +102,17 @@ __attribute__((noinline)) void record_anew(Engine& engine, Lock& lock,
   };
   if (space != nullptr && std::ranges::all_of(kernel.operands(), suits))
     return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
-  check_and_record(engine, lock, declared, arguments, {});
+  check_and_record(engine, lock, declared, arguments, nullptr);
 }
 
-// With no `instances`, those of its leader.
-inline void record(brook::detail::Kernel& declared, Arguments arguments,
-                   const Instances* instances) {
+// With no region, it runs all the instances of its leader.
+inline void record(brook::detail::Kernel& declared, Arguments arguments, const Region* region) {
   Engine& engine = engine_for(arguments);
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Call, declared.name);
   // Lowering happens under the lock, so that the timer does not take it for a quiet host.
   Lock lock(engine.mutex);
   engine.ledger.stats.calls++;
-  if (instances != nullptr) return check_and_record(engine, lock, declared, arguments, *instances);
+  if (region != nullptr) return check_and_record(engine, lock, declared, arguments, region);
   if (replay_call(engine, Kernel::of(declared), arguments)) return engine.note_recorded();
   record_anew(engine, lock, declared, arguments);
 }
@@ -168,13 +159,7 @@ void call(brook::detail::Kernel& declared, Arguments arguments) {
 }
 
 void call_over(const Region& region, brook::detail::Kernel& declared, Arguments arguments) {
-  const Instances part{.region = region};
-  record(declared, arguments, &part);
-}
-
-void call_in_line(brook::detail::Kernel& declared, Arguments arguments, uint32_t instances) {
-  const Instances line{.line = instances};
-  record(declared, arguments, &line);
+  record(declared, arguments, &region);
 }
 
 }  // namespace freshet::runtime

@@ -12,11 +12,6 @@ void call(brook::detail::Kernel& declared, Arguments arguments);
 void call_over(const brook::detail::Region& region, brook::detail::Kernel& declared,
                Arguments arguments);
 
-// For the library's own kernels, which have no Input or Output and keep within their scatters: runs
-// so many instances along x. A whole stream of any rank may be given to a parameter with one
-// subscript, which sees it as one line in row-major order.
-void call_in_line(brook::detail::Kernel& declared, Arguments arguments, uint32_t instances);
-
 // Where a call runs: on the device of its first stream.
 Engine& engine_for(Arguments arguments);
 

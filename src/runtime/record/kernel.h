@@ -68,9 +68,7 @@ class Kernel {
   const graph::Routine& interpreted();
   // Whether its writes out of range are to be refused, and one of the routines above with the guard
   // for that (ir/passes/scatter_guard.h).
-  bool needs_guard(bool trusts_scatters) const {
-    return has_checks_ || (guarded_slots_ > 0 && !trusts_scatters);
-  }
+  bool needs_guard() const { return has_checks_ || guarded_slots_ > 0; }
   const graph::Routine& guarded(const graph::Routine& routine);
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);

@@ -202,14 +202,6 @@ void release(View& view) {
   engine.note_recorded();
 }
 
-void discard(View& view) {
-  if (!view.is_whole || !view.stream->is_valid) return;
-  Stream& stream = *view.stream;
-  const Lock lock(stream.engine->mutex);
-  stream.replace(stream.successor());
-  stream.value->is_undefined = true;
-}
-
 std::string describe(const plan::Shape& shape) { return graph::print(shape); }
 
 }  // namespace freshet::runtime

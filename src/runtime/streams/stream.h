@@ -109,8 +109,6 @@ View* create_exec_domain(View& parent, long long instances);
 View* create_invalid(const Stream& like, brook::BRerror code, std::string message);
 // The last reference to a stream waits for its async writes.
 void release(View& view);
-// Gives a whole stream undefined contents and no marks, so that a scatter into it needs no fill.
-void discard(View& view);
 
 inline constexpr std::string_view kAxisNames = "xyzw";
 
