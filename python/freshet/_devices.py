@@ -91,7 +91,12 @@ class Stats:
     calls_inlined: int
     calls_lifted: int
     calls_factored: int
+    calls_in_rows: int
+    calls_restricted: int
+    calls_chained: int
     merges_failed: int
+    calls_replayed: int
+    calls_run_ahead: int
 
     def __sub__(self, earlier: Stats) -> Stats:
         return Stats(**{name: count - getattr(earlier, name) for name, count in vars(self).items()})

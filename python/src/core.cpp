@@ -59,7 +59,12 @@ void bind_instruments(nb::module_& module) {
     FRESHET_COUNTER(calls_inlined);
     FRESHET_COUNTER(calls_lifted);
     FRESHET_COUNTER(calls_factored);
+    FRESHET_COUNTER(calls_in_rows);
+    FRESHET_COUNTER(calls_restricted);
+    FRESHET_COUNTER(calls_chained);
     FRESHET_COUNTER(merges_failed);
+    FRESHET_COUNTER(calls_replayed);
+    FRESHET_COUNTER(calls_run_ahead);
 #undef FRESHET_COUNTER
     return all;
   });

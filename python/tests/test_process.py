@@ -131,6 +131,11 @@ def test_threads_share_kernels():
     assert totals == [0, 3200, 6400, 9600]
 
 
+def test_the_counters_are_those_of_cpp():
+    header = (ROOT / "include/freshet/stats.h").read_text()
+    assert list(vars(fr.stats())) == re.findall(r"uint64_t (\w+);", header)
+
+
 def test_the_profile_names_kernels_and_python_lines(run_script):
     script = """
     fr.start_profile()

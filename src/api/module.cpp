@@ -94,10 +94,10 @@ Module::Module(const std::string& source, const ModuleOptions& options) {
   std::vector<lang::KernelSignature> signatures = std::move(translation.kernels);
   for (const auto* more : {&translation.functions, &translation.generics})
     signatures.insert(signatures.end(), more->begin(), more->end());
-  state_.reset(new detail::ModuleState{
+  state_ = std::make_shared<detail::ModuleState>(
       runtime::hold_module(ok_ ? std::move(translation.embedded_source) : kBrokenSource,
                            declared_mode(options.float_mode)),
-      std::move(translation.module), std::move(signatures)});
+      std::move(translation.module), std::move(signatures));
   runtime::unload_unused_modules();
 }
 

@@ -1,8 +1,12 @@
 // `half`: stored in 16 bits, and computed in float.
 #include "halves.h"
 
-#include <cmath>
+#include <unistd.h>
 
+#include <cmath>
+#include <cstdio>
+
+#include "freshet/files.h"
 #include "freshet/measure.h"
 #include "freshet/module.h"
 #include "support/streams.h"
@@ -98,6 +102,19 @@ TEST(Halves, AreReducedAndMeasured) {
   EXPECT_EQ(most, 24.75f);
   EXPECT_EQ(freshet::sum(items), 371250);
   EXPECT_EQ(argmax(items).index, 99U);
+}
+
+TEST(Halves, AreSavedAndLoaded) {
+  const std::string path = testing::TempDir() + "halves-" + std::to_string(getpid()) + ".npy";
+  // The second is just past a tie, onto which a float would round it.
+  save_npy(path, upload<double>({-2, 1 + 0x1p-11 + 0x1p-40}));
+  const brook::Stream<half> halves = load_npy<half>(path);
+  EXPECT_EQ(bits_in(halves), (std::vector{0xc000, 0x3c01}));
+  save_npy(path, halves);
+  EXPECT_TRUE(holds(load_npy<float>(path), {-2, 1 + 0x1p-10f}));
+  save_npy(path, upload<int>({65520}));
+  EXPECT_THROW(load_npy<half>(path), FileError);
+  std::remove(path.c_str());
 }
 
 TEST(Halves, AreNotTakenForShortsByAModule) {
