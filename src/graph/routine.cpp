@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "ir/analysis/shared_gathers.h"
+#include "ir/analysis/walks.h"
 #include "ir/simplify.h"
 
 namespace freshet::graph {
@@ -53,6 +54,7 @@ Routine::Routine(ir::Kernel simplified) : Routine() {
     if (instr.op != ir::Op::Scalar) return;
     std::ranges::lower_bound(scalars, instr.slot, {}, &ScalarPort::slot)->is_used = true;
   });
+  if (!has_loop) may_turn = ir::may_turn_as_rows(simplified);
   if (has_loop) sharing_axes = ir::axes_sharing_gathers(simplified);
   code_ = std::make_shared<ir::Kernel>(std::move(simplified));
 }

@@ -72,6 +72,7 @@ class Routine {
   ir::FloatMode float_mode = ir::FloatMode::Default;
   ir::Axes sharing_axes = 0;  // along which instances gather the same elements in a loop
   bool has_loop = false;
+  bool may_turn = false;        // it might be a transpose that was written for a line
   bool has_own_memory = false;  // it scatters or has arrays, so instances cannot share a loop
   bool reduces = false;
   bool folds_rows = false;  // it has Folds

@@ -10,6 +10,8 @@
 namespace freshet::plan {
 namespace {
 
+constexpr uint64_t kLeastWalkedElements = 4;  // for each instance
+
 constexpr size_t kMaxPeriod = kMaxFusedCalls;
 constexpr size_t kMaxExactRepeats = 6;
 
@@ -42,6 +44,15 @@ bool shares_gathers(const Call& call) {
   return ((axes & 1) != 0 || (is_plane && axes != 0)) && call.space.count() >= kMinSharingInstances;
 }
 
+// Its loops go through so much memory that storing their results is a trifle.
+bool walks_far(const Draft& draft, const Call& call) {
+  return call.routine->has_loop && !call.routine->has_own_memory && !is_batchable(call) &&
+         std::ranges::any_of(draft.uses_of(call), [&](const Use& use) {
+           const uint64_t elements = draft.graph().view_of(call, use).box.shape.count();
+           return use.reads != kNone && elements / kLeastWalkedElements >= call.space.count();
+         });
+}
+
 bool has_tallies(const Call& call) {
   return call.routine->has_own_memory && !is_batchable(call) &&
          !ir::find_tallies(*call.routine->code()).empty();
@@ -50,19 +61,22 @@ bool has_tallies(const Call& call) {
 // A large call that gathers in a loop, like a matrix product, gains far more from giving each
 // thread several outputs than from one pass saved. A reduction, a scatter or an array would prevent
 // that. But a line of instances that hold rows gets the same beside tallies, and a reduction would
-// cost tallies their private copies.
+// cost tallies their private copies. A reduction would also keep loops from loading together.
 size_t first_spoiler(const Draft& draft, std::span<const uint32_t> calls) {
   bool shares_operands = false;
   bool shares_by_blocks = false;
   bool prevents_sharing = false;
   bool reduces = false;
   bool tallies = false;
+  bool walks = false;
   for (size_t i = 0; i < std::min(calls.size(), kMaxFusedCalls); i++) {
     const Call& call = draft.calls[calls[i]];
     const bool is_tallying = has_tallies(call);
     tallies |= is_tallying;
     reduces |= call.routine->reduces;
     prevents_sharing |= reduces || (call.routine->has_own_memory && !is_tallying);
+    if (walks && call.routine->reduces) return i;
+    walks |= walks_far(draft, call);
     if (shares_gathers(call)) {
       shares_operands = true;
       shares_by_blocks |=

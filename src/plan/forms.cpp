@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/analysis/walks.h"
 #include "ir/passes/factor.h"
 #include "ir/passes/stencil.h"
 #include "ir/simplify.h"
@@ -67,10 +68,12 @@ class Forms::Inquiry {
         ir::find_factors(code(), known_->accesses, facts_, candidates_, answer_.rests_on);
     if (factors.rank == 1) return;
     const Form factored = derive(factors);
-    const bool gains =
-        question.goal == Goal::Map
-            ? factored.routine->sharing_axes != 0 && factors.extents[0] >= kMinSharedRow
-            : factored.near > answer_.form.near && (answer_.form.near & ~factored.near) == 0;
+    const bool shares =
+        factored.routine->sharing_axes != 0 ||
+        (known_->routine.may_turn && !ir::turned_gathers(*factored.routine->code(), 1).empty());
+    const bool gains = question.goal == Goal::Map ? shares && factors.extents[0] >= kMinSharedRow
+                                                  : factored.near > answer_.form.near &&
+                                                        (answer_.form.near & ~factored.near) == 0;
     if (gains) answer_.form = factored;
   }
 

@@ -8,6 +8,8 @@
 namespace freshet::plan {
 namespace {
 
+constexpr uint64_t kMinTurnedInstances = 1 << 18;
+
 // More would save little traffic, and be one more kernel to compile.
 constexpr size_t kMaxMapRepeats = 16;
 constexpr uint64_t kMinLineOverEnds = 4;
@@ -38,8 +40,10 @@ size_t first_stencil_edge(const Dependences& dependences, std::span<const uint32
 }  // namespace
 
 bool may_share_as_rows(const graph::Node& node) {
-  return node.routine->has_loop && node.space.count() == node.space.extents[0] &&
-         node.space.count() >= kMinSharingInstances;
+  const uint64_t count = node.space.count();
+  return count == node.space.extents[0] &&
+         (node.routine->has_loop ? count >= kMinSharingInstances
+                                 : node.routine->may_turn && count >= kMinTurnedInstances);
 }
 
 const Run& Runs::choose(Draft& draft, const Dependences& dependences,
@@ -117,7 +121,8 @@ size_t Runs::sweep_length() {
   return costs_.sweep_length(stages, run_.space(), costs_.of_map(stages.front(), ends));
 }
 
-// A line is factored if that lets the instances of some call share what they gather in a loop.
+// A line is factored if that lets the instances of some call share what they gather in a loop, or
+// shows it to be a transpose.
 void Runs::find_map_forms(Draft& draft, std::span<const uint32_t> calls) {
   const auto take = [&](const auto& form_of) {
     keep_first(0);

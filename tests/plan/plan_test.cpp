@@ -253,6 +253,32 @@ TEST_F(Plans, StepsShareTheSizeThatKeepsThemOffTheEdges) {
   EXPECT_EQ(fenced(50, 7), (std::vector<uint64_t>{50, 7, 50, 8}));
 }
 
+TEST_F(Plans, AFlatTransposeIsFactored) {
+  a = stream({1 << 20});
+  b = stream({1 << 20});
+  call("turn_flat", {a, 1024, b});
+  EXPECT_EQ(plan({b}), R"(
+map    v1 = turn_flat(v0) over <1024, 1024>, factored
+)");
+}
+
+TEST_F(Plans, LongRowsAreKeptFromAReduction) {
+  const auto sum_of_rows = [&](uint32_t length) {
+    const Stream sums = stream({5000});
+    const Stream all = stream({1});
+    call("add_row", {stream({5000, length}), static_cast<int>(length), sums});
+    call("total", {sums, all});
+    return plan({all});
+  };
+  EXPECT_EQ(sum_of_rows(100), R"(
+map    v1 = add_row(v0) over <5000>
+reduce v2 = total(v1) over <5000>
+)");
+  EXPECT_EQ(sum_of_rows(3), R"(
+reduce v2 = [add_row total](v0) over <5000>
+)");
+}
+
 TEST_F(Plans, SmallCallsOfAnyLengthShareAPlan) {
   const auto chain = [&](uint32_t length) {
     const Stream line = stream({length});

@@ -51,15 +51,10 @@ uint32_t carrying_registers(const ir::Instr& loop, const ir::Uniformity& uniform
 
 // In a transpose, the rows between them gather a stretch of each lane's own row of the table.
 uint32_t rows_to_turn(const ir::Kernel& kernel, uint32_t instrs) {
-  const ir::Strides across = ir::Strides::along(kernel, 0);
-  const ir::Strides down = ir::Strides::along(kernel, kY);
+  if (std::ranges::count(kernel.body.instrs, Op::Neighbour, &ir::Instr::op) > 0) return 1;
   uint32_t rows = 1;
-  for (const ir::Instr& instr : kernel.body.instrs) {
-    if (instr.op == Op::Neighbour) return 1;
-    if (instr.op == Op::Gather && down[instr.args[0]].is_unit() &&
-        walk_of(instr, across, down) == ir::Walk::Apart) {
-      rows = std::max(rows, longest_stretch(kernel.params[instr.slot].layout.size));
-    }
+  for (const ir::Instr* gather : ir::turned_gathers(kernel, kY)) {
+    rows = std::max(rows, longest_stretch(kernel.params[gather->slot].layout.size));
   }
   while (rows > 1 && rows * instrs > kMaxTurnedInstrs) rows /= 4;
   return std::max(rows, 1U);

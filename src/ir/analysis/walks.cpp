@@ -43,4 +43,33 @@ std::vector<const Instr*> gathers_along_rows(const Kernel& kernel) {
   return gathers;
 }
 
+std::vector<const Instr*> turned_gathers(const Kernel& kernel, uint32_t axis) {
+  const Strides across = Strides::along(kernel, 0);
+  const Strides down = Strides::along(kernel, axis);
+  std::vector<const Instr*> gathers;
+  walk(kernel, [&](const Instr& instr) {
+    if (instr.op == Op::Gather && down[instr.args[0]].is_unit() &&
+        walk_of(instr, across, down) == Walk::Apart) {
+      gathers.push_back(&instr);
+    }
+  });
+  return gathers;
+}
+
+bool may_turn_as_rows(const Kernel& kernel) {
+  bool divides = false;
+  std::vector<const Instr*> gathers;
+  walk(kernel, [&](const Instr& instr) {
+    divides |= instr.op == Op::Div && is_integer(instr.result().type);
+    if (instr.op == Op::Gather) gathers.push_back(&instr);
+  });
+  if (!divides || gathers.empty() || !can_jam(kernel)) return false;
+  const Strides across = Strides::along(kernel, 0);
+  return std::ranges::any_of(gathers, [&](const Instr* gather) {
+    const Stride stride = across[gather->args[0]];
+    return stride.kind == Stride::Kind::Scaled || std::abs(stride.step) >= kLeastRowLength ||
+           (gather->args.size() > 1 && across[gather->args[1]].is_unit());
+  });
+}
+
 }  // namespace freshet::ir

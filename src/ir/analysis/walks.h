@@ -20,4 +20,12 @@ Walk walk_of(const Instr& gather, const Strides& instances, const Strides& trips
 // jammed. The back ends read such rows as fast as any stream.
 std::vector<const Instr*> gathers_along_rows(const Kernel& kernel);
 
+// Those of a transpose, which the instances along the axis walk apart from their neighbours along
+// x.
+std::vector<const Instr*> turned_gathers(const Kernel& kernel, uint32_t axis);
+
+// Whether a kernel for a line takes its position apart, and gathers a stride from its neighbours.
+// Over rows it might then be a transpose.
+bool may_turn_as_rows(const Kernel& kernel);
+
 }  // namespace freshet::ir

@@ -20,17 +20,13 @@ constexpr uint32_t kMaxTurnedWords = 8;
 constexpr uint32_t kMaxWideCost = 80;
 constexpr uint32_t kMaxTurnedCost = 600;
 
-// The results of the gathers that are consecutive along the axis, and far apart along x.
-Values turned_gathers(const ir::Kernel& kernel, uint32_t axis) {
+// The results of those turned gathers that any thread can make.
+Values turned_values(const ir::Kernel& kernel, uint32_t axis) {
   const Survey survey(kernel, 0);
-  const ir::Strides down = ir::Strides::along(kernel, axis);
   Values turned;
-  ir::walk(kernel, [&](const Instr& instr) {
-    if (instr.op == Op::Gather && walk_of(instr, survey.strides(), down) == ir::Walk::Apart &&
-        down[instr.args[0]].is_unit() && survey.follows_from_position(instr.result())) {
-      turned.push_back(instr.result());
-    }
-  });
+  for (const Instr* gather : ir::turned_gathers(kernel, axis)) {
+    if (survey.follows_from_position(gather->result())) turned.push_back(gather->result());
+  }
   return turned;
 }
 
@@ -60,7 +56,7 @@ class Turner {
         analysis_(frame),
         axis_(frame.strategy().blocking),
         side_(frame.strategy().instances),
-        turned_(turned_gathers(frame.source(), axis_)),
+        turned_(turned_values(frame.source(), axis_)),
         words_(words_in(turned_)),
         array_(frame.shared_words(words_ * side_ * (side_ + 1))) {
     origin_ = frame.unravel(frame.group(Type::U32), [&](uint32_t axis) {
@@ -178,8 +174,7 @@ std::optional<Turn> turn_of(const ir::Kernel& kernel, const Limits& limits) {
   });
   if (has_loop || cost > kMaxTurnedCost) return std::nullopt;
   for (uint32_t axis = 1; axis < ir::kMaxRank; axis++) {
-    const uint32_t words =
-        (positions >> axis & 1) != 0 ? words_in(turned_gathers(kernel, axis)) : 0;
+    const uint32_t words = (positions >> axis & 1) != 0 ? words_in(turned_values(kernel, axis)) : 0;
     uint32_t side = words == 1 && cost <= kMaxWideCost ? kWideSide : kWarpSize;
     const bool fits = sizeof(uint32_t) * words * side * (side + 1) <= limits.shared_bytes;
     if (words > 0 && words <= kMaxTurnedWords && fits) return Turn{axis, side};
