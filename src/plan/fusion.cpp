@@ -15,6 +15,7 @@ using ir::Tap;
 constexpr size_t kMaxRememberedRoutines = 4096;
 constexpr uint32_t kMaxMergedSize = 6000;  // instructions, which is what compiling costs
 constexpr uint32_t kMaxHeldBytes = 192;    // an instance's inputs and outputs, all in registers
+constexpr uint32_t kMaxSweptBytes = 512;   // a sweep's estimate counts its registers
 constexpr size_t kMaxTaps = 4096;
 
 }  // namespace
@@ -92,7 +93,8 @@ void Fusion::choose_stored(const Draft& draft, const Dependences& dependences,
       output.has_old_border = call.lift == Call::Lift::Dense ||
                               (call.lift == Call::Lift::Sparse && local(use.reads).has_old_border);
       // A field that a sweep steps in place is the loop's state, and no temporary.
-      const bool is_state = output.has_old_border || (is_sweep_ && use.is_update());
+      const bool is_state =
+          output.has_old_border || (is_sweep_ && use.is_update() && call.lift == Call::Lift::None);
       const bool can_wait = output.readers > 0 && is_recomputable && !is_state;
       output.is_stored = fate == Fate::Demanded || call.routine->reduces ||
                          output.readers < dependences.value(use.writes).readers ||
@@ -222,7 +224,7 @@ bool Fusion::fits(bool needs_ends) const {
     held_bytes += port.is_positional() ? port.element_bytes : 0;
     operands += needs_ends && port.usage.writes ? 1 : 0;
   }
-  return size <= kMaxMergedSize && held_bytes <= kMaxHeldBytes &&
+  return size <= kMaxMergedSize && held_bytes <= (is_sweep_ ? kMaxSweptBytes : kMaxHeldBytes) &&
          scalar_words_ + (needs_ends ? 1 : 0) <= max_scalar_words_ && operands <= max_operands_;
 }
 

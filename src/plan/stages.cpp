@@ -1,6 +1,7 @@
 #include "plan/stages.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <ranges>
 
@@ -98,7 +99,11 @@ size_t sweep_length(const Estimate& estimate, std::span<const Stage> stages, con
   };
   stages = stages.first(std::ranges::find_if(stages, std::ref(is_too_deep)) - stages.begin());
   size_t best = 1;
-  double best_share = kWorthSweeping;
+  double best_share = std::numeric_limits<double>::infinity();
+  // In a loop, the maps would fuse what comes before the first stencil with the turn before.
+  const auto opening = std::ranges::find_if(stages, &Stage::neighbours) - stages.begin();
+  const double once =
+      opening == std::ssize(stages) ? 0 : as_maps(estimate, stages.first(opening), space);
   depth = 0;
   for (size_t length = 1; length <= stages.size(); length++) {
     if (stages[length - 1].neighbours > 0) depth++;
@@ -106,9 +111,10 @@ size_t sweep_length(const Estimate& estimate, std::span<const Stage> stages, con
     const bool can_end = length == stages.size() || (stages[length].neighbours > 0 &&
                                                      std::ranges::count(kSweepDepths, depth) > 0);
     if (length == 1 || !can_end) continue;
-    const double share =
-        swept(stages.first(length)) / as_maps(estimate, stages.first(length), space);
-    if (share > best_share) continue;
+    const double seconds = swept(stages.first(length));
+    const double plainly = as_maps(estimate, stages.first(length), space);
+    const double share = seconds / (plainly - once);
+    if (seconds > kWorthSweeping * plainly || share > best_share) continue;
     best_share = share;
     best = length;
   }

@@ -122,6 +122,22 @@ TEST(SweepBlocking, HoldsCompanionStateForOneRowAStep) {
   EXPECT_EQ(sweep::demand_of(*Sweep(potts(4, kLarge), kLarge).kernel(), 2).held_words, 4U * 5 - 1);
 }
 
+TEST(SweepBlocking, HoldsTheResultOfWorkRatherThanItsOperands) {
+  constexpr std::string_view kSource = R"(
+    kernel void k(float a[][], float4 v<>, out float b<>) {
+      int x = instance().x, y = instance().y;
+      b = a[y + 1][x] + v.x;
+    })";
+  constexpr std::string_view kBlend = R"(
+    kernel void k(float4 w<>, out float a<>, out float4 v<>) {
+      a = dot(w, w);
+      v = w.x * w.y + w.z * w.w;
+    })";
+  // One row of `v.x`, and not the four words of `w`.
+  const Sweep sweep({{kBlend, "wav"}, {kSource, "ava"}}, kLarge);
+  EXPECT_EQ(sweep::demand_of(*sweep.kernel(), 2).held_words, 1U);
+}
+
 TEST(SweepBlocking, BandsCoverTheSpaceExactly) {
   const sweep::Cover cover{{{4, 1}, {32, 1}, 3, 2, true, true}, 2, {{4, 4}, {4, 4}}};
   for (const uint32_t height : {1, 7, 100, 1001}) {

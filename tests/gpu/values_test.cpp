@@ -59,6 +59,16 @@ TEST_P(OnGpu, MapsWideElementsThroughSharedMemory) {
   for (const auto& space : {shape({72, 17}), shape({9, 130})}) problem.add(kernel, space);
   problem.add(kernel, shape({67, 19}), {{shape({67, 19}), 1}});
   problem.add(flat, shape({1061}));
+  // Lines in which all, few and none change.
+  problem.add(compile(R"(
+    struct Nine { int f[9]; };
+    kernel void k(int a<>, out Nine guarded<>, out Nine compared<>) {
+      int part = instance().x / 48 % 3;
+      bool changes = part == 0 || (part == 1 && a % 8 == 0);
+      if (changes) for (int i = 1; i < 9; i++) guarded.f[i] = guarded.f[i] * 3 + guarded.f[i - 1];
+      if (changes && compared.f[8] != 5) for (int i = 0; i < 5; i++) compared.f[i] *= 5;
+    })"),
+              shape({1100}));
   expect_as_interpreted(problem);
 }
 

@@ -18,6 +18,7 @@ freshet_backend_tests(random-levels COMMAND property_test levels 1 1 BACKENDS op
 freshet_backend_tests(random-turns COMMAND property_test turns 1 20 BACKENDS cuda cpu)
 freshet_backend_tests(random-stencils COMMAND property_test stencils 1 30 BACKENDS cuda cpu)
 freshet_backend_tests(random-stencils COMMAND property_test stencils 1 4 BACKENDS opencl ENVIRONMENT ${apart})
+freshet_backend_tests(random-lattices COMMAND property_test lattices 1 6 BACKENDS cuda cpu)
 freshet_backend_tests(random-grids COMMAND property_test grids 1 100 BACKENDS cuda cpu)
 freshet_backend_tests(random-grids COMMAND property_test grids 1 5 BACKENDS opencl ENVIRONMENT ${apart})
 freshet_backend_tests(random-totals COMMAND property_test totals 1 20 BACKENDS cuda cpu)

@@ -129,6 +129,7 @@ int main(int argc, char** argv) {
       Kind{"turns", run_random_turns, 20, {kReplayed, kRunAhead}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
       Kind{"totals", run_random_totals, 20, {kFused, kLifted}},
+      Kind{"lattices", run_random_lattices, 6, {kSwept}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
   const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");
   const auto* kind =

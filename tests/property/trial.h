@@ -45,6 +45,7 @@ class Trial {
 
 void run_random_calls(Trial& trial);
 void run_random_grids(Trial& trial);
+void run_random_lattices(Trial& trial);
 void run_random_rows(Trial& trial);
 void run_random_levels(Trial& trial);
 void run_random_stencils(Trial& trial);

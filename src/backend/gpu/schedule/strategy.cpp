@@ -120,7 +120,7 @@ Variant choose_map(const ir::Kernel& kernel, const Profile& profile, const Step&
           .contiguous = facts.contiguous,
           .aligned = facts.aligned && (strategy.packed || profile.has_wide_elements),
           .rows_aligned = !kernel.reduction && strategy.transposes() &&
-                          (strategy.tiling == Tiling::Flat ? facts.aligned : facts.rows_aligned),
+                          strategy.tiling != Tiling::Flat && facts.rows_aligned,
           .narrow = narrow,
           .congruent = narrow ? facts.congruent & profile.indexed_in_space : 0,
           .strategy = strategy.bits()};

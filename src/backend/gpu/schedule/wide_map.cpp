@@ -12,10 +12,12 @@ namespace {
 
 using ir::Op;
 using ir::Type;
+using ir::Update;
 using ir::Value;
 using ir::Values;
 
 constexpr uint32_t kLineLanes = 32;
+constexpr uint32_t kMostLoneMovers = 7;
 
 // The fields of each parameter that are the subject of an operation.
 std::vector<std::vector<bool>> fields_under(Op op, const ir::Kernel& kernel) {
@@ -49,28 +51,34 @@ class WideMap {
   }
 
   void run() {
+    const ir::Updates& updates = analysis_.updates;
     Instance instance(frame_, analysis_, site_);
-    read(instance);
-    const Values results = if_present([&] {
-      instance.copy_body(false);
-      Values fields;
-      for (const Values& element : instance.writes) {
-        std::ranges::copy_if(element, std::back_inserter(fields), &Value::id);
-      }
-      return fields;
-    });
-    auto result = results.begin();
+    const Movers all{is_in_full_line_, frame_.apply(Op::Xor, {is_present_, is_in_full_line_})};
+    read(instance, false, all);
+    instance.copy_body(false);
     for (uint32_t param = 0; param < kernel_.params.size(); param++) {
-      const bool is_transposed = transposes(param, written_[param]);
-      Values element = is_transposed ? instance.reads[param] : Values(written_[param].size());
-      for (size_t field = 0; field < element.size(); field++) {
-        if (written_[param][field]) element[field] = *result++;
-      }
-      write(param, element, is_transposed);
+      if (!updates.is_written(param) || updates.kind(param) == Update::Guarded) continue;
+      const bool is_compared = updates.kind(param) == Update::Compared;
+      write(instance, param, is_compared ? those_for(differs(instance, param)) : all);
+    }
+    if (!updates.has_guarded()) return;
+
+    const Movers some =
+        those_for(updates.build_guard(frame_, [&](Value value) { return instance.mapped(value); }));
+    read(instance, true, some);
+    instance.copy_body(true);
+    for (uint32_t param = 0; param < kernel_.params.size(); param++) {
+      if (updates.kind(param) == Update::Guarded) write(instance, param, some);
     }
   }
 
  private:
+  // Which threads move their elements, and how.
+  struct Movers {
+    Value together;  // the same throughout a line
+    Value alone;
+  };
+
   void find_place_in_line() {
     const Type type = frame_.index_type();
     const Value x = frame_.add(frame_.with(Op::Mul, frame_.group(type), frame_.group_size()),
@@ -92,29 +100,61 @@ class WideMap {
     const Value rows =
         frame_.argument(computed(Op::Div, type, {frame_.instance_count(), frame_.space_size(0)}));
     Coordinates position =
-        frame_.unravel(row, [&](uint32_t axis) { return frame_.space_size(axis); }, 1);
+        frame_.unravel(below(row, rows), [&](uint32_t axis) { return frame_.space_size(axis); }, 1);
     settle(x, frame_.argument(frame_.space_size(0)), frame_.less(row, rows), [&](Value at) {
       position[0] = at;
       return frame_.site_at(position);
     });
   }
 
-  // A tile is narrower than a line only if the space is.
+  Value below(Value index, Value end) {
+    return frame_.apply(Op::Min, {index, frame_.with(Op::Sub, end, 1)});
+  }
+
+  // A tile is narrower than a line only if the space is. Spare threads repeat an instance, so as to
+  // reach the barriers, and store nothing.
   void settle(Value x, Value length, Value has_row, const std::function<Site(Value)>& site_at) {
     const Value start = frame_.sub(x, frame_.convert(x.type, lane_));
     const Value last = frame_.apply(Op::Or, {x, frame_.index(kLineLanes - 1)});
-    site_ = site_at(x);
+    site_ = site_at(below(x, length));
     line_start_ = site_at(start);
     is_present_ = frame_.apply(Op::And, {has_row, frame_.less(x, length)});
     is_in_full_line_ = frame_.apply(Op::And, {has_row, frame_.less(last, length)});
   }
 
-  bool is_aligned() const { return frame_.variant().rows_aligned; }
+  bool is_aligned() const {
+    const Variant& variant = frame_.variant();
+    return frame_.strategy().tiling == Tiling::Flat ? variant.aligned : variant.rows_aligned;
+  }
 
   bool transposes(uint32_t param, const std::vector<bool>& fields) const {
     const ir::Layout& layout = kernel_.params[param].layout;
     return is_dense(layout, fields) && needs_transposing(layout, 1, is_aligned()) &&
            fits_in_group(layout, frame_.limits());
+  }
+
+  // A line moves together only if enough of its elements change, which a warp can count.
+  Movers those_for(Value changes) {
+    changes = frame_.apply(Op::And, {changes, is_present_});
+    if (frame_.limits().shuffle_width != kLineLanes) return {frame_.boolean(false), changes};
+    const Value count =
+        frame_.apply(Op::Popcount, {frame_.emit({.op = Op::Ballot, .args = {changes}}, Type::U32)});
+    const Value is_crowded = frame_.less(frame_.integer(count.type, kMostLoneMovers), count);
+    const Value together = frame_.apply(Op::And, {is_in_full_line_, is_crowded});
+    return {together, frame_.apply(Op::And, {changes, frame_.apply(Op::Not, {together})})};
+  }
+
+  Value differs(const Instance& instance, uint32_t param) {
+    Value any = frame_.boolean(false);
+    for (size_t field = 0; field < written_[param].size(); field++) {
+      if (!written_[param][field]) continue;
+      const Values before = to_words(frame_, {instance.reads[param][field]});
+      const Values after = to_words(frame_, {instance.writes[param][field]});
+      for (size_t i = 0; i < before.size(); i++) {
+        any = frame_.apply(Op::Or, {any, frame_.apply(Op::Ne, {before[i], after[i]})});
+      }
+    }
+    return any;
   }
 
   Transposer transposer_of(uint32_t param) {
@@ -140,7 +180,6 @@ class WideMap {
           return zeros;
         });
   }
-  Values if_present(const std::function<Values()>& make) { return only_if(is_present_, make); }
 
   uint32_t start_round(uint32_t param) {
     if (std::exchange(has_had_round_, true)) frame_.emit({.op = Op::Barrier});
@@ -148,27 +187,33 @@ class WideMap {
   }
 
   // All loads start before the first barrier. An output that is stored whole must be loaded whole.
-  void read(Instance& instance) {
+  void read(Instance& instance, bool guarded, const Movers& movers) {
     std::vector<std::pair<uint32_t, Values>> fetched;
     for (uint32_t param = 0; param < kernel_.params.size(); param++) {
+      if ((analysis_.updates.kind(param) == Update::Guarded) != guarded) continue;
       std::vector<bool> wanted = analysis_.updates.fields_read(param);
-      wanted.resize(written_[param].size());
       for (size_t i = 0; i < wanted.size() && transposes(param, written_[param]); i++) {
         if (!written_[param][i]) wanted[i] = true;
       }
       if (transposes(param, wanted)) {
-        fetched.emplace_back(param, only_if(is_in_full_line_, [&] {
+        fetched.emplace_back(param, only_if(movers.together, [&] {
                                return transposer_of(param).fetch(columns_of(param));
                              }));
       } else if (std::ranges::count(wanted, true) > 0) {
-        instance.reads[param] = load_own(param, wanted);
+        instance.reads[param] =
+            load_own(param, wanted, guarded ? any_of(movers) : frame_.boolean(true));
       }
     }
-    for (const auto& each : fetched) instance.reads[each.first] = deal(each.first, each.second);
+    for (const auto& each : fetched)
+      instance.reads[each.first] = deal(each.first, each.second, movers);
   }
 
-  Values load_own(uint32_t param, const std::vector<bool>& wanted) {
-    const Values loaded = if_present([&] {
+  Value any_of(const Movers& movers) {
+    return frame_.apply(Op::Or, {movers.together, movers.alone});
+  }
+
+  Values load_own(uint32_t param, const std::vector<bool>& wanted, Value condition) {
+    const Values loaded = only_if(condition, [&] {
       Values fields = load(frame_, frame_.run_at(param, site_, 1), wanted).front();
       std::erase(fields, Value{});
       return fields;
@@ -179,29 +224,31 @@ class WideMap {
     return element;
   }
 
-  Values deal(uint32_t param, const Values& fetched) {
+  Values deal(uint32_t param, const Values& fetched, const Movers& movers) {
     Transposer transposer = transposer_of(param);
     const uint32_t array = start_round(param);
-    transposer.post(array, fetched);
+    frame_.when(movers.together, [&] { transposer.post(array, fetched); });
     frame_.emit({.op = Op::Barrier});
     return frame_.branch(
-        is_in_full_line_, [&] { return transposer.take(array).front(); },
-        [&] { return load_own(param, std::vector(written_[param].size(), true)); });
+        movers.together, [&] { return transposer.take(array).front(); },
+        [&] { return load_own(param, std::vector(written_[param].size(), true), movers.alone); });
   }
 
-  void write(uint32_t param, const Values& element, bool is_transposed) {
-    if (!analysis_.updates.is_written(param)) return;
-    Value stores_own = is_present_;
+  void write(const Instance& instance, uint32_t param, const Movers& movers) {
+    const Values& own = instance.writes[param];
+    const bool is_transposed = transposes(param, written_[param]);
     if (is_transposed) {
+      Values whole = own;
+      for (size_t i = 0; i < own.size(); i++) whole[i] = own[i] ? own[i] : instance.reads[param][i];
       Transposer transposer = transposer_of(param);
       const uint32_t array = start_round(param);
-      transposer.give(array, {&element, 1});
+      frame_.when(movers.together, [&] { transposer.give(array, {&whole, 1}); });
       frame_.emit({.op = Op::Barrier});
       transposer.flush(array, columns_of(param), 0, kLineLanes,
-                       [&](Value) { return is_in_full_line_; });
-      stores_own = frame_.apply(Op::Xor, {is_present_, is_in_full_line_});
+                       [&](Value) { return movers.together; });
     }
-    frame_.when(stores_own, [&] { store(frame_, frame_.run_at(param, site_, 1), {&element, 1}); });
+    frame_.when(is_transposed ? movers.alone : any_of(movers),
+                [&] { store(frame_, frame_.run_at(param, site_, 1), {&own, 1}); });
   }
 
   Frame& frame_;
@@ -229,8 +276,11 @@ std::vector<ir::Layout> densely_moved(const ir::Kernel& kernel) {
   const auto written = fields_under(Op::Write, kernel);
   std::vector<ir::Layout> layouts;
   for (uint32_t param = 0; param < kernel.params.size(); param++) {
-    if (!is_eager(updates.kind(param))) return {};
-    const ir::Layout& layout = kernel.params[param].layout;
+    const ir::Param& stream = kernel.params[param];
+    if (stream.role == ir::Role::Scatter || updates.kind(param) == Update::Increment) return {};
+    const ir::Layout& layout = stream.layout;
+    // Small elements that may seldom move are better off several to a thread.
+    if (updates.kind(param) == Update::Guarded && layout.size <= kWidestAccess) continue;
     if (is_dense(layout, updates.fields_read(param)) || is_dense(layout, written[param])) {
       layouts.push_back(layout);
     }

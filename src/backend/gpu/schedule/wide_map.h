@@ -8,7 +8,7 @@ namespace freshet::backend::gpu::schedule {
 
 bool has_streams_to_transpose(const Profile& profile, bool is_aligned, const Limits& limits);
 
-// Those that every instance moves much of, if none is updated only here and there.
+// The streams of whose elements much moves. None if an instance cannot safely be repeated.
 std::vector<ir::Layout> densely_moved(const ir::Kernel& kernel);
 
 void run_wide_map(Frame& frame);

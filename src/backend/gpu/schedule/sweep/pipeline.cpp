@@ -1,6 +1,7 @@
 #include "backend/gpu/schedule/sweep/pipeline.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -110,7 +111,8 @@ std::vector<Pipeline::Key> Pipeline::carried_keys(int32_t row) const {
   return keys;
 }
 
-// Windows start as zeros. What is computed from those is never stored.
+// What is computed from the windows' first contents is never stored. If the kernel divides, they
+// are ordinary numbers and all different, since dividing zero or by zero takes a slow path.
 void Pipeline::run_strip() {
   for (const Entry& entry : schedule_.entries()) {
     if (entry.keeping != Keeping::Fixed) continue;
@@ -118,8 +120,18 @@ void Pipeline::run_strip() {
   }
   fixed_ = values_;
   Values first = patch_.start();
-  std::ranges::copy(traffic_.in_flight(), std::back_inserter(first));
-  for (const Key& key : carried_keys(0)) first.push_back(frame_.constant(key.type, 0));
+  bool divides = false;
+  ir::walk(frame_.source(), [&](const Instr& instr) {
+    divides |= instr.op == Op::Div && is_float(instr.result().type);
+  });
+  const auto filler = [&](ir::Type type) {
+    if (!divides || !is_float(type)) return frame_.constant(type, 0);
+    return frame_.real(type, 1 + std::sqrt(static_cast<double>(first.size())) / 64);
+  };
+  for (const Value word : traffic_.in_flight()) {
+    first.push_back(frame_.bitcast(word.type, filler(ir::Type::F32)));
+  }
+  for (const Key& key : carried_keys(0)) first.push_back(filler(key.type));
 
   frame_.loop(first, [&](Values state) {
     if (row_tests_.empty()) {
