@@ -68,13 +68,12 @@ TEST_F(CollectiveNodes, AnAtomicOutOfRangeIsStillAnError) {
   const auto bins = blank<int>(100);
   const auto key_of = [](int i) { return i == 7777 ? 100 : i == 7778 ? -1 : i % 80; };
   count_into(upload(tabulate<int>(kItems, key_of)), bins);
-  std::vector<int> got(bins.size());
-  bins.write(got.data());
+  bins.finish();
   EXPECT_NE(bins.error(), brook::BR_NO_ERROR);
   EXPECT_NE(std::string(bins.errorLog()).find("is outside its <100>"), std::string::npos);
-  EXPECT_EQ(got, tabulate<int>(100, [](int bin) {
-              return bin >= 80 ? 0 : kItems / 80 - (bin == 7777 % 80 || bin == 7778 % 80 ? 1 : 0);
-            }));
+  EXPECT_TRUE(holds(bins, [](int bin) {
+    return bin >= 80 ? 0 : kItems / 80 - (bin == 7777 % 80 || bin == 7778 % 80 ? 1 : 0);
+  }));
 }
 
 }  // namespace

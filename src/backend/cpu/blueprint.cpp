@@ -6,6 +6,7 @@
 #include "backend/cpu/jamming.h"
 #include "backend/host/device.h"
 #include "ir/analysis/affine.h"
+#include "ir/passes/hoist.h"
 #include "ir/uniformity.h"
 #include "ir/usage.h"
 
@@ -85,12 +86,14 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
       reaches_memory(residence == Residence::Memory),
       cost(host::instance_cost(kernel, cost_of)) {
   // Two vectors in flight hide most latencies; with wide values, registers allow only one. A light
-  // loop is bound by latency alone, and takes twice the lanes unless it can take several rows.
+  // loop, or one over held rows, is bound by latency alone, and takes twice the lanes unless it can
+  // take several rows.
   const Profile profile = profile_of(kernel);
   lanes = (profile.is_wide ? 1 : 2) * instructions.vector_bytes / 4;
   height = rows_to_jam(kernel, lanes, instructions);
   if (height == 1) rows = rows_walked(kernel);
-  if (profile.is_light && height == 1 && rows == WalkedRows::None) lanes *= 2;
+  if (height == 1 && ((profile.is_light && rows == WalkedRows::None) || ir::holds_rows(kernel)))
+    lanes *= 2;
   if (rows == WalkedRows::Ragged) {
     lanes = 1;
     reaches_memory = false;  // one element is too little to prefetch, or to store past the cache

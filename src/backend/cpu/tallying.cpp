@@ -9,7 +9,6 @@
 #include "backend/cpu/map.h"
 #include "backend/host/memory.h"
 #include "ir/analysis/operands.h"
-#include "ir/passes/hoist.h"
 #include "ir/passes/privatise.h"
 #include "ir/rewriter.h"
 #include "ir/simplify.h"
@@ -124,10 +123,9 @@ std::optional<Tallying> Tallying::obtain(const ir::Kernel& kernel, uint8_t chose
     copied.push_back({param, std::move(tally.kinds)});
   }
   ir::Builder builder(code);
-  const ir::Kernel hoisted = ir::hoist_gathers(kernel);
-  const ir::Uniformity uniformity(hoisted);
+  const ir::Uniformity uniformity(kernel);
   ir::privatise(
-      hoisted, builder, slots, [&](const ir::Instr& access, ir::Value cell, ir::Value value) {
+      kernel, builder, slots, [&](const ir::Instr& access, ir::Value cell, ir::Value value) {
         const uint32_t copies =
             kernel.params.size() + (std::ranges::find(slots, access.slot) - slots.begin());
         // Lanes that are certain to share a cell fold their values first.

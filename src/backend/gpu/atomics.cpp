@@ -39,9 +39,10 @@ class Speller {
   std::vector<std::string> as_assembly() const {
     const char letter = is_wide_ ? 'd' : 'f';
     return {"{", fmt::format("  {} old;", name_of(type_)),
-            fmt::format(R"(  asm volatile("atom.global.add.{0} %0, [%1], %2;" : "={1}"(old) )"
+            fmt::format(R"(  asm volatile("atom.{4}.add.{0} %0, [%1], %2;" : "={1}"(old) )"
                         R"(: "l"({2}), "{1}"({3}) : "memory");)",
-                        name_of(type_), letter, address_, value_),
+                        name_of(type_), letter, address_, value_,
+                        instr_.op == Op::Atomic ? "global" : "shared"),
             fmt::format("  {}old;", assignment_), "}"};
   }
 
@@ -98,7 +99,7 @@ std::vector<std::string> spell_atomic(const Dialect& dialect, const ir::Instr& i
   if (!is_real) return {speller.as_call(kind)};
   if (!dialect.adds_floats[size_of(instr.args[1].type) == 8 ? 1 : 0]) return speller.as_loop();
   if (dialect.has_float_add_call) return {speller.as_call(kind)};
-  return instr.op == Op::Atomic ? speller.as_assembly() : speller.as_loop();
+  return speller.as_assembly();
 }
 
 bool uses_wide_atomics(const ir::Kernel& kernel) {

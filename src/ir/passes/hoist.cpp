@@ -75,7 +75,9 @@ uint32_t words_to_hold(const Kernel& kernel) {
   return words;
 }
 
-bool holds_rows(const Kernel& kernel) { return words_to_hold(kernel) >= kLeastRowWords; }
+bool holds_rows(const Kernel& kernel) {
+  return !kernel.reduction && kernel.group_size == 0 && words_to_hold(kernel) >= kLeastRowWords;
+}
 
 Kernel hoist_gathers(const Kernel& kernel) {
   Kernel hoisted = without_code(kernel);

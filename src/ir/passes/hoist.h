@@ -15,7 +15,8 @@ inline constexpr uint32_t kMaxHeldWords = 64;
 // The most words of 4 bytes that the pass would hold through one loop.
 uint32_t words_to_hold(const Kernel& kernel);
 
-// Whether that is a row, which then decides how the kernel is best run.
+// Whether that is a row, which then decides how the kernel is best run. Never for a reduction or a
+// kernel with a group size.
 bool holds_rows(const Kernel& kernel);
 
 // The kernel is no reduction. The result is not simplified.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/cpu/emit/vectorizer.h"
+#include "ir/passes/hoist.h"
 #include "ir/passes/jam.h"
 #include "ir/simplify.h"
 #include "ir/splice.h"
@@ -203,11 +204,11 @@ std::string emit_module(const ir::Kernel& kernel, const Blueprint& blueprint,
   std::set<std::string> declarations;
   Assembler run(declarations);
   const Gang gang(run, machine, blueprint.lanes);
-  if (blueprint.rows != WalkedRows::None) {
-    emit_run(gang, reshape_row_loops(kernel), blueprint);
-  } else {
-    emit_run(gang, kernel, blueprint);
-  }
+  std::optional<ir::Kernel> reshaped;
+  if (blueprint.height == 1 && ir::holds_rows(kernel))
+    reshaped = ir::simplify(ir::hoist_gathers(kernel));
+  if (blueprint.rows != WalkedRows::None) reshaped = reshape_row_loops(reshaped.value_or(kernel));
+  emit_run(gang, reshaped ? *reshaped : kernel, blueprint);
   std::string functions = run.finish(kRunName, attributes);
   for (size_t i = 0; i < blueprint.targets.size(); i++) {
     Assembler fold(declarations);
