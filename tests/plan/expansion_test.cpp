@@ -4,6 +4,7 @@
 #include "graph/collective.h"
 #include "graph/print.h"
 #include "ir/lower/lower.h"
+#include "plan/cache.h"
 #include "plan/planner.h"
 
 namespace freshet::test {
