@@ -99,6 +99,20 @@ TEST_F(Fusion, ARecipeKeepsTheInputThatItWasMadeFrom) {
 }
 
 TEST_F(Fusion, ATemporaryThatIsAlwaysWantedAgainIsSoonStoredAtOnce) {
+  const Stream<int> b = upload(counting(kLength));
+  for (int round = 0; round < 10; round++) {
+    int sum = 0;
+    plus(a, b, t);
+    int_sum(t, sum);
+    plus(t, a, u);
+    u.finish();
+  }
+  EXPECT_EQ(launches(), 20);
+  EXPECT_EQ(stored(), 10 * (2 * kBytes + sizeof(int)));
+  EXPECT_TRUE(holds(u, [](int i) { return 3 * i; }));
+}
+
+TEST_F(Fusion, ButACheapFunctionOfOneStreamIsComputedAgain) {
   for (int round = 0; round < 10; round++) {
     int sum = 0;
     times(a, round, t);
@@ -107,7 +121,7 @@ TEST_F(Fusion, ATemporaryThatIsAlwaysWantedAgainIsSoonStoredAtOnce) {
     u.finish();
   }
   EXPECT_EQ(launches(), 20);
-  EXPECT_EQ(stored(), 10 * (2 * kBytes + sizeof(int)));
+  EXPECT_EQ(stored(), 10 * (kBytes + sizeof(int)));
   EXPECT_TRUE(holds(u, [](int i) { return 10 * i; }));
 }
 

@@ -26,6 +26,7 @@ constexpr size_t kEnoughCalls = 960;
 constexpr size_t kPeriodsTogether = 96;
 constexpr size_t kHurriedPeriodsTogether = 24;
 constexpr size_t kMaxSweptPeriod = 32;
+constexpr uint32_t kMaxRecomputedSize = 80;  // instructions
 
 plan::Target target_of(const backend::Device& device, bool merges) {
   return {device.traits().max_operands, device.traits().max_scalar_bytes,
@@ -212,6 +213,27 @@ bool Queue::demand(Value& value) {
   return value.is_pending;
 }
 
+// A cheap function of one stream that is held anyway costs less to compute again, in the launch of
+// its next reader, than to store. But only once.
+void Queue::provide(Value& value) {
+  const Recipe& recipe = *value.recipe;
+  const graph::Routine& routine = *recipe.routine;
+  const auto is_held = [&](const Binding& binding) {
+    const Value* input = binding.reads;
+    return input != nullptr && binding.writes == nullptr && input->recipe == nullptr &&
+           input->bytes <= value.bytes &&
+           input->references > input->snapshots + (input->number != kNone ? 1 : 0);
+  };
+  const bool is_cheap = recipe.bindings.size() == 2 && routine.can_be_spliced() &&
+                        !routine.has_loop && routine.size <= kMaxRecomputedSize;
+  if (!is_cheap || value.was_wanted || std::ranges::none_of(recipe.bindings, is_held)) {
+    demand(value);
+    return;
+  }
+  revive(value);
+  value.was_wanted = true;
+}
+
 void Queue::flush() {
   run();
   if (!holds_too_much()) return;
@@ -328,10 +350,10 @@ bool Queue::run_script() {
     value.used = now;
     if (cue.writes) {
       value.written = now;
-      value.is_pending = value.is_demanded = value.was_read = false;
+      value.is_pending = value.is_demanded = value.was_read = value.was_wanted = false;
       if (!cue.is_on_host) note_result(value);
     } else {
-      value.was_read = true;
+      value.was_read = value.was_wanted = true;
     }
   }
   ledger_.stats.calls_replayed += script.tape.calls;

@@ -49,6 +49,8 @@ class Queue {
 
   // Makes sure that the next flush stores the value. False if it needs no flush.
   bool demand(Value& value);
+  // For a recipe that a call is about to read by position, and so may fuse with.
+  void provide(Value& value);
   // For a host that waits for this pending value: one with the same contents that needs no flush,
   // if the queue has run ahead or now does. Otherwise null.
   Value* run_ahead(Value& awaited);

@@ -101,7 +101,7 @@ __attribute__((noinline)) void record_anew(Engine& engine, Lock& lock,
     return is_plain(operand, arguments[operand.argument], engine, *space);
   };
   if (space != nullptr && std::ranges::all_of(kernel.operands(), suits))
-    return record_call(engine, lock, kernel, kernel.routine(), arguments, *space);
+    return record_plain_call(engine, lock, kernel, arguments, *space);
   check_and_record(engine, lock, declared, arguments, nullptr);
 }
 

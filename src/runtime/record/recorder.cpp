@@ -18,6 +18,8 @@ inline void copy_scalars(const Kernel& kernel, Arguments arguments, std::byte* t
   }
 }
 
+// What is known of a plain call (plain.h) need not be asked again.
+template <bool IsPlain>
 class Recorder {
  public:
   Recorder(Engine& engine, const Kernel& kernel, const graph::Routine& routine, Arguments arguments,
@@ -33,23 +35,30 @@ class Recorder {
 
   void record(Lock& lock) {
     for (const Kernel::Operand& operand : kernel_.operands()) bind_input(operand);
-    for (const Kernel::Operand& output : kernel_.outputs()) bind_output(output);
-    const uint32_t report = routine_.can_fail ? bind_report() : 0;
+    for (const Kernel::Operand& output : outputs()) bind_output(output);
+    const bool can_fail = !IsPlain && routine_.can_fail;
+    const uint32_t report = can_fail ? bind_report() : 0;
     std::byte* scalars = engine_.queue.record(routine_, space_, bindings_);
     copy_scalars(kernel_, arguments_, scalars);
     if (profile::Profiler* profiler = engine_.ledger.profiler) [[unlikely]]
       profiler->waits.note_call(routine_, {scalars, kernel_.lowered().scalar_bytes});
-    if (routine_.can_fail)
-      std::memcpy(scalars + kernel_.lowered().scalar_bytes, &report, sizeof report);
+    if (can_fail) std::memcpy(scalars + kernel_.lowered().scalar_bytes, &report, sizeof report);
     for (; !engine_.scratch.copies.empty(); engine_.scratch.copies.pop_back()) {
       engine_.store.release(engine_.scratch.copies.back());
     }
-    for (const Kernel::Operand& output : kernel_.outputs()) publish(lock, output);
+    for (const Kernel::Operand& output : outputs()) publish(lock, output);
   }
 
  private:
   const View* view_of(const Kernel::Operand& operand) const {
     return arguments_[operand.argument].view;
+  }
+
+  static Stream& stream_of(const View& view) {
+    return IsPlain ? static_cast<Stream&>(const_cast<View&>(view)) : *view.stream;
+  }
+  std::span<const Kernel::Operand> outputs() const {
+    return IsPlain ? kernel_.outputs().first(1) : kernel_.outputs();
   }
 
   // Null if the node's space says as much.
@@ -70,25 +79,35 @@ class Recorder {
   void bind_input(const Kernel::Operand& operand) {
     Binding& binding = bindings_[operand.port] = {};
     const View* view = view_of(operand);
-    if (view == nullptr) return;
-    if (!view->is_whole || !view->shape.is_congruent(space_)) binding.view = keep(operand, *view);
-    Value& value = *view->stream->value;
+    if (!IsPlain && view == nullptr) return;
+    const bool spans_space = (IsPlain && operand.rank == 0) || view->shape.is_congruent(space_);
+    if (!view->is_whole || !spans_space) binding.view = keep(operand, *view);
+    Value& value = *stream_of(*view).value;
     const bool reads = routine_.ports[operand.port].usage.reads;
-    if (reads) binding.reads = &readable(value);
+    if (reads)
+      binding.reads = &readable(value, operand.role == Role::Input && binding.view == nullptr);
     if (reads || !is_written(operand.role)) errors_.inherit(value.marks);
   }
 
-  Value& readable(Value& value) {
+  Value& readable(Value& value, bool is_in_step = false) {
     if (value.is_stored() || value.is_pending || value.recipe == nullptr) return value;
-    Value& contents = value.contents();
-    if (contents.recipe != nullptr) engine_.queue.demand(contents);
+    return revived(value.contents(), is_in_step);
+  }
+
+  __attribute__((noinline)) Value& revived(Value& contents, bool is_in_step) {
+    if (contents.recipe == nullptr) return contents;
+    if (is_in_step && routine_.can_be_spliced() && !contents.is_small()) {
+      engine_.queue.provide(contents);
+    } else {
+      engine_.queue.demand(contents);
+    }
     return contents;
   }
 
   void bind_output(const Kernel::Operand& output) {
     Binding& binding = bindings_[output.port];
     const View* view = view_of(output);
-    if (view == nullptr) {
+    if (!IsPlain && view == nullptr) {
       binding.writes = engine_.store.make({}, output.element_bytes);
       binding.writes->is_for_host = true;
       binding.view = keep(output.port, graph::View::of_all({}));
@@ -158,7 +177,7 @@ class Recorder {
   void publish(Lock& lock, const Kernel::Operand& output) {
     Value* const value = bindings_[output.port].writes;
     const View* view = view_of(output);
-    if (view == nullptr) return deliver(lock, output, *value);
+    if (!IsPlain && view == nullptr) return deliver(lock, output, *value);
     if (value != nullptr && value != view->stream->value) view->stream->replace(value);
   }
 
@@ -186,7 +205,13 @@ class Recorder {
 
 void record_call(Engine& engine, Lock& lock, const Kernel& kernel, const graph::Routine& routine,
                  Arguments arguments, const plan::Shape& space) {
-  Recorder(engine, kernel, routine, arguments, space).record(lock);
+  Recorder<false>(engine, kernel, routine, arguments, space).record(lock);
+  engine.note_recorded();
+}
+
+void record_plain_call(Engine& engine, Lock& lock, const Kernel& kernel, Arguments arguments,
+                       const plan::Shape& space) {
+  Recorder<true>(engine, kernel, kernel.routine(), arguments, space).record(lock);
   engine.note_recorded();
 }
 

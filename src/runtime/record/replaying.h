@@ -55,15 +55,15 @@ inline bool follow_script(Replay& replay, const Kernel& kernel, Arguments argume
     if (!answers_cue(replay.script(), cues[i], arguments[operands[i].argument])) return false;
   }
   uint32_t number = cursor.number;
-  for (size_t i = 0; i < cues.size(); i++) {
-    if (!cues[i].is_first) continue;
-    Value& value = *cues[i].value;
+  for (const Cue& cue : cues) {
+    if (!cue.is_first) continue;
+    Value& value = *cue.value;
     value.number = number++;
     value.references++;
-    value.is_pending = cues[i].writes;
-    value.was_wanted = !cues[i].writes;
-    if (cues[i].writes && cues[i].is_on_host)
-      arguments[operands[i].argument].view->stream->was_downloaded = false;
+    if (!cue.writes) continue;
+    value.is_pending = true;
+    if (cue.is_on_host)
+      arguments[operands[&cue - cues.data()].argument].view->stream->was_downloaded = false;
   }
   cursor = {cursor.routine + 1, cursor.cue + cues.size(),
             cursor.scalars + kernel.routine().scalar_words, number};
