@@ -26,6 +26,11 @@ def _key(tensor: Tensor, element: DType, device: int) -> object:
     return dataclasses.replace(tensor, owner=None), element, device
 
 
+def _remember(key: object, stream: Stream, link: _sharing.Sharing) -> None:
+    _streams[key] = stream
+    link.keys.add(key)
+
+
 def share(array: object, dtype: DTypeLike | None, must_share_memory: bool = False) -> Stream:
     tensor = _dlpack.tensor_of(array)
     element = _dtypes.canonical(tensor.dtype if dtype is None else dtype)
@@ -39,14 +44,14 @@ def share(array: object, dtype: DTypeLike | None, must_share_memory: bool = Fals
         raise BufferError(f"kernels cannot read the array's own memory, since {obstacle}")
     key = _key(tensor, element, device)
     known = _streams.get(key)
-    if known is not None and (link := known._sharing()) and not link.is_over():
+    if known is not None and (link := known._sharing()) and link.serves(key):
         return known
     with _devices.device_with(device):
         stream = _stream.zeros(_stream.shape_without_components(tensor.shape, element), element)
     if stream.size > 0:
         stream._link = (_sharing.Mirrored if obstacle else _sharing.Imported)(stream, tensor)
         if tensor.is_writable:
-            _streams[key] = stream
+            _remember(key, stream, stream._link)
     return stream
 
 
@@ -126,5 +131,5 @@ def _lend(stream: Stream, queue: int) -> Tensor:
     root._link.hand_over(queue)
     offset = sum(at * stride for at, stride in zip(box.origin, whole, strict=True))
     tensor = Tensor(home.native.address + offset, device, element.base, shape, strides, True, home)
-    _streams[_key(tensor, element, stream._device)] = stream
+    _remember(_key(tensor, element, stream._device), stream, root._link)
     return tensor

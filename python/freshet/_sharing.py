@@ -33,6 +33,7 @@ class Sharing(_core.Link):
         super().__init__()
         # A twin with no link, so that this ends when the stream does.
         self.stream = type(stream)(stream._handle, stream.dtype, stream.shape, stream._device)
+        self.keys: set[object] = set()  # of the arrays that it has been shared as
         self._process = os.getpid()
         with _adding:
             _all.add(self)
@@ -54,6 +55,10 @@ class Sharing(_core.Link):
 
     def is_over(self) -> bool:
         return False
+
+    def serves(self, key: object) -> bool:
+        """An address may belong to another array by now."""
+        return key in self.keys and not self.is_over()
 
     def _take(self) -> None:
         raise NotImplementedError

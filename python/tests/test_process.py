@@ -180,14 +180,9 @@ def test_the_installed_package_stands_alone(tmp_path):
         ).split()
 
     result, *files = output_of("-c", script)
-    ours = [
-        Path(each)
-        for each in files
-        if any(word in each for word in ("brook", "freshet", "libfmt", "libtbb.", "LLVM"))
-    ]
-    assert result == "[2.]" and all(
-        each.is_relative_to(tmp_path) or "cache" in str(each) for each in ours
-    )
+    names = ("libbrook", "libfreshet", "libfmt", "libtbb.", "libLLVM")
+    ours = [each for each in map(Path, files) if each.name.startswith(names)]
+    assert result == "[2.]" and ours and all(each.is_relative_to(tmp_path) for each in ours)
     assert fr.__version__ in output_of("-m", "freshet", "--version")
 
 

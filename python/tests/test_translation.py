@@ -348,6 +348,8 @@ def test_ranks_are_not_aligned_by_guessing():
         ("raise ValueError", "cannot have `raise`"),
         ("n = open(x)", "cannot call 'open'"),
         ("n = np.random.randint(3)", "cannot call 'randint'"),
+        ("n = getattr(np, 'ndim')", "cannot call 'getattr'"),
+        ("n = len(np.sctypeDict)", "a whole dict"),
         ("n = again(n)", "calls itself"),
         ("n = stream", "cannot capture a Stream"),
         ("n = 1 // 0", "ZeroDivisionError"),

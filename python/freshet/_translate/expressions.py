@@ -19,8 +19,25 @@ from .program import Program, quoted
 from .source import Source
 from .values import Code, Items, Known, Value, tuple_from
 
-_PURE_MODULES = ("builtins", "math", "cmath", "numpy")
-_LAZY = (list, enumerate, zip, reversed)  # whose results must stay changeable, or be read twice
+_PURE_MODULES = ("math", "cmath", "numpy")
+_PURE_BUILTINS = (
+    abs,
+    all,
+    any,
+    bool,
+    complex,
+    divmod,
+    float,
+    int,
+    len,
+    max,
+    min,
+    pow,
+    range,
+    round,
+    sum,
+    tuple,
+)
 _WORDS = {
     "Dict": "a dict", "DictComp": "a dict", "Set": "a set", "SetComp": "a set", "NamedExpr": ":=",
     "JoinedStr": "a string outside print()", "Starred": "* here", "FunctionDef": "a def inside it",
@@ -222,7 +239,8 @@ class Expressions:
     def item(self, owner: Value, at: Value) -> Value:
         program = self.program
         if isinstance(owner, Known) and isinstance(at, Known):
-            program.watch.contents(owner.object)
+            if not isinstance(owner.object, dict):
+                program.watch.contents(owner.object)
             found = operators.fold(lambda: owner.object[at.object])
             return (
                 Known(program.watch.item(owner.object, at.object))
@@ -315,8 +333,10 @@ class Expressions:
             "numpy" if isinstance(function, np.ufunc) else str(getattr(function, "__module__", ""))
         )
         arguments = tuple_from([*values, *named.values()])
-        if module in _PURE_MODULES and function not in _LAZY and isinstance(arguments, Known):
-            self.program.watch.contents(arguments.object)
+        is_pure = module in _PURE_MODULES or function in _PURE_BUILTINS
+        if is_pure and isinstance(arguments, Known):
+            for each in arguments.object:
+                self.program.watch.contents(each)
             keywords = dict(zip(named, arguments.object[len(values) :], strict=True))
             return operators.fold(function, *arguments.object[: len(values)], **keywords)
         if isinstance(function, Hashable) and (translation := library.FUNCTIONS.get(function)):

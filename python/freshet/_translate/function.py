@@ -359,6 +359,8 @@ class Function(Expressions):
             kind = operators.common_kind(program, start, stop, step)
             if kind.is_real or kind.width > 1 or (isinstance(step, Known) and step.object == 0):
                 raise Untranslatable("range takes integers, and a step that is not zero")
+        if kind == kinds.UINT:
+            kind = kinds.LONG  # or one less than the first count would wrap
         counter = Code(program.new_name("k"), kind)
         first, end, stride = (program.convert(each, kind) for each in (start, stop, step))
         rises, falls = f"{counter.text} < {end}", f"{counter.text} > {end}"

@@ -144,8 +144,11 @@ class Watch:
     def contents(self, sequence: object) -> None:
         if isinstance(sequence, np.ndarray):
             self._note(GuardKind.BYTES, sequence, "", sequence.tobytes())
+        elif isinstance(sequence, dict | set):
+            raise Untranslatable(f"a kernel cannot use a whole {type(sequence).__name__}")
         elif isinstance(sequence, list | tuple):
             if isinstance(sequence, list):
                 self._note(GuardKind.ITEMS, sequence, "", tuple(sequence))
             for each in sequence:
-                self.contents(each)
+                if not isinstance(each, dict):  # whose items are watched as they are taken
+                    self.contents(each)
