@@ -3,6 +3,7 @@
 #ifndef FRESHET_BROOK_BRT_HPP
 #define FRESHET_BROOK_BRT_HPP
 
+#include "../freshet/scalar.h"
 #include "Stream.h"
 #include "detail/fields.h"
 #include "detail/kernel.h"
