@@ -6,6 +6,7 @@
 
 #include "ir/lower/lower.h"
 #include "ir/print.h"
+#include "ir/simplify.h"
 #include "ir/verify.h"
 #include "lower/instance.h"
 
@@ -113,6 +114,19 @@ TEST(Shape, TablesAreSharedConstantArrays) {
   EXPECT_EQ(kernel.arrays[0].contents, (std::vector<uint64_t>{4, 5}));
   EXPECT_EQ(kernel.arrays[1].contents, (std::vector<uint64_t>{1, 0xffff}));
   EXPECT_EQ(count(kernel, Op::ArrayStore), 0);
+}
+
+TEST(Shape, ALoopOverFieldsLeavesOneGatherForEachAndNoRead) {
+  const Kernel kernel = simplify(lower_source(R"(
+    struct Cell { float f[19]; };
+    kernel void k(Cell a[], out Cell b<>) {
+      int x = instance().x;
+      for (int q = 0; q < 19; q++) {
+        if (x > q) b.f[q] = a[x - 1].f[q]; else b.f[q] = a[x].f[18 - q];
+      }
+    })"));
+  EXPECT_EQ(count(kernel, Op::Gather), 2 * 19);
+  EXPECT_EQ(count(kernel, Op::Loop) + count(kernel, Op::Read) + count(kernel, Op::ArrayStore), 0);
 }
 
 TEST(Shape, ReductionFoldsTheLaterIntoTheEarlier) {
