@@ -13,12 +13,14 @@ constexpr double kLanes = 128;           // simple instructions in a cycle
 constexpr double kExchangeLanes = 32;    // words shuffled, or moved in or out of shared memory
 constexpr double kMemoryBytes = 11.5;    // its share of the bandwidth
 constexpr double kCacheBytes = 22;       // likewise, for streams that fit in the cache
+constexpr double kTransposedBytes = 34;  // likewise, through shared memory and its barriers
 constexpr double kHostLaunch = 9000;     // the host starts no more launches than one in so long
 constexpr double kHostCall = 350;        // and takes this over each call that a launch stands for
 constexpr double kLaunchLatency = 8000;  // from the end of one launch to work on the next
 constexpr double kLoadLatency = 2000;
-constexpr double kStalledThreads = 80;   // so many of a unit's threads, in effect, always wait
-constexpr double kHaloMisses = 0.5;      // the share of a halo's loads that go to memory
+constexpr double kStalledThreads = 80;  // so many of a unit's threads, in effect, always wait
+constexpr double kHaloMisses = 0.5;     // the share of a halo's loads that go to memory
+constexpr double kPickingPenalty = 0.1;
 constexpr double kNarrowPenalty = 0.05;  // for each cell, where a thread moves its cells singly
 constexpr double kRaggedCost = 12;       // of moving such a cell
 constexpr double kRowChoiceCost = 3;     // in a tile, whose cells outnumber the predicate registers
@@ -118,8 +120,12 @@ double plain_cycles(std::span<const plan::Stage> stages, const Shape& space, con
   // Doubles have units of their own, which the gathers do not occupy.
   const double gathering = first.cost + first.neighbours * kGatherCost + kInstanceCost;
   const uint32_t bytes = first.read_bytes() + first.written_bytes;
+  // Single fields of wide elements in other planes bring their whole sectors along.
+  const bool picks_fields = first.widest_element > kWidestAccess && first.halo.span(2) > 0 &&
+                            first.neighbours * sizeof(uint32_t) <= first.stencil_bytes;
+  const double moved = bytes * (picks_fields ? 1 + kPickingPenalty : 1);
   double cycles = launched(std::max(rounds * std::max(arithmetic(first), gathering),
-                                    moving(bytes, bytes, space, limits)),
+                                    moving(moved, bytes, space, limits)),
                            1);
   for (const plan::Stage& stage : stages.subspan(1)) cycles += rounds * arithmetic(stage);
   return cycles;
@@ -152,7 +158,13 @@ double swept_cycles(const Demand& demand, const Cover& cover, const Shape& space
   const uint32_t bytes = demand.read_bytes + demand.written_bytes;
   double moved = bytes + kHaloMisses * demand.read_bytes * (covered - 1);
   if (!blocking.whole) moved *= 1 + kNarrowPenalty * blocking.cells[0];
-  const double memory = moving(moved, bytes, space, limits);
+  double memory = moving(moved, bytes, space, limits);
+
+  // Transposing hides behind other strips, but not in a plane's few groups, or a word at a time.
+  if (cover.transposed_bytes != 0 &&
+      (cover.spread_axes() > 1 || space.extents[0] % kTransposedGrain != 0)) {
+    memory += covered * instances_per_unit(space, limits) * bytes / kTransposedBytes;
+  }
 
   // A tile that is alone on its unit loads, computes and stores in turn.
   if (!blocking.streams() && resident == 1)
