@@ -5,6 +5,7 @@
 #include "ir/passes/ends.h"
 #include "ir/passes/stencil.h"
 #include "ir/simplify.h"
+#include "plan/in_place.h"
 #include "plan/total_sweeps.h"
 
 namespace freshet::plan {
@@ -37,7 +38,8 @@ std::optional<Call> Fusion::merge(Draft& draft, const Dependences& dependences,
   const auto is_dropped = [](const Local& each) {
     return each.writer != Tap::kOpen && !each.is_stored;
   };
-  const bool is_as_it_stands = calls.size() == 1 && stages_[0] == draft.calls[calls[0]].routine;
+  const bool is_as_it_stands = calls.size() == 1 && stages_[0] == draft.calls[calls[0]].routine &&
+                               bytes_copied_for(draft.graph(), draft.calls[calls[0]]) == 0;
   if (is_as_it_stands && std::ranges::none_of(locals_, is_dropped)) return std::nullopt;
   find_recipe_inputs(draft, calls);
   wire(draft, calls, run.space());
@@ -62,8 +64,11 @@ void Fusion::find_locals(const Draft& draft, std::span<const uint32_t> calls) {
   local_of_.resize(draft.value_count());
   int16_t tap = 0;
   for (uint32_t call : calls) {
+    const Port* port = draft.calls[call].routine->ports.data();
     for (const Use& use : draft.uses_of(draft.calls[call])) {
       if (use.reads != kNone) local(use.reads).readers++;
+      if (port++->role == ir::Role::Gather && use.reads != kNone)
+        local(use.reads).is_gathered = true;
       if (use.makes_value()) local(use.writes).writer = tap;
       tap++;
     }
@@ -171,11 +176,12 @@ int16_t Fusion::store_for(const Port& port, const Use& use, Tap tap) {
   if (use.is_in_place()) return tap.operand;
   if (use.writes == kNone || !local(use.writes).is_stored) return Tap::kOpen;
 
-  // A run of updates stays one update, so that elements it leaves alone need not be touched.
+  // A run of updates stays one update, so that elements it leaves alone need not be touched. But
+  // what is gathered would have to be copied first.
   while (tap.from != Tap::kOpen) tap = taps_[tap.from];
   if (tap.operand != Tap::kOpen && !is_sweep_) {
     Use& base = uses_[tap.operand];
-    if (base.writes == kNone && !local(base.reads).feeds_recipe) {
+    if (base.writes == kNone && !local(base.reads).feeds_recipe && !local(base.reads).is_gathered) {
       base.writes = use.writes;
       ports_[tap.operand].role = ir::Role::Output;
       ports_[tap.operand].usage.writes = true;

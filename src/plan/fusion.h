@@ -40,6 +40,7 @@ class Fusion {
     bool is_stored = false;
     bool is_recomputable = false;
     bool feeds_recipe = false;
+    bool is_gathered = false;
     bool has_old_border = false;  // so the next turn of a loop will start from it
   };
 

@@ -22,6 +22,16 @@ bool disturbs(const graph::Graph& graph, const graph::Node& node, uint32_t writt
   return false;
 }
 
+uint32_t bytes_copied_for(const graph::Graph& graph, const graph::Node& node) {
+  const std::span<const Use> uses = graph.uses_of(node);
+  uint32_t bytes = 0;
+  for (uint32_t port = 0; port < uses.size(); port++) {
+    if (uses[port].is_update() && disturbs(graph, node, port, uses[port].reads))
+      bytes += node.routine->ports[port].element_bytes;
+  }
+  return bytes;
+}
+
 void InPlace::run(Draft& draft) {
   last_readers_.assign(draft.value_count(), kNone);
   for (uint32_t call = 0; call < draft.calls.size(); call++) {

@@ -30,4 +30,7 @@ class InPlace {
 bool disturbs(const graph::Graph& graph, const graph::Node& node, uint32_t written_port,
               uint32_t value);
 
+// For each instance: of the outputs that start as a copy, since the node also gathers from them.
+uint32_t bytes_copied_for(const graph::Graph& graph, const graph::Node& node);
+
 }  // namespace freshet::plan

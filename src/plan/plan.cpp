@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "graph/print.h"
+#include "plan/in_place.h"
 
 namespace freshet::plan {
 namespace {
@@ -40,6 +41,7 @@ std::string line_of_task(const Plan& plan, const graph::Graph& graph, const Task
   std::string text = fmt::format("{:7}{}", kind_of(*node.routine),
                                  graph::print(graph, node, names_in(plan, graph, task)));
   const auto [inlined, lifted, factored, restricted] = task.rewrites;
+  if (bytes_copied_for(graph, node) > 0) text += ", after a copy";
   if (inlined > 0) text += fmt::format(", {} inlined", inlined);
   if (lifted > 0) text += fmt::format(", {} lifted", lifted);
   if (restricted > 0) text += fmt::format(", {} restricted", restricted);

@@ -168,6 +168,8 @@ void Planner::weigh(Task& task, const Run& run) {
   for (const uint32_t member : draft_.plan().members_of(task)) {
     const Stage& stage = costs_.stage(*graph.nodes[member].routine);
     singly += costs_.of_map(stage, graph.nodes[member].space);
+    if (const uint32_t copied = bytes_copied_for(graph, graph.nodes[member]); copied > 0)
+      singly += costs_.of_map({.private_bytes = copied, .written_bytes = copied}, merged.space);
     together.cost += stage.cost;
     together.double_cost += stage.double_cost;
     together.has_loop |= stage.has_loop;

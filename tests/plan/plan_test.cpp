@@ -253,6 +253,21 @@ TEST_F(Plans, StepsShareTheSizeThatKeepsThemOffTheEdges) {
   EXPECT_EQ(fenced(50, 7), (std::vector<uint64_t>{50, 7, 50, 8}));
 }
 
+TEST_F(Plans, AnUpdateThatGathersFromItsOwnStreamReadsItAsAnInputAndNeedsNoCopy) {
+  call("detour", {a, a});
+  EXPECT_EQ(plan({a}), R"(
+map    v1 = detour(v0, v0) over <100, 100>
+)");
+}
+
+TEST_F(Plans, ButASmallOneRunsAsItWasRecorded) {
+  a = stream({8, 8});
+  call("detour", {a, a});
+  EXPECT_EQ(plan({a}), R"(
+map    v1 = detour(v0, v0) over <8, 8>, after a copy
+)");
+}
+
 TEST_F(Plans, AFlatTransposeIsFactored) {
   a = stream({1 << 20});
   b = stream({1 << 20});

@@ -37,6 +37,7 @@ const std::map<std::string, std::string> kKernels = {
      "(float a[][], out float b<>) { XY; b = a[2 * y][2 * x] + a[2 * y + 1][2 * x + 1]; }"},
     {"flip", "(float a[][], out float b<>) { XY; b = a[y][99 - x]; }"},
     {"turn", "(float a[][], out float b<>) { XY; b = a[x][y]; }"},
+    {"detour", "(float a[][], out float b<>) { XY; b = min(b, a[y][7] + a[7][x]); }"},
     {"turn_flat", "(float a[], int n, out float b<>) { XY; b = a[x % n * n + x / n]; }"},
     {"add_row",
      "(float a[][], int n, out float b<>) { XY; b = 0; for (int k = 0; k < n; k++) b += a[x][k]; "
