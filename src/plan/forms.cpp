@@ -121,6 +121,7 @@ class Forms::Inquiry {
     if (form.near != 0 && !facts.is_flat) {
       how.tests = ir::find_decided_tests(code(), facts, ir::sizes_among_scalars(code(), facts),
                                          answer_.rests_on);
+      how.walls = ir::find_scalar_walls(code(), facts, answer_.rests_on);
     }
     const Derived* derived = form.near != 0 || facts.is_flat ? code_for(how) : nullptr;
     if (derived == nullptr)
@@ -145,7 +146,7 @@ class Forms::Inquiry {
     if (known_->derived.size() == kMaxForms) return nullptr;
     const ir::Kernel factored = how.flat_rank != 0
                                     ? ir::factor(code(), how.flat_rank, how.coordinates)
-                                    : ir::decide(code(), how.tests);
+                                    : ir::decide(code(), how.tests, how.walls);
     return &known_->derived
                 .emplace(how, ir::simplify(ir::as_stencil(factored, how.looks, how.flat_rank)))
                 .first->second;

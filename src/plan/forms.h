@@ -10,6 +10,7 @@
 #include "ir/analysis/looks.h"
 #include "ir/passes/decide.h"
 #include "ir/passes/unroll.h"
+#include "ir/passes/walls.h"
 #include "plan/draft.h"
 #include "plan/group.h"
 
@@ -77,6 +78,7 @@ class Forms {
     std::vector<ir::Coordinate> coordinates;
     ir::Looks looks;
     ir::DecidedTests tests;
+    ir::Walls walls;
 
     auto operator<=>(const Derivation&) const = default;
   };

@@ -21,7 +21,8 @@ class RandomLevels {
         from_(trial.between(-1, 2)),
         sweeps_(trial.between(0, 2)),
         restriction_(trial.below(4)),
-        extra_(trial.below(6)) {
+        extra_(trial.below(6)),
+        wall_(trial.among({0, 0, 1, 2})) {
     std::array<int, 3> extents = {trial.between(2, 5), rank_ < 2 ? 1 : trial.between(2, 4),
                                   rank_ < 3 ? 1 : trial.between(2, 3)};
     const std::array<int, 3> steps = {by_.x, by_.y, by_.z};
@@ -67,6 +68,10 @@ class RandomLevels {
   }
 
   void relax(const Field& u, const Field& f, const Field& v) const {
+    if (rank_ == 2 && wall_ < 2) {
+      return relax_walled(u, f, static_cast<int>(u.extent(0)) - wall_,
+                          static_cast<int>(u.extent(1)), v);
+    }
     rank_ == 1 ? relax_line(u, f, v) : rank_ == 2 ? relax_plane(u, f, v) : relax_cube(u, f, v);
   }
   void smooth(Level& level) const {
@@ -124,6 +129,7 @@ class RandomLevels {
   int sweeps_;
   int restriction_;
   int extra_;
+  int wall_;                   // how far inside the stream it is, if under 2
   std::vector<Level> levels_;  // the coarsest first
   Field total_ = brook::stream::create<int>(1);
 };

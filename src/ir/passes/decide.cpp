@@ -9,17 +9,19 @@ namespace {
 
 class TestDecider : public Rewriter {
  public:
-  TestDecider(const Kernel& source, Builder& builder, const DecidedTests& tests)
-      : Rewriter(source, builder), tests_(tests) {}
+  TestDecider(const Kernel& source, Builder& builder, const DecidedTests& tests, const Walls& walls)
+      : Rewriter(source, builder), tests_(tests), walls_(walls) {}
 
  protected:
   Values rewrite(const Instr& instr) override {
-    const auto test = instr.results.empty() ? tests_.end() : tests_.find(instr.result().id);
-    return test == tests_.end() ? copy(instr, instr.slot) : Values{builder().boolean(test->second)};
+    const uint32_t id = instr.results.empty() ? 0 : instr.result().id;
+    if (tests_.contains(id)) return {builder().boolean(tests_.at(id))};
+    return walls_.contains(id) ? Values{walls_.at(id).test(builder())} : copy(instr, instr.slot);
   }
 
  private:
   const DecidedTests& tests_;
+  const Walls& walls_;
 };
 
 }  // namespace
@@ -41,10 +43,10 @@ DecidedTests find_decided_tests(const Kernel& kernel, const CallFacts& call, Sca
   return tests;
 }
 
-Kernel decide(const Kernel& kernel, const DecidedTests& tests) {
+Kernel decide(const Kernel& kernel, const DecidedTests& tests, const Walls& walls) {
   Kernel decided = without_code(kernel);
   Builder builder(decided);
-  TestDecider(kernel, builder, tests).copy_block(kernel.body);
+  TestDecider(kernel, builder, tests, walls).copy_block(kernel.body);
   return decided;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ir/analysis/box_evaluator.h"
+#include "ir/passes/walls.h"
 
 namespace freshet::ir {
 
@@ -16,7 +17,7 @@ using DecidedTests = std::map<uint32_t, bool>;
 DecidedTests find_decided_tests(const Kernel& kernel, const CallFacts& call, ScalarSet steady,
                                 ScalarSet& rests_on);
 
-// The result is not simplified, and has the same gathers.
-Kernel decide(const Kernel& kernel, const DecidedTests& tests);
+// Also spells these walls with no scalar. The result is not simplified, and has the same gathers.
+Kernel decide(const Kernel& kernel, const DecidedTests& tests, const Walls& walls = {});
 
 }  // namespace freshet::ir

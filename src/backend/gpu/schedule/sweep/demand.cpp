@@ -97,8 +97,12 @@ Demand demand_of(const ir::Kernel& kernel, uint32_t rank) {
   }
   const bool tests_rows = std::ranges::any_of(schedule.entries(), &Entry::is_row_test);
   for (const Entry& entry : schedule.entries()) {
-    if (tests_rows && entry.instr->op == Op::Select &&
-        schedule.origin(entry.instr->args[0]).keeping == Keeping::Recomputed) {
+    // That costs what a clamp does.
+    if (entry.instr->op == Op::Select && schedule.origin(entry.instr->args[0]).wall) {
+      demand.stops_at_edges = true;
+      demand.cost -= info(Op::Select).cost;
+    } else if (tests_rows && entry.instr->op == Op::Select &&
+               schedule.origin(entry.instr->args[0]).keeping == Keeping::Recomputed) {
       demand.choices++;
     }
     if (tests_rows && entry.keeping != Keeping::Held && entry.instr->results.size() == 1 &&

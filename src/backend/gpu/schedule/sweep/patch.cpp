@@ -159,11 +159,15 @@ Site Patch::site(const Spot& spot) {
   return site;
 }
 
+bool Patch::is_clear_of_edge(const Spot& from, uint32_t axis, int32_t step) const {
+  if (!meets_edge(axis)) return true;
+  const int32_t to = from[axis] + step;
+  return !is_streamed(axis) && is_unbroken() && to >= 0 && to < cover_.blocking.cells[axis];
+}
+
 // No value if that is certain.
 Value Patch::stays_inside(const Spot& from, uint32_t axis, int32_t step) {
-  if (!meets_edge(axis)) return {};
-  const int32_t to = from[axis] + step;
-  if (!is_streamed(axis) && is_unbroken() && to >= 0 && to < cover_.blocking.cells[axis]) return {};
+  if (is_clear_of_edge(from, axis, step)) return {};
   return frame_.less(frame_.with(Op::Add, position(from, axis), step),
                      frame_.argument(extent(axis)));
 }

@@ -43,6 +43,9 @@ class Patch {
   ir::Value is_finished(const ir::Values& progress);
 
   Site site(const Spot& spot);
+  // Whether that step is sure to end in the space, if it ends among the cells that the group
+  // covers.
+  bool is_clear_of_edge(const Spot& from, uint32_t axis, int32_t step) const;
   // What a Neighbour at `from` sees, given what `fetch` finds at any spot.
   ir::Value look(const Spot& from, ir::Offset offset,
                  const std::function<ir::Value(const Spot&)>& fetch);

@@ -36,7 +36,7 @@ Pipeline::Pipeline(const Setting& setting, bool is_interior)
       cells_(cover_.blocking.cell_count(), Cell(frame_, setting.analysis)) {
   if (cover_.blocking.unroll < 2 || !frame_.limits().is_nvidia) return;
   for (const Entry& entry : schedule_.entries()) {
-    if (!entry.is_row_test) continue;
+    if (!entry.is_row_test || is_decided(entry, {})) continue;
     row_tests_.push_back(&entry);
     furthest_lead_ = std::max(furthest_lead_, lead(entry));
   }
@@ -46,6 +46,11 @@ void Pipeline::run() {
   find_windows();
   if (cover_.blocking.streams()) return run_strip();
   run_row(0);
+}
+
+bool Pipeline::is_decided(const Entry& entry, const Spot& spot) const {
+  return entry.wall && !is_ghost(spot) &&
+         patch_.is_clear_of_edge(spot, entry.wall->axis, entry.wall->step);
 }
 
 int32_t Pipeline::row_of(const Spot& spot) const {
@@ -263,7 +268,9 @@ void Pipeline::write(int32_t row) {
 Values Pipeline::compute(const Entry& entry, const Spot& spot) {
   const Instr& instr = *entry.instr;
   Values results;
-  if (entry.is_row_test && !steady_answers_.empty()) {
+  if (is_decided(entry, spot)) {
+    results = {frame_.boolean(entry.wall->holds_inside)};
+  } else if (entry.is_row_test && !steady_answers_.empty()) {
     results = {steady_answers_[std::ranges::find(row_tests_, &entry) - row_tests_.begin()]};
   } else if (instr.op == Op::Neighbour) {
     const auto fetch = [&](const Spot& seen) { return at(entry.inputs[0], seen); };

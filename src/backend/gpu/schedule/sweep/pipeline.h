@@ -53,6 +53,7 @@ class Pipeline {
     int32_t newest;
   };
 
+  bool is_decided(const Entry& entry, const Spot& spot) const;
   int32_t row_of(const Spot& spot) const;
   Key key_at(ir::Value value, Spot spot, int32_t row) const;
   int32_t lead(const Entry& entry) const;

@@ -19,6 +19,7 @@ constexpr uint32_t kMaxRecomputedCost = 8;
 
 Schedule::Schedule(const ir::Kernel& kernel, std::optional<uint32_t> stream_axis) : halos_(kernel) {
   for (const ir::HaloAnalysis::Node& node : halos_.nodes()) entries_.push_back({node});
+  find_walls(kernel);
   if (!stream_axis) return;
   choose_keeping(kernel, *stream_axis);
   find_row_tests(kernel);
@@ -52,6 +53,18 @@ void Schedule::choose_keeping(const ir::Kernel& kernel, uint32_t axis) {
       entry.keeping = Keeping::Recomputed;
       costs[i] = cost;
     }
+  }
+}
+
+void Schedule::find_walls(const ir::Kernel& kernel) {
+  const ir::Walls walls = ir::find_walls(kernel);
+  for (Entry& entry : entries_) {
+    const ir::Values& results = entry.instr->results;
+    if (results.empty() || !walls.contains(results[0].id)) continue;
+    const ir::Wall wall = walls.at(results[0].id);
+    ir::Offset offset;
+    offset.steps[wall.axis] = wall.step;
+    if (!ir::Halo(halos_.halo()).include(entry.halo + ir::Halo::of(offset))) entry.wall = wall;
   }
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backend/gpu/schedule/sweep/blocking.h"
+#include "ir/passes/walls.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -23,6 +24,8 @@ struct Entry : ir::HaloAnalysis::Node {
   Keeping keeping = Keeping::Held;
   // It compares the row with a bound, as at the top of a box, so its answer seldom changes.
   bool is_row_test = false;
+  // If it is a test of one, whose step stays within the halo wherever its answer is needed.
+  std::optional<ir::Wall> wall = std::nullopt;
 };
 
 class Schedule {
@@ -38,6 +41,7 @@ class Schedule {
   void advance_work(uint32_t axis);
   void advance_writes(const ir::Kernel& kernel, uint32_t axis);
   void choose_keeping(const ir::Kernel& kernel, uint32_t axis);
+  void find_walls(const ir::Kernel& kernel);
   void find_row_tests(const ir::Kernel& kernel);
 
   ir::HaloAnalysis halos_;
