@@ -7,6 +7,7 @@
 #include "collectives/node.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
+#include "runtime/record/timing.h"
 #include "runtime/streams/transfers.h"
 
 namespace freshet::collectives {
@@ -127,6 +128,7 @@ stream Job::zeros(uint64_t count, uint32_t element_bytes) const {
 
 Passed Job::copy_of(const Operand& operand) {
   View* copy = copies_.emplace_back(shaped_like(operand)).view();
+  if (runtime::is_timing()) runtime::note_read(*operand.view);
   runtime::assign(*copy, *operand.view);
   return Passed::read(copy);
 }

@@ -8,6 +8,7 @@
 #include "runtime/process/fork.h"
 #include "runtime/profile/visit.h"
 #include "runtime/record/recorder.h"
+#include "runtime/record/timing.h"
 
 namespace freshet::collectives {
 namespace {
@@ -76,9 +77,12 @@ void Node::record(runtime::Engine& engine, std::span<const Passed> arguments) co
   for (const Passed& given : arguments) plain.push_back(given.argument);
   const runtime::profile::Visit visit(engine.ledger.profiler, runtime::profile::Request::Call,
                                       routine_.name.c_str());
-  runtime::Lock lock(engine.mutex);
-  engine.ledger.stats.calls++;
-  runtime::record_call(engine, lock, kernel_, routine_, plain, plain.front().view->shape);
+  const auto add = [&] {
+    runtime::Lock lock(engine.mutex);
+    engine.ledger.stats.calls++;
+    runtime::record_call(engine, lock, kernel_, routine_, plain, plain.front().view->shape);
+  };
+  runtime::is_timing() ? runtime::timed_record(kernel_, routine_, plain, add) : add();
 }
 
 }  // namespace freshet::collectives

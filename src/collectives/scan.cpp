@@ -9,6 +9,7 @@
 #include "freshet/collectives.h"
 #include "runtime/record/call.h"
 #include "runtime/record/handles.h"
+#include "runtime/record/timing.h"
 #include "runtime/record/typed_arguments.h"
 
 namespace freshet::collectives {
@@ -128,6 +129,7 @@ std::optional<stream> terms_of(const Operator& fold, brook::detail::Kernel& redu
   runtime::TypedArguments arguments(given);
   arguments.fit_to(kernel);
   if (!fold.has_terms) return std::nullopt;
+  if (runtime::is_timing()) runtime::note_read(*items.view);
   runtime::call(reduction, arguments.plain());
   return terms;
 }

@@ -1,5 +1,6 @@
 // A collective is one call of the graph, and atomics on small targets fuse with their producers.
 #include <freshet/collectives.h>
+#include <freshet/timer.h>
 
 #include "planner.h"
 #include "support/streams.h"
@@ -46,6 +47,15 @@ TEST_F(CollectiveNodes, AHistogramFusesWithItsProducers) {
   EXPECT_EQ(counters.grown(&Stats::launches), 2);  // the first clears the counts
   EXPECT_LT(counters.grown(&Stats::bytes_stored), kItems);
   EXPECT_TRUE(holds(bytes, [](int i) { return 3 * i; }));
+}
+
+TEST_F(CollectiveNodes, AreKeptByATimerAndStillFuse) {
+  const Timer timer;
+  for (int turn = 0; turn < 5; turn++) {
+    to_byte(items, bytes);
+    histogram(bytes, counts);
+  }
+  EXPECT_GE(counters.grown(&Stats::calls_fused), 2 * 4);
 }
 
 // The loop would otherwise keep the histogram away. The width is a fact of the plan.

@@ -18,7 +18,7 @@ class RandomTallies {
 
   void run() {
     for (int calls = trial_.between(1, 3); calls > 0; calls--) {
-      switch (trial_.below(10)) {
+      switch (trial_.below(11)) {
         case 0:
           trial_.one_in(4) ? update<int>(count_and_keep, bins()) : update<int>(count_keys, bins());
           break;
@@ -28,6 +28,7 @@ class RandomTallies {
         case 4: fold_three(); break;
         case 5:
         case 8: cluster(); break;
+        case 9: count_gathered(); break;
         case 6: count_by_histogram(); break;
         case 7: sum_up(); break;
         default: sort_and_compact(); break;
@@ -60,6 +61,16 @@ class RandomTallies {
     const Stream<T> target = brook::stream::create<T>(extents...);
     for (int calls = trial_.between(1, 2); calls > 0; calls--) kernel(keys(), target);
     observe(target);
+  }
+
+  void count_gathered() {
+    const Stream<int> counts = brook::stream::create<int>(bins());
+    const Stream<int> square = brook::stream::create<int>(300, 300);
+    const Stream<int> list = keys(true);
+    scrambled(3, 1000, square);
+    count_run(keys(), list, counts);
+    count_transposed(square, square, counts);
+    observe(counts);
   }
 
   void fold_three() {

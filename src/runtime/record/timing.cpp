@@ -22,15 +22,15 @@ void note_read_locked(Stream& stream) {
 
 // Visits the streams that a call reads, or those that it writes.
 template <class Visit>
-void for_each_used(const Kernel& kernel, Arguments arguments, bool ir::Usage::* use,
-                   const Engine& engine, Visit&& visit) {
+void for_each_used(const Kernel& kernel, const graph::Routine& routine, Arguments arguments,
+                   bool ir::Usage::* use, const Engine& engine, Visit&& visit) {
   const std::span<const ir::Param> params = kernel.lowered().params;
-  if (!kernel.failure().empty() || params.size() != arguments.size()) return;
+  if (params.size() != arguments.size()) return;
   for (size_t i = 0; i < params.size(); i++) {
     const View* view = arguments[i].view;
     if (view == nullptr || view->stream->engine != &engine) continue;
     if (params[i].role == ir::Role::Scalar) continue;
-    const ir::Usage& usage = kernel.routine().ports[params[i].binding].usage;
+    const ir::Usage& usage = routine.ports[params[i].binding].usage;
     const bool is_partial = !view->is_whole || params[i].role == ir::Role::Scatter;
     if (usage.*use || (use == &ir::Usage::reads && usage.writes && is_partial)) {
       visit(*view->stream);
@@ -46,28 +46,38 @@ double now_in_seconds() {
 
 // Running the graph just before a result is lost would cut a loop's next turn in two, and so part
 // calls that should fuse. A stream that was caught once therefore ends the graph when written.
-void timed_call(brook::detail::Kernel& declared, Arguments arguments,
-                const brook::detail::Region* region) {
+void timed_record(const Kernel& kernel, const graph::Routine& routine, Arguments arguments,
+                  const std::function<void()>& record) {
   Engine& engine = engine_for(arguments);
   Lock lock(engine.mutex);
-  const Kernel& kernel = Kernel::of(declared);
-  for_each_used(kernel, arguments, &ir::Usage::reads, engine, note_read_locked);
+  for_each_used(kernel, routine, arguments, &ir::Usage::reads, engine, note_read_locked);
   bool loses_work = false;
   bool ends_turn = false;
-  for_each_used(kernel, arguments, &ir::Usage::writes, engine, [&](Stream& stream) {
+  for_each_used(kernel, routine, arguments, &ir::Usage::writes, engine, [&](Stream& stream) {
     if (is_unread(stream)) loses_work = stream.is_timed_result = true;
     ends_turn |= stream.is_timed_result;
   });
   if (loses_work) engine.flush();
   if (engine.queue.is_empty()) engine.timed_calls_read.clear();
 
-  unlocked(lock, [&] {
-    region != nullptr ? call_over(*region, declared, arguments) : call(declared, arguments);
-  });
-  for_each_used(kernel, arguments, &ir::Usage::writes, engine,
+  unlocked(lock, record);
+  for_each_used(kernel, routine, arguments, &ir::Usage::writes, engine,
                 [&](Stream& stream) { stream.timed_call = engine.timed_calls_read.size(); });
   engine.timed_calls_read.push_back(false);
   if (ends_turn) engine.flush();
+}
+
+void timed_call(brook::detail::Kernel& declared, Arguments arguments,
+                const brook::detail::Region* region) {
+  const auto record = [&] {
+    region != nullptr ? call_over(*region, declared, arguments) : call(declared, arguments);
+  };
+  // Lowering happens under the lock, so that it is not taken for a quiet host.
+  Lock lock(engine_for(arguments).mutex);
+  const Kernel& kernel = Kernel::of(declared);
+  lock.unlock();
+  kernel.failure().empty() ? timed_record(kernel, kernel.routine(), arguments, std::ref(record))
+                           : record();
 }
 
 void note_read(View& view) {

@@ -129,8 +129,9 @@ std::optional<Reg> emit_atomic(const Gang& gang, const ir::Instr& instr, const S
     const auto update_all = [&] {
       updater.update_all(code.advance(selection.base(), offset), selection.spread(), values[0]);
     };
-    is_private ? code.branch(gang.all(mask), update_all, update_active, Odds::Likely)
-               : update_active();
+    is_private&& gang.lanes > 1
+        ? code.branch(gang.all(mask), update_all, update_active, Odds::Likely)
+        : update_active();
   }
   if (instr.results.empty()) return std::nullopt;
   return code.load(form.with_lanes(gang.lanes), olds.place);

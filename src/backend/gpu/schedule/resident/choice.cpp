@@ -179,6 +179,8 @@ std::optional<Variant> Study::choose(const Step& step, const Limits& limits) con
 
   uint32_t instances = instances_in_flight(variant);
   uint32_t threads = std::min(group_size(instances, bytes), std::bit_floor(limits.max_group_size));
+  // Other compilers need not make a kernel fit a larger group than that of a plain map.
+  if (!limits.is_nvidia) threads = std::min(threads, group_size_of(LaunchKind::Map, limits));
   const auto leaves_units_idle = [&] {
     return count < uint64_t{instances} * threads * limits.compute_units;
   };
