@@ -103,6 +103,12 @@ TEST_F(Profile, SaysWhenALoopShouldBeAReduction) {
   EXPECT_TRUE(says(report("sum"), at("add rows") + "few instances each add up a long run of 'a'"));
 }
 
+TEST_F(Profile, SaysWhereAScalarMightSpareAWait) {
+  EXPECT_TRUE(
+      says(report("scalar"),
+           at("scalar") + "the host waits for 'highest', and then gives 'shift' new constants"));
+}
+
 TEST_F(Profile, FindsAStridedGather) {
   const std::string text = report("gather");
   EXPECT_TRUE(says(

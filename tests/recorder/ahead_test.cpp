@@ -65,9 +65,7 @@ TEST_F(RunningAhead, ALoopThatEndsEarlyLeavesWhatItWouldHave) {
   EXPECT_TRUE(holds(now, want));
   EXPECT_TRUE(holds(next, before));
   EXPECT_TRUE(holds(changes, [&](int i) { return std::abs(want[i + 1] - before[i + 1]); }));
-  if (std::string_view(backend_name()) != "cpu") {
-    EXPECT_GT(counters.grown(&Stats::calls_run_ahead), 2 * kTurns);
-  }
+  EXPECT_GT(counters.grown(&Stats::calls_run_ahead), 2 * kTurns);
 }
 
 TEST_F(RunningAhead, NeverOfAKernelThatLoopsOrScatters) {

@@ -53,6 +53,7 @@ TEST_F(Replays, SoIsOneThatTransfersEveryStream) {
     }
     for (int k = 0; k < kCalls; k++) EXPECT_TRUE(holds(y[k], [&](int) { return k * turn; }));
   }
+  if (std::string_view(backend_name()) == "opencl") return;  // its kernels cannot reach the host
   EXPECT_GE(counters.grown(&Stats::calls_replayed), 2 * kCalls);
 }
 

@@ -72,7 +72,9 @@ Marks Downloads::deliver(Lock& lock, const Job& job) {
 // Otherwise null, and the graph must run.
 Value* Downloads::result_run_ahead(Value& value) {
   Value* early = value.is_pending && jobs_.empty() ? engine_.queue.run_ahead(value) : nullptr;
-  if (early != nullptr) engine_.timer.note_flush();  // the recorded calls need not run now
+  if (early == nullptr) return nullptr;
+  engine_.timer.note_flush();  // the recorded calls need not run now
+  note_flush();
   return early;
 }
 
