@@ -101,6 +101,7 @@ Home::Home(const brook::stream& handle) : state_(nullptr) {
     runtime::exchange_of(*stream.engine);
     drop_needless_alias(stream);
     Value& value = runtime::settle(stream, true);
+    value.is_exported = true;
     state_ = new State{*stream.engine, *runtime::Store::snapshot(&value)};
     move_in(stream, value);
     value.marks = {};

@@ -28,7 +28,7 @@ bool Ahead::can_run_twice(const Value& awaited) const {
     return std::ranges::count(node.routine->ports, ir::Role::Scatter, &graph::Port::role) == 0;
   };
   const auto is_left_alone = [&](const Value* value) {
-    return !value->is_shared && (value == &awaited || !value->is_demanded);
+    return !value->is_shared && !value->is_exported && (value == &awaited || !value->is_demanded);
   };
   return awaited.bytes <= kMaxResultBytes && recorded_.nodes.size() > noted_ &&
          recorded_.nodes.size() - noted_ <= Forecast::kMaxPeriod &&

@@ -105,7 +105,7 @@ uint32_t Forecast::slot_read(uint64_t number, size_t port, Prospect& prospect) {
       value = origin % kPorts < made.size() ? made[origin % kPorts].written.value : nullptr;
     }
     if (value == nullptr || value->references == 0 || value->origin != origin ||
-        value->recipe != nullptr || value->is_shared) {
+        value->recipe != nullptr || value->is_shared || value->is_exported) {
       return kNone;
     }
     origins_.push_back(origin);

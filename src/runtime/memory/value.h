@@ -42,10 +42,11 @@ struct alignas(kCacheLine) Value {
   uint32_t snapshots = 0;  // holders for whom it must not change: recipes and downloads
   uint32_t element_bytes = 0;
   plan::Shape shape;
-  bool is_shared = false;  // its memory is another library's; then it is also worth storing
-  uint64_t doubt = 0;      // see execute/scatter_watch.h
-  uint64_t origin = 0;     // see execute/forecast.h
-  Epoch posted = 0;        // see mailbox.h
+  bool is_shared = false;    // its memory is another library's; then it is also worth storing
+  bool is_exported = false;  // its memory is ours, but another library may write it at any time
+  uint64_t doubt = 0;        // see execute/scatter_watch.h
+  uint64_t origin = 0;       // see execute/forecast.h
+  Epoch posted = 0;          // see mailbox.h
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
   bool is_small() const { return bytes <= kSmallBytes; }
