@@ -1,5 +1,5 @@
 // What the planner and the back ends agree on about totals: reductions of a large space to one
-// element. Their trees are in docs/reductions.md.
+// element. Their trees are in docs/architecture.md.
 #pragma once
 
 #include <cstddef>

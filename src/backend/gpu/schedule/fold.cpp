@@ -285,7 +285,9 @@ void when_last(Assembler& code, Value counter, Value groups, const std::function
     const Value earlier = code.emit(
         {.op = Op::Atomic, .slot = arrivals, .args = {address, code.integer(Type::U32, 1)}},
         Type::U32);
-    code.emit({.op = Op::Fence});
+    const Value is_last =
+        code.apply(Op::Eq, {code.with(Op::Add, earlier, 1), code.convert(Type::U32, groups)});
+    code.when(is_last, [&] { code.emit({.op = Op::Fence}); });
     code.array_store(mailbox, code.integer(Type::I32, 0), earlier);
   });
   code.emit({.op = Op::Barrier});

@@ -14,7 +14,10 @@ using ir::Values;
 class PlainTrip final : public Trip {
  public:
   PlainTrip(Frame& frame, Expander& expander, Tree& tree, const Tiles& tiles)
-      : frame_(frame), expander_(expander), tree_(tree), tiles_(tiles) {}
+      : frame_(frame), expander_(expander), tree_(tree), tiles_(tiles) {
+    ir::walk(frame.source().body,
+             [&](const ir::Instr& instr) { has_loop_ |= instr.op == Op::Loop; });
+  }
 
   // A lane at a ragged edge takes its runs one by one.
   std::vector<Values> run(const Coordinates& first, Values& /*window*/) override {
@@ -24,6 +27,7 @@ class PlainTrip final : public Trip {
     const auto one_by_one = [&] {
       return in_turn(tiles_.runs, [&](Value i) { return run_one(start_of(first, i)); });
     };
+    if (has_loop_) return split(one_by_one());
     Value is_inside = is_whole(starts.back());
     if (frame_.source().reduction->box)
       is_inside = frame_.apply(Op::And, {is_inside, exists(first)});
@@ -125,6 +129,7 @@ class PlainTrip final : public Trip {
   Expander& expander_;
   Tree& tree_;
   const Tiles& tiles_;
+  bool has_loop_ = false;
 };
 
 }  // namespace

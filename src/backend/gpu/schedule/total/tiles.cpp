@@ -20,6 +20,8 @@ constexpr uint64_t kTileOverhead = 1;
 constexpr uint64_t kClosingOverhead = 4;
 
 constexpr uint32_t kMaxRunsInTrip = 8;
+constexpr uint32_t kLoopsInTrip = 4;       // which run one by one
+constexpr uint32_t kLooksInTrip = 28;      // of a column: more take too many registers
 constexpr uint32_t kTripBytes = 192;       // that a lane has in flight
 constexpr uint32_t kPlainTripCost = 1200;  // of all its instances
 constexpr uint32_t kStencilTripCost = 2800;
@@ -32,6 +34,10 @@ constexpr uint32_t kMaxHeldWords = 16;  // for each column
 constexpr uint32_t kMaxSweptExtent = 1U << 30;
 // Against a map of the same calls: a stencil in a plain reduction loads each neighbour by itself.
 constexpr double kGatheringPenalty = 1.25;
+
+uint32_t looks_in(const ir::Kernel& kernel) {
+  return std::ranges::count(kernel.body.instrs, ir::Op::Neighbour, &ir::Instr::op);
+}
 
 // Whether runs of this length can be moved together.
 bool can_pack(const ir::Kernel& kernel, const Step& step, const Variant& facts, uint32_t length,
@@ -116,15 +122,14 @@ bool is_total(const ir::Kernel& kernel, const Variant& variant) {
   return kernel.reduction && Strategy::of(variant).blocking != 0;
 }
 
-bool looks_around(const ir::Kernel& kernel) {
-  return std::ranges::count(kernel.body.instrs, ir::Op::Neighbour, &ir::Instr::op) > 0;
-}
+bool looks_around(const ir::Kernel& kernel) { return looks_in(kernel) > 0; }
 
 Variant choose(const ir::Kernel& kernel, const Profile& profile, const Step& step,
                const Limits& limits) {
   const Variant facts = facts_of(kernel, step);
   const bool is_line = !kernel.reduction->commutative || !ir::has_strips(step.space);
-  const bool is_stencil = looks_around(kernel);
+  const uint32_t looks = looks_in(kernel);
+  const bool is_stencil = looks > 0;
   const bool is_one_run = is_line && facts.contiguous && !is_stencil;
 
   uint32_t run = is_stencil ? kCellsAcross : std::min(profile.run_length, kCellsAcross);
@@ -136,10 +141,10 @@ Variant choose(const ir::Kernel& kernel, const Profile& profile, const Step& ste
   const bool keeps_runs = is_stencil ? profile.cost > kCheapStencilCost
                                      : is_one_run && !stores && !kernel.reduction->box;
   if (!is_packed && !keeps_runs) run = 1;
-  uint32_t instances = 1;
+  uint32_t instances = kLoopsInTrip;
   if (is_stencil) {
-    instances =
-        kCellsAcross * affordable_units(kMaxRunsInTrip, kCellsAcross, profile, kStencilTripCost);
+    const uint32_t rows = std::bit_floor(std::clamp(kLooksInTrip / looks, 1U, kMaxRunsInTrip));
+    instances = kCellsAcross * affordable_units(rows, kCellsAcross, profile, kStencilTripCost);
   } else if (!profile.has_loop) {
     instances = run * affordable_units(run == 1 ? 2 * kMaxRunsInTrip : kMaxRunsInTrip, run, profile,
                                        kPlainTripCost);

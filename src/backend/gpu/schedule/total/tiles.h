@@ -1,15 +1,5 @@
-// Totals, which are reductions of a large space to one element: their tree, and how it is dealt
-// out.
-//
-// The tree numbers the instances, and folds those whose numbers differ only in the lowest bit, then
-// those pairs, and so on. A number that no instance has is passed over.
-//
-// Each layer of the space is cut into strips of 128 columns, and numbers run through one strip, row
-// by row, before the next. Each strip takes a power of two of them. If the reduction does not
-// commute, or layers are small, the whole space is one line and numbers are row-major.
-//
-// So any aligned tile of 128 x 2^k is a subtree, whatever its threads do, and any range of rows is
-// a few subtrees for each strip. Nothing depends on the element's type.
+// How a total, a reduction of a large space to one element, is dealt out in tiles. Its tree is in
+// docs/architecture.md: any aligned tile of one strip is a subtree, whatever its threads do.
 #pragma once
 
 #include "backend/gpu/schedule/geometry.h"
