@@ -17,11 +17,12 @@ struct RowShapes {
 
 RowShapes random_row_shapes(Trial& trial) {
   const auto among = [&](std::initializer_list<unsigned> choices) { return trial.among(choices); };
-  const unsigned length = among({3, 4, 10, 16, 50, 64, 131, 320, 1001, 2048, 9000, 26001, 70000});
+  const unsigned length =
+      among({3, 4, 10, 16, 50, 64, 131, 320, 1001, 2048, 9000, 26001, 32768, 50000, 70000});
   const unsigned count = 2100 / length + among({2, 6, 9});
   switch (trial.below(9)) {
     case 0: return {{count * 5, length / 4 + 2}, {count * 5, 1}};
-    case 1: return {{among({70, 300}), among({33, 64, 600})}, {0, 1}};
+    case 1: return {{among({70, 300}), among({33, 64, 600, 2000})}, {0, 1}};
     case 2: return {{length, 3, count}, {1, 3, count}};
     case 3: return {{among({7, 8}), 12, 5, 9}, {1, 1, 5, 9}};
     case 4: return {{among({6, 40}), 20, 30}, {0, 1, 30}};

@@ -113,7 +113,8 @@ class MapProgram final : public Program {
 
   Address fold_scratch(Binding::Kind kind, const schedule::Geometry& geometry) {
     if (kind == Binding::Kind::Arrivals) {
-      return workspace_.arrivals.reserve(max_split_tiles(limits_) * sizeof(uint32_t));
+      return workspace_.arrivals.reserve(std::max(geometry.tiles, max_split_tiles(limits_)) *
+                                         sizeof(uint32_t));
     }
     const uint64_t bytes = kernel_->params[kernel_->reduction->target()].layout.size;
     return workspace_.partials.reserve(geometry.targets * geometry.parts * bytes);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backend/gpu/schedule/memory.h"
+#include "support/numbers.h"
 
 namespace freshet::backend::gpu::schedule {
 namespace {
@@ -19,16 +20,15 @@ constexpr uint64_t kRunsPerLane = 4;         // before another lane is worth an 
 constexpr uint64_t kRunsPerPart = 8;         // in each lane, before another group is worth it
 constexpr uint64_t kFoldGroupsPerUnit = 32;  // enough that the last ones leave little idle
 // Elements of a lane, so that rows can stay on chip (rows/layout.h): the most where there could be
-// more lanes, and the most that are never split, or not if there are tiles enough.
+// more lanes, the most that are not split, and the most that are cut into kHeldParts.
 constexpr uint64_t kLaneElements = 32;
 constexpr uint64_t kUnsplitElements = 64;
 constexpr uint64_t kHeldElements = 224;
 constexpr uint32_t kCommonRunLength = 4;
-constexpr uint64_t kSingleRunLanes = 8;  // fill a sector with one element each
+constexpr uint64_t kSectorLanes = 8;  // fill a sector with a word each
 constexpr uint64_t kCoalescingLanes = 32;
 constexpr uint64_t kSectorBytes = 32;
 
-uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 uint64_t bits_of(uint64_t power_of_two) { return std::countr_zero(power_of_two); }
 
 uint64_t preferred_width(Tiling tiling, uint64_t group_size) {
@@ -123,7 +123,10 @@ Geometry fold_geometry(uint32_t element_bytes, const Shape& space, const Shape& 
   const bool is_small = space.count() <= plan::kMaxBatchedInstances;
   uint64_t lanes = group_size_of(is_small ? LaunchKind::Batch : LaunchKind::Map, limits);
   if (by_columns) {
-    lanes /= std::min({lanes, kCoalescingLanes, std::bit_ceil(targets)});
+    // Fewer columns side by side, if that lets long ones stay on chip and they still fill a sector.
+    uint64_t width = std::bit_floor(lanes * kHeldElements / length);
+    if (width < kSectorLanes || width > kCoalescingLanes) width = kCoalescingLanes;
+    lanes /= std::min({lanes, width, std::bit_ceil(targets)});
   } else if (targets >= 4 * max_split_tiles(limits)) {
     lanes = std::min(lanes, std::max(kCoalescingLanes, std::bit_ceil(length / kLaneElements)));
   }
@@ -131,14 +134,14 @@ Geometry fold_geometry(uint32_t element_bytes, const Shape& space, const Shape& 
 
   const uint64_t tile_targets = group_size_of(kind, limits) / lanes;
   const uint64_t tiles = divide_up(targets, tile_targets);
-  const bool is_busy = tiles >= 2 * uint64_t{limits.compute_units};
-  const bool stays_whole =
-      is_small || (targets > 1 && length <= lanes * (is_busy ? kHeldElements : kUnsplitElements));
   const bool is_ragged = (is_stretch(block, space.extents) ? length : block[0]) % run != 0;
   const bool has_single_runs =
-      is_ragged && !is_small && !by_columns && targets > 1 && lanes >= kSingleRunLanes;
+      is_ragged && !is_small && !by_columns && targets > 1 && lanes >= kSectorLanes;
   uint64_t part_length = length;
-  if (!stays_whole && tiles <= max_split_tiles(limits)) {
+  if (targets > 1 && length <= lanes * kHeldElements) {
+    const bool is_cut = !is_small && length > lanes * kUnsplitElements;
+    if (is_cut) part_length = round_up(divide_up(length, kHeldParts), lanes * run);
+  } else if (!is_small && tiles <= max_split_tiles(limits)) {
     const uint64_t grain = lanes * run * kRunsPerPart;
     part_length = divide_up(length, 2 * max_split_tiles(limits) / tiles * grain) * grain;
     part_length = std::min(part_length, length);

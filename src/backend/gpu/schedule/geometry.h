@@ -72,7 +72,10 @@ Extents block_of(const ir::Kernel& kernel, const Step& step);
 // Whether each block is an unbroken stretch of the space in row-major order.
 bool is_stretch(const Extents& block, const Extents& space);
 
-// No fold that is split into parts has more tiles than this.
+// Blocks that one large group could just hold are cut into so many parts.
+inline constexpr uint32_t kHeldParts = 4;
+
+// No other fold that is split into parts has more tiles than this.
 uint64_t max_split_tiles(const Limits& limits);
 
 }  // namespace freshet::backend::gpu::schedule

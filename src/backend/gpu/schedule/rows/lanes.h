@@ -13,15 +13,19 @@ class Lanes {
  public:
   Lanes(Frame& frame, const Layout& layout);
 
-  // Both are U32. The row counts from the group's first.
+  // These are U32. The row counts from the group's first.
   ir::Value lane() const { return lane_; }
   ir::Value row() const { return row_; }
-  uint32_t rows_in_group() const { return frame_.group_size() >> layout_.lane_bits; }
+  ir::Value part() const { return part_; }
+  uint32_t rows_in_group() const { return frame_.group_size() / layout_.parts() / layout_.lanes(); }
 
-  // Only the first `occupied` lanes have any element, or all if that is no value.
+  // Only the first `occupied` lanes of this part have any element, or all if that is no value.
   ir::Values fold(ir::Values own, ir::Value occupied, const Combine& combine);
 
  private:
+  ir::Values fold_part(ir::Values own, ir::Value occupied, const Combine& combine);
+  std::vector<ir::Values> post(const ir::Values& own, ir::Value posts, ir::Value poster,
+                               uint32_t count, bool by_parts);
   ir::Values fold_posted(const ir::Values& own, uint32_t distance, ir::Value occupied,
                          const Combine& combine);
   ir::Values join(const ir::Values& earlier, const ir::Values& later, ir::Value later_lane,
@@ -32,6 +36,7 @@ class Lanes {
   uint32_t lane_shift_;  // where the lane is in the bits of a thread's id
   ir::Value lane_;
   ir::Value row_;
+  ir::Value part_;
   // Posts take the two by turns, so that one barrier each is enough.
   std::array<std::optional<uint32_t>, 2> boards_;
   uint32_t posts_ = 0;

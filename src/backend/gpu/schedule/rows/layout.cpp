@@ -11,8 +11,9 @@ namespace {
 
 constexpr uint32_t kWordBytes = 4;
 constexpr uint32_t kMaxHeldRegisters = 96;
+constexpr uint32_t kMaxHeldRegistersInParts = 32;
 constexpr uint32_t kMaxUnrolledCost = 16'000;
-constexpr uint32_t kExchangeBytes = 2048;  // of shared memory, left for folding the lanes
+constexpr uint32_t kExchangeBytes = 3072;  // of shared memory, left for folding the lanes
 
 uint32_t words_of(ir::Value value) { return divide_up(size_of(value.type), kWordBytes); }
 
@@ -45,7 +46,10 @@ Needs::Needs(const ir::Kernel& kernel) {
 }
 
 Geometry Needs::geometry(const Shape& space, const Shape& rows, const Limits& limits) const {
-  return fold_geometry(folds_.front().element_bytes, space, rows, LaunchKind::Rows, limits);
+  Geometry tree =
+      fold_geometry(folds_.front().element_bytes, space, rows, LaunchKind::Rows, limits);
+  tree.groups = tree.tiles;
+  return tree;
 }
 
 std::optional<Layout> Needs::layout_for(const Shape& space, const Shape& rows,
@@ -54,39 +58,47 @@ std::optional<Layout> Needs::layout_for(const Shape& space, const Shape& rows,
   const Geometry tree = geometry(space, rows, limits);
   const auto is_dealt_alike = [&](const Fold& fold) {
     const Geometry own = fold_geometry(fold.element_bytes, space, rows, LaunchKind::Rows, limits);
-    return own.parts == 1 && own.lane_bits == tree.lane_bits && own.run_length == tree.run_length &&
+    return own.part_length == tree.part_length && own.lane_bits == tree.lane_bits &&
+           own.run_length == tree.run_length &&
            (tree.lane_bits == 0 || fold.commutes == folds_.front().commutes);
   };
   if (!std::ranges::all_of(folds_, is_dealt_alike)) return std::nullopt;
 
-  const uint64_t round = tree.run_length << tree.lane_bits;
-  uint64_t elements = divide_up(tree.block_length, round) * tree.run_length;
-  const bool in_shared =
-      elements > kElementsAtOnce / 4 && (elements * std::max(held_words_, 1U) > kMaxHeldRegisters ||
-                                         elements * cost_ > kMaxUnrolledCost);
-  if (in_shared) {
-    elements = round_up(elements, kElementsAtOnce);
-    const uint64_t bytes =
-        elements * held_words_ * kWordBytes * group_size_of(LaunchKind::Rows, limits);
+  const uint64_t threads = group_size_of(LaunchKind::Rows, limits) * tree.parts;
+  const uint64_t last_part = tree.block_length - (tree.parts - 1) * tree.part_length;
+  if (tree.parts > 1 &&
+      (tree.parts != kHeldParts || last_part < tree.run_length << tree.lane_bits ||
+       threads > limits.max_group_size || 2 * tree.tiles < limits.compute_units)) {
+    return std::nullopt;
+  }
+  const Extents block = block_of(space, rows);
+  const auto* const longest = std::ranges::max_element(block);
+  const bool is_line = *longest == tree.block_length;
+  Layout layout{
+      .lane_bits = static_cast<uint8_t>(tree.lane_bits),
+      .run_length = static_cast<uint8_t>(tree.run_length),
+      .axis = is_line ? static_cast<uint8_t>(longest - block.begin()) : Layout::kSeveralAxes,
+      .by_columns = tree.lane_shift != 0,
+      .in_turn = folds_.front().commutes || tree.lane_bits == 0,
+      .flat = is_stretch(block, space.extents),
+      .in_parts = tree.parts > 1};
+
+  uint64_t elements = round_up(divide_up(tree.part_length, layout.lanes()), tree.run_length);
+  const uint32_t registers = layout.in_parts ? kMaxHeldRegistersInParts : kMaxHeldRegisters;
+  layout.in_shared =
+      elements > layout.at_once() &&
+      (elements * std::max(held_words_, 1U) > registers || elements * cost_ > kMaxUnrolledCost);
+  if (layout.in_shared) {
+    elements = round_up(elements, layout.at_once());
+    const uint64_t bytes = elements * held_words_ * kWordBytes * threads;
     if (bytes + kExchangeBytes > std::max(limits.shared_bytes, limits.shared_bytes_on_request)) {
       return std::nullopt;
     }
   }
   if (elements / tree.run_length > UINT8_MAX) return std::nullopt;
-
-  const Extents block = block_of(space, rows);
-  const auto* const longest = std::ranges::max_element(block);
-  const bool is_line = *longest == tree.block_length;
-  return Layout{
-      .lane_bits = static_cast<uint8_t>(tree.lane_bits),
-      .run_length = static_cast<uint8_t>(tree.run_length),
-      .runs = static_cast<uint8_t>(elements / tree.run_length),
-      .axis = is_line ? static_cast<uint8_t>(longest - block.begin()) : Layout::kSeveralAxes,
-      .by_columns = tree.lane_shift != 0,
-      .in_turn = folds_.front().commutes || tree.lane_bits == 0,
-      .in_shared = in_shared,
-      .flat = is_stretch(block, space.extents),
-      .full = elements << tree.lane_bits == tree.block_length};
+  layout.runs = elements / tree.run_length;
+  layout.full = elements * layout.lanes() * tree.parts == tree.block_length;
+  return layout;
 }
 
 Variant choose(const ir::Kernel& kernel, const Needs& needs, const Step& step,

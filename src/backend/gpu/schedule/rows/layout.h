@@ -2,6 +2,7 @@
 // would give it, so that a fold has the bits of a reduction by itself.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <optional>
 
@@ -24,16 +25,17 @@ struct Layout {
   bool flat : 1 = false;        // rows follow each other in row-major order
   bool packed : 1 = false;      // runs are whole and aligned
   bool full : 1 = false;        // a row fills all the room
-  uint8_t spare_bits : 2 = 0;
+  bool in_parts : 1 = false;    // a group is several of the usual, with a part of each row for each
+  uint8_t spare_bit : 1 = 0;
   std::array<uint8_t, 3> spare = {};
 
   static Layout of(const Variant& variant) { return std::bit_cast<Layout>(variant.strategy); }
   uint32_t lanes() const { return 1U << lane_bits; }
   uint32_t elements() const { return uint32_t{runs} * run_length; }  // of a lane
+  uint32_t parts() const { return in_parts ? kHeldParts : 1; }
+  // In shared memory, a lane's elements go through a loop, so many at a time.
+  uint32_t at_once() const { return std::max<uint32_t>(run_length, 8); }
 };
-
-// Rows in shared memory go through a loop, so many elements of each lane at a time.
-inline constexpr uint32_t kElementsAtOnce = 32;
 
 // Where each held value is, among the words that an element has. One may replace another.
 struct Words {

@@ -60,16 +60,23 @@ class RowThreads {
         words_(phases_),
         lanes_(frame, layout),
         rows_param_(kernel_.params.size() - 1),
-        length_(layout.full ? frame.index(int64_t{layout.elements()} * layout.lanes())
-                            : frame.figure_value(&Geometry::block_length)),
+        length_(layout.full
+                    ? frame.index(int64_t{layout.elements()} * layout.lanes() * layout.parts())
+                    : frame.figure_value(&Geometry::block_length)),
         lane_(frame.convert(frame.index_type(), lanes_.lane())),
         first_row_(frame.with(Op::Mul, frame.group(frame.index_type()), lanes_.rows_in_group())) {
     const Value wanted = frame.add(first_row_, frame.convert(frame.index_type(), lanes_.row()));
     const Value rows = frame.figure_value(&Geometry::targets);
     has_row_ = frame.less(wanted, rows);
     row_ = frame.apply(Op::Min, {wanted, frame.with(Op::Sub, rows, 1)});
+    const Value part_length = layout.in_parts && !layout.full
+                                  ? frame.figure_value(&Geometry::part_length)
+                                  : frame.with(Op::Div, length_, layout.parts());
+    begin_ = frame.mul(frame.convert(frame.index_type(), lanes_.part()), part_length);
+    span_ =
+        layout.in_parts ? frame.apply(Op::Min, {part_length, frame.sub(length_, begin_)}) : length_;
     const uint32_t round = layout.lanes() * layout.run_length;
-    share_ = layout.in_shared ? frame.with(Op::Mul, rounds_of(round), layout.run_length)
+    share_ = has_spare_runs() ? frame.with(Op::Mul, rounds_of(round), layout.run_length)
                               : frame.index(layout.elements());
     if (layout.in_shared) {
       const uint32_t length = words_.count * layout.elements() * frame.group_size();
@@ -91,14 +98,17 @@ class RowThreads {
   }
 
  private:
+  // Whether a lane may have room for more runs than the first lane takes.
+  bool has_spare_runs() const { return !layout_.full && (layout_.in_shared || layout_.in_parts); }
+
   Value rounds_of(uint32_t round) {
-    return frame_.with(Op::Div, frame_.with(Op::Add, length_, round - 1), round);
+    return frame_.with(Op::Div, frame_.with(Op::Add, span_, round - 1), round);
   }
 
   // Lanes that take runs in turn all have some.
   Value occupied_lanes() {
     if (layout_.in_turn || layout_.full) return {};
-    const Value padded = frame_.add(length_, frame_.with(Op::Sub, share_, 1));
+    const Value padded = frame_.add(span_, frame_.with(Op::Sub, share_, 1));
     return frame_.convert(Type::U32, frame_.apply(Op::Div, {padded, share_}));
   }
 
@@ -123,9 +133,9 @@ class RowThreads {
     };
     return partials_in(frame_.loop(first, [&](const Values& state) {
       frame_.exit(frame_.apply(Op::Le, {frame_.convert(Type::U32, share_), state[0]}), state);
-      Values next = {frame_.with(Op::Add, state[0], kElementsAtOnce)};
+      Values next = {frame_.with(Op::Add, state[0], layout_.at_once())};
       for (const Values& partial :
-           run_elements(phase, state[0], kElementsAtOnce, partials_in(state))) {
+           run_elements(phase, state[0], layout_.at_once(), partials_in(state))) {
         next.insert(next.end(), partial.begin(), partial.end());
       }
       return next;
@@ -159,7 +169,7 @@ class RowThreads {
 
   std::vector<Place> places_from(Value first, uint32_t count) {
     const uint32_t run = layout_.run_length;
-    const Value last = frame_.with(Op::Sub, length_, layout_.packed ? run : 1);
+    const Value last = frame_.with(Op::Sub, span_, layout_.packed ? run : 1);
     std::vector<Place> places;
     for (uint32_t i = 0; i < count; i += run) {
       const Value number = frame_.with(Op::Add, first, i);
@@ -169,18 +179,19 @@ class RowThreads {
                                            frame_.with(Op::Mul, lane_, run))
                               : frame_.add(frame_.mul(lane_, share_), before);
       const bool is_certain =
-          layout_.full || (layout_.in_turn && !layout_.in_shared && i + run < count);
+          layout_.full || (layout_.in_turn && !has_spare_runs() && i + run < count);
       for (uint32_t j = 0; j < run; j++) {
         Place place{frame_.with(Op::Add, number, j), frame_.with(Op::Add, start, j), {}};
         if (!is_certain) {
           const Value tested = layout_.packed ? start : place.index;
-          place.exists = frame_.less(tested, length_);
-          if (layout_.in_shared && !layout_.in_turn) {
+          place.exists = frame_.less(tested, span_);
+          if (has_spare_runs() && !layout_.in_turn) {
             place.exists = frame_.apply(Op::And, {place.exists, frame_.less(before, share_)});
           }
           place.index =
               frame_.with(Op::Add, frame_.apply(Op::Min, {tested, last}), layout_.packed ? j : 0);
         }
+        place.index = frame_.add(begin_, place.index);
         places.push_back(place);
       }
     }
@@ -281,7 +292,7 @@ class RowThreads {
                               kernel_.params[param].layout.size;
     const bool is_scattered =
         layout_.packed ? together < kSectorBytes : layout_.run_length > 1 || together < kLineBytes;
-    return is_scattered && layout_.flat && !layout_.in_shared &&
+    return is_scattered && layout_.flat && !layout_.in_shared && !layout_.in_parts &&
            staged_words(element) * sizeof(uint32_t) <= frame_.limits().shared_bytes * 3 / 4;
   }
 
@@ -393,16 +404,17 @@ class RowThreads {
 
   void store_targets() {
     if (phases_.target_writes().empty()) return;
-    frame_.when(frame_.apply(Op::And, {has_row_, frame_.with(Op::Eq, lane_, 0)}), [&] {
-      Element first = element_at(frame_.index(0));
-      first.copy_slice(phases_.slice_for(phases_.target_writes()));
-      const Coordinates position = frame_.unravel(
-          row_, [&](uint32_t axis) { return frame_.operand_size(rows_param_, axis); });
-      for (uint32_t param = 0; param < kernel_.params.size(); param++) {
-        if (kernel_.params[param].role != ir::Role::Target) continue;
-        store(frame_, frame_.element_at(param, position), {&first.writes[param], 1});
-      }
-    });
+    frame_.when(
+        frame_.apply(Op::And, {has_row_, frame_.with(Op::Eq, frame_.add(lane_, begin_), 0)}), [&] {
+          Element first = element_at(frame_.index(0));
+          first.copy_slice(phases_.slice_for(phases_.target_writes()));
+          const Coordinates position = frame_.unravel(
+              row_, [&](uint32_t axis) { return frame_.operand_size(rows_param_, axis); });
+          for (uint32_t param = 0; param < kernel_.params.size(); param++) {
+            if (kernel_.params[param].role != ir::Role::Target) continue;
+            store(frame_, frame_.element_at(param, position), {&first.writes[param], 1});
+          }
+        });
   }
 
   Frame& frame_;
@@ -418,6 +430,8 @@ class RowThreads {
   Value first_row_;  // of the group
   Value has_row_;
   Value row_;
+  Value begin_;  // of this thread's part of the row
+  Value span_;
   Value share_;  // the most elements that a lane has, in whole runs
   uint32_t shelf_ = 0;
   bool has_staged_ = false;
@@ -430,8 +444,11 @@ class RowThreads {
 ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const Limits& limits) {
   Variant facts = variant;
   facts.strategy = 0;
-  Frame frame(kernel, facts, LaunchKind::Rows, limits);
-  RowThreads(frame, Layout::of(variant)).run();
+  const Layout layout = Layout::of(variant);
+  ir::Kernel grouped = kernel;
+  grouped.group_size = group_size_of(LaunchKind::Rows, limits) * layout.parts();
+  Frame frame(grouped, facts, LaunchKind::Group, limits);
+  RowThreads(frame, layout).run();
   return frame.finish();
 }
 
