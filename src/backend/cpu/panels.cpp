@@ -8,6 +8,8 @@ namespace {
 // A loop need not visit all of a table's rows, so a very tall one might be copied in vain.
 constexpr uint64_t kMaxTableRowsPerRow = 16;
 constexpr uint64_t kMaxGangsInStrip = 4;
+// A narrower table is walked where it lies, unless it is too large to stay in a core's cache.
+constexpr uint64_t kMaxWalkedBytes = 384 << 10;
 // Enough pieces of work for each thread to even out.
 constexpr uint64_t kPiecesPerThread = 8;
 constexpr uint64_t kTurnedStrip = 64;
@@ -46,8 +48,9 @@ bool gains_from_panels(const Blueprint& blueprint, const plan::Step& step) {
     const plan::Extents& extents = step.operands[table.binding].shape.extents;
     return extents[0] >= space[0] && extents[1] <= kMaxTableRowsPerRow * space[1];
   };
+  const bool is_large = space[0] * table_column_bytes(blueprint, step) > kMaxWalkedBytes;
   return !blueprint.column_tables.empty() && space[1] >= kLeastPanelRows &&
-         space[0] > kMaxGangsInStrip * blueprint.lanes &&
+         space[0] > (is_large ? 1 : kMaxGangsInStrip) * blueprint.lanes &&
          std::ranges::all_of(blueprint.column_tables, suits) &&
          blueprint.lanes * table_column_bytes(blueprint, step) <= kMaxPanelBytes;
 }

@@ -30,6 +30,7 @@ constexpr Blocking kBlockings[] = {
     {{1, 1}, {16, 16}, {1, 1}, 8, 32},
     {{2, 2}, {16, 16}, {2, 2}, 8, 32},
     {{4, 4}, {16, 16}, {4, 4}, 8, 16},
+    {{4, 4}, {16, 16}, {4, 4}, 16, 32, 1},
     {{4, 8}, {16, 16}, {2, 2}, 8, 16},
     {{8, 8}, {16, 16}, {4, 4}, 8, 8, 2},
     {{8, 8}, {16, 16}, {2, 2}, 8, 8, 1},
@@ -45,6 +46,11 @@ constexpr double kMostTimeKept = 0.93;  // a smaller gain is within the model's 
 // Without a loop, so few gathers wait for memory rather than for instructions.
 constexpr uint32_t kMinGathers = 12;
 constexpr double kMostFewTrips = 15;  // up to which storing costs more than sharing saves
+// A blocking that is made for one group on a compute unit gains where there are no more groups
+// anyway. It loses on short loops, since nothing overlaps its first loads and its stores.
+constexpr double kLoneWhenIdle = 0.8;
+constexpr double kLoneWhenShort = 1.15;
+constexpr double kMostShortTrips = 128;
 
 constexpr uint64_t kMinInstances = 4096;
 constexpr uint32_t kMaxExtent = 1U << 30;  // so that no position in a tile wraps
@@ -148,14 +154,15 @@ std::vector<Options::Option> Options::list(const ir::Kernel& kernel, const Shari
   return options;
 }
 
-bool Options::has_few_trips(const Step& step) const {
+bool Options::has_trips_within(double most, const Step& step) const {
   return !trips_.empty() && std::ranges::all_of(trips_, [&](const Quantity& trips) {
-    return ir::as_real(trips.type, value_of(trips, step, {})) <= kMostFewTrips;
+    return ir::as_real(trips.type, value_of(trips, step, {})) <= most;
   });
 }
 
 Variant Options::improve(const Variant& plain, const Step& step, const Limits& limits) const {
-  const std::vector<Option>& options = has_few_trips(step) ? for_few_trips_ : for_many_trips_;
+  const std::vector<Option>& options =
+      has_trips_within(kMostFewTrips, step) ? for_few_trips_ : for_many_trips_;
   if (options.empty() || !plain.narrow || step.space.count() < kMinInstances ||
       std::ranges::max(step.space.extents) > std::min(kMaxExtent, exposed_.max_extent)) {
     return plain;
@@ -168,9 +175,14 @@ Variant Options::improve(const Variant& plain, const Step& step, const Limits& l
     // In a line, a lone cell's staged trips overlap one another.
     const bool is_line =
         option.stages && blocking.copies(kTileAxes) == 1 && step.space.extents[1] == 1;
-    const double time =
-        option.time * duration(blocking.geometry(step.space).groups, blocking.group_size(),
-                               is_line ? blocking.unroll : option.overlap, limits);
+    const uint64_t groups = blocking.geometry(step.space).groups;
+    double time = option.time * duration(groups, blocking.group_size(),
+                                         is_line ? blocking.unroll : option.overlap, limits);
+    if (blocking.resident_groups == 1 && has_trips_within(kMostShortTrips, step)) {
+      time *= kLoneWhenShort;
+    } else if (blocking.resident_groups == 1 && groups <= limits.compute_units) {
+      time *= kLoneWhenIdle;
+    }
     if (time >= kMostTimeKept * least) continue;
     least = time;
     best = &option;

@@ -29,7 +29,7 @@ class Options {
 
   std::vector<Option> list(const ir::Kernel& kernel, const Sharing& sharing, Trips trips,
                            const Limits& limits) const;
-  bool has_few_trips(const Step& step) const;
+  bool has_trips_within(double most, const Step& step) const;
 
   std::vector<Option> for_many_trips_;
   std::vector<Option> for_few_trips_;
