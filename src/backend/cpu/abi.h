@@ -44,6 +44,9 @@ using RunFunction = void(const Tile* tile);
 
 // How many elements a fold makes into one.
 inline constexpr uint64_t kFanIn = 8;
+// A fold that commutes takes so many columns at once where it can, unless its elements are larger.
+inline constexpr uint64_t kFoldLanes = 8;
+inline constexpr uint64_t kMaxWideFoldBytes = 16;
 
 // Folds the elements from[outer][length][inner] into to[outer][ceil(length / kFanIn)][inner], in
 // order. The two may start at the same address. The tile gives only views and scalars.

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "backend/cpu/row_reduce.h"
 #include "backend/host/memory.h"
 #include "ir/totals.h"
 
@@ -376,6 +377,8 @@ uint64_t large_partials(const Executable& executable, const plan::Step& step) {
 }
 
 void run_reduction(const Executable& executable, const plan::Step& step, const Team& team) {
+  if (is_row_reduction(executable.blueprint, step))
+    return run_row_reduction(executable, step, team);
   const plan::Operand& target = step.operands[executable.blueprint.target->binding];
   const Stages stages = stages_of(counted_box(executable.blueprint, step).shape, target.shape);
   const uint64_t slabs = stages.slabs();

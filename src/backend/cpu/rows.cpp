@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <set>
 
 #include "backend/cpu/reduce.h"
 #include "backend/host/memory.h"
@@ -41,26 +42,27 @@ uint32_t streamed_bytes(const ir::Kernel& kernel) {
   return std::max(bytes, 1U);
 }
 
-// Boxes of whole rows. The order of a fold depends on all the axes below the last that it folds, so
-// those stay whole, but for wide strips of columns.
+// Boxes of whole rows, of which the last along each axis takes what is left over. A fold must have
+// the order that it has in the whole space. So the axes below the last that it folds stay whole,
+// but for wide strips of columns, and no box is a single row, which would be folded as a total.
 class Slabs {
  public:
   Slabs(const Shape& space, const Shape& rows, uint64_t wanted_instances)
       : space_(space), size_(row_extents(space, rows)) {
     uint32_t last = ir::kMaxRank - 1;
     while (size_[last] == 1) last--;
+    uint32_t first_kept = 0;
+    while (rows.extents[first_kept] == 1) first_kept++;
     const bool has_columns = size_[0] == 1;
-    for (uint32_t axis = has_columns ? 1 : 0; axis < last; axis++)
-      size_[axis] = space.extents[axis];
+    size_[first_kept] *= 2;
+    std::copy_n(space.extents.begin(), last, size_.begin());
     if (has_columns) size_[0] = std::min(kLeastStrip, space.extents[0]);
     for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
-      const uint64_t most = divide_up(space.extents[axis], size_[axis]);
+      const uint32_t most = space.extents[axis] / size_[axis];
       const uint64_t times = std::clamp<uint64_t>(wanted_instances / instances(), 1, most);
-      size_[axis] = std::min<uint64_t>(size_[axis] * times, space.extents[axis]);
-      // A narrow last strip joins the one before it.
-      const bool is_strip = axis == 0 && has_columns;
-      counts_[axis] =
-          is_strip ? space.extents[0] / size_[0] : divide_up(space.extents[axis], size_[axis]);
+      size_[axis] *= times;
+      counts_[axis] = most / times;
+      if (counts_[axis] == 1) size_[axis] = space.extents[axis];
     }
   }
 
@@ -112,11 +114,11 @@ void spread_elements(std::byte* __restrict to, const std::byte* __restrict from,
 // One thread's part of a step.
 class Rows::Worker {
  public:
-  Worker(const Rows& rows, const plan::Step& step, Runner& runner, Traffic traffic)
+  Worker(const Rows& rows, const plan::Step& step, Runner& runner, bool streams_stores)
       : rows_(rows),
         step_(step),
         runner_(runner),
-        traffic_(traffic),
+        streams_stores_(streams_stores),
         row_(row_extents(step.space, step.operands[rows.own_operands_ - 1].shape)),
         operands_(step.operands, step.operands + rows.own_operands_),
         scalars_(step.scalars, step.scalars + rows.own_scalar_bytes_) {
@@ -131,15 +133,18 @@ class Rows::Worker {
       targets.shape.extents[axis] /= row_[axis];
     }
     bind(slab, targets);
-    for (const auto& [kind, executable] : rows_.passes_) {
+    for (const Pass& pass : rows_.passes_) {
+      const auto& [kind, executable, spreads, fetches_next] = pass;
+      for (const uint32_t binding : spreads) spread(binding - 1);
       const plan::Step step{0, kind == PassKind::Targets ? targets.shape : slab.shape,
                             operands_.data(), scalars_.data()};
       if (kind == PassKind::Fold) {
         run_reduction(executable, step, Team(runner_));
-        if (rows_.spreads_) spread(executable.blueprint.target->binding);
       } else {
         runner_.bind(executable, step,
-                     kind == PassKind::Outputs ? traffic_ : Traffic{.prefetches = true});
+                     {.prefetches = true,
+                      .streams_stores = streams_stores_ && kind == PassKind::Outputs,
+                      .elements_ahead = fetches_next ? slab.shape.count() : 0});
         runner_.run(0, step.space.count());
       }
     }
@@ -180,7 +185,7 @@ class Rows::Worker {
   const Rows& rows_;
   const plan::Step& step_;
   Runner& runner_;
-  Traffic traffic_;
+  bool streams_stores_;
   Extents row_;
   std::vector<plan::Operand> operands_;
   std::vector<std::byte> scalars_;
@@ -195,7 +200,7 @@ bool can_hold_rows(const plan::Group& group, const Resources& resources) {
       resources.own_cache_bytes + resources.shared_cache_bytes / resources.threads;
   const uint64_t turns = divide_up(slabs.count(), resources.threads);
   const bool is_small = group.space.count() * bytes <= resources.own_cache_bytes;
-  return slabs.instances() * bytes <= room &&
+  return slabs.instances() * bytes / 2 <= room &&
          (is_small || 4 * slabs.count() >= 3 * turns * resources.threads);
 }
 
@@ -216,17 +221,31 @@ std::optional<Rows> Rows::obtain(const ir::Kernel& kernel, const plan::Variant& 
   const ir::RowPasses passes =
       ir::row_passes(kernel, reach.spreads != 0 ? std::nullopt : std::optional(reach.axes));
   Rows rows;
+  std::set<uint32_t> spread;
   for (const ir::RowPass& pass : passes.passes) {
     std::optional<Executable> executable = library.obtain(pass.code, effort);
     if (!executable) return std::nullopt;
     if (pass.kind != PassKind::Targets) rows.cost_ += executable->blueprint.cost;
-    rows.passes_.push_back({pass.kind, std::move(*executable)});
+    std::vector<uint32_t> spreads;
+    for (const Stream& stream : executable->blueprint.streams) {
+      const bool repeats = stream.binding >= kernel.operand_count &&
+                           passes.operands[stream.binding].role == Role::Input;
+      if (repeats && spread.insert(stream.binding).second) spreads.push_back(stream.binding);
+    }
+    rows.passes_.push_back({pass.kind, std::move(*executable), std::move(spreads)});
   }
+  const auto loads_own_stream = [&](const Pass& pass) {
+    return pass.kind != PassKind::Fold && pass.kind != PassKind::Targets &&
+           std::ranges::any_of(pass.executable.blueprint.streams, [&](const Stream& stream) {
+             return stream.is_loaded && stream.binding < kernel.operand_count;
+           });
+  };
+  const auto fetcher = std::ranges::find_if(rows.passes_, loads_own_stream);
+  if (fetcher != rows.passes_.end()) fetcher->fetches_next = true;
   rows.operands_ = passes.operands;
   rows.own_operands_ = kernel.operand_count;
   rows.own_scalar_bytes_ = kernel.scalar_bytes;
   rows.instance_bytes_ = streamed_bytes(kernel);
-  rows.spreads_ = reach.spreads != 0;
   return rows;
 }
 
@@ -242,13 +261,11 @@ void Rows::run(const plan::Step& step, const Team& team, const Resources& resour
                     step.operands[input.binding].first == step.operands[output.binding].first;
            });
   };
-  const Traffic traffic{
-      .prefetches = true,
-      .streams_stores =
-          instances * instance_bytes_ > resources.shared_cache_bytes &&
-          std::ranges::none_of(std::span(operands_).first(own_operands_), replaces_input)};
+  const bool streams_stores =
+      instances * instance_bytes_ > resources.shared_cache_bytes &&
+      std::ranges::none_of(std::span(operands_).first(own_operands_), replaces_input);
   team.share(slabs.count(), instances * cost_, [&](Runner& runner, uint64_t first, uint64_t count) {
-    Worker worker(*this, step, runner, traffic);
+    Worker worker(*this, step, runner, streams_stores);
     for (uint64_t slab = first; slab < first + count; slab++) worker.run(slabs[slab]);
   });
 }

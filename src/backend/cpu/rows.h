@@ -29,6 +29,8 @@ class Rows {
   struct Pass {
     ir::RowPass::Kind kind;
     Executable executable;
+    std::vector<uint32_t> spreads;  // the operands that must first be filled with repeats
+    bool fetches_next = false;      // slab, while it computes
   };
 
   std::vector<Pass> passes_;
@@ -37,7 +39,6 @@ class Rows {
   uint32_t own_scalar_bytes_ = 0;
   uint32_t instance_bytes_ = 0;
   uint64_t cost_ = 0;
-  bool spreads_ = false;
 };
 
 }  // namespace freshet::backend::cpu

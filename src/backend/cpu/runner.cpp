@@ -153,9 +153,11 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
     View& view = views_[stream.binding];
     view.first = host::pointer_to(operand.first) + element * stream.element_size;
     view.pitches[0] = operand.stride(1) * stream.element_size;
+    const uint64_t far = traffic_.elements_ahead * stream.element_size;
     const bool has_gaps = rows > 1 && operand.stride(1) > width;
     const bool is_narrow = has_gaps && width * stream.element_size <= 4 * kLookahead;
-    view.lookahead = traffic_.prefetches ? (is_narrow ? view.pitches[0] : kLookahead) : 0;
+    view.lookahead =
+        traffic_.prefetches ? (is_narrow ? view.pitches[0] : std::max(far, kLookahead)) : 0;
   }
   std::byte* results = results_;
   for (const Stream& target : blueprint.targets) {

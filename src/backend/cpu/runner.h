@@ -33,6 +33,7 @@ class Scratch {
 struct Traffic {
   bool prefetches = false;
   bool streams_stores = false;  // outputs bypass the cache
+  uint64_t elements_ahead = 0;  // how far to prefetch, if not as is usual
 };
 
 // In elements. Leaves so far apart do not lie at one place in their pages.
@@ -65,6 +66,12 @@ class alignas(kCacheLine) Runner {
   // For such a reduction: `run` for several runs at once.
   void run_abreast(const Abreast& abreast, uint64_t first, uint64_t count, std::byte* results,
                    bool accumulates);
+  // For another reduction: a rectangle inside one layer, whose partial results lie row after row.
+  void run_box(uint64_t first, uint64_t width, uint64_t rows, std::byte* results,
+               bool accumulates) {
+    run(first, 0, results, accumulates);
+    run_box(first, width, rows);
+  }
   // For a kernel with no streams and no positions: runs one gang, with these scalars.
   void run_gang(const std::byte* own_scalars);
   // Needs no `bind`: runs a whole step of Lines, given where each of the blueprint's streams

@@ -64,29 +64,33 @@ void RowPhases::assign_folds() {
   phases_.emplace_back().instrs = std::move(writes);
 }
 
-// By instruction, up to kWorthHolding. What a row shares is computed once, and so is free.
-std::vector<uint32_t> RowPhases::costs_of_repeating(Holding holding) const {
-  std::vector<uint32_t> costs(uses_.size());
-  std::vector<bool> reads(uses_.size());
+// By instruction, up to kWorthHolding. What a row shares adds nothing to the cost of an instance.
+std::vector<RowPhases::Cost> RowPhases::costs_of_repeating(Holding holding) const {
+  std::vector<Cost> costs(uses_.size());
   for (size_t i = 0; i < uses_.size(); i++) {
     const Instr& instr = kernel_.body.instrs[i];
-    if (instr.op == Op::Fold) continue;
-    uint32_t cost = 0;
+    Cost& cost = costs[i];
+    cost.follows_fold = instr.op == Op::Fold;
+    if (cost.follows_fold) continue;
     const auto count = [&](const Instr& each) {
-      if (each.op == Op::Read || each.op == Op::Position) reads[i] = true;
+      cost.varies |= each.op == Op::Read || each.op == Op::Position;
       if (each.op == Op::Read) {
-        cost += holding == Holding::Reads ? kWorthHolding : 0;
+        cost.instrs += holding == Holding::Reads ? kWorthHolding : 0;
       } else {
-        cost += each.op == Op::Gather ? 1 : info(each.op).cost;
+        cost.instrs += each.op == Op::Gather ? 1 : info(each.op).cost;
       }
     };
     count(instr);
     for (const Block& block : instr.blocks) walk(block, count);
     for (const Value used : uses_[i]) {
-      if (reads[makers_[used.id]]) reads[i] = true;
-      if (last_uses_[used.id] == 0) cost += costs[makers_[used.id]];
+      cost.varies |= costs[makers_[used.id]].varies;
+      cost.follows_fold |= costs[makers_[used.id]].follows_fold;
     }
-    costs[i] = reads[i] ? std::min(cost, kWorthHolding) : 0;
+    for (const Value used : uses_[i]) {
+      const Cost& operand = costs[makers_[used.id]];
+      if (last_uses_[used.id] == 0 && operand.varies == cost.varies) cost.instrs += operand.instrs;
+    }
+    cost.instrs = std::min(cost.instrs, kWorthHolding);
   }
   return costs;
 }
@@ -94,7 +98,7 @@ std::vector<uint32_t> RowPhases::costs_of_repeating(Holding holding) const {
 // Walks back from the phase's results, and stops at what is held already or costly to repeat.
 void RowPhases::choose_held(size_t phase, Holding holding) {
   RowPhase& current = phases_[phase];
-  const std::vector<uint32_t> costs = costs_of_repeating(holding);
+  const std::vector<Cost> costs = costs_of_repeating(holding);
   Values pending = elements_of(current.folds);
   for (const Instr* write : current.instrs) pending.push_back(write->args[0]);
   std::vector<bool> is_seen(kernel_.value_count);
@@ -104,8 +108,12 @@ void RowPhases::choose_held(size_t phase, Holding holding) {
     const uint32_t maker = makers_[value.id];
     if (is_seen[value.id] || kernel_.body.instrs[maker].op == Op::Fold) continue;
     is_seen[value.id] = true;
-    const bool is_costly = costs[maker] >= kWorthHolding && value.type != Type::Bool;
-    if (first_phases_[maker] < phase && (last_uses_[value.id] != 0 || is_costly)) {
+    const Cost& cost = costs[maker];
+    const bool is_costly = cost.instrs >= kWorthHolding && value.type != Type::Bool;
+    if (is_costly && !cost.varies && cost.follows_fold && holding == Holding::Arithmetic) {
+      current.shared.push_back(value);
+    } else if (first_phases_[maker] < phase &&
+               (last_uses_[value.id] != 0 || (is_costly && cost.varies))) {
       if (last_uses_[value.id] == 0) phases_[first_phases_[maker]].held.push_back(value);
       last_uses_[value.id] = phase;
       current.taken.push_back(value);
@@ -114,7 +122,7 @@ void RowPhases::choose_held(size_t phase, Holding holding) {
       pending.insert(pending.end(), uses_[maker].begin(), uses_[maker].end());
     }
   }
-  current.instrs = slice_for(current.instrs, elements_of(current.folds), current.taken);
+  current.instrs = slice_for(current.instrs, elements_of(current.folds), current.given());
 }
 
 Slice RowPhases::slice_for(std::span<const Instr* const> roots, const Values& wanted,

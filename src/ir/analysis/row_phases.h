@@ -18,10 +18,17 @@ namespace freshet::ir {
 using Slice = std::vector<const Instr*>;
 
 struct RowPhase {
-  Values taken;  // from earlier phases
-  Slice instrs;  // the last phase has all the Writes of Outputs, and may be empty
-  Values held;   // for later ones
-  Slice folds;   // which end it
+  Values taken;   // from earlier phases
+  Values shared;  // costly, and alike for a whole row; only where arithmetic is held
+  Slice instrs;   // the last phase has all the Writes of Outputs, and may be empty
+  Values held;    // for later ones
+  Slice folds;    // which end it
+
+  Values given() const {
+    Values all = taken;
+    all.insert(all.end(), shared.begin(), shared.end());
+    return all;
+  }
 };
 
 enum class Holding : uint8_t {
@@ -45,9 +52,16 @@ class RowPhases {
   Slice slice_for_combine(const Instr& fold) const;
 
  private:
+  // Of an instruction and all that it needs, as far as the values that are held.
+  struct Cost {
+    uint32_t instrs = 0;
+    bool varies = false;  // within a row
+    bool follows_fold = false;
+  };
+
   void assign_folds();
   void choose_held(size_t phase, Holding holding);
-  std::vector<uint32_t> costs_of_repeating(Holding holding) const;
+  std::vector<Cost> costs_of_repeating(Holding holding) const;
 
   const Kernel& kernel_;
   std::vector<Values> uses_;          // by instruction: its operands, and those of its blocks

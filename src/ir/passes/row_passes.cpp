@@ -18,6 +18,7 @@ struct PassFrame {
   uint32_t place = 0;
   std::vector<std::pair<const Instr*, uint32_t>> results;  // Folds, and their slots
   std::map<uint32_t, uint32_t> held;                       // slots, by value
+  std::map<uint32_t, uint32_t> shared;                     // likewise
   std::optional<std::array<AxisMap::Kind, kMaxRank>> reach;
 };
 
@@ -42,22 +43,16 @@ class PassWriter : public Rewriter {
     for (Param& param : params) {
       if (param.role == Role::Target) param.role = Role::Output;
     }
-    for (const auto& [fold, slot] : frame.results) {
-      const uint32_t input = is_per_row || frame.reach ? slot : slot + 1;
-      params[input].role = Role::Input;
-      for (uint32_t field = 0; field < fold->results.size(); field++) {
-        bind({fold->results[field]}, {builder.read(input, field)});
-      }
-    }
+    for (const auto& [fold, slot] : frame.results) read(slot_for_row(slot), fold->results);
   }
 
   using Rewriter::detached_copy;
 
   void take(const Values& values) {
     for (const Value value : values) {
-      const uint32_t slot = frame_.held.at(value.id);
-      builder().kernel().params[slot].role = Role::Input;
-      bind({value}, {builder().read(slot, 0)});
+      const auto held = frame_.held.find(value.id);
+      read(held != frame_.held.end() ? held->second : slot_for_row(frame_.shared.at(value.id)),
+           {value});
     }
   }
 
@@ -81,6 +76,17 @@ class PassWriter : public Rewriter {
   }
 
  private:
+  uint32_t slot_for_row(uint32_t slot) const {
+    return is_per_row_ || frame_.reach ? slot : slot + 1;
+  }
+
+  void read(uint32_t slot, const Values& fields) {
+    builder().kernel().params[slot].role = Role::Input;
+    for (uint32_t field = 0; field < fields.size(); field++) {
+      bind({fields[field]}, {builder().read(slot, field)});
+    }
+  }
+
   const PassFrame& frame_;
   bool is_per_row_;
 };
@@ -94,11 +100,19 @@ class PassCutter {
     Kernel& common = frame_.kernel;
     frame_.place = common.add_param(
         {"place", Role::Scalar, Layout::of(Type::I32, sizeof(RowPlace) / sizeof(int32_t))});
+    const auto add_for_rows = [&](const Layout& layout) {
+      const uint32_t slot =
+          for_rows_.emplace_back(common.add_param({"of_row", Role::Target, layout}));
+      if (!reach) common.add_param({"repeated", Role::Input, layout});
+      return slot;
+    };
     for (const RowPhase& phase : phases_.phases()) {
       for (const Instr* fold : phase.folds) {
-        const Layout layout = layout_of_fold(*fold);
-        frame_.results.emplace_back(fold, common.add_param({"folded", Role::Target, layout}));
-        if (!reach) common.add_param({"repeated", Role::Input, layout});
+        frame_.results.emplace_back(fold, add_for_rows(layout_of_fold(*fold)));
+      }
+      for (const Value value : phase.shared) {
+        if (!frame_.shared.contains(value.id))
+          frame_.shared[value.id] = add_for_rows(Layout::of(value.type));
       }
       for (const Value value : phase.held) {
         frame_.held[value.id] = common.add_param({"held", Role::Output, Layout::of(value.type)});
@@ -110,12 +124,13 @@ class PassCutter {
     std::ranges::copy_if(frame_.kernel.params, std::back_inserter(result_.operands),
                          [](const Param& param) { return param.role != Role::Scalar; });
     for (const RowPhase& phase : phases_.phases()) {
+      if (!phase.shared.empty()) add_shares(phase);
       if (!phase.held.empty()) add_holds(phase);
       for (const Instr* fold : phase.folds) add_fold(phase, *fold);
     }
     if (const RowPhase& last = phases_.phases().back(); !last.instrs.empty()) {
       add(RowPass::Kind::Outputs, [&](Builder&, PassWriter& writer) {
-        writer.take(last.taken);
+        writer.take(last.given());
         writer.copy_slice(last.instrs);
       });
     }
@@ -128,10 +143,19 @@ class PassCutter {
   }
 
  private:
+  void add_shares(const RowPhase& phase) {
+    add(RowPass::Kind::Targets, [&](Builder& builder, PassWriter& writer) {
+      writer.copy_slice(phases_.slice_for({}, phase.shared));
+      for (const Value value : phase.shared) {
+        builder.write(frame_.shared.at(value.id), 0, writer.mapped(value));
+      }
+    });
+  }
+
   void add_holds(const RowPhase& phase) {
     add(RowPass::Kind::Holds, [&](Builder& builder, PassWriter& writer) {
-      writer.take(phase.taken);
-      writer.copy_slice(phases_.slice_for({}, phase.held, phase.taken));
+      writer.take(phase.given());
+      writer.copy_slice(phases_.slice_for({}, phase.held, phase.given()));
       for (const Value value : phase.held) {
         builder.write(frame_.held.at(value.id), 0, writer.mapped(value));
       }
@@ -140,7 +164,7 @@ class PassCutter {
 
   void add_fold(const RowPhase& phase, const Instr& fold) {
     add(RowPass::Kind::Fold, [&](Builder& builder, PassWriter& writer) {
-      Values given = phase.taken;
+      Values given = phase.given();
       given.insert(given.end(), phase.held.begin(), phase.held.end());
       writer.take(given);
       writer.copy_slice(phases_.slice_for({}, fold.args, given));
@@ -170,7 +194,7 @@ class PassCutter {
     remove_dead_code(code);
 
     std::vector<Resize> resizes;
-    for (const auto& [fold, slot] : frame_.results) {
+    for (const uint32_t slot : for_rows_) {
       if (code.reduction && code.reduction->target() == slot) {
         code.params[slot].role = Role::Target;
       } else if (frame_.reach && !is_per_row) {
@@ -185,6 +209,7 @@ class PassCutter {
   const Kernel& kernel_;
   RowPhases phases_;
   PassFrame frame_;
+  std::vector<uint32_t> for_rows_;  // the slots with an element for each row
   RowPasses result_;
 };
 

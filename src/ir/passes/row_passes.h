@@ -26,7 +26,7 @@ struct RowPass {
     Holds,    // a map that makes what later passes take
     Fold,     // a reduction
     Outputs,  // the map that writes the kernel's Outputs
-    Targets,  // the map that writes its Targets, with an instance for each row
+    Targets,  // a map with an instance for each row
   };
 
   Kind kind;
@@ -35,13 +35,13 @@ struct RowPass {
 
 struct RowPasses {
   std::vector<RowPass> passes;  // in order
-  // By binding: the kernel's own, and then a Target for each Fold and an Output for each held
-  // value.
+  // By binding: the kernel's own, and then Targets for what a row shares and Outputs for what is
+  // held.
   std::vector<Param> operands;
 };
 
-// `reach` says how an instance finds its row along each axis. Without it, each Fold's Target is
-// followed by an Input, in which the caller repeats the result for every instance.
+// `reach` says how an instance finds its row along each axis. Without it, each added Target is
+// followed by an Input, in which the caller repeats it for every instance.
 RowPasses row_passes(const Kernel& kernel,
                      std::optional<std::array<AxisMap::Kind, kMaxRank>> reach);
 

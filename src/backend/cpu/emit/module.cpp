@@ -149,9 +149,10 @@ void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& bluep
   code.when(frame.streams_stores(), [&] { code.fence("seq_cst"); });
 }
 
-// A gang of one lane: the groups are short and independent, so the processor overlaps them.
-void emit_fold(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blueprint) {
-  Assembler& code = gang.code;
+// Mostly in a gang of one lane: the groups are short and independent, so the processor overlaps
+// them.
+void emit_fold(const Gang& single, const ir::Kernel& kernel, const Blueprint& blueprint) {
+  Assembler& code = single.code;
   const Frame frame(code);
   const Reg from = code.parameter(kPointer);
   const Variable to = code.variable(code.parameter(kPointer));
@@ -159,10 +160,11 @@ void emit_fold(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blue
   const Reg length = code.parameter(kLong);
   const Reg inner = code.parameter(kLong);
   const ir::Layout& layout = kernel.params[kernel.reduction->target()].layout;
-  Vectorizer vectorizer(gang, frame, kernel, blueprint);
 
   const Reg pitch = code.op("mul", inner, layout.size);
-  const auto fold_rows = [&](const Reg& top, const Reg& rows_left, const Reg& column) {
+  const auto fold_rows = [&](const Gang& gang, const Reg& top, const Reg& rows_left,
+                             const Reg& column) {
+    Vectorizer vectorizer(gang, frame, kernel, blueprint);
     const Reg index = code.op("add", code.op("mul", top, inner), column);
     // Frozen, or LLVM would keep a pointer to each row up to date through all three loops.
     Reg element = code.op("freeze", code.element_at(from, index, layout.size));
@@ -180,17 +182,23 @@ void emit_fold(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blue
     code.place(done);
     const Reg place = code.get(to);
     store_all(gang, layout, partial.get(), place);
-    code.set(to, code.advance(place, layout.size));
+    code.set(to, code.advance(place, uint64_t{layout.size} * gang.lanes));
   };
-  code.repeat(long_constant(0), outer, 1, [&](const Reg& run) {
-    const Reg start = code.op("mul", run, length);
-    const Reg end = code.op("add", start, length);
-    code.repeat(start, end, kFanIn, [&](const Reg& top) {
-      const Reg rows_left = code.op("sub", end, top);
-      code.repeat(long_constant(0), inner, 1,
-                  [&](const Reg& column) { fold_rows(top, rows_left, column); });
+  const auto fold_all = [&](const Gang& gang) {
+    code.repeat(long_constant(0), outer, 1, [&](const Reg& run) {
+      const Reg start = code.op("mul", run, length);
+      const Reg end = code.op("add", start, length);
+      code.repeat(start, end, kFanIn, [&](const Reg& top) {
+        const Reg rows_left = code.op("sub", end, top);
+        code.repeat(long_constant(0), inner, gang.lanes,
+                    [&](const Reg& column) { fold_rows(gang, top, rows_left, column); });
+      });
     });
-  });
+  };
+  if (!blueprint.is_commutative || layout.size > kMaxWideFoldBytes) return fold_all(single);
+  code.branch(
+      code.compare("eq", code.op("urem", inner, kFoldLanes), long_constant(0)),
+      [&] { fold_all(Gang(code, single.machine, kFoldLanes)); }, [&] { fold_all(single); });
 }
 
 }  // namespace
