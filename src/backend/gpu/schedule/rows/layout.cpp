@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kWordBytes = 4;
 constexpr uint32_t kMaxHeldRegisters = 96;
+// A large group has few, and most go on addresses unless a row is a stretch of whole runs.
 constexpr uint32_t kMaxHeldRegistersInParts = 32;
 constexpr uint32_t kMaxUnrolledCost = 16'000;
 constexpr uint32_t kExchangeBytes = 3072;  // of shared memory, left for folding the lanes
@@ -84,7 +85,9 @@ std::optional<Layout> Needs::layout_for(const Shape& space, const Shape& rows,
       .in_parts = tree.parts > 1};
 
   uint64_t elements = round_up(divide_up(tree.part_length, layout.lanes()), tree.run_length);
-  const uint32_t registers = layout.in_parts ? kMaxHeldRegistersInParts : kMaxHeldRegisters;
+  uint32_t registers = kMaxHeldRegisters;
+  if (layout.in_parts)
+    registers = layout.flat && tree.run_length > 1 ? kMaxHeldRegistersInParts : 0;
   layout.in_shared =
       elements > layout.at_once() &&
       (elements * std::max(held_words_, 1U) > registers || elements * cost_ > kMaxUnrolledCost);
