@@ -76,6 +76,14 @@ const ir::Block& inner_loop(const schedule::ThreadKernel& threads) {
   return *found;
 }
 
+TEST(Reuse, AShortProductSharesItsComputeUnitAndANarrowOneStagesDeeply) {
+  EXPECT_EQ(cells(kProduct, shape({8192, 8192}), 64), (Pair{8, 8}));
+  const auto* narrow = reuse::blocking_of(choose(*compile(kProduct), shape({64, 8192})));
+  ASSERT_NE(narrow, nullptr);
+  EXPECT_EQ(narrow->cells, (Pair{4, 4}));
+  EXPECT_EQ(narrow->depth, 32);
+}
+
 TEST(Reuse, AProductsTripsOnlyReadSharedMemoryAndMultiply) {
   const auto threads = lower(kProduct, {{8, 8}, {16, 16}, {4, 4}, 8, 8});
   const ir::Block& trips = inner_loop(threads);

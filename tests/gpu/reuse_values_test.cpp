@@ -45,7 +45,7 @@ TEST_P(Blocked, MultipliesRaggedMatrices) {
   const auto kernel = compile(kProduct);
   const plan::Shape space = shape({251, 125});
   Problem problem;
-  for (const int trips : {-3, 11, 32, 45}) {
+  for (const int trips : {-3, 11, 32, 45, 141}) {
     problem.add(kernel, space, {{shape({41, 123}), 2, 1}, {shape({249, 43})}, {space, 3}}, {trips});
   }
   expect_blocked(kernel, problem, {8, 16});

@@ -117,6 +117,11 @@ class Folder {
                       {frame_.space_size(axis), frame_.operand_size(target_param_, axis)});
     };
     const Coordinates block = target_position(target);
+    if (frame_.strategy().tiling == Tiling::Blocks) {  // each lies down a column
+      Coordinates position = block;
+      position[1] = frame_.add(frame_.mul(block[1], frame_.argument(block_size(1))), index);
+      return frame_.site_at(position);
+    }
     Coordinates position = frame_.unravel(index, block_size);
     for (uint32_t axis = 0; axis < frame_.variant().rank; axis++) {
       const Value origin = frame_.mul(block[axis], frame_.argument(block_size(axis)));

@@ -81,6 +81,7 @@ Strategy fold_strategy(const ir::Kernel& kernel, const Profile& profile, const S
   const uint32_t whole_run = fold_run_length(kernel.params[kernel.reduction->target()].layout.size);
   const uint32_t run = geometry.run_length;
   Strategy strategy{.split = geometry.parts > 1, .ragged = run != whole_run};
+  if (block[1] == geometry.block_length) strategy.tiling = Tiling::Blocks;
   if (is_stretch(block, step.space.extents)) strategy.tiling = Tiling::Flat;
 
   uint32_t runs = kMaxFoldedRuns * whole_run / run;
