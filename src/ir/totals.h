@@ -9,6 +9,9 @@
 
 namespace freshet::ir {
 
+// A larger element would not fit the memory in which a GPU closes the tree.
+inline constexpr uint32_t kMaxTotalBytes = 256;
+
 // Totals may be joined while their elements together are no larger, since up to this size no tree
 // depends on the type.
 inline constexpr uint32_t kMaxJoinedTotalBytes = 64;

@@ -18,8 +18,9 @@ size_t target_port(const Routine& routine) {
 
 bool is_total(const Draft& draft, const Call& call) {
   if (!call.routine->reduces || call.space.count() <= kMaxBatchedInstances) return false;
-  const Use& target = draft.uses_of(call)[target_port(*call.routine)];
-  return draft.graph().view_of(call, target).box.shape.count() == 1;
+  const size_t port = target_port(*call.routine);
+  return call.routine->ports[port].element_bytes <= ir::kMaxTotalBytes &&
+         draft.graph().view_of(call, draft.uses_of(call)[port]).box.shape.count() == 1;
 }
 
 // Together they take one tree, which must be the one that each would have alone.

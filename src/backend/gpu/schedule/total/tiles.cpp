@@ -114,12 +114,16 @@ Tiles::Tiles(const Variant& variant, const Limits& limits)
       is_packed(Strategy::of(variant).packed) {}
 
 bool is_total(const ir::Kernel& kernel, const Step& step) {
-  return kernel.reduction && step.space.count() > plan::kMaxBatchedInstances &&
-         step.operands[kernel.params[kernel.reduction->target()].binding].shape.count() == 1;
+  if (!kernel.reduction || step.space.count() <= plan::kMaxBatchedInstances) return false;
+  const ir::Param& target = kernel.params[kernel.reduction->target()];
+  return target.layout.size <= ir::kMaxTotalBytes &&
+         step.operands[target.binding].shape.count() == 1;
 }
 
 bool is_total(const ir::Kernel& kernel, const Variant& variant) {
-  return kernel.reduction && Strategy::of(variant).blocking != 0;
+  const Strategy strategy = Strategy::of(variant);
+  return kernel.reduction && strategy.blocking != 0 &&
+         (strategy.tiling == Tiling::Flat || strategy.tiling == Tiling::Blocks);
 }
 
 bool looks_around(const ir::Kernel& kernel) { return looks_in(kernel) > 0; }
