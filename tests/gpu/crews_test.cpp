@@ -83,14 +83,18 @@ TEST_P(Crewed, StartsHugeRowsFirst) {
       for (int e = starts[row]; e < starts[row + 1]; e++) r += v[columns[e]];
     })");
   const uint32_t rows = 2001;
-  const std::vector<int32_t> starts = row_starts(rows, [](uint32_t row) -> int32_t {
-    return row == 1500 ? 40000 : row == 700 ? -5 : row / 256 == 1 ? row % 4 : row * row % 23;
-  });
-  Problem problem;
-  problem.add(
-      kernel, shape({rows}),
-      {{shape({rows + 1})}, {shape({uint32_t(starts.back())})}, {shape({256})}, {shape({rows})}});
-  EXPECT_TRUE(expect_crewed(kernel, problem.set(0, starts)).has_scouts);
+  for (const int32_t huge : {40000, 300}) {
+    const std::vector<int32_t> starts = row_starts(rows, [&](uint32_t row) -> int32_t {
+      return row == 1500 ? huge : row == 700 ? -5 : row / 256 == 1 ? row % 4 : row * row % 13;
+    });
+    const Box columns{shape({static_cast<uint32_t>(starts.back())})};
+    Problem problem;
+    problem.add(kernel, shape({rows}),
+                {{shape({rows + 1})}, columns, {shape({256})}, {shape({rows})}});
+    const crews::Crew crew = expect_crewed(kernel, problem.set(0, starts));
+    EXPECT_TRUE(crew.has_scouts);
+    EXPECT_EQ(crew.has_short_rows, huge == 300);
+  }
 }
 
 TEST_P(Crewed, TurnsTiles) {

@@ -112,7 +112,7 @@ class Shortcutter : public ir::Rewriter {
       fails = code.apply(Op::Or,
                          {fails, code.less(code.integer(Type::U32, excess.allowed), excess.most)});
     }
-    const Values quick = mapped(results);
+    Values quick = mapped(results);
     std::vector<Values> all_quick;
     for (const Instr& instr : run) all_quick.push_back(mapped(instr.results));
     const auto long_way = [&] {

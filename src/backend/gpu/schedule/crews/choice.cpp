@@ -16,7 +16,7 @@ constexpr uint32_t kLeastDepth = 8;
 constexpr size_t kMaxSplitLoops = 4;
 
 // Trips from which a row that is walked apart, or any loop of few instances, gains.
-constexpr double kLeastRowTrips = 12;
+constexpr double kLeastRowTrips = 20;
 constexpr double kLeastRaggedTrips = 2;
 constexpr double kLeastLongTrips = 128;
 
@@ -29,6 +29,7 @@ constexpr uint64_t kLeastTurnedInstances = 4096;
 
 constexpr uint32_t kMaxLightCost = 120;
 constexpr uint32_t kLightResidentGroups = 4;
+constexpr uint32_t kShortResidentGroups = 6;
 constexpr uint32_t kMostOwnersOfLongRows = 64;
 constexpr uint32_t kLeastOwnersAbreast = 8;  // they fill a sector
 
@@ -82,7 +83,8 @@ Options::Outlook Options::outlook_of(const ir::Kernel& kernel, uint32_t axis) {
 std::optional<Crew> Options::crew_for(const Step& step, const Limits& limits) const {
   const uint64_t instances = step.space.count();
   const uint64_t units = limits.compute_units;
-  Crew crew{.owners = kHelpers, .axis = step.space.extents[0] == 1 ? 1U : 0U};
+  Crew crew{
+      .owners = kHelpers, .axis = step.space.extents[0] == 1 ? 1U : 0U, .has_short_rows = true};
   const Outlook& outlook = outlooks_[crew.axis];
   bool gains = false;
   uint32_t least_owners = 1;
@@ -112,6 +114,7 @@ std::optional<Crew> Options::crew_for(const Step& step, const Limits& limits) co
     if ((!has_rows && !lacks_threads) || terms < kLeastTerms * static_cast<double>(units)) continue;
 
     gains = true;
+    crew.has_short_rows &= !loop.trips && loop.is_light && trips <= kMostShortTrips;
     // Left to itself, a compiler spares registers, and so has too few loads in flight.
     if (loop.is_light && trips > kMostShortTrips) crew.resident_groups = kLightResidentGroups;
     crew.takes_all |= lacks_threads;
@@ -128,6 +131,7 @@ std::optional<Crew> Options::crew_for(const Step& step, const Limits& limits) co
   // Few groups all start at once.
   crew.has_scouts =
       outlook.has_compressed_rows && instances / crew.owners > 2 * kWantedGroups * units;
+  if (crew.has_short_rows) crew.resident_groups = kShortResidentGroups;
   return crew;
 }
 

@@ -25,6 +25,7 @@ struct Crew {
   bool has_scouts =
       false;  // the first groups of the launch look for huge rows, to start them early
   uint32_t resident_groups = 0;  // as in ThreadKernel
+  bool has_short_rows = false;   // ragged, and so short that most tiles are best run as written
 
   // Few owners get a warp that does not help, so that they fold one chunk while the next is loaded.
   uint32_t first_helper() const { return owners <= kWarpSize ? kWarpSize : 0; }
@@ -33,6 +34,7 @@ struct Crew {
   // It travels in the strategy.
   void put_in(Strategy& strategy) const {
     strategy.tiling = Tiling::Crews;
+    strategy.packed = has_short_rows;
     strategy.instances = resident_groups;
     strategy.blocking =
         std::countr_zero(owners) | axis << 4 | (takes_all ? 64 : 0) | (has_scouts ? 128 : 0);
@@ -40,8 +42,8 @@ struct Crew {
   static Crew of(const Variant& variant) {
     const Strategy strategy = Strategy::of(variant);
     const uint32_t bits = strategy.blocking;
-    return {1U << (bits & 15), bits >> 4 & 3, (bits & 64) != 0, (bits & 128) != 0,
-            strategy.instances};
+    return {1U << (bits & 15), bits >> 4 & 3,      (bits & 64) != 0,
+            (bits & 128) != 0, strategy.instances, strategy.packed};
   }
 };
 

@@ -38,7 +38,7 @@ class DenseRelay {
         depth_(dense_depth(relay.survey, relay.loop, relay.crew.owners)),
         pitch_(depth_ + kQuad),
         shelves_(shelves_of(relay.survey, relay.loop, relay.crew.owners)),
-        trips_(frame_.select(relay.arrival.any_runs, relay.sure_trips, relay.number(0))) {
+        trips_(frame_.select(relay.arrival.is_wanted, relay.sure_trips, relay.number(0))) {
     uint32_t words = 0;
     for (Shelf& shelf : shelves_) {
       shelf.start = words;

@@ -16,6 +16,8 @@ constexpr uint32_t kMaxWordsOfHelper = 16;
 constexpr uint32_t kMaxCostOfHelper = 1200;
 constexpr uint32_t kScanRun = 16;
 constexpr uint32_t kShortBatch = 8;
+constexpr uint32_t kShortLength =
+    2 * kHelpers;  // of a chunk, which then leaves registers and cache
 
 // The lines of the board. Of the flags, any owner may set any.
 enum Line : uint8_t { kTrips, kRunTotals, kStarts, kFlags, kLines };
@@ -27,7 +29,8 @@ class RaggedRelay {
       : relay_(relay),
         frame_(relay.frame),
         owners_(relay.crew.owners),
-        length_(ragged_length(relay.loop)),
+        length_(std::min(ragged_length(relay.loop),
+                         relay.crew.has_short_rows ? kShortLength : UINT32_MAX)),
         pitch_(length_ + kShortBatch),
         words_(words_in(relay.loop.terms.handed)),
         array_(frame_.shared_words(words_ * pitch_)),
@@ -219,6 +222,10 @@ uint32_t ragged_length(const SplitLoop& loop) {
   return kHelpers * std::max(std::bit_floor(terms), 1U);
 }
 
-Values relay_ragged(Relay& relay) { return RaggedRelay(relay).run(); }
+Values relay_ragged(Relay& relay) {
+  return relay.frame.branch(
+      relay.arrival.is_wanted, [&] { return RaggedRelay(relay).run(); },
+      [&] { return relay.arrival.carried; });
+}
 
 }  // namespace freshet::backend::gpu::schedule::crews

@@ -13,10 +13,10 @@ inline constexpr uint32_t kMostShortTrips = 10;
 
 // What a thread brings to a loop.
 struct Arrival {
-  Proxy& own;          // builds the invariant values of its instance
-  ir::Values carried;  // before the first trip
-  ir::Value runs;      // it is an owner, and its instance has reached the loop
-  ir::Value any_runs;  // common; if false, no instance has
+  Proxy& own;           // builds the invariant values of its instance
+  ir::Values carried;   // before the first trip
+  ir::Value runs;       // it is an owner, and its instance has reached the loop
+  ir::Value is_wanted;  // common; if false, the loop as written takes all trips
   // Builds one trip of the fold from what it carries and the terms, and returns what it carries on.
   std::function<ir::Values(const ir::Values& carried, const ir::Values& terms)> fold;
 };

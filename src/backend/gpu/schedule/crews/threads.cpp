@@ -25,7 +25,7 @@ constexpr uint32_t kLongTileFactor = 4;
 class Member : public Instance {
  public:
   Member(Frame& frame, const Analysis& analysis, const Survey& survey, const Crew& crew,
-         const Site& site, Value owns)
+         const Site& site, Value owns, Value is_wanted)
       : Instance(frame, analysis, site),
         frame_(frame),
         analysis_(analysis),
@@ -33,7 +33,7 @@ class Member : public Instance {
         crew_(crew),
         site_(site),
         runs_(owns),
-        any_runs_(frame.boolean(true)) {}
+        is_wanted_(is_wanted) {}
 
  private:
   Values rewrite(const Instr& instr) override {
@@ -58,11 +58,12 @@ class Member : public Instance {
   Values run_both_arms(const Instr& branch) {
     const Value condition = mapped(branch.args[0]);
     const auto run_arm = [&](const ir::Block& arm, Value holds) {
-      const std::pair outside(runs_, any_runs_);
+      const std::pair outside(runs_, is_wanted_);
       runs_ = frame_.apply(Op::And, {runs_, holds});
-      if (survey_.is_common(branch.args[0])) any_runs_ = frame_.apply(Op::And, {any_runs_, holds});
+      if (survey_.is_common(branch.args[0]))
+        is_wanted_ = frame_.apply(Op::And, {is_wanted_, holds});
       Values yields = copy_block(arm);
-      std::tie(runs_, any_runs_) = outside;
+      std::tie(runs_, is_wanted_) = outside;
       return yields;
     };
     Values results = run_arm(branch.blocks[0], condition);
@@ -85,7 +86,7 @@ class Member : public Instance {
       handed_ = nullptr;
       return next;
     };
-    const Arrival arrival{own, mapped(loop.instr->args), runs_, any_runs_, fold};
+    const Arrival arrival{own, mapped(loop.instr->args), runs_, is_wanted_, fold};
     Relay relay(frame_, analysis_, survey_, crew_, loop, arrival);
     const Values carried = loop.is_ragged ? relay_ragged(relay) : relay_dense(relay);
     return frame_.loop(carried, detached_copy(body));
@@ -113,7 +114,7 @@ class Member : public Instance {
   const Crew& crew_;
   Site site_;
   Value runs_;  // these two are as in Arrival
-  Value any_runs_;
+  Value is_wanted_;
   const Handed* handed_ = nullptr;  // while a trip of a fold is being built
 };
 
@@ -131,7 +132,7 @@ class CrewBuilder {
   // runs it unless a scout does.
   void build() {
     const Value group = frame_.group(Type::U32);
-    if (!crew_.has_scouts) return run_tile(group, frame_.boolean(true));
+    if (!crew_.has_scouts) return run_tile(group, frame_.boolean(true), frame_.boolean(true));
     const Value tiles = frame_.figure_value(&Geometry::tiles);
     const Value scouts = frame_.sub(frame_.figure_value(&Geometry::groups), tiles);
     const Value is_scout = frame_.less(group, scouts);
@@ -141,8 +142,13 @@ class CrewBuilder {
     // Each thread of a scout looks at one tile.
     const Value thread = frame_.thread(Type::U32);
     const Value seen = frame_.select(is_scout, tile_at(thread), first);
-    const Value is_long =
-        holds_huge_row(frame_.apply(Op::Min, {seen, frame_.with(Op::Sub, tiles, 1)}), tiles);
+    const Value terms = terms_in(frame_.apply(Op::Min, {seen, frame_.with(Op::Sub, tiles, 1)}));
+    const Value mean = frame_.apply(Op::Div, {terms_between(frame_.index(0), last_), tiles});
+    const Value is_long = frame_.less(
+        frame_.with(Op::Max, frame_.with(Op::Mul, mean, kLongTileFactor), kLeastLongTile), terms);
+    const Value needs_crew = crew_.has_short_rows
+                                 ? frame_.less(frame_.with(Op::Add, mean, crew_.owners), terms)
+                                 : frame_.boolean(true);
     const uint32_t findings =
         frame_.kernel().add_array({Type::Bool, crew_.group_size(), ir::Space::Shared});
     frame_.when(is_scout, [&] {
@@ -159,7 +165,8 @@ class CrewBuilder {
         return Values{frame_.with(Op::Add, next[0], 1)};
       })[0];
       frame_.exit(is_past(turn), {});
-      run_tile(tile_at(turn), frame_.apply(Op::Or, {is_scout, frame_.apply(Op::Not, {is_long})}));
+      run_tile(tile_at(turn), frame_.apply(Op::Or, {is_scout, frame_.apply(Op::Not, {is_long})}),
+               frame_.apply(Op::Or, {is_scout, needs_crew}));
       return Values{frame_.with(Op::Add, turn, 1)};
     });
   }
@@ -172,7 +179,8 @@ class CrewBuilder {
   }
 
   // If the rows of these two instances, and of those between, lie end to end.
-  Value terms_between(const SplitLoop& loop, Value first, Value last) {
+  Value terms_between(Value first, Value last) {
+    const SplitLoop& loop = *survey_.compressed_rows();
     const auto bound = [&](Value instance, Value value) {
       Proxy proxy(frame_, analysis_, frame_.site_at(instance));
       return frame_.convert(Type::U32, proxy.evaluate(value));
@@ -181,17 +189,13 @@ class CrewBuilder {
     return frame_.sub(frame_.apply(Op::Max, {bound(last, loop.counted.limit()), start}), start);
   }
 
-  Value holds_huge_row(Value tile, Value tiles) {
-    const SplitLoop& rows = *survey_.compressed_rows();
-    const Value mean = frame_.apply(Op::Div, {terms_between(rows, frame_.index(0), last_), tiles});
-    const Value most =
-        frame_.with(Op::Max, frame_.with(Op::Mul, mean, kLongTileFactor), kLeastLongTile);
-    return frame_.less(most, terms_between(rows, instance_at(tile, frame_.index(0)),
-                                           instance_at(tile, frame_.index(crew_.owners - 1))));
+  Value terms_in(Value tile) {
+    return terms_between(instance_at(tile, frame_.index(0)),
+                         instance_at(tile, frame_.index(crew_.owners - 1)));
   }
 
   // Unless it is the group's own, that does nothing.
-  void run_tile(Value tile, Value is_own) {
+  void run_tile(Value tile, Value is_own, Value needs_crew) {
     const Value thread = frame_.thread(Type::U32);
     const Value wanted = frame_.add(frame_.with(Op::Mul, tile, crew_.owners), thread);
     const Value exists = frame_.apply(Op::And, {frame_.with(Op::Lt, thread, crew_.owners),
@@ -201,7 +205,7 @@ class CrewBuilder {
     const ir::Kernel& kernel = frame_.source();
     const ir::Updates& updates = analysis_.updates;
 
-    Member member(frame_, analysis_, survey_, crew_, site, owns);
+    Member member(frame_, analysis_, survey_, crew_, site, owns, needs_crew);
     for (uint32_t param = 0; param < kernel.params.size(); param++) {
       if (!updates.is_read(param)) continue;
       member.reads[param] =
