@@ -8,7 +8,7 @@ namespace freshet::test {
 namespace {
 
 using backend::cpu::Blueprint;
-using backend::cpu::Rows;
+using backend::cpu::WalkedRows;
 using RowLoops = CpuTest;
 
 Blueprint blueprint_for_avx2(std::string_view source) {
@@ -30,7 +30,7 @@ TEST_F(RowLoops, ReadStretchesOfEvenRows) {
       int y = instance().x;
       for (int k = -3; k < n; k++) r = r * 0.5f + a[y][k] * b[y + 1][k + 2].y;
     })";
-  EXPECT_EQ(blueprint_for_avx2(kSource).rows, Rows::Even);
+  EXPECT_EQ(blueprint_for_avx2(kSource).rows, WalkedRows::Even);
   EXPECT_TRUE(loads_stretches(kSource));
   std::vector<Scene> scenes;
   for (const uint32_t width : {1, 15, 16, 53, 80}) {
