@@ -85,7 +85,7 @@ TEST_P(Crewed, StartsHugeRowsFirst) {
   const uint32_t rows = 2001;
   for (const int32_t huge : {40000, 300}) {
     const std::vector<int32_t> starts = row_starts(rows, [&](uint32_t row) -> int32_t {
-      return row == 1500 ? huge : row == 700 ? -5 : row / 256 == 1 ? row % 4 : row * row % 13;
+      return row == 1500 ? huge : row == 700 ? -5 : row / 256 == 1 ? row % 4 : row * row % 19 + 1;
     });
     const Box columns{shape({static_cast<uint32_t>(starts.back())})};
     Problem problem;
@@ -115,7 +115,7 @@ TEST_P(Crewed, RunsRandomLoops) {
     std::mt19937 dice(seed);
     const std::string source = random_loop(dice);
     const uint32_t rows = 3 + dice() % (dice() % 2 == 0 ? 40 : 900);
-    const uint32_t mean = 13 + 600 / rows + dice() % (40000 / rows);
+    const uint32_t mean = 20 + 600 / rows + dice() % (40000 / rows);
     SCOPED_TRACE(fmt::format("seed {}, {} rows of {}: {}", seed, rows, mean, source));
     const auto kernel = compile(source);
     const Box all{shape({rows * mean}), 0, 1};

@@ -17,7 +17,7 @@ constexpr size_t kMaxSplitLoops = 4;
 
 // Trips from which a row that is walked apart, or any loop of few instances, gains.
 constexpr double kLeastRowTrips = 20;
-constexpr double kLeastRaggedTrips = 2;
+constexpr double kLeastRaggedTrips = 7.5;  // the matrices of small stencils run faster as written
 constexpr double kLeastLongTrips = 128;
 
 // For each compute unit.
