@@ -21,6 +21,7 @@ namespace {
 // leaves the device busy meanwhile, and cuts no graph short.
 struct Pace {
   static constexpr uint32_t kCallsBetweenMarks = 900;
+  static constexpr uint32_t kMostCallsBetweenMarks = 8192;  // if the timer sends every graph
 
   runtime::Engine* engine;
   runtime::Epoch awaited;
@@ -34,7 +35,8 @@ bool is_far_behind(runtime::Engine& engine) {
   const runtime::Lock lock(engine.mutex);
   const runtime::Epoch sent = engine.timeline.now() - 1;
   if (pace.engine != &engine) pace = {&engine, 0, sent, 0};
-  if (sent == pace.marked) return false;
+  const bool would_cut = !engine.queue.is_empty() && pace.calls < Pace::kMostCallsBetweenMarks;
+  if (sent == pace.marked || would_cut) return false;
   pace = {&engine, pace.marked, sent, 0};
   return !engine.timeline.is_done(pace.awaited);
 }
