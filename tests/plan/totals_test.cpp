@@ -36,6 +36,18 @@ reduce v2 = last(v0) over <100, 100>
 )");
 }
 
+TEST_F(Totals, ASumOfADomainJoinsOnlyThoseOfThatDomain) {
+  const Stream third = stream({1});
+  call("twice", {a, b});
+  call("total", {inside(b), first});
+  call("most", {inside(b), second});
+  call("most", {b, third});
+  EXPECT_EQ(plan({first, second, third}), R"(
+reduce v1, v2, v3 = [twice total most](v0) over <100, 100>, 2 lifted
+reduce v4 = most(v1) over <100, 100>
+)");
+}
+
 TEST_F(Totals, ASweepEndsInThem) {
   call("twice", {a, b});
   call("heat", {b, c});

@@ -33,6 +33,7 @@ class RandomTotals {
     if (trial_.one_in(3)) body.emplace_back([this] { scaled_sum(5, now_, other_, other_); });
     std::vector<int> kinds(trial_.between(1, 3));
     for (int& kind : kinds) kind = trial_.below(8);
+    const int whole_kind = trial_.below(4);  // beside those of the interior
     const bool of_change = trial_.one_in(2);
     const bool waits_each_trip = trial_.one_in(2);
 
@@ -41,6 +42,7 @@ class RandomTotals {
       for (const auto& part : body) part();
       if (of_change) change(part_of(now_), part_of(next_), changes);
       for (const int kind : kinds) take_total(kind, of_change ? changes : part_of(now_));
+      if (is_inside_) take_total(whole_kind, now_);
       if (waits_each_trip) observe_totals();
     }
     observe_totals();
