@@ -4,9 +4,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
+#include <optional>
+#include <vector>
 
 #include "api/lending.h"
 #include "freshet/exceptions.h"
+#include "runtime/process/fork.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/streams/engines.h"
 
@@ -16,7 +20,8 @@ struct brook::detail::Lent {
   bool may_change;
   CUstream_st* queue;
   void* memory;
-  freshet::runtime::Epoch written;  // last, before it was lent
+  // Of wrapped memory that is lent whole: when it was last written, other than by a borrower.
+  std::optional<freshet::runtime::Epoch> written;
 };
 
 namespace freshet::runtime {
@@ -69,6 +74,36 @@ void* first_element(const View& view, const Value& value) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): a device's address
 }
 
+// The loans that have a `written`.
+struct Watched {
+  ForkSafeMutex mutex;
+  std::vector<Lent*> loans;
+
+  static Watched& all() {
+    static auto& watched = *new Watched;  // outlives static loans
+    return watched;
+  }
+};
+
+void watch(Lent& lent) {
+  lent.written = lent.value.written;
+  const std::lock_guard lock(Watched::all().mutex);
+  Watched::all().loans.push_back(&lent);
+}
+
+// Stamps the value, for a borrower that may have changed it. Other loans take no offence at that.
+void stop_watching(const Lent& ended) {
+  Timeline& timeline = ended.stream.engine->timeline;
+  const std::lock_guard lock(Watched::all().mutex);
+  std::erase(Watched::all().loans, &ended);
+  if (!ended.may_change) return;
+  for (Lent* other : Watched::all().loans) {
+    if (&other->value == &ended.value && other->written == ended.value.written)
+      other->written = timeline.now();
+  }
+  ended.value.written = timeline.now();
+}
+
 Lent* begin_loan(View& view, bool may_change, CUstream_st* queue) {
   Stream& stream = *view.stream;
   const Lock lock(stream.engine->mutex);
@@ -77,14 +112,16 @@ Lent* begin_loan(View& view, bool may_change, CUstream_st* queue) {
     backend::Exchange& exchange = exchange_of(*stream.engine);
     Value& value = settle(stream, may_change);
     exchange.precede(queue);
+    // So that a write during the loan bears a later stamp.
+    Timeline& timeline = stream.engine->timeline;
+    if (stream.is_shared && value.written == timeline.now()) timeline.submit();
     stream.retain();
     value.marks.report();
     // A snapshot would make the next call on a wrapped stream move it to other memory.
     if (!stream.is_shared) Store::snapshot(&value);
-    // So that a write during the loan bears a later stamp.
-    Timeline& timeline = stream.engine->timeline;
-    if (stream.is_shared && value.written == timeline.now()) timeline.submit();
-    return new Lent{stream, value, may_change, queue, first_element(view, value), value.written};
+    auto* lent = new Lent{stream, value, may_change, queue, first_element(view, value), {}};
+    if (stream.is_shared && view.box() == stream.box()) watch(*lent);
+    return lent;
   } catch (const Error& error) {
     stream.mark(brook::BR_ERROR_NOT_SUPPORTED, fmt::format("Loan: {}", error.what()));
     return nullptr;
@@ -96,18 +133,16 @@ void end_loan(const Lent& lent) {
   Engine& engine = *stream.engine;
   Value& value = lent.value;
   const Lock lock(engine.mutex);
-  const bool was_written = stream.is_shared ? value.is_pending || value.written != lent.written
-                                            : lent.may_change && stream.value != &value;
+  const bool was_written = lent.written ? value.is_pending || value.written != lent.written
+                                        : lent.may_change && stream.value != &value;
   try {
     exchange_of(engine).follow(lent.queue);
   } catch (const Error& error) {
     stream.mark(brook::BR_ERROR_KERNEL, fmt::format("Loan: {}", error.what()));
   }
   value.used = engine.timeline.now();
-  if (lent.may_change) {
-    value.written = value.used;
-    engine.store.free(value, backend::Place::Host);
-  }
+  stop_watching(lent);
+  if (lent.may_change) engine.store.free(value, backend::Place::Host);
   if (was_written) {
     stream.mark(brook::BR_ERROR_INVALID_PARAMATER,
                 fmt::format("Loan: the stream was written to while it was lent, so the borrower{}",

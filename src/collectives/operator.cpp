@@ -6,6 +6,7 @@
 
 #include "collectives/folding.h"
 #include "collectives/scalars.h"
+#include "ir/passes/scatter_guard.h"
 #include "lang/load.h"
 #include "lang/tree.h"
 #include "runtime/process/fork.h"
@@ -225,7 +226,12 @@ Operator from_reduction(const brook::detail::Kernel& declared, const ir::Kernel&
   origin.fold =
       spell_fold(result, origin.lone_ops)
           .value_or(fmt::format("{}{}({});", function.name, template_arguments, arguments));
-  return assemble(origin, *input.element(), result);
+  if (!ir::has_checks(lowered)) return assemble(origin, *input.element(), result);
+  // Only the reduction itself makes its checks, so each item goes through it first.
+  Operator made = assemble(origin, result, result);
+  made.item = element_of(*input.element());
+  made.has_terms = true;
+  return made;
 }
 
 // Each is made once, for what it is made from and the types that go with that.

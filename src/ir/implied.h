@@ -10,4 +10,8 @@ namespace freshet::ir {
 // Also the `bits` of the accesses that stand in for a refused write (passes/scatter_guard.h).
 inline constexpr uint32_t kImplied = 1;
 
+// Beside the Atomic in the `bits` of a float sum that the program wrote as a plain update, and that
+// one instance may repeat. Its order must then be kept, so it cannot go to a private copy.
+inline constexpr uint64_t kInOrder = 0x100;
+
 }  // namespace freshet::ir

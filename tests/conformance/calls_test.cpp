@@ -1,6 +1,7 @@
 // Which instances a call runs, and which arguments it refuses.
 #include "calls.h"
 
+#include <freshet/collectives.h>
 #include <freshet/exceptions.h>
 #include <freshet/module.h>
 
@@ -194,6 +195,40 @@ TEST(PlainUpdates, OfOneElementByManyInstancesAreAllMade) {
   std::vector<int> given = download(slots);
   std::sort(given.begin(), given.end());
   EXPECT_EQ(given, tabulate<int>(10 * kEach, [](int i) { return i / 10; }));
+}
+
+TEST(PlainUpdates, MayTakeSeveralStepsAWiderTypeOrARowOfTheirOwn) {
+  constexpr int kWidth = 100'000;
+  const auto counts = blank<int>(2, 2);
+  const auto sums = blank<float>(2);
+  count_in_steps(upload(tabulate<int>(2 * kWidth, [](int i) { return i % 2; }), 2, kWidth), 0.5,
+                 counts, sums);
+  EXPECT_TRUE(holds(counts, {kWidth / 2, kWidth, kWidth / 2, kWidth}));
+  EXPECT_TRUE(holds(sums, {0.5F * kWidth, 0.5F * kWidth}));
+}
+
+TEST(PlainUpdates, KeepTheOrderOfALoop) {
+  const auto sums = upload(std::vector<float>(64, 0x1p24F));
+  add_each(upload(counting(64)), upload(std::vector<float>(4096, 1)), sums);
+  EXPECT_TRUE(holds(sums, std::vector<float>(64, 0x1p24F)));
+}
+
+TEST(StrayWrites, AreFoundInReductionsThatAreNotSplitAndInScans) {
+  const auto items = upload(std::vector<int4>(3000, int4(1, 2, 3, 0)));
+  const auto total = blank<int4>(1);
+  const auto totals = blank<int4>(3000);
+  inclusive_scan(add_part, items, totals, 1);
+  EXPECT_EQ(download(totals).back().y, 6000);
+  add_part(items, 7, total);
+  EXPECT_TRUE(has_failed(total, "has a subscript of 7, outside"));
+  inclusive_scan(add_part, items, totals, 7);
+  EXPECT_TRUE(has_failed(totals, "has a subscript of 7, outside"));
+
+  const auto sums = blank<float>(3);
+  inclusive_scan(add_up_to_one, upload<float>({0.5, 0.25, 0.5}), sums);
+  EXPECT_TRUE(holds(sums, {0.5, 0.75, 1}));
+  inclusive_scan(add_up_to_one, upload<float>({0.5, -1, 0.5}), sums);
+  EXPECT_TRUE(has_failed(sums, "an element is negative"));
 }
 
 TEST(StrayWrites, MarkExactlyWhatIsComputedFromThem) {

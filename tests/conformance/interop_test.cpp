@@ -176,6 +176,11 @@ TEST_F(Lending, SoIsWritingToAWrappedOneThatIsLentOnlyForReading) {
       const Loan<const int> loan(lent);
       other.assign(lent);
     }
+    {
+      const Loan<const int> in(lent);
+      const Loan<const int> left(lent.domain(0, 2));
+      const Loan<int> right(lent.domain(2, 4));
+    }
     EXPECT_TRUE(lent.finish());
     {
       const Loan<const int> loan(lent);

@@ -5,6 +5,8 @@
 
 #include "ir/evaluate.h"
 
+#include "ir/implied.h"
+
 namespace freshet::ir {
 namespace {
 
@@ -43,7 +45,7 @@ class TallyFinder {
     Tally& tally = tallies_[update.slot];
     const auto kind = static_cast<Atomic>(update.bits);
     if (tally.kinds.empty() || !update.results.empty() || kind >= Atomic::Exchange ||
-        tally.kinds[update.field].value_or(kind) != kind) {
+        (update.bits & kInOrder) != 0 || tally.kinds[update.field].value_or(kind) != kind) {
       return tally.kinds.clear();
     }
     tally.kinds[update.field] = kind;

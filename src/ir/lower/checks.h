@@ -8,7 +8,7 @@ namespace freshet::ir::lowering {
 // Removes them all if none can fail, as when every subscript is a counter of a constant loop.
 void drop_idle_checks(Kernel& kernel);
 
-// Has each element of a split reduction pass the Checks of its step (fold_forms.h).
+// Has each element of a reduction pass the Checks of its step (fold_forms.h).
 void add_checks_of_step(Kernel& reduction, const Kernel& step);
 
 // For a reduction of one number.

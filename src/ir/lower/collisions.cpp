@@ -8,6 +8,7 @@
 
 #include "ir/analysis/operands.h"
 #include "ir/builder.h"
+#include "ir/implied.h"
 
 namespace freshet::ir::lowering {
 namespace {
@@ -20,7 +21,12 @@ class Origins {
     }
   }
 
-  bool follows_position_alone(Value value) const { return origins_[value.id] == kPosition; }
+  // Whether these follow from the position, and no data have a say.
+  bool follow_position(std::span<const Value> values) const {
+    uint8_t all = 0;
+    for (const Value value : values) all |= origins_[value.id];
+    return all == kPosition;
+  }
 
  private:
   static constexpr uint8_t kPosition = 1;
@@ -65,11 +71,21 @@ class Origins {
   std::vector<uint8_t> origins_;
 };
 
-std::optional<Atomic> atomic_for(Op op, Type type) {
+std::optional<Atomic> atomic_for(const Instr& instr) {
+  const Type type = instr.results.size() == 1 ? instr.result().type : Type::Bool;
   if (size_of(type) < 4) return std::nullopt;
-  if (op == Op::Add || op == Op::Sub || op == Op::Fma) return Atomic::Add;
+  switch (instr.op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Fma: return Atomic::Add;
+    case Op::Convert:
+      return size_of(instr.args[0].type) >= 4 && is_float(type) == is_float(instr.args[0].type)
+                 ? std::optional(Atomic::Add)
+                 : std::nullopt;
+    default: break;
+  }
   if (is_float(type)) return std::nullopt;
-  switch (op) {
+  switch (instr.op) {
     case Op::Min: return Atomic::Min;
     case Op::Max: return Atomic::Max;
     case Op::And: return Atomic::And;
@@ -79,17 +95,23 @@ std::optional<Atomic> atomic_for(Op op, Type type) {
   }
 }
 
-// A store of `operation`'s result, whose operand `earlier` was read from the same element.
-struct Update {
-  const Instr* operation;
+// An operation, and which of its operands stems from what the element held.
+struct Link {
+  const Instr* instr;
   size_t earlier;
+};
+
+struct Update {
+  Atomic kind;
+  std::vector<Link> links;          // from the read to the stored value
   std::vector<const Instr*> reads;  // of that element, since it was last stored
+  bool may_repeat = false;
 };
 
 class Collisions {
  public:
   explicit Collisions(const Kernel& kernel) : origins_(kernel), definitions_(definitions(kernel)) {
-    find(kernel.body);
+    find(kernel.body, false);
   }
 
   bool is_empty() const { return updates_.empty(); }
@@ -110,38 +132,59 @@ class Collisions {
   }
 
  private:
-  static constexpr int kMaxComparedDepth = 8;
+  static constexpr int kMaxDepth = 8;
 
   bool are_equal(std::span<const Value> as, std::span<const Value> bs, int depth = 0) const {
     return std::ranges::equal(as, bs, [&](Value a, Value b) {
       const Instr* x = definitions_[a.id];
       const Instr* y = definitions_[b.id];
-      return a == b || (x != nullptr && y != nullptr && depth < kMaxComparedDepth &&
-                        is_pure(x->op) && a.type == b.type &&
+      return a == b || (x != nullptr && y != nullptr && depth < kMaxDepth && is_pure(x->op) &&
+                        a.type == b.type &&
                         std::tie(x->op, x->slot, x->field, x->bits) ==
                             std::tie(y->op, y->slot, y->field, y->bits) &&
                         are_equal(x->args, y->args, depth + 1));
     });
   }
 
-  void find(const Block& block) {
+  void find(const Block& block, bool is_in_loop) {
     for (const Instr& instr : block.instrs) {
-      for (const Block& nested : instr.blocks) find(nested);
-      if (instr.op != Op::Scatter) continue;
-      const auto is_own = [&](Value index) { return origins_.follows_position_alone(index); };
-      if (std::ranges::any_of(indices_of(instr), is_own)) continue;
+      for (const Block& nested : instr.blocks) find(nested, is_in_loop || instr.op == Op::Loop);
+      if (instr.op != Op::Scatter || origins_.follow_position(indices_of(instr))) continue;
       std::optional<Update> update = update_by(instr, {block.instrs.data(), &instr});
       if (!update) continue;
-      moved_.insert(update->operation);
+      update->may_repeat = is_in_loop || !updated_.emplace(instr.slot, instr.field).second;
+      for (const Link& link : update->links) moved_.insert(link.instr);
       moved_.insert(update->reads.begin(), update->reads.end());
       updates_.emplace(&instr, std::move(*update));
     }
   }
 
+  bool reads_element_of(const Instr& store, const Instr& instr) const {
+    return instr.op == Op::ScatterRead && instr.slot == store.slot && instr.field == store.field &&
+           are_equal(instr.args, indices_of(store));
+  }
+
+  // Appends the operations of one kind that lead from a read of the store's element to the value.
+  bool trace(const Instr& store, Value value, Update& update, int depth = 0) const {
+    const Instr* instr = definitions_[value.id];
+    if (instr == nullptr || depth == kMaxDepth) return false;
+    if (reads_element_of(store, *instr)) return true;
+    if (atomic_for(*instr) != update.kind) return false;
+    const size_t end = instr->op == Op::Sub ? 1 : instr->args.size();
+    for (size_t i = instr->op == Op::Fma ? 2 : 0; i < end; i++) {
+      if (!trace(store, instr->args[i], update, depth + 1)) continue;
+      update.links.push_back({instr, i});
+      return true;
+    }
+    return false;
+  }
+
   std::optional<Update> update_by(const Instr& store, std::span<const Instr> before) const {
-    Update update{definitions_[store.args[0].id], 0, {}};
-    const Instr* operation = update.operation;
-    if (operation == nullptr || !atomic_for(operation->op, store.args[0].type)) return std::nullopt;
+    const Instr* last = definitions_[store.args[0].id];
+    const std::optional<Atomic> kind = last != nullptr ? atomic_for(*last) : std::nullopt;
+    if (!kind) return std::nullopt;
+    Update update{*kind, {}, {}};
+    if (!trace(store, store.args[0], update)) return std::nullopt;
     const auto touches_field = [&](const Instr& instr) {
       return (instr.op == Op::Scatter || instr.op == Op::ScatterRead ||
               instr.op == Op::ScatterAtomic) &&
@@ -151,55 +194,69 @@ class Collisions {
     std::set<uint32_t> used;
     for (size_t place = before.size(); place-- > 0;) {
       const Instr& instr = before[place];
-      if (instr.op == Op::ScatterRead && touches_field(instr) &&
-          are_equal(instr.args, indices_of(store)) && !used.contains(instr.result().id)) {
+      const auto link = std::ranges::find(update.links, &instr, &Link::instr);
+      if (link != update.links.end()) {
+        if (used.contains(instr.result().id)) return std::nullopt;
+        for (size_t i = 0; i < instr.args.size(); i++) {
+          if (i != link->earlier) used.insert(instr.args[i].id);
+        }
+      } else if (reads_element_of(store, instr) && !used.contains(instr.result().id)) {
         update.reads.push_back(&instr);
       } else if (any_within(instr, touches_field) || instr.op == Op::Exit ||
                  instr.op == Op::Fence) {
         break;
-      } else if (&instr != operation) {
+      } else {
         for (const Value operand : operands_within(instr)) used.insert(operand.id);
       }
     }
-    const auto is_read = [&](Value value) {
-      return std::ranges::count(update.reads, value, &Instr::result) > 0;
-    };
-    const Values& args = operation->args;
-    if (used.contains(store.args[0].id) || std::ranges::count_if(args, is_read) != 1)
-      return std::nullopt;
-    update.earlier = std::ranges::find_if(args, is_read) - args.begin();
-    if ((operation->op == Op::Sub && update.earlier != 0) ||
-        (operation->op == Op::Fma && update.earlier != 2))
+    const auto [first, earlier] = update.links.front();
+    if (std::ranges::count(update.reads, first->args[earlier], &Instr::result) == 0)
       return std::nullopt;
     return update;
   }
 
+  // What the links add to the element, or combine with it.
+  static Value change_of(const Update& update, Type type, Builder& b) {
+    Value change;
+    for (const auto [instr, earlier] : update.links) {
+      const Values& args = instr->args;
+      if (change) {
+        Values operands = args;
+        operands[earlier] = change;
+        change = b.emit({.op = instr->op, .args = std::move(operands)}, instr->result().type);
+      } else if (instr->op == Op::Fma) {
+        change = b.mul(args[0], args[1]);
+      } else if (instr->op != Op::Convert) {
+        change = instr->op == Op::Sub ? b.apply(Op::Neg, {args[1]}) : args[1 - earlier];
+      }
+    }
+    return change ? change : b.constant(type, 0);
+  }
+
   static void append_atomic(const Instr& store, const Update& update, Builder& b, Block& block) {
-    const Instr& operation = *update.operation;
-    const Values& args = operation.args;
-    Value old;
+    const Type type = store.args[0].type;
     b.set_location(store.location);
     b.inside(block, [&] {
       Instr atomic = store;
       atomic.op = Op::ScatterAtomic;
-      atomic.bits = static_cast<uint64_t>(*atomic_for(operation.op, args[0].type));
-      atomic.args[0] = operation.op == Op::Fma   ? b.mul(args[0], args[1])
-                       : operation.op == Op::Sub ? b.apply(Op::Neg, {args[1]})
-                                                 : args[1 - update.earlier];
-      old = b.emit(std::move(atomic), args[0].type);
+      atomic.bits =
+          static_cast<uint64_t>(update.kind) | (update.may_repeat && is_float(type) ? kInOrder : 0);
+      atomic.args[0] = change_of(update, type, b);
+      const Value old = b.emit(std::move(atomic), type);
       for (const Instr* read : update.reads) {
         const Value always = b.boolean(true);
         block.instrs.push_back(
             {.op = Op::Select, .args = {always, old, old}, .results = read->results});
       }
     });
-    block.instrs.push_back(operation);
+    for (const Link& link : update.links) block.instrs.push_back(*link.instr);
   }
 
   Origins origins_;
   std::vector<const Instr*> definitions_;
   std::map<const Instr*, Update> updates_;  // by store
   std::set<const Instr*> moved_;
+  std::set<std::pair<uint32_t, uint32_t>> updated_;  // slots and fields
 };
 
 }  // namespace

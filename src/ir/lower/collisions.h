@@ -2,7 +2,7 @@
 //
 //   bins[key] += weight;         =>   atomicAdd(bins[key], weight);
 //   slot = count[0]++;           =>   slot = atomicAdd(count[0], 1);
-//   rows[instance().x][k] += a;       stays, since the program has given each instance its own
+//   own[instance().x] += a;           stays, since no data decide its subscript
 #pragma once
 
 #include "ir/kernel.h"

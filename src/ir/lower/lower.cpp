@@ -7,6 +7,7 @@
 #include "ir/lower/collisions.h"
 #include "ir/lower/function.h"
 #include "ir/lower/reduction.h"
+#include "lang/library.h"
 
 namespace freshet::ir {
 namespace {
@@ -45,12 +46,13 @@ Kernel lower(const lang::Module& module, std::string_view kernel_name, FloatMode
     throw lang::CompileError("there is no kernel named '" + std::string(kernel_name) +
                              "' that the host can call");
   }
-  const bool is_old_dialect = is_old(home.dialect);
-  if (is_old_dialect || entry.pushes == Pushes::Counted) checks = Checks::Off;
+  const bool is_taken_as_written =
+      is_old(home.dialect) || is_in_library(home.sources, function->location);
+  if (is_taken_as_written || entry.pushes == Pushes::Counted) checks = Checks::Off;
   if (function->is_reduction) return lowering::lower_reduction(home, *function, float_mode, checks);
   Kernel kernel = lowering::lower_function(home, *function, entry.pushes, float_mode, checks);
   lowering::drop_idle_checks(kernel);
-  if (!is_old_dialect) lowering::make_colliding_updates_atomic(kernel);
+  if (!is_taken_as_written) lowering::make_colliding_updates_atomic(kernel);
   return kernel;
 }
 

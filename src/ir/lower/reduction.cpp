@@ -48,11 +48,11 @@ class Interpretation {
 
   Kernel checked_kernel() const {
     Kernel checked = kernel();
-    if (split_.outcome == Split::Outcome::Parted) {
-      Kernel step = lower_function(module_, as_written(), Pushes::None, float_mode_, Checks::On);
-      drop_idle_checks(step);
-      if (has_checks(step)) add_checks_of_step(checked, step);
-    }
+    const lang::Function& stepped =
+        split_.outcome == Split::Outcome::Parted ? as_written() : function_;
+    Kernel step = lower_function(module_, stepped, Pushes::None, float_mode_, Checks::On);
+    drop_idle_checks(step);
+    if (has_checks(step)) add_checks_of_step(checked, step);
     if (split_.tangle && can_be_tested() && fails_below_zero(checked, *split_.tangle))
       check_elements_are_not_negative(checked);
     return checked;
