@@ -12,6 +12,6 @@ inline constexpr uint32_t kImplied = 1;
 
 // Beside the Atomic in the `bits` of a float sum that the program wrote as a plain update, and that
 // one instance may repeat. Its order must then be kept, so it cannot go to a private copy.
-inline constexpr uint64_t kInOrder = 0x100;
+inline constexpr uint64_t kInOrder = 1 << 9;  // backend/cpu/emit/atomics.h has the bit below
 
 }  // namespace freshet::ir

@@ -199,23 +199,25 @@ void Fusion::wire_scalars(const Draft& draft, std::span<const uint32_t> calls) {
   scalar_taps_.clear();
   scalars_.clear();
   scalar_words_ = 0;
+  std::vector<const ir::Layout*> layouts;  // of those of `scalars_` that are settled
   const auto words_of = [&](const graph::ScalarPort& scalar) {
     return std::span(draft.graph().scalars).subspan(scalar.first_word, scalar.words);
   };
   for (size_t i = 0; i < calls.size(); i++) {
     for (graph::ScalarPort scalar : stages_[i]->scalars) {
       scalar.first_word += draft.calls[calls[i]].first_word;
-      const auto is_equal = [&](const graph::ScalarPort& other) {
-        return draft.is_settled(other.first_word) &&
-               std::ranges::equal(words_of(other), words_of(scalar));
-      };
-      const auto twin = draft.is_settled(scalar.first_word)
-                            ? std::ranges::find_if(scalars_, is_equal)
-                            : scalars_.end();
+      const auto layout = [&] { return &stages_[i]->code()->params[scalar.slot].layout; };
+      auto twin = draft.is_settled(scalar.first_word) ? scalars_.begin() : scalars_.end();
+      while (twin != scalars_.end() && !(draft.is_settled(twin->first_word) &&
+                                         std::ranges::equal(words_of(*twin), words_of(scalar)) &&
+                                         *layouts[twin - scalars_.begin()] == *layout())) {
+        ++twin;
+      }
       scalar_taps_.push_back(scalar.is_used ? static_cast<int16_t>(twin - scalars_.begin())
                                             : Tap::kOpen);
       if (!scalar.is_used || twin != scalars_.end()) continue;
       scalars_.push_back(scalar);
+      layouts.push_back(draft.is_settled(scalar.first_word) ? layout() : nullptr);
       scalar_words_ += scalar.words;
     }
   }

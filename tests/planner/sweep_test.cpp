@@ -62,6 +62,19 @@ TEST_F(Sweep, AnyOtherModulusRunsPlainly) {
                     })));
 }
 
+TEST(MergedScalars, AreSharedOnlyIfTheyHaveOneType) {
+  const auto a = upload(std::vector<int>(12800, 1));
+  const auto b = blank<int>(12800);
+  const auto sums = blank<int>(200);
+  const Counters counters;
+  int_sum(a, sums);
+  less_own_int(a, sums, 64, b);
+  int_sum(b, sums);
+  less_own_uint(b, sums, 64, b);
+  EXPECT_TRUE(holds(b, [](int) { return 1; }));
+  EXPECT_EQ(counters.grown(&Stats::merges_failed), 0);
+}
+
 TEST_F(Sweep, AFarGatherIsNotSwept) {
   launches_of_loop([&] { transposed(a, b); });
   EXPECT_EQ(counters.grown(&Stats::calls_swept), 0);

@@ -1,6 +1,6 @@
 // Runs seeded random programs under each plan and on the interpreter, and requires the same bits.
 // In a long enough run, it also requires that the merges which the programs are for did happen.
-//   property_test calls|rows|stencils|grids FIRST_SEED COUNT [--plans-only]
+//   property_test KIND FIRST_SEED COUNT [--plans-only]
 #include <fmt/format.h>
 #include <freshet/stats.h>
 #include <sys/mman.h>
@@ -135,8 +135,7 @@ int main(int argc, char** argv) {
   const auto* kind =
       std::ranges::find(kinds, argc == (has_oracle ? 4 : 5) ? argv[1] : "", &Kind::name);
   if (kind == kinds.end() || std::atoi(argv[3]) < 1) {
-    fmt::print(stderr,
-               "usage: property_test calls|rows|stencils|grids FIRST_SEED COUNT [--plans-only]\n");
+    fmt::print(stderr, "usage: property_test KIND FIRST_SEED COUNT [--plans-only]\n");
     return 2;
   }
   return compare(*kind, std::span(kSettings).first(kSettings.size() - (has_oracle ? 0 : 1)),

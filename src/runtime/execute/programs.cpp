@@ -102,7 +102,12 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
   const bool is_due = is_sweep ? eager_ || entry.seconds_forgone >= kWorthCompilingSweep
                                : is_worth_a_look(entry, merger);
   if (!is_due && !entry.is_promising) return nullptr;
-  if (entry.launch.kernels.empty()) entry.launch = plan::launch_of(routine);
+  try {
+    if (entry.launch.kernels.empty()) entry.launch = plan::launch_of(routine);
+  } catch (const std::exception&) {
+    entries_.erase(routine.id);  // which counts as a failure
+    throw;
+  }
   return consider(entry, steps, merger);
 }
 

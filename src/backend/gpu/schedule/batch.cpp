@@ -9,6 +9,7 @@
 #include "backend/gpu/schedule/map.h"
 #include "backend/gpu/schedule/memory.h"
 #include "ir/rewriter.h"
+#include "support/numbers.h"
 
 namespace freshet::backend::gpu::schedule {
 namespace {
@@ -20,8 +21,6 @@ using ir::Values;
 
 constexpr Binding kDescriptors = {.kind = Binding::Kind::Descriptors,
                                   .memory = Binding::Memory::Fixed};
-
-uint32_t round_up(uint32_t bytes, uint32_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 // What stands for a Buffer parameter: a place in another one.
 struct Base {
