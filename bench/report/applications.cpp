@@ -84,12 +84,16 @@ using Rivals = std::array<Results, 3>;
 Rivals run_rivals(const std::vector<Application>& chosen, const std::string& backend,
                   const std::string& scale) {
   std::string arguments = scale;
-  for (const Application& application : chosen)
-    arguments += std::string(" ") + application.rivals_name;
+  std::string with_targets;  // plain CUDA has only those
+  for (const Application& application : chosen) {
+    const std::string word = std::string(" ") + application.rivals_name;
+    arguments += word;
+    if (application.required_speedup > 0 && !with_targets.ends_with(word)) with_targets += word;
+  }
   const bool is_gpu = backend == "cuda";
   Rivals rivals;
-  if (is_gpu && is_built("plain-applications"))
-    rivals[0] = results_of(command_of({"plain-applications"}, "", arguments));
+  if (is_gpu && !with_targets.empty() && is_built("plain-applications"))
+    rivals[0] = results_of(command_of({"plain-applications"}, "", scale + with_targets));
   if (!is_gpu && backend != "cpu") return rivals;
   rivals[1] = python_rival("jax", "jax.default_backend() == 'gpu'", is_gpu, arguments);
   rivals[2] = python_rival("torch", "torch.cuda.is_available()", is_gpu, arguments);

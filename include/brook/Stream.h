@@ -234,8 +234,8 @@ auto streamWrite(const Handle& from, Range&& to) -> decltype(from.write(to)) {
 }
 // Exchanges the handles. No element moves.
 inline void streamSwap(stream& a, stream& b) { a.swap(b); }
-template <class A, class B, class = detail::IfUnlike<A, B>>
-void streamSwap(Stream<A>& of_one_type, Stream<B>& of_another) = delete;
+template <class One, class Another, class = detail::IfUnlike<One, Another>>
+void streamSwap(Stream<One>& of_one_type, Stream<Another>& of_another) = delete;
 
 }  // namespace brook
 

@@ -25,8 +25,8 @@ struct NumberOf<Number, true> {
   typedef Number Type;
 };
 
-template <class T>
-struct NumberOf<Scalar<T>, false> : NumberOf<T> {};
+template <class Held>
+struct NumberOf<Scalar<Held>, false> : NumberOf<Held> {};
 
 template <class... Operands>
 struct HasScalar : std::false_type {};
@@ -37,61 +37,65 @@ struct HasScalar<First, Others...>
                                        HasScalar<Others...>::value> {};
 
 // The type in which C++ would do arithmetic on these.
-template <class A, class B = A, class C = A>
-using Promoted =
-    typename std::enable_if<HasScalar<A, B, C>::value,
-                            decltype(typename NumberOf<A>::Type() + typename NumberOf<B>::Type() +
-                                     typename NumberOf<C>::Type())>::type;
+template <class One, class Another = One, class Third = One>
+using Promoted = typename std::enable_if<HasScalar<One, Another, Third>::value,
+                                         decltype(typename NumberOf<One>::Type() +
+                                                  typename NumberOf<Another>::Type() +
+                                                  typename NumberOf<Third>::Type())>::type;
 
 // The same for <cmath>, which takes an integer as a double.
 template <class Operand, class Number = typename NumberOf<Operand>::Type>
 using RealOf = typename std::conditional<std::is_integral<Number>::value, double, Number>::type;
 
-template <class A, class B = A, class C = A>
-using Real = typename std::enable_if<HasScalar<A, B, C>::value,
-                                     decltype(RealOf<A>() + RealOf<B>() + RealOf<C>())>::type;
+template <class One, class Another = One, class Third = One>
+using Real =
+    typename std::enable_if<HasScalar<One, Another, Third>::value,
+                            decltype(RealOf<One>() + RealOf<Another>() + RealOf<Third>())>::type;
 
-template <class A, class B = A>
-using Integer = decltype(Promoted<A, B>() % Promoted<A, B>());
+template <class One, class Another = One>
+using Integer = decltype(Promoted<One, Another>() % Promoted<One, Another>());
 
 // For &, | and ^, which keep two bools a bool.
-template <class A, class B>
-using Bits = typename std::conditional<std::is_same<typename NumberOf<A>::Type, bool>::value &&
-                                           std::is_same<typename NumberOf<B>::Type, bool>::value,
-                                       bool, Integer<A, B>>::type;
+template <class One, class Another>
+using Bits =
+    typename std::conditional<std::is_same<typename NumberOf<One>::Type, bool>::value &&
+                                  std::is_same<typename NumberOf<Another>::Type, bool>::value,
+                              bool, Integer<One, Another>>::type;
 
 // T is a number, a vector or a plain struct. It starts as zero.
-template <class T>
+template <class Held>
 class Scalar : public AnyScalar {
-  static_assert(!std::is_same<T, long double>::value, "no device has long double; use double");
+  static_assert(!std::is_same<Held, long double>::value, "no device has long double; use double");
 
   template <class Other>
-  using IfNumbers = typename std::enable_if<std::is_arithmetic<T>::value &&
+  using IfNumbers = typename std::enable_if<std::is_arithmetic<Held>::value &&
                                             std::is_arithmetic<Other>::value>::type;
 
  public:
-  Scalar() : Scalar(T()) {}
-  Scalar(const T& plain) : AnyScalar(brook::detail::element_type<T>(), &plain, sizeof plain) {}
+  Scalar() : Scalar(Held()) {}
+  Scalar(const Held& plain)
+      : AnyScalar(brook::detail::element_type<Held>(), &plain, sizeof plain) {}
   template <class Other, class = IfNumbers<Other>>
   Scalar(const Scalar<Other>& other) : AnyScalar(convert<Other>(other)) {}
   // A vector, from a Scalar or a plain number for each component.
-  template <class X, class Y, class... Others>
-  Scalar(const X& x, const Y& y, const Others&... others) : AnyScalar(join(x, y, others...)) {}
+  template <class Leading, class Next, class... Others>
+  Scalar(const Leading& x, const Next& y, const Others&... others)
+      : AnyScalar(join(x, y, others...)) {}
   // What a stream or a domain of one element holds now.
-  explicit Scalar(const brook::Stream<T>& element) : AnyScalar(of(element)) {}
+  explicit Scalar(const brook::Stream<Held>& element) : AnyScalar(of(element)) {}
 
   // These two wait.
-  T value() const {
-    T plain = T();
+  Held value() const {
+    Held plain = Held();
     read(&plain);
     return plain;
   }
-  operator T() const { return value(); }
+  operator Held() const { return value(); }
 
   // As in `range.member(&float2::x)`.
   template <class Member, class Class>
   Scalar<Member> member(Member Class::* which) const {
-    const T example = T();
+    const Held example = Held();
     const auto address = [](const void* of) { return static_cast<const char*>(of); };
     return Scalar<Member>::from(AnyScalar::member(brook::detail::element_type<Member>(),
                                                   address(&(example.*which)) - address(&example),
@@ -108,14 +112,14 @@ class Scalar : public AnyScalar {
 
   template <class Other>
   static AnyScalar convert(const AnyScalar& other) {
-    return std::is_same<T, bool>::value ? apply(Operation::NotEqual, other, Scalar<Other>())
-                                        : other.converted(brook::detail::element_type<T>());
+    return std::is_same<Held, bool>::value ? apply(Operation::NotEqual, other, Scalar<Other>())
+                                           : other.converted(brook::detail::element_type<Held>());
   }
 
   template <class... Parts>
   static AnyScalar join(const Parts&... given) {
-    typedef typename brook::detail::ScalarOf<T>::Type Part;
-    static_assert(sizeof...(Parts) * sizeof(Part) == sizeof(T),
+    typedef typename brook::detail::ScalarOf<Held>::Type Part;
+    static_assert(sizeof...(Parts) * sizeof(Part) == sizeof(Held),
                   "a Scalar takes one value, or one for each component of its vector");
     const AnyScalar parts[] = {Scalar<Part>(given)...};
     return vector(parts, sizeof...(Parts));
@@ -128,28 +132,28 @@ Scalar<Result> compute(Operation operation, const Operands&... operands) {
   return Scalar<Result>::from(AnyScalar::apply(operation, Scalar<Number>(operands)...));
 }
 
-#define FRESHET_UNARY(name, Number, operation)                  \
-  template <class T>                                            \
-  Scalar<Number<Scalar<T>>> name(const Scalar<T>& a) {          \
-    return compute<Number<Scalar<T>>>(Operation::operation, a); \
+#define FRESHET_UNARY(name, Number, operation)                     \
+  template <class Held>                                            \
+  Scalar<Number<Scalar<Held>>> name(const Scalar<Held>& a) {       \
+    return compute<Number<Scalar<Held>>>(Operation::operation, a); \
   }
 
-#define FRESHET_BINARY(name, Number, operation)               \
-  template <class A, class B>                                 \
-  Scalar<Number<A, B>> name(const A& a, const B& b) {         \
-    return compute<Number<A, B>>(Operation::operation, a, b); \
+#define FRESHET_BINARY(name, Number, operation)                       \
+  template <class One, class Another>                                 \
+  Scalar<Number<One, Another>> name(const One& a, const Another& b) { \
+    return compute<Number<One, Another>>(Operation::operation, a, b); \
   }
 
-#define FRESHET_ASSIGNING(name, symbol)                       \
-  template <class T, class B, class = Promoted<Scalar<T>, B>> \
-  Scalar<T>& name(Scalar<T>& a, const B& b) {                 \
-    return a = a symbol b;                                    \
+#define FRESHET_ASSIGNING(name, symbol)                                         \
+  template <class Held, class Another, class = Promoted<Scalar<Held>, Another>> \
+  Scalar<Held>& name(Scalar<Held>& a, const Another& b) {                       \
+    return a = a symbol b;                                                      \
   }
 
-#define FRESHET_COMPARISON(name, operation, first, second)             \
-  template <class A, class B, class Number = Promoted<A, B>>           \
-  Scalar<bool> name(const A& a, const B& b) {                          \
-    return compute<Number, bool>(Operation::operation, first, second); \
+#define FRESHET_COMPARISON(name, operation, first, second)                   \
+  template <class One, class Another, class Number = Promoted<One, Another>> \
+  Scalar<bool> name(const One& a, const Another& b) {                        \
+    return compute<Number, bool>(Operation::operation, first, second);       \
   }
 
 // clang-format off
@@ -217,55 +221,55 @@ FRESHET_BINARY((fmax), Real, Max)
 #undef FRESHET_ASSIGNING
 #undef FRESHET_COMPARISON
 
-template <class T>
-Scalar<Promoted<Scalar<T>>> operator+(const Scalar<T>& a) {
+template <class Held>
+Scalar<Promoted<Scalar<Held>>> operator+(const Scalar<Held>& a) {
   return a;
 }
 
-template <class T, class = Promoted<Scalar<T>>>
-Scalar<bool> operator!(const Scalar<T>& a) {
-  return a == T();
+template <class Held, class = Promoted<Scalar<Held>>>
+Scalar<bool> operator!(const Scalar<Held>& a) {
+  return a == Held();
 }
 
 // A shift has the type of its left operand.
-template <class A, class B, class = Integer<A, B>,
-          class Left = decltype(+typename NumberOf<A>::Type())>
-Scalar<Left> operator<<(const A& a, const B& b) {
+template <class One, class Another, class = Integer<One, Another>,
+          class Left = decltype(+typename NumberOf<One>::Type())>
+Scalar<Left> operator<<(const One& a, const Another& b) {
   return compute<Left>(Operation::ShiftLeft, a, b);
 }
 
-template <class A, class B, class = Integer<A, B>,
-          class Left = decltype(+typename NumberOf<A>::Type())>
-Scalar<Left> operator>>(const A& a, const B& b) {
+template <class One, class Another, class = Integer<One, Another>,
+          class Left = decltype(+typename NumberOf<One>::Type())>
+Scalar<Left> operator>>(const One& a, const Another& b) {
   return compute<Left>(Operation::ShiftRight, a, b);
 }
 
 // These two come before std::min and std::max, which would wait.
-template <class T>
-Scalar<Promoted<Scalar<T>>>(min)(const Scalar<T>& a, const Scalar<T>& b) {
-  return compute<Promoted<Scalar<T>>>(Operation::Min, a, b);
+template <class Held>
+Scalar<Promoted<Scalar<Held>>>(min)(const Scalar<Held>& a, const Scalar<Held>& b) {
+  return compute<Promoted<Scalar<Held>>>(Operation::Min, a, b);
 }
 
-template <class T>
-Scalar<Promoted<Scalar<T>>>(max)(const Scalar<T>& a, const Scalar<T>& b) {
-  return compute<Promoted<Scalar<T>>>(Operation::Max, a, b);
+template <class Held>
+Scalar<Promoted<Scalar<Held>>>(max)(const Scalar<Held>& a, const Scalar<Held>& b) {
+  return compute<Promoted<Scalar<Held>>>(Operation::Max, a, b);
 }
 
-template <class A, class B, class C, class Number = Promoted<A, B, C>>
-Scalar<Number>(clamp)(const A& a, const B& low, const C& high) {
+template <class One, class Another, class Third, class Number = Promoted<One, Another, Third>>
+Scalar<Number>(clamp)(const One& a, const Another& low, const Third& high) {
   return (min)((max)(Scalar<Number>(a), low), high);
 }
 
-template <class A, class B, class C>
-Scalar<Real<A, B, C>> fma(const A& a, const B& b, const C& c) {
-  return compute<Real<A, B, C>>(Operation::Fma, a, b, c);
+template <class One, class Another, class Third>
+Scalar<Real<One, Another, Third>> fma(const One& a, const Another& b, const Third& c) {
+  return compute<Real<One, Another, Third>>(Operation::Fma, a, b, c);
 }
 
 // `condition ? a : b`, without a wait.
-template <class T, class A, class B,
-          class Number = typename std::common_type<typename NumberOf<A>::Type,
-                                                   typename NumberOf<B>::Type>::type>
-Scalar<Number> select(const Scalar<T>& condition, const A& a, const B& b) {
+template <class Held, class One, class Another,
+          class Number = typename std::common_type<typename NumberOf<One>::Type,
+                                                   typename NumberOf<Another>::Type>::type>
+Scalar<Number> select(const Scalar<Held>& condition, const One& a, const Another& b) {
   return Scalar<Number>::from(
       AnyScalar::apply(Operation::Select, condition, Scalar<Number>(a), Scalar<Number>(b)));
 }

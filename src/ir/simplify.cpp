@@ -259,6 +259,8 @@ class Simplifier : public Rewriter {
     const std::optional<size_t> trips = is_innermost ? constant_trips(loop) : std::nullopt;
     if (!trips) return false;
     if (*trips * size <= max_unrolled_) return true;
+    // Back ends unroll a group's loops, by the registers that they have.
+    if (source().group_size != 0) return false;
     const std::optional<size_t> rest = size_once_picked(loop);
     return rest && *trips * *rest <= kPickingAllowance * max_unrolled_;
   }
@@ -380,7 +382,8 @@ Kernel simplify(const Kernel& kernel, size_t max_unrolled) {
   Kernel current = simplify_once(kernel, max_unrolled);
   for (int round = 1; round < kMaxRounds; round++) {
     const size_t size = size_of(current);
-    if (auto promoted = with_arrays_promoted(current)) current = std::move(*promoted);
+    auto promoted = kernel.group_size == 0 ? with_arrays_promoted(current) : std::nullopt;
+    if (promoted) current = std::move(*promoted);
     current = simplify_once(current, max_unrolled);
     if (size_of(current) == size) break;
   }

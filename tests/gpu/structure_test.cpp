@@ -58,8 +58,10 @@ TEST(Structure, StreamsMoveSixteenBytesAtATime) {
   EXPECT_EQ(count(triad, Op::Load, 4), 2);
   EXPECT_EQ(count(triad, Op::Store, 4), 1);
   const auto vectors = lower("kernel void k(float3 a<>, out float3 b<>) { b = a * a; }", kSquare);
-  EXPECT_EQ(count(vectors, Op::Load, 4), 3);
-  EXPECT_EQ(count(vectors, Op::Store, 4), 3);
+  // One instance a thread, whose fields go through shared memory.
+  EXPECT_EQ(count(vectors, Op::Load, 4), 1);
+  EXPECT_EQ(count(vectors, Op::Store, 4), 1);
+  EXPECT_GT(count(vectors, Op::ArrayLoad), 0);
 }
 
 TEST(Structure, AVectorIsGatheredAndScatteredWhole) {

@@ -63,7 +63,7 @@ reduce void sum(int a<>, reduce int r<>) { r += a; })",
   EXPECT_EQ(occurrences(text, "no: it has a group size"), 2);
   EXPECT_TRUE(says(text, "10 groups of 64 threads, 1 instance a thread"));
   EXPECT_EQ(occurrences(text, "no: it has printf or assert"), 2);
-  EXPECT_TRUE(says(text, "which a reduction cannot bear"));
+  EXPECT_TRUE(says(text, "only on a GPU, into one element"));
 }
 
 TEST_F(Explain, CountsRegistersAndFindsEachArraysHome) {

@@ -164,7 +164,7 @@ int main() {
 TEST_F(Profile, NamesLaunchesForNvidiasTools) {
   set("FRESHET_PROFILE", "");
   set("NVTX_INJECTION64_PATH", FRESHET_NVTX_TOOL);
-  EXPECT_TRUE(printed(run({"gather"}), "<twice><flip>2"));
+  EXPECT_TRUE(printed(run({"gather"}), "<twice_next_x2><flip>2"));
 }
 #endif
 

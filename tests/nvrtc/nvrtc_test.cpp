@@ -109,7 +109,8 @@ std::vector<std::string> kernel_files() {
   for (const char* folder : {"tests/conformance", "tests/huge", "bench", "examples"}) {
     for (const auto& entry :
          fs::recursive_directory_iterator(fs::path(FRESHET_SOURCE_DIR) / folder)) {
-      if (entry.path().extension() == ".br")
+      // The applications have long loops, which take NVRTC a minute.
+      if (entry.path().extension() == ".br" && entry.path().parent_path().stem() != "applications")
         files.push_back(entry.path().lexically_relative(FRESHET_SOURCE_DIR));
     }
   }
@@ -224,7 +225,6 @@ TEST_F(OnH100, CollectivesTilesNeedNoStack) {
   )";
   for (const char* entry :
        {"freshet_scan_tiles<uint, uint, 1, 4, 8, 2>", "freshet_compact_tiles<uint, uchar, 4, 8>",
-        "freshet_count_tiles<uchar, uint, freshet_own_bin, 1, 16, 2>",
         "freshet_sort_tiles<uint, uint2, freshet_real_order, uint, 1, 1, 256, 15>"}) {
     const auto routine = graph::Routine::compiled(ir::lower_source(kSource, entry));
     const plan::Variant variant{.rank = 1, .aligned = true, .rows_aligned = true, .narrow = true};

@@ -241,14 +241,14 @@ TEST_F(Plans, APlanIsReplayedWithNewScalarsWhileItsFactsHold) {
   EXPECT_TRUE(was_replayed());
 }
 
-TEST_F(Plans, StepsShareTheSizeThatKeepsThemOffTheEdges) {
+TEST_F(Plans, StepsNeedNoScalarForTheSizeThatKeepsThemOffTheEdges) {
   const auto fenced = [&](int width, int first) {
     loop(2, [&](int step) { call("fenced", {a, width, first + step, b}); });
     plan({a});
     return scalars();
   };
-  EXPECT_EQ(fenced(100, 0), (std::vector<uint64_t>{100, 0, 1}));
-  EXPECT_EQ(fenced(100, 7), (std::vector<uint64_t>{100, 7, 8}));
+  EXPECT_EQ(fenced(100, 0), (std::vector<uint64_t>{0, 1}));
+  EXPECT_EQ(fenced(100, 7), (std::vector<uint64_t>{7, 8}));
   EXPECT_TRUE(was_replayed());
   EXPECT_EQ(fenced(50, 7), (std::vector<uint64_t>{50, 7, 50, 8}));
 }

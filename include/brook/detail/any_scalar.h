@@ -90,7 +90,7 @@ class FRESHET_API AnyScalar {
 
 // Apart, so that its sqrt and min are found for Scalars alone.
 namespace scalars {
-template <class T>
+template <class Held>
 class Scalar;
 }
 using scalars::Scalar;
@@ -107,8 +107,8 @@ inline Argument argument(const freshet::AnyScalar& handle) {
   return Argument{nullptr, &handle, kScalarHandle};
 }
 
-template <class T>
-Argument argument(const freshet::Scalar<T>& handle) {
+template <class Held>
+Argument argument(const freshet::Scalar<Held>& handle) {
   return argument(static_cast<const freshet::AnyScalar&>(handle));
 }
 

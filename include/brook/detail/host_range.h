@@ -117,8 +117,8 @@ using IfHolds = typename std::enable_if<suits<Given, Element>() || suits<Element
                                             suits<Given, typename ScalarOf<Element>::Type>(),
                                         bool>::type;
 
-template <class A, class B>
-using IfUnlike = typename std::enable_if<!suits<A, B>() && !suits<B, A>()>::type;
+template <class One, class Another>
+using IfUnlike = typename std::enable_if<!suits<One, Another>() && !suits<Another, One>()>::type;
 
 }  // namespace detail
 }  // namespace brook

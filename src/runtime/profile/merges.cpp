@@ -47,7 +47,7 @@ constexpr std::array kWordings = {
     Wording{Obstacle::Sharing,
             "a reduction, a scatter or a local array would undo the tiling of a gathering loop"},
     Wording{Obstacle::Unrepeatable,
-            "a sweep runs some instances twice, which a reduction or a partial write cannot bear"},
+            "a sweep runs some instances twice, which this reduction or partial write cannot bear"},
     Wording{Obstacle::SweepDepth, "on this device a deeper sweep would not pay", kByChoice},
 };
 

@@ -128,17 +128,17 @@ std::string fusion_verdict(const Example& example) {
         "\nwith the maker of {} only if that is cheap to compute again where it is gathered", far);
   if (!scatters.empty())
     text += fmt::format("\nnot with other users of {}, which it scatters to", scatters);
-  if (routine.reduces) text += "\nnot with the user of its result: a reduction ends a launch";
+  if (routine.reduces)
+    text += "\nwith the users of its result only if it folds rows that fit on chip";
   return text;
 }
 
 std::string sweep_verdict(const Example& example, size_t length) {
   const graph::Routine& routine = example.routine();
   if (!what_isolates(routine).empty()) return fmt::format("no: {}", what_isolates(routine));
-  if (routine.reduces || !names_in_role(example, Role::Scatter).empty()) {
-    return fmt::format("no: a sweep runs some instances twice, which {} cannot bear",
-                       routine.reduces ? "a reduction" : "a scatter");
-  }
+  if (!names_in_role(example, Role::Scatter).empty())
+    return "no: a sweep runs some instances twice, which a scatter cannot bear";
+  if (routine.reduces) return "only on a GPU, into one element, and after a few stencils";
   const std::string near =
       names_of(example, [&](const ir::Param& param) { return is_stencil(example, param); });
   if (near.empty()) {
