@@ -26,6 +26,12 @@ def last_line(*command: object, **environment: str) -> list[str]:
     return output.rstrip().rpartition("\n")[2].split()
 
 
+def second_run(*command: object) -> list[float]:
+    """Its time and checksum, with its kernels in the cache."""
+    last_line(*command)
+    return [float(word) for word in last_line(*command)[2:]]
+
+
 def print_row(name: str, ours: float, rival: float | None, who: str, limit: float | None) -> None:
     cells = f"{rival:9.3f} {who:10} {ours / rival:6.2f}" if rival else f"{'':9} {who:10} {'':6}"
     verdict = f"{limit:8.3f} {'met' if ours <= limit else 'MISSED'}" if limit else ""
@@ -55,10 +61,8 @@ def main(scale: str, programs: str) -> int:
     print_row("cold start, ms", min(cold_start() for _ in range(3)), None, "", 500)
     status = 0
     for name, twin in TWINS.items():
-        ours, our_sum = map(
-            float, last_line(sys.executable, HERE / "applications.py", scale, name)[2:]
-        )
-        theirs, their_sum = map(float, last_line(Path(programs, twin), scale)[2:])
+        ours, our_sum = second_run(sys.executable, HERE / "applications.py", scale, name)
+        theirs, their_sum = second_run(Path(programs, twin), scale)
         print_row(f"{name}, ms", ours, theirs, "C++", 1.1 * theirs if scale == "gpu" else None)
         if not math.isclose(our_sum, their_sum, rel_tol=1e-5):
             print(f"{name} DIFFERS: its checksum is {our_sum}, and {their_sum} in C++")

@@ -68,6 +68,17 @@ TEST_F(RunningAhead, ALoopThatEndsEarlyLeavesWhatItWouldHave) {
   EXPECT_GT(counters.grown(&Stats::calls_run_ahead), 2 * kTurns);
 }
 
+TEST_F(RunningAhead, NeverThroughTurnsThatOnlyRepeatEachOther) {
+  const Counters counters;
+  for (int turn = 0; turn < kTurns; turn++) {
+    float sum = 0;
+    times(now, now, spare);
+    total(spare, sum);
+  }
+  EXPECT_EQ(counters.grown(&Stats::calls_run_ahead), 0);
+  EXPECT_GE(counters.grown(&Stats::launches), kTurns);
+}
+
 TEST_F(RunningAhead, NeverOfAKernelThatLoopsOrScatters) {
   const brook::Stream<float> one = upload(std::vector{1.0F});
   for (const bool scatters : {false, true}) {

@@ -77,6 +77,21 @@ std::optional<uint64_t> Forecast::origin_read(uint64_t number, size_t port) cons
   return latest + (number - model) * kPorts;
 }
 
+// A turn that takes nothing from the one before only repeats it. That is how people time a call,
+// and running such turns ahead would make their clocks lie.
+bool Forecast::builds_on_last_turn() const {
+  for (uint64_t number = next_ - period_; number < next_; number++) {
+    for (size_t port = 0; port < call(number).operands.size(); port++) {
+      const uint64_t origin = call(number).operands[port].read.origin;
+      if (origin != call(number - period_).operands[port].read.origin &&
+          origin / kPorts < next_ - period_) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 // As far as the last wait among them. A loop in a kernel might never end, on data that the program
 // would not have given it.
 size_t Forecast::predictable_calls(size_t most) const {
@@ -150,8 +165,9 @@ bool Forecast::extend(const graph::Graph& graph, std::span<Value* const> values,
                       bool may_span_turns, Prospect& prospect) {
   period_ = find_period();
   if (period_ < graph.nodes.size()) return false;
-  const size_t turns =
-      may_span_turns ? std::bit_floor(std::min(kMaxTurnsAhead, kMaxCallsAhead / period_)) : 1;
+  const size_t turns = may_span_turns && builds_on_last_turn()
+                           ? std::bit_floor(std::min(kMaxTurnsAhead, kMaxCallsAhead / period_))
+                           : 1;
   const size_t count = predictable_calls(turns * period_ - graph.nodes.size());
   if (count == 0) return false;
 

@@ -73,6 +73,7 @@ class Forecast {
   uint64_t model_for(uint64_t number) const { return next_ - period_ + (number - next_) % period_; }
   size_t find_period() const;
   std::optional<uint64_t> origin_read(uint64_t number, size_t port) const;
+  bool builds_on_last_turn() const;
   size_t predictable_calls(size_t most) const;
   uint32_t slot_read(uint64_t number, size_t port, Prospect& prospect);
   bool add_call(uint64_t number, Prospect& prospect);
