@@ -1,11 +1,15 @@
 #include <sched.h>
 
+#include <algorithm>
 #include <cfenv>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <future>
 #include <numeric>
+#include <set>
 
+#include "backend/host/copier.h"
 #include "backend/host/memory.h"
 #include "backend/host/queue.h"
 #include "backend/host/threads.h"
@@ -83,6 +87,35 @@ TEST(HostDevice, KeepsTransfersInOrder) {
   bytes[22] = 8;
   bytes[30] = 3;
   EXPECT_TRUE(got == bytes);
+}
+
+std::set<std::filesystem::path> running_threads() {
+  const std::filesystem::directory_iterator tasks("/proc/self/task");
+  return {begin(tasks), end(tasks)};
+}
+
+TEST(Copier, KeepsItsThreadsFromJobToJob) {
+  constexpr size_t kBytes = (12 << 20) + 1;
+  std::vector<uint8_t> from(kBytes, 7);
+  std::vector<uint8_t> to(kBytes + 1, 9);
+  const auto before = running_threads();
+  Copier copier(3);
+  copier.copy(to.data(), from.data(), 100);
+  EXPECT_EQ(running_threads(), before);
+
+  copier.copy(to.data(), from.data(), kBytes);
+  const auto hired = running_threads();
+  EXPECT_GE(hired.size(), before.size() + 2);  // a sanitizer may start one too
+  EXPECT_EQ(std::memcmp(to.data(), from.data(), kBytes), 0);
+
+  auto meanwhile = std::async(std::launch::async, [&] { copier.zero(from.data(), kBytes); });
+  copier.zero(to.data(), kBytes);
+  meanwhile.get();
+  EXPECT_TRUE(std::ranges::includes(running_threads(), hired));
+  const std::vector<uint8_t> zeros(kBytes);
+  EXPECT_TRUE(from == zeros);
+  EXPECT_EQ(std::memcmp(to.data(), zeros.data(), kBytes), 0);
+  EXPECT_EQ(to.back(), 9);
 }
 
 TEST(HostDevice, CopiesTheStepsThatItQueues) {

@@ -47,11 +47,11 @@ void HostDevice::move_bytes(uint64_t bytes, const Move& move) {
 }
 
 void HostDevice::zero(Address to, uint64_t bytes) {
-  move_bytes(bytes, [this, to, bytes] { zero_bytes(pointer_to(to), bytes, threads_); });
+  move_bytes(bytes, [this, to, bytes] { copier_.zero(pointer_to(to), bytes); });
 }
 
 void HostDevice::copy(const Rows& rows) {
-  move_bytes(rows.count * rows.first.bytes, [this, rows] { copy_rows(rows, threads_); });
+  move_bytes(rows.count * rows.first.bytes, [this, rows] { copier_.copy(rows); });
 }
 
 void HostDevice::copy_together(std::span<const Piece> pieces) {
@@ -69,12 +69,12 @@ void HostDevice::upload(Address to, const void* from, uint64_t bytes, Ticket idl
     return;
   }
   queue_.wait(idle);
-  copy_bytes(pointer_to(to), from, bytes, threads_);
+  copier_.copy(pointer_to(to), from, bytes);
 }
 
 void HostDevice::download(void* to, Address from, uint64_t bytes, Ticket ready) {
   queue_.wait(ready);
-  copy_bytes(to, pointer_to(from), bytes, threads_);
+  copier_.copy(to, pointer_to(from), bytes);
 }
 
 std::unique_ptr<Stopwatch> HostDevice::start_stopwatch() { return host::start_stopwatch(queue_); }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/device.h"
+#include "backend/host/copier.h"
 #include "backend/host/exchange.h"
 #include "backend/host/recycler.h"
 
@@ -36,6 +37,7 @@ class HostDevice : public Device {
   void move_bytes(uint64_t bytes, const Move& move);
 
   uint32_t threads_;
+  Copier copier_{threads_};
   Queue queue_;
   HostExchange exchange_{queue_};
 };

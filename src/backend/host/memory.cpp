@@ -5,10 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
-#include <system_error>
-#include <thread>
-#include <vector>
 
 #include "support/numbers.h"
 
@@ -17,11 +13,6 @@ namespace {
 
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
 constexpr uint64_t kLargestRequest = uint64_t{1} << 62;
-
-// Starting a thread costs about as much as copying a tenth of this.
-constexpr uint64_t kBytesPerThread = uint64_t{4} << 20;
-// More threads than this only queue for the memory bus.
-constexpr uint64_t kMaxCopiers = 8;
 
 // Streams that all began on a huge page's boundary would compete for the same cache sets.
 uint64_t next_stagger() {
@@ -59,53 +50,8 @@ class Pages final : public Buffer {
   uint64_t length_;
 };
 
-// Calls `work(first, count)` on equal shares of `items`, which come to `bytes` in all.
-template <class Work>
-void share(uint64_t items, uint64_t bytes, uint32_t threads, const Work& work) {
-  const uint64_t shares =
-      std::min({uint64_t{threads}, kMaxCopiers, bytes / kBytesPerThread, items});
-  if (shares <= 1) return work(0, items);
-  const uint64_t each = items / shares;
-  std::vector<std::jthread> helpers;
-  uint64_t first = 0;
-  try {
-    for (; helpers.size() + 1 < shares; first += each) helpers.emplace_back(work, first, each);
-  } catch (const std::system_error&) {
-    // The system has no more threads to give, so this one takes all that is left.
-    return work(first, items - first);
-  }
-  work(first, items - first);
-}
-
 }  // namespace
 
 std::unique_ptr<Buffer> allocate_pages(uint64_t bytes) { return std::make_unique<Pages>(bytes); }
-
-void copy_bytes(void* to, const void* from, uint64_t bytes, uint32_t threads) {
-  if (bytes == 0) return;
-  share(bytes, bytes, threads, [=](uint64_t first, uint64_t count) {
-    std::memcpy(static_cast<std::byte*>(to) + first, static_cast<const std::byte*>(from) + first,
-                count);
-  });
-}
-
-void zero_bytes(void* to, uint64_t bytes, uint32_t threads) {
-  if (bytes == 0) return;
-  share(bytes, bytes, threads, [=](uint64_t first, uint64_t count) {
-    std::memset(static_cast<std::byte*>(to) + first, 0, count);
-  });
-}
-
-void copy_rows(const Rows& rows, uint32_t threads) {
-  std::byte* to = pointer_to(rows.first.to);
-  const std::byte* from = pointer_to(rows.first.from);
-  const uint64_t bytes = rows.first.bytes;
-  if (rows.count == 1) return copy_bytes(to, from, bytes, threads);
-  share(rows.count, rows.count * bytes, threads, [&](uint64_t first, uint64_t count) {
-    for (uint64_t row = first; row < first + count; row++) {
-      std::memcpy(to + row * rows.to_pitch, from + row * rows.from_pitch, bytes);
-    }
-  });
-}
 
 }  // namespace freshet::backend::host

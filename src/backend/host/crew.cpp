@@ -1,9 +1,9 @@
-#include "backend/vendor/crew.h"
+#include "backend/host/crew.h"
 
 #include <system_error>
 #include <utility>
 
-namespace freshet::backend::vendor {
+namespace freshet::backend::host {
 
 Crew::~Crew() {
   {
@@ -66,4 +66,4 @@ void Crew::perform(const Job& job, uint32_t member) {
   }
 }
 
-}  // namespace freshet::backend::vendor
+}  // namespace freshet::backend::host

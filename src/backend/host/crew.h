@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-namespace freshet::backend::vendor {
+namespace freshet::backend::host {
 
 class Crew {
  public:
@@ -39,4 +39,4 @@ class Crew {
   std::vector<std::thread> threads_;
 };
 
-}  // namespace freshet::backend::vendor
+}  // namespace freshet::backend::host
