@@ -51,16 +51,16 @@ using Results = std::map<std::string, Result>;
 // From its lines of `NAME WHO MILLISECONDS CHECKSUM`.
 Results results_of(const std::string& command) {
   Results results;
-  std::FILE* output = popen(command.c_str(), "r");
-  std::array<char, 256> line = {};
-  while (output != nullptr && std::fgets(line.data(), line.size(), output) != nullptr) {
+  const freshet::Printed output = freshet::printed_by(in_shell(command));
+  std::istringstream lines(output.text);
+  for (std::string line; getline(lines, line);) {
     std::string name;
     std::string who;
     Result result = {};
-    if (std::istringstream(line.data()) >> name >> who >> result.milliseconds >> result.checksum)
+    if (std::istringstream(line) >> name >> who >> result.milliseconds >> result.checksum)
       results.emplace(name, result);
   }
-  if (output == nullptr || pclose(output) != 0) fmt::print(stderr, "bench: failed: {}\n", command);
+  if (!output.has_succeeded) fmt::print(stderr, "bench: failed: {}\n", command);
   return results;
 }
 
@@ -71,7 +71,8 @@ Results python_rival(const std::string& library, const std::string& sees_gpu, bo
                                          is_gpu ? "" : "JAX_PLATFORMS=cpu CUDA_VISIBLE_DEVICES=");
   const std::string probe =
       fmt::format("import {}; assert {}", library, is_gpu ? sees_gpu : "True");
-  if (std::system(fmt::format("{} -c {} 2>/dev/null", python, shell_word(probe)).c_str()) != 0) {
+  const std::string command = fmt::format("{} -c {} 2>/dev/null", python, shell_word(probe));
+  if (!freshet::printed_by(in_shell(command)).has_succeeded) {
     fmt::print("python3 has no {} for this device.\n", library);
     return {};
   }

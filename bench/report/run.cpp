@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstdio>
 #include <sstream>
 
 namespace bench {
@@ -20,6 +18,8 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
+freshet::Command in_shell(const std::string& command) { return {"sh", "-c", command}; }
+
 bool is_built(const std::string& program) { return access(path_of(program).c_str(), X_OK) == 0; }
 
 std::string command_of(const Run& run, const std::string& backend, const std::string& scale) {
@@ -28,20 +28,13 @@ std::string command_of(const Run& run, const std::string& backend, const std::st
                      scale, run.workload);
 }
 
-std::optional<double> result_of(std::FILE* output, const std::string& command) {
-  std::array<char, 256> line = {};
-  bool has_succeeded = false;
-  if (output != nullptr) {
-    const bool has_line = std::fgets(line.data(), line.size(), output) != nullptr;
-    has_succeeded = pclose(output) == 0 && has_line;
-  }
-
+std::optional<double> result_of(const freshet::Printed& line, const std::string& command) {
   std::string name;
   double milliseconds = 0;
   std::string unit;
   std::string verdict;
-  std::istringstream(line.data()) >> name >> milliseconds >> unit >> verdict;
-  if (has_succeeded && verdict == "ok") return milliseconds;
+  std::istringstream(line.text) >> name >> milliseconds >> unit >> verdict;
+  if (line.has_succeeded && verdict == "ok") return milliseconds;
   fmt::print(stderr, "bench: {}: {}\n", verdict == "WRONG" ? "wrong result" : "failed", command);
   return std::nullopt;
 }
@@ -49,7 +42,7 @@ std::optional<double> result_of(std::FILE* output, const std::string& command) {
 std::optional<double> time_of(const Run& run, const std::string& backend,
                               const std::string& scale) {
   const std::string command = command_of(run, backend, scale);
-  return result_of(popen(command.c_str(), "r"), command);
+  return result_of(freshet::printed_by(in_shell(command)), command);
 }
 
 }  // namespace bench

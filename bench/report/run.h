@@ -1,9 +1,10 @@
 // Timing one workload in a process of its own.
 #pragma once
 
-#include <cstdio>
 #include <optional>
 #include <string>
+
+#include "support/process.h"
 
 namespace bench {
 
@@ -16,9 +17,10 @@ struct Run {
 bool is_built(const std::string& program);
 
 std::string shell_word(const std::string& text);
+freshet::Command in_shell(const std::string& command);
 std::string command_of(const Run& run, const std::string& backend, const std::string& scale);
-// Reads the last line of what popen started, closes it, and gives what time_of does.
-std::optional<double> result_of(std::FILE* output, const std::string& command);
+// What time_of gives, from the last line of a command that has ended.
+std::optional<double> result_of(const freshet::Printed& line, const std::string& command);
 
 // The median in milliseconds. If the run fails or its result is wrong, says so on standard error
 // and returns nothing.

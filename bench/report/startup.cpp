@@ -32,14 +32,14 @@ constexpr std::string_view kKernel = R"(kernel void blur{0}(float4 a[][], int n,
 }}
 )";
 
-std::string freshet(const std::string& environment, const std::string& arguments) {
+std::string tool_command(const std::string& environment, const std::string& arguments) {
   return fmt::format("FRESHET_BACKEND=cpu {} {} {}", environment, shell_word(FRESHET_BENCH_TOOL),
                      arguments);
 }
 
 std::optional<double> time_command(const std::string& command) {
   const auto start = std::chrono::steady_clock::now();
-  if (std::system(command.c_str()) != 0) {
+  if (!freshet::printed_by(in_shell(command)).has_succeeded) {
     fmt::print(stderr, "bench: failed: {}\n", command);
     return std::nullopt;
   }
@@ -81,7 +81,7 @@ std::optional<double> time_check() {
   for (int number = 0; number < 200; number++) text += fmt::format(kKernel, number);
   std::ofstream(file) << text;
   return median_of(kQuickRuns,
-                   [&] { return time_command(freshet("", "check " + shell_word(file))); });
+                   [&] { return time_command(tool_command("", "check " + shell_word(file))); });
 }
 
 std::optional<double> time_build() {
@@ -89,7 +89,7 @@ std::optional<double> time_build() {
     const Scratch scratch;
     const std::string arguments = fmt::format("build {} -o {}", shell_word(FRESHET_BENCH_TEN_LINES),
                                               shell_word(scratch.path() + "/program"));
-    return time_command(freshet(scratch.as_cache(), arguments));
+    return time_command(tool_command(scratch.as_cache(), arguments));
   });
 }
 
@@ -97,8 +97,8 @@ std::optional<double> time_start() {
   const Scratch scratch;
   const std::string counters = scratch.path() + "/counters.json";
   const std::string command =
-      freshet(fmt::format("{} FRESHET_STATS={}", scratch.as_cache(), shell_word(counters)),
-              "run " + shell_word(FRESHET_BENCH_TEN_LINES));
+      tool_command(fmt::format("{} FRESHET_STATS={}", scratch.as_cache(), shell_word(counters)),
+                   "run " + shell_word(FRESHET_BENCH_TEN_LINES));
   if (!time_command(command)) return std::nullopt;
   return median_of(kQuickRuns, [&]() -> std::optional<double> {
     const std::optional<double> time = time_command(command);

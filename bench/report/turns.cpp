@@ -8,6 +8,8 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <deque>
 #include <system_error>
 #include <thread>
@@ -21,17 +23,27 @@ using Clock = std::chrono::steady_clock;
 // A thread pool spins for a while after its work, and must not take a processor from the next.
 constexpr auto kPause = 15ms;
 
+std::array<int, 2> make_pipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw std::system_error(errno, std::generic_category(), "pipe");
+  }
+  return ends;
+}
+
 // A program that runs its workload once for each byte that it is sent (harness.h).
 class Contestant {
  public:
   Contestant(const Run& run, const std::string& scale) {
-    std::array<int, 2> ends = {};
-    if (pipe(ends.data()) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-    turns_ = ends[1];
-    fcntl(turns_, F_SETFD, FD_CLOEXEC);
+    const auto [their_turns, turns] = make_pipe();
+    const auto [output, their_output] = make_pipe();
+    turns_ = turns;
+    output_ = fdopen(output, "r");
     command_ = command_of(run, "cpu", scale);
-    output_ = popen(fmt::format("BENCH_TURNS={} {}", ends[0], command_).c_str(), "r");
-    close(ends[0]);
+    process_ = freshet::start_process(in_shell("BENCH_TURNS=0 " + command_),
+                                      {.input = their_turns, .output = their_output});
+    close(their_turns);
+    close(their_output);
     read_time();  // It says that it is ready.
   }
   Contestant(const Contestant&) = delete;
@@ -45,20 +57,25 @@ class Contestant {
   // The median is of the last `timed` turns.
   std::optional<Times> finish(size_t timed) {
     close(turns_);
-    if (!result_of(output_, command_)) return std::nullopt;
+    const freshet::Printed verdict = {read_line(), freshet::wait_for_process(process_).status == 0};
+    std::fclose(output_);
+    if (!result_of(verdict, command_)) return std::nullopt;
     std::vector<double> warm(times_.end() - timed, times_.end());
     std::ranges::sort(warm);
     return Times{times_.front(), warm[timed / 2]};
   }
 
  private:
-  double read_time() {
-    std::array<char, 64> line = {};
-    if (output_ != nullptr) std::ignore = std::fgets(line.data(), line.size(), output_);
-    return std::strtod(line.data(), nullptr);
+  std::string read_line() {
+    std::array<char, 256> line = {};
+    std::ignore = std::fgets(line.data(), line.size(), output_);
+    return line.data();
   }
 
+  double read_time() { return std::strtod(read_line().c_str(), nullptr); }
+
   std::string command_;
+  pid_t process_;
   int turns_;
   std::FILE* output_;
   std::vector<double> times_;

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <sstream>
+#include <thread>
 
 #include "lang/text.h"
 #include "tools/generate/compiler_flags.h"
@@ -27,6 +30,30 @@ std::string folder_of(const std::string& path) {
 
 void append(Command& command, const Command& words) {
   command.insert(command.end(), words.begin(), words.end());
+}
+
+bool succeeds(pid_t compiler) {
+  const Ending ending = wait_for_process(compiler);
+  if (ending.signal != 0) fmt::print(stderr, "compiler: {}\n", strsignal(ending.signal));
+  return ending.status == 0;
+}
+
+// Runs as many at once as there are cores, and returns whether all succeeded. Standard input and
+// output belong to the program that is being built.
+bool run_commands(const std::vector<Command>& commands) {
+  const Surroundings aside = {.input = Surroundings::kNothing, .output = STDERR_FILENO};
+  const size_t cores = std::max(1U, std::thread::hardware_concurrency());
+  std::deque<pid_t> running;
+  bool ok = true;
+  const auto wait_until_below = [&](size_t limit) {
+    for (; running.size() >= limit; running.pop_front()) ok = succeeds(running.front()) && ok;
+  };
+  for (const Command& command : commands) {
+    wait_until_below(cores);
+    if (ok) running.push_back(start_process(command, aside));
+  }
+  wait_until_below(1);
+  return ok;
 }
 
 void validate(const Recipe& recipe) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/program/process.h"
+#include "support/process.h"
 
 namespace freshet::tools {
 
