@@ -14,7 +14,7 @@ function(freshet_test_program name)
   target_compile_definitions(${name}_test PRIVATE FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   list(TRANSFORM ARG_USES PREPEND freshet_)
-  target_link_libraries(${name}_test PRIVATE ${ARG_USES} GTest::gtest_main)
+  target_link_libraries(${name}_test PRIVATE ${ARG_USES} freshet_support GTest::gtest_main)
   set_target_properties(${name}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()

@@ -184,7 +184,9 @@ int main(int argc, char** argv) {
   if (only_applications) return succeeded ? 0 : 1;
   if (!only_cpu_targets && is_wanted("python") && bench::is_built("python")) {
     const std::string size = scale == "tiny" ? "test" : scale;
-    succeeded &= std::system(bench::command_of({"python"}, machine.backend, size).c_str()) == 0;
+    const freshet::Command python =
+        bench::in_shell(bench::command_of({"python"}, machine.backend, size));
+    succeeded &= freshet::wait_for_process(freshet::start_process(python)).status == 0;
   }
   if (machine.backend == "cpu" && !shows_unplanned) {
     succeeded &= bench::print_cpu_rivals(is_wanted, scale);

@@ -1,8 +1,6 @@
 #include "sandbox.h"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,19 +8,14 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <system_error>
+
+#include "support/process.h"
 
 namespace freshet::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 testing::AssertionResult expect(bool ok, const Outcome& outcome) {
   return testing::AssertionResult(ok) << "status " << outcome.status << "\nstdout: " << outcome.out
@@ -85,20 +78,20 @@ Outcome Sandbox::execute(const Words& command) const {
   static std::atomic<int> runs;
   const std::string out = ".out" + std::to_string(++runs);
   const std::string err = out + ".err";
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT, 0600);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr,
-                                 pointers_to(command).data(), pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return {127, "", "cannot start " + command[0]};
-  int status = 0;
-  waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read(out), read(err)};
+  const auto create = [&](const std::string& name) {
+    return open(path(name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  };
+  const Surroundings inside = {Surroundings::kNothing, create(out), create(err), folder_,
+                               environment};
+  Outcome outcome;
+  try {
+    outcome = {wait_for_process(start_process(command, inside)).status, read(out), read(err)};
+  } catch (const std::system_error& error) {
+    outcome = {127, "", error.what()};
+  }
+  close(inside.output);
+  close(inside.errors);
+  return outcome;
 }
 
 Outcome Sandbox::freshet(Words arguments) const {

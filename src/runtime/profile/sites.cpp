@@ -2,21 +2,19 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <link.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <climits>
 #include <mutex>
 #include <set>
 #include <sstream>
 #include <vector>
+
+#include "support/process.h"
 
 namespace freshet::runtime::profile {
 namespace {
@@ -42,34 +40,6 @@ const link_map* object_at(const void* address) {
   return object;
 }
 
-// Empty if the program cannot be started.
-std::string output_of(std::vector<std::string> command) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const bool is_started =
-      posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ) == 0;
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string output;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; (count = read(ends[0], buffer.data(), buffer.size())) != 0;) {
-    if (count < 0 && errno != EINTR) break;
-    output.append(buffer.data(), std::max<ssize_t>(count, 0));
-  }
-  close(ends[0]);
-  if (is_started) waitpid(child, nullptr, 0);
-  return output;
-}
-
 struct Frame {
   std::string function;
   std::string file;
@@ -81,13 +51,13 @@ void symbolise(const link_map& object, const std::set<void*>& addresses,
                std::map<void*, std::vector<Frame>>& frames) {
   const std::string path =
       *object.l_name != '\0' ? object.l_name : fmt::format("/proc/{}/exe", getpid());
-  std::vector<std::string> command = {"addr2line", "-a", "-f", "-i", "-C", "-e", path};
+  Command command = {"addr2line", "-a", "-f", "-i", "-C", "-e", path};
   for (const void* address : addresses) {
     // What comes before a return address is the call.
     command.push_back(
         fmt::format("{:#x}", reinterpret_cast<uintptr_t>(address) - object.l_addr - 1));
   }
-  std::istringstream output(output_of(std::move(command)));
+  std::istringstream output(printed_by(command, {.errors = Surroundings::kNothing}).text);
   auto next = addresses.begin();
   std::vector<Frame>* chain = nullptr;
   for (std::string function, place; getline(output, function);) {

@@ -1,9 +1,8 @@
 #include "runtime/streams/stats.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "backend/cache.h"
 #include "runtime/process/failures.h"
@@ -71,12 +70,9 @@ void write_stats_file() {
   const char* path = std::getenv("FRESHET_STATS");
   if (path == nullptr || *path == '\0') return;
   const Stats stats = total_stats();
-  std::string text = fmt::format(R"({{"backend": "{}")", busiest_backend());
-  for (const Counter& counter : kCounters) {
-    text += fmt::format(R"(, "{}": {})", counter.name, stats.*counter.member);
-  }
-  text += "}\n";
-  write_report("FRESHET_STATS", path, text);
+  nlohmann::ordered_json json = {{"backend", busiest_backend()}};
+  for (const Counter& counter : kCounters) json[counter.name] = stats.*counter.member;
+  write_report("FRESHET_STATS", path, json.dump() + '\n');
 }
 
 }  // namespace freshet::runtime
