@@ -29,6 +29,12 @@ Real least(Real a, Real b) {
   return a < b || std::isnan(b) ? a : b;
 }
 
+// std::lgamma writes to a global.
+double log_gamma(double x) {
+  int sign = 0;
+  return ::lgamma_r(x, &sign);
+}
+
 template <class Real>
 uint64_t evaluate_real(Op op, Real a, Real b, Real c) {
   switch (op) {
@@ -46,6 +52,7 @@ uint64_t evaluate_real(Op op, Real a, Real b, Real c) {
     case Op::Floor: return bits_of(std::floor(a));
     case Op::Ceil: return bits_of(std::ceil(a));
     case Op::Trunc: return bits_of(std::trunc(a));
+    case Op::Rint: return bits_of(std::rint(a));
     case Op::Round: return bits_of(std::round(a));
     case Op::Exp: return bits_of(std::exp(a));
     case Op::Exp2: return bits_of(std::exp2(a));
@@ -66,6 +73,15 @@ uint64_t evaluate_real(Op op, Real a, Real b, Real c) {
     case Op::Erf: return bits_of(std::erf(a));
     case Op::Log1p: return bits_of(std::log1p(a));
     case Op::Expm1: return bits_of(std::expm1(a));
+    case Op::Exp10: return bits_of(static_cast<Real>(::exp10(double{a})));
+    case Op::Erfc: return bits_of(std::erfc(a));
+    case Op::Cbrt: return bits_of(std::cbrt(a));
+    case Op::Hypot: return bits_of(std::hypot(a, b));
+    case Op::Asinh: return bits_of(std::asinh(a));
+    case Op::Acosh: return bits_of(std::acosh(a));
+    case Op::Atanh: return bits_of(std::atanh(a));
+    case Op::Lgamma: return bits_of(static_cast<Real>(log_gamma(a)));
+    case Op::Tgamma: return bits_of(std::tgamma(a));
     case Op::Eq: return a == b;
     case Op::Ne: return a != b;
     case Op::Lt: return a < b;

@@ -19,13 +19,14 @@ enum class Op : uint8_t {
   Const,  // `bits`, zero-extended
 
   // Operands and result have one type. Rem on floats is fmod. Shr follows the type's sign.
-  // And, Or, Xor and Not also take Bool. Round takes halves away from zero. Clz of 0 is the
-  // type's width. MulHi is the upper half of the product, and follows the type's sign.
+  // And, Or, Xor and Not also take Bool. Round takes halves away from zero, and Rint to the even
+  // neighbour. Clz of 0 is the type's width. MulHi is the upper half of the product, and follows
+  // the type's sign.
   Add, Sub, Mul, Div, Rem, Neg, Abs, Min, Max,
   And, Or, Xor, Not, Shl, Shr, Popcount, Clz, MulHi,
-  Fma, Sqrt, Floor, Ceil, Trunc, Round,
+  Fma, Sqrt, Floor, Ceil, Trunc, Rint, Round,
   Exp, Exp2, Log, Log2, Log10, Pow, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh,
-  Erf, Log1p, Expm1,
+  Erf, Log1p, Expm1, Exp10, Erfc, Cbrt, Hypot, Asinh, Acosh, Atanh, Lgamma, Tgamma,
 
   Eq, Ne, Lt, Le,  // to Bool; only Ne holds for a NaN
   Select,          // (condition, if true, if false)
@@ -85,8 +86,8 @@ enum class Op : uint8_t {
 // clang-format on
 
 // The `bits` of an atomic operation, whose result is the old value, or absent if that is not
-// wanted. All take 32- and 64-bit integers, and Add takes floats too. They take one value, but for
-// CompareExchange, which takes (expected, desired).
+// wanted. All take 32- and 64-bit integers, and Add, Min and Max take floats too. They take one
+// value, but for CompareExchange, which takes (expected, desired).
 enum class Atomic : uint8_t { Add, Min, Max, And, Or, Xor, Exchange, CompareExchange };
 
 constexpr uint32_t value_count(Atomic kind) { return kind == Atomic::CompareExchange ? 2 : 1; }

@@ -69,11 +69,11 @@ Expr* Checker::atomic(const BuiltinInfo& builtin, Exprs arguments, Location loca
                 fmt::format("declare 'out {} a[]', and pass a[i]", spell(target->type)));
   }
   const Scalar scalar = target->type->scalar;
-  const bool adds = builtin.builtin == Builtin::AtomicAdd;
-  if (scalar < Scalar::Int || (is_real(scalar) && !adds) || is_packed(*target)) {
+  const bool takes_reals = builtin.builtin <= Builtin::AtomicMax;
+  if (scalar < Scalar::Int || (is_real(scalar) && !takes_reals) || is_packed(*target)) {
     return fail("bad-atomic", target->location,
                 fmt::format("'{}' takes integers of 32 or 64 bits{}, not {}", builtin.name,
-                            adds ? ", float or double" : "",
+                            takes_reals ? ", float or double" : "",
                             is_packed(*target)
                                 ? (target->type->is_half() ? "halves" : "fixed-point numbers")
                                 : fmt::format("'{}'", spell(target->type))));

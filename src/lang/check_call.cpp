@@ -14,7 +14,8 @@ const Type* result_type(Result result, const Type* operand) {
   switch (result) {
     case Result::Same: return operand;
     case Result::Component: return numeric_type(operand->scalar);
-    case Result::Flags: return numeric_type(Scalar::Int, operand->width);
+    case Result::Ints: return numeric_type(Scalar::Int, operand->width);
+    case Result::Longs: return numeric_type(Scalar::Long, operand->width);
     case Result::Flag: return numeric_type(Scalar::Int);
     default: return void_type();
   }

@@ -9,10 +9,13 @@ namespace freshet::lang {
 
 // clang-format off
 enum class Intrinsic : uint8_t {
-  Abs, Acos, All, Any, Asin, Atan, Atan2, Ceil, Clamp, Clz, Cos, Cosh, Cross, Degrees, Distance,
-  Dot, Erf, Exp, Exp2, Expm1, Floor, Fma, Fmod, Frac, Frexp, IsFinite, IsInf, IsNan, Ldexp, Length,
-  Lerp, Log, Log10, Log1p, Log2, Max, Min, Modf, MulHi, Normalize, Popcount, Pow, Radians, Round,
-  Rsqrt, Saturate, Sign, Sin, SinCos, Sinh, SmoothStep, Sqrt, Step, Tan, Tanh, Trunc,
+  Abs, Acos, Acosh, All, Any, Asin, Asinh, Atan, Atan2, Atanh, Cbrt, Ceil, Clamp, Clz, CopySign,
+  Cos, Cosh, Cross, Ctz, Degrees, Distance, Dot, Erf, Erfc, Exp, Exp10, Exp2, Expm1, Fdim, Floor,
+  Fma, Fmod, FpClassify, Frac, Frexp, Hypot, Ilogb, IsFinite, IsGreater, IsGreaterEqual, IsInf,
+  IsLess, IsLessEqual, IsLessGreater, IsNan, IsNormal, IsUnordered, Ldexp, Length, Lerp, Lgamma,
+  Log, Log10, Log1p, Log2, Logb, Max, Min, Modf, MulHi, NextAfter, Normalize, Popcount, Pow,
+  Radians, Remainder, Remquo, Rint, Round, Rsqrt, Saturate, Sign, SignBit, Sin, SinCos, Sinh,
+  SmoothStep, Sqrt, Step, Tan, Tanh, Tgamma, Trunc,
 };
 
 // What is called like a function, but is more than arithmetic on its operands.
@@ -31,8 +34,9 @@ struct IntrinsicInfo {
   enum class Result : uint8_t {
     Same,
     Component,  // one scalar of the operands' type
-    Flags,      // an int for each component
+    Ints,       // an int for each component
     Flag,       // one int
+    Longs,      // a long for each component
     None,
   };
 

@@ -1,7 +1,7 @@
 // Calls of kernels, intrinsics and built-ins.
 //
 // A variable never hides a function, so a parameter may be called `length`; a kernel hides an
-// intrinsic, so new intrinsics break no program.
+// intrinsic from every call that it could take, so new intrinsics break no program.
 #include <fmt/core.h>
 
 #include <deque>
@@ -44,6 +44,20 @@ bool gives_double(const Function& function) {
          std::ranges::any_of(function.params, [](const Variable* param) {
            return param->is_result() && is_of(param->element(), Scalar::Double);
          });
+}
+
+// So `sin` for a struct may be written with the `sin` for numbers.
+bool is_left_to(const IntrinsicInfo& intrinsic, const Overloads& kernels, const Exprs& arguments) {
+  const auto may_be_number = [](const auto* typed) {
+    return typed->type->is_numeric() || typed->type->is_error();
+  };
+  const auto may_take_them = [&](const Definition& definition) {
+    const std::vector<Variable*>& params = definition.head->params;
+    return params.size() == arguments.size() && std::ranges::all_of(params, may_be_number);
+  };
+  return arguments.size() == size_t{intrinsic.operands} + intrinsic.outputs &&
+         std::ranges::all_of(arguments, may_be_number) &&
+         std::ranges::none_of(kernels.definitions, may_take_them);
 }
 
 }  // namespace
@@ -93,6 +107,9 @@ Exprs Parser::parse_arguments() {
 Expr* Parser::parse_kernel_call(Overloads& kernels, Location location) {
   const TemplateArguments given = peek().is("<") ? parse_template_arguments() : TemplateArguments();
   Exprs arguments = parse_arguments();
+  const IntrinsicInfo* intrinsic = find_intrinsic(kernels.name);
+  if (intrinsic != nullptr && given.empty() && is_left_to(*intrinsic, kernels, arguments))
+    return check_.call(*intrinsic, std::move(arguments), location);
   KernelTable& table = file_scope_.kernels();
   const Function* callee = table.resolve(kernels, given, arguments, location);
   if (callee == nullptr) return check_.error(location);

@@ -44,8 +44,6 @@ def _intrinsic(
                 raise Untranslatable(f"kernels have no {name} of a complex number")
             program.include("complex")
             return call(program, f"c{name}", kind, *values)
-        if name == "hypot":
-            program.include("complex")
         made = call(
             program, name, kind, *values, result=kind.component if result == "one" else kind
         )

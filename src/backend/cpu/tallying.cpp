@@ -9,6 +9,7 @@
 #include "backend/cpu/map.h"
 #include "backend/host/memory.h"
 #include "ir/analysis/operands.h"
+#include "ir/evaluate.h"
 #include "ir/passes/privatise.h"
 #include "ir/rewriter.h"
 #include "ir/simplify.h"
@@ -51,7 +52,11 @@ ir::Value start_of_own_copy(ir::Builder& b, uint32_t tally, uint32_t copies) {
 template <class Number>
 Number folded(Atomic kind, Number a, Number b) {
   if constexpr (std::is_floating_point_v<Number>) {
-    return a + b;
+    if (kind == Atomic::Add) return a + b;
+    constexpr Type kType = sizeof(Number) == 4 ? Type::F32 : Type::F64;
+    const uint64_t extreme =
+        ir::evaluate(op_of(kind), kType, kType, ir::real_bits(kType, a), ir::real_bits(kType, b));
+    return static_cast<Number>(ir::as_real(kType, extreme));
   } else {
     using Bits = std::make_unsigned_t<Number>;
     switch (kind) {

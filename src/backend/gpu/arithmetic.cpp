@@ -35,8 +35,8 @@ constexpr Spelling kSpellings[] = {
      "{b} == 0 ? {a} : {b} == -1 ? 0 : {a} % {b}"},
     {Op::Neg, "-{a}", "-({U}){a}"},
     {Op::Abs, "fabs{f}({a})", "{a}", "{a} < 0 ? -({U}){a} : ({U}){a}"},
-    {Op::Min, "fmin{f}({a}, {b})", "{a} < {b} ? {a} : {b}"},
-    {Op::Max, "fmax{f}({a}, {b})", "{a} < {b} ? {b} : {a}"},
+    {Op::Min, "", "{a} < {b} ? {a} : {b}"},
+    {Op::Max, "", "{a} < {b} ? {b} : {a}"},
     {Op::And, "", "{a} & {b}"},
     {Op::Or, "", "{a} | {b}"},
     {Op::Xor, "", "{a} ^ {b}"},
@@ -50,7 +50,7 @@ constexpr Spelling kSpellings[] = {
 };
 
 constexpr Op kApproximable[] = {Op::Sqrt,  Op::Exp, Op::Exp2, Op::Log, Op::Log2,
-                                Op::Log10, Op::Sin, Op::Cos,  Op::Tan};
+                                Op::Log10, Op::Sin, Op::Cos,  Op::Tan, Op::Exp10};
 
 // The steps that NVIDIA's own exact operations take for moderate operands. They start from a guess
 // that is good to an ulp or two, and correct it by its exact residual. The compiler moves the
@@ -178,6 +178,19 @@ std::string spell_bitcast(const Dialect& dialect, Type to, Type from, const std:
   return fmt::format(fmt::runtime(pattern), value);
 }
 
+std::string spell_real_extreme(const Dialect& dialect, Op op, Type type, const std::string& a,
+                               const std::string& b) {
+  std::string text = fmt::format("f{}{}({}, {})", info(op).name,
+                                 type == Type::F32 ? dialect.f32_suffix : "", a, b);
+  if (dialect.orders_zeros) return text;
+  // Equal operands differ at most in the sign of zero.
+  const Type bits = bits_type(type);
+  const std::string merged =
+      fmt::format("{} {} {}", spell_bitcast(dialect, bits, type, a), op == Op::Min ? '|' : '&',
+                  spell_bitcast(dialect, bits, type, b));
+  return fmt::format("{} == {} ? {} : {}", a, b, spell_bitcast(dialect, type, bits, merged), text);
+}
+
 std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir::FloatMode mode) {
   const Type result = instr.result().type;
   if (instr.op == Op::Const) return spell_constant(dialect, result, instr.bits);
@@ -207,6 +220,8 @@ std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir:
     if (instr.op == Op::Sqrt) return fmt::format("exact_sqrt({})", a);
   }
   if (instr.op == Op::Not && type == Type::Bool) return "!" + a;
+  if (is_float(type) && (instr.op == Op::Min || instr.op == Op::Max))
+    return spell_real_extreme(dialect, instr.op, type, a, b);
 
   const Spelling* row = std::ranges::find(kSpellings, instr.op, &Spelling::op);
   if (row == std::end(kSpellings)) return spell_call(dialect, instr, mode);
@@ -214,19 +229,10 @@ std::string spell_arithmetic(const Dialect& dialect, const ir::Instr& instr, ir:
   const std::string_view pattern = is_float(type) ? row->real
                                    : differs      ? row->with_sign
                                                   : row->integer;
-  std::string text = fmt::format(fmt::runtime(pattern), fmt::arg("a", a), fmt::arg("b", b),
-                                 fmt::arg("U", size_of(type) == 8 ? "u64" : "u32"),
-                                 fmt::arg("mask", 8 * size_of(type) - 1),
-                                 fmt::arg("f", type == Type::F32 ? dialect.f32_suffix : ""));
-
-  const bool is_extreme = is_float(type) && (instr.op == Op::Min || instr.op == Op::Max);
-  if (!is_extreme || dialect.orders_zeros) return text;
-  // Equal operands differ at most in the sign of zero.
-  const Type bits = bits_type(type);
-  const std::string merged =
-      fmt::format("{} {} {}", spell_bitcast(dialect, bits, type, a),
-                  instr.op == Op::Min ? '|' : '&', spell_bitcast(dialect, bits, type, b));
-  return fmt::format("{} == {} ? {} : {}", a, b, spell_bitcast(dialect, type, bits, merged), text);
+  return fmt::format(fmt::runtime(pattern), fmt::arg("a", a), fmt::arg("b", b),
+                     fmt::arg("U", size_of(type) == 8 ? "u64" : "u32"),
+                     fmt::arg("mask", 8 * size_of(type) - 1),
+                     fmt::arg("f", type == Type::F32 ? dialect.f32_suffix : ""));
 }
 
 }  // namespace freshet::backend::gpu

@@ -11,6 +11,9 @@ namespace freshet::backend::gpu {
 
 std::string spell(ir::Value value);
 std::string spell_constant(const Dialect& dialect, ir::Type type, uint64_t bits);
+// Min or Max of two floats, which may be any expressions that bind as tightly as a call.
+std::string spell_real_extreme(const Dialect& dialect, ir::Op op, ir::Type type,
+                               const std::string& a, const std::string& b);
 std::string spell_bitcast(const Dialect& dialect, ir::Type to, ir::Type from,
                           const std::string& value);
 

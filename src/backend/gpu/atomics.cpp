@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/gpu/arithmetic.h"
+#include "ir/analysis/tallies.h"
 
 namespace freshet::backend::gpu {
 namespace {
@@ -46,13 +47,19 @@ class Speller {
             fmt::format("  {}old;", assignment_), "}"};
   }
 
-  std::vector<std::string> as_loop() const {
+  std::vector<std::string> as_loop(Atomic kind) const {
     const Type bits = bits_type(type_);
     const std::string old = spell_bitcast(dialect_, type_, bits, "seen");
-    const std::string sum = spell_bitcast(dialect_, bits, type_, old + " + " + value_);
+    const std::string next = kind == Atomic::Add
+                                 ? old + " + " + value_
+                                 : spell_real_extreme(dialect_, op_of(kind), type_, old, value_);
+    const std::string swap = call(Atomic::CompareExchange, bits, "seen, next");
+    // Most values are no new extreme, and then there is nothing to store.
     return {fmt::format("for ({} seen = *{};;) {{", name_of(bits), volatile_pointer()),
-            fmt::format("  const {} found = {};", name_of(bits),
-                        call(Atomic::CompareExchange, bits, "seen, " + sum)),
+            fmt::format("  const {} next = {};", name_of(bits),
+                        spell_bitcast(dialect_, bits, type_, next)),
+            fmt::format("  const {} found = {}{};", name_of(bits),
+                        kind == Atomic::Add ? "" : "next == seen ? seen : ", swap),
             fmt::format("  {}{};", assignment_, old),
             "  if (found == seen) break;",
             "  seen = found;",
@@ -97,7 +104,8 @@ std::vector<std::string> spell_atomic(const Dialect& dialect, const ir::Instr& i
     if (kind == Atomic::Exchange && instr.results.empty()) return {speller.as_store()};
   }
   if (!is_real) return {speller.as_call(kind)};
-  if (!dialect.adds_floats[size_of(instr.args[1].type) == 8 ? 1 : 0]) return speller.as_loop();
+  if (kind != Atomic::Add || !dialect.adds_floats[size_of(instr.args[1].type) == 8 ? 1 : 0])
+    return speller.as_loop(kind);
   if (dialect.has_float_add_call) return {speller.as_call(kind)};
   return speller.as_assembly();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "ir/evaluate.h"
 
@@ -69,9 +70,9 @@ Op op_of(Atomic kind) {
   return kOps.at(static_cast<size_t>(kind));
 }
 
-// Adding +0 would turn -0 into +0.
+// Adding +0 would turn -0 into +0, and an infinity would replace a NaN.
 uint64_t identity_of(Atomic kind, Type type) {
-  if (is_float(type)) return real_bits(type, -0.0);
+  if (is_float(type)) return real_bits(type, kind == Atomic::Add ? -0.0 : NAN);
   const uint64_t ones = integer_bits(type, -1);
   const uint64_t least = is_signed(type) ? ones ^ (ones >> 1) : 0;
   if (kind == Atomic::Min) return ones ^ least;

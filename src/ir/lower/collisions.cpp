@@ -82,10 +82,6 @@ std::optional<Atomic> atomic_for(const Instr& instr) {
       return size_of(instr.args[0].type) >= 4 && is_float(type) == is_float(instr.args[0].type)
                  ? std::optional(Atomic::Add)
                  : std::nullopt;
-    default: break;
-  }
-  if (is_float(type)) return std::nullopt;
-  switch (instr.op) {
     case Op::Min: return Atomic::Min;
     case Op::Max: return Atomic::Max;
     case Op::And: return Atomic::And;

@@ -123,7 +123,8 @@ Values Frame::intrinsic(const lang::Expr& expr) {
   const std::vector<Values> results = lower_intrinsic(emit_, expr.intrinsic->intrinsic, operands);
   for (size_t i = 0; i < outputs.size(); ++i)
     outputs[i].store(emit_, convert(results[i + 1], outputs[i].type()));
-  return results.front();
+  // As lround does, an intrinsic may give integers by way of floats.
+  return convert(results.front(), expr.type);
 }
 
 }  // namespace freshet::ir::lowering

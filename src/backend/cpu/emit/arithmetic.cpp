@@ -48,6 +48,7 @@ constexpr std::array kSpellings = {
     Spelling{Op::Floor, Way::Intrinsic, "floor"},
     Spelling{Op::Ceil, Way::Intrinsic, "ceil"},
     Spelling{Op::Trunc, Way::Intrinsic, "trunc"},
+    Spelling{Op::Rint, Way::Intrinsic, "rint"},
     Spelling{Op::Round, Way::Intrinsic, "round"},
     Spelling{Op::Eq, Way::Comparison, "oeq", "eq"},
     Spelling{Op::Ne, Way::Comparison, "une", "ne"},
@@ -224,7 +225,7 @@ Reg call_by_vectors(Assembler& code, const std::string& function, std::span<cons
 Reg call_by_lanes(Assembler& code, const std::string& function, std::span<const Reg> args) {
   return code.vector_of(args[0].form, [&](uint32_t lane) {
     std::vector<Reg> scalars;
-    for (const Reg& arg : args) scalars.push_back(code.extract(arg, lane));
+    for (const Reg& arg : args) scalars.push_back(arg.is_vector() ? code.extract(arg, lane) : arg);
     return code.call_pure(function, scalars);
   });
 }
@@ -281,7 +282,12 @@ Reg emit_library_call(const Gang& gang, Op op, std::span<const Argument> args, c
 
   const InstructionSet& instructions = gang.machine.instructions;
   const uint32_t width = 8 * instructions.vector_bytes / element.bits;
-  const std::string scalar = fmt::format("{}{}", ir::info(op).name, element.bits == 32 ? "f" : "");
+  std::string scalar = fmt::format("{}{}", ir::info(op).name, element.bits == 32 ? "f" : "");
+  // Plain lgamma leaves the sign in a global, which all the threads would fight over.
+  if (op == Op::Lgamma) {
+    scalar += "_r";
+    values.push_back(code.stack_memory(sizeof(int)));
+  }
   const std::string vector = fmt::format("_ZGV{}N{}{}_{}", instructions.vector_abi, width,
                                          std::string(args.size(), 'v'), scalar);
   const Reg result = gang.machine.can_link(vector) ? call_by_vectors(code, vector, values, width)

@@ -246,6 +246,11 @@ void Assembler::store_past_cache(const Reg& value, const Reg& pointer, uint32_t 
   append(kBarrier);
 }
 
+Reg Assembler::load_atomically(Form form, const Reg& pointer) {
+  return define(form, fmt::format("load atomic {}, {} monotonic, align {}", form.text(),
+                                  pointer.text(), form.bits / 8));
+}
+
 Reg Assembler::atomic(std::string_view name, const Reg& pointer, const Reg& value) {
   return define(value.form,
                 fmt::format("atomicrmw {} {}, {} monotonic", name, pointer.text(), value.text()));

@@ -110,6 +110,7 @@ class Assembler {
   void prefetch(const Reg& pointer);
   void store(const Reg& value, const Reg& pointer);
   void store_past_cache(const Reg& value, const Reg& pointer, uint32_t alignment);
+  Reg load_atomically(Form form, const Reg& pointer);
   // Both return the old value, and order nothing else.
   Reg atomic(std::string_view name, const Reg& pointer, const Reg& value);
   Reg compare_exchange(const Reg& pointer, const Reg& expected, const Reg& desired);

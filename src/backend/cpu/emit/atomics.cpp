@@ -24,7 +24,9 @@ class Updater {
       : gang_(gang), code_(gang.code), kind_(kind), type_(type) {}
 
   // Whether the lanes' values may be folded with each other before they are with memory.
-  bool is_associative() const { return kind_ < Atomic::Exchange && !ir::is_float(type_); }
+  bool is_associative() const {
+    return kind_ < Atomic::Exchange && !(ir::is_float(type_) && kind_ == Atomic::Add);
+  }
 
   Reg fold_lanes(const Reg& values, const Reg& mask) const {
     Reg rest = code_.select(gang_.truth(mask), values,
@@ -40,6 +42,7 @@ class Updater {
   // One lane's update. Returns the old value.
   Reg update(const Reg& place, const std::vector<Reg>& values, Rivals rivals) const {
     if (rivals == Rivals::OtherThreads) {
+      if (ir::is_float(type_) && kind_ != Atomic::Add) return keep_extreme(place, values[0]);
       return kind_ == Atomic::CompareExchange ? code_.compare_exchange(place, values[0], values[1])
                                               : code_.atomic(spelling(), place, values[0]);
     }
@@ -74,6 +77,28 @@ class Updater {
     if (kind_ == Atomic::Exchange) return "xchg";
     if (ir::is_float(type_)) return "fadd";
     return ir::is_signed(type_) ? folding().with_sign : folding().without_sign;
+  }
+
+  // LLVM's own fmin and fmax leave the order of zeros open. Most values change nothing, and then
+  // the cache line is only read.
+  Reg keep_extreme(const Reg& place, const Reg& value) const {
+    const Form bits = value.form.as_integer();
+    const Variable seen = code_.variable(code_.load_atomically(bits, place));
+    const Label top = code_.label();
+    const Label attempt = code_.label();
+    const Label done = code_.label();
+    code_.jump(top);
+    code_.place(top);
+    const Reg expected = code_.get(seen);
+    const Reg old = code_.reinterpret(expected, value.form);
+    const Reg desired = code_.reinterpret(fold(old, value), bits);
+    code_.jump(code_.compare("eq", desired, expected), done, attempt);
+    code_.place(attempt);
+    const Reg found = code_.compare_exchange(place, expected, desired);
+    code_.set(seen, found);
+    code_.jump(code_.compare("eq", found, expected), done, top);
+    code_.place(done);
+    return old;
   }
 
   Reg fold(const Reg& a, const Reg& b) const {
