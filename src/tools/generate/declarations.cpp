@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "tools/generate/refusals.h"
 #include "tools/generate/spelling.h"
@@ -96,6 +97,20 @@ Overload overload(const KernelSignature& kernel, const Style& style,
   return result;
 }
 
+ParameterList parameter_list(const KernelSignature& kernel, const Style& style) {
+  ParameterList list = {.takes_blame = !style.takes_values || !kernel.result.empty()};
+  for (size_t place = 0; place < kernel.params.size(); place++) {
+    list.types.push_back(parameter_type(kernel.params[place], place, style));
+  }
+  return list;
+}
+
+std::string refusing_operators(const KernelSignature& kernel, std::span<const Style> styles) {
+  std::vector<ParameterList> overloads;
+  for (const Style& style : styles) overloads.push_back(parameter_list(kernel, style));
+  return declare_refusing_operators(std::array{&kernel}, overloads);
+}
+
 std::string rules_name(const KernelSignature& kernel) { return "Rules_" + host_name(kernel.name); }
 
 // The old dialects convert numbers as C does.
@@ -146,7 +161,7 @@ std::string call_operators(const KernelSignature& kernel, const Style& usual, Di
     text += fmt::format("  void operator()({}) const {{ {}{}); }}\n", parameters,
                         way_to_call(kernel, style, dialect), arguments);
   }
-  if (!usual.rules.empty()) text += declare_refusal(kernel, usual.rules, "operator()", " const");
+  text += refusing_operators(kernel, styles);
   if (kernel.is_reduction) {
     text += fmt::format(
         "  ::brook::detail::Operator as_operator() const {{ return {{&declaration(), \"{}\"}}; "
@@ -164,8 +179,9 @@ std::string value_operator(const KernelSignature& function, const Style& usual) 
       "    {0} result{{}};\n"
       "    call_by(::brook::detail::call_on_values, {2}{3}result);\n"
       "    return result;\n"
-      "  }}\n",
-      host_type(function.result), parameters, arguments, arguments.empty() ? "" : ", ");
+      "  }}\n{4}",
+      host_type(function.result), parameters, arguments, arguments.empty() ? "" : ", ",
+      refusing_operators(function, std::array{on_values(usual)}));
 }
 
 // It lives in the file's own namespace, so that it has no symbol in common with the program.
@@ -200,10 +216,9 @@ std::string declare_functions(const KernelSignature& kernel, const std::string& 
   if (text.empty() || std::ranges::any_of(kernel.params, is_sized)) {
     text += forwarders(kernel, stream_styles(kernel, usual), space, "inline");
   }
-  if (is_old(dialect)) return text;
-  // Out of sight, so that the function can still be passed by its name.
-  return text + fmt::format("namespace freshet_refusals {{\n{}}}\n",
-                            declare_refusal(kernel, usual.rules, host_name(kernel.name), ""));
+  if (usual.handles != Style::Typed) return text;
+  const ParameterList on_streams = parameter_list(kernel, usual);
+  return text + declare_refusing_functions(std::array{&kernel}, space, &on_streams);
 }
 
 // A prototype written by hand is BrookGPU's, so its streams may have any width in every dialect.
@@ -252,7 +267,7 @@ std::string declare_kernels(const lang::Translation& translation, const std::str
   }
   // Names that come through a directive, unlike global ones, can live beside the plain functions.
   return fmt::format(
-      "{4}\n"
+      "#include <brook/detail/refusal.h>\n{4}\n"
       "namespace {0} {{\n{1}namespace freshet_names {{\n{2}}}\n}}\n"
       "namespace freshet {{ namespace kernels {{ using namespace ::{0}; }} }}\n"
       "using namespace {0}::freshet_names;\n"

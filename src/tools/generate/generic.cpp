@@ -39,6 +39,19 @@ void append(std::string& list, const std::string& item, std::string_view separat
 // For each place, the struct that says why a number is refused there. None if it is not checked.
 using Checks = std::vector<std::string>;
 
+std::string parameter_type(const ParamSignature& param, size_t place, const std::string& element,
+                           Target target, const Checks& checks) {
+  if (param.kind == ParamKind::Constant) {
+    return place < checks.size() && !checks[place].empty()
+               ? checked_value_type(element, checks[place], place)
+               : fmt::format("const typename ::brook::detail::Given<{}>::Type&", element);
+  }
+  if (param.kind == ParamKind::Reduce && target == Target::Variable) return element + "&";
+  if (param.kind == ParamKind::Reduce && target == Target::Scalar)
+    return fmt::format("::freshet::Scalar<{}>&", element);
+  return fmt::format("const ::brook::detail::StreamOf<{}>&", element);
+}
+
 Head head_of(const KernelSignature& kernel, Target target, const Checks& checks = {}) {
   Head head;
   const std::vector<std::string>& types = kernel.type_params;
@@ -49,20 +62,10 @@ Head head_of(const KernelSignature& kernel, Target target, const Checks& checks 
     const bool is_deduced = deduced < types.size();
     const std::string element =
         is_deduced ? fmt::format("Type{}_", deduced) : host_type(param.type);
-    std::string type = fmt::format("const ::brook::detail::StreamOf<{}>&", element);
-    if (param.kind == ParamKind::Constant) {
-      type = i < checks.size() && !checks[i].empty()
-                 ? checked_value_type(element, checks[i], i)
-                 : fmt::format("const typename ::brook::detail::Given<{}>::Type&", element);
-    }
-    if (param.kind == ParamKind::Reduce && target == Target::Variable) {
-      type = element + "&";
-      if (is_deduced)
-        head.generic += fmt::format(", class = ::brook::detail::IfVariable<{}>", element);
-    }
-    if (param.kind == ParamKind::Reduce && target == Target::Scalar)
-      type = fmt::format("::freshet::Scalar<{}>&", element);
-    append(head.parameters, fmt::format("{} argument{}_", type, i));
+    if (is_deduced && param.kind == ParamKind::Reduce && target == Target::Variable)
+      head.generic += fmt::format(", class = ::brook::detail::IfVariable<{}>", element);
+    append(head.parameters,
+           fmt::format("{} argument{}_", parameter_type(param, i, element, target, checks), i));
     append(head.arguments, fmt::format("argument{}_", i));
   }
   if (!head.generic.empty()) head.generic = fmt::format("template <{}> ", head.generic);
@@ -94,7 +97,9 @@ std::string rules_name(const Kernels& kernels, const KernelSignature& kernel) {
                      host_name(kernel.name));
 }
 
-Checks checks_of(const Kernels& kernels, const KernelSignature& kernel, const std::string& space) {
+Checks checks_of(const Kernels& kernels, const KernelSignature& kernel, const std::string& space,
+                 Dialect dialect) {
+  if (is_old(dialect)) return {};
   Checks checks(kernel.params.size(), fmt::format("::{}::{}", space, rules_name(kernels, kernel)));
   for (size_t i = 0; i < checks.size(); i++) {
     const auto is_rival = [&](const auto* other) { return is_told_apart_by(i, kernel, *other); };
@@ -112,16 +117,41 @@ std::string declare_all_rules(const Kernels& kernels) {
   return text;
 }
 
+std::vector<Target> targets_of(const KernelSignature& kernel) {
+  if (!kernel.is_reduction) return {Target::Stream};
+  return {Target::Stream, Target::Variable, Target::Scalar};
+}
+
 std::map<Head, Kernels> by_head(const Kernels& kernels, const std::string& space, Dialect dialect) {
   std::map<Head, Kernels> heads;
   for (const KernelSignature* kernel : kernels) {
-    const Checks checks = is_old(dialect) ? Checks() : checks_of(kernels, *kernel, space);
-    heads[head_of(*kernel, Target::Stream, checks)].push_back(kernel);
-    if (!kernel->is_reduction) continue;
-    heads[head_of(*kernel, Target::Variable, checks)].push_back(kernel);
-    heads[head_of(*kernel, Target::Scalar, checks)].push_back(kernel);
+    const Checks checks = checks_of(kernels, *kernel, space, dialect);
+    for (const Target target : targets_of(*kernel))
+      heads[head_of(*kernel, target, checks)].push_back(kernel);
   }
   return heads;
+}
+
+// Nothing if some type does not follow from a stream. The C++ compiler must then explain.
+std::string explain_wrong_calls(const Kernels& kernels, const std::string& space, Dialect dialect) {
+  std::vector<ParameterList> overloads;
+  for (const KernelSignature* kernel : kernels) {
+    const Checks checks = checks_of(kernels, *kernel, space, dialect);
+    for (const Target target : targets_of(*kernel)) {
+      std::vector<std::string>& types = overloads.emplace_back().types;
+      for (size_t i = 0; i < kernel->params.size(); ++i) {
+        const ParamSignature& param = kernel->params[i];
+        const size_t source = place_that_gives(*kernel, param.type);
+        if (is_generic(*kernel, i) && source == kernel->params.size()) return "";
+        const std::string element =
+            is_generic(*kernel, i)
+                ? fmt::format("typename ::brook::detail::ElementAt<{}, Given_...>::Type", source)
+                : host_type(param.type);
+        types.push_back(parameter_type(param, i, element, target, checks));
+      }
+    }
+  }
+  return declare_refusing_operators(kernels, overloads);
 }
 
 // Kernels with one head differ in their subscripts. The first that suits the streams' ranks is
@@ -211,6 +241,8 @@ std::string declare_generics(const lang::Translation& translation, const std::st
       functions += fmt::format("{0}inline void {1}({2}) {{ ::{3}::{1}({4}); }}\n", head.generic,
                                name, head.parameters, space, head.arguments);
     }
+    objects += explain_wrong_calls(kernels, space, dialect);
+    if (needs_functions) functions += declare_refusing_functions(kernels, space);
     objects +=
         fmt::format("{1}}};\nextern const Kernel_{0} {0};\n", name, declare_foldings(kernels));
     if (!needs_functions) aliases += fmt::format("using ::{}::{};\n", space, name);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tools/generate/agreement.h"
+#include "tools/generate/edits.h"
 #include "tools/generate/error.h"
 #include "tools/generate/files.h"
 #include "tools/generate/old_habits.h"
@@ -88,24 +89,6 @@ void rewrite_declaration(const lang::StreamDeclaration& declaration, Dialect dia
   }
 }
 
-// Every line keeps its number. An edit inside another is dropped.
-std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
-  std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return edit.range.begin; });
-  std::string result;
-  size_t done = 0;
-  for (const auto& [range, replacement] : edits) {
-    if (range.begin < done) continue;
-    result += text.substr(done, range.begin - done);
-    result += replacement;
-    const std::string_view removed = text.substr(range.begin, range.end - range.begin);
-    result.append(std::ranges::count(removed, '\n'), '\n');
-    done = range.end;
-  }
-  result += text.substr(done);
-  // The second newline ends a last line that ends in a backslash.
-  return result + "\n\n";
-}
-
 class Rewriter {
  public:
   Rewriter(const lang::Translation& translation, bool has_c_linkage)
@@ -134,7 +117,7 @@ class Rewriter {
                       std::back_inserter(edits));
     is_open_[index] = false;
 
-    const std::string text = line_marker(1, file.path) + apply_edits(file.text, std::move(edits));
+    const std::string text = line_marker(1, file.path) + apply_edits(file, std::move(edits));
     return once ? guarded(guard_macro("ONCE", file.path), text) : text;
   }
 

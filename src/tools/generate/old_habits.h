@@ -6,13 +6,9 @@
 
 #include "lang/translate.h"
 #include "tools/generate/dialect.h"
+#include "tools/generate/edits.h"
 
 namespace freshet::tools {
-
-struct Edit {
-  lang::ByteRange range;
-  std::string text;
-};
 
 // A type as C++ spells it: Brook+'s `unsigned int4` is `uint4`.
 std::string host_element(const std::string& written);
