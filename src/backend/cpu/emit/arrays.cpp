@@ -50,6 +50,16 @@ Selection Arrays::select(uint32_t slot, const Lanes& index) const {
   return {gang_, table, {{.type = ir::Type::U32}}, {&index, 1}};
 }
 
+Cells Arrays::cells(uint32_t slot) const {
+  const uint32_t size = ir::size_of(arrays_[slot].type);
+  const bool is_common = arrays_[slot].space == ir::Space::Constant;
+  const uint64_t pitch = is_common ? size : size * gang_.lanes;
+  return {[=, this](const Reg& lane) {
+            return is_common ? bases_[slot] : gang_.code.element_at(bases_[slot], lane, size);
+          },
+          [=](uint32_t index) { return index * pitch; }};
+}
+
 Reg Arrays::load(uint32_t slot, const Lanes& index) const {
   Assembler& code = gang_.code;
   const ir::Array& array = arrays_[slot];

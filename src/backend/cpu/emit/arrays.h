@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/cpu/blueprint.h"
+#include "backend/cpu/emit/copies.h"
 #include "backend/cpu/emit/tables.h"
 
 namespace freshet::backend::cpu {
@@ -16,6 +17,8 @@ class Arrays {
   void store(uint32_t slot, const Lanes& index, const Reg& value, const Reg& mask) const;
   // For a shared array.
   Selection select(uint32_t slot, const Lanes& index) const;
+  // For any other.
+  Cells cells(uint32_t slot) const;
 
  private:
   Reg bounded(uint32_t slot, const Reg& index) const;

@@ -30,6 +30,10 @@ class Frame {
                                param.binding + offset);
   }
 
+  Reg place_of_scalar(const ir::Param& param) const {
+    return code_.advance(member(kPointer, offsetof(Tile, scalars)), param.binding);
+  }
+
   Reg first(const ir::Param& param) const { return view(param, kPointer, offsetof(View, first)); }
   Reg extent(const ir::Param& param, uint32_t axis) const {
     return view(param, kInt, offsetof(View, extents) + along(axis));

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 #include <stdexcept>
 #include <utility>
 
 #include "backend/cpu/emit/atomics.h"
 #include "backend/cpu/emit/interior.h"
+#include "ir/analysis/operands.h"
 #include "ir/neighbour.h"
 
 namespace freshet::backend::cpu {
@@ -45,6 +47,7 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       definitions_(ir::definitions(kernel)),
       arrays_(gang, frame, kernel, blueprint),
       stretches_(gang, frame, kernel, strides_),
+      copies_(runs_singly() ? Copies() : Copies(kernel)),
       active_(constant(kInt.with_lanes(gang.lanes), -1)),
       values_(kernel.value_count) {}
 
@@ -84,6 +87,7 @@ std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row, Zone z
   }
   if (blueprint_.reaches_memory) prefetch_streams();
   emit_block(kernel_.body, active_);
+  for (const Copy& copy : copies_.to_outputs()) emit_copy(copy, active_);
   for (const auto& [slot, written] : written_) store_output(slot, written);
   return regs(kernel_.body.yields);
 }
@@ -128,6 +132,10 @@ void Vectorizer::emit_block(const ir::Block& block, Reg mask, const OpenLoop* lo
   for (size_t i = 0; i < block.instrs.size(); i++) {
     const ir::Instr& instr = block.instrs[i];
     finish_gathers(&instr);
+    if (copies_.replace(instr)) {
+      if (const Copy* copy = copies_.at(instr)) emit_copy(*copy, mask);
+      continue;
+    }
     switch (instr.op) {
       case Op::Gather: begin_gather(instr); break;
       case Op::If: emit_if(instr, mask); break;
@@ -239,7 +247,7 @@ size_t Vectorizer::emit_scatters(std::span<const ir::Instr> instrs, const Reg& m
   Fields fields(kernel_.params[slot].layout.fields.size());
   size_t count = 0;
   for (const ir::Instr& instr : instrs) {
-    if (instr.op != Op::Scatter || instr.slot != slot ||
+    if (instr.op != Op::Scatter || instr.slot != slot || copies_.replace(instr) ||
         !std::ranges::equal(indices_of(instr), indices))
       break;
     fields[instr.field] = reg(instr.args[0]);
@@ -361,6 +369,29 @@ void Vectorizer::finish_gathers(const ir::Instr* user) {
       begun_gathers_.emplace_back(gather, selection);
     }
   }
+}
+
+void Vectorizer::emit_copy(const Copy& copy, const Reg& mask) const {
+  const Cells from = cells_of(*copy.load);
+  cpu::emit_copy(gang_, copy, from, cells_of(*copy.stores[0]), mask);
+}
+
+Cells Vectorizer::cells_of(const ir::Instr& access) const {
+  if (access.op == Op::ArrayLoad || access.op == Op::ArrayStore) return arrays_.cells(access.slot);
+  const ir::Param& param = kernel_.params[access.slot];
+  const auto offset = [&param](uint32_t field) { return param.layout.fields[field].offset; };
+  if (access.op == Op::Scalar)
+    return {[first = frame_.place_of_scalar(param)](const Reg&) { return first; }, offset};
+  if (access.op == Op::Read || access.op == Op::Write) {
+    return {[this, &param, first = stream_elements(access.slot)](const Reg& lane) {
+              return code_.element_at(first, lane, param.layout.size);
+            },
+            offset};
+  }
+  const std::span<const ir::Value> indices = indices_of(access);
+  const auto chosen =
+      std::make_shared<Selection>(select(access.slot, {indices.begin(), indices.end()}));
+  return {[chosen, places = chosen->places()](const Reg& lane) { return places(lane); }, offset};
 }
 
 void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {

@@ -66,6 +66,8 @@ class Vectorizer {
   Reg load_neighbour(const ir::Instr& instr) const;
   void begin_gather(const ir::Instr& instr);
   void finish_gathers(const ir::Instr* user);
+  void emit_copy(const Copy& copy, const Reg& mask) const;
+  Cells cells_of(const ir::Instr& access) const;
   void store_output(uint32_t slot, const ir::Values& written);
 
   // The gang is then one instance, whose values are all scalars.
@@ -91,6 +93,7 @@ class Vectorizer {
   std::vector<const ir::Instr*> definitions_;
   Arrays arrays_;
   Stretches stretches_;
+  Copies copies_;
 
   Reg column_;
   Reg row_;
