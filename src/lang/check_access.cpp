@@ -66,6 +66,7 @@ Expr* Checker::swizzle(Expr* base, const Token& name) {
 
 Expr* Checker::index(Expr* base, Expr* subscript, Location location) {
   if (base->is_error() || !is_numeric(subscript, "a subscript")) return error(location);
+  if (wraps_array(base->type)) base = member(base, {base->type->members.front().name});
   Variable* root = root_of(*base);
   const Type* type = base->type;
   if (!type->is_array() && !type->is_vector()) {

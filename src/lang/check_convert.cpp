@@ -3,6 +3,7 @@
 
 #include "lang/checker.h"
 #include "lang/literal.h"
+#include "lang/predefined.h"
 
 namespace freshet::lang {
 namespace {
@@ -63,6 +64,15 @@ Expr* Checker::literal(const Token& token) {
 Expr* Checker::integer(Scalar scalar, int64_t value, Location location) {
   Expr* expr = make(Kind::Literal, numeric_type(scalar), location);
   expr->value = value;
+  return expr;
+}
+
+Expr* Checker::constant(const MathConstant& named, Location location) {
+  if (!is_real(named.scalar))
+    return integer(named.scalar, static_cast<int64_t>(named.value), location);
+  Expr* expr = make(Kind::Literal, numeric_type(named.scalar), location);
+  expr->real = named.value;
+  expr->is_flexible = true;
   return expr;
 }
 
@@ -239,12 +249,24 @@ Expr* Checker::condition(Expr* expr) {
               "wrap it in any() or all(), or choose for each component with ?:");
 }
 
+const Type* Checker::deduce(const Expr* initialiser) {
+  const Type* type = initialiser->type;
+  if (!is_value(initialiser)) return error_type();
+  // How a stream stores a number is no part of its value.
+  if (type->is_numeric()) return numeric_type(type->scalar, type->width);
+  if (type->is_struct()) return type;
+  reporter_.report("bad-type", initialiser->location,
+                   fmt::format("'auto' cannot stand for '{}'", spell(type)),
+                   type->is_array() ? "wrap the array in a struct, or use it where it is" : "");
+  return error_type();
+}
+
 Expr* Checker::construct(const Type* type, const Exprs& arguments, Location location) {
   if (any_error(arguments) || type->is_error()) return error(location);
   if (arguments.size() == 1) return cast(arguments.front(), type, location);
   if (!type->is_numeric()) {
     return fail("not-callable", location, fmt::format("'{}' has no constructor", spell(type)),
-                "declare a variable and initialise it with braces");
+                fmt::format("give its members in braces: {}{{...}}", spell(type)));
   }
   Exprs parts;
   size_t count = 0;

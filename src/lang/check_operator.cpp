@@ -5,10 +5,17 @@
 
 namespace freshet::lang {
 
+namespace {
+
 using Kind = Expr::Kind;
+
+bool may_be_struct(const Expr* expr) { return expr->type->is_struct() || expr->is_error(); }
+
+}  // namespace
 
 Expr* Checker::unary(const Token& sign, Expr* operand) {
   const Location location = sign.location;
+  if (may_be_struct(operand)) return call_operator_(sign.text, {operand}, location);
   if (!is_numeric(operand, fmt::format("'{}'", sign.text))) return error(location);
   if (sign.is("~") && is_real(operand->type->scalar)) {
     return fail("bad-operand", location,
@@ -35,6 +42,8 @@ Expr* Checker::unary(const Token& sign, Expr* operand) {
 Expr* Checker::binary(Operator op, Expr* left, Expr* right, Location location) {
   const std::string name = fmt::format("'{}'", spelling_of(op));
   Exprs operands{left, right};
+  if (!is_logical(op) && std::ranges::any_of(operands, may_be_struct))
+    return call_operator_(spelling_of(op), operands, location);
   for (Expr*& operand : operands) {
     if (!is_numeric(operand, name)) return error(location);
     if (is_bitwise(op) && is_real(operand->type->scalar)) {

@@ -19,12 +19,19 @@ inline constexpr uint64_t kMaxWeight = 500'000;
 using Exprs = std::vector<Expr*>;
 
 struct Conversion;
+struct MathConstant;
 
 class Checker {
  public:
+  // Applies an operator to operands of which one is, or may turn out to be, a struct.
+  using CallOperator = std::function<Expr*(std::string_view sign, const Exprs&, Location)>;
+
   // `function` is null at file scope.
-  Checker(Module& module, Reporter& reporter, Function* function)
-      : module_(module), reporter_(reporter), function_(function) {}
+  Checker(Module& module, Reporter& reporter, Function* function, CallOperator call_operator)
+      : module_(module),
+        reporter_(reporter),
+        function_(function),
+        call_operator_(std::move(call_operator)) {}
 
   Expr* error(Location location) { return make(Expr::Kind::Error, error_type(), location); }
   Expr* fail(Problem problem, Location location, std::string message, std::string cure = {});
@@ -33,6 +40,7 @@ class Checker {
   void add_weight(uint64_t weight, Location location);
   Expr* literal(const Token& token);
   Expr* integer(Scalar scalar, int64_t value, Location location);
+  Expr* constant(const MathConstant& named, Location location);
   Expr* coerce(Expr* expr, const Type* type);  // as assignment does
   // Where a double is wanted of this call, what `in_double` makes takes its place.
   void make_flexible(Expr& call, std::function<Expr*()> in_double);
@@ -40,6 +48,8 @@ class Checker {
   Expr* bit_cast(Expr* expr, const Type* type, Location location);
   Expr* saturate_cast(Expr* expr, const Type* type, Location location);
   Expr* condition(Expr* expr);
+  // The type of an `auto` variable with this initialiser.
+  const Type* deduce(const Expr* initialiser);
   Expr* construct(const Type* type, const Exprs& arguments, Location location);
   // The parts have the types of the leading scalars of `type`.
   Expr* compose(const Type* type, Exprs parts, Location location);
@@ -109,8 +119,14 @@ class Checker {
   Module& module_;
   Reporter& reporter_;
   Function* function_;
+  CallOperator call_operator_;
   std::map<const Expr*, std::function<Expr*()>> calls_in_double_;
 };
+
+// A struct with nothing but an array, as a matrix is, takes that array's subscripts and braces.
+inline bool wraps_array(const Type* type) {
+  return type->members.size() == 1 && type->members.front().type->is_array();
+}
 
 inline bool any_error(std::span<Expr* const> exprs) {
   return std::ranges::any_of(exprs, &Expr::is_error);

@@ -46,6 +46,18 @@ std::vector<const Function*> FileScope::parse_prototypes() {
   return heads;
 }
 
+std::vector<const Type*> FileScope::parse_matrices() {
+  std::map<uint32_t, std::string_view> tags;  // by item
+  for (const auto& [tag, declared] : outline_.tags) {
+    const Location location = outline_.items[declared.item].tokens.front().location;
+    if (module_.sources.position(location).path == library_path("matrix.br"))
+      tags[declared.item] = tag;
+  }
+  std::vector<const Type*> matrices;
+  for (const auto& [item, tag] : tags) matrices.push_back(find_tag(tag));
+  return matrices;
+}
+
 std::vector<const Type*> FileScope::parse_usable_structs() {
   std::set<uint32_t> headers_with_code;
   for (const Item& item : outline_.items) {
@@ -135,12 +147,12 @@ const Type* FileScope::find_tag(std::string_view tag) {
   return found == scope_.tags.end() ? nullptr : found->second;
 }
 
-std::vector<std::string_view> FileScope::names() const {
-  std::vector<std::string_view> names = kernels_.names();
-  for (const auto& [tag, declared] : outline_.tags) names.push_back(tag);
-  for (const auto& [name, declared] : outline_.names) {
-    if (declared.meaning == Meaning::Type || declared.meaning == Meaning::Constant)
-      names.push_back(name);
+std::vector<std::string_view> FileScope::names(Meaning meaning) const {
+  std::vector<std::string_view> names;
+  for (const auto* table : {&outline_.tags, &outline_.names}) {
+    for (const auto& [name, declared] : *table) {
+      if (declared.meaning == meaning) names.push_back(name);
+    }
   }
   std::ranges::sort(names);
   return names;

@@ -38,7 +38,9 @@ class FileScope {
   // Parses every struct that a kernel could use, and returns them. Headers with host functions are
   // left alone: they may not bear being included early.
   std::vector<const Type*> parse_usable_structs();
-  // Likewise for the heads of kernels that are declared but not defined.
+  // The types of matrix.br, if it is included.
+  std::vector<const Type*> parse_matrices();
+  // Parses the heads of kernels that are declared but not defined.
   std::vector<const Function*> parse_prototypes();
   KernelTable& kernels() { return kernels_; }
   const KernelTable& kernels() const { return kernels_; }
@@ -48,7 +50,7 @@ class FileScope {
   // Null unless the name is a type or a constant.
   const Symbol* find(std::string_view name);
   const Type* find_tag(std::string_view tag);
-  std::vector<std::string_view> names() const;
+  std::vector<std::string_view> names(Meaning meaning) const;
 
   // The items that were parsed, in order.
   std::set<const Item*> used_items() const;

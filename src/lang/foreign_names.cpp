@@ -40,7 +40,13 @@ constexpr auto kForeign = std::to_array<Foreign>({
     {" __builtin_clz __builtin_clzll __clz countl_zero ", "write clz(x)"},
     {" __ffs ffs ", "for x other than 0, write ctz(x) + 1"},
     {" static_cast ", "write a cast as in C: (float)x"},
-    {" auto ", "name the variable's type"},
+    {" mat2 mat3 mat4 dmat2 dmat3 dmat4 ",
+     "add #include <freshet/std/matrix.br>, and write float3x3, double2x2 and so on"},
+    {" mul matmul ",
+     "write a * b, which for the matrices of <freshet/std/matrix.br> is their product"},
+    {" fract ", "write frac(x)"},
+    {" inversesqrt ", "write rsqrt(x)"},
+    {" gamma ", "the gamma function is tgamma(x)"},
     {" std ", "kernels cannot use the C++ library; write max, sqrt and the like without 'std::'"},
 });
 

@@ -206,6 +206,7 @@ void describe_kernels(FileScope& file_scope, const Outline& outline,
     return !definition->parameters.empty() && suits_host_templates(*definition);
   };
   StructExporter structs(file_scope, outline, preprocessed, translation);
+  for (const Type* type : file_scope.parse_matrices()) structs.require(type);
   if (std::ranges::any_of(offered, takes_any_type)) {
     for (const Type* type : file_scope.parse_usable_structs()) structs.require(type);
   }

@@ -91,7 +91,9 @@ void KernelTable::name_entries(Overloads& overloads) {
     Definition& definition = definitions[i];
     Function& head = *definition.head;
     definition.is_overloaded = definitions.size() > 1;
-    head.entry = i == 0 ? head.name : module_.sources.keep(fmt::format("{}#{}", head.name, i + 1));
+    if (!definition.item->is_operator)
+      head.entry =
+          i == 0 ? head.name : module_.sources.keep(fmt::format("{}#{}", head.name, i + 1));
     const auto clashes = [&](const Definition& earlier) {
       return !is_broken(earlier) && !is_broken(definition) && are_alike(earlier, definition);
     };
@@ -245,6 +247,11 @@ std::optional<Match> KernelTable::best_match(Overloads& overloads, const Templat
   return std::move(matches.front());
 }
 
+std::vector<Match> KernelTable::all_matches(Overloads& overloads,
+                                            std::span<Expr* const> arguments) {
+  return matches_in(overloads, {}, arguments);
+}
+
 void KernelTable::report_no_match(const Overloads& overloads, const TemplateArguments& given,
                                   std::span<Expr* const> arguments, Location location) {
   std::string types;
@@ -263,9 +270,12 @@ void KernelTable::report_no_match(const Overloads& overloads, const TemplateArgu
                    std::move(cure));
 }
 
-std::vector<std::string_view> KernelTable::names() const {
+std::vector<std::string_view> KernelTable::names(bool of_library) const {
   std::vector<std::string_view> names;
-  for (const Definition* definition : definitions_) names.push_back(definition->item->kernel_name);
+  for (const Definition* definition : definitions_) {
+    if (definition->is_library == of_library && !definition->item->is_operator)
+      names.push_back(definition->item->kernel_name);
+  }
   return names;
 }
 

@@ -35,15 +35,16 @@ class KernelTable {
   // The kernel that suits the call best. Null after a mistake, or if that depends on a placeholder.
   const Function* resolve(Overloads& overloads, const TemplateArguments& given,
                           std::span<Expr* const> arguments, Location location);
-  // The two steps of that, for a call that may not be made. The first reports nothing.
+  // The steps of that, for a call that may not be made. The first two report nothing.
   static std::optional<Match> best_match(Overloads& overloads, const TemplateArguments& given,
                                          std::span<Expr* const> arguments);
+  static std::vector<Match> all_matches(Overloads& overloads, std::span<Expr* const> arguments);
   Function* instantiate(Definition& definition, const TemplateArguments& arguments,
                         Location location);
 
   bool has_own(std::string_view name) const { return own_.contains(name); }
   bool has_prototype(std::string_view name) const { return prototypes_.contains(name); }
-  std::vector<std::string_view> names() const;
+  std::vector<std::string_view> names(bool of_library) const;  // but for operators
   std::set<const Item*> used_items() const;
   // Those that have an entry, in source order.
   std::vector<const Definition*> offered_to_host() const;

@@ -1,5 +1,7 @@
 #include "lang/outline.h"
 
+#include <array>
+
 #include "lang/type.h"
 
 namespace freshet::lang {
@@ -32,6 +34,26 @@ bool has_stream_parameter(TokenSpan tokens, size_t open) {
   return false;
 }
 
+// Whether the sign of an operator is at `at`.
+bool is_operator_sign(TokenSpan tokens, size_t at) {
+  const Token& sign = token_at(tokens, at);
+  return tokens[at - 1].is("operator") && sign.kind == TokenKind::Punctuator &&
+         (!sign.is("(") || token_at(tokens, at + 2).is("("));
+}
+
+// The parser refuses any other sign.
+std::string_view name_of_operator(const Token& sign) {
+  constexpr std::string_view kWord = "operator";
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"operator+", "operator-", "operator*", "operator/", "operator%", "operator&", "operator|",
+       "operator^", "operator~", "operator!", "operator<<", "operator>>",
+       "operator==", "operator!=", "operator<", "operator<=", "operator>", "operator>="});
+  for (const std::string_view name : kNames) {
+    if (sign.is(name.substr(kWord.size()))) return name;
+  }
+  return kWord;
+}
+
 // Where the words that start a kernel end, or 0 if these start none. Host code is free to use
 // `kernel` and `reduce` as names, as in `float reduce(...)` and `kernel k(3);`.
 size_t kernel_head_end(TokenSpan tokens, size_t at) {
@@ -48,6 +70,7 @@ size_t kernel_head_end(TokenSpan tokens, size_t at) {
     is_certain |= is_builtin_type_word(tokens[at + 1]);
   }
   if (!is_marked) return 0;
+  if (words >= 3 && is_operator_sign(tokens, at)) return at;
   const bool opens = token_at(tokens, at).is("(");
   return is_certain || (opens && (words >= 3 || has_stream_parameter(tokens, at))) ? at : 0;
 }
@@ -203,6 +226,8 @@ std::optional<Item> kernel_at(TokenSpan tokens, size_t at) {
   size_t end = kernel_head_end(tokens, at);
   if (end == 0) return std::nullopt;
   Item item{.is_kernel = true, .kernel_name = tokens[end - 1].text};
+  item.is_operator = is_operator_sign(tokens, end);
+  if (item.is_operator) item.kernel_name = name_of_operator(tokens[end]);
   for (int depth = 0, parentheses = 0; end < tokens.size();) {
     const Token& token = tokens[end++];
     depth += static_cast<int>(token.is("{")) - static_cast<int>(token.is("}"));

@@ -10,9 +10,10 @@ namespace freshet::lang {
 
 struct Item {
   TokenSpan tokens;
-  bool is_kernel = false;  // a definition or a prototype
-  bool has_body = false;   // of a kernel or a host function
-  std::string_view kernel_name;
+  bool is_kernel = false;        // a definition or a prototype
+  bool has_body = false;         // of a kernel or a host function
+  std::string_view kernel_name;  // of an operator: "operator+"
+  bool is_operator = false;
 
   bool is_prototype() const { return !has_body && tokens.back().is(";"); }
   bool is_generic() const { return tokens.front().is("template"); }

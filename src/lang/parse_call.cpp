@@ -91,7 +91,7 @@ Expr* Parser::parse_call() {
                        fmt::format("'{}' is a variable and cannot be called", name.text),
                        "subscripts are written with []");
   }
-  return unknown_name(name);
+  return unknown_name(name, Use::Call);
 }
 
 Exprs Parser::parse_arguments() {

@@ -36,6 +36,8 @@ bool Parser::parse_file_declaration() {
 bool Parser::starts_declaration() {
   if (starts_type()) return !peek(1).is("(");
   if (starts_with_mark("shared")) return true;
+  if (peek().is("auto") && find_local("auto") == nullptr && (peek(1).is_word() || peek(1).is("&")))
+    return true;
   // Two names in a row can only be a declaration, whose type is unknown.
   return peek().is_word() && !is_keyword(peek()) && !peek().is("indexof") &&
          find_local(peek().text) == nullptr &&
@@ -45,7 +47,7 @@ bool Parser::starts_declaration() {
 }
 
 void Parser::parse_declaration(std::vector<const Stmt*>& statements) {
-  const Specifiers specifiers = parse_specifiers();
+  const Specifiers specifiers = parse_specifiers(true);
   if (accept(";")) return;
   // What follows a file-scope struct or enum may be the host's own variables.
   if (function_ == nullptr && !specifiers.is_typedef && !specifiers.is_const && !peek().is_end())
@@ -91,9 +93,11 @@ Variable& Parser::parse_variable(const Specifiers& specifiers) {
       reject("local-stream", "a stream cannot be declared inside a kernel",
              fmt::format("use a local array, {}[n], or pass the stream from the host", name.text));
     }
-    Lengths lengths = parse_lengths();
-    const bool has_initialiser = accept("=") || peek().is("{");
-    if (peek().is("{") && !lengths.empty() && lengths.front() == 0) {
+    const Lengths lengths = specifiers.is_auto ? Lengths() : parse_lengths();
+    const bool has_initialiser = !specifiers.is_auto && (accept("=") || peek().is("{"));
+    if (specifiers.is_auto) {
+      parse_deduced(variable);
+    } else if (peek().is("{") && !lengths.empty() && lengths.front() == 0) {
       const Type* element =
           object_type(specifiers.type, {lengths.begin() + 1, lengths.end()}, name);
       const Type unsized = array_of(element, 0);
@@ -119,6 +123,17 @@ Variable& Parser::parse_variable(const Specifiers& specifiers) {
   }
   check_storage(variable, specifiers);
   return variable;
+}
+
+void Parser::parse_deduced(Variable& variable) {
+  if (!accept("=") || peek().is("{")) {
+    reject("bad-initialiser",
+           fmt::format("'auto {}' needs a value to tell its type", variable.name),
+           fmt::format("write auto {} = ..., without braces, or name the type", variable.name));
+  }
+  Expr* value = parse_assignment();
+  variable.type = check_.deduce(value);
+  variable.initialiser = check_.coerce(value, variable.type);
 }
 
 void Parser::check_storage(const Variable& variable, const Specifiers& specifiers) {
@@ -174,6 +189,14 @@ Exprs Parser::parse_braces(const Type* type) {
 
 // Reads values, each with its comma, until the type is full or the list ends.
 Exprs Parser::parse_parts(const Type* type) {
+  if (wraps_array(type) && pending_part_ == nullptr && peek().is("{")) {
+    // If more follows, these braces hold only the array's first element.
+    const size_t end = skip_brackets(item_.tokens, at_);
+    const Type* array = type->members.front().type;
+    const Location location = here();
+    if (token_at(item_.tokens, end).is(",") && !token_at(item_.tokens, end + 1).is("}"))
+      return {check_.compose(array, parse_parts(array), location)};
+  }
   Exprs parts;
   const bool is_unsized = type->is_array() && type->length == 0;
   for (uint32_t filled = 0; is_unsized || filled < type->scalar_count;) {

@@ -2,6 +2,7 @@
 
 #include "lang/foreign_names.h"
 #include "lang/parser.h"
+#include "lang/predefined.h"
 
 namespace freshet::lang {
 namespace {
@@ -136,6 +137,8 @@ Expr* Parser::parse_primary() {
     const Type* type = parse_type_name();
     return check_.construct(type, parse_arguments(), first.location);
   }
+  if (peek(1).is("{") && !first.is("void") && find_type(first) != nullptr)
+    return parse_initialiser(parse_named_type());
   if (!first.is_word() || is_keyword(first)) expected("an expression");
   if (first.is("indexof") && peek(1).is_word()) {
     take();
@@ -157,7 +160,10 @@ Expr* Parser::parse_name() {
     --at_;
     expected("an expression");
   }
-  Expr* unknown = unknown_name(name);
+  const MathConstant* constant = find_math_constant(name.text);
+  if (constant != nullptr && !file_scope_.meaning_of(name.text))
+    return check_.constant(*constant, name.location);
+  Expr* unknown = unknown_name(name, peek().is("{") ? Use::Type : Use::Value);
   // What follows the name of a namespace or a template would only add syntax errors.
   if (peek().is("::") || name.text.ends_with("_cast")) throw SyntaxError();
   return unknown;
@@ -174,7 +180,7 @@ void Parser::skip_declarator_brackets(const Token& name) {
                    fmt::format("write just '{}'", name.text));
 }
 
-Expr* Parser::unknown_name(const Token& name) {
+Expr* Parser::unknown_name(const Token& name, Use use) {
   const Location location = name.location;
   if (!unknown_names_.insert(name.text).second) return check_.error(location);
   const std::optional<Meaning> meaning = file_scope_.meaning_of(name.text);
@@ -209,7 +215,7 @@ Expr* Parser::unknown_name(const Token& name) {
                        "define it in this file or in a header that it includes");
   }
   return check_.fail("unknown-name", location, fmt::format("unknown name '{}'", name.text),
-                     suggest_name(name.text));
+                     suggest_name(name.text, use));
 }
 
 }  // namespace freshet::lang

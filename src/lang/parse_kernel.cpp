@@ -35,6 +35,8 @@ TemplateArguments Parser::parse_kernel_head(const TemplateArguments& arguments) 
     const Specifiers specifiers = parse_specifiers();
     const Token& name = expect_name("the kernel's name");
     function_->location = name.location;
+    const Token& sign = peek();
+    if (item_.is_operator) parse_operator_sign();
     expect("(");
     if (peek().is("void") && peek(1).is(")")) take();
     if (!peek().is(")")) {
@@ -48,6 +50,7 @@ TemplateArguments Parser::parse_kernel_head(const TemplateArguments& arguments) 
     if (specifiers.type->is_array())
       reject("bad-type", "a kernel cannot return an array", "wrap it in a struct");
     if (function_->is_reduction) check_reduction();
+    if (item_.is_operator) check_operator(sign);
     check_outputs();
   } catch (const SyntaxError&) {
     // Without its parameters, the body would give nothing but false errors.

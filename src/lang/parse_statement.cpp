@@ -211,7 +211,10 @@ const Stmt* Parser::parse_jump() {
 const Stmt* Parser::parse_return() {
   Stmt stmt{.kind = Kind::Return, .location = take().location};
   const Type* result = function_->result;
-  Expr* value = peek().is(";") ? nullptr : parse_expression();
+  const bool is_braced = peek().is("{") && !result->is_void();
+  Expr* value = is_braced        ? parse_initialiser(result)
+                : peek().is(";") ? nullptr
+                                 : parse_expression();
   if (value == nullptr && !result->is_void()) {
     reporter_.report("bad-return", stmt.location,
                      fmt::format("'{}' must return a '{}'", function_->name, spell(result)));

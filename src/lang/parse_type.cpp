@@ -46,14 +46,21 @@ bool Parser::starts_type(size_t ahead) {
          find_type(token) != nullptr;
 }
 
-Parser::Specifiers Parser::parse_specifiers() {
+Parser::Specifiers Parser::parse_specifiers(bool may_be_auto) {
   Specifiers specifiers;
   while (accept_qualifier(specifiers)) {
   }
   if (peek().is_any({"union", "class"}) && find_type(peek()) == nullptr) {
     reject("unsupported", fmt::format("a kernel cannot use a {}", peek().text), "use a struct");
   }
-  if (peek().is("struct")) {
+  if (peek().is("auto") && find_type(peek()) == nullptr) {
+    if (!may_be_auto || specifiers.is_typedef) {
+      reject("bad-type", "only a variable can be 'auto'",
+             "name the type, or make the kernel generic with template <class T>");
+    }
+    take();
+    specifiers.is_auto = true;
+  } else if (peek().is("struct")) {
     specifiers.type = parse_struct(specifiers);
   } else if (peek().is("enum")) {
     specifiers.type = parse_enum();
@@ -122,7 +129,7 @@ const Type* Parser::parse_named_type() {
   const Token& name = expect_name("a type");
   if (unknown_names_.insert(name.text).second) {
     reporter_.report("unknown-type", name.location, fmt::format("unknown type '{}'", name.text),
-                     suggest_name(name.text));
+                     suggest_name(name.text, Use::Type));
   }
   return error_type();
 }
@@ -162,7 +169,7 @@ const Type* Parser::parse_tag_use() {
   if (peek().is("*")) reject_pointer();
   reporter_.report("unknown-type", tag.location,
                    fmt::format("unknown type '{} {}'", keyword.text, tag.text),
-                   suggest_name(tag.text));
+                   suggest_name(tag.text, Use::Type));
   return error_type();
 }
 

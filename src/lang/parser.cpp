@@ -3,9 +3,11 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <ranges>
 
 #include "lang/foreign_names.h"
+#include "lang/hints.h"
 
 namespace freshet::lang {
 namespace {
@@ -41,7 +43,7 @@ Parser::Parser(const Item& item, FileScope& file_scope, Function* function)
       module_(file_scope.module_),
       reporter_(file_scope.reporter_),
       function_(function),
-      check_(module_, reporter_, function) {}
+      check_(module_, reporter_, function, std::bind_front(&Parser::call_operator, this)) {}
 
 const Token& Parser::take() {
   const Token& token = peek();
@@ -132,19 +134,38 @@ const Type* Parser::find_tag(std::string_view tag) {
   return file_scope_.find_tag(tag);
 }
 
-std::string Parser::suggest_name(std::string_view name) const {
+std::string Parser::suggest_name(std::string_view name, Use use) const {
   if (std::string cure = cure_for_foreign_name(name); !cure.empty()) return cure;
-  std::vector<std::string_view> names;
+  if (std::string cure = suggest_include(name); !cure.empty()) return cure;
+  using Names = std::vector<std::string_view>;
+  Names names;
+  const auto add = [&](const Names& more) { names.insert(names.end(), more.begin(), more.end()); };
+  if (use == Use::Call) {
+    names = intrinsic_names();
+    add(file_scope_.kernels().names(true));
+    if (std::string cure = suggest_function(name, names); !cure.empty()) return cure;
+    names = file_scope_.kernels().names(false);
+  }
   for (const Scope& outer : scopes_) {
-    for (const auto& [local, symbol] : outer.names) names.push_back(local);
+    for (const auto& [local, symbol] : outer.names) {
+      if ((symbol.variable != nullptr) == (use == Use::Value)) names.push_back(local);
+    }
   }
   std::ranges::sort(names);
-  for (const auto& more : {file_scope_.names(), intrinsic_names(), builtin_type_names()}) {
-    names.insert(names.end(), more.begin(), more.end());
+  if (use == Use::Value) {
+    add(file_scope_.names(Meaning::Constant));
+    add({"true", "false", "return", "break", "continue"});
+    return suggest(name, names);
   }
-  names.insert(names.end(),
-               {"return", "while", "break", "continue", "unsigned", "const", "out", "reduce"});
-  return suggest(name, names);
+  if (use == Use::Call) {
+    if (std::string cure = suggest(name, names); !cure.empty()) return cure;
+    names = {"while", "switch", "return", "sizeof"};
+  } else {
+    add({"return", "unsigned", "const", "auto", "out", "reduce"});
+  }
+  add(file_scope_.names(Meaning::Type));
+  add(builtin_type_names());
+  return use == Use::Call ? suggest_function(name, names) : suggest(name, names);
 }
 
 }  // namespace freshet::lang

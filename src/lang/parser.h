@@ -10,6 +10,8 @@ class Parser {
  public:
   // `function` receives the kernel, if the item is one.
   Parser(const Item& item, FileScope& file_scope, Function* function);
+  Parser(const Parser&) = delete;
+  Parser& operator=(const Parser&) = delete;
 
   // Without arguments, a generic kernel's parameters get placeholders. Returns what they got.
   TemplateArguments parse_kernel_head(const TemplateArguments& arguments = {});
@@ -47,6 +49,7 @@ class Parser {
     bool is_vout = false;
     bool is_iter = false;
     bool is_shared = false;
+    bool is_auto = false;
   };
 
   // An array's lengths, slowest first; 0 where none is given.
@@ -68,7 +71,9 @@ class Parser {
   const Symbol* find_local(std::string_view name) const;
   const Type* find_type(const Token& name);
   const Type* find_tag(std::string_view tag);
-  std::string suggest_name(std::string_view name) const;
+  // `use` says what could stand where the name does.
+  enum class Use : uint8_t { Type, Value, Call };
+  std::string suggest_name(std::string_view name, Use use) const;
 
   // parse_kernel.cpp
   void parse_group_size();
@@ -92,10 +97,15 @@ class Parser {
   Expr* parse_printf(const BuiltinInfo& builtin, Location location);
   Expr* parse_assert(const BuiltinInfo& builtin, Location location);
 
+  // parse_operator.cpp
+  void parse_operator_sign();
+  void check_operator(const Token& sign);
+  Expr* call_operator(std::string_view sign, const Exprs& operands, Location location);
+
   // parse_type.cpp
   bool starts_type(size_t ahead = 0);
   bool starts_with_mark(std::string_view mark);
-  Specifiers parse_specifiers();
+  Specifiers parse_specifiers(bool may_be_auto = false);
   bool accept_mark(Specifiers& specifiers);
   bool accept_qualifier(Specifiers& specifiers);
   const Type* parse_type_name();
@@ -114,6 +124,7 @@ class Parser {
   void parse_typedef(const Specifiers& specifiers);
   void name_type(const Token& name, const Specifiers& specifiers, uint32_t pointer_depth);
   Variable& parse_variable(const Specifiers& specifiers);
+  void parse_deduced(Variable& variable);
   void check_storage(const Variable& variable, const Specifiers& specifiers);
   Expr* parse_initialiser(const Type* type);
   Exprs parse_braces(const Type* type);
@@ -150,7 +161,7 @@ class Parser {
   Expr* parse_primary();
   Expr* parse_name();
   void skip_declarator_brackets(const Token& name);
-  Expr* unknown_name(const Token& name);
+  Expr* unknown_name(const Token& name, Use use);
 
   const Item& item_;
   FileScope& file_scope_;

@@ -1,5 +1,9 @@
 #include "lang/predefined.h"
 
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cmath>
 #include <set>
 
 namespace freshet::lang {
@@ -67,6 +71,23 @@ constexpr std::string_view kPredefined = R"(
 #define M_SQRT1_2 0.707106781186547524
 )";
 
+constexpr auto kMathConstants = std::to_array<MathConstant>({
+    {"M_LOG2E", Scalar::Float, M_LOG2E},
+    {"M_LOG10E", Scalar::Float, M_LOG10E},
+    {"M_1_PI", Scalar::Float, M_1_PI},
+    {"M_2_PI", Scalar::Float, M_2_PI},
+    {"M_2_SQRTPI", Scalar::Float, M_2_SQRTPI},
+    {"HUGE_VAL", Scalar::Float, HUGE_VAL},
+    {"HUGE_VALF", Scalar::Float, HUGE_VALF},
+    {"FP_NAN", Scalar::Int, FP_NAN},
+    {"FP_INFINITE", Scalar::Int, FP_INFINITE},
+    {"FP_ZERO", Scalar::Int, FP_ZERO},
+    {"FP_SUBNORMAL", Scalar::Int, FP_SUBNORMAL},
+    {"FP_NORMAL", Scalar::Int, FP_NORMAL},
+    {"FP_ILOGB0", Scalar::Int, INT_MIN},
+    {"FP_ILOGBNAN", Scalar::Int, INT_MIN},
+});
+
 std::set<std::string_view> predefined_names() {
   constexpr std::string_view kStart = "#define ";
   std::set<std::string_view> names;
@@ -80,6 +101,11 @@ std::set<std::string_view> predefined_names() {
 }  // namespace
 
 std::string_view predefined_text() { return kPredefined; }
+
+const MathConstant* find_math_constant(std::string_view name) {
+  const auto* found = std::ranges::find(kMathConstants, name, &MathConstant::name);
+  return found == kMathConstants.end() ? nullptr : found;
+}
 
 bool is_predefined(std::string_view name) {
   static const auto& names = *new std::set(predefined_names());  // for use at exit too
