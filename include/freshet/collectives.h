@@ -1,4 +1,4 @@
-// Scans, sorts, histograms and compaction.
+// Scans, sorts, histograms, sums by key and compaction.
 //
 // A stream or domain of any rank counts as one line, in row-major order, and an output may also be
 // an input. Like kernel calls these do not wait, and a mistake marks their outputs with an error.
@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include <type_traits>
+#include <utility>
 
 #include "../brook/Stream.h"
 #include "module.h"
@@ -28,6 +29,10 @@ FRESHET_API void sort(View* keys, View* values, bool has_values, Order order, un
 FRESHET_API void histogram(View* items, View* counts);
 FRESHET_API void histogram(View* items, double low, double high, View* counts);
 FRESHET_API void histogram(View* items, long double low, long double high, View* counts);
+FRESHET_API void sum_by_key(View* keys, View* values, View* sums);
+FRESHET_API void histogram(View* items, double low, double high, View* weights, View* sums);
+FRESHET_API void histogram(View* items, long double low, long double high, View* weights,
+                           View* sums);
 FRESHET_API size_t compact(View* items, View* keep, View* results);
 FRESHET_API void compact(View* items, View* keep, View* results, View* count);
 
@@ -39,6 +44,15 @@ using Given = typename std::enable_if<true, Type>::type;
 template <class Item>
 using Level =
     typename std::conditional<std::is_floating_point<Item>::value, double, long double>::type;
+
+template <class Item, class Low, class High>
+void check_bounds() {
+  static_assert(std::is_arithmetic<Item>::value, "the items of a histogram must be numbers");
+  static_assert(
+      std::is_floating_point<Item>::value ||
+          !std::is_floating_point<decltype(+std::declval<Low>() + std::declval<High>())>::value,
+      "a histogram of integers has integer bounds: for 0 to 10, give 0 and 11");
+}
 
 // A kernel that is generic or overloaded has a declaration for each pair of types.
 template <class Op, class Items, class Results>
@@ -121,12 +135,29 @@ void histogram(const brook::Stream<Item>& items, const brook::Stream<unsigned>& 
 template <class Item, class Low, class High>
 void histogram(const brook::Stream<Item>& items, Low low, High high,
                const brook::Stream<unsigned>& counts) {
-  static_assert(std::is_arithmetic<Item>::value, "the items of a histogram must be numbers");
-  static_assert(
-      std::is_floating_point<Item>::value || !std::is_floating_point<decltype(+low + high)>::value,
-      "a histogram of integers has integer bounds: for 0 to 10, give 0 and 11");
+  detail::check_bounds<Item, Low, High>();
   typedef detail::Level<Item> Level;
   detail::histogram(items.view(), static_cast<Level>(low), static_cast<Level>(high), counts.view());
+}
+
+// sums[k] becomes the sum of the values whose key is k. Other keys are ignored. The values are
+// numbers or vectors, in a stream of the keys' shape, and each is first converted to a Sum. Sums of
+// floats do not drift, and have the same bits in any order.
+template <class Key, class Value, class Sum>
+void sum_by_key(const brook::Stream<Key>& keys, const brook::Stream<Value>& values,
+                const brook::Stream<Sum>& sums) {
+  static_assert(std::is_integral<Key>::value, "keys must be integers; see histogram for floats");
+  detail::sum_by_key(keys.view(), values.view(), sums.view());
+}
+
+// The same for the weights of the items in each bin of a histogram.
+template <class Item, class Low, class High, class Weight, class Sum>
+void histogram(const brook::Stream<Item>& items, Low low, High high,
+               const brook::Stream<Weight>& weights, const brook::Stream<Sum>& sums) {
+  detail::check_bounds<Item, Low, High>();
+  typedef detail::Level<Item> Level;
+  detail::histogram(items.view(), static_cast<Level>(low), static_cast<Level>(high), weights.view(),
+                    sums.view());
 }
 
 // Copies the items whose flag in `keep` is not zero to the start of `results`, in order, and leaves

@@ -280,7 +280,7 @@ void Operator::Extra::check(const Job& job, const Argument& given) const {
   }
 }
 
-const Operator& Operator::sum(const Type& item, const Type& result) {
+void require_room(const Type& item, const Type& result) {
   if (item.width != result.width) {
     refuse(fmt::format("{} cannot be summed into {}", item.name, result.name));
   }
@@ -288,6 +288,10 @@ const Operator& Operator::sum(const Type& item, const Type& result) {
     refuse(fmt::format("{} cannot be summed into {}, which cannot hold every item", item.name,
                        result.name));
   }
+}
+
+const Operator& Operator::sum(const Type& item, const Type& result) {
+  require_room(item, result);
   return remembered(nullptr, {&item, &result}, [&] {
     return assemble({.fold = "freshet_earlier += freshet_later;",
                      .lone_ops = LoneOps(result.width, ir::Op::Add)},

@@ -46,4 +46,7 @@ struct Operator {
   std::vector<Extra> extras;
 };
 
+// Refuses a sum whose type would cut its items short.
+void require_room(const lang::Type& item, const lang::Type& result);
+
 }  // namespace freshet::collectives
