@@ -186,6 +186,23 @@ TEST_F(OnH100, TablesMayExceedConstantMemory) {
   EXPECT_NE(driver->compiled.begin()->find("__constant__"), std::string::npos);
 }
 
+TEST_F(OnH100, HasAllOfMathAndAtomicExtremes) {
+  constexpr std::string_view kSource = R"(
+    template <class T> kernel T all_of(T x) {
+      return erfc(x) + cbrt(x) + asinh(x) + acosh(x) + atanh(x) + lgamma(x) + tgamma(x) + exp10(x) +
+             hypot(x, 2) + rint(x) + remainder(x, 3) + nextafter(x, 0);
+    }
+    kernel void f(float x<>, out float lows[], out double highs[]) {
+      atomicMin(lows[ctz((int)x)], all_of(x));
+      atomicMax(highs[0], all_of((double)x));
+    })";
+  for (const auto mode : {ir::FloatMode::Default, ir::FloatMode::Fast}) {
+    const auto routine = graph::Routine::compiled(ir::lower_source(kSource, "f", mode));
+    build(*device, routine.code(), kSituations[0]);
+  }
+  EXPECT_GE(driver->compiled.size(), 1U);
+}
+
 // The oldest that this NVRTC compiles for. Before 6.0 no instruction adds doubles.
 TEST_F(OnH100, AtomicsAndWarpsNeedNothingThatOldGpusLack) {
   const auto routine = graph::Routine::compiled(ir::lower_source(R"(

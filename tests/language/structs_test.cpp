@@ -1,0 +1,136 @@
+// `auto`, operators, large structs, and programs that have their own uses for the newer names.
+#include <array>
+
+#include "language/kernels.h"
+
+namespace freshet::test {
+namespace {
+
+// What the statements leave in `o`, for `a` = 3.
+std::vector<double> outputs_of(const std::string& definitions, const std::string& statements,
+                               size_t count) {
+  auto outputs = blank<double>(count);
+  kernel_in(definitions + "\nkernel void k(float a<>, out double o[]) {" + statements + "}")(
+      upload(std::vector<float>{3}), outputs);
+  return download(outputs);
+}
+
+using Numbers = std::vector<double>;
+
+TEST(Auto, TakesTheTypeOfItsValue) {
+  EXPECT_EQ(outputs_of(R"(
+    struct Pair { int i; half h; };
+    constexpr auto kSide = 2 + 1;
+    template <class T> kernel T twice(T x) { auto sum = x + x; return sum; })",
+                       R"(
+    auto whole = 7, tenth = 0.1;
+    const auto precise = 0.1l;
+    auto v = int3(1, 2, 3) * a;
+    auto pair = Pair{5, 0.1};
+    auto const stored = pair.h;
+    auto truth = a > 2;
+    float table[kSide];
+    for (auto i = 0u; i < kSide; i++) table[i] = i - 1;
+    o[0] = whole / 2, o[1] = tenth, o[2] = precise, o[3] = v.z + sizeof v, o[4] = stored;
+    o[5] = sizeof truth, o[6] = table[0] > 0, o[7] = twice(pair.i) / 4;)",
+                       8),
+            (Numbers{3, 0.1F, 0.1, 21, 0.1F, 1, 1, 2}));
+}
+
+constexpr const char* kDual = R"(
+  struct Dual { float v, d; };
+  kernel Dual operator+(Dual a, Dual b) { return {a.v + b.v, a.d + b.d}; }
+  kernel Dual operator+(Dual a, float b) { return a + Dual{b}; }
+  kernel Dual operator-(Dual a) { return {-a.v, -a.d}; }
+  kernel Dual operator-(Dual a, Dual b) { return a + -b; }
+  kernel Dual operator*(Dual a, Dual b) { Dual r = {a.v * b.v, a.v * b.d + a.d * b.v}; return r; }
+  template <class T> kernel Dual operator*(T s, Dual a) { return {s * a.v, s * a.d}; }
+  kernel bool operator==(Dual a, Dual b) { return a.v == b.v; }
+  kernel bool operator < (Dual a, Dual b) { return a.v < b.v; }
+  kernel bool operator!(Dual a) { return a.v == 0; }
+  kernel Dual sqrt(Dual a) { return {sqrt(a.v), a.d / (2 * sqrt(a.v))}; }
+  template <class T> kernel T cube(T x) { return x * x * x; }
+)";
+
+TEST(Operators, HaveCsPrecedenceAndImplyTheirAssignments) {
+  EXPECT_EQ(outputs_of(kDual, R"(
+    Dual x = {a, 1};
+    Dual y = cube(x) - 2 * x * x + 1;
+    o[0] = y.v, o[1] = y.d;
+    Dual all[2] = {x, x};
+    int i = 0;
+    all[i++] *= x;
+    o[2] = all[0].d + 10 * i;
+    o[3] = (x++).v;
+    o[4] = sqrt(x).d;
+    o[5] = (x == x) + 2 * (x != y) + 4 * (y < x) + 8 * !x + 16 * (x < y);)",
+                       6),
+            (Numbers{10, 15, 16, 3, 0.25, 19}));
+}
+
+TEST(Operators, FoldAndCollideMemberByMember) {
+  struct Dual {
+    float v, d;
+  };
+  const Module module(kDual + std::string(R"(
+    reduce void squares(Dual x<>, reduce Dual t<>) { t += x * x; }
+    kernel void tally(Dual x<>, out Dual bins[]) { bins[(int)x.v] += x; })"));
+  const auto items = upload(tabulate<Dual>(30'000, [](int i) { return Dual{float(i % 2), 1}; }));
+  Dual total{};
+  auto bins = blank<Dual>(2);
+  ASSERT_TRUE(module.kernel("squares")(items, total)) << module.log();
+  ASSERT_TRUE(module.kernel("tally")(items, bins));
+  EXPECT_EQ(total.v, 15'000);
+  EXPECT_EQ(total.d, 30'000);
+  EXPECT_EQ(download(bins)[1].v, 15'000);
+  EXPECT_EQ(download(bins)[0].d, 15'000);
+}
+
+TEST(NewNames, GiveWayToAProgramsOwnInEveryDialect) {
+  for (const char* dialect : {"freshet", "brook+", "brookgpu"}) {
+    EXPECT_EQ(outputs_of(std::string("#pragma freshet dialect ") + dialect + R"(
+      #include <freshet/std/complex.br>
+      typedef struct { float m[9]; } float3x3;
+      const float M_LOG2E = 4, tgamma = 5;
+      enum { FP_ZERO = 6 };
+      kernel float erfc(float x) { return x + 1; }
+      kernel void cbrt(float x, out float y<>) { y = 2 * x; }
+      kernel int copysign(int a, int b) { return a * b; }
+      kernel float hypot(float x, float y, float z) { return hypot(hypot(x, y), z); }
+      kernel float transpose(float3x3 a) { return a.m[1]; }
+      kernel float operator(float x) { return -x; })",
+                         R"(
+      float remainder = 1, ctz = 2, auto = 7, lgamma;
+      float3x3 m = {{0, 8}};
+      cbrt(a, lgamma);
+      auto *= 2;
+      o[0] = erfc(3), o[1] = lgamma, o[2] = copysign(a, -2.5), o[3] = transpose(m);
+      o[4] = (remainder < ctz) + auto + operator(1), o[5] = M_LOG2E + tgamma + FP_ZERO;
+      o[6] = round(hypot(a, 4, 12));)",
+                         7),
+              (Numbers{4, 6, -6, 8, 14, 15, 13}))
+        << dialect;
+  }
+}
+
+TEST(LargeStructs, AreReadAndWrittenWhole) {
+  using Big = std::array<float, 300>;
+  struct Held {
+    Big v;
+  };
+  auto items = upload(tabulate<Held>(37, [](int i) {
+    Held held{};
+    for (int j = 0; j < 300; j++) held.v[j] = static_cast<float>(1000 * i + j);
+    return held;
+  }));
+  kernel_in(R"(struct S { float v[300]; };
+    kernel void k(S s<>, out S y<>) { for (int i = 0; i < 300; i++) y.v[i] = 2 * s.v[299 - i]; })")(
+      items, items);
+  const std::vector<Held> got = download(items);
+  for (int i = 0; i < 37; i++) {
+    for (int j = 0; j < 300; j++) ASSERT_EQ(got[i].v[j], 2 * (1000 * i + 299 - j));
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test
