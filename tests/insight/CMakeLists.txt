@@ -21,3 +21,5 @@ if(EXISTS ${FRESHET_CUDA_INCLUDE}/nvtx3/nvToolsExt.h AND FRESHET_CUDA)
   target_compile_definitions(insight_test PRIVATE FRESHET_NVTX_TOOL="$<TARGET_FILE:nvtx_tool>")
   add_dependencies(insight_test nvtx_tool)
 endif()
+
+add_subdirectory(within)

@@ -70,7 +70,10 @@ Interpreter::Interpreter(std::shared_ptr<const ir::Kernel> kernel)
 void Interpreter::run(const plan::Step& step, Observer* observer) {
   operands_.bind(step);
   observer_ = observer;
-  if (kernel_->reduction) return reduce();
+  if (kernel_->reduction) {
+    return for_each_position(operands_[kernel_->reduction->target()].shape.extents,
+                             [&](const Position& result) { reduce(result); });
+  }
   size_t members = 0;
   for_each_position(step.space.extents, [&](const Position& position) {
     instances_[members++].position = position;
@@ -79,6 +82,14 @@ void Interpreter::run(const plan::Step& step, Observer* observer) {
     members = 0;
   });
   if (members > 0) run_group(std::span(instances_).first(members));
+}
+
+void Interpreter::run_for(const Position& element, const plan::Step& step, Observer* observer) {
+  operands_.bind(step);
+  observer_ = observer;
+  if (kernel_->reduction) return reduce(element);
+  instances_[0].position = element;
+  run_group(instances_);
 }
 
 void Interpreter::run_group(std::span<Instance> group) {
@@ -93,7 +104,7 @@ void Interpreter::run_group(std::span<Instance> group) {
 }
 
 // Neighbours are folded in pairs, then pairs of pairs, so rounding errors grow as log n.
-void Interpreter::reduce() {
+void Interpreter::reduce(const Position& result) {
   const uint32_t target = kernel_->reduction->target();
   const plan::Extents& results = operands_[target].shape.extents;
   const size_t fields = bytecode_.combine.yields.size();
@@ -101,21 +112,19 @@ void Interpreter::reduce() {
   for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
     block[axis] = operands_.space().extents[axis] / results[axis];
   }
-  for_each_position(results, [&](const Position& result) {
-    partials_.clear();
-    uint64_t count = 0;
-    for_each_position(block, [&](const Position& inner) {
-      for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
-        instances_[0].position[axis] = result[axis] * block[axis] + inner[axis];
-      }
-      push_partial(bytecode_.body);
-      for (int pairs = std::countr_zero(++count); pairs > 0; pairs--) fold_last_two();
-    });
-    while (partials_.size() > fields) fold_last_two();
-    for (size_t field = 0; field < fields; field++) {
-      operands_.store(target, field, result, partials_[field]);
+  partials_.clear();
+  uint64_t count = 0;
+  for_each_position(block, [&](const Position& inner) {
+    for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
+      instances_[0].position[axis] = result[axis] * block[axis] + inner[axis];
     }
+    push_partial(bytecode_.body);
+    for (int pairs = std::countr_zero(++count); pairs > 0; pairs--) fold_last_two();
   });
+  while (partials_.size() > fields) fold_last_two();
+  for (size_t field = 0; field < fields; field++) {
+    operands_.store(target, field, result, partials_[field]);
+  }
 }
 
 void Interpreter::fold_last_two() {

@@ -16,6 +16,8 @@ class Interpreter {
 
   // Inputs may have any shape. Allocates nothing.
   void run(const plan::Step& step, Observer* observer = nullptr);
+  // Only what gives one element of its outputs or its target. The kernel has no group size.
+  void run_for(const Position& element, const plan::Step& step, Observer* observer);
 
   const ir::Kernel& kernel() const { return *kernel_; }
   const Bytecode& bytecode() const { return bytecode_; }
@@ -25,7 +27,7 @@ class Interpreter {
 
  private:
   void run_group(std::span<Instance> group);
-  void reduce();
+  void reduce(const Position& result);
   void fold_last_two();
   void push_partial(const Routine& routine);
 
