@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <numeric>
 
 #include "ir/evaluate.h"
 #include "ir/rewriter.h"
@@ -181,25 +182,29 @@ std::string LogReader::text(std::span<const uint32_t> log) const {
 
 uint32_t LogReader::dropped(std::span<const uint32_t> log) { return log[kDropped]; }
 
-std::vector<std::string> LogReader::failures(std::span<const uint32_t> log) const {
-  std::vector<std::string> sentences;
-  for (size_t message = 0; message < forms_.size(); message++) {
+std::vector<LogReader::Failure> LogReader::failures(std::span<const uint32_t> log) const {
+  const auto first_instance = [&](size_t message) { return ~log[kFailures + 2 * message + 1]; };
+  std::vector<size_t> messages(forms_.size());
+  std::iota(messages.begin(), messages.end(), 0);
+  std::ranges::stable_sort(messages, {}, first_instance);
+  std::vector<Failure> all;
+  for (const size_t message : messages) {
     const uint32_t count = log[kFailures + 2 * message];
     if (count == 0) continue;
     std::span<const uint32_t> extents = log.subspan(kExtents, kMaxRank);
     while (extents.size() > 1 && extents.back() == 1) extents = extents.first(extents.size() - 1);
     std::vector<uint32_t> position;
-    uint32_t number = ~log[kFailures + 2 * message + 1];
+    uint32_t number = first_instance(message);
     for (const uint32_t extent : extents) {
       position.push_back(number % extent);
       number /= extent;
     }
     const Form& form = forms_[message];
-    sentences.push_back(fmt::format("{}: assert({}) failed in instance ({}){}", form.place,
-                                    form.message.text, fmt::join(position, ", "),
-                                    count > 1 ? fmt::format(", and {} times in all", count) : ""));
+    all.push_back({fmt::format("{}: assert({})", form.place, form.message.text),
+                   fmt::format("instance ({}){}", fmt::join(position, ", "),
+                               count > 1 ? fmt::format(", and {} times in all", count) : "")});
   }
-  return sentences;
+  return all;
 }
 
 }  // namespace freshet::ir

@@ -29,8 +29,12 @@ class LogReader {
   std::string text(std::span<const uint32_t> log) const;
   // The printfs for which there was no room.
   static uint32_t dropped(std::span<const uint32_t> log);
-  // For each assertion that failed, a sentence with its place and its first instance.
-  std::vector<std::string> failures(std::span<const uint32_t> log) const;
+  struct Failure {
+    std::string assertion;  // "k.br:18: assert(a > 0)"
+    std::string instances;  // "instance (2, 1), and 2 times in all"
+  };
+  // In the order of their first instances.
+  std::vector<Failure> failures(std::span<const uint32_t> log) const;
 
  private:
   struct Form {

@@ -60,7 +60,7 @@ std::vector<uint32_t> PrintingCall::first_words(uint32_t count) {
   return words;
 }
 
-void PrintingCall::finish() {
+void PrintingCall::finish(uint64_t number) {
   const ir::LogReader& reader = kernel_.log_reader();
   std::vector<uint32_t> log = first_words(reader.header_words());
   const uint32_t used = reader.words_used(log, log_->shape.extents[0]);
@@ -76,8 +76,12 @@ void PrintingCall::finish() {
                kernel_.name(), dropped, log_bytes());
   }
   const Arguments own = arguments().first(arguments_.size() - 1);
-  for (const std::string& failure : reader.failures(log)) {
-    mark_outputs(kernel_, own, BadCall(brook::BR_ERROR_KERNEL, failure));
+  for (const auto& [assertion, instances] : reader.failures(log)) {
+    const std::string subject = fmt::format("kernel '{}': {}", kernel_.name(), assertion);
+    const MarkRef mark = make_mark(brook::BR_ERROR_KERNEL, fmt::format("{} failed in {} (call {})",
+                                                                       subject, instances, number));
+    mark->join_series(subject);
+    mark_outputs(kernel_, own, mark);
   }
 }
 

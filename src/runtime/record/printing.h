@@ -18,8 +18,8 @@ class PrintingCall {
   // For the kernel's `logging()` form.
   Arguments arguments() const { return arguments_; }
   // After that has been recorded: waits for it, prints, and marks the outputs if an assertion
-  // failed.
-  void finish();
+  // failed. `number` is its place among its device's calls.
+  void finish(uint64_t number);
 
  private:
   std::vector<uint32_t> first_words(uint32_t count);
