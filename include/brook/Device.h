@@ -6,6 +6,10 @@
 
 namespace brook {
 
+namespace detail {
+FRESHET_API unsigned device_index(unsigned number);
+}
+
 class Device {
  public:
   explicit Device(unsigned device_number) : number_(device_number) {}
@@ -14,7 +18,10 @@ class Device {
   const char* getType() const { return detail::device_info(number_).is_gpu ? "cal" : "cpu"; }
   // "cuda", "opencl", "cpu" or "check".
   const char* getBackend() const { return detail::device_info(number_).backend; }
+  // Devices that share a name have their index after it: "NVIDIA H100 #1".
   const char* getName() const { return detail::device_info(number_).name; }
+  // Its place among its back end's devices: the 1 of FRESHET_BACKEND=cuda:1.
+  unsigned index() const { return detail::device_index(number_); }
   unsigned number() const { return number_; }
 
   bool operator==(const Device& other) const { return number_ == other.number_; }

@@ -100,6 +100,9 @@ Result measured(const brook::Stream<Item>& items) {
   return result;
 }
 
+// From now on it moves to the device of whatever is put in it.
+FRESHET_API void let_roam(const brook::stream& results);
+
 }  // namespace detail
 
 // double for floats, and 64 bits for integers; a vector of those for a vector.
@@ -146,14 +149,15 @@ void argmax(const brook::Stream<Item>& items, const brook::Stream<Extremum<Item>
   detail::measure<detail::Measure::Argmax>(items, {target.view(), nullptr, 0});
 }
 
-// A result for each step of a loop, kept on the device so that the loop never waits.
+// A result for each step of a loop, kept on the device so that the loop never waits. That is
+// the device of the items, whichever this thread uses.
 template <class Result>
 class Series {
  public:
   // A new last element, as the target of any reduction. Use it before asking for the next.
   brook::Stream<Result> next() {
     if (size_ == results_.size()) {
-      const brook::Stream<Result> larger = brook::stream::create<Result>(2 * size_);
+      const brook::Stream<Result> larger = with_room_for(2 * size_);
       larger.domain(0, size_).assign(results_);
       results_ = larger;
     }
@@ -175,7 +179,13 @@ class Series {
   Series& operator=(Series&&) = default;
 
  private:
-  brook::Stream<Result> results_ = brook::stream::create<Result>(1024);
+  static brook::Stream<Result> with_room_for(size_t count) {
+    brook::Stream<Result> results = brook::stream::create<Result>(count);
+    detail::let_roam(results);
+    return results;
+  }
+
+  brook::Stream<Result> results_ = with_room_for(1024);
   size_t size_ = 0;
 };
 

@@ -7,6 +7,7 @@
 
 #include "brook/Device.h"
 #include "runtime/process/fork.h"
+#include "runtime/streams/engines.h"
 
 namespace brook {
 namespace {
@@ -28,6 +29,10 @@ Device* hand_over(std::span<Device> devices, unsigned* count) {
 }
 
 }  // namespace
+
+unsigned detail::device_index(unsigned number) {
+  return index_of(freshet::runtime::device_with_number(number));
+}
 
 Device* getDevices(const char* type, unsigned* count) {
   std::vector<unsigned> numbers(type ? detail::find_devices(type, nullptr, 0) : 0);

@@ -66,6 +66,8 @@ brook::stream zeros_in_place_of(const runtime::View& items, const runtime::View*
 
 }  // namespace
 
+void let_roam(const brook::stream& results) { results.view()->stream->roams = true; }
+
 void measure(Measure what, const brook::stream& given, Component component, unsigned components,
              Argument target) {
   const runtime::View* view = given.view();

@@ -12,7 +12,9 @@ void print_backend(const backend::Backend& backend, const backend::DeviceEntry* 
   const backend::Survey& survey = backend.survey();
   if (survey.devices.empty()) fmt::print("  {:<7} unavailable: {}\n", backend.name, survey.absence);
   for (const backend::DeviceEntry& entry : survey.devices) {
-    fmt::print("{} {:<7} {}: {}\n", &entry == default_entry ? '*' : ' ', backend.name, entry.name,
+    const std::string name = survey.devices.size() > 1 ? id_of(backend::Choice{&backend, &entry})
+                                                       : std::string(backend.name);
+    fmt::print("{} {:<7} {}: {}\n", &entry == default_entry ? '*' : ' ', name, entry.name,
                entry.details);
   }
   if (!survey.devices.empty() && !survey.absence.empty())

@@ -1,6 +1,7 @@
 #include "backend/registry/registry.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -13,10 +14,21 @@
 namespace freshet::backend {
 namespace {
 
+// GPUs first. Devices of one name get their index after it, so that every message tells them apart.
+Survey arranged(Survey survey) {
+  std::ranges::stable_partition(survey.devices, &DeviceEntry::is_gpu);
+  const std::vector<DeviceEntry> found = survey.devices;
+  for (size_t index = 0; index < found.size(); index++) {
+    if (std::ranges::count(found, found[index].name, &DeviceEntry::name) > 1)
+      survey.devices[index].name += fmt::format(" #{}", index);
+  }
+  return survey;
+}
+
 // Never destroyed, since static streams may outlive every other static object.
 template <Survey (*Look)()>
 const Survey& remembered() {
-  static const Survey* const survey = new Survey(Look());
+  static const Survey* const survey = new Survey(arranged(Look()));
   return *survey;
 }
 
@@ -36,24 +48,31 @@ const char* setting(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// GPUs first.
 std::vector<Choice> devices_of(const Backend& backend) {
   std::vector<Choice> choices;
   for (const DeviceEntry& entry : backend.survey().devices) choices.push_back({&backend, &entry});
-  std::ranges::stable_partition(choices, [](Choice choice) { return choice.entry->is_gpu; });
   return choices;
 }
 
-std::vector<Choice> demanded_devices(std::string_view name) {
+// "cuda" is all of that back end's, and "cuda:1" one of them.
+std::vector<Choice> demanded_devices(std::string_view demand) {
+  const std::string_view name = demand.substr(0, demand.find(':'));
   const auto* backend = std::ranges::find(kBackends, name, &Backend::name);
   if (backend == kBackends.end()) {
-    throw Error(fmt::format("FRESHET_BACKEND is '{}'; use cuda, opencl, cpu or check", name));
+    throw Error(fmt::format("FRESHET_BACKEND is '{}'; use cuda, opencl, cpu or check", demand));
   }
   if (backend->survey().devices.empty()) {
     throw Error(fmt::format("FRESHET_BACKEND asks for {}, which is unavailable: {}", name,
                             backend->survey().absence));
   }
-  return devices_of(*backend);
+  std::vector<Choice> choices = devices_of(*backend);
+  if (name == demand) return choices;
+  std::vector<std::string> ids;
+  for (const Choice choice : choices) {
+    if (ids.emplace_back(id_of(choice)) == demand) return {choice};
+  }
+  throw Error(
+      fmt::format("FRESHET_BACKEND is '{}', but there is only {}", demand, fmt::join(ids, ", ")));
 }
 
 std::vector<Choice> host_devices() {
@@ -84,6 +103,12 @@ std::vector<Choice> best_devices() {
 }  // namespace
 
 std::span<const Backend> backends() { return kBackends; }
+
+size_t index_of(Choice choice) { return choice.entry - choice.backend->survey().devices.data(); }
+
+std::string id_of(Choice choice) {
+  return fmt::format("{}:{}", choice.backend->name, index_of(choice));
+}
 
 std::vector<Choice> devices_of_type(std::string_view type) {
   if (type == "cpu") return host_devices();

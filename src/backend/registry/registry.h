@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "backend/survey.h"
@@ -24,9 +25,13 @@ struct Choice {
   bool operator==(const Choice&) const = default;
 };
 
+// Its place among its back end's devices, and a name for it such as "cuda:1".
+size_t index_of(Choice choice);
+std::string id_of(Choice choice);
+
 // The devices of a type, best first; none for any other word.
-//   "cal"  those of the back end that FRESHET_BACKEND names, or else the best there are: cuda's,
-//          OpenCL's GPUs, cpu, check
+//   "cal"  those that FRESHET_BACKEND names by back end or id, or else the best there are:
+//          cuda's, OpenCL's GPUs, cpu, check
 //   "cpu"  cpu, or check if that is missing
 //   "all"  the "cal" devices and then all others
 // Under FRESHET_DEBUG, each is check alone.
