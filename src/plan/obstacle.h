@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace freshet::plan {
 
@@ -31,5 +32,8 @@ enum class Obstacle : uint8_t {
   Unrepeatable,    // a sweep would need to repeat a reduction or a scatter
   SweepDepth,      // the device wants no deeper sweep, or none
 };
+
+// A clause about the two calls, for their user.
+std::string_view words_for(Obstacle obstacle);
 
 }  // namespace freshet::plan

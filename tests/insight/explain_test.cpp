@@ -43,7 +43,7 @@ TEST_F(Explain, ClassifiesEachGather) {
   EXPECT_TRUE(says(text, "if the indices are close (line 7)"));
   EXPECT_TRUE(says(text, "different rows: not coalesced (line 8)"));
   EXPECT_TRUE(says(text, "consecutive elements: coalesced (lines 9, 10)"));
-  EXPECT_TRUE(says(text, "with the maker of 'a', 'b' only if"));
+  EXPECT_TRUE(says(text, "yes, with a map that makes 'at', or takes 'r'"));
 }
 
 TEST_F(Explain, JudgesAStencilByTheCall) {
@@ -63,7 +63,34 @@ reduce void sum(int a<>, reduce int r<>) { r += a; })",
   EXPECT_EQ(occurrences(text, "no: it has a group size"), 2);
   EXPECT_TRUE(says(text, "10 groups of 64 threads, 1 instance a thread"));
   EXPECT_EQ(occurrences(text, "no: it has printf or assert"), 2);
-  EXPECT_TRUE(says(text, "only on a GPU, into one element"));
+  EXPECT_TRUE(says(text, "not with one that takes 'r': a reduction's result is not ready"));
+}
+
+TEST_F(Explain, PromisesOnlyTheSweepsThatThePlannerMakes) {
+  const auto stencil = [](const std::string& result, const std::string& more) {
+    return "kernel void k(float a[][], int n, out " + result + " r<>) { int2 p = instance().xy;" +
+           "float s = a[p + int2(1, 0)] + a[p + int2(0, 1)];" + more + "r = s; }";
+  };
+  EXPECT_TRUE(says(explain(stencil("float", "")), "on an H100, repeated: yes, "));
+  EXPECT_TRUE(says(explain(stencil("float", "while (s > 1) s = log(s);")),
+                   "on an H100, repeated: no, since "));
+  EXPECT_EQ(occurrences(explain(stencil("int", "")), "repeated"), 0);
+}
+
+TEST_F(Explain, SeesThroughTheLibrary) {
+  const std::string text = explain(R"(#include <freshet/std/sample.br>
+#include <freshet/std/random.br>
+kernel void lap(float s[][][], out float next<>) {
+  next = sample(s, instance().xyz + int3(1, 0, 0), BORDER_WRAP);
+}
+kernel void noisy(float s[][], uint step, out float next<>) {
+  Random r = random_at(1, step);
+  next = s[instance().xy + int2(1, 0)] + random_uniform(r);
+}
+kernel void flip(float s[][], out float next<>) { next = s[instance().yx]; })");
+  EXPECT_TRUE(says(text, "coalesced (line 4)"));
+  EXPECT_TRUE(says(text, "noisy, called over <4096, 4096>\n"));
+  EXPECT_TRUE(says(text, "a transpose, which is turned in tiles: coalesced (line 10)"));
 }
 
 TEST_F(Explain, CountsRegistersAndFindsEachArraysHome) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/analysis/strides.h"
+#include "ir/analysis/walks.h"
 
 namespace freshet::ir {
 namespace {
@@ -24,14 +25,26 @@ IndexedAccess classify(const Instr& instr, std::span<const Value> indices, const
   return {&instr, step == 0 ? Pattern::Broadcast : Pattern::Consecutive};
 }
 
+// Only a kernel without a loop is sure of its tiles.
+std::vector<const Instr*> transposes_in(const Kernel& kernel) {
+  bool has_loop = false;
+  walk(kernel, [&](const Instr& instr) { has_loop |= instr.op == Op::Loop; });
+  if (has_loop || kernel.reduction || kernel.group_size != 0) return {};
+  return turned_gathers(kernel, 1);
+}
+
 }  // namespace
 
 std::vector<IndexedAccess> indexed_accesses(const Kernel& kernel) {
   const Strides strides = Strides::along(kernel, 0);
+  const std::vector<const Instr*> transposes = transposes_in(kernel);
   std::vector<IndexedAccess> accesses;
   walk(kernel, [&](const Instr& instr) {
     const std::span<const Value> indices = indices_of(instr);
-    if (!indices.empty()) accesses.push_back(classify(instr, indices, strides));
+    if (indices.empty()) return;
+    accesses.push_back(std::ranges::count(transposes, &instr) > 0
+                           ? IndexedAccess{&instr, Pattern::Transposed}
+                           : classify(instr, indices, strides));
   });
   return accesses;
 }

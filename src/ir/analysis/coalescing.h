@@ -12,6 +12,7 @@ namespace freshet::ir {
 enum class Pattern : uint8_t {
   Broadcast,    // neighbours share an element
   Consecutive,  // so a GPU coalesces them
+  Transposed,   // gathered so that the back ends turn it in tiles
   Irregular,    // by data, or by arithmetic that is no straight line
   Strided,      // along a row
   AcrossRows,

@@ -4,10 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
+#include "ir/analysis/strides.h"
 #include "ir/evaluate.h"
+#include "ir/uniformity.h"
 #include "tools/generate/error.h"
 
 namespace freshet::tools {
@@ -21,11 +24,26 @@ plan::Shape shape_of(std::span<const uint32_t> slowest_first) {
   return shape;
 }
 
-plan::Shape default_space(const ir::Kernel& kernel) {
-  uint32_t rank = 1;
+// A kernel that takes all of instance(), as random_at does, says nothing by that. Its subscripts
+// then tell which axes it has in mind.
+uint32_t likely_rank(const ir::Kernel& kernel) {
+  constexpr ir::Axes kLastAxis = 1 << (ir::kMaxRank - 1);
+  const ir::Uniformity uniformity(kernel);
+  ir::Axes looked_along = 1;
+  ir::Axes subscripted = 1;
   ir::walk(kernel, [&](const ir::Instr& instr) {
-    if (instr.op == ir::Op::Position) rank = std::max(rank, instr.field + 1);
+    if (instr.op == ir::Op::Position) looked_along |= 1 << instr.field;
+    const std::span<const ir::Value> indices = ir::indices_of(instr);
+    for (size_t axis = 0; axis < indices.size(); axis++) {
+      const ir::Axes axes = uniformity.axes(indices[axis]);
+      subscripted |= (axes & kLastAxis) == 0 ? axes : 1 << axis;
+    }
   });
+  return std::bit_width((looked_along & kLastAxis) == 0 ? looked_along : subscripted);
+}
+
+plan::Shape default_space(const ir::Kernel& kernel) {
+  const uint32_t rank = likely_rank(kernel);
   return shape_of(std::vector<uint32_t>(rank, 1U << (kLogOfInstances / rank)));
 }
 

@@ -26,6 +26,7 @@ class Example {
   const ir::Kernel& kernel() const { return *routine_.code(); }
   plan::Launch launch() const { return plan::launch_of(routine_); }
   const plan::Step& step() const { return step_; }
+  std::span<const uint64_t> scalars() const { return plan_.graph.scalars; }
   // What the planner would make of it in a sweep.
   const plan::Form& stencil() const { return stencil_; }
   // "<4096, 4096>, with size = 4096"

@@ -134,8 +134,8 @@ void print_report(const Example& example, size_t parameter_count, bool has_vout)
     refusal = error.what();
   }
   print_row("fuses", fusion_verdict(example));
-  print_row("sweeps", has_vout ? "no: the call waits for the number of its pushes"
-                               : sweep_verdict(example, rehearsal.sweep_length));
+  print_row("sweeps",
+            has_vout ? "no: the call waits for the number of its pushes" : sweep_verdict(example));
   if (!refusal.empty()) print_row("launch", refusal);
   print_launches(example, rehearsal);
 }

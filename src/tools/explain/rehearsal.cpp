@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "backend/gpu/dry_driver.h"
-#include "plan/cut.h"
-#include "plan/stages.h"
 
 namespace freshet::tools {
 namespace {
@@ -82,12 +80,14 @@ Rehearsal rehearse(const Example& example, gpu::Language language) {
   const plan::Steps steps(&example.step(), 1);
   device->build(launch, device->choose(launch, steps), backend::Effort::Compile)
       ->run(steps, backend::Order::After);
-  if (const plan::Form& stencil = example.stencil(); stencil.routine->is_sweep) {
-    const auto estimate = [&](const plan::Group& group) { return device->estimate(group); };
-    notes.sweep_length = plan::sweep_length(
-        estimate, std::vector(plan::kMaxSweptCalls, stencil.stage), stencil.space);
-  }
   return notes;
+}
+
+const backend::Device& model_device() {
+  static Rehearsal unread;
+  static const auto device =
+      gpu::make_device(std::make_unique<NotingDriver>(unread, gpu::Language::Cuda));
+  return *device;
 }
 
 // A multiprocessor has four quarters, each of which hands its registers to whole warps in lots.

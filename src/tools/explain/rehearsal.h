@@ -21,12 +21,14 @@ struct Rehearsal {
   };
 
   std::vector<Kernel> kernels;  // a reduction may have a second, which closes it
-  size_t sweep_length = 0;      // if the call were repeated, each on the last one's results
 };
 
 // OpenCL gets the model's sizes, and nothing that only NVIDIA offers. Throws backend::Error if
 // the kernel cannot run there.
 Rehearsal rehearse(const Example& example, backend::gpu::Language language);
+
+// For its traits and estimates.
+const backend::Device& model_device();
 
 // The share of the threads of one of the model's multiprocessors that such groups can fill.
 double model_occupancy(uint32_t group_size, uint32_t registers, uint32_t shared_bytes);

@@ -9,8 +9,10 @@
 
 #include "backend/gpu/schedule/profile.h"
 #include "backend/gpu/schedule/strategy.h"
+#include "backend/survey.h"
 #include "ir/analysis/coalescing.h"
 #include "tools/explain/rehearsal.h"
+#include "tools/explain/trials.h"
 
 namespace freshet::tools {
 namespace {
@@ -37,10 +39,6 @@ std::string names_of(const Example& example, const Test& test) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::string names_in_role(const Example& example, Role role) {
-  return names_of(example, [&](const ir::Param& param) { return param.role == role; });
-}
-
 std::string far_gathers(const Example& example) {
   return names_of(example, [&](const ir::Param& param) {
     return param.role == Role::Gather && !is_stencil(example, param);
@@ -51,6 +49,7 @@ std::string spell(ir::Pattern pattern, uint64_t stride) {
   switch (pattern) {
     case ir::Pattern::Broadcast: return "neighbours share one element: broadcast";
     case ir::Pattern::Consecutive: return "neighbours take consecutive elements: coalesced";
+    case ir::Pattern::Transposed: return "a transpose, which is turned in tiles: coalesced";
     case ir::Pattern::Irregular: return "irregular: coalesced only if the indices are close";
     case ir::Pattern::AcrossRows: return "neighbours take different rows: not coalesced";
     default:
@@ -77,6 +76,30 @@ std::vector<std::string> indexed_access_of(const ir::Kernel& kernel, uint32_t sl
 std::string_view what_isolates(const graph::Routine& routine) {
   if (routine.prints) return "it has printf or assert, so each call runs exactly once, alone";
   return routine.is_group ? "it has a group size, so each call runs alone" : "";
+}
+
+struct Judge {
+  std::string name;
+  const backend::Device& device;
+};
+
+std::vector<Judge> judges() {
+  static const std::unique_ptr<backend::Device> host = [] {
+    const backend::Survey survey = backend::survey_cpu();
+    return survey.devices.empty() ? nullptr : survey.devices.front().open();
+  }();
+  std::vector<Judge> all = {{fmt::format("an {}", kModelName), model_device()}};
+  if (host != nullptr) all.push_back({"this machine's cpu", *host});
+  return all;
+}
+
+std::string_view why_no_sweep(const Example& example, const Outcome& outcome) {
+  if (example.step().space.rank == ir::kMaxRank) return "a sweep has at most three axes";
+  if (example.stencil().routine->has_loop) return "its loop is too long to unroll";
+  const bool is_by_estimate = outcome.obstacle == plan::Obstacle::SweepDepth ||
+                              outcome.obstacle == plan::Obstacle::Period ||
+                              outcome.obstacle == plan::Obstacle::None;
+  return is_by_estimate ? "it would not pay" : words_for(outcome.obstacle);
 }
 
 }  // namespace
@@ -113,48 +136,62 @@ std::string home_of(const Example& example, uint32_t slot) {
 std::string fusion_verdict(const Example& example) {
   const graph::Routine& routine = example.routine();
   if (!what_isolates(routine).empty()) return fmt::format("no: {}", what_isolates(routine));
-  const std::string inputs = names_in_role(example, Role::Input);
-  const std::string outputs = names_in_role(example, Role::Output);
-  const std::string scatters = names_in_role(example, Role::Scatter);
-  const std::string far = far_gathers(example);
+  const Trials trials(example, model_device());
+  std::map<plan::Obstacle, std::vector<std::string>> refused;
   std::vector<std::string> partners;
-  if (!inputs.empty()) partners.push_back("make " + inputs);
-  if (!outputs.empty()) partners.push_back("take " + outputs + " as an input");
-  std::string text = partners.empty() ? "no: it has no stream that it reads or writes by position"
-                                      : fmt::format("yes, with calls of its shape that {}",
-                                                    fmt::join(partners, ", or "));
-  if (!far.empty())
-    text += fmt::format(
-        "\nwith the maker of {} only if that is cheap to compute again where it is gathered", far);
-  if (!scatters.empty())
-    text += fmt::format("\nnot with other users of {}, which it scatters to", scatters);
-  if (routine.reduces)
-    text += "\nwith the users of its result only if it folds rows that fit on chip";
+  const auto note = [&](const Outcome& outcome, std::string partner) {
+    (outcome.calls > 1 ? partners : refused[outcome.obstacle]).push_back(std::move(partner));
+  };
+  for (const ir::Param& param : example.kernel().params) {
+    if (param.role == Role::Scalar || param.name.empty()) continue;
+    const ir::Usage& usage = port_of(routine, param).usage;
+    if (usage.writes) {
+      note(trials.before_taker_of(param.binding), "takes '" + param.name + "'");
+    } else if (usage.reads) {
+      note(trials.after_maker_of(param.binding), "makes '" + param.name + "'");
+    }
+  }
+  std::string text = partners.empty()
+                         ? "no"
+                         : fmt::format("yes, with a map that {}", fmt::join(partners, ", or "));
+  for (const auto& [obstacle, others] : refused)
+    text +=
+        fmt::format("\nnot with one that {}: {}", fmt::join(others, ", or "), words_for(obstacle));
+  if (routine.reduces) text += "\nwith the users of a result for each row, if the rows fit on chip";
   return text;
 }
 
-std::string sweep_verdict(const Example& example, size_t length) {
+std::string sweep_verdict(const Example& example) {
   const graph::Routine& routine = example.routine();
   if (!what_isolates(routine).empty()) return fmt::format("no: {}", what_isolates(routine));
-  if (!names_in_role(example, Role::Scatter).empty())
+  if (std::ranges::count(routine.ports, Role::Scatter, &graph::Port::role) > 0)
     return "no: a sweep runs some instances twice, which a scatter cannot bear";
-  if (routine.reduces) return "only on a GPU, into one element, and after a few stencils";
   const std::string near =
       names_of(example, [&](const ir::Param& param) { return is_stencil(example, param); });
-  if (near.empty()) {
-    const std::string far = far_gathers(example);
-    if (far.empty()) return "between stencils; it has no gather of its own";
+  const std::string far = far_gathers(example);
+  const ir::Halo& halo = example.stencil().stage.halo;
+  std::string text = "it has no gather of its own";
+  if (!near.empty()) {
+    text = fmt::format("it is a stencil over {} that looks {} away", near,
+                       std::max(std::ranges::max(halo.before), std::ranges::max(halo.after)));
+  } else if (!far.empty()) {
     return fmt::format(
         "no: not every subscript of {} is the instance's own position plus an offset of at most "
         "{}, in a stream of the call's shape",
         far, ir::kMaxLookDistance);
   }
-  const ir::Halo& halo = example.stencil().stage.halo;
-  const uint32_t reach = std::max(std::ranges::max(halo.before), std::ranges::max(halo.after));
-  const std::string stencil = fmt::format("a stencil over {} that looks {} away", near, reach);
-  if (length < 2)
-    return fmt::format("it is {}, but on an {} a sweep would not pay", stencil, kModelName);
-  return fmt::format("yes, {}; on an {}, up to {} steps share a pass", stencil, kModelName, length);
+  for (const auto& [name, device] : judges()) {
+    const Trials trials(example, device);
+    const std::optional<Outcome> repeated = trials.repeated();
+    const Outcome outcome = repeated ? *repeated : trials.among_stencils();
+    text += fmt::format("\non {}, {}: ", name, repeated ? "repeated" : "beside other stencils");
+    if (!outcome.is_sweep) {
+      text += fmt::format("no, since {}", why_no_sweep(example, outcome));
+    } else {
+      text += repeated ? fmt::format("yes, {} steps share a pass", outcome.calls) : "yes";
+    }
+  }
+  return text;
 }
 
 }  // namespace freshet::tools

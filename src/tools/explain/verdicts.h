@@ -13,8 +13,8 @@ std::vector<std::string> access_of(const Example& example, uint32_t slot);
 // Where a GPU keeps it.
 std::string home_of(const Example& example, uint32_t slot);
 
+// These ask the planner: for the model GPU, and about sweeps for this machine's processor too.
 std::string fusion_verdict(const Example& example);
-// `length` is how many steps the model GPU would take in one pass.
-std::string sweep_verdict(const Example& example, size_t length);
+std::string sweep_verdict(const Example& example);
 
 }  // namespace freshet::tools
