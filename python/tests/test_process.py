@@ -143,7 +143,7 @@ def test_the_profile_names_kernels_and_python_lines(run_script):
     for _ in range(300):
         m.marker(x)
         x.numpy()
-    print(fr.profile())
+    print(fr.profile(all=True))
     """
     done = run_script(script)
     assert "marker" in done.stdout and done.stderr == ""

@@ -22,6 +22,7 @@ class Profile : public Subject {
     set("FRESHET_BACKEND", "cpu");
     set("FRESHET_PLAN", "always");
     set("FRESHET_PROFILE", "1");
+    set("FRESHET_ADVICE", "all");
   }
 
   void SetUp() override {
@@ -92,8 +93,8 @@ TEST_F(Profile, TellsSweepsAndBatches) {
 TEST_F(Profile, FindsNeedlessTransfers) {
   const std::string text = report("transfers");
   EXPECT_TRUE(says(text, at("again") + "read uploads the same data as an earlier read at line " +
-                             line("first read") +
-                             "; upload it once and keep the stream (3 times, 49.2 kB)"));
+                             line("first read") + " (3 times, 49.2 kB)\n Could save about "));
+  EXPECT_TRUE(says(text, "Upload it once and keep the stream."));
   EXPECT_TRUE(says(text, at("back") + "read uploads, unchanged, what write downloaded at line " +
                              line("download")));
   EXPECT_TRUE(says(text, at("zeros") + "read uploads nothing but zeros"));
@@ -109,10 +110,33 @@ TEST_F(Profile, SaysWhereAScalarMightSpareAWait) {
            at("scalar") + "the host waits for 'highest', and then gives 'shift' new constants"));
 }
 
-TEST_F(Profile, FindsAStridedGather) {
+TEST_F(Profile, ShowsOnlyTheLargestLossesUnlessAskedForAll) {
+  const std::string all = report("losses");
+  EXPECT_LT(all.find(at("greater")), all.find(at("lesser")));
+  EXPECT_TRUE(says(all, "did not merge"));
+  set("FRESHET_ADVICE", "");
+  const std::string text = report("losses");
+  EXPECT_TRUE(says(text, "\nAdvice\n"));
+  EXPECT_TRUE(says(text, at("greater") + "read uploads the same data"));
+  EXPECT_TRUE(says(text, "Could save about "));
+  EXPECT_EQ(occurrences(text, "did not merge") + occurrences(text, at("lesser")), 0) << text;
+  EXPECT_TRUE(says(text, "FRESHET_ADVICE=all, adds 2 lesser remarks."));
+}
+
+TEST_F(Profile, LetsAProgramRunAheadAndReplay) {
+  set("FRESHET_STATS", "stats.json");
+  EXPECT_EQ(run({"ahead"}).out, "200");
+  EXPECT_GT(json::parse(read("stats.json")).at("calls_run_ahead"), 0);
+  EXPECT_TRUE(says(report("replay"), "\nnext batched 200 10 "));
+  EXPECT_GT(json::parse(read("stats.json")).at("calls_replayed"), 0);
+}
+
+TEST_F(Profile, FindsAStridedGatherButLeavesATransposeAlone) {
+  EXPECT_TRUE(
+      says(report("stride"),
+           at("skip") + "strided gather from 'a': neighbouring instances are 16 elements apart"));
   const std::string text = report("gather");
-  EXPECT_TRUE(says(
-      text, at("flip") + "strided gather from 'a': neighbouring instances are a whole row apart"));
+  EXPECT_EQ(occurrences(text, "strided"), 0) << text;
   EXPECT_TRUE(
       says(text,
            at("gather") +
@@ -129,6 +153,7 @@ TEST_F(Profile, SaysWhyCallsDidNotMerge) {
       {"chain", "'next' did not merge with its call before it: the chain is cut there"},
   };
   for (const auto& [habit, reason] : reasons) EXPECT_TRUE(says(report(habit), at(habit) + reason));
+  EXPECT_TRUE(says(report("scatter"), "so make that an `out <>` stream."));
 }
 
 TEST_F(Profile, RunsButFailsIfItsFileCannotBeWritten) {
@@ -156,7 +181,7 @@ int main() {
             5);
   EXPECT_TRUE(says(
       read("1"), "\nit's; $odd.br:5: read uploads the same data as an earlier read at this line"));
-  EXPECT_EQ(traced("call").at(0).at("name"), "\"},</script>\\\n\u00ff");
+  EXPECT_EQ(traced("call").at(0).at("name"), "\"},</script>\\\n\ufffd");
   EXPECT_EQ(occurrences(read("trace.json"), "<"), 0);
 }
 

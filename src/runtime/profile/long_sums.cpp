@@ -45,7 +45,7 @@ LongSums::LongSums(const ir::Kernel& kernel) {
   });
 }
 
-void LongSums::advise(const plan::Step& step, Record& record) const {
+void LongSums::advise(const plan::Step& step, const Label& launch, Record& record) const {
   const uint64_t instances = step.space.count();
   const bool is_host = record.traits.host_memory == backend::HostMemory::Unified;
   if (instances > (is_host ? kFewOnHost : kFewOnDevice)) return;
@@ -53,13 +53,18 @@ void LongSums::advise(const plan::Step& step, Record& record) const {
     const uint64_t elements = step.operands[sum.binding].shape.count();
     if (elements / instances < kLeastLongSum) continue;
     const std::string text = fmt::format(
-        "few instances each add up a long run of '{}', one term after another; if the order does "
-        "not matter, write the terms to a stream and sum that with a reduce kernel, whose target "
-        "may have an element for each row or column",
-        sum.name);
+        "few instances each add up a long run of '{}', one term after another", sum.name);
     const std::lock_guard lock(record.mutex);
-    record.advise(sum.line + text, elements * sum.element_bytes,
-                  [&] { return Advice{.fallback = sum.line, .text = text}; });
+    record.advise(sum.line + text, elements * sum.element_bytes, [&] {
+      return Advice{
+          .fallback = sum.line,
+          .text = text,
+          .cure =
+              "If the order does not matter, write the terms to a stream and sum that with a "
+              "reduce kernel, whose target may have an element for each row or column.",
+          .loss = Loss::Arithmetic,
+          .kernels = launch.kernels};
+    });
   }
 }
 

@@ -13,7 +13,7 @@ class LongSums {
  public:
   explicit LongSums(const ir::Kernel& kernel);
 
-  void advise(const plan::Step& step, Record& record) const;
+  void advise(const plan::Step& step, const Label& launch, Record& record) const;
 
  private:
   // A gather whose elements a loop adds up.

@@ -17,44 +17,57 @@ using plan::Obstacle;
 // Finding a call's site takes far longer than recording it, and a loop has shown its sites by then.
 constexpr uint32_t kMaxSitesOfAKernel = 2000;
 
-struct Wording {
-  Obstacle obstacle;
-  std::string_view text;
-  bool is_avoidable = true;
-};
-constexpr bool kByChoice = false;
+// Whether some scatter of it goes to the instance's own position.
+bool scatters_to_own_place(const graph::Routine& routine) {
+  const ir::Kernel& code = *routine.code();
+  const std::vector<const ir::Instr*> defined = ir::definitions(code);
+  bool is_found = false;
+  ir::walk(code, [&](const ir::Instr& instr) {
+    bool is_own = instr.op == ir::Op::Scatter;
+    for (uint32_t axis = 0; is_own && axis + 1 < instr.args.size(); axis++) {
+      const ir::Instr* index = defined[instr.args[axis + 1].id];
+      is_own = index != nullptr && index->op == ir::Op::Position && index->field == axis;
+    }
+    is_found |= is_own;
+  });
+  return is_found;
+}
 
-constexpr std::array kWordings = {
-    Wording{Obstacle::InPlace,
-            "a stream that they share is changed through a scatter or a small domain"},
-    Wording{Obstacle::Domain, "one of them uses only a domain of the stream between them"},
-    Wording{Obstacle::ElementType, "they give the stream between them different types"},
-    Wording{Obstacle::Reduction, "a reduction's result is not ready until all of it has run"},
-    Wording{Obstacle::FarGather,
-            "the stream between them is gathered or resized, and neither as a stencil nor so that "
-            "recomputing it would pay"},
-    Wording{Obstacle::Group, "a kernel with a group size always runs alone"},
-    Wording{Obstacle::Prints, "a kernel with printf or assert always runs alone"},
-    Wording{Obstacle::Shape, "their shapes differ"},
-    Wording{Obstacle::FastMath, "only one of them was built with --fast-math"},
-    Wording{Obstacle::Batched, "they are small, and were batched with other calls instead",
-            kByChoice},
-    Wording{Obstacle::Order, "a call that could not join them had to run between them"},
-    Wording{Obstacle::Period, "the chain is cut there, so that a few merged kernels recur",
-            kByChoice},
-    Wording{Obstacle::Size, "one kernel would have had too much code or too many streams"},
-    Wording{Obstacle::AfterReduction, "a reduction came between them, and it ends a launch"},
-    Wording{Obstacle::Sharing,
-            "a reduction, a scatter or a local array would undo the tiling of a gathering loop"},
-    Wording{Obstacle::Unrepeatable,
-            "a sweep runs some instances twice, which this reduction or partial write cannot bear"},
-    Wording{Obstacle::SweepDepth, "on this device a deeper sweep would not pay", kByChoice},
-};
+bool is_plain_map(const graph::Routine& routine) {
+  return routine.can_be_spliced() &&
+         std::ranges::all_of(routine.ports, &graph::Port::is_positional);
+}
+
+// Most obstacles lie in what the program computes, or are the planner's own choice.
+std::string_view cure_for(Obstacle obstacle, const graph::Routine& earlier,
+                          const graph::Routine& later) {
+  switch (obstacle) {
+    case Obstacle::InPlace:
+      if (!earlier.can_fail || !scatters_to_own_place(earlier)) return {};
+      return "Each instance scatters to its own element, so make that an `out <>` stream.";
+    case Obstacle::Domain:
+      return "Give both calls whole streams, and test instance() in the one that needs a part.";
+    case Obstacle::ElementType: return "Declare it with one type in both kernels.";
+    case Obstacle::Group:
+      if (!is_plain_map(earlier) && !is_plain_map(later)) return {};
+      return "Call the plain kernel from the one with the group size.";
+    case Obstacle::Prints: return "Take the printf or assert out once the kernel works.";
+    case Obstacle::FastMath: return "Build both with it, or neither.";
+    default: return {};
+  }
+}
+
+// Whether the later call might have joined the earlier, had they been in one graph.
+bool might_merge(const graph::Routine& earlier, const plan::Shape& space, const graph::Node& later,
+                 const graph::Port& port) {
+  return earlier.can_be_spliced() && later.routine->can_be_spliced() && !earlier.can_fail &&
+         space.is_congruent(later.space) && (port.is_positional() || !later.routine->has_loop);
+}
 
 // In the order of Absence.
 constexpr std::array<std::string_view, 3> kAbsences = {
     "their merged kernel would not yet have saved enough to be worth compiling",
-    "their merged kernel was still compiling; the next run will find it in the cache",
+    "their merged kernel was still compiling",
     "their merged kernel could not be built",
 };
 
@@ -80,7 +93,9 @@ void Merges::note_passed_over(const graph::Graph& graph, std::span<const uint32_
   const auto is_copy = [&](uint32_t call) { return graph.nodes[call].routine->is_copy(); };
   if (calls.size() < 2 || is_copy(calls[0]) || is_copy(calls[1])) return;
   advise(*graph.nodes[calls[0]].routine, graph, calls[1],
-         {.text = kAbsences[static_cast<size_t>(absence)], .is_avoidable = kByChoice});
+         {.text = kAbsences[static_cast<size_t>(absence)],
+          .cure = absence == Absence::Compiling ? "Run it again, and it will be found in the cache."
+                                                : ""});
 }
 
 Merges::Reason Merges::ending_of(bool was_full) {
@@ -91,20 +106,26 @@ Merges::Reason Merges::ending_of(bool was_full) {
   switch (visit->request()) {
     case Request::Read:
       return {"a large read", visit->site(), " had started the first, to overlap it"};
-    case Request::Write: return {"write", visit->site(), " had already run the first"};
-    case Request::Finish: return {"finish or isSync", visit->site(), " had already run the first"};
+    case Request::Write:
+      return {"write", visit->site(), " had already run the first",
+              "Write after the second call, or less often."};
+    case Request::Finish:
+      return {"finish or isSync", visit->site(), " had already run the first",
+              "Leave it out: write and reductions wait by themselves."};
     default:
       if (was_full) return {"the queue was full, so the first had started"};
-      return {"the call", visit->site(), " needed a result, which had already run the first"};
+      return {"the call", visit->site(), " needed a result, which had already run the first",
+              "Ask for that result only every few turns, or let a freshet::Series collect it."};
   }
 }
 
 void Merges::note_run(const plan::Plan& plan, const graph::Graph& graph,
                       std::span<Value* const> values, bool was_full) {
   for (const auto [earlier, later, obstacle] : plan.separations) {
-    const Wording& wording = *std::ranges::find(kWordings, obstacle, &Wording::obstacle);
-    advise(*graph.nodes[earlier].routine, graph, later,
-           {.text = wording.text, .is_avoidable = wording.is_avoidable});
+    const graph::Routine& first = *graph.nodes[earlier].routine;
+    advise(first, graph, later,
+           {.text = words_for(obstacle),
+            .cure = cure_for(obstacle, first, *graph.nodes[later].routine)});
   }
   size_t dropped = sites_.size() - plan.expanded.size();
   std::optional<Reason> ending;
@@ -118,7 +139,8 @@ void Merges::note_run(const plan::Plan& plan, const graph::Graph& graph,
         for (const graph::Use& use : graph.uses_of(call)) {
           if (!use.makes_value() || call.routine->reduces) continue;
           if (!ending) ending = ending_of(was_full);
-          results_[values[use.writes]] = {call.routine, values[use.writes]->written, *ending};
+          results_[values[use.writes]] = {call.routine, call.space, values[use.writes]->written,
+                                          *ending};
         }
       }
     }
@@ -137,12 +159,15 @@ void Merges::count_dropped(size_t calls) {
 // A value's node is used again, so its epoch says whether it is still that result.
 void Merges::explain_inputs(const graph::Graph& graph, std::span<Value* const> values,
                             uint32_t call) {
-  for (const graph::Use& use : graph.uses_of(graph.nodes[call])) {
+  const graph::Node& node = graph.nodes[call];
+  for (size_t port = 0; port < node.routine->ports.size(); port++) {
+    const graph::Use& use = graph.uses_of(node)[port];
     if (use.reads == graph::kNone) continue;
     const Value& value = *values[use.reads];
-    const auto result = results_.extract(&value);
+    auto result = results_.extract(&value);
     if (result.empty() || value.is_pending || value.written == 0) continue;
-    const auto& [producer, written, ending] = result.mapped();
+    auto& [producer, space, written, ending] = result.mapped();
+    if (!might_merge(*producer, space, node, node.routine->ports[port])) ending.cure = {};
     if (written == value.written) advise(*producer, graph, call, ending);
   }
 }
@@ -155,10 +180,17 @@ void Merges::advise(const graph::Routine& earlier, const graph::Graph& graph, ui
       "'{}' did not merge with {} before it: {}", call.routine->name,
       earlier.name == call.routine->name ? "its call" : "'" + earlier.name + "'", reason.text);
   const std::lock_guard lock(record_.mutex);
-  record_.advise(text, reason.is_avoidable ? bytes_at_stake(earlier, call.space) : 0, [&] {
-    return Advice{sites_[later], line_of(*call.routine->code()), text, reason.site,
-                  std::string(reason.rest)};
-  });
+  record_.advise(fmt::format("{} {}", text, reason.site.number),
+                 bytes_at_stake(earlier, call.space), [&] {
+                   // A call that runs ahead has not been made yet.
+                   return Advice{.site = later < sites_.size() ? sites_[later] : Site(),
+                                 .fallback = line_of(*call.routine->code()),
+                                 .text = text,
+                                 .other = reason.site,
+                                 .rest = std::string(reason.rest),
+                                 .cure = std::string(reason.cure),
+                                 .kernels = {title_of(earlier.name), title_of(call.routine->name)}};
+                 });
 }
 
 }  // namespace freshet::runtime::profile

@@ -25,6 +25,8 @@ class Merges {
   // The graph has run, and still holds its values.
   void note_run(const plan::Plan& plan, const graph::Graph& graph, std::span<Value* const> values,
                 bool was_full);
+  // The graph need not run, since its calls have run ahead.
+  void note_run_ahead() { sites_.clear(); }
   // The program ends, and the graph will never run.
   void note_abandoned();
 
@@ -33,11 +35,12 @@ class Merges {
     std::string_view text;
     Site site;  // of what the text ends with
     std::string_view rest;
-    bool is_avoidable = true;  // or else it is the planner's own choice, and is told last
+    std::string_view cure;  // if there is one
   };
   // A result that no later graph has read yet.
   struct Result {
     const graph::Routine* producer;
+    plan::Shape space;
     Epoch written;
     Reason ending;  // of its graph
   };

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "backend/clock.h"
+#include "plan/group.h"
 #include "runtime/process/failures.h"
 #include "runtime/profile/report.h"
 #include "runtime/profile/timed_device.h"
@@ -28,6 +29,13 @@ std::atomic<bool> was_requested = false;
 std::string_view setting(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr && std::strcmp(value, "0") != 0 ? value : "";
+}
+
+Detail detail_asked_for() {
+  const std::string_view asked = setting("FRESHET_ADVICE");
+  if (asked.empty()) return Detail::LargestLosses;
+  if (asked != "all") refuse_to_run(fmt::format("FRESHET_ADVICE is '{}'; use all or 0", asked));
+  return Detail::All;
 }
 
 void save(const char* variable, const std::string& text) {
@@ -61,11 +69,14 @@ bool is_requested() {
 
 std::unique_ptr<backend::Device> Profiler::open(const backend::DeviceEntry& entry,
                                                 std::string_view backend_name, PlanMode mode) {
+  detail_ = detail_asked_for();
   auto device = std::make_unique<TimedDevice>(entry.open(), record);
   device_ = device.get();
   record.opened = backend::now();
   record.device = fmt::format("{} ({})", entry.name, backend_name);
   record.traits = device->traits();
+  const plan::Stage idle;
+  record.seconds_per_launch = device->estimate({.stages = {&idle, 1}});
   record.merges = mode != PlanMode::Off && !record.traits.is_interpreter;
   record.is_tracing = !setting(kTraceVariable).empty();
   return device;
@@ -90,8 +101,8 @@ void Profiler::note_launch(const plan::Plan& plan, const graph::Graph& graph,
     form = is_chain ? Form::Chained : Form::Batched;
     std::ranges::sort(names);
   }
-  device_->announce({fmt::format("{}", fmt::join(names, tasks.size() > 1 ? ", " : " + ")), form},
-                    calls);
+  device_->announce(
+      {fmt::format("{}", fmt::join(names, tasks.size() > 1 ? ", " : " + ")), form, names}, calls);
   const std::lock_guard lock(record.mutex);
   record.unstored_bytes += unstored;
 }
@@ -100,6 +111,8 @@ void Profiler::note_prelude(const graph::Routine& routine) {
   device_->announce({"the ends of " + title_of(routine.name), Form::Alone}, 0);
 }
 
+void Profiler::note_replay() { device_->announce_repeats(); }
+
 void Profiler::conclude(const Ledger& ledger) {
   record.peak_bytes = ledger.stats.peak_device_bytes;
   if (std::exchange(is_concluded_, true)) return;
@@ -107,10 +120,10 @@ void Profiler::conclude(const Ledger& ledger) {
   close(ledger, !setting(kReportVariable).empty());
 }
 
-std::string Profiler::report(const Ledger& ledger) {
+std::string Profiler::report(const Ledger& ledger, Detail detail) {
   close(ledger, record.peak_bytes_per_second == 0);
   const std::lock_guard lock(record.mutex);
-  return report_of(record, kLoadTime);
+  return report_of(record, kLoadTime, std::max(detail, detail_));
 }
 
 void Profiler::close(const Ledger& ledger, bool needs_peak) {
@@ -134,7 +147,7 @@ void publish(std::span<Profiler* const> profilers) {
   if (!setting(kTraceVariable).empty()) save(kTraceVariable, trace_of(records, kLoadTime));
   if (setting(kReportVariable).empty()) return;
   std::string text = records.empty() ? "freshet profile: the program used no stream\n" : "";
-  for (const Record* record : records) text += report_of(*record, kLoadTime);
+  for (const Profiler* each : profilers) text += report_of(each->record, kLoadTime, each->detail());
   if (setting(kReportVariable) != "1") return save(kReportVariable, text);
   std::fflush(stdout);
   std::fputs(text.c_str(), stderr);

@@ -6,6 +6,7 @@
 
 #include "backend/survey.h"
 #include "runtime/process/settings.h"
+#include "runtime/profile/advice.h"
 #include "runtime/profile/merges.h"
 #include "runtime/profile/repeats.h"
 #include "runtime/profile/waits.h"
@@ -30,11 +31,14 @@ class Profiler {
                    std::span<const plan::Task> tasks, bool is_chain);
   // Before a node of a sweep's prelude.
   void note_prelude(const graph::Routine& routine);
+  // Before launches that have been made before are made again, with no plan.
+  void note_replay();
   // Once the device is idle, and before its driver goes.
   void conclude(const Ledger& ledger);
 
-  // Of all so far, while the device is idle.
-  std::string report(const Ledger& ledger);
+  // Of all so far, while the device is idle. FRESHET_ADVICE may ask for more detail.
+  std::string report(const Ledger& ledger, Detail detail);
+  Detail detail() const { return detail_; }
 
   Record record;
   Repeats repeats{record};
@@ -45,6 +49,7 @@ class Profiler {
   void close(const Ledger& ledger, bool needs_peak);
 
   TimedDevice* device_ = nullptr;
+  Detail detail_ = Detail::LargestLosses;
   bool is_concluded_ = false;
 };
 

@@ -23,6 +23,7 @@ inline constexpr std::array kFormNames = {"alone", "fused", "swept", "batched", 
 struct Label {
   std::string name;
   Form form = Form::Memory;
+  std::vector<std::string> kernels = {};  // their titles
 
   auto operator<=>(const Label&) const = default;
 };
@@ -72,6 +73,16 @@ struct Span {
   uint64_t bytes = 0;
 };
 
+// What the time of a piece of advice goes to.
+enum class Loss : uint8_t {
+  Upload,        // of its bytes
+  Download,      // likewise
+  StoreAndLoad,  // of its bytes, and a launch each time
+  Stride,        // fetching far more than its bytes
+  Arithmetic,    // all that its kernels take beyond their traffic
+  Wait,
+};
+
 struct Advice {
   Site site;
   std::string fallback;  // "file:line" in a kernel, for where the site has no line
@@ -79,8 +90,12 @@ struct Advice {
   std::string text;
   Site other;
   std::string rest;
+  std::string cure;  // a sentence, if the program can do anything about it
+  Loss loss = Loss::StoreAndLoad;
+  std::vector<std::string> kernels;  // the titles of those whose launches bear the loss
+  uint64_t least_count = 1;          // with fewer, nothing is said
   uint64_t count = 0;
-  uint64_t bytes = 0;  // at stake, in all; the most come first
+  uint64_t bytes = 0;  // at stake, in all
 };
 
 struct Record {
@@ -93,6 +108,7 @@ struct Record {
   int64_t closed = 0;                // when the program was done with it
   uint64_t peak_bytes = 0;           // of its memory
   double peak_bytes_per_second = 0;  // 0 if it was not measured
+  double seconds_per_launch = 0;     // by the device's estimate
   uint64_t unstored_bytes = 0;       // of results that stayed inside a merged launch
 
   uint64_t dropped_calls = 0;  // whose results nobody could see

@@ -14,15 +14,31 @@ namespace {
 // Smaller data is often equal by chance, and costs next to nothing to move.
 constexpr size_t kSmallestNoticed = 4096;
 constexpr size_t kMaxRemembered = 1 << 16;
+constexpr size_t kLargeDownload = 256 << 10;
+constexpr uint64_t kFewestDownloadsOfALoop = 8;
 
 Advice advice_for(bool was_downloaded, bool is_zeros) {
-  if (is_zeros) return {.text = "read uploads nothing but zeros; a new stream already holds them"};
+  if (is_zeros) {
+    return {.text = "read uploads nothing but zeros",
+            .cure = "A new stream already holds them, and a kernel can clear an old one.",
+            .loss = Loss::Upload};
+  }
   if (was_downloaded) {
     return {.text = "read uploads, unchanged, what write downloaded",
-            .rest = "; pass that stream on, or use assign"};
+            .cure = "Pass that stream on, or use assign.",
+            .loss = Loss::Upload};
   }
   return {.text = "read uploads the same data as an earlier read",
-          .rest = "; upload it once and keep the stream"};
+          .cure = "Upload it once and keep the stream.",
+          .loss = Loss::Upload};
+}
+
+Advice advice_on_downloads(Site site) {
+  return {.site = site,
+          .text = "write copies a large stream to the host again and again, and the program waits",
+          .cure = "Reduce it on the device, write it less often, or write it with \"async\".",
+          .loss = Loss::Download,
+          .least_count = kFewestDownloadsOfALoop};
 }
 
 }  // namespace
@@ -49,9 +65,15 @@ void Repeats::note(std::span<const std::byte> data, bool is_download) {
   const bool is_zeros =
       !is_download && std::ranges::all_of(data, [](std::byte each) { return each == std::byte(); });
   if (visit != nullptr) visit->excuse(backend::now() - start);
-  if (is_download || (is_new && !is_zeros)) return;
 
   const std::lock_guard lock(record_.mutex);
+  // An async write arrives on another thread, or in a later request.
+  if (is_download && visit != nullptr && visit->request() == Request::Write &&
+      data.size() >= kLargeDownload) {
+    record_.advise(fmt::format("write {}", site.number), data.size(),
+                   [&] { return advice_on_downloads(site); });
+  }
+  if (is_download || (is_new && !is_zeros)) return;
   const std::string key =
       fmt::format("read {} {}", site.number, is_zeros ? 2 : earlier.is_download);
   record_.advise(key, data.size(), [&] {

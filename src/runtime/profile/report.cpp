@@ -5,44 +5,21 @@
 #include <algorithm>
 #include <functional>
 
+#include "runtime/profile/figures.h"
+
 namespace freshet::runtime::profile {
 namespace {
 
 // The report is meant to fit on a screen; the trace has the rest.
 constexpr size_t kMaxKernels = 15;
 constexpr size_t kMaxLoads = 6;
-constexpr size_t kMaxAdvice = 10;
 constexpr size_t kMaxNameLength = 40;
 
 using Row = std::vector<std::string>;
 
-// Three digits, in the first unit under which the figure is less than a thousand.
-std::string scaled(double figure, std::span<const char* const> units) {
-  size_t unit = 0;
-  for (; figure >= 999.5 && unit + 1 < units.size(); unit++) figure /= 1000;
-  const int decimals = unit == 0 || figure >= 99.95 ? 0 : figure >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f} {}", figure, decimals, units[unit]);
-}
-
-std::string time_of(int64_t nanoseconds) {
-  static constexpr std::array kUnits = {"us", "ms", "s"};
-  return nanoseconds > 0 ? scaled(static_cast<double>(nanoseconds) / 1000, kUnits) : "-";
-}
-
-std::string size_of(uint64_t bytes) {
-  static constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB"};
-  return scaled(static_cast<double>(bytes), kUnits);
-}
-
-double speed_of(uint64_t bytes, int64_t nanoseconds) {
-  return nanoseconds > 0 ? 1e9 * static_cast<double>(bytes) / static_cast<double>(nanoseconds) : 0;
-}
-
 std::string gigabytes(double speed) {
   return speed > 0 ? fmt::format("{:.{}f}", speed / 1e9, speed < 1e11 ? 1 : 0) : "-";
 }
-
-std::string percent(double share) { return share > 0 ? fmt::format("{:.0f}%", 100 * share) : "-"; }
 
 std::string clipped(const std::string& name) {
   return name.size() <= kMaxNameLength ? name
@@ -164,58 +141,14 @@ std::string code_section(const Record& record, int64_t origin) {
          fmt::format("{}; {}.\n", total(0, "compiled"), total(1, "found in the cache"));
 }
 
-// "line 7", if it is in the same file as `from`.
-std::string relative(const std::string& place, const std::string& from) {
-  const size_t colon = place.rfind(':');
-  if (place == from) return "this line";
-  return from.starts_with(place.substr(0, colon + 1)) ? "line " + place.substr(colon + 1) : place;
-}
-
-std::string advice_section(const Record& record) {
-  std::string text = record.merges ? "" : "\nNo calls merge on check, or under FRESHET_PLAN=off.\n";
-  if (record.advice.empty()) return text + "\nNo advice.\n";
-  const auto chosen =
-      ranked(record.advice, kMaxAdvice, [](const auto& each) { return each.second.bytes; });
-  std::vector<Site> sites;
-  for (const auto* entry : chosen)
-    sites.insert(sites.end(), {entry->second.site, entry->second.other});
-  const std::map<Site, std::string> lines = lines_of(sites);
-  text += "\nAdvice\n";
-  bool lacks_lines = false;
-  std::vector<Advice> said;  // a compiler may make several calls of one line
-  for (const auto* entry : chosen) {
-    const Advice& advice = entry->second;
-    const auto line = lines.find(advice.site);
-    const auto other = lines.find(advice.other);
-    const std::string& place = line != lines.end() ? line->second : advice.fallback;
-    lacks_lines |= line == lines.end() && advice.site != Site();
-    const std::string words = fmt::format(
-        "{}{}{}{}{}", place, place.empty() ? "" : ": ", advice.text,
-        other != lines.end() ? " at " + relative(other->second, place) : "", advice.rest);
-    const auto same = std::ranges::find(said, words, &Advice::text);
-    Advice& sum = same != said.end() ? *same : said.emplace_back(Advice{.text = words});
-    sum.count += advice.count;
-    sum.bytes += advice.bytes;
-  }
-  for (const Advice& advice : said) {
-    text += fmt::format("{} ({}{})\n", advice.text,
-                        advice.count == 1 ? "once" : fmt::format("{} times", advice.count),
-                        advice.bytes > 0 ? ", " + size_of(advice.bytes) : "");
-  }
-  text += remainder(record.advice.size(), kMaxAdvice);
-  return text + (lacks_lines
-                     ? "To see the lines of host code, build with -g and install addr2line.\n"
-                     : "");
-}
-
 }  // namespace
 
-std::string report_of(const Record& record, int64_t origin) {
+std::string report_of(const Record& record, int64_t origin, Detail detail) {
   return fmt::format(
              "freshet profile: {}\nThe program took {}, and the device was ready after {}.\n",
              record.device, time_of(record.closed - origin), time_of(record.opened - origin)) +
          device_section(record) + host_section(record) + code_section(record, origin) +
-         advice_section(record);
+         advice_section(record, detail);
 }
 
 }  // namespace freshet::runtime::profile

@@ -44,20 +44,22 @@ class TimedDevice::TimedProgram final : public backend::Program {
   }
 
   void run(plan::Steps steps, backend::Order /*order*/) override {
+    if (device_.label_) label_ = *device_.label_;
     uint64_t bytes = 0;
     for (const plan::Step& step : steps) {
       bytes += traffic_[step.kernel].bytes(step);
-      traffic_[step.kernel].advise(step, device_.record_);
+      traffic_[step.kernel].advise(step, label_, device_.record_);
     }
-    device_.time(
-        {.label = device_.label_, .calls = std::exchange(device_.calls_, 0), .bytes = bytes},
-        [&] { program_->run(steps, backend::Order::After); });
+    const uint64_t calls = device_.label_ ? std::exchange(device_.calls_, 0) : steps.size();
+    device_.time({.label = label_, .calls = calls, .bytes = bytes},
+                 [&] { program_->run(steps, backend::Order::After); });
   }
 
  private:
   TimedDevice& device_;
   std::unique_ptr<Program> program_;
   std::vector<Traffic> traffic_;  // by kernel
+  Label label_;                   // of its last run
 };
 
 void TimedDevice::announce(Label label, uint64_t calls) {

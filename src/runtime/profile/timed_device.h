@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "runtime/profile/record.h"
 #include "runtime/profile/wrapped_device.h"
@@ -16,6 +17,8 @@ class TimedDevice final : public WrappedDevice {
 
   // For the runs that follow, which stand for so many calls between them.
   void announce(Label label, uint64_t calls);
+  // For runs that are each what their program last was, with a call for each step.
+  void announce_repeats() { label_.reset(); }
   // Copies memory to find the record's peak. The queue must be idle.
   void measure_peak();
 
@@ -54,7 +57,7 @@ class TimedDevice final : public WrappedDevice {
   void collect(backend::Ticket ticket, int64_t waited_from, int64_t waited_until);
 
   Record& record_;
-  Label label_;
+  std::optional<Label> label_;
   uint64_t calls_ = 0;
   std::deque<Pending> pending_;  // under the record's lock
 };

@@ -71,9 +71,12 @@ void Traffic::find_strides(const ir::Kernel& kernel) {
         {{param.binding, param.layout.size, param.layout.size},
          line,
          fmt::format("strided {} '{}': neighbouring instances are {} apart, which does not "
-                     "coalesce; let instance().x step the last subscript by 1",
-                     instr->op == Op::Gather ? "gather from" : "scatter to", param.name,
-                     distance)});
+                     "coalesce",
+                     instr->op == Op::Gather ? "gather from" : "scatter to", param.name, distance),
+         instr->op != Op::Gather && pattern == ir::Pattern::AcrossRows
+             ? "Let each instance gather its own result instead: a transpose by gathers is tiled."
+             : fmt::format("Lay out '{}' so that instance().x steps its last subscript by 1.",
+                           param.name)});
   }
 }
 
@@ -89,13 +92,18 @@ uint64_t Traffic::bytes(const plan::Step& step) const {
   return sum;
 }
 
-void Traffic::advise(const plan::Step& step, Record& record) const {
-  long_sums_.advise(step, record);
+void Traffic::advise(const plan::Step& step, const Label& launch, Record& record) const {
+  long_sums_.advise(step, launch, record);
   if (step.space.count() <= plan::kMaxBatchedInstances || step.space.extents[0] == 1) return;
   for (const Stride& stride : strides_) {
     const std::lock_guard lock(record.mutex);
-    record.advise(stride.line + stride.text, bytes(stride.flow, step),
-                  [&] { return Advice{.fallback = stride.line, .text = stride.text}; });
+    record.advise(stride.line + stride.text, bytes(stride.flow, step), [&] {
+      return Advice{.fallback = stride.line,
+                    .text = stride.text,
+                    .cure = stride.cure,
+                    .loss = Loss::Stride,
+                    .kernels = launch.kernels};
+    });
   }
 }
 

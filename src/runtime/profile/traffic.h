@@ -15,7 +15,7 @@ class Traffic {
   // The least that the step could move: no element is counted twice in one direction.
   uint64_t bytes(const plan::Step& step) const;
   // Adds the strided accesses and the long sums that matter in this step.
-  void advise(const plan::Step& step, Record& record) const;
+  void advise(const plan::Step& step, const Label& launch, Record& record) const;
 
  private:
   struct Flow {
@@ -27,6 +27,7 @@ class Traffic {
     Flow flow;
     std::string line;
     std::string text;
+    std::string cure;
   };
 
   static uint64_t bytes(const Flow& flow, const plan::Step& step);

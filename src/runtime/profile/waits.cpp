@@ -32,10 +32,12 @@ void Waits::note_call(const graph::Routine& routine, std::span<const std::byte> 
   const std::string key = fmt::format("wait {} {} {}", site_.number, reduction.id, routine.id);
   record_.advise(key, 0, [&] {
     return Advice{.site = site_,
-                  .text = fmt::format("the host waits for '{}', and then gives '{}' new constants; "
-                                      "if they come from that result, a freshet::Scalar would "
-                                      "spare the wait",
-                                      written_name(reduction.name), written_name(routine.name))};
+                  .text = fmt::format("the host waits for '{}', and then gives '{}' new constants",
+                                      written_name(reduction.name), written_name(routine.name)),
+                  .cure =
+                      "If they come from that result, make its variable a freshet::Scalar, which "
+                      "spares the wait.",
+                  .loss = Loss::Wait};
   });
 }
 
