@@ -98,11 +98,14 @@ class FRESHET_API Home {
   State* state_;
 };
 
+// Its number, as for brook::Device. Only the stream of a Series ever changes it.
+FRESHET_API unsigned device_of(const brook::stream& stream);
+
 FRESHET_API bool is_profiled();
 // False if it is too late, since a device has been opened without one.
 FRESHET_API bool start_profile();
 // What FRESHET_PROFILE would print if the program ended now, after brook::finish().
-FRESHET_API std::string profile_report();
+FRESHET_API std::string profile_report(bool has_all_advice);
 
 }  // namespace embedding
 }  // namespace freshet

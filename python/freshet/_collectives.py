@@ -257,11 +257,31 @@ def argmax(items: Stream, *, out: Stream | None = None) -> Scalar | Stream:
     return _measure(Measure.ARGMAX, items, fields, out)
 
 
+class _Roaming(Stream):
+    """One that moves to the device of whatever is put in it."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, stream: Stream, whole: Stream | None = None) -> _Roaming:
+        if whole is None:
+            _core.let_roam(stream._handle)
+        return cls(stream._handle, stream.dtype, stream.shape, stream._device, whole, stream._box)
+
+    @property
+    def _device(self) -> int:
+        return _core.device_of(self._handle)
+
+    @_device.setter
+    def _device(self, _: int) -> None:
+        pass
+
+
 class Series:
-    """A result for each step of a loop, kept on the device so that the loop never waits."""
+    """A result for each step of a loop, kept on its items' device so that the loop never waits."""
 
     def __init__(self, dtype: DTypeLike = np.float32) -> None:
-        self._results = zeros(1024, dtype)
+        self._results = _Roaming.of(zeros(1024, dtype))
         self._size = 0
 
     def next(self) -> Stream:
@@ -269,9 +289,9 @@ class Series:
         if self._size == self._results.size:
             larger = self._results._like((2 * self._size,), self._results.dtype)
             larger[: self._size] = self._results
-            self._results = larger
+            self._results = _Roaming.of(larger)
         self._size += 1
-        return self._results[self._size - 1]
+        return _Roaming.of(self._results[self._size - 1], self._results)
 
     def append(self, value: object) -> None:
         self.next().assign(value)

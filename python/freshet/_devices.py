@@ -19,7 +19,10 @@ class Device:
     backend: str
     """``"cuda"``, ``"opencl"``, ``"cpu"`` or ``"check"``."""
     name: str
+    """Devices that share a name have their index after it: ``"NVIDIA H100 #1"``."""
     is_gpu: bool
+    index: int
+    """Its place among its back end's devices: the 1 of ``"cuda:1"``."""
     number: int = dataclasses.field(repr=False)
 
     def __enter__(self) -> Device:
@@ -54,13 +57,14 @@ def current_device() -> Device:
 
 
 def use_device(device: Device | str) -> None:
-    """Chooses the device, or the first of a back end, for this thread's new streams."""
+    """Chooses the device for this thread's new streams, also as ``"cuda"`` or ``"cuda:1"``."""
     if isinstance(device, str):
-        available = devices()
-        chosen = [each for each in available if each.backend == device]
+        available = {f"{each.backend}:{each.index}": each for each in devices()}
+        chosen = [each for id, each in available.items() if device in (id, each.backend)]
         if not chosen:
-            backends = ", ".join(dict.fromkeys(each.backend for each in available))
-            raise ValueError(f"no device has the back end {device!r}; there are {backends}")
+            raise ValueError(
+                f"no device has the back end or id {device!r}; there are {', '.join(available)}"
+            )
         device = chosen[0]
     _core.use_device(device.number)
 
@@ -141,12 +145,24 @@ def start_profile() -> None:
         raise Error("start_profile() must come before the first stream; or set FRESHET_PROFILE=1")
 
 
-def profile() -> str:
-    """Waits, and reports where the time has gone and which calls did not merge, and why."""
+def profile(*, all: bool = False) -> str:
+    """Waits, and reports where the time has gone and how to save the most.
+
+    With `all`, it adds the lesser losses, and every reason why calls did not merge.
+    """
     finish()
-    if report := _core.profile_report():
+    if report := _core.profile_report(all):
         return report
     raise Error("nothing has been profiled; call start_profile() before the first stream is made")
+
+
+def find_nans(on: bool = True, *, infinities: bool = True) -> None:
+    """From now on, the first call that makes a NaN or an infinity from finite operands is an error.
+
+    `Error` is raised by the next wait at the latest. It names the call, the kernel, the line, the
+    instance and the operands. The search then ends, until this is called again.
+    """
+    _core.find_nans(on, infinities)
 
 
 def find_nvrtc() -> None:

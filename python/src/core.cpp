@@ -5,6 +5,9 @@
 
 #include <tuple>
 
+#include "brook/Device.h"
+#include "freshet/measure.h"
+#include "freshet/nans.h"
 #include "freshet/stats.h"
 #include "freshet/timer.h"
 #include "handles.h"
@@ -31,10 +34,12 @@ void bind_devices(nb::module_& module) {
   });
   module.def("device_info", [](unsigned number) {
     const brook::detail::DeviceInfo info = brook::detail::device_info(number);
-    return std::tuple(info.backend, info.name, info.is_gpu);
+    return std::tuple(info.backend, info.name, info.is_gpu, brook::Device(number).index());
   });
   module.def("current_device", &brook::detail::current_device);
   module.def("use_device", &brook::detail::use_device);
+  module.def("device_of", &embedding::device_of);
+  module.def("let_roam", &detail::let_roam);
   module.def("finish", &brook::finish, Waits());
 }
 
@@ -69,6 +74,12 @@ void bind_instruments(nb::module_& module) {
     return all;
   });
   nb::class_<Timer>(module, "Timer").def(nb::init<>()).def("seconds", &Timer::seconds, Waits());
+  module.def(
+      "find_nans",
+      [](bool nans, bool infinities) {
+        find_nans(!nans ? Seek::Nothing : infinities ? Seek::NansAndInfinities : Seek::NansOnly);
+      },
+      Waits());
   module.def("start_profile", &embedding::start_profile);
   module.def("profile_report", &embedding::profile_report, Waits());
 }

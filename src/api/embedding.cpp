@@ -97,6 +97,10 @@ void save_bytes(const std::string& path, const void* bytes, size_t count) try {
   throw FileError(brook::BR_ERROR_WRITE, "cannot save '" + path + "': " + error.what());
 }
 
+unsigned device_of(const brook::stream& stream) {
+  return runtime::device_number_of(*stream.view()->stream->engine);
+}
+
 bool is_profiled() { return runtime::profile::is_requested(); }
 
 bool start_profile() {
@@ -108,11 +112,14 @@ bool start_profile() {
   return true;
 }
 
-std::string profile_report() {
+std::string profile_report(bool has_all_advice) {
+  using runtime::profile::Detail;
+  const Detail detail = has_all_advice ? Detail::All : Detail::LargestLosses;
   std::string text;
   for (runtime::Engine* engine : runtime::open_engines()) {
     const runtime::Lock lock(engine->mutex);
-    if (engine->ledger.profiler != nullptr) text += engine->ledger.profiler->report(engine->ledger);
+    if (engine->ledger.profiler != nullptr)
+      text += engine->ledger.profiler->report(engine->ledger, detail);
   }
   return text;
 }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "brook/detail/runtime.h"
+#include "freshet/module.h"
 #include "lang/signature.h"
 
 namespace freshet::lang {

@@ -32,8 +32,9 @@ bool let_go_of(std::span<const graph::Routine* const> routines, Engine& engine) 
 }  // namespace
 
 void unload_unused_modules() {
-  // A profile names kernels until the process ends.
-  if (profile::is_requested()) return;
+  // A profile names kernels until the process ends, and a NaN finder may run them again.
+  const auto seeks_nans = [](const Engine* engine) { return engine->nan_finder != nullptr; };
+  if (profile::is_requested() || std::ranges::any_of(open_engines(), seeks_nans)) return;
   UnusedModules unused(kModulesWorthUnloading);
   if (unused.is_empty()) return;
   const std::vector<const graph::Routine*> routines = unused.routines();

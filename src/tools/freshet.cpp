@@ -14,13 +14,14 @@ namespace {
 constexpr int kUsageError = 2;
 
 constexpr const char* kEnvironmentHelp = R"(Environment:
-  FRESHET_BACKEND  cuda, opencl, cpu or check; by default, the best one present
+  FRESHET_BACKEND  cuda, opencl, cpu or check, or an id like cuda:1; by default, the best one present
   FRESHET_PLAN     auto, off or always: whether calls are merged
   FRESHET_CACHE    the folder for built programs and compiled kernels
   FRESHET_STATS    a file that receives the program's counters at exit, as JSON
   FRESHET_PROFILE  1 or a file: the report of `profile`, from any built program
   FRESHET_TRACE    a file that receives a timeline, in Chrome's trace format
   FRESHET_DEBUG    1: the checks of `run --debug`, in any built program
+  FRESHET_FIND_NANS  1: the search of `run --find-nans`; only: allow infinities
   CXX, CXXFLAGS    the compiler for host code, and more flags for it)";
 
 void add_repeatable(CLI::App& command, const std::string& flag, const std::string& value_name,
@@ -110,6 +111,9 @@ int dispatch(int argc, char** argv) {
   run->add_flag_callback(
       "--debug", [] { setenv("FRESHET_DEBUG", "1", 1); },
       "Run kernels on the interpreter, and report their mistakes");
+  run->add_flag_callback(
+      "--find-nans", [] { setenv("FRESHET_FIND_NANS", "1", 1); },
+      "Name the first call that makes a NaN or an infinity");
 
   std::string report;
   std::string trace;
@@ -119,6 +123,9 @@ int dispatch(int argc, char** argv) {
   profile->add_option("--report", report, "Write the report here, not on standard error")
       ->type_name("FILE");
   profile->add_option("--trace", trace, "Write a timeline here, for Perfetto")->type_name("FILE");
+  profile->add_flag_callback(
+      "--all", [] { setenv("FRESHET_ADVICE", "all", 1); },
+      "Add the lesser losses, and every reason why calls did not merge");
 
   Inquiry inquiry;
   CLI::App* explain =

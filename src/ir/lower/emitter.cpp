@@ -32,10 +32,14 @@ void Emitter::locate(lang::Location location) {
                                              "kernel '" + kernel().name + "' is too large",
                                              "avoid copying large structs and arrays")));
   }
+  source_location_ = location;
+  // The library's code counts as the line that called it, which is the one that a user can change.
+  const bool is_users = !is_in_library(sources_, location);
+  if (!is_users && has_users_line_) return;
+  has_users_line_ = is_users;
   const lang::Position position = sources_.position(location);
   current_location_ = {number_of_file(position.path), position.line};
   set_location(current_location_);
-  source_location_ = location;
 }
 
 void Emitter::check_subscript(Value index, uint32_t length) {

@@ -85,6 +85,7 @@ class Emitter : public Builder {
   size_t steps_ = 0;
   std::map<std::string, uint32_t, std::less<>> file_numbers_;
   Location current_location_;
+  bool has_users_line_ = false;
   Block prologue_;
   std::map<std::pair<Type, uint64_t>, Value> constants_;
   std::unordered_map<uint32_t, uint64_t> constant_bits_;  // by id

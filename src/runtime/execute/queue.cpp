@@ -295,7 +295,7 @@ bool Queue::execute(const plan::Cache::Found& found, const graph::Graph& graph,
     values.push_back(&temporary);
   }
   const bool has_run = executor_.run(plan, *found.graph, values, options);
-  if (ledger_.profiler != nullptr)
+  if (ledger_.profiler != nullptr && !options.is_tentative)
     ledger_.profiler->merges.note_run(plan, *found.graph, values, was_full_);
   for (const plan::Temporary& each : std::views::reverse(plan.temporaries)) {
     Value* const temporary = values.back();
@@ -309,12 +309,13 @@ bool Queue::execute(const plan::Cache::Found& found, const graph::Graph& graph,
 
 Value* Queue::run_ahead(Value& awaited) {
   if (!merges_ || replay_.is_under_way() || !scatter_watch_.is_idle() ||
-      ledger_.profiler != nullptr || !ahead_.note_wait(awaited)) {
+      !ahead_.note_wait(awaited)) {
     return nullptr;
   }
   if (!ahead_.is_ahead() && !(ahead_.prepare(awaited) && run_twins())) return nullptr;
   if (!ahead_.is_caught_up()) return &ahead_.twin_of(awaited);
   ahead_.hand_over();
+  if (ledger_.profiler != nullptr) ledger_.profiler->merges.note_run_ahead();
   clear();
   return &awaited;
 }
@@ -337,6 +338,7 @@ bool Queue::run_twins() {
 // False if the calls are now an ordinary graph.
 bool Queue::run_script() {
   const Script& script = replay_.script();
+  if (ledger_.profiler != nullptr) ledger_.profiler->note_replay();
   if (!replay_.is_complete() || !replay_.is_intact() || !executor_.run(script.tape)) {
     stop_replaying(false);
     return false;
@@ -377,8 +379,7 @@ void Queue::run() {
       graph_.nodes.size() >= next_look_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
   scatter_watch_.before_run();
   const plan::Cache::Found found = find_plan();
-  const bool may_recur =
-      large_calls_ == 0 && ledger_.profiler == nullptr && scatter_watch_.is_idle();
+  const bool may_recur = large_calls_ == 0 && scatter_watch_.is_idle();
   Tape* const tape = may_recur ? replay_.before_run(graph_, values_) : nullptr;
   const uint64_t bytes_before = ledger_.stats.bytes_stored;
   if (!execute(found, graph_, values_, {.revived = revived_, .tape = tape}))

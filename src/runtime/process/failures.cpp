@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <mutex>
+#include <ranges>
 #include <stdexcept>
 #include <unordered_set>
 
@@ -36,8 +37,18 @@ struct Account {
   }
 
   void print(const Mark& mark) {
+    if (!mark.series_.empty() && !printed.contains(mark.series_)) {
+      for (const Mark* earlier : std::ranges::subrange(marks.begin(), mark.entry_)) {
+        const bool is_open = earlier->state_ == Mark::State::Open && earlier->process_ == process;
+        if (is_open && !earlier->series_.empty()) print_once(*earlier);
+      }
+    }
+    print_once(mark);
+  }
+
+  void print_once(const Mark& mark) {
     if (printed.size() == kMaxRememberedMessages) printed.clear();
-    if (!printed.insert(mark.message_).second) return;
+    if (!printed.insert(mark.series_.empty() ? mark.message_ : mark.series_).second) return;
     std::fprintf(stderr, "freshet: %s: %s\n", mark.spoils() ? "error" : "warning",
                  mark.message_.c_str());
   }
@@ -68,6 +79,10 @@ Mark::~Mark() {
     account.close(*this);
     account.marks.erase(entry_);
   });
+}
+
+void Mark::join_series(std::string name) {
+  Account::use([&](Account&) { series_ = std::move(name); });
 }
 
 void Mark::excuse() {

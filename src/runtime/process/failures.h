@@ -32,6 +32,10 @@ class Mark {
   bool spoils() const { return harm_ == Harm::Spoils; }
   const std::string& message() const { return message_; }
 
+  // For the failures of one assertion, whose messages differ by their calls. Only the earliest
+  // that is open is printed, and before any later one of another series.
+  void join_series(std::string name);
+
   bool was_asked() const { return state_ == State::Asked; }
   void note_asked() { state_ = State::Asked; }
   // Another failure answers for this one, unless data that this one spoiled reaches the host.
@@ -46,6 +50,7 @@ class Mark {
   brook::BRerror code_;
   Harm harm_;
   std::string message_;
+  std::string series_;
   int process_;  // a forked child does not answer for its parent
   std::atomic<State> state_ = State::Open;
   std::list<Mark*>::iterator entry_;

@@ -13,6 +13,7 @@
 #include "runtime/record/replaying.h"
 #include "runtime/record/scalars.h"
 #include "runtime/streams/engines.h"
+#include "runtime/streams/roaming.h"
 
 namespace freshet::runtime {
 namespace {
@@ -80,16 +81,21 @@ __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
     }
     if (kernel.logging() == nullptr)
       return record_checked(engine, lock, kernel, arguments, space, given);
+    const uint64_t number = engine.ledger.stats.calls;
     lock.unlock();
     PrintingCall printing(engine, kernel, arguments);
     {
       Lock again(engine.mutex);
       record_checked(engine, again, *kernel.logging(), printing.arguments(), space, given);
     }
-    printing.finish();
+    printing.finish(number);
   } catch (const BadCall& fault) {
     if (lock.owns_lock()) lock.unlock();
-    mark_outputs(kernel, arguments, fault);
+    if (!bring_roamers(arguments)) return mark_outputs(kernel, arguments, fault);
+    lock.lock();
+    engine.ledger.stats.calls--;  // it comes back
+    lock.unlock();
+    given != nullptr ? call_over(*given, declared, arguments) : call(declared, arguments);
   }
 }
 
@@ -126,10 +132,13 @@ Engine& engine_for(Arguments arguments) {
   return current_engine();
 }
 
-// Takes each output's own lock, since the fault may be that they differ.
 void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& fault) {
-  const MarkRef mark =
-      make_mark(fault.code, fmt::format("kernel '{}': {}", kernel.name(), fault.what()));
+  mark_outputs(kernel, arguments,
+               make_mark(fault.code, fmt::format("kernel '{}': {}", kernel.name(), fault.what())));
+}
+
+// Takes each output's own lock, since the fault may be that they differ.
+void mark_outputs(const Kernel& kernel, Arguments arguments, const MarkRef& mark) {
   const std::span<const ir::Param> params = kernel.lowered().params;
   const auto for_each_stream = [&](bool outputs, const auto& visit) {
     for (size_t i = 0; i < arguments.size(); i++) {

@@ -17,5 +17,6 @@ Engine& engine_for(Arguments arguments);
 
 // Marks the outputs of a call that cannot be made. No lock may be held.
 void mark_outputs(const Kernel& kernel, Arguments arguments, const BadCall& fault);
+void mark_outputs(const Kernel& kernel, Arguments arguments, const MarkRef& mark);
 
 }  // namespace freshet::runtime

@@ -5,6 +5,7 @@
 
 #include "runtime/memory/no_data.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/streams/nan_finder.h"
 
 namespace freshet::runtime {
 namespace {
@@ -38,11 +39,16 @@ class Recorder {
     for (const Kernel::Operand& output : outputs()) bind_output(output);
     const bool can_fail = !IsPlain && routine_.can_fail;
     const uint32_t report = can_fail ? bind_report() : 0;
+    NanFinder* const finder = engine_.nan_finder;
+    if (finder != nullptr) [[unlikely]]
+      finder->before_call(routine_, space_, bindings_);
     std::byte* scalars = engine_.queue.record(routine_, space_, bindings_);
     copy_scalars(kernel_, arguments_, scalars);
     if (profile::Profiler* profiler = engine_.ledger.profiler) [[unlikely]]
       profiler->waits.note_call(routine_, {scalars, kernel_.lowered().scalar_bytes});
     if (can_fail) std::memcpy(scalars + kernel_.lowered().scalar_bytes, &report, sizeof report);
+    if (finder != nullptr) [[unlikely]]
+      finder->after_call(bindings_, scalars);
     for (; !engine_.scratch.copies.empty(); engine_.scratch.copies.pop_back()) {
       engine_.store.release(engine_.scratch.copies.back());
     }
@@ -207,12 +213,16 @@ void record_call(Engine& engine, Lock& lock, const Kernel& kernel, const graph::
                  Arguments arguments, const plan::Shape& space) {
   Recorder<false>(engine, kernel, routine, arguments, space).record(lock);
   engine.note_recorded();
+  if (engine.nan_finder != nullptr) [[unlikely]]
+    engine.nan_finder->check_if_due(lock);
 }
 
 void record_plain_call(Engine& engine, Lock& lock, const Kernel& kernel, Arguments arguments,
                        const plan::Shape& space) {
   Recorder<true>(engine, kernel, kernel.routine(), arguments, space).record(lock);
   engine.note_recorded();
+  if (engine.nan_finder != nullptr) [[unlikely]]
+    engine.nan_finder->check_if_due(lock);
 }
 
 void spoil_variable(const ir::Param& param, const Argument& variable, const Marks& errors) {

@@ -243,8 +243,11 @@ const Expression& store(const Expression& expression) {
 }
 
 Marks read_scalar(const Expression& expression, void* to) {
-  const Expression& value =
-      expression.current().needs_device ? store(expression) : expression.current();
+  const Expression& asked = expression.current();
+  // The NaN finder sees only what a device computes.
+  const bool is_watched =
+      !asked.is_leaf() && is_float(asked.type) && engine_of(asked).nan_finder != nullptr;
+  const Expression& value = asked.needs_device || is_watched ? store(expression) : asked;
   Marks errors;
   if (value.kind == Expression::Kind::Plain) {
     std::memcpy(to, value.plain.data(), value.bytes);

@@ -9,6 +9,7 @@
 #include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/streams/engine.h"
+#include "runtime/streams/nan_finder.h"
 #include "runtime/streams/stream.h"
 
 namespace freshet::runtime {
@@ -36,6 +37,7 @@ Marks Downloads::run(Lock& lock, const Job& job) {
   Marks errors = deliver(lock, job);
   // The value may be a copy, or one that the stream has left behind.
   if (job.stream != nullptr) job.stream->value->marks.inherit(errors);
+  if (engine_.nan_finder != nullptr) engine_.nan_finder->check(lock);
   return errors;
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/memory/interruption.h"
 #include "runtime/memory/mailbox.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/streams/nan_finder.h"
 
 namespace freshet::runtime {
 
@@ -81,6 +82,7 @@ MarkRef Engine::failed_wait(brook::BRerror code, std::string_view subject,
 void Engine::finish() {
   const profile::Visit visit(ledger.profiler, profile::Request::Finish);
   Lock lock(mutex);
+  if (nan_finder != nullptr) nan_finder->check(lock);
   flush();
   drain(lock);
   downloads.hand_over_failures(nullptr);

@@ -10,6 +10,8 @@
 
 namespace freshet::runtime {
 
+class NanFinder;
+
 // Never destroyed, since a static stream may outlive everything else.
 class Engine {
  public:
@@ -63,6 +65,7 @@ class Engine {
   Queue queue;
   Downloads downloads;
   QuietTimer timer;
+  NanFinder* nan_finder = nullptr;     // if it has ever been asked for
   std::vector<bool> timed_calls_read;  // for each call under a freshet::Timer: was any output read?
 
   // Kept between calls, so that recording one allocates nothing.

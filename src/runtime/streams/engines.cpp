@@ -5,6 +5,7 @@
 #include "runtime/execute/faults.h"
 #include "runtime/process/fork.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/streams/nan_finder.h"
 #include "runtime/streams/shutdown.h"
 
 namespace freshet::runtime {
@@ -80,6 +81,11 @@ backend::Choice device_with_number(unsigned number) {
   return table().at(number).choice;
 }
 
+unsigned device_number_of(const Engine& engine) {
+  const std::lock_guard lock(table().mutex);
+  return std::ranges::find(table().devices, &engine, &Known::engine) - table().devices.begin();
+}
+
 unsigned current_device() {
   if (chosen_number == kUnchosen) {
     const std::lock_guard lock(table().mutex);
@@ -99,7 +105,9 @@ Engine& current_engine() {
   const std::lock_guard lock(table().mutex);
   Known& known = table().at(number);
   if (known.engine == nullptr) {
+    const ir::NonFinite sought = sought_non_finite();
     known.engine = or_refuse([&] { return open_engine(known.choice); });
+    if (sought != 0) known.engine->nan_finder = new NanFinder(*known.engine, sought);
     bar_in_children(known.engine->mutex);
     quiesce_at_exit();
   }

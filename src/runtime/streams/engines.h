@@ -11,6 +11,7 @@ namespace freshet::runtime {
 
 std::vector<unsigned> device_numbers(std::string_view type);
 backend::Choice device_with_number(unsigned number);
+unsigned device_number_of(const Engine& engine);
 
 // Of the calling thread.
 unsigned current_device();

@@ -14,6 +14,7 @@
 #include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/streams/engines.h"
+#include "runtime/streams/nan_finder.h"
 #include "runtime/streams/stats.h"
 
 namespace freshet::runtime {
@@ -52,8 +53,9 @@ void quiesce() {
 void run_what_is_recorded() {
   if (!may_wait_at_exit()) return;
   for (Engine* engine : open_engines()) {
-    const Lock lock(engine->mutex);
+    Lock lock(engine->mutex);
     engine->queue.stop_background_work();
+    if (engine->nan_finder != nullptr) engine->nan_finder->check(lock);
     engine->flush();
   }
 }

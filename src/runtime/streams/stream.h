@@ -45,8 +45,9 @@ struct Domain : View {
 
 // A stream is its own whole view. What can change is guarded by its engine's lock.
 struct alignas(kCacheLine) Stream : View {
-  bool is_valid = true;    // false after a bad declaration or domain, and then empty
-  bool is_shared = false;  // it wraps another library's memory, so no view of it counts as whole
+  bool is_valid : 1 = true;  // false after a bad declaration or domain, and then empty
+  bool roams : 1 = false;    // see roaming.h
+  bool is_shared = false;    // it wraps another library's memory, so no view of it counts as whole
   brook::detail::Component component = {};
   bool was_downloaded : 1 = false;  // its current value, from a device with its own memory
   bool is_timed_result : 1 = false;

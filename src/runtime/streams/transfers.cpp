@@ -7,6 +7,8 @@
 
 #include "runtime/profile/profiler.h"
 #include "runtime/streams/elements.h"
+#include "runtime/streams/nan_finder.h"
+#include "runtime/streams/roaming.h"
 
 namespace freshet::runtime {
 namespace {
@@ -143,6 +145,7 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
   });
   engine.downloads.wait(lock, &stream);
   engine.downloads.hand_over_failures(&stream);
+  if (engine.nan_finder != nullptr) engine.nan_finder->check(lock);
   if (stream.is_shared) stream.value->marks.report();
   return !stream.value->marks.has_error();
 }
@@ -223,7 +226,7 @@ void assign(View& to, View& from) {
   if (to.shape.count() == 0) return;
   if (from.stream->engine != &engine) {
     lock.unlock();
-    return assign_across(to, from);
+    return bring_roamer(stream, *from.stream->engine) ? assign(to, from) : assign_across(to, from);
   }
   assign_on_device(to, from);
   engine.note_recorded();
@@ -235,7 +238,8 @@ bool finish(View& view) {
     const std::lock_guard lock(stream.engine->mutex);
     Value& value = *stream.value;
     if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
-        stream.downloads == 0 && !stream.is_shared && !stream.engine->downloads.has_failures()) {
+        stream.downloads == 0 && !stream.is_shared && !stream.engine->downloads.has_failures() &&
+        stream.engine->nan_finder == nullptr) {
       if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
       stream.engine->queue.scatter_watch().check();
       return !value.marks.has_error();
