@@ -18,3 +18,4 @@ set_source_files_properties(freshet.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The tools find include/ and lib/ beside their own folder.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+include(${PROJECT_SOURCE_DIR}/cmake/Editors.cmake)

@@ -1,5 +1,4 @@
-freshet_unit_test(tools)
-find_package(nlohmann_json REQUIRED)
+freshet_unit_test(tools USES lang)
 target_link_libraries(tools_test PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(tools_test PRIVATE FRESHET_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
 add_dependencies(tools_test freshet brcc)
