@@ -6,6 +6,7 @@
 #include "tools/devices.h"
 #include "tools/explain/explain.h"
 #include "tools/generate/error.h"
+#include "tools/program/editor.h"
 #include "tools/program/program.h"
 
 namespace freshet::tools {
@@ -140,6 +141,13 @@ int dispatch(int argc, char** argv) {
   CLI::App* check = app.add_subcommand("check", "Report the mistakes in kernels")->footer("");
   add_source_options(*check, recipe, ".br files");
 
+  std::optional<std::string> folder;
+  CLI::App* editor = app.add_subcommand(
+      "editor", "Write the kernels' headers and the compile_commands.json that clangd needs");
+  add_build_options(*editor->footer(""), recipe);
+  editor->add_option("-o", folder, "Write them here, not in the working folder")
+      ->type_name("FOLDER");
+
   std::string backend;
   CLI::App* devices =
       app.add_subcommand("devices", "List the devices, and say why any back end has none");
@@ -161,6 +169,7 @@ int dispatch(int argc, char** argv) {
   if (*profile) prepare_profile(recipe, report, trace);
   if (*run || *profile) run_program(recipe, {std::min(separator + 1, end), end});
   if (*check) return check_files(recipe);
+  if (*editor) return prepare_editor(recipe, folder);
   if (*devices) return list_devices(backend);
   if (*explain) {
     recipe.options.preprocessor = as_host_sees(recipe.files.front(), recipe.options.preprocessor);

@@ -22,8 +22,6 @@ namespace {
 
 constexpr std::string_view kExtensions[] = {".br", ".cpp", ".cc", ".cxx"};
 
-bool is_brook(const std::string& path) { return extension_of(path) == ".br"; }
-
 std::string folder_of(const std::string& path) {
   return std::filesystem::absolute(path).parent_path();
 }
@@ -54,22 +52,6 @@ bool run_commands(const std::vector<Command>& commands) {
   }
   wait_until_below(1);
   return ok;
-}
-
-void validate(const Recipe& recipe) {
-  std::map<std::string, std::string> providers;
-  for (const std::string& file : recipe.files) {
-    if (std::ranges::count(kExtensions, extension_of(file)) == 0) {
-      throw Error("'" + file + "' is not a .br or .cpp file; a program's own arguments follow --");
-    }
-    if (access(file.c_str(), R_OK) != 0) fail_with_errno("cannot read '" + file + "'");
-    if (!is_brook(file)) continue;
-    const auto [earlier, is_new] = providers.emplace(stem_of(file), file);
-    if (!is_new) {
-      throw Error(fmt::format("'{}' and '{}' would both provide {}.h; rename one", earlier->second,
-                              file, earlier->first));
-    }
-  }
 }
 
 // The C++ compiler takes some of them for letters, and then its errors make no sense.
@@ -114,45 +96,16 @@ class Build {
   std::string source_for(const std::string& file) {
     // The compiler would take these for an option and a file of options.
     if (!is_brook(file)) return file.starts_with('-') || file.starts_with('@') ? "./" + file : file;
-    const std::string prefix = scratch_ + '/' + stem_of(file);
-    KernelOptions options = recipe_.options;
-    options.preprocessor = as_host_sees(file, options.preprocessor);
-    options.preprocessor.host.predefined = predefined_macros();
-    for (const std::string& path : generate(file, prefix, options)) inputs_.insert(path);
-    return prefix + ".cpp";
-  }
-
-  // Such as __AVX2__ and _OPENMP, which follow from the compiler and its flags.
-  const std::string& predefined_macros() {
-    if (predefined_) return *predefined_;
-    const std::string list = scratch_ + "/predefined";
-    Command command = toolchain_.compiler;
-    std::ranges::copy_if(toolchain_.flags, std::back_inserter(command), [](std::string_view flag) {
-      return flag != "-mllvm" &&
-             (flag.starts_with("-m") || flag.starts_with("-f") || flag.starts_with("-O") ||
-              flag.starts_with("-std=") || flag == "-pthread");
-    });
-    append(command, {"-w", "-dM", "-E", "-x", "c++", "/dev/null", "-o", list});
-    if (!run_commands({command})) throw Error("the C++ compiler does not work with these flags");
-    predefined_.emplace();
-    std::istringstream lines(read_file(list).value_or(""));
-    for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with("#define _")) *predefined_ += line + '\n';  // not `linux` or `unix`
-    }
-    return *predefined_;
+    if (!predefined_) predefined_ = predefined_macros(toolchain_);
+    for (const std::string& path : generate_for_host(file, scratch_, recipe_.options, *predefined_))
+      inputs_.insert(path);
+    return fmt::format("{}/{}.cpp", scratch_, stem_of(file));
   }
 
   Command compile_command(size_t unit, const std::string& source) const {
-    Command command = toolchain_.compiler;
-    // With -iquote, "math.h" can be generated from math.br while <math.h> stays the system's.
-    append(command, {"-iquote", scratch_, "-iquote", folder_of(recipe_.files[unit])});
-    const lang::Options& options = recipe_.options.preprocessor;
-    for (const std::string& dir : options.include_dirs) append(command, {"-I", absolute_path(dir)});
-    append(command, toolchain_.flags);
-    append(command, recipe_.host_flags);
-    for (const std::string& define : options.defines) command.push_back("-D" + define);
-    append(command, {"-I", toolchain_.include_dir, "-MD", "-MT", "unit", "-MF", output(unit, ".d"),
-                     "-c", source, "-o", output(unit, ".o")});
+    Command command = host_command(recipe_, toolchain_, {scratch_}, recipe_.files[unit]);
+    append(command, {"-MD", "-MT", "unit", "-MF", output(unit, ".d"), "-c", source, "-o",
+                     output(unit, ".o")});
     return command;
   }
 
@@ -238,10 +191,68 @@ class Build {
 
 }  // namespace
 
+bool is_brook(const std::string& path) { return extension_of(path) == ".br"; }
+
+void validate(const Recipe& recipe) {
+  std::map<std::string, std::string> providers;
+  for (const std::string& file : recipe.files) {
+    if (std::ranges::count(kExtensions, extension_of(file)) == 0) {
+      throw Error("'" + file + "' is not a .br or .cpp file; a program's own arguments follow --");
+    }
+    if (access(file.c_str(), R_OK) != 0) fail_with_errno("cannot read '" + file + "'");
+    if (!is_brook(file)) continue;
+    const auto [earlier, is_new] = providers.emplace(stem_of(file), file);
+    if (!is_new) {
+      throw Error(fmt::format("'{}' and '{}' would both provide {}.h; rename one", earlier->second,
+                              file, earlier->first));
+    }
+  }
+}
+
 lang::Options as_host_sees(const std::string& file, lang::Options options) {
   options.host.quote_dirs.push_back(folder_of(file));
   follow_compiler(flags_in_environment(), options);
   return options;
+}
+
+std::string predefined_macros(const Toolchain& toolchain) {
+  Command command = toolchain.compiler;
+  std::ranges::copy_if(toolchain.flags, std::back_inserter(command), [](std::string_view flag) {
+    return flag != "-mllvm" &&
+           (flag.starts_with("-m") || flag.starts_with("-f") || flag.starts_with("-O") ||
+            flag.starts_with("-std=") || flag == "-pthread");
+  });
+  append(command, {"-w", "-dM", "-E", "-x", "c++", "/dev/null"});
+  const Printed list = printed_by(command, {.input = Surroundings::kNothing});
+  if (!list.has_succeeded) throw Error("the C++ compiler does not work with these flags");
+  std::string macros;
+  std::istringstream lines(list.text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("#define _")) macros += line + '\n';  // not `linux` or `unix`
+  }
+  return macros;
+}
+
+std::vector<std::string> generate_for_host(const std::string& file, const std::string& folder,
+                                           KernelOptions options, const std::string& predefined) {
+  options.preprocessor = as_host_sees(file, options.preprocessor);
+  options.preprocessor.host.predefined = predefined;
+  return generate(file, folder + '/' + stem_of(file), options);
+}
+
+Command host_command(const Recipe& recipe, const Toolchain& toolchain,
+                     const std::vector<std::string>& header_dirs, const std::string& file) {
+  Command command = toolchain.compiler;
+  // With -iquote, "math.h" can be generated from math.br while <math.h> stays the system's.
+  for (const std::string& dir : header_dirs) append(command, {"-iquote", dir});
+  append(command, {"-iquote", folder_of(file)});
+  const lang::Options& options = recipe.options.preprocessor;
+  for (const std::string& dir : options.include_dirs) append(command, {"-I", absolute_path(dir)});
+  append(command, toolchain.flags);
+  append(command, recipe.host_flags);
+  for (const std::string& define : options.defines) command.push_back("-D" + define);
+  append(command, {"-I", toolchain.include_dir});
+  return command;
 }
 
 std::set<std::string> compile(const Recipe& recipe, const Toolchain& toolchain,
