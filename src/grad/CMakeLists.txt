@@ -1,0 +1,1 @@
+freshet_part(grad USES ir graph)
