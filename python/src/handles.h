@@ -50,5 +50,6 @@ void bind_modules(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_tapes(nb::module_& module);
 
 }  // namespace freshet::python

@@ -8,6 +8,7 @@
 #include "brook/detail/runtime.h"
 #include "runtime/record/call.h"
 #include "runtime/record/exceptions.h"
+#include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/engines.h"
 #include "runtime/streams/shutdown.h"
@@ -39,8 +40,9 @@ void brook::finish() {
 namespace brook::detail {
 
 View* create(size_t element_bytes, unsigned rank, const long long* extents) {
-  return runtime::or_throw(
-      runtime::create_stream(runtime::current_engine(), element_bytes, rank, extents));
+  View* made = runtime::create_stream(runtime::current_engine(), element_bytes, rank, extents);
+  if (runtime::is_taping()) runtime::taping::note_birth(*made->stream);
+  return runtime::or_throw(made);
 }
 
 View* domain(View* view, unsigned rank, const long long* start, const long long* end) {
@@ -93,12 +95,14 @@ void assign(View* to, View* from) {
       runtime::note_read(*from);
       runtime::keep_unread_result(*to);
     }
-    runtime::assign(*to, *from);
+    runtime::assign_on_tapes(*to, *from);
   }
   runtime::throw_if_wanted(to);
 }
 
 bool finish(View* view) {
+  if (runtime::is_taping() && view != nullptr && view->stream->is_shared)
+    runtime::taping::note_loan(*view, true);
   const bool is_sound = view != nullptr && runtime::finish(*view);
   runtime::throw_if_wanted(view);
   return is_sound;

@@ -11,6 +11,7 @@
 #include "runtime/record/call.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
+#include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/engines.h"
 
@@ -80,6 +81,7 @@ brook::stream reshaped(const brook::stream& from, size_t element_bytes,
   if (result.size() == 0) return result;
   if (runtime::is_timing()) runtime::note_read(view);
   runtime::Stream& stream = *result.view()->stream;
+  if (runtime::is_taping()) runtime::taping::note_reshape(stream, view);
   const runtime::Lock lock(engine.mutex);
   // The planner must not see one value in two shapes.
   runtime::Value& copy = *engine.queue.record_copy(*view.stream->value, view.part());

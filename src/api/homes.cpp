@@ -7,6 +7,7 @@
 #include "api/lending.h"
 #include "freshet/embedding.h"
 #include "runtime/record/exceptions.h"
+#include "runtime/record/taping.h"
 #include "runtime/streams/shutdown.h"
 
 namespace freshet::embedding {
@@ -138,6 +139,7 @@ void Home::hand_over(const brook::stream& handle, bool updates, CUstream_st* que
   Stream& stream = *handle.view()->stream;
   Engine& engine = state_->engine;
   Value& home = state_->value;
+  if (runtime::is_taping()) runtime::taping::note_loan(stream, updates);
   sharing(stream, [&](Lock& lock) {
     if (updates) engine.queue.demand(stream.value->contents());
     store_dependants(stream, home);

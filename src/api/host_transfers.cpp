@@ -11,6 +11,7 @@
 #include "brook/detail/host_range.h"
 #include "runtime/process/settings.h"
 #include "runtime/record/exceptions.h"
+#include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/elements.h"
 #include "runtime/streams/transfers.h"
@@ -148,7 +149,7 @@ namespace runtime = freshet::runtime;
 void read(View* view, const void* from, const HostRange& range, const char* flags) {
   if (runtime::check_transfer(view, runtime::kRead, range, flags)) {
     if (runtime::is_timing()) runtime::keep_unread_result(*view);
-    runtime::upload(*view, from);
+    runtime::upload_on_tapes(*view, from);
   }
   runtime::throw_if_wanted(view);
 }
@@ -157,6 +158,7 @@ void write(View* view, void* to, const HostRange& range, const char* flags) {
   if (runtime::check_transfer(view, runtime::kWrite, range, flags)) {
     const bool is_async =
         flags != nullptr && range.owner != nullptr && std::strstr(flags, "async") != nullptr;
+    if (runtime::is_taping()) runtime::taping::note_leak(*view, "was written to the host");
     runtime::write_out(*view, to, is_async ? range.owner : to, is_async);
   }
   runtime::throw_if_wanted(view);

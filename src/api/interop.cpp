@@ -12,6 +12,7 @@
 #include "freshet/exceptions.h"
 #include "runtime/process/fork.h"
 #include "runtime/record/exceptions.h"
+#include "runtime/record/taping.h"
 #include "runtime/streams/engines.h"
 
 struct brook::detail::Lent {
@@ -163,6 +164,7 @@ View* wrap(void* memory, size_t element_bytes, unsigned rank, const long long* e
   View* view = runtime::create_stream(runtime::current_engine(), element_bytes, rank, extents);
   runtime::Stream& stream = *view->stream;
   if (stream.shape.count() == 0) return runtime::or_throw(view);
+  if (runtime::is_taping()) runtime::taping::note_birth(stream);
   try {
     const runtime::Lock lock(stream.engine->mutex);
     runtime::adopt(stream, memory, queue);
@@ -176,6 +178,7 @@ View* wrap(void* memory, size_t element_bytes, unsigned rank, const long long* e
 }
 
 Lent* lend(View* view, bool may_change, CUstream_st* queue) {
+  if (runtime::is_taping() && view != nullptr) runtime::taping::note_loan(*view, may_change);
   Lent* lent = view != nullptr ? runtime::begin_loan(*view, may_change, queue) : nullptr;
   try {
     runtime::throw_if_wanted(view);

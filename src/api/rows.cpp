@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "runtime/record/exceptions.h"
+#include "runtime/record/taping.h"
 #include "runtime/streams/transfers.h"
 
 namespace freshet {
@@ -73,6 +74,7 @@ void write_rows(const brook::stream& from, void* first_row, ptrdiff_t pitch) {
   if (!rows.are_apart(brook::BR_ERROR_WRITE, "write_rows"))
     return runtime::throw_if_wanted(from.view());
   const auto dense = rows.dense_buffer();
+  if (runtime::is_taping()) runtime::taping::note_leak(*from.view(), "was written to the host");
   runtime::write_out(*from.view(), dense.get(), dense.get(), false);
   rows.unpack(dense.get(), static_cast<std::byte*>(first_row));
   runtime::throw_if_wanted(from.view());

@@ -39,6 +39,7 @@ ir::Type common_type_of(std::span<const AnyScalar> operands) {
 
 void keep_small(std::span<const AnyScalar> operands) {
   const auto size_of = [](const AnyScalar& operand) { return present(operand).size; };
+  for (const AnyScalar& operand : operands) runtime::as_operand(present(operand));
   while (true) {
     uint32_t size = 0;
     for (const AnyScalar& operand : operands) size += size_of(operand);
@@ -126,12 +127,12 @@ AnyScalar AnyScalar::converted(Component to) const {
 }
 
 AnyScalar AnyScalar::member(Component component, size_t offset, size_t bytes) const {
-  const Expression& whole = present(*this);
+  const Expression& whole = runtime::as_operand(present(*this));
   const size_t unit = runtime::number_type(component) ? component.bytes : 1;
   require_of_scalar(bytes > 0 && bytes <= whole.bytes && offset <= whole.bytes - bytes &&
                         (offset | bytes | whole.bytes) % unit == 0,
                     "it has no such member");
-  require_of_scalar(expression_->is_leaf() || runtime::number_type(component) == whole.type,
+  require_of_scalar(whole.is_leaf() || runtime::number_type(component) == whole.type,
                     "the member has another type");
   return runtime::member_of(*this, component, offset, bytes);
 }
@@ -146,7 +147,9 @@ bool AnyScalar::read(void* to) const {
   return !errors.has_error();
 }
 
-brook::stream AnyScalar::stream() const { return runtime::stream_holding(present(*this)); }
+brook::stream AnyScalar::stream() const {
+  return runtime::stream_holding(runtime::as_operand(present(*this)));
+}
 
 brook::BRerror AnyScalar::error() const { return bearer_of_errors(present(*this)).error(); }
 const char* AnyScalar::errorLog() const { return bearer_of_errors(present(*this)).errorLog(); }

@@ -5,6 +5,7 @@
 #include "runtime/profile/profiler.h"
 #include "runtime/record/declarations.h"
 #include "runtime/record/kernel.h"
+#include "runtime/record/taping.h"
 #include "runtime/streams/engines.h"
 
 namespace freshet::runtime {
@@ -32,9 +33,10 @@ bool let_go_of(std::span<const graph::Routine* const> routines, Engine& engine) 
 }  // namespace
 
 void unload_unused_modules() {
-  // A profile names kernels until the process ends, and a NaN finder may run them again.
+  // A profile names kernels until the process ends, and a NaN finder or a tape may run them again.
   const auto seeks_nans = [](const Engine* engine) { return engine->nan_finder != nullptr; };
-  if (profile::is_requested() || std::ranges::any_of(open_engines(), seeks_nans)) return;
+  if (profile::is_requested() || has_tapes() || std::ranges::any_of(open_engines(), seeks_nans))
+    return;
   UnusedModules unused(kModulesWorthUnloading);
   if (unused.is_empty()) return;
   const std::vector<const graph::Routine*> routines = unused.routines();

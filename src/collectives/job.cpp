@@ -7,6 +7,7 @@
 #include "collectives/node.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
+#include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/transfers.h"
 
@@ -129,7 +130,7 @@ stream Job::zeros(uint64_t count, uint32_t element_bytes) const {
 Passed Job::copy_of(const Operand& operand) {
   View* copy = copies_.emplace_back(shaped_like(operand)).view();
   if (runtime::is_timing()) runtime::note_read(*operand.view);
-  runtime::assign(*copy, *operand.view);
+  runtime::assign_on_tapes(*copy, *operand.view);
   return Passed::read(copy);
 }
 
@@ -159,7 +160,7 @@ void Job::record(const Collective& meaning, std::string key, std::span<const Pas
 }
 
 void Job::end() {
-  for (const auto& [view, stand_in] : stand_ins_) runtime::assign(*view, *stand_in);
+  for (const auto& [view, stand_in] : stand_ins_) runtime::assign_on_tapes(*view, *stand_in);
   stand_ins_.clear();
 }
 

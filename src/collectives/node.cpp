@@ -8,6 +8,8 @@
 #include "runtime/process/fork.h"
 #include "runtime/profile/visit.h"
 #include "runtime/record/recorder.h"
+#include "runtime/record/tape_machine.h"
+#include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 
 namespace freshet::collectives {
@@ -69,7 +71,11 @@ const Node& Node::of(const runtime::Engine& engine, bool uses_tiles, const Colle
 Node::Node(const ir::Kernel& signature, Collective collective)
     : kernel_(signature),
       routine_(graph::Routine::of_collective(
-          signature, std::make_shared<const Collective>(std::move(collective)))) {}
+          signature, std::make_shared<const Collective>(std::move(collective)))),
+      code_(std::make_shared<grad::Code>(signature, routine_)) {
+  code_->loaded =
+      std::make_shared<runtime::LoadedCollective>(runtime::LoadedCollective{kernel_, routine_});
+}
 
 void Node::record(runtime::Engine& engine, std::span<const Passed> arguments) const {
   std::vector<Argument> plain;
@@ -77,6 +83,7 @@ void Node::record(runtime::Engine& engine, std::span<const Passed> arguments) co
   for (const Passed& given : arguments) plain.push_back(given.argument);
   const runtime::profile::Visit visit(engine.ledger.profiler, runtime::profile::Request::Call,
                                       routine_.name.c_str());
+  if (runtime::is_taping()) runtime::taping::note_collective(*code_, *routine_.collective, plain);
   const auto add = [&] {
     runtime::Lock lock(engine.mutex);
     engine.ledger.stats.calls++;

@@ -19,6 +19,7 @@ class Node {
  private:
   runtime::Kernel kernel_;
   graph::Routine routine_;
+  std::shared_ptr<grad::Code> code_;  // for tapes
 };
 
 }  // namespace freshet::collectives

@@ -12,6 +12,7 @@
 #include "runtime/record/region.h"
 #include "runtime/record/replaying.h"
 #include "runtime/record/scalars.h"
+#include "runtime/record/taping.h"
 #include "runtime/streams/engines.h"
 #include "runtime/streams/roaming.h"
 
@@ -66,6 +67,13 @@ void record_checked(Engine& engine, Lock& lock, Kernel& kernel, Arguments argume
   record_resized(engine, lock, part.kernel(), part.arguments(), part.space(), is_guarded);
 }
 
+void tape_call(Kernel& kernel, Arguments arguments, const plan::Shape& space, const Region* given) {
+  const std::optional<Region> region = given != nullptr ? *given : region_of(kernel, arguments);
+  if (!region) return taping::note_call(kernel, arguments, space);
+  const RegionCall part(*region, kernel, arguments, space);
+  taping::note_call(part.kernel(), part.arguments(), part.space());
+}
+
 // Apart, so that a plain call needs few registers.
 __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
                                                 brook::detail::Kernel& declared,
@@ -79,6 +87,7 @@ __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
       lock.unlock();
       return call_with_scalars(declared, arguments, given);
     }
+    if (is_taping()) unlocked(lock, [&] { tape_call(kernel, arguments, space, given); });
     if (kernel.logging() == nullptr)
       return record_checked(engine, lock, kernel, arguments, space, given);
     const uint64_t number = engine.ledger.stats.calls;
@@ -118,7 +127,8 @@ inline void record(brook::detail::Kernel& declared, Arguments arguments, const R
   // Lowering happens under the lock, so that the timer does not take it for a quiet host.
   Lock lock(engine.mutex);
   engine.ledger.stats.calls++;
-  if (region != nullptr) return check_and_record(engine, lock, declared, arguments, region);
+  if (region != nullptr || is_taping())
+    return check_and_record(engine, lock, declared, arguments, region);
   if (replay_call(engine, Kernel::of(declared), arguments)) return engine.note_recorded();
   record_anew(engine, lock, declared, arguments);
 }
@@ -165,6 +175,14 @@ void mark_outputs(const Kernel& kernel, Arguments arguments, const MarkRef& mark
 
 void call(brook::detail::Kernel& declared, Arguments arguments) {
   record(declared, arguments, nullptr);
+}
+
+void call_unchecked(Kernel& kernel, Arguments arguments, const plan::Shape& space) {
+  Engine& engine = engine_for(arguments);
+  const profile::Visit visit(engine.ledger.profiler, profile::Request::Call, kernel.name().c_str());
+  Lock lock(engine.mutex);
+  engine.ledger.stats.calls++;
+  record_resized(engine, lock, kernel, arguments, space, false);
 }
 
 void call_over(const Region& region, brook::detail::Kernel& declared, Arguments arguments) {

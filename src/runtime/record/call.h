@@ -12,6 +12,9 @@ void call(brook::detail::Kernel& declared, Arguments arguments);
 void call_over(const brook::detail::Region& region, brook::detail::Kernel& declared,
                Arguments arguments);
 
+// Of a kernel of the library's own, whose arguments are known to suit it. No tape hears of it.
+void call_unchecked(Kernel& kernel, Arguments arguments, const plan::Shape& space);
+
 // Where a call runs: on the device of its first stream.
 Engine& engine_for(Arguments arguments);
 

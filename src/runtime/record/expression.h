@@ -57,6 +57,10 @@ inline AnyScalar handle_of(const Expression& expression) {
   return AnyScalar::adopt(const_cast<Expression*>(&expression));
 }
 bool is_number(const Expression& expression);
+inline bool may_hold_reals(const Expression& expression) {
+  return expression.component.kind == AnyScalar::Component::kReal ||
+         expression.component.kind == AnyScalar::Component::kOpaque;
+}
 
 // Only Plain operands give a Plain result.
 AnyScalar plain_scalar(AnyScalar::Component component, const void* data, size_t bytes);

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "freshet/version.h"
+#include "grad/code.h"
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/passes/scatter_guard.h"
@@ -75,6 +76,11 @@ void Kernel::list_routines(std::vector<const graph::Routine*>& all) const {
   for (const auto& [resizes, kernel] : confined_) kernel->list_routines(all);
   for (const auto& [terms, kernel] : computing_) kernel->list_routines(all);
   if (logging_) logging_->list_routines(all);
+  for (const auto& [resizes, code] : differentiable_) {
+    code->for_each([&](const grad::Code& each) {
+      if (each.loaded != nullptr) static_cast<const Kernel*>(each.loaded.get())->list_routines(all);
+    });
+  }
 }
 
 Kernel::Kernel(brook::detail::Kernel& declared) : name_(written_name(declared.name)) {
@@ -172,6 +178,18 @@ Kernel& Kernel::confined(const std::vector<ir::Resize>& resizes) {
     kernel = std::make_unique<Kernel>(ir::confine(ir::resolve_resizes(lowered_, resizes)), *this);
   });
   return *kernel;
+}
+
+grad::Code& Kernel::differentiable(const std::vector<ir::Resize>& resizes) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<grad::Code>& code = differentiable_[resizes];
+  if (code) return *code;
+  run_with_large_stack([&] {
+    ir::Kernel resolved = ir::resolve_resizes(lowered_, resizes);
+    resolved.name = name_;
+    code = std::make_shared<grad::Code>(resolved);
+  });
+  return *code;
 }
 
 bool Kernel::ByTerms::operator()(std::span<const ir::Term> a, std::span<const ir::Term> b) const {

@@ -16,6 +16,10 @@
 #include "ir/passes/formulas.h"
 #include "lang/dialect.h"
 
+namespace freshet::grad {
+class Code;
+}
+
 namespace freshet::runtime {
 
 inline bool is_written(ir::Role role) {
@@ -31,7 +35,7 @@ class Kernel {
   }
   // One that a pass has made from another.
   Kernel(ir::Kernel lowered, const Kernel& original);
-  // Parameters with no code, for recording a collective.
+  // One of the library's own, whose writes are not guarded. A collective's has no code.
   explicit Kernel(ir::Kernel signature);
 
   const std::string& name() const { return name_; }
@@ -74,6 +78,8 @@ class Kernel {
   Kernel& confined(const std::vector<ir::Resize>& resizes);
   // With some scalars computed from Scalars.
   Kernel& computing(std::span<const ir::Term> terms);
+  // With these inputs resized, as a tape keeps it.
+  grad::Code& differentiable(const std::vector<ir::Resize>& resizes);
   // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
   Kernel* logging() const { return logging_.get(); }
   const ir::LogReader& log_reader() const { return *log_reader_; }
@@ -117,6 +123,7 @@ class Kernel {
   std::map<const graph::Routine*, graph::Routine> guarded_;
   std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
   std::map<std::vector<ir::Term>, std::unique_ptr<Kernel>, ByTerms> computing_;
+  std::map<std::vector<ir::Resize>, std::shared_ptr<grad::Code>> differentiable_;
 };
 
 }  // namespace freshet::runtime

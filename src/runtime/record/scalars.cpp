@@ -12,6 +12,7 @@
 #include "runtime/record/element_types.h"
 #include "runtime/record/formula.h"
 #include "runtime/record/handles.h"
+#include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/elements.h"
 #include "runtime/streams/transfers.h"
@@ -116,7 +117,7 @@ class ScalarCall {
 
  private:
   void pass(const Expression& given, const ir::Param& param, uint32_t slot) {
-    const Expression* value = &given.current();
+    const Expression* value = may_store_ ? &as_operand(given) : &given.current();
     const std::span<const ir::Field> fields = param.layout.fields;
     const bool converts = is_number(*value) && fields.size() == 1;
     auto* plain = static_cast<std::byte*>(memory_.allocate(param.layout.size, sizeof(uint64_t)));
@@ -168,7 +169,7 @@ class ScalarCall {
     Stream& cell = *added.view->stream;
     const brook::stream& copy =
         copies_.emplace_back(new_cell(engine_, cell.component, cell.element_bytes));
-    assign(*copy.view(), cell);
+    assign_on_tapes(*copy.view(), cell);
     return brook::detail::argument(copy);
   }
 
@@ -193,6 +194,14 @@ brook::detail::Kernel& storing_kernel(const Expression& value) {
   return declare_kernel(declare_module(source, brook::detail::kDefaultFloat), "scalar");
 }
 
+const Expression& replace_by_cell(const Expression& value) {
+  const AnyScalar cell = stored_scalar(stream_holding(value));
+  if (value.generation > kMaxGeneration) cell.expression()->generation = kMaxGeneration + 1;
+  Expression* none = nullptr;
+  if (value.stored.compare_exchange_strong(none, cell.expression())) retain(cell.expression());
+  return value.current();
+}
+
 }  // namespace
 
 void call_with_scalars(brook::detail::Kernel& declared, Arguments arguments,
@@ -212,16 +221,19 @@ void spoil_scalar(const ir::Param& param, AnyScalar& target, Engine& engine, con
 brook::stream stream_holding(const Expression& expression) {
   const Expression& value = expression.current();
   brook::stream cell = new_cell(engine_of(value), value.component, value.bytes);
+  if (is_taping()) taping::note_birth(*cell.view()->stream);
   if (value.kind == Expression::Kind::Stored &&
       value.bytes == value.cell.view()->stream->element_bytes) {
     made_of(value.cell.view()->stream->component, cell.view());
-    assign(*cell.view(), *value.cell.view());
+    assign_on_tapes(*cell.view(), *value.cell.view());
     made_of(value.component, cell.view());
   } else if (value.kind == Expression::Kind::Plain || !number_type(value.component) ||
              value.bytes > 4 * value.component.bytes) {
     std::string element(value.bytes, '\0');
-    const Marks errors = read_scalar(value, element.data());
-    upload(*cell.view(), element.data());
+    const bool is_plain = value.kind == Expression::Kind::Plain;
+    if (is_plain) element = value.plain;
+    const Marks errors = is_plain ? Marks() : read_scalar(value, element.data());
+    upload_on_tapes(*cell.view(), element.data());
     const Lock lock(cell.view()->stream->engine->mutex);
     cell.view()->stream->value->marks.inherit(errors);
   } else {
@@ -234,15 +246,32 @@ brook::stream stream_holding(const Expression& expression) {
 
 const Expression& store(const Expression& expression) {
   const Expression& value = expression.current();
-  if (value.is_leaf()) return value;
-  const AnyScalar cell = stored_scalar(stream_holding(value));
-  if (value.generation > kMaxGeneration) cell.expression()->generation = kMaxGeneration + 1;
-  Expression* none = nullptr;
-  if (value.stored.compare_exchange_strong(none, cell.expression())) retain(cell.expression());
-  return value.current();
+  return value.is_leaf() ? value : replace_by_cell(value);
+}
+
+const Expression& with_cell(const Expression& expression) {
+  const Expression& value = expression.current();
+  for (const AnyScalar& operand : value.operands) {
+    if (operand.expression() != nullptr && may_hold_reals(*operand.expression()))
+      with_cell(*operand.expression());
+  }
+  const Expression& stored =
+      value.kind == Expression::Kind::Stored ? value : replace_by_cell(value);
+  if (is_taping()) taping::note_cell(*stored.cell.view()->stream);
+  return stored;
+}
+
+const Expression& as_operand(const Expression& expression) {
+  return is_taping() && may_hold_reals(expression) && taping::is_on_here() ? with_cell(expression)
+                                                                           : expression.current();
 }
 
 Marks read_scalar(const Expression& expression, void* to) {
+  if (has_tapes() && may_hold_reals(expression)) {
+    for_each_cell(as_operand(expression), [](Stream& cell) {
+      taping::note_leak(cell, "was read from a Scalar by the host", true);
+    });
+  }
   const Expression& asked = expression.current();
   // The NaN finder sees only what a device computes.
   const bool is_watched =

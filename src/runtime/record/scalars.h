@@ -25,6 +25,11 @@ void spoil_scalar(const ir::Param& param, AnyScalar& target, Engine& engine, con
 
 // Records a call that computes it into a cell, which then takes its place. Returns that.
 const Expression& store(const Expression& expression);
+// The same for any expression, even a plain one, after doing so for its operands that may hold
+// floats. So a tape sees each Scalar as a stream, and the arithmetic as calls.
+const Expression& with_cell(const Expression& expression);
+// What stands for an operand or an argument: with a cell, if it may hold floats and is being taped.
+const Expression& as_operand(const Expression& expression);
 // A new stream of one element.
 brook::stream stream_holding(const Expression& expression);
 // Waits. With errors, which it does not report, the bytes are as for a spoiled stream.

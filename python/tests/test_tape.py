@@ -1,0 +1,170 @@
+import numpy as np
+import pytest
+from common import near, same
+
+import freshet as fr
+
+m = fr.Module(
+    """
+kernel void wave(double before<>, double now[][], double c<>, double dt, out double next<>) {
+  int x = instance().x, y = instance().y;
+  double bend = now[y][x - 1] + now[y][x + 1] + now[y - 1][x] + now[y + 1][x] - 4 * now[y][x];
+  next = 2 * now[y][x] - before + c * c * dt * bend;
+}
+kernel double times(double x<>, double k) { return x * k; }
+kernel double nearest(double x<>) { return round(x); }
+kernel void flip(double3 v<>, out double3 w<>) { w = v.zyx * v; }
+reduce void energy(double x<>, reduce double sum<>) { sum += x * x; }
+""",
+    name="fit.br",
+)
+rng = np.random.default_rng(1)
+
+
+def check(program, *arrays):
+    """Both modes against central differences. The program returns a Scalar."""
+
+    def given(values):
+        return [fr.stream(each) if np.ndim(each) else fr.scalar(each) for each in values]
+
+    sources = given(arrays)
+    with fr.Tape() as tape:
+        loss = program(*sources)
+    ways = [rng.normal(size=np.shape(each)) for each in arrays]
+    ends = [
+        given([a + h * way for a, way in zip(arrays, ways, strict=True)]) for h in (1e-6, -1e-6)
+    ]
+    slope = (float(program(*ends[0])) - float(program(*ends[1]))) / 2e-6
+    gradients = tape.gradient(loss, sources)
+    assert near(sum(np.sum(g.numpy() * w) for g, w in zip(gradients, ways, strict=True)), slope)
+    assert near(tape.jvp(loss, sources, ways), slope)
+
+
+def test_a_loop_with_swapped_streams_and_a_scalar():
+    def program(now, c, dt):
+        before, after = now.copy(), fr.zeros_like(now)
+        for _ in range(5):
+            m.wave(before, now, c, dt, after)
+            before, now, after = now, after, before
+        return m.energy(now) / 2 + np.exp(dt)
+
+    check(program, rng.normal(size=(9, 11)), rng.uniform(size=(9, 11)), 0.3)
+
+
+def test_slices_reshapes_conversions_and_collectives():
+    def program(a):
+        b = fr.zeros_like(a)
+        b[1:3] = a[2:4]
+        b[:, 0] = a[:, 2]
+        b[0] = np.arange(3.0)
+        m.flip(b, b)  # its last axis is taken as components
+        sums = fr.exclusive_sum(b.reshape(-1))
+        return m.energy(sums) + fr.summarise(a).variance + fr.argmax(a).value + fr.sum(a[3])
+
+    check(program, rng.normal(size=(5, 3)))
+
+
+def test_python_kernels():
+    @fr.kernel
+    def bend(x: fr.In[fr.float64], y: fr.Out[fr.float64]):
+        y = x * x if x > 0 else -x
+
+    def program(a):
+        bend(a, a)
+        return m.energy(a)
+
+    check(program, rng.normal(size=7))
+
+
+def test_products_take_arrays_and_give_like_their_ends():
+    a, unused = fr.stream(np.arange(6.0).reshape(2, 3)), fr.zeros(2)
+    with fr.Tape() as tape:
+        b = m.times(a, 3)
+    column, nothing = tape.vjp(b, [a[:, 1], unused], np.arange(6.0).reshape(2, 3))
+    assert same(column, [3, 12]) and same(nothing, [0, 0])
+    assert same(tape.jvp([b[1]], a, 2.0)[0], [6, 6, 6])
+    with pytest.raises(ValueError, match="2 cotangents, not 1"):
+        tape.vjp([b, b], a, [b])
+    with pytest.raises(TypeError, match=r"freshet\.scalar"):
+        tape.gradient(m.energy(b), 3.0)
+
+
+def test_a_descent_updates_its_scalar():
+    k, a = fr.scalar(0.0), fr.stream(np.ones(4))
+    for _ in range(20):
+        with fr.Tape() as tape:
+            loss = m.energy(m.times(a, k - 2))
+        assert float(loss) >= 0
+        k = k - 0.1 * tape.gradient(loss, k)
+    assert near(k, 2)
+
+
+def test_stopping_and_rules():
+    a = fr.stream(np.array([0.7, 2.2]))
+    through = fr.with_rule(m.nearest, lambda x, y, dy: dy, lambda x, y, dx: dx)
+    halved = fr.with_rule(m.times, lambda x, k, y, dy: (m.times(dy, k / 2), None))
+    with fr.Tape() as tape:
+        rounded = m.energy(through(a))
+        scaled = m.energy(m.times(a, float(fr.stop_gradient(rounded))))
+        wrong = m.energy(halved(a, 3))
+    assert same(tape.gradient(rounded, a), [2, 4])
+    assert same(tape.jvp(rounded, a, 1), 6)
+    assert near(tape.gradient(scaled, a), 50 * a.numpy())
+    assert near(tape.gradient(wrong, a), 9 * a.numpy())
+    with pytest.raises(fr.Error, match="reverse mode only"):
+        tape.jvp(wrong, a, 1)
+
+
+def test_a_rule_may_use_the_host_and_its_errors_pass():
+    a = fr.stream(np.array([1.0, 2.0]))
+    cube = fr.with_rule(
+        lambda x: fr.stream(x.numpy() ** 3), lambda x, y, dy: 3 * x.numpy() ** 2 * dy.numpy()
+    )
+    with fr.Tape() as tape:
+        good, bad = fr.sum(cube(a)), fr.sum(fr.with_rule(m.nearest, lambda *_: 1 / 0)(a))
+    assert same(tape.gradient(good, a), [3, 12])
+    with pytest.raises(ZeroDivisionError):
+        tape.gradient(bad, a)
+
+
+@pytest.mark.parametrize(
+    "detour",
+    [
+        lambda a: m.energy(m.times(a, float(m.energy(a)))),
+        lambda a: m.energy(fr.stream(a.numpy())),
+        lambda a: m.energy(a) + np.cbrt(m.energy(a)).item(),
+    ],
+)
+def test_a_way_through_the_host_is_an_error(detour):
+    a = fr.stream(np.ones(3))
+    with fr.Tape() as tape:
+        loss = detour(a)
+    with pytest.raises(fr.Error, match="without its derivative"):
+        tape.gradient(loss, a)
+
+
+def test_what_comes_after_the_tape():
+    a = fr.stream(np.ones(3))
+    with fr.Tape() as tape:
+        first, second = m.energy(a), np.exp(fr.sum(a))
+    assert same(tape.gradient(2 * first, a), [4, 4, 4])
+    assert near(second, np.exp(3)) and near(tape.gradient(second, a), [np.exp(3)] * 3)
+    with pytest.raises(fr.Error, match="not recording"):
+        tape.gradient(first + m.energy(a), a)
+    with pytest.raises(fr.Error, match="without its derivative"):
+        tape.gradient(first + float(first), a)
+
+
+def test_an_array_that_changes_between_calls(on_host):
+    forcing = np.ones((2, 2))
+    a, shared, zero = fr.stream(np.ones((2, 2))), fr.from_dlpack(forcing), fr.zeros((2, 2), "f8")
+    with fr.Tape() as tape:
+        loss = 0
+        for step in (2.0, 5.0):
+            forcing[...] = step
+            b = fr.zeros_like(a)
+            m.wave(shared, zero, a, 1, b)
+            m.wave(b, a, shared, 0, b)
+            loss = loss + m.energy(b)
+            shared.finish()
+    assert same(tape.gradient(loss, a), np.full((2, 2), 4 * (2 + 2) + 4 * (2 + 5)))

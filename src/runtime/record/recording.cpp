@@ -1,0 +1,202 @@
+#include "runtime/record/recording.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/process/settings.h"
+#include "runtime/record/tape_machine.h"
+
+namespace freshet::runtime {
+namespace {
+
+using graph::kNone;
+using StepKind = grad::Step::Kind;
+
+constexpr uint32_t kMostStepsInTurn = 64;
+// A kernel for edges or for Scalars may well be called several times in one turn.
+constexpr uint64_t kSmallShare = 4;
+
+bool covers_stream(const View& view) { return view.shape.is_congruent(view.stream->shape); }
+
+}  // namespace
+
+Recording::Recording(uint64_t budget) : checkpoints_(budget, memory_limit() / 2) {}
+
+bool Recording::knows(const Stream& stream) const {
+  const auto found = entries_.find(&stream);
+  if (found == entries_.end() || found->second.current == kNone) return false;
+  const Lock lock(stream.engine->mutex);
+  return stream.is_taped;
+}
+
+Recording::Entry& Recording::entry_of(Stream& stream) {
+  const Lock lock(stream.engine->mutex);
+  if (!stream.is_taped) {
+    for (const std::shared_ptr<Recording>& tape : all_tapes()) tape->forget(stream);
+    stream.is_taped = true;
+  }
+  return entries_[&stream];
+}
+
+uint32_t Recording::add_value(const Stream& stream) {
+  const grad::Form form = form_of(stream);
+  return program_.add_value(form, numbers_in(form));
+}
+
+uint32_t Recording::value_of(Stream& stream) {
+  Entry& entry = entry_of(stream);
+  if (entry.current != kNone) return entry.current;
+  entry.first = entry.current = add_value(stream);
+  const Lock lock(stream.engine->mutex);
+  const Value& value = *stream.value;
+  if (value.is_stored() || value.is_pending || value.recipe != nullptr)
+    program_.values.back().leaks = entry.is_young ? program_.leaks.size() : entry.leaks;
+  return entry.current;
+}
+
+uint32_t Recording::first_value_of(Stream& stream) {
+  value_of(stream);
+  return entry_of(stream).first;
+}
+
+grad::Step Recording::begin_step(StepKind kind, grad::Code* code, const plan::Shape& space) {
+  largest_space_ = std::max(largest_space_, space.count());
+  const bool counts = code != nullptr && kSmallShare * space.count() >= largest_space_;
+  if (steps_in_turn_++ == kMostStepsInTurn ||
+      (counts && std::ranges::count(kernels_in_turn_, code) > 0)) {
+    turn_++;
+    steps_in_turn_ = 1;
+    kernels_in_turn_.clear();
+  }
+  if (counts) kernels_in_turn_.push_back(code);
+  return {kind, code, space, {}, {}, turn_, static_cast<uint32_t>(program_.leaks.size())};
+}
+
+grad::Operand Recording::reading(View& view, bool needs_contents) {
+  if (!needs_contents) return {.box = view.box()};
+  const uint32_t value = value_of(*view.stream);
+  checkpoints_.note_read(program_, value, turn_, [&] { return held_copy_of(*view.stream); });
+  return {value, kNone, view.box()};
+}
+
+void Recording::end_step(grad::Step step, std::span<View* const> views) {
+  const uint32_t first_made = program_.values.size();
+  for (size_t i = 0; i < views.size(); i++) {
+    if (views[i] == nullptr) continue;
+    Entry& entry = entry_of(*views[i]->stream);
+    const bool is_first = entry.current == kNone;
+    // Domains of one stream make one value between them.
+    if (is_first || entry.current < first_made) entry.current = add_value(*views[i]->stream);
+    if (is_first && entry.is_young) entry.first = entry.current;
+    step.operands[i].writes = entry.current;
+    program_.values[entry.current].step = program_.steps.size();
+  }
+  program_.steps.push_back(std::move(step));
+}
+
+void Recording::note_call(grad::Code& code, Arguments arguments, const plan::Shape& space,
+                          StepKind kind, bool is_exclusive) {
+  const ir::Kernel& kernel = code.kernel();
+  grad::Step step = begin_step(kind, &code, space);
+  step.is_exclusive = is_exclusive;
+  step.scalars.resize(kernel.scalar_bytes / sizeof(uint64_t));
+  step.operands.reserve(code.port_count());
+  written_.clear();
+  std::optional<uint32_t> variable;
+  for (size_t slot = 0; slot < kernel.params.size(); slot++) {
+    const ir::Param& param = kernel.params[slot];
+    View* view = arguments[slot].view;
+    if (param.role == ir::Role::Scalar) {
+      std::memcpy(&step.scalars[param.binding / sizeof(uint64_t)], arguments[slot].data,
+                  param.layout.size);
+      continue;
+    }
+    const ir::Usage& usage = code.usage(param.binding);
+    if (view == nullptr) variable = param.binding;
+    step.operands.push_back(
+        view == nullptr ? grad::Operand()
+                        : reading(*view, usage.reads || (usage.writes && !covers_stream(*view))));
+    written_.push_back(usage.writes ? view : nullptr);
+  }
+  if (variable) {
+    const ir::Param& target = code.param(*variable);
+    const uint32_t result = program_.add_value({{}, target.layout.size}, &target.layout);
+    program_.values[result].step = program_.steps.size();
+    step.operands[*variable].writes = result;
+    program_.leaks.push_back(
+        {result,
+         grad::place_in(kernel) +
+             " reduces a value that depends on a source into a plain variable, "
+             "which cuts the gradient; reduce it into a freshet::Scalar, or "
+             "reduce stop_gradient() of it",
+         true});
+  }
+  end_step(std::move(step), written_);
+}
+
+void Recording::note_transfer(StepKind kind, View& to, View& from) {
+  grad::Step step = begin_step(kind, nullptr, {});
+  step.operands = {reading(from), reading(to, !covers_stream(to))};
+  end_step(std::move(step), std::array<View*, 2>{nullptr, &to});
+}
+
+void Recording::note_upload(Stream& stream) {
+  Entry& entry = entry_of(stream);
+  entry.leaks = program_.leaks.size();
+  entry.is_young = false;
+  if (entry.current == kNone) return;
+  // A stream that mirrors another library's array takes it back like this.
+  const uint32_t maker = program_.values[entry.current].step;
+  const bool ends_loan = maker != kNone && program_.steps[maker].kind == StepKind::Loan &&
+                         !checkpoints_.kept().contains(entry.current);
+  if (!ends_loan) entry.current = add_value(stream);
+  program_.values[entry.current].leaks = entry.leaks;
+}
+
+void Recording::note_leak(Stream& stream, std::string_view how) {
+  const uint32_t value = value_of(stream);
+  if (program_.leaks.empty() || program_.leaks.back().value != value)
+    program_.leaks.push_back({value, std::string(how), false});
+}
+
+void Recording::note_loan(Stream& stream) {
+  if (!knows(stream)) return note_upload(stream);
+  grad::Step step = begin_step(StepKind::Loan, nullptr, {});
+  step.operands = {{value_of(stream), kNone, stream.box()}};
+  end_step(std::move(step), std::array<View*, 1>{&stream});
+  program_.values.back().leaks = program_.leaks.size();
+}
+
+void Recording::note_stop(Stream& stream) {
+  grad::Step step = begin_step(StepKind::Graft, nullptr, {});
+  step.operands = {reading(stream), reading(stream, false)};
+  end_step(std::move(step), std::array<View*, 2>{nullptr, &stream});
+  Entry& entry = entry_of(stream);
+  entry.first = entry.current;
+}
+
+Recording::Opening Recording::open_rule(std::span<View* const> inputs) {
+  Opening opening{{},
+                  static_cast<uint32_t>(program_.steps.size()),
+                  static_cast<uint32_t>(program_.leaks.size())};
+  for (View* input : inputs) opening.inputs.push_back(reading(*input));
+  return opening;
+}
+
+void Recording::close_rule(const Opening& opening, std::span<View* const> outputs,
+                           grad::Rule rule) {
+  for (grad::Leak& leak : std::span(program_.leaks).subspan(opening.leaks)) leak.value = kNone;
+  grad::Step step = begin_step(StepKind::Custom, nullptr, {});
+  rule.inputs = opening.inputs.size();
+  rule.first_step = opening.steps;
+  step.rule = std::make_shared<grad::Rule>(std::move(rule));
+  step.operands = opening.inputs;
+  written_.assign(opening.inputs.size(), nullptr);
+  for (View* output : outputs) {
+    step.operands.push_back(reading(*output));
+    written_.push_back(output);
+  }
+  end_step(std::move(step), written_);
+}
+
+}  // namespace freshet::runtime
