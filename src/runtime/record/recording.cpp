@@ -45,13 +45,28 @@ uint32_t Recording::add_value(const Stream& stream) {
 
 uint32_t Recording::value_of(Stream& stream) {
   Entry& entry = entry_of(stream);
-  if (entry.current != kNone) return entry.current;
+  if (entry.current != kNone) {
+    if (program_.values[entry.current].form.device != stream.engine) follow_roamer(stream, entry);
+    return entry.current;
+  }
   entry.first = entry.current = add_value(stream);
   const Lock lock(stream.engine->mutex);
   const Value& value = *stream.value;
   if (value.is_stored() || value.is_pending || value.recipe != nullptr)
     program_.values.back().leaks = entry.is_young ? program_.leaks.size() : entry.leaks;
   return entry.current;
+}
+
+// It has moved to another device (streams/roaming.h), which is a copy.
+void Recording::follow_roamer(Stream& stream, Entry& entry) {
+  const uint32_t old = std::exchange(entry.current, add_value(stream));
+  checkpoints_.note_read(program_, old, turn_, [&] {
+    return TapeMachine().copy(grad::all_of(held_copy_of(stream)), program_.values[old].form);
+  });
+  program_.values[entry.current].step = program_.steps.size();
+  const std::vector<grad::Operand> operands = {{old, kNone, stream.box()},
+                                               {kNone, entry.current, stream.box()}};
+  program_.steps.push_back({StepKind::Copy, nullptr, {}, operands, {}, turn_});
 }
 
 uint32_t Recording::first_value_of(Stream& stream) {
