@@ -108,6 +108,7 @@ from ._language import (
 from ._module import Module, load
 from ._scalar import Scalar, scalar
 from ._stream import Stream, from_dlpack, resampled, stream, zeros, zeros_like
+from ._tape import Tape, stop_gradient, with_rule
 
 __all__ = [
     "Border",
@@ -130,6 +131,7 @@ __all__ = [
     "Stats",
     "Stream",
     "Summary",
+    "Tape",
     "Timer",
     "Vector",
     "argmax",
@@ -201,6 +203,7 @@ __all__ = [
     "sort",
     "start_profile",
     "stats",
+    "stop_gradient",
     "stream",
     "struct",
     "sum",
@@ -216,6 +219,7 @@ __all__ = [
     "uint32",
     "uint64",
     "use_device",
+    "with_rule",
     "zeros",
     "zeros_like",
 ]  # fmt: skip

@@ -51,7 +51,8 @@ struct alignas(kCacheLine) Stream : View {
   brook::detail::Component component = {};
   bool was_downloaded : 1 = false;  // its current value, from a device with its own memory
   bool is_timed_result : 1 = false;
-  uint16_t downloads = 0;  // posted and not yet done
+  bool is_taped : 1 = false;  // see record/recording.h
+  uint16_t downloads = 0;     // posted and not yet done
   uint32_t element_bytes = 0;
   uint32_t timed_call = graph::kNone;  // that last wrote it; see timing.h
   Engine* engine = nullptr;
