@@ -1,4 +1,4 @@
-"""Scans, sorts, histograms, compaction and measurements.
+"""Scans, sorts, histograms, sums by key, compaction and measurements.
 
 A stream of any rank counts as one line, in row-major order, and an output may also be an input.
 """
@@ -23,9 +23,8 @@ _SUMMARY = ("sum", "sum_of_squares", "min", "max", "excess", "squared_excess")
 
 def _require_streams(function: str, **arguments: object) -> None:
     for name, argument in arguments.items():
-        if not isinstance(argument, Stream) and not (
-            argument is None and name in ("out", "values")
-        ):
+        is_optional = name == "out" or (function, name) == ("sort", "values")
+        if not isinstance(argument, Stream) and not (argument is None and is_optional):
             raise TypeError(
                 f"{function}: '{name}' must be a stream, not a {type(argument).__name__}"
             )
@@ -86,16 +85,17 @@ def exclusive_scan(
     return _scan(op, items, extras, initial, out)
 
 
+def _sum_type(items: DType) -> DType:
+    number = items.base
+    is_narrow = number.itemsize < 4 and number.kind in "biuf"
+    wider = {"b": "i4", "i": "i4", "u": "u4", "f": "f4"}[number.kind] if is_narrow else number
+    return _dtypes.canonical((wider, items.shape))
+
+
 def _running_sum(items: Stream, is_exclusive: bool, initial: object, out: Stream | None) -> Stream:
     _require_streams("scan", items=items, out=out)
     if out is None:
-        number = items.dtype.base
-        wider = (
-            {"b": "i4", "i": "i4", "u": "u4", "f": "f4"}[number.kind]
-            if number.itemsize < 4
-            else number
-        )
-        out = zeros_like(items, np.dtype((wider, items.dtype.shape)))
+        out = zeros_like(items, _sum_type(items.dtype))
     first = bytes(out.dtype.itemsize) if initial is None else _bytes_of(initial, out.dtype)
     _core.scan(None, items._use(), out._use(writes=True), first if is_exclusive else None, [])
     return out
@@ -126,25 +126,71 @@ def sort(
         keys.assign(numbers)
 
 
-def histogram(items: Stream, bins: int | Stream, range: tuple[Any, Any] | None = None) -> Stream:
+def _sums_for(values: Stream, bins: int | Stream) -> tuple[Stream, Stream]:
+    """The values, with halves widened, and the stream for their sums."""
+    wide = _sum_type(values.dtype)
+    sums = bins if isinstance(bins, Stream) else values._like((bins,), wide)
+    return values.astype(wide) if values.dtype.base == np.float16 else values, sums
+
+
+def sum_by_key(keys: Stream, values: Stream, bins: int | Stream) -> Stream:
+    """Element k is the sum of the values whose key is k. Keys outside the bins are ignored.
+
+    `bins` is their number, or a stream to overwrite. Sums of floats do not drift, and have the same
+    bits in any order.
+    """
+    _require_streams("sum_by_key", keys=keys, values=values)
+    if keys.dtype.kind not in "biu":
+        raise TypeError(f"sum_by_key: 'keys' holds {_dtypes.describe(keys.dtype)}, not integers")
+    values, sums = _sums_for(values, bins)
+    _core.sum_by_key(keys._use(), values._use(), sums._use(writes=True))
+    return sums
+
+
+def _weigh(numbers: Stream, bins: int | Stream, range: tuple[Any, Any], weights: Stream) -> Stream:
+    weights, sums = _sums_for(weights, bins)
+    source, rest = numbers._use(), (weights._use(), sums._use(writes=True))
+    if numbers.dtype.kind == "f":
+        _core.weigh_reals(source, float(range[0]), float(range[1]), *rest)
+    else:
+        low, high = (str(operator.index(each)) for each in range)
+        _core.weigh_integers(source, low, high, *rest)
+    return sums
+
+
+def histogram(
+    items: Stream,
+    bins: int | Stream,
+    range: tuple[Any, Any] | None = None,
+    *,
+    weights: Stream | None = None,
+) -> Stream:
     """Counts the items in so many bins of one width, or into a stream of uint32.
 
-    The `range` excludes its upper end. Without one, each integer is its bin's number.
+    The `range` excludes its upper end. Without one, each integer is its bin's number. With
+    `weights`, each bin holds the sum of its items' weights, as by `sum_by_key`.
     """
     _require_streams("histogram", items=items)
     numbers = _numbers("histogram", "items", items)
+    if numbers.dtype.kind == "f" and range is None:
+        raise TypeError("histogram: floats need a range")
+    if weights is not None:
+        _require_streams("histogram", weights=weights)
+        return (
+            sum_by_key(items, weights, bins)
+            if range is None
+            else _weigh(numbers, bins, range, weights)
+        )
     counts = (
         bins if isinstance(bins, Stream) else items._like((bins,), _dtypes.canonical(np.uint32))
     )
     if counts.dtype != np.uint32:
         raise TypeError(f"histogram: 'bins' holds {_dtypes.describe(counts.dtype)}, not uint32")
     source, target = numbers._use(), counts._use(writes=True)
-    if numbers.dtype.kind == "f":
-        if range is None:
-            raise TypeError("histogram: floats need a range")
-        _core.count_reals(source, float(range[0]), float(range[1]), target)
-    elif range is None:
+    if range is None:
         _core.count_values(source, target)
+    elif numbers.dtype.kind == "f":
+        _core.count_reals(source, float(range[0]), float(range[1]), target)
     else:
         _core.count_integers(
             source, str(operator.index(range[0])), str(operator.index(range[1])), target

@@ -116,7 +116,17 @@ def converted(data: Any, dtype: DType) -> Array:
                 raise TypeError(f"the array has no field {name!r}")
             result[name] = converted(data[name], dtype.base[name])
         return result
+    if not is_records and dtype.base.names == ("row",) and dtype.base[0].ndim == 2:
+        return _as_matrices(np.asarray(data, dtype.base[0].base), dtype.base)
     return np.asarray(data, dtype.base, order="C")
+
+
+def _as_matrices(numbers: Array, matrix: DType) -> Array:
+    if numbers.shape[-2:] != matrix[0].shape:
+        raise ValueError(f"matrices must end in the shape {matrix[0].shape}, not {numbers.shape}")
+    result = np.empty(numbers.shape[:-2], matrix)
+    result["row"] = numbers
+    return result
 
 
 def address_of(array: Array) -> int:

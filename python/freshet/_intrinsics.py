@@ -60,6 +60,11 @@ def rsqrt(x: T) -> T:
     raise only_in_kernels("rsqrt()")
 
 
+def exp10(x: T) -> T:
+    """``10 ** x``."""
+    raise only_in_kernels("exp10()")
+
+
 def frac(x: T) -> T:
     """``x - floor(x)``."""
     raise only_in_kernels("frac()")
@@ -115,6 +120,11 @@ def clz(x: int) -> int:
     raise only_in_kernels("clz()")
 
 
+def ctz(x: int) -> int:
+    """The trailing zeros, of 32 or 64 bits."""
+    raise only_in_kernels("ctz()")
+
+
 def mulhi(a: int, b: int) -> int:
     """The upper half of the product."""
     raise only_in_kernels("mulhi()")
@@ -130,13 +140,13 @@ def atomic_add(target: Scatter[T], at: int | tuple[int, ...], value: T) -> T:
     raise only_in_kernels("atomic_add()")
 
 
-def atomic_min(target: Scatter[int], at: int | tuple[int, ...], value: int) -> int:
-    """Likewise keeps the lesser integer."""
+def atomic_min(target: Scatter[T], at: int | tuple[int, ...], value: T) -> T:
+    """Likewise keeps the lesser. Any number replaces a NaN, and -0 is less than +0."""
     raise only_in_kernels("atomic_min()")
 
 
-def atomic_max(target: Scatter[int], at: int | tuple[int, ...], value: int) -> int:
-    """Likewise keeps the greater integer."""
+def atomic_max(target: Scatter[T], at: int | tuple[int, ...], value: T) -> T:
+    """Likewise keeps the greater."""
     raise only_in_kernels("atomic_max()")
 
 

@@ -55,6 +55,18 @@ void bind_collectives(nb::module_& module) {
                                   const std::string& high, const stream& counts) {
     detail::histogram(items.view(), std::stold(low), std::stold(high), counts.view());
   });
+  module.def("sum_by_key", [](const stream& keys, const stream& values, const stream& sums) {
+    detail::sum_by_key(keys.view(), values.view(), sums.view());
+  });
+  module.def("weigh_reals", [](const stream& items, double low, double high, const stream& weights,
+                               const stream& sums) {
+    detail::histogram(items.view(), low, high, weights.view(), sums.view());
+  });
+  module.def("weigh_integers", [](const stream& items, const std::string& low,
+                                  const std::string& high, const stream& weights,
+                                  const stream& sums) {
+    detail::histogram(items.view(), std::stold(low), std::stold(high), weights.view(), sums.view());
+  });
   module.def("compact", [](const stream& items, const stream& keep, const stream& results,
                            const stream& count) {
     detail::compact(items.view(), keep.view(), results.view(), count.view());

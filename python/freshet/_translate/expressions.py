@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from . import kinds, library, operators
+from . import kinds, library, matrices, operators
 from .kinds import Buffer, List, Number, Struct, Untranslatable
+from .overloads import Overloads
 from .program import Program, quoted
 from .source import Source
-from .values import Code, Items, Known, Value, tuple_from
+from .values import Code, Items, Known, Value, struct_of, tuple_from
 
 _PURE_MODULES = ("math", "cmath", "numpy")
 _PURE_BUILTINS = (
@@ -51,6 +52,7 @@ class Expressions:
     def __init__(self, program: Program, source: Source) -> None:
         self.program = program
         self.source = source
+        self.overloads = Overloads(program, self.call_helper)
         self._bound: dict[str, Value] = {}  # by the comprehensions around this point
 
     def variable(self, name: str) -> Value | None:
@@ -152,11 +154,11 @@ class Expressions:
 
     def on_UnaryOp(self, node: ast.UnaryOp) -> Value:
         operand = (self.test if isinstance(node.op, ast.Not) else self.value)(node.operand)
-        return operators.unary(self.program, node.op, operand)
+        return self.overloads.unary(node.op, operand)
 
     def on_BinOp(self, node: ast.BinOp) -> Value:
         left, right = self.value(node.left), self.value(node.right)
-        return operators.binary(self.program, operators.symbol_of(node.op), left, right)
+        return self.overloads.binary(operators.symbol_of(node.op), left, right)
 
     def on_BoolOp(self, node: ast.BoolOp) -> Value:
         return self._joined(node, self.value)
@@ -191,7 +193,7 @@ class Expressions:
             is_same = isinstance(a, Known) and isinstance(b, Known) and a.object is b.object
             return Known(is_same == isinstance(op, ast.Is))
         if not isinstance(op, ast.In | ast.NotIn):
-            return operators.binary(program, operators.symbol_of(op), a, b)
+            return self.overloads.binary(operators.symbol_of(op), a, b)
         if isinstance(a, Code):
             program.repeatable(a)
         tests = Items(
@@ -210,6 +212,8 @@ class Expressions:
         match kind := code.kind:
             case Buffer() if name in ("shape", "ndim"):
                 return library.shape_of(code) if name == "shape" else Known(kind.rank)
+            case Struct(matrix_row=Number()) if name == "T":
+                return matrices.transpose(self.program, code)
             case Struct() if name in dict(kind.members):
                 return self.program.member(code, name)
             case Struct() if isinstance(getter := getattr(kind.cls, name, None), property):
@@ -237,6 +241,8 @@ class Expressions:
         return self.item(self.value(node.value), self.value(node.slice))
 
     def item(self, owner: Value, at: Value) -> Value:
+        if struct_of(owner) and matrices.row_of(self.program, owner):
+            return self.item(self.program.member(owner, "row"), at)
         program = self.program
         if isinstance(owner, Known) and isinstance(at, Known):
             if not isinstance(owner.object, dict):
@@ -339,6 +345,8 @@ class Expressions:
                 self.program.watch.contents(each)
             keywords = dict(zip(named, arguments.object[len(values) :], strict=True))
             return operators.fold(function, *arguments.object[: len(values)], **keywords)
+        if function is abs and values and (result := self.overloads.call("abs", *values)):
+            return result
         if isinstance(function, Hashable) and (translation := library.FUNCTIONS.get(function)):
             library.check_call(name, translation, [self.program, *values], named)
             return translation(self.program, *values, **named)

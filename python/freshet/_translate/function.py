@@ -283,7 +283,7 @@ class Function(Expressions):
             return self._emit(f"{library.atomic(program, _ATOMICS[symbol], old, operand).text};")
         if isinstance(old, Code):
             program.repeatable(old)
-        return self._assign(node.target, operators.binary(program, symbol, old, operand))
+        return self._assign(node.target, self.overloads.in_place(symbol, old, operand))
 
     def _is_atomic(self, symbol: str, place: Code, operand: Value) -> bool:
         buffer = self._parameters.get(place.variable or "")

@@ -52,7 +52,17 @@ class Struct:
     def is_tuple(self) -> bool:
         return self.cls is tuple
 
+    @property
+    def matrix_row(self) -> Number | None:
+        """The type of its rows, if it is one of the library's matrices."""
+        match self:
+            case Struct((("row", List(Number(is_vector=True) as row, length)),), None):
+                return row if length == row.width and row.scalar.char in "fd" else None
+        return None
+
     def __str__(self) -> str:
+        if row := self.matrix_row:
+            return f"{_dtypes.NAMES[row.scalar]}{row.width}x{row.width}"
         if self.is_tuple:
             return f"tuple[{', '.join(str(kind) for _, kind in self.members)}]"
         return self.cls.__name__ if self.cls else _dtypes.describe(dtype_of(self))
@@ -98,6 +108,10 @@ NOTHING = Opaque("void")
 
 def tuple_of(members: list[Kind]) -> Struct:
     return Struct(tuple((f"_{i}", kind) for i, kind in enumerate(members)), tuple)
+
+
+def matrix_of(row: Number) -> Struct:
+    return Struct((("row", List(row, row.width)),))
 
 
 def of_dtype(dtype: DType) -> Kind:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _intrinsics
-from . import kinds, operators
+from .. import _intrinsics, _language, _matrix
+from . import kinds, matrices, operators
 from .kinds import BOOL, INT, UINT, Buffer, Kind, Number, Struct, Untranslatable
 from .operators import binary, call, call_own, common_kind, number_kind, real_kind
 from .program import Program
@@ -21,7 +21,7 @@ from .values import Code, Items, Known, Value, tuple_from
 
 Translation = Callable[..., Value]  # of the program, and then the call's arguments
 
-FUNCTIONS: dict[object, Translation] = {}
+FUNCTIONS: dict[object, Translation] = dict(matrices.FUNCTIONS)
 
 
 def _translates(*functions: object) -> Callable[[Translation], Translation]:
@@ -55,15 +55,16 @@ def _intrinsic(
 def _register_intrinsics() -> None:
     of_one_real = (
         "sqrt exp exp2 log log2 log10 log1p expm1 sin cos tan asin acos atan sinh cosh tanh erf "
-        "fabs degrees radians rsqrt frac saturate normalize floor ceil trunc"
+        "fabs degrees radians rsqrt frac saturate normalize floor ceil trunc "
+        "asinh acosh atanh cbrt erfc lgamma exp10 rint"
     )
     signatures: dict[str, tuple[Any, ...]] = {
         of_one_real: (1, real_kind),
-        "atan2 fmod hypot pow": (2, real_kind),
+        "atan2 fmod hypot pow copysign nextafter ldexp": (2, real_kind),
         "fma lerp smoothstep": (3, real_kind),
-        "isnan isinf isfinite": (1, real_kind, "truth"),
+        "isnan isinf isfinite signbit": (1, real_kind, "truth"),
         "length": (1, real_kind, "one"),
-        "sign clz": (1, common_kind),
+        "sign clz ctz": (1, common_kind),
         "cross mulhi": (2, common_kind),
         "dot": (2, common_kind, "one"),
         "clamp": (3, common_kind),
@@ -78,6 +79,10 @@ def _register_intrinsics() -> None:
         FUNCTIONS[_intrinsics.clamp],
         FUNCTIONS[_intrinsics.length],
     )
+    FUNCTIONS[math.gamma] = _intrinsic("tgamma", 1, real_kind)
+    FUNCTIONS[math.remainder] = _intrinsic("remainder", 2, real_kind)  # NumPy's is %
+    FUNCTIONS[np.round] = FUNCTIONS[np.rint]
+    FUNCTIONS[round] = functools.partial(_rounded, FUNCTIONS[np.rint])
     for name in ("exp", "log", "sqrt"):
         FUNCTIONS[getattr(cmath, name)] = _intrinsic(name, 1, _complex_kind)
     for name in ("floor", "ceil", "trunc"):
@@ -116,6 +121,8 @@ def cast(program: Program, kind: Kind, value: Value) -> Code:
 def construct(program: Program, cls: type, values: list[Value], named: dict[str, Value]) -> Value:
     """Of one of NumPy's numbers, a vector or a struct."""
     kind = kinds.of_hint(cls)
+    if isinstance(kind, Struct) and kind.matrix_row and not named:
+        return matrices.construct(program, kind, values)
     if isinstance(kind, Struct):
         check_call(cls.__name__, cls, values, named, is_partial=True)
         given = inspect.signature(cls).bind_partial(*values, **named).arguments
@@ -184,13 +191,42 @@ def _rounded(rounding: Translation, program: Program, x: Value) -> Value:
     return _int(program, rounding(program, x) if number_kind(program, x).is_real else x)
 
 
-@_translates(np.rint, np.round)
-def _to_even(program: Program, x: Value) -> Value:
-    body = "T r = round(a); return abs(r - a) == 0.5 ? 2 * round(a / 2) : r;"
-    return call_own(program, "rint", body, real_kind(program, x), x)
+def _parts(name: str, program: Program, x: Value) -> tuple[Code, Code]:
+    """What an intrinsic returns, and what it leaves in its second argument."""
+    kind = real_kind(program, x)
+    program.repeatable(program.code(x))
+    return (
+        call_own(program, name, f"T b; return {name}(a, b);", kind, x),
+        call_own(program, name, f"T b; {name}(a, b); return b;", kind, x),
+    )
 
 
-_translates(round)(functools.partial(_rounded, _to_even))
+@_translates(math.frexp, np.frexp)
+def _frexp(program: Program, x: Value) -> Value:
+    fraction, exponent = _parts("frexp", program, x)
+    return Items(
+        (fraction, cast(program, Number(INT.scalar, real_kind(program, x).width), exponent))
+    )
+
+
+_translates(math.modf, np.modf)(lambda program, x: Items(_parts("modf", program, x)))
+
+
+@_translates(isinstance)
+def _isinstance(program: Program, value: Value, classes: Value) -> Value:
+    if not isinstance(classes, Known):
+        raise Untranslatable("isinstance needs constant classes")
+    if isinstance(value, Known):
+        return operators.fold(isinstance, value.object, classes.object)
+    match kind := program.kind_of(value):
+        case Struct(cls=type() as cls):
+            pass
+        case Number(is_vector=False):
+            cls = complex if kind.is_complex else {"b": bool, "f": float}.get(kind.scalar.kind, int)
+        case _:
+            name = program.spell(kind)
+            cls = getattr(_language, name, None) or getattr(_matrix, name, object)
+    return operators.fold(issubclass, cls, classes.object)
 
 
 @_translates(divmod)
@@ -207,15 +243,6 @@ def _abs(program: Program, x: Value) -> Value:
         program.include("complex")
         return call(program, "cabs", kind, x, result=kind.component)
     return call(program, "abs", kind, x)
-
-
-@_translates(math.copysign, np.copysign)
-def _copysign(program: Program, a: Value, b: Value) -> Value:
-    kind = real_kind(program, a, b)
-    bits = program.spell(Number(np.dtype(f"i{kind.scalar.itemsize}"), kind.width))
-    return call_own(
-        program, "copysign", f"return bit_cast<{bits}>(b) < 0 ? -abs(a) : abs(a);", kind, a, b
-    )
 
 
 @_translates(cmath.phase, np.angle)

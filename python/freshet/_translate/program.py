@@ -23,7 +23,7 @@ _RESERVED = re.compile(
     |iter|kernel|linux|mutable|namespace|new|noexcept|nullptr|operator|out|private|protected|public
     |reduce|register|restrict|shared|signed|sizeof|static(_\w+)?|struct|switch|template|this|throw
     |true|typedef|typeid|typename|union|unix|unsigned|using|virtual|void|volatile|vout|xor|\w+_t
-    |(bool|u?char|u?short|u?int|u?long|half|float|double|(short)?fixed)[234]?
+    |(bool|u?char|u?short|u?int|u?long|half|float|double|(short)?fixed)([234](x[234])?)?
     |\w+_cast|Attribute|Border|Random|[A-Z][A-Z0-9_]{2,}|freshet_\w*|\w*_
     |sample|bilinear|random_\w+|philox|border_index|hypot|conj|c(mul|div|abs|arg|polar|exp|log|sqrt|pow)
     |instance|extents|printf""",
@@ -84,6 +84,9 @@ class Program:
         match kind := kinds.firm(kind):
             case Number():
                 return _dtypes.NAMES[kind.scalar] + (str(kind.width) if kind.width > 1 else "")
+            case Struct(matrix_row=Number()):
+                self.include("matrix")
+                return str(kind)
             case Struct():
                 members = " ".join(
                     f"{self.declare(each, identifier(name))};" for name, each in kind.members
@@ -268,6 +271,8 @@ class Program:
             if isinstance(value, Code):
                 self.repeatable(value)
             return [(self.member(value, name), member) for name, member in kind.members]
+        if kind.matrix_row:
+            return [(value, kind.members[0][1])]
         items = self._exactly(len(kind.members), value, kind)
         return [(each, member) for each, (_, member) in zip(items, kind.members, strict=True)]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, TypeAlias
 
-from .kinds import Kind
+from .kinds import Kind, Struct
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,6 +33,14 @@ class Items:
 
 
 Value: TypeAlias = Known | Code | Items
+
+
+def struct_of(value: Value) -> Struct | None:
+    """Its type, if it is a struct and no tuple."""
+    if isinstance(value, Known):
+        return getattr(type(value.object), "_freshet_kind", None)
+    kind = value.kind if isinstance(value, Code) else None
+    return kind if isinstance(kind, Struct) and not kind.is_tuple else None
 
 
 def tuple_from(values: list[Value]) -> Value:
