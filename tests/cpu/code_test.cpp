@@ -57,6 +57,14 @@ TEST_F(Code, KeepsTwoVectorsInFlightAndCanStreamThem) {
   EXPECT_EQ(count(code, "vmovnt"), 2);
 }
 
+TEST_F(Code, TakesTheNewerFunctionsAVectorAtATime) {
+  const std::string code = assembly(R"(kernel void k(float x<>, out float y<>) {
+    y = erfc(x) + cbrt(x) + asinh(x) + acosh(x) + atanh(x) + exp10(x) + hypot(x, 2) + rint(x);
+  })");
+  EXPECT_EQ(count(code, "_ZGVdN8v"), 7 * count(code, "vroundps"));
+  EXPECT_GT(count(code, "vroundps"), 0);
+}
+
 TEST_F(Code, ComputesUniformValuesOnce) {
   const std::string code =
       assembly("kernel void k(float a<>, float s, out float b<>) { b = a * sqrt(s); }");

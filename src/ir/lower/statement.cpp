@@ -19,7 +19,12 @@ void Frame::execute(const Stmt& stmt) {
       break;
     case Kind::Declare: declare(*stmt.variable); break;
     case Kind::Evaluate: evaluate(*stmt.expr); break;
-    case Kind::If: branch_on(stmt, {}); break;
+    case Kind::If:
+      // A constant condition must not hide an update of a scatter, which would then race.
+      if (stmt.expr->value && stmt.exits == Stmt::kEnds)
+        return execute(*stmt.body[*stmt.expr->value != 0 ? 0 : 1]);
+      branch_on(stmt, {});
+      break;
     case Kind::While:
     case Kind::DoWhile: with_target(Kind::Break, [&] { loop(stmt); }); break;
     case Kind::Switch: with_target(Kind::Break, [&] { select(stmt); }); break;
