@@ -2,6 +2,8 @@
 // element. Their trees are in docs/architecture.md.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstring>
 
@@ -15,6 +17,30 @@ inline constexpr uint32_t kMaxTotalBytes = 256;
 // Totals may be joined while their elements together are no larger, since up to this size no tree
 // depends on the type.
 inline constexpr uint32_t kMaxJoinedTotalBytes = 64;
+
+// On a GPU, a reduction of no more instances is no total.
+inline constexpr uint64_t kMaxSmallTotal = 2048;
+inline constexpr uint32_t kStripWidth = 128;
+
+// On the CPU, the most elements that are folded one after another. This bounds rounding errors.
+inline constexpr uint32_t kLeafDepth = 32;
+// From this many results side by side, its lanes are best spent on different results.
+inline constexpr uint64_t kManyColumns = 32;
+// Partial results that are being accumulated stay within its first-level cache.
+inline constexpr uint64_t kLeafBytes = 4096;
+// Totals that share a launch share their tree, whatever their types.
+inline constexpr uint64_t kTotalLeaf = 1024;
+
+inline uint64_t leaf_length(uint64_t element_bytes, bool is_total) {
+  constexpr uint64_t kLeastLeaf = 64;
+  if (is_total && element_bytes <= kMaxJoinedTotalBytes) return kTotalLeaf;
+  return std::max(kLeastLeaf, std::bit_floor(kLeafBytes / element_bytes));
+}
+
+// Folding the leaf is the scalar part, so it should be small beside the run.
+inline uint64_t leaf_capacity(uint64_t leaf, uint64_t run, bool commutes) {
+  return commutes && run < leaf * kLeafDepth / 2 ? leaf / 4 : leaf;
+}
 
 // A GPU's tree follows the rows of such a space, and takes any other as one line. A reduction's box
 // is such a space, or part of a line.

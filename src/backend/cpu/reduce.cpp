@@ -1,6 +1,5 @@
 #include "backend/cpu/reduce.h"
 
-#include <bit>
 #include <cstring>
 
 #include "backend/cpu/row_reduce.h"
@@ -10,17 +9,12 @@
 namespace freshet::backend::cpu {
 namespace {
 
-// The most elements that are folded one after another, which bounds the growth of rounding errors.
-constexpr uint64_t kDepth = 32;
-// Partial results that are being accumulated stay within the first-level cache.
-constexpr uint64_t kLeafBytes = 4096;
-// Totals that share a launch share their tree, whatever their types.
-constexpr uint64_t kTotalLeaf = 1024;
-static_assert(kTotalLeaf <= kResultsApart);
+using ir::kLeafBytes;
+using ir::kManyColumns;
+
+constexpr uint64_t kDepth = ir::kLeafDepth;
+static_assert(ir::kTotalLeaf <= kResultsApart);
 constexpr uint64_t kPage = 4096;
-constexpr uint64_t kLeastLeaf = 64;
-// From this many results side by side, lanes are best spent on different results.
-constexpr uint64_t kManyColumns = 32;
 // With this many slabs, threads need not share one.
 constexpr uint64_t kManySlabs = 128;
 // A run of so many parts outgrows a core's cache. They go several abreast, a turn at a time.
@@ -92,16 +86,13 @@ uint64_t element_bytes(const Blueprint& blueprint) {
 }
 
 uint64_t leaf_length(const Blueprint& blueprint, const plan::Step& step) {
-  const uint64_t size = element_bytes(blueprint);
-  const bool is_total = step.operands[blueprint.target->binding].shape.count() == 1;
-  if (is_total && size <= ir::kMaxJoinedTotalBytes) return kTotalLeaf;
-  return std::max(kLeastLeaf, std::bit_floor(kLeafBytes / size));
+  return ir::leaf_length(element_bytes(blueprint),
+                         step.operands[blueprint.target->binding].shape.count() == 1);
 }
 
 Leaves leaves_of(const Stage& stage, const Blueprint& blueprint, uint64_t leaf) {
-  // Folding the leaf is the scalar part, so it should be small beside the run.
-  const bool is_short = stage.length * stage.inner < leaf * kDepth / 2;
-  const uint64_t capacity = blueprint.is_commutative && is_short ? leaf / 4 : leaf;
+  const uint64_t capacity =
+      ir::leaf_capacity(leaf, stage.length * stage.inner, blueprint.is_commutative);
   const uint64_t rows = std::max(kFanIn, capacity / stage.inner);
   const uint64_t span = rows * (blueprint.is_commutative ? kDepth : 1);
   return {stage, rows, span, divide_up(stage.length, span),

@@ -1,0 +1,1 @@
+freshet_part(split USES graph)
