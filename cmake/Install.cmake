@@ -14,6 +14,9 @@ if(TARGET freshet_jit)
   install(FILES /usr/share/doc/llvm-19-dev/copyright OPTIONAL
     DESTINATION share/doc/freshet RENAME LICENSE.LLVM)
 endif()
+if(FRESHET_MPI_PLUGINS)
+  install(TARGETS ${FRESHET_MPI_PLUGINS} LIBRARY DESTINATION lib)
+endif()
 install(DIRECTORY include/ DESTINATION include PATTERN .clang-tidy EXCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/sdk ${PROJECT_BINARY_DIR}/brookgpu
   DESTINATION . USE_SOURCE_PERMISSIONS)

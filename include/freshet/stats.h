@@ -31,6 +31,8 @@ struct Stats {
   uint64_t merges_failed;     // times that calls ran singly because their kernel could not be built
   uint64_t calls_replayed;    // that were only checked against an earlier turn of their loop
   uint64_t calls_run_ahead;   // that had run, with others, before the last of them was made
+  uint64_t exchanges;         // rounds in which this rank sent to others or received from them
+  uint64_t bytes_exchanged;   // that it sent
 };
 
 // Does not wait: call brook::finish() first to include queued work.

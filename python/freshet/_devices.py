@@ -101,6 +101,8 @@ class Stats:
     merges_failed: int
     calls_replayed: int
     calls_run_ahead: int
+    exchanges: int
+    bytes_exchanged: int
 
     def __sub__(self, earlier: Stats) -> Stats:
         return Stats(**{name: count - getattr(earlier, name) for name, count in vars(self).items()})

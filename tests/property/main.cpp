@@ -1,6 +1,7 @@
 // Runs seeded random programs under each plan and on the interpreter, and requires the same bits.
 // In a long enough run, it also requires that the merges which the programs are for did happen.
-//   property_test KIND FIRST_SEED COUNT [--plans-only]
+//   property_test KIND FIRST_SEED COUNT [--plans-only | --digests]
+// With --digests it only prints what the programs saw, so that runs on ranks can be compared.
 #include <fmt/format.h>
 #include <freshet/stats.h>
 #include <sys/mman.h>
@@ -87,6 +88,17 @@ pid_t start(Setting setting, const Kind& kind, uint32_t first, std::span<Digest>
                                                                       : EXIT_FAILURE);
 }
 
+int print_digests(const Kind& kind, uint32_t first, uint32_t count) {
+  for (uint32_t seed = first; seed < first + count; seed++) {
+    Trial trial(seed);
+    kind.program(trial);
+    fmt::print("{} {}: {:016x} {:016x}\n", kind.name, seed, trial.digest.exact,
+               trial.digest.approximate);
+    std::fflush(stdout);
+  }
+  return EXIT_SUCCESS;
+}
+
 int compare(const Kind& kind, std::span<const Setting> settings, uint32_t first, uint32_t count) {
   auto* shared =
       static_cast<Digest*>(mmap(nullptr, settings.size() * count * sizeof(Digest),
@@ -131,13 +143,15 @@ int main(int argc, char** argv) {
       Kind{"totals", run_random_totals, 20, {kFused, kLifted}},
       Kind{"lattices", run_random_lattices, 6, {kSwept}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
-  const bool has_oracle = argc != 5 || argv[4] != std::string_view("--plans-only");
-  const auto* kind =
-      std::ranges::find(kinds, argc == (has_oracle ? 4 : 5) ? argv[1] : "", &Kind::name);
+  const std::string_view option = argc == 5 ? argv[4] : "";
+  const bool has_oracle = option != "--plans-only";
+  const bool is_usual = argc == (has_oracle && option != "--digests" ? 4 : 5);
+  const auto* kind = std::ranges::find(kinds, is_usual ? argv[1] : "", &Kind::name);
   if (kind == kinds.end() || std::atoi(argv[3]) < 1) {
-    fmt::print(stderr, "usage: property_test KIND FIRST_SEED COUNT [--plans-only]\n");
+    fmt::print(stderr, "usage: property_test KIND FIRST_SEED COUNT [--plans-only | --digests]\n");
     return 2;
   }
+  if (option == "--digests") return print_digests(*kind, std::atoi(argv[2]), std::atoi(argv[3]));
   return compare(*kind, std::span(kSettings).first(kSettings.size() - (has_oracle ? 0 : 1)),
                  std::atoi(argv[2]), std::atoi(argv[3]));
 }

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 
 #include "backend/device.h"
 #include "backend/host/float_environment.h"
+#include "support/plugins.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -24,28 +24,11 @@ constexpr std::initializer_list<const char*> kNeededLibraries = {};
 
 bool exists(const char* path) { return access(path, R_OK) == 0; }
 
-// The folder of the library or program that this code is part of.
-std::string own_folder() {
-  Dl_info info{};
-  dladdr(&kFileName, &info);
-  const bool is_library = std::string_view(info.dli_fname).find(".so") != std::string::npos;
-  const std::unique_ptr<char, void (*)(void*)> path(
-      realpath(is_library ? info.dli_fname : "/proc/self/exe", nullptr), std::free);
-  const std::string_view file = path ? path.get() : "";
-  return std::string(file.substr(0, file.rfind('/')));
-}
-
-std::string plugin_path() {
-  const std::string folder = own_folder();
-  const std::string beside = fmt::format("{}/{}", folder, kFileName);
-  return exists(beside.c_str()) ? beside : fmt::format("{}/../lib/{}", folder, kFileName);
-}
-
 const FreshetJit* open_plugin() {
   if (kNeededLibraries.size() == 0) {
     throw Error("left out of this build; install llvm-19-dev and libtbb-dev, and build again");
   }
-  const std::string path = plugin_path();
+  const std::string path = plugin_path(kFileName);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, "freshet_jit");
   if (entry == nullptr) {
@@ -89,7 +72,7 @@ std::string compile(const Target& target, std::string_view source, bool to_assem
 std::string plugin_absence() {
   // Loading takes milliseconds, so it is tried only if a file seems to be missing.
   if (kNeededLibraries.size() != 0 && std::ranges::all_of(kNeededLibraries, exists) &&
-      exists(plugin_path().c_str())) {
+      exists(plugin_path(kFileName).c_str())) {
     return {};
   }
   try {

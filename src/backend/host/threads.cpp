@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
@@ -16,6 +17,8 @@ namespace freshet::backend::host {
 namespace {
 
 constexpr uint32_t kMaxThreads = 1024;
+
+std::atomic<uint32_t> sharing_processes = 1;
 
 std::string contents_of(const std::string& path) {
   std::ostringstream text;
@@ -68,9 +71,12 @@ uint32_t usable_processors() {
   return std::min(processors_in_affinity_mask(), quota.value_or(kMaxThreads));
 }
 
+void share_processors(uint32_t processes) { sharing_processes = processes; }
+
 uint32_t thread_count() {
   const char* setting = std::getenv("FRESHET_THREADS");
-  if (setting == nullptr || *setting == '\0') return usable_processors();
+  if (setting == nullptr || *setting == '\0')
+    return std::max(usable_processors() / sharing_processes, 1U);
   const std::string_view text = setting;
   uint32_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);

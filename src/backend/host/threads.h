@@ -11,7 +11,11 @@ namespace freshet::backend::host {
 // The processors that the affinity mask and the control groups' CPU quotas allow.
 uint32_t usable_processors();
 
-// FRESHET_THREADS, or else the usable processors. Throws Error if the setting is not a count.
+// So many processes run on them, and each should keep only its share busy.
+void share_processors(uint32_t processes);
+
+// FRESHET_THREADS, or else that share of the usable processors. Throws Error if the setting is not
+// a count.
 uint32_t thread_count();
 
 // The tightest quota, in processors rounded up, on the way from this process's control groups to

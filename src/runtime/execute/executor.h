@@ -33,6 +33,10 @@ class Executor {
   bool run(const Tape& tape);
   // Why a call last became a recipe again.
   const std::string& why_put_back() const { return why_put_back_; }
+  // The same, or why one was last marked.
+  const std::string& last_failure() const {
+    return why_marked_.empty() ? why_put_back_ : why_marked_;
+  }
 
  private:
   using Tasks = std::span<const plan::Task>;
@@ -101,6 +105,7 @@ class Executor {
   std::span<Value* const> values_;
   Options options_;
   std::string why_put_back_;
+  std::string why_marked_;
   bool may_overlap_ = false;
   bool is_chain_ = false;  // the round
   bool has_failures_ = false;

@@ -9,6 +9,7 @@
 #include "graph/print.h"
 #include "plan/planner.h"
 #include "plan/runs.h"
+#include "runtime/execute/window.h"
 #include "runtime/process/large_stack.h"
 #include "runtime/profile/profiler.h"
 #include "support/numbers.h"
@@ -107,6 +108,25 @@ inline void Queue::add_use(Binding binding) {
 
 std::byte* Queue::record(const graph::Routine& routine, const plan::Shape& space,
                          std::span<const Binding> bindings) {
+  if (window_ != nullptr) [[unlikely]]
+    return window_->record(routine, space, bindings);
+  return record_here(routine, space, bindings);
+}
+
+void Queue::divert_to(Window& window, std::function<void(std::string_view)> end_job) {
+  window_ = &window;
+  end_job_ = std::move(end_job);
+}
+
+Value* Queue::record_copy_here(Value& from) {
+  Window* const window = std::exchange(window_, nullptr);
+  Value* const copy = record_copy(from, nullptr);
+  window_ = window;
+  return copy;
+}
+
+std::byte* Queue::record_here(const graph::Routine& routine, const plan::Shape& space,
+                              std::span<const Binding> bindings) {
   if (replay_.is_under_way()) stop_replaying(true);
   std::byte* scalars = add_node(routine, space);
   for (const Binding& binding : bindings) add_use(binding);
@@ -198,7 +218,7 @@ void Queue::revive(Value& value) {
   is_loose_ = false;  // its inputs may be older values that a call has since updated
   revived_.push_back(graph_.nodes.size());
   std::ranges::copy(std::as_bytes(std::span(recipe.scalars)),
-                    record(*recipe.routine, recipe.space, bindings));
+                    record_here(*recipe.routine, recipe.space, bindings));
   for (Value* output : unwanted) store_.release(output);
   store_.forget_recipe(value);
 }
@@ -308,7 +328,7 @@ bool Queue::execute(const plan::Cache::Found& found, const graph::Graph& graph,
 }
 
 Value* Queue::run_ahead(Value& awaited) {
-  if (!merges_ || replay_.is_under_way() || !scatter_watch_.is_idle() ||
+  if (!merges_ || window_ != nullptr || replay_.is_under_way() || !scatter_watch_.is_idle() ||
       !ahead_.note_wait(awaited)) {
     return nullptr;
   }
@@ -379,11 +399,13 @@ void Queue::run() {
       graph_.nodes.size() >= next_look_ || small_bytes_ > kMaxSmallBytes || holds_too_much();
   scatter_watch_.before_run();
   const plan::Cache::Found found = find_plan();
-  const bool may_recur = large_calls_ == 0 && scatter_watch_.is_idle();
+  const bool may_recur = large_calls_ == 0 && scatter_watch_.is_idle() && window_ == nullptr;
   Tape* const tape = may_recur ? replay_.before_run(graph_, values_) : nullptr;
   const uint64_t bytes_before = ledger_.stats.bytes_stored;
-  if (!execute(found, graph_, values_, {.revived = revived_, .tape = tape}))
+  if (!execute(found, graph_, values_, {.revived = revived_, .tape = tape})) {
+    if (end_job_) end_job_(executor_.last_failure());
     store_.pass_marks_to_aliases();
+  }
   if (tape != nullptr) {
     replay_.after_run(graph_, values_, ledger_.stats.bytes_stored - bytes_before, was_full_,
                       found.graph != &graph_);

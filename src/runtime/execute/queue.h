@@ -1,7 +1,10 @@
 // The one way by which calls reach a device: recorded in a graph, planned, and replayed.
 #pragma once
 
+#include <functional>
 #include <span>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "plan/batching.h"
@@ -13,6 +16,8 @@
 #include "runtime/process/settings.h"
 
 namespace freshet::runtime {
+
+class Window;
 
 class Queue {
  public:
@@ -27,6 +32,14 @@ class Queue {
   // Copies a box of one value into a box of another. `to` is made from `old`, or is it.
   void record_patch(Value& from, const ir::Box& source, Value& old, Value& to,
                     const ir::Box& target);
+
+  // On ranks, all three record in a window instead, and only this rank's share comes back here.
+  // `end_job` is told of a call that has failed, and does not return.
+  void divert_to(Window& window, std::function<void(std::string_view)> end_job);
+  std::byte* record_here(const graph::Routine& routine, const plan::Shape& space,
+                         std::span<const Binding> bindings);
+  // Of all of a value that this rank has whole.
+  Value* record_copy_here(Value& from);
 
   // In place of recording, a call may follow a script.
   Replay& replay() { return replay_; }
@@ -102,6 +115,9 @@ class Queue {
   bool merges_;
   bool follows_periods_;
   bool has_own_memory_;
+
+  Window* window_ = nullptr;
+  std::function<void(std::string_view)> end_job_;
 
   graph::Graph graph_;
   std::vector<Value*> values_;     // by number

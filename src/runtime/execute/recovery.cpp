@@ -112,6 +112,7 @@ void Executor::fail(Tasks tasks, const char* reason) {
   if (options_.is_tentative) return;
   for_each_member(tasks, [&](const Node& node) {
     const MarkRef mark = kernel_failure(node.routine->name, reason);
+    why_marked_ = mark->message();
     for (const Use& use : graph_->uses_of(node)) {
       if (use.writes == kNone) continue;
       values_[use.writes]->marks.add(mark);

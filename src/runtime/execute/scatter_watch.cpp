@@ -72,7 +72,7 @@ void ScatterWatch::before_run() {
 
 void ScatterWatch::after_run() {
   traced_ = 0;
-  if (const size_t count = calls_.size() - launched_; count > 0) {
+  if (const size_t count = own_doubts_.size() - launched_; count > 0) {
     const bool is_copied = copy_reports((first_report_ + launched_) % kReports, count);
     runs_.push({count, run_start_, timeline_.now(), !is_copied});
     launched_ += count;
@@ -96,6 +96,22 @@ bool ScatterWatch::copy_reports(uint32_t first, size_t count) {
 }
 
 void ScatterWatch::check_runs(bool waits) {
+  if (const std::vector<Failure> failures = read_reports(waits); !failures.empty()) mark(failures);
+  clear_doubts();
+}
+
+std::string ScatterWatch::settle_lone_call() {
+  const std::vector<Failure> failures = read_reports(true);
+  if (!is_idle()) {
+    own_doubts_.push(0);
+    launched_++;
+    forget_first_call();
+  }
+  clear_doubts();
+  return failures.empty() ? std::string() : failures.front().reason;
+}
+
+std::vector<ScatterWatch::Failure> ScatterWatch::read_reports(bool waits) {
   std::vector<Failure> failures;
   try {
     while (!runs_.empty() && (waits || timeline_.is_done(runs_.front().first))) {
@@ -108,7 +124,10 @@ void ScatterWatch::check_runs(bool waits) {
     while (!runs_.empty()) runs_.pop();
     while (launched_ > 0) forget_first_call();
   }
-  if (!failures.empty()) mark(failures);
+  return failures;
+}
+
+void ScatterWatch::clear_doubts() {
   if (!own_doubts_.empty()) return;
   first_doubt_ += doubts_.size();
   doubts_.clear();

@@ -48,6 +48,9 @@ class ScatterWatch {
   }
   // Of all that have been launched, waiting for them.
   void check_all() { check_runs(true); }
+  // On ranks, each guarded call is checked before the next, and no value is marked here. Waits, and
+  // says why it failed, if it did. It may have had no instances on this rank.
+  std::string settle_lone_call();
 
  private:
   using Doubt = uint64_t;  // those below `first_doubt_` have been cleared
@@ -79,6 +82,8 @@ class ScatterWatch {
 
   bool copy_reports(uint32_t first, size_t count);
   void check_runs(bool waits);
+  std::vector<Failure> read_reports(bool waits);
+  void clear_doubts();
   std::string reason_for(const ir::Refusal& refusal, const ir::Kernel& kernel);
   void check_first_call(bool is_lost, std::vector<Failure>& failures);
   void forget_first_call();

@@ -87,7 +87,7 @@ Block Pool::take_for_upload(uint64_t bytes) {
   const Epoch used = free.front().used;
   if (used < timeline_.now() && timeline_.poll(used)) return free.pop();
   if (size > kSmallBytes) {
-    const bool has_room = allocated_bytes_ + size <= 2 * ledger_.live_bytes + kSpareBytes;
+    const bool has_room = allocated_bytes_ + size <= 2 * ledger_.own_bytes() + kSpareBytes;
     if (free.size() >= 2 || !has_room) return free.pop();
   } else if (free.size() * size >= kMaxBusyBytes) {
     timeline_.wait(used);
@@ -209,7 +209,7 @@ std::unique_ptr<backend::Buffer> Pool::request(uint64_t size) {
 }
 
 backend::Buffer* Pool::allocate(uint64_t size) {
-  const uint64_t allowance = 2 * ledger_.live_bytes + kSpareBytes;
+  const uint64_t allowance = 2 * ledger_.own_bytes() + kSpareBytes;
   shrink_to(allowance - std::min(allowance, size));
   std::unique_ptr<backend::Buffer> buffer;
   try {

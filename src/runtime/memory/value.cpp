@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/exchange.h"
+#include "runtime/memory/spread.h"
 
 namespace freshet::runtime {
 namespace {
@@ -34,6 +35,7 @@ void Store::destroy(Value* value) {
   }
   free(*value);
   if (value->recipe != nullptr) forget_recipe(*value);
+  if (value->spread != nullptr) drop_spread(*value);
   value->marks = {};
   values_.recycle(value);
 }
@@ -161,6 +163,11 @@ void Store::forget_recipe(Value& value) {
   const size_t index = recipe.index;
   std::swap(recipes_[index], recipes_[--recipe_count_]);
   recipes_[index]->index = index;
+}
+
+void Store::drop_spread(Value& value) {
+  const std::unique_ptr<Spread> spread(std::exchange(value.spread, nullptr));
+  if (spread != nullptr && spread->part != nullptr) release(spread->part);
 }
 
 std::vector<Value*> Store::recipe_values() const {

@@ -15,6 +15,7 @@
 namespace freshet::runtime {
 
 struct Recipe;
+struct Spread;
 
 // In one of four states: stored, in either place or both; to be made by a call in the graph,
 // perhaps in memory that it already has; a recipe; or none of these, and so all zeros.
@@ -47,6 +48,9 @@ struct alignas(kCacheLine) Value {
   uint64_t doubt = 0;        // see execute/scatter_watch.h
   uint64_t origin = 0;       // see execute/forecast.h
   Epoch posted = 0;          // see mailbox.h
+  // On ranks. It owns its spread.
+  Spread* spread = nullptr;
+  uint32_t window_number = graph::kNone;
 
   bool is_stored() const { return device.buffer != nullptr || is_on_host; }
   bool is_small() const { return bytes <= kSmallBytes; }
@@ -154,6 +158,7 @@ class Store {
   // After calls have failed, whose values had aliases before they had marks.
   void pass_marks_to_aliases();
   void forget_recipe(Value& value);
+  void drop_spread(Value& value);
   std::vector<Value*> recipe_values() const;
   // How many references the recipes hold to each of their inputs.
   std::unordered_map<Value*, uint32_t> recipe_inputs() const;

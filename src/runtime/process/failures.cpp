@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <ranges>
 #include <stdexcept>
@@ -11,6 +12,7 @@
 
 #include "runtime/process/fork.h"
 #include "runtime/process/settings.h"
+#include "support/numbers.h"
 #include "support/source_files.h"
 
 namespace freshet::runtime {
@@ -96,7 +98,40 @@ void Mark::print() {
   if (!was_asked()) Account::use([&](Account& account) { account.print(*this); });
 }
 
-void write_report(std::string_view variable, const std::string& path, const std::string& text) {
+namespace {
+
+// A program that is not split may still be one of many under a launcher.
+std::string rank_in_names() {
+  if (own_rank >= 0) return std::to_string(own_rank);
+  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const char* setting = std::getenv(variable);
+    if (setting != nullptr && whole_number<uint32_t>(setting)) return setting;
+  }
+  return "0";
+}
+
+// Empty if this process is not the one to write it.
+std::string own_path(std::string_view pattern) {
+  std::string path;
+  bool is_own = own_rank <= 0;
+  for (size_t i = 0; i < pattern.size(); i++) {
+    const std::string_view pair = pattern.substr(i, 2);
+    if (pair == "%r" || pair == "%p") {
+      path += pair == "%r" ? rank_in_names() : std::to_string(getpid());
+      is_own = true;
+    } else {
+      path += pattern[i];
+    }
+    if (pair == "%r" || pair == "%p" || pair == "%%") i++;
+  }
+  return is_own ? path : std::string();
+}
+
+}  // namespace
+
+void write_report(std::string_view variable, const std::string& pattern, const std::string& text) {
+  const std::string path = own_path(pattern);
+  if (path.empty()) return;
   try {
     save_report(path, text);
   } catch (const std::runtime_error& error) {

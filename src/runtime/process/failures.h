@@ -56,8 +56,12 @@ class Mark {
   std::list<Mark*>::iterator entry_;
 };
 
-// To the file that an environment variable named. If that fails, so does the process.
-void write_report(std::string_view variable, const std::string& path, const std::string& text);
+// Once the process has joined other ranks.
+inline std::atomic<int> own_rank = -1;
+
+// To the file that an environment variable named. If that fails, so does the process. In the name,
+// %r is the rank, %p the process and %% a percent sign. With neither, only rank 0 writes.
+void write_report(std::string_view variable, const std::string& pattern, const std::string& text);
 
 struct FailureCounts {
   size_t asked = 0;

@@ -8,6 +8,7 @@
 #include "runtime/memory/no_data.h"
 #include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/ranks/distributor.h"
 #include "runtime/streams/engine.h"
 #include "runtime/streams/nan_finder.h"
 #include "runtime/streams/stream.h"
@@ -46,6 +47,7 @@ Marks Downloads::deliver(Lock& lock, const Job& job) {
   Job from_contents = job;
   value.is_for_host = value.contents().is_for_host = true;
   from_contents.value = Store::snapshot(&value.contents());
+  engine_.at_hand(*from_contents.value);
   try {
     if (Value* early = result_run_ahead(*from_contents.value)) {
       engine_.store.release_snapshot(std::exchange(from_contents.value, Store::snapshot(early)));
@@ -83,6 +85,7 @@ Value* Downloads::result_run_ahead(Value& value) {
 // It may become too late while this waits for a kernel.
 void Downloads::copy_to_host(Lock& lock, const Job& job) {
   Value& value = *job.value;
+  if (is_split(value)) return engine_.distributor->download(value, job.to);
   if (!value.is_stored()) {
     if (is_too_late(job)) return;
     std::memset(job.to, 0, value.bytes);

@@ -5,6 +5,7 @@
 #include "runtime/memory/interruption.h"
 #include "runtime/memory/mailbox.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/ranks/distributor.h"
 #include "runtime/streams/nan_finder.h"
 
 namespace freshet::runtime {
@@ -23,6 +24,16 @@ Engine::Engine(std::unique_ptr<backend::Device> opened, std::string_view its_bac
       timer(
           mutex, traits.host_memory == backend::HostMemory::Unified, [this] { queue.hurry(); },
           [this] { flush(); }) {}
+
+void Engine::tell_distributor() { distributor->note_recorded(); }
+
+Value& Engine::at_hand(Value& value) {
+  return distributor != nullptr ? distributor->at_hand(value) : value;
+}
+
+void Engine::make_whole(Value& value) {
+  if (distributor != nullptr) distributor->make_whole(value.contents());
+}
 
 void Engine::flush() {
   try {
@@ -83,6 +94,7 @@ void Engine::finish() {
   const profile::Visit visit(ledger.profiler, profile::Request::Finish);
   Lock lock(mutex);
   if (nan_finder != nullptr) nan_finder->check(lock);
+  if (distributor != nullptr) distributor->run_window();
   flush();
   drain(lock);
   downloads.hand_over_failures(nullptr);

@@ -10,6 +10,7 @@
 
 namespace freshet::runtime {
 
+class Distributor;
 class NanFinder;
 
 // Never destroyed, since a static stream may outlive everything else.
@@ -20,6 +21,12 @@ class Engine {
 
   // After recording: flushes a full graph, or leaves it to the timer.
   __attribute__((always_inline)) void note_recorded() {
+    if (distributor != nullptr) [[unlikely]]
+      tell_distributor();
+    note_change();
+  }
+  // The same after what may happen at different times on different ranks.
+  __attribute__((always_inline)) void note_change() {
     if (queue.is_full()) {
       flush();
     } else if (mode == PlanMode::Auto && !queue.is_empty()) {
@@ -46,6 +53,11 @@ class Engine {
     work();
   }
 
+  // What this rank has of a value, whose calls are then in the queue: see Distributor.
+  Value& at_hand(Value& value);
+  // Before the value's own memory is used. All ranks do this together.
+  void make_whole(Value& value);
+
   // Runs and waits for everything.
   void finish();
   // Before the process ends: lets what has started end, and stops what would start by itself.
@@ -66,6 +78,7 @@ class Engine {
   Downloads downloads;
   QuietTimer timer;
   NanFinder* nan_finder = nullptr;     // if it has ever been asked for
+  Distributor* distributor = nullptr;  // if its streams are split over ranks
   std::vector<bool> timed_calls_read;  // for each call under a freshet::Timer: was any output read?
 
   // Kept between calls, so that recording one allocates nothing.
@@ -77,6 +90,7 @@ class Engine {
   } scratch;
 
  private:
+  void tell_distributor();
   void drain(Lock& lock);
 
   // A fault lasts, so every later wait meets it. It counts as one failure: on a stream, where the

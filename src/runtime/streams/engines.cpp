@@ -1,10 +1,13 @@
 #include "runtime/streams/engines.h"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "backend/check/debug/device.h"
 #include "runtime/execute/faults.h"
 #include "runtime/process/fork.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/ranks/distributor.h"
 #include "runtime/streams/nan_finder.h"
 #include "runtime/streams/shutdown.h"
 
@@ -61,6 +64,30 @@ Engine* open_engine(backend::Choice choice) {
   return engine;
 }
 
+// Only the streams of the first device that a program uses are split.
+void distribute(Engine& engine, World& world) {
+  using split::TreeKind;
+  if (world.ranks() == 1 && world.mode != SplitMode::Always) return;
+  const TreeKind trees = engine.traits.is_interpreter   ? TreeKind::Interpreter
+                         : engine.backend_name == "cpu" ? TreeKind::Cpu
+                                                        : TreeKind::Gpu;
+  engine.distributor = new Distributor(world, trees, *engine.device, engine.timeline, engine.store,
+                                       engine.queue, engine.ledger);
+}
+
+// The ranks of one machine take its GPUs in turn.
+backend::Choice own_default_device() {
+  const World* world = World::current();
+  const backend::Choice usual = backend::default_device();
+  if (world == nullptr || !usual.entry->is_gpu || std::getenv("BRT_ADAPTER") != nullptr)
+    return usual;
+  std::vector<backend::Choice> gpus = backend::devices_of_type("cal");
+  std::erase_if(gpus, [&](backend::Choice each) {
+    return !each.entry->is_gpu || each.backend != usual.backend;
+  });
+  return gpus[world->place_on_machine % gpus.size()];
+}
+
 constexpr unsigned kUnchosen = UINT32_MAX;
 thread_local unsigned chosen_number = kUnchosen;
 thread_local Engine* chosen_engine = nullptr;
@@ -89,7 +116,7 @@ unsigned device_number_of(const Engine& engine) {
 unsigned current_device() {
   if (chosen_number == kUnchosen) {
     const std::lock_guard lock(table().mutex);
-    chosen_number = table().number_of(or_refuse(backend::default_device));
+    chosen_number = table().number_of(or_refuse(own_default_device));
   }
   return chosen_number;
 }
@@ -106,8 +133,15 @@ Engine& current_engine() {
   Known& known = table().at(number);
   if (known.engine == nullptr) {
     const ir::NonFinite sought = sought_non_finite();
+    World* const world = World::current();
+    // The debugger and the NaN finder must see the program's own kernels, so each rank then runs
+    // them whole.
+    const bool is_split = world != nullptr && sought == 0 &&
+                          !backend::check::debug::is_requested() &&
+                          std::ranges::none_of(table().devices, &Known::engine);
     known.engine = or_refuse([&] { return open_engine(known.choice); });
     if (sought != 0) known.engine->nan_finder = new NanFinder(*known.engine, sought);
+    if (is_split) distribute(*known.engine, *world);
     bar_in_children(known.engine->mutex);
     quiesce_at_exit();
   }

@@ -39,6 +39,8 @@ constexpr std::array kCounters = {
     Counter{"calls_replayed", &Stats::calls_replayed},
     Counter{"calls_run_ahead", &Stats::calls_run_ahead},
     Counter{"merges_failed", &Stats::merges_failed},
+    Counter{"exchanges", &Stats::exchanges},
+    Counter{"bytes_exchanged", &Stats::bytes_exchanged},
 };
 
 // That of the device that took most calls.

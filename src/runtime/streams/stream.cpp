@@ -112,7 +112,7 @@ Marks& Stream::marks_to_spoil() {
 
 Value& Stream::value_to_change() {
   if (value->snapshots > 0) {
-    Value* copy = engine->queue.record_copy(*value, nullptr);
+    Value* copy = engine->queue.record_copy_here(*value);
     copy->marks.continue_from(value->marks);
     replace(copy);
   }
@@ -199,7 +199,7 @@ void release(View& view) {
     engine.downloads.let_go_of(lock, stream);
   }
   destroy(stream);
-  engine.note_recorded();
+  engine.note_change();
 }
 
 std::string describe(const plan::Shape& shape) { return graph::print(shape); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/profile/profiler.h"
+#include "runtime/ranks/distributor.h"
 #include "runtime/streams/elements.h"
 #include "runtime/streams/nan_finder.h"
 #include "runtime/streams/roaming.h"
@@ -68,6 +69,15 @@ void fill(Engine& engine, Value& value, const void* from) {
   engine.timeline.submit();
 }
 
+void fill_share(Engine& engine, Value& value, const void* from, bool host_has_all) {
+  const Distributor::Share share = engine.distributor->share_of_new(value, host_has_all);
+  if (share.value.bytes == 0) return;
+  const std::byte* own =
+      static_cast<const std::byte*>(from) + (host_has_all ? share.first * value.element_bytes : 0);
+  engine.with_room([&] { fill(engine, share.value, own); });
+  note_upload(engine, own, share.value.bytes);
+}
+
 // Copies a box of a value into a domain, which it does not overlap.
 void patch(View& view, Value& from, const ir::Box& box) {
   Stream& stream = *view.stream;
@@ -77,11 +87,12 @@ void patch(View& view, Value& from, const ir::Box& box) {
 }
 
 // The whole of one stream in another is only a second name for its value. But if that is in doubt,
-// the graph must show where the doubt goes.
+// the graph must show where the doubt goes, and on ranks the parts are shared instead.
 void assign_on_device(View& to, const View& from) {
   Engine& engine = *to.stream->engine;
   Value& source = *from.stream->value;
-  if (to.is_whole && from.is_whole && engine.queue.scatter_watch().is_idle()) {
+  if (to.is_whole && from.is_whole && engine.queue.scatter_watch().is_idle() &&
+      engine.distributor == nullptr) {
     Value* alias = engine.store.make(to.stream->shape, source.element_bytes);
     engine.store.alias(*alias, source);
     return to.stream->replace(alias);
@@ -137,10 +148,11 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
   Engine& engine = *stream.engine;
   Lock lock(engine.mutex);
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
-  if (engine.queue.demand(stream.value->contents())) engine.flush();
+  const auto own = [&]() -> Value& { return engine.at_hand(stream.value->contents()); };
+  if (engine.queue.demand(own())) engine.flush();
   marking_faults(stream, [&] {
-    engine.with_room([&] { engine.queue.materialise(stream.value->contents()); });
-    engine.wait(lock, stream.value->contents().written);
+    engine.with_room([&] { engine.queue.materialise(own()); });
+    engine.wait(lock, own().written);
     if (stream.is_shared) stream.wait_for_users(lock);
   });
   engine.downloads.wait(lock, &stream);
@@ -150,14 +162,13 @@ __attribute__((noinline)) bool wait_for(Stream& stream) {
   return !stream.value->marks.has_error();
 }
 
-}  // namespace
-
-void upload(View& view, const void* from) {
+void upload(View& view, const void* from, bool host_has_all) {
   Stream& stream = *view.stream;
   Engine& engine = *stream.engine;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Read);
   Lock lock(engine.mutex);
-  if (view.is_whole && from != nullptr && refill(stream, from))
+  Distributor* const distributor = engine.distributor;
+  if (view.is_whole && from != nullptr && distributor == nullptr && refill(stream, from))
     return note_upload(engine, from, stream.value->bytes);
   const bool is_long = view.shape.count() * stream.element_bytes >= kWorthOverlapping;
   if (is_long) engine.downloads.give_way(lock);
@@ -169,16 +180,27 @@ void upload(View& view, const void* from) {
     engine.flush();
   }
   try {
-    engine.with_room([&] { fill(engine, *value, from); });
-    note_upload(engine, from, value->bytes);
+    if (distributor != nullptr && distributor->is_large(value->shape, value->element_bytes)) {
+      fill_share(engine, *value, from, host_has_all);
+    } else {
+      engine.with_room([&] { fill(engine, *value, from); });
+      note_upload(engine, from, value->bytes);
+    }
     if (!view.is_whole) patch(view, *value, {.shape = value->shape});
   } catch (const backend::Error& error) {
+    if (distributor != nullptr) distributor->end_job(fmt::format("read: {}", error.what()));
     engine.store.free(*value);
     stream.mark(brook::BR_ERROR_READ, fmt::format("read: {}", error.what()));
   }
   if (!view.is_whole) engine.store.release(value);
   engine.note_recorded();
 }
+
+}  // namespace
+
+void upload(View& view, const void* from) { upload(view, from, true); }
+
+void upload_share(View& view, const void* from) { upload(view, from, false); }
 
 void download(View& view, void* to) { write_out(view, to, nullptr, false); }
 
@@ -196,8 +218,9 @@ void write_out(View& view, void* to, const void* owner, bool in_background) {
   } else {
     engine.store.release(value);
   }
-  // Wrapped memory never moves, so a snapshot of it would not stay as it is.
-  if (in_background && !stream.is_shared && !value->marks.is_spoiled()) {
+  // Wrapped memory never moves, so a snapshot of it would not stay as it is. Ranks must meet.
+  if (in_background && !stream.is_shared && !value->marks.is_spoiled() &&
+      engine.distributor == nullptr) {
     return engine.downloads.post(lock, job);
   }
   const Marks errors = engine.downloads.run(lock, job);
@@ -237,8 +260,9 @@ bool finish(View& view) {
   {
     const std::lock_guard lock(stream.engine->mutex);
     Value& value = *stream.value;
-    if (!value.is_pending && value.is_stored() && stream.engine->timeline.is_done(value.written) &&
-        stream.downloads == 0 && !stream.is_shared && !stream.engine->downloads.has_failures() &&
+    if (!value.is_pending && value.is_stored() && !is_split(value) &&
+        stream.engine->timeline.is_done(value.written) && stream.downloads == 0 &&
+        !stream.is_shared && !stream.engine->downloads.has_failures() &&
         stream.engine->nan_finder == nullptr) {
       if (value.is_worth_storing) value.was_wanted = true;  // else spare the cache line
       stream.engine->queue.scatter_watch().check();
@@ -253,10 +277,11 @@ bool is_sync(View& view) {
   Engine& engine = *stream.engine;
   const profile::Visit visit(engine.ledger.profiler, profile::Request::Finish);
   const Lock lock(engine.mutex);
-  engine.queue.demand(stream.value->contents());
+  const auto own = [&]() -> Value& { return engine.at_hand(stream.value->contents()); };
+  engine.queue.demand(own());
   if (!engine.queue.is_empty()) engine.flush();
   bool is_done = true;  // a device that has faulted will do no more
-  marking_faults(stream, [&] { is_done = engine.timeline.poll(stream.value->contents().written); });
+  marking_faults(stream, [&] { is_done = engine.timeline.poll(own().written); });
   engine.queue.scatter_watch().check();
   if (!is_done || stream.downloads > 0) return false;
   engine.downloads.hand_over_failures(&stream);

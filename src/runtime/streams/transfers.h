@@ -6,6 +6,8 @@
 namespace freshet::runtime {
 
 void upload(View& view, const void* from);
+// For a stream that is split over ranks, from a host that has only the elements of its part.
+void upload_share(View& view, const void* from);
 // For the library's own use: the bytes as they are, whatever errors the stream carries.
 void download(View& view, void* to);
 // A program's write: a spoiled value is reported, and does not arrive as data. `owner` is the

@@ -151,6 +151,8 @@ void run_program(const Recipe& recipe, const std::vector<std::string>& arguments
   become(program, command);
 }
 
+void build_program(const Recipe& recipe) { close(obtain_program(recipe, {})); }
+
 void save_program(const Recipe& recipe, const std::string& output) {
   const auto bytes = read_file("/proc/self/fd/" + std::to_string(obtain_program(recipe, {output})));
   if (!bytes) fail_with_errno("cannot read the built program");

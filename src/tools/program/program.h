@@ -15,6 +15,9 @@ namespace freshet::tools {
 // Replaces this process with the program.
 [[noreturn]] void run_program(const Recipe& recipe, const std::vector<std::string>& arguments);
 
+// Only builds it, so that the processes that will run it find it in the cache.
+void build_program(const Recipe& recipe);
+
 void save_program(const Recipe& recipe, const std::string& output);
 
 }  // namespace freshet::tools

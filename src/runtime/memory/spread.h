@@ -1,0 +1,19 @@
+#pragma once
+
+#include "split/rows.h"
+
+namespace freshet::runtime {
+
+struct Value;
+
+// What this rank has of a value that is split over ranks, or that it has cut a part from. The
+// value's own memory is for all of it, and holds nothing unless the holding is whole.
+struct Spread {
+  uint64_t origin = 0;  // tells it from other values, and is the same on every rank
+  split::Holding holding;
+  split::Range frame;
+  bool is_filled = false;  // as split::Part has it
+  Value* part = nullptr;   // it has a reference; null if the frame is empty
+};
+
+}  // namespace freshet::runtime

@@ -1,0 +1,28 @@
+#include "runtime/ranks/settings.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "runtime/process/settings.h"
+
+namespace freshet::runtime {
+
+std::optional<SplitMode> split_mode() {
+  const char* setting = std::getenv("FRESHET_SPLIT");
+  const std::string_view name = setting != nullptr ? setting : "";
+  if (name.empty()) return std::nullopt;
+  if (name == "off") return SplitMode::Off;
+  if (name == "auto") return SplitMode::Auto;
+  if (name == "always") return SplitMode::Always;
+  refuse_to_run(fmt::format("FRESHET_SPLIT is '{}'; use off, auto or always", name));
+}
+
+bool mpi_takes_device_pointers() {
+  const char* setting = std::getenv("FRESHET_MPI_DEVICE_POINTERS");
+  const std::string_view text = setting != nullptr ? setting : "";
+  if (text.empty() || text == "0" || text == "1") return text == "1";
+  refuse_to_run(fmt::format("FRESHET_MPI_DEVICE_POINTERS is '{}'; use 0 or 1", text));
+}
+
+}  // namespace freshet::runtime
