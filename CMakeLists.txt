@@ -52,7 +52,7 @@ if(FRESHET_SANITIZE)
   include(cmake/Sanitizers.cmake)
 endif()
 
-foreach(part support lang ir graph grad plan backend files api legacy tools)
+foreach(part support lang ir graph grad split plan backend files api runtime/ranks/mpi legacy tools)
   add_subdirectory(src/${part})
 endforeach()
 

@@ -70,6 +70,8 @@ void bind_instruments(nb::module_& module) {
     FRESHET_COUNTER(merges_failed);
     FRESHET_COUNTER(calls_replayed);
     FRESHET_COUNTER(calls_run_ahead);
+    FRESHET_COUNTER(exchanges);
+    FRESHET_COUNTER(bytes_exchanged);
 #undef FRESHET_COUNTER
     return all;
   });

@@ -85,6 +85,7 @@ brook::stream reshaped(const brook::stream& from, size_t element_bytes,
   const runtime::Lock lock(engine.mutex);
   // The planner must not see one value in two shapes.
   runtime::Value& copy = *engine.queue.record_copy(*view.stream->value, view.part());
+  engine.make_whole(copy);
   engine.queue.demand(copy);
   engine.flush();
   stream.replace(&copy);

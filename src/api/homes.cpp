@@ -141,6 +141,7 @@ void Home::hand_over(const brook::stream& handle, bool updates, CUstream_st* que
   Value& home = state_->value;
   if (runtime::is_taping()) runtime::taping::note_loan(stream, updates);
   sharing(stream, [&](Lock& lock) {
+    if (updates) engine.make_whole(*stream.value);
     if (updates) engine.queue.demand(stream.value->contents());
     store_dependants(stream, home);
     if (updates && &stream.value->contents() != &home) copy_home(stream, home);

@@ -9,11 +9,13 @@
 #include <string_view>
 
 #include "brook/detail/host_range.h"
+#include "freshet/ranks.h"
 #include "runtime/process/settings.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/taping.h"
 #include "runtime/record/timing.h"
 #include "runtime/streams/elements.h"
+#include "runtime/streams/own_rows.h"
 #include "runtime/streams/transfers.h"
 
 namespace freshet::runtime {
@@ -29,6 +31,8 @@ struct Verb {
 };
 constexpr Verb kRead{brook::BR_ERROR_READ, "read"};
 constexpr Verb kWrite{brook::BR_ERROR_WRITE, "write"};
+constexpr Verb kReadOwn{brook::BR_ERROR_READ, "read_own"};
+constexpr Verb kWriteOwn{brook::BR_ERROR_WRITE, "write_own"};
 
 // Without a stream to carry the mark, it is printed. Always false.
 template <class... Args>
@@ -138,8 +142,36 @@ inline bool check_transfer(View* view, const Verb& verb, const HostRange& range,
   return is_plain || check_fully(view, verb, range, flags);
 }
 
+// A rank with no rows of its own may give any pointer.
+bool check_own_transfer(View* view, const Verb& verb, const void* host, const HostRange& range) {
+  if (view == nullptr || !view->stream->is_valid) return check_fully(view, verb, range, nullptr);
+  const uint64_t own_bytes = own_elements(view->shape).count() * view->stream->element_bytes;
+  const uint64_t bytes = range.count * range.element.bytes;
+  if (range.kind != HostRange::kPointer && bytes != own_bytes) {
+    return refuse_transfer(view, verb, "the container has {} bytes, but this rank's rows have {}",
+                           bytes, own_bytes);
+  }
+  if (host == nullptr && own_bytes > 0)
+    return refuse_transfer(view, verb, "the host pointer is null");
+  return check_elements(*view, verb, range);
+}
+
 }  // namespace
 }  // namespace freshet::runtime
+
+void freshet::detail::read_own(brook::detail::View* view, const void* from,
+                               const brook::detail::HostRange& range) {
+  if (runtime::check_own_transfer(view, runtime::kReadOwn, from, range))
+    runtime::upload_own(*view, from);
+  runtime::throw_if_wanted(view);
+}
+
+void freshet::detail::write_own(brook::detail::View* view, void* to,
+                                const brook::detail::HostRange& range) {
+  if (runtime::check_own_transfer(view, runtime::kWriteOwn, to, range))
+    runtime::download_own(*view, to);
+  runtime::throw_if_wanted(view);
+}
 
 namespace brook::detail {
 

@@ -36,6 +36,7 @@ backend::Exchange& exchange_of(const Engine& engine) {
 
 Value& settle(Stream& stream, bool may_change) {
   Engine& engine = *stream.engine;
+  engine.make_whole(*stream.value);
   engine.queue.demand(*stream.value);
   engine.flush();
   if (may_change && engine.queue.demand(stream.value_to_change())) engine.flush();

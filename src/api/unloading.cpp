@@ -37,6 +37,8 @@ void unload_unused_modules() {
   const auto seeks_nans = [](const Engine* engine) { return engine->nan_finder != nullptr; };
   if (profile::is_requested() || has_tapes() || std::ranges::any_of(open_engines(), seeks_nans))
     return;
+  // On ranks, calls wait in a window that must not end because a module happens to die.
+  if (std::ranges::any_of(open_engines(), &Engine::distributor)) return;
   UnusedModules unused(kModulesWorthUnloading);
   if (unused.is_empty()) return;
   const std::vector<const graph::Routine*> routines = unused.routines();

@@ -8,6 +8,7 @@
 #include "tools/generate/error.h"
 #include "tools/program/editor.h"
 #include "tools/program/program.h"
+#include "tools/ranks.h"
 
 namespace freshet::tools {
 namespace {
@@ -17,6 +18,7 @@ constexpr int kUsageError = 2;
 constexpr const char* kEnvironmentHelp = R"(Environment:
   FRESHET_BACKEND  cuda, opencl, cpu or check, or an id like cuda:1; by default, the best one present
   FRESHET_PLAN     auto, off or always: whether calls are merged
+  FRESHET_SPLIT    off, auto or always: whether streams are split over MPI ranks
   FRESHET_CACHE    the folder for built programs and compiled kernels
   FRESHET_STATS    a file that receives the program's counters at exit, as JSON
   FRESHET_PROFILE  1 or a file: the report of `profile`, from any built program
@@ -100,6 +102,7 @@ int check_files(const Recipe& recipe) {
 }
 
 int dispatch(int argc, char** argv) {
+  const bool is_one_of_ranks = is_rank(argc, argv);
   CLI::App app("Freshet runs Brook stream programs on GPUs and CPUs.", "freshet");
   app.set_version_flag("--version", "freshet " FRESHET_VERSION);
   app.require_subcommand(0, 1);
@@ -127,6 +130,13 @@ int dispatch(int argc, char** argv) {
   profile->add_flag_callback(
       "--all", [] { setenv("FRESHET_ADVICE", "all", 1); },
       "Add the lesser losses, and every reason why calls did not merge");
+
+  unsigned ranks = 0;
+  for (CLI::App* command : {run, profile}) {
+    command->add_option("--ranks", ranks, "Split large streams over this many processes")
+        ->type_name("N")
+        ->check(CLI::Range(1, 4096).description(""));
+  }
 
   Inquiry inquiry;
   CLI::App* explain =
@@ -167,6 +177,7 @@ int dispatch(int argc, char** argv) {
   }
 
   if (*profile) prepare_profile(recipe, report, trace);
+  if (ranks > 0 && !is_one_of_ranks) run_on_ranks(recipe, ranks, {argv + 1, end});
   if (*run || *profile) run_program(recipe, {std::min(separator + 1, end), end});
   if (*check) return check_files(recipe);
   if (*editor) return prepare_editor(recipe, folder);
