@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "backend/check/nan_trail.h"
+#include "graph/collective.h"
 #include "runtime/profile/sites.h"
 
 namespace freshet::runtime::nan {
