@@ -1,6 +1,7 @@
 // Runs what src/grad asks for, as ordinary calls on streams. No lock may be held.
 #pragma once
 
+#include "brook/stream.h"
 #include "grad/machine.h"
 #include "runtime/record/arguments.h"
 
