@@ -85,6 +85,22 @@ TEST(Structure, AWalkAlongAListStaysRolledIfItBranches) {
   EXPECT_FALSE(is_rolled("r += a[i];"));
 }
 
+TEST(Structure, ALargeStructTakesNoMoreCodeThanASmallerOne) {
+  for (const char* element : {"float", "double", "float3", "half"}) {
+    const auto lines_for = [&](const std::string& length) {
+      const std::string source =
+          "#define N " + length + "\nstruct S { int tag; " + element + R"( v[N]; };
+        kernel void k(S s<>, S all[], out S y<>) {
+          S other = all[s.tag];
+          for (int i = 0; i < N; i++) y.v[i] = s.v[i] * other.v[i];
+        })";
+      const auto threads = lower(source, shape({100}));
+      return std::ranges::count(emit(threads, backend::gpu::Language::Cuda, kHopper).text, '\n');
+    };
+    EXPECT_EQ(lines_for("324"), lines_for("260")) << element;
+  }
+}
+
 TEST(Structure, IdleClampsGo) {
   constexpr std::string_view kSource = R"(
     kernel void k(float a[][], out float b<>) {

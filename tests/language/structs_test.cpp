@@ -1,6 +1,4 @@
 // `auto`, operators, large structs, and programs that have their own uses for the newer names.
-#include <array>
-
 #include "language/kernels.h"
 
 namespace freshet::test {
@@ -114,21 +112,37 @@ TEST(NewNames, GiveWayToAProgramsOwnInEveryDialect) {
 }
 
 TEST(LargeStructs, AreReadAndWrittenWhole) {
-  using Big = std::array<float, 300>;
-  struct Held {
-    Big v;
+  struct Big {
+    int tag;
+    float v[300];
+    short3 p[300];
+    double d[300];
   };
-  auto items = upload(tabulate<Held>(37, [](int i) {
-    Held held{};
-    for (int j = 0; j < 300; j++) held.v[j] = static_cast<float>(1000 * i + j);
-    return held;
+  const auto items = upload(tabulate<Big>(37, [](int i) {
+    Big big{};
+    big.tag = 36 - i;
+    for (int j = 0; j < 300; j++) {
+      big.d[j] = big.v[j] = static_cast<float>(1000 * i + j);
+      big.p[j] = short3(i, j, -j);
+    }
+    return big;
   }));
-  kernel_in(R"(struct S { float v[300]; };
-    kernel void k(S s<>, out S y<>) { for (int i = 0; i < 300; i++) y.v[i] = 2 * s.v[299 - i]; })")(
-      items, items);
-  const std::vector<Held> got = download(items);
+  kernel_in(R"(struct S { int tag; float v[300]; short3 p[300]; double d[300]; };
+    kernel void k(S s<>, out S y<>) {
+      for (int i = 0; i < 300; i++) {
+        y.v[i] = s.d[299 - i] + s.tag;
+        y.p[i] = s.p[299 - i].zyx;
+        y.d[i] += s.v[299 - i];
+      }
+    })")(items, items);
+  const std::vector<Big> got = download(items);
   for (int i = 0; i < 37; i++) {
-    for (int j = 0; j < 300; j++) ASSERT_EQ(got[i].v[j], 2 * (1000 * i + 299 - j));
+    ASSERT_EQ(got[i].tag, 36 - i);
+    for (int j = 0; j < 300; j++) {
+      ASSERT_EQ(got[i].v[j], 999 * i + 335 - j);
+      ASSERT_EQ(got[i].p[j], short3(j - 299, 299 - j, i));
+      ASSERT_EQ(got[i].d[j], 2000 * i + 299);
+    }
   }
 }
 

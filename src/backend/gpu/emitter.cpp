@@ -10,6 +10,7 @@
 #include "backend/gpu/arithmetic.h"
 #include "backend/gpu/atomics.h"
 #include "backend/gpu/pocl.h"
+#include "backend/gpu/rerolling.h"
 #include "backend/gpu/unrolling.h"
 #include "ir/evaluate.h"
 #include "ir/uniformity.h"
@@ -480,8 +481,10 @@ uint64_t shared_bytes_of(const ir::Kernel& kernel) {
   return bytes;
 }
 
-Source emit(const schedule::ThreadKernel& threads, Language language,
+Source emit(const schedule::ThreadKernel& scheduled, Language language,
             const schedule::Limits& limits) {
+  const auto rerolled = with_copies_rerolled(scheduled);
+  const schedule::ThreadKernel& threads = rerolled ? *rerolled : scheduled;
   const uint64_t shared = shared_bytes_of(threads.code);
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
   const bool suits_pocl = limits.is_pocl && has_operation(threads.code.body, Op::Barrier);
