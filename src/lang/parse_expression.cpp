@@ -80,7 +80,10 @@ Expr* Parser::parse_unary() {
   return check_.cast(operand, type, first.location);
 }
 
-bool Parser::starts_cast() { return peek().is("(") && starts_type(1) && !peek(2).is("("); }
+bool Parser::starts_cast() {
+  if (!peek().is("(") || !starts_type(1)) return false;
+  return peek(1).is_any({"struct", "enum"}) || !peek(2).is_any({"(", "{"});
+}
 
 Expr* Parser::parse_sizeof() {
   const Location location = take().location;
