@@ -46,15 +46,14 @@ class KeyedSum {
   }
 
   void add_reals() const {
-    const bool is_double = sum_.scalar == Scalar::Double;
-    const lang::Type& pattern = made_of(is_double ? Scalar::Long : Scalar::Int);
+    const lang::Type& peak = made_of(Scalar::Int);
     const lang::Type& limb = made_of(Scalar::Long);
-    const uint32_t limb_count = is_double ? 3 : 2;
+    const uint32_t limb_count = sum_.scalar == Scalar::Double ? 3 : 2;
     const int32_t bits = 62 - static_cast<int32_t>(std::bit_width(items_.count()));
-    const stream peaks = zeros(pattern);
+    const stream peaks = zeros(peak);
     const stream strays = zeros(sum_);
     const stream limbs = zeros(limb, limb_count);
-    const std::string types = fmt::format("{}, {}", sum_.name, pattern.name);
+    const std::string types = fmt::format("{}, {}", sum_.name, peak.name);
     const std::string with_limbs = fmt::format("{}, {}, {}", types, limb.name, limb_count);
     over_items("freshet_survey", types, peaks, strays);
     over_items("freshet_add_limbs", with_limbs, peaks, bits, limbs);
