@@ -123,6 +123,14 @@ TEST_F(Profile, ShowsOnlyTheLargestLossesUnlessAskedForAll) {
   EXPECT_TRUE(says(text, "FRESHET_ADVICE=all, adds 2 lesser remarks."));
 }
 
+TEST_F(Profile, SaysToReduceLessOftenOnlyIfTheLoopCould) {
+  const std::string text = report("converge");
+  EXPECT_TRUE(
+      says(text, at("converge") + "'smooth' did not merge with its call before it: the call"));
+  EXPECT_GT(occurrences(text, "only every few turns"), 0) << text;
+  EXPECT_EQ(occurrences(report("scalar"), "only every few turns"), 0);
+}
+
 TEST_F(Profile, LetsAProgramRunAheadAndReplay) {
   set("FRESHET_STATS", "stats.json");
   EXPECT_EQ(run({"ahead"}).out, "200");

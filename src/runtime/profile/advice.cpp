@@ -90,13 +90,14 @@ std::string relative(const std::string& place, const std::string& from) {
   return from.starts_with(place.substr(0, colon + 1)) ? "line " + place.substr(colon + 1) : place;
 }
 
-// If the host computes the later call's constants from what it waits for, then the calls could not
-// merge even without the wait.
+// If the host computes constants from what it waits for, it cannot wait less often.
 bool is_beyond_cure(const Record& record, const Advice& advice) {
-  return advice.loss == Loss::StoreAndLoad && advice.other != Site() &&
-         std::ranges::any_of(record.advice, [&](const auto& each) {
-           return each.second.loss == Loss::Wait && each.second.site == advice.other;
-         });
+  if (advice.loss != Loss::StoreAndLoad || advice.other == Site()) return false;
+  return std::ranges::any_of(record.advice, [&](const auto& each) {
+    const Advice& wait = each.second;
+    return wait.loss == Loss::Wait &&
+           (wait.site == advice.other || wait.kernels.front() == advice.kernels.back());
+  });
 }
 
 // The largest loss first.
@@ -134,7 +135,10 @@ std::string spell_remark(const Remark& remark, double busy) {
   if (!(remark.seconds > 0 && busy > 0)) return text + fmt::format("    {}\n", remark.cure);
   return text + fmt::format("    Could save about {} ({}). {}\n",
                             time_of(static_cast<int64_t>(1e9 * remark.seconds) + 1),
-                            percent(std::min(remark.seconds / busy, 1.0)), remark.cure);
+                            remark.seconds < 0.01 * busy
+                                ? "under 1%"
+                                : percent(std::min(remark.seconds / busy, 1.0)),
+                            remark.cure);
 }
 
 }  // namespace

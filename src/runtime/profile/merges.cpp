@@ -39,8 +39,9 @@ bool is_plain_map(const graph::Routine& routine) {
 }
 
 // Most obstacles lie in what the program computes, or are the planner's own choice.
-std::string_view cure_for(Obstacle obstacle, const graph::Routine& earlier,
-                          const graph::Routine& later) {
+std::string_view cure_for(Obstacle obstacle, const graph::Node& first, const graph::Node& second) {
+  const graph::Routine& earlier = *first.routine;
+  const graph::Routine& later = *second.routine;
   switch (obstacle) {
     case Obstacle::InPlace:
       if (!earlier.can_fail || !scatters_to_own_place(earlier)) return {};
@@ -52,6 +53,12 @@ std::string_view cure_for(Obstacle obstacle, const graph::Routine& earlier,
       if (!is_plain_map(earlier) && !is_plain_map(later)) return {};
       return "Call the plain kernel from the one with the group size.";
     case Obstacle::Prints: return "Take the printf or assert out once the kernel works.";
+    case Obstacle::AfterReduction:
+    case Obstacle::Unrepeatable:
+      // Steps of one kernel, which would otherwise follow each other.
+      if (&earlier != &later || earlier.reduces || earlier.has_own_memory || earlier.has_loop)
+        return {};
+      return "Reduce only every few turns, so that the steps in between can share a launch.";
     case Obstacle::FastMath: return "Build both with it, or neither.";
     default: return {};
   }
@@ -115,38 +122,58 @@ Merges::Reason Merges::ending_of(bool was_full) {
     default:
       if (was_full) return {"the queue was full, so the first had started"};
       return {"the call", visit->site(), " needed a result, which had already run the first",
-              "Ask for that result only every few turns, or let a freshet::Series collect it."};
+              "Ask for that result only every few turns."};
+  }
+}
+
+void Merges::note_separations(const plan::Plan& plan, const graph::Graph& graph) {
+  for (const auto [earlier, later, obstacle] : plan.separations) {
+    const graph::Node& first = graph.nodes[earlier];
+    advise(*first.routine, graph, later,
+           {.text = words_for(obstacle), .cure = cure_for(obstacle, first, graph.nodes[later])});
   }
 }
 
 void Merges::note_run(const plan::Plan& plan, const graph::Graph& graph,
                       std::span<Value* const> values, bool was_full) {
-  for (const auto [earlier, later, obstacle] : plan.separations) {
-    const graph::Routine& first = *graph.nodes[earlier].routine;
-    advise(first, graph, later,
-           {.text = words_for(obstacle),
-            .cure = cure_for(obstacle, first, *graph.nodes[later].routine)});
-  }
+  note_separations(plan, graph);
   size_t dropped = sites_.size() - plan.expanded.size();
   std::optional<Reason> ending;
   for (const plan::Round& round : plan.rounds) {
     for (const plan::Task& task : plan.tasks_of(round)) {
       for (const uint32_t number : plan.members_of(task)) {
         dropped -= number < sites_.size() ? 1 : 0;
-        const graph::Node& call = graph.nodes[number];
-        if (!record_.merges || call.routine->is_copy()) continue;
+        if (!record_.merges || graph.nodes[number].routine->is_copy()) continue;
         explain_inputs(graph, values, number);
-        for (const graph::Use& use : graph.uses_of(call)) {
-          if (!use.makes_value() || call.routine->reduces) continue;
-          if (!ending) ending = ending_of(was_full);
-          results_[values[use.writes]] = {call.routine, call.space, values[use.writes]->written,
-                                          *ending};
-        }
+        if (!ending) ending = ending_of(was_full);
+        note_results(graph, values, number, *ending);
       }
     }
   }
   count_dropped(dropped);
   sites_.clear();
+}
+
+// Its own results are no longer pending, so they must not be known until its inputs are explained.
+void Merges::note_run_ahead(const graph::Graph& graph, std::span<Value* const> values) {
+  const auto is_call = [&](uint32_t number) { return !graph.nodes[number].routine->is_copy(); };
+  for (uint32_t number = 0; number < graph.nodes.size(); number++) {
+    if (is_call(number)) explain_inputs(graph, values, number);
+  }
+  const Reason ending = ending_of(false);
+  for (uint32_t number = 0; number < graph.nodes.size(); number++) {
+    if (is_call(number)) note_results(graph, values, number, ending);
+  }
+  sites_.clear();
+}
+
+void Merges::note_results(const graph::Graph& graph, std::span<Value* const> values, uint32_t call,
+                          const Reason& ending) {
+  const graph::Node& node = graph.nodes[call];
+  for (const graph::Use& use : graph.uses_of(node)) {
+    if (!use.makes_value() || node.routine->reduces) continue;
+    results_[values[use.writes]] = {node.routine, node.space, values[use.writes]->written, ending};
+  }
 }
 
 void Merges::note_abandoned() { count_dropped(sites_.size()); }
@@ -164,8 +191,9 @@ void Merges::explain_inputs(const graph::Graph& graph, std::span<Value* const> v
     const graph::Use& use = graph.uses_of(node)[port];
     if (use.reads == graph::kNone) continue;
     const Value& value = *values[use.reads];
+    if (value.is_pending) continue;  // this graph makes it, and a later one may yet read it
     auto result = results_.extract(&value);
-    if (result.empty() || value.is_pending || value.written == 0) continue;
+    if (result.empty() || value.written == 0) continue;
     auto& [producer, space, written, ending] = result.mapped();
     if (!might_merge(*producer, space, node, node.routine->ports[port])) ending.cure = {};
     if (written == value.written) advise(*producer, graph, call, ending);

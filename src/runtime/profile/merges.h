@@ -25,8 +25,10 @@ class Merges {
   // The graph has run, and still holds its values.
   void note_run(const plan::Plan& plan, const graph::Graph& graph, std::span<Value* const> values,
                 bool was_full);
-  // The graph need not run, since its calls have run ahead.
-  void note_run_ahead() { sites_.clear(); }
+  // In place of that, where calls run ahead: for the plan that runs, and once the recorded graph
+  // has taken over its results.
+  void note_separations(const plan::Plan& plan, const graph::Graph& graph);
+  void note_run_ahead(const graph::Graph& graph, std::span<Value* const> values);
   // The program ends, and the graph will never run.
   void note_abandoned();
 
@@ -46,6 +48,8 @@ class Merges {
   };
 
   static Reason ending_of(bool was_full);
+  void note_results(const graph::Graph& graph, std::span<Value* const> values, uint32_t call,
+                    const Reason& ending);
   void count_dropped(size_t calls);
   void explain_inputs(const graph::Graph& graph, std::span<Value* const> values, uint32_t call);
   void advise(const graph::Routine& earlier, const graph::Graph& graph, uint32_t later,

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/analysis/coalescing.h"
+#include "ir/analysis/strides.h"
 #include "ir/analysis/walks.h"
 #include "ir/implied.h"
 
@@ -37,6 +39,21 @@ void count_accesses(const ir::Kernel& kernel, const ir::Block& block, bool is_in
   }
 }
 
+// Such as a position along a ray, whose step is as likely as not to be less than one element.
+bool is_rounded_from_float(ir::Value index, std::span<const ir::Instr* const> definitions) {
+  std::vector<ir::Value> sources = {index};
+  std::set<uint32_t> seen;
+  while (!sources.empty()) {
+    const ir::Value value = sources.back();
+    sources.pop_back();
+    if (is_float(value.type)) return true;
+    const ir::Instr* instr = definitions[value.id];
+    if (instr != nullptr && seen.insert(value.id).second)
+      sources.insert(sources.end(), instr->args.begin(), instr->args.end());
+  }
+  return false;
+}
+
 }  // namespace
 
 Traffic::Traffic(const ir::Kernel& kernel) : long_sums_(kernel) {
@@ -54,11 +71,14 @@ Traffic::Traffic(const ir::Kernel& kernel) : long_sums_(kernel) {
 
 void Traffic::find_strides(const ir::Kernel& kernel) {
   const std::vector<const ir::Instr*> along_rows = ir::gathers_along_rows(kernel);
+  const std::vector<const ir::Instr*> definitions = ir::definitions(kernel);
   for (const auto& [instr, pattern, stride] : ir::indexed_accesses(kernel)) {
     if (std::ranges::count(along_rows, instr) > 0) continue;
     const ir::Param& param = kernel.params[instr->slot];
     const bool is_short = stride != 0 && stride < kSectorBytes / param.layout.size;
     if (pattern < ir::Pattern::Strided || is_short) continue;
+    const bool is_unknown = pattern == ir::Pattern::Strided && stride == 0;
+    if (is_unknown && is_rounded_from_float(ir::indices_of(*instr)[0], definitions)) continue;
     const std::string line = line_of(kernel, instr->location);
     const auto is_same = [&](const Stride& known) {
       return known.line == line && known.flow.binding == param.binding;

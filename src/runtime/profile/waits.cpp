@@ -37,7 +37,8 @@ void Waits::note_call(const graph::Routine& routine, std::span<const std::byte> 
                   .cure =
                       "If they come from that result, make its variable a freshet::Scalar, which "
                       "spares the wait.",
-                  .loss = Loss::Wait};
+                  .loss = Loss::Wait,
+                  .kernels = {title_of(routine.name)}};
   });
 }
 
