@@ -10,8 +10,8 @@ enum class Seek { Nothing, NansOnly, NansAndInfinities };
 
 // From now on, on every device, the first call that stores one although its operands were finite is
 // an error. It names the call, the kernel, the line, the instance and the operands, by the next
-// `write`, `finish` or reduction to a variable. The search then ends, until this is called again.
-// Results are not changed. This outranks FRESHET_FIND_NANS.
+// `write` or `finish`, or the next result that is not finite. The search then ends, until this is
+// called again. Results are not changed. This outranks FRESHET_FIND_NANS.
 FRESHET_API void find_nans(Seek what = Seek::NansAndInfinities);
 
 }  // namespace freshet

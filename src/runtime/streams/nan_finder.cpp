@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "runtime/nan/autopsy.h"
@@ -34,6 +35,16 @@ ir::NonFinite sought_by_environment() {
   if (text == "1") return ir::kNan | ir::kInfinity;
   if (text == "only") return ir::kNan;
   refuse_to_run(fmt::format("FRESHET_FIND_NANS is '{}'; use 1, only or 0", text));
+}
+
+// Whatever its type: the upper word of a double that is not finite is no finite float either.
+bool may_be_non_finite(std::span<const std::byte> data) {
+  for (; data.size() >= sizeof(uint32_t); data = data.subspan(sizeof(uint32_t))) {
+    uint32_t word = 0;
+    std::memcpy(&word, data.data(), sizeof word);
+    if (ir::non_finite(ir::Type::F32, word) != 0) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -113,6 +124,10 @@ void NanFinder::check_if_due(Lock& lock) {
       std::max(checkpoint, stretch_->probes.stain_bytes()) > streams + kSpareCheckpointBytes) {
     check(lock);
   }
+}
+
+void NanFinder::note_download(Lock& lock, std::span<const std::byte> data, bool is_write) {
+  if (stretch_ != nullptr && (is_write || may_be_non_finite(data))) check(lock);
 }
 
 // Other threads may record calls meanwhile. Those begin the next stretch, which waits its turn.

@@ -1,7 +1,7 @@
 // Names the first call that makes a NaN or an infinity from finite operands.
 //
 // Each call is noted in a journal, and followed by probes of its results (runtime/nan). Their flags
-// are fetched once for a long stretch of calls, or when the host waits anyway. Only if one is set
+// are fetched once for a long stretch of calls, or when data goes to the host. Only if one is set
 // does the stretch run again: once with a flag for each operand, which tells the call, and once up
 // to that call, whose operands go to the interpreter.
 #pragma once
@@ -40,6 +40,9 @@ class NanFinder {
 
   // Between calls.
   void check_if_due(Lock& lock);
+  // A write always checks. A result, such as a loop may wait for in every turn, only if it looks
+  // bad.
+  void note_download(Lock& lock, std::span<const std::byte> data, bool is_write);
   // Reports on the calls so far. After an error it seeks nothing more.
   void check(Lock& lock);
 

@@ -128,6 +128,15 @@ TEST_F(Nans, LeavesALoopItsSweepsItsBitsAndFewWaits) {
   EXPECT_TRUE(run() == watched);
 }
 
+TEST_F(Nans, AddsNoWaitToALoopThatWaitsForFiniteResults) {
+  float sum = 0;
+  const Counters counters;
+  for (int i = 0; i < 50; i++) call("total", x, sum);
+  EXPECT_LE(counters.grown(&Stats::bytes_downloaded), 50 * sizeof sum + 4096);
+  call("root", x, y);
+  EXPECT_THROW(call("total", y, sum), Exception);
+}
+
 TEST_F(Nans, ShowsWhatAStencilOnADomainGathered) {
   std::vector<float> start(64 * 64, 1);
   start[20 * 64 + 30] = 0x1p127f;
