@@ -28,6 +28,7 @@ void Journal::close() {
 }
 
 uint32_t Journal::add_slot(const Value& value) {
+  largest_bytes_ = std::max(largest_bytes_, value.bytes);
   slots.push_back({value.shape, value.element_bytes, calls.size() - 1});
   return slots.size() - 1;
 }

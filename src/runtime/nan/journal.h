@@ -59,6 +59,7 @@ class Journal {
   void close();
 
   uint64_t checkpoint_bytes() const { return checkpoint_bytes_; }
+  uint64_t largest_bytes() const { return largest_bytes_; }  // of its values
 
   std::vector<Call> calls;
   std::vector<Slot> slots;
@@ -77,6 +78,7 @@ class Journal {
   std::unordered_map<Value*, uint32_t> numbers_;
   std::vector<Value*> large_results_;  // some of those
   uint64_t checkpoint_bytes_ = 0;
+  uint64_t largest_bytes_ = 0;
 };
 
 // Makes a journal's calls again, on values of its own.

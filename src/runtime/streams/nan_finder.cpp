@@ -24,6 +24,7 @@ constexpr size_t kEnoughJournalled = 900;
 constexpr size_t kMostJournalled = 8192;
 // Beyond the size of the streams themselves.
 constexpr uint64_t kSpareCheckpointBytes = 64 << 20;
+constexpr uint64_t kStreamsOnRanks = 16;  // as large as the largest
 
 constexpr int kAsTheEnvironmentSays = -1;
 std::atomic<int> sought_by_program = kAsTheEnvironmentSays;
@@ -115,13 +116,18 @@ void NanFinder::after_call(std::span<const Binding> bindings, const std::byte* s
   }
 }
 
+// Ranks must all check after the same call, so they go by nothing but the calls: neither by when
+// their graphs run, nor by when their streams die.
 void NanFinder::check_if_due(Lock& lock) {
   if (stretch_ == nullptr) return;
-  const size_t calls = stretch_->journal.calls.size();
-  const uint64_t checkpoint = stretch_->journal.checkpoint_bytes();
-  const uint64_t streams = engine_.ledger.live_bytes - checkpoint;
-  if (calls >= (engine_.queue.is_empty() ? kEnoughJournalled : kMostJournalled) ||
-      std::max(checkpoint, stretch_->probes.stain_bytes()) > streams + kSpareCheckpointBytes) {
+  const Journal& journal = stretch_->journal;
+  const bool is_on_ranks = engine_.distributor != nullptr;
+  const bool is_good_moment = is_on_ranks || engine_.queue.is_empty();
+  const uint64_t streams = is_on_ranks ? kStreamsOnRanks * journal.largest_bytes()
+                                       : engine_.ledger.live_bytes - journal.checkpoint_bytes();
+  const uint64_t held = std::max(journal.checkpoint_bytes(), stretch_->probes.stain_bytes());
+  if (journal.calls.size() >= (is_good_moment ? kEnoughJournalled : kMostJournalled) ||
+      held > streams + kSpareCheckpointBytes) {
     check(lock);
   }
 }
