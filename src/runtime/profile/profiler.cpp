@@ -113,6 +113,16 @@ void Profiler::note_prelude(const graph::Routine& routine) {
 
 void Profiler::note_replay() { device_->announce_repeats(); }
 
+void Profiler::note_exchange(uint64_t bytes_sent, int64_t start) {
+  const int64_t time = backend::now() - start;
+  if (Visit* visit = Visit::current()) visit->add(Delay::Waiting, time);
+  const std::lock_guard lock(record.mutex);
+  record.exchanges.count++;
+  record.exchanges.time += time;
+  record.exchanges.bytes += bytes_sent;
+  record.trace("exchange", {nullptr, "exchange", this_thread(), start, time, 0, bytes_sent});
+}
+
 void Profiler::conclude(const Ledger& ledger) {
   record.peak_bytes = ledger.stats.peak_device_bytes;
   if (std::exchange(is_concluded_, true)) return;

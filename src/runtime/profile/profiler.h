@@ -33,6 +33,8 @@ class Profiler {
   void note_prelude(const graph::Routine& routine);
   // Before launches that have been made before are made again, with no plan.
   void note_replay();
+  // After a round of messages between ranks, for which the host has waited since `start`.
+  void note_exchange(uint64_t bytes_sent, int64_t start);
   // Once the device is idle, and before its driver goes.
   void conclude(const Ledger& ledger);
 

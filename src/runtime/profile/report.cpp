@@ -116,6 +116,14 @@ std::string host_section(const Record& record) {
                                       has_bus ? "across the bus" : "by copies in host memory");
 }
 
+std::string exchange_section(const Record& record) {
+  const Requests& all = record.exchanges;
+  if (all.count == 0) return "";
+  return fmt::format(
+      "{} exchange{} with other ranks sent {} and took {}, waiting for them included.\n", all.count,
+      all.count == 1 ? "" : "s", size_of(all.bytes), time_of(all.time));
+}
+
 std::string code_section(const Record& record, int64_t origin) {
   if (record.traits.is_interpreter || record.loads.empty()) return "";
   std::vector<Row> rows = {{"Code", "was", "when", "time"}};
@@ -147,8 +155,8 @@ std::string report_of(const Record& record, int64_t origin, Detail detail) {
   return fmt::format(
              "freshet profile: {}\nThe program took {}, and the device was ready after {}.\n",
              record.device, time_of(record.closed - origin), time_of(record.opened - origin)) +
-         device_section(record) + host_section(record) + code_section(record, origin) +
-         advice_section(record, detail);
+         device_section(record) + host_section(record) + exchange_section(record) +
+         code_section(record, origin) + advice_section(record, detail);
 }
 
 }  // namespace freshet::runtime::profile
