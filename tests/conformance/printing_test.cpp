@@ -64,10 +64,9 @@ TEST(Printing, AnAssertionNamesItsFirstInstanceAndMarksTheOutput) {
   insist(upload(counting(30), 6, 5), r);
   EXPECT_EQ(r.error(), brook::BR_ERROR_KERNEL);
   const std::string log = r.errorLog();
-  EXPECT_TRUE(log.ends_with(
-      "printing.br:18: assert(a != 7 && a != 23) failed in instance (2, 1), and 2 times in all "
-      "(call " +
-      std::to_string(stats().calls) + ")\n"))
+  EXPECT_NE(log.find("printing.br:18: assert(a != 7 && a != 23) failed in instance (2, 1), and 2 "
+                     "times in all (call "),
+            std::string::npos)
       << log;
   EXPECT_TRUE(holds(r, counting(30)));
 

@@ -69,6 +69,10 @@ ir::NonFinite sought_non_finite() {
   return chosen != kAsTheEnvironmentSays ? chosen : sought_by_environment();
 }
 
+NanFinder::Stretch::Stretch(Engine& engine, nan::ProbeCode& code)
+    : journal(engine.queue, engine.store, engine.ledger),
+      probes(code, engine.queue, engine.store) {}
+
 NanFinder::NanFinder(Engine& engine, ir::NonFinite sought)
     : engine_(engine), sought_(sought), code_(engine.traits.is_interpreter) {}
 
@@ -95,10 +99,7 @@ const nan::Anatomy& NanFinder::anatomy_of(const graph::Routine& routine, const p
 void NanFinder::before_call(const graph::Routine& routine, const plan::Shape& space,
                             std::span<const Binding> bindings) {
   if (sought_ == 0) return;
-  if (stretch_ == nullptr) {
-    stretch_.reset(new Stretch{{engine_.queue, engine_.store, engine_.ledger},
-                               {code_, engine_.queue, engine_.store}});
-  }
+  if (stretch_ == nullptr) stretch_ = std::make_unique<Stretch>(engine_, code_);
   const nan::Anatomy& anatomy = anatomy_of(routine, space, bindings);
   stretch_->journal.begin(
       {&routine, &anatomy, space, engine_.ledger.stats.calls, ++turns_[anatomy.name]}, bindings);

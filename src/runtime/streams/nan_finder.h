@@ -48,6 +48,8 @@ class NanFinder {
 
  private:
   struct Stretch {
+    Stretch(Engine& engine, nan::ProbeCode& code);
+
     nan::Journal journal;
     nan::Probes probes;
   };

@@ -6,6 +6,8 @@
 #include <freshet/scalar.h>
 
 #include <functional>
+#include <mutex>
+#include <thread>
 
 #include "support/streams.h"
 
@@ -135,6 +137,31 @@ TEST_F(Nans, AddsNoWaitToALoopThatWaitsForFiniteResults) {
   EXPECT_LE(counters.grown(&Stats::bytes_downloaded), 50 * sizeof sum + 4096);
   call("root", x, y);
   EXPECT_THROW(call("total", y, sum), Exception);
+}
+
+TEST_F(Nans, FindsOneThreadsNanAmongTheCallsOfOthers) {
+  std::mutex mutex;
+  std::vector<std::string> errors;
+  const auto work = [&](float start) {
+    const auto u = blank<float>(8);
+    for (int i = 0; i < 400; i++) {
+      try {
+        if (i == 0) call("shift", u, start, u);
+        call("shift", u, -1, u);
+        call("root", u, blank<float>(8));
+        if (i % 50 == 49) brook::finish();
+      } catch (const Exception& thrown) {
+        const std::lock_guard lock(mutex);
+        errors.emplace_back(thrown.what());
+      }
+    }
+  };
+  {
+    const std::jthread first(work, 1000), second(work, 1000), third(work, 300.5);
+  }
+  if (const std::string late = verdict([] {}); !late.empty()) errors.push_back(late);
+  ASSERT_EQ(errors.size(), 1);
+  EXPECT_TRUE(has(errors[0], "sqrt(-0.5) = nan"));
 }
 
 TEST_F(Nans, ShowsWhatAStencilOnADomainGathered) {
