@@ -161,8 +161,8 @@ def profile(*, all: bool = False) -> str:
 def find_nans(on: bool = True, *, infinities: bool = True) -> None:
     """From now on, the first call that makes a NaN or an infinity from finite operands is an error.
 
-    `Error` is raised by the next wait at the latest. It names the call, the kernel, the line, the
-    instance and the operands. The search then ends, until this is called again.
+    `Error` is raised by the next `Stream.numpy` or `finish`. It names the call, the kernel, the
+    line, the instance and the operands. The search then ends, until this is called again.
     """
     _core.find_nans(on, infinities)
 

@@ -315,8 +315,10 @@ bool Queue::execute(const plan::Cache::Found& found, const graph::Graph& graph,
     values.push_back(&temporary);
   }
   const bool has_run = executor_.run(plan, *found.graph, values, options);
-  if (ledger_.profiler != nullptr && !options.is_tentative)
-    ledger_.profiler->merges.note_run(plan, *found.graph, values, was_full_);
+  if (profile::Profiler* profiler = ledger_.profiler) {
+    options.is_tentative ? profiler->merges.note_separations(plan, *found.graph)
+                         : profiler->merges.note_run(plan, *found.graph, values, was_full_);
+  }
   for (const plan::Temporary& each : std::views::reverse(plan.temporaries)) {
     Value* const temporary = values.back();
     values.pop_back();
@@ -335,7 +337,7 @@ Value* Queue::run_ahead(Value& awaited) {
   if (!ahead_.is_ahead() && !(ahead_.prepare(awaited) && run_twins())) return nullptr;
   if (!ahead_.is_caught_up()) return &ahead_.twin_of(awaited);
   ahead_.hand_over();
-  if (ledger_.profiler != nullptr) ledger_.profiler->merges.note_run_ahead();
+  if (ledger_.profiler != nullptr) ledger_.profiler->merges.note_run_ahead(graph_, values_);
   clear();
   return &awaited;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/clock.h"
+#include "runtime/profile/profiler.h"
 #include "support/numbers.h"
 
 namespace freshet::runtime {
@@ -140,6 +142,8 @@ void Exchanger::communicate(const Exchange& exchange, std::span<Value* const> va
   for (const Value* staging : {inbox, outbox_}) {
     if (staging != nullptr) timeline_.wait(staging->used);
   }
+  const int64_t start = backend::now();
+  const uint64_t sent_before = ledger_.stats.bytes_exchanged;
   world_.agreement.finish_meeting();
   if (inbox == nullptr && outbox_ == nullptr) return;
 
@@ -155,6 +159,8 @@ void Exchanger::communicate(const Exchange& exchange, std::span<Value* const> va
   }
   world_.link.wait();
   ledger_.stats.exchanges++;
+  if (ledger_.profiler != nullptr)
+    ledger_.profiler->note_exchange(ledger_.stats.bytes_exchanged - sent_before, start);
   if (outbox_ != nullptr) store_.release(std::exchange(outbox_, nullptr));
   if (inbox == nullptr) return;
 

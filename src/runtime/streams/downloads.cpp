@@ -35,10 +35,12 @@ Marks Downloads::run(Lock& lock, const Job& job) {
     return earlier.to < job.to + job.value->bytes && job.to < earlier.to + earlier.value->bytes;
   };
   while (std::ranges::any_of(jobs_, is_in_the_way)) advance(lock);
+  const std::span delivered(job.to, job.value->bytes);
   Marks errors = deliver(lock, job);
   // The value may be a copy, or one that the stream has left behind.
   if (job.stream != nullptr) job.stream->value->marks.inherit(errors);
-  if (engine_.nan_finder != nullptr) engine_.nan_finder->check(lock);
+  if (engine_.nan_finder != nullptr)
+    engine_.nan_finder->note_download(lock, delivered, job.owner != nullptr);
   return errors;
 }
 
