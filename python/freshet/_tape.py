@@ -164,7 +164,10 @@ class Tape:
 
 
 def stop_gradient(value: _Same) -> _Same:
-    """A copy that counts as a constant, and that the host may see. A whole stream does not move."""
+    """A copy that counts as a constant, and that the host may see. A whole stream does not move.
+
+    In a kernel it takes a number or a vector.
+    """
     form = _Form("the value", value)
     return cast(_Same, form.wrap(_core.stop_gradient(_used(value))))
 

@@ -19,7 +19,9 @@ bool is_line(const View& view) {
 }
 
 stream shaped_like(const Operand& operand) {
-  return runtime::stream_beside(operand.view, operand.element_bytes(), operand.view->shape);
+  stream made = runtime::stream_beside(operand.view, operand.element_bytes(), operand.view->shape);
+  made_of(operand.view->stream->component, made.view());
+  return made;
 }
 
 bool chooses_tiles(const runtime::Engine& engine) {

@@ -147,7 +147,7 @@ Adjoints::Entry Adjoints::take(uint32_t value, std::span<const Operand> operands
 }
 
 Held Adjoints::of_source(uint32_t value) {
-  if (sources_.at(value) == nullptr) take(value, {});
+  if (sources_.at(value) == nullptr) take(value);
   return sources_.at(value);
 }
 

@@ -2,6 +2,8 @@
 // and no work, and what can wait is put off so that it does not end a sweep.
 #pragma once
 
+#include <array>
+
 #include "grad/activity.h"
 #include "grad/pullback.h"
 
@@ -43,6 +45,10 @@ class Adjoints {
 
   // Once it is complete. Its holes are filled where they overlap these operands of its step.
   Entry take(uint32_t value, std::span<const Operand> operands);
+  // With none left.
+  Entry take(uint32_t value) {
+    return take(value, std::array{Operand{kNone, value, form_of(value).whole()}});
+  }
   Held of_source(uint32_t value);
   // Ends the graph.
   void store();

@@ -54,7 +54,11 @@ void Calculus::inside(ir::Block& block, const std::function<void()>& fill) {
 
 ir::Values Calculus::operands_of(const Instr& instr) const {
   if (instr.op != Op::Bitcast && instr.op != Op::FromHalf) return instr.args;
-  if (const Value original = real_behind(instr.args[0], instr.result().type)) return {original};
+  const Value original = real_behind(instr.args[0], instr.result().type);
+  return original ? ir::Values{original} : ir::Values();
+}
+
+void Calculus::refuse(const Instr& instr) const {
   refuse_at(source_, instr.location,
             instr.op == Op::FromHalf
                 ? "reads a half that depends on a source, and only floats and doubles carry "

@@ -25,9 +25,10 @@ class Calculus {
   // All that is built in a nested block must be built through this.
   void inside(ir::Block& block, const std::function<void()>& fill);
 
-  // The values of the source from which arithmetic of the source has its derivative. Throws
-  // NoDerivative if it makes a float from the bits of others.
+  // The values of the source from which arithmetic of the source has its derivative. None if it
+  // makes a float from the bits of others, which is to be refused if that derivative is needed.
   ir::Values operands_of(const ir::Instr& instr) const;
+  [[noreturn]] void refuse(const ir::Instr& instr) const;
   ir::Values copies_of(const ir::Values& operands, const ir::Rewriter& primal);
   // `derivative` times that of `result` by one of `operands`, which are such copies.
   ir::Value chain(ir::Op op, const ir::Values& operands, ir::Value result, size_t by,

@@ -95,8 +95,7 @@ class ForwardRun {
       throw NoDerivative(
           "a call has a rule for reverse mode only; give it one for forward mode too");
     for (const auto& [reads, writes, box] : step.operands) {
-      if (step.rule == nullptr || writes == kNone || !program_.is_whole(writes, box))
-        want_tangent(reads, visit.step);
+      if (step.rule == nullptr || writes == kNone) want_tangent(reads, visit.step);
     }
   }
 
@@ -179,9 +178,7 @@ class ForwardRun {
     const std::vector<Held> results =
         step.rule->forward(arguments.inputs, arguments.outputs, given);
     for (size_t i = 0; i < results.size(); i++) {
-      const Held result =
-          results[i] != nullptr ? results[i] : machine_.zeros(arguments.outputs[i]->form);
-      machine_.assign(replayer_.bind(step.operands[inputs + i], tangents_, made), all_of(result));
+      if (results[i] != nullptr) made[step.operands[inputs + i].writes] = results[i];
     }
   }
 

@@ -51,7 +51,7 @@ struct Step {
     Sum,         // (terms, sums): a call of `summing`
     RunningSum,  // (items, sums): a call of a collective
     Graft,       // (from, to[, other]): a copy with the derivative of another value, or with none
-    Custom,      // (inputs..., outputs...): each output is a copy of what it reads
+    Custom,      // (inputs..., outputs...): each output is a copy of the box that it reads
     Loan,        // (value): another library may have changed it
   };
 

@@ -46,8 +46,10 @@ void Replayer::run(const Step& step) {
     machine_.call(*step.code, parts, step.space, step.scalars);
     kept_.merge(made);
   } else if (step.kind == Step::Kind::Custom) {
-    for (const Operand& output : std::span(operands).subspan(step.rule->inputs))
-      kept_.emplace(output.writes, kept_.at(output.reads));
+    for (const Operand& output : std::span(operands).subspan(step.rule->inputs)) {
+      const Form& form = program_.values[output.writes].form;
+      kept_.emplace(output.writes, machine_.part_as(kept_.at(output.reads), output.box, form));
+    }
   } else {
     kept_.emplace(operands[1].writes, transfer(step, kept_));
   }

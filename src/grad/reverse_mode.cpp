@@ -65,8 +65,7 @@ class Itinerary {
     if (!step.rule->backward) throw NoDerivative("a call has a rule for forward mode only");
     for (const Operand& operand : step.operands) {
       stop.needs.push_back(operand.reads);
-      if (operand.writes == kNone || !activity_.program().is_whole(operand.writes, operand.box))
-        reach(operand.reads);
+      if (operand.writes == kNone) reach(operand.reads);
     }
   }
 
@@ -225,15 +224,14 @@ class StepBack {
     const size_t inputs = step_.rule->inputs;
     std::vector<Held> given;
     for (const Operand& output : operands_.subspan(inputs))
-      given.push_back(machine_.copy({seed_of(output).held.get(), output.box}));
+      given.push_back(machine_.copy(all_of(adjoints_.take(output.writes).held)));
     const RuleArguments arguments(step_, machine_, kept_);
     const std::vector<Held> results =
         step_.rule->backward(arguments.inputs, arguments.outputs, given);
     for (size_t i = 0; i < inputs; i++) {
       if (results[i] != nullptr && activity_.has_derivative(operands_[i].reads))
-        sums_.push_back({operands_[i], results[i]});
+        adjoints_.add(operands_[i].reads, operands_[i].box, results[i], results[i]->form.whole());
     }
-    finish(std::vector<bool>(operands_.size()));
   }
 
   const Form& form_of(const Operand& operand) const { return program_.values[operand.reads].form; }

@@ -145,6 +145,7 @@ void Reverser::pull_arithmetic(const Instr& instr) {
   const Value adjoint = take(instr.result());
   if (!adjoint) return;
   const Values operands = calculus_.operands_of(instr);
+  if (operands.empty()) calculus_.refuse(instr);
   const Values copies = calculus_.copies_of(operands, *this);
   for (size_t i = 0; i < operands.size(); i++) {
     if (!variation_.has_derivative(operands[i])) continue;

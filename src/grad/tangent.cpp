@@ -49,7 +49,11 @@ class TangentWriter : public ir::Rewriter {
   }
 
  private:
-  Value tangent(Value value) { return calculus_.or_zero(tangents_[value.id], value.type); }
+  Value tangent(Value value) {
+    if (const auto lost = lost_.find(value.id); lost != lost_.end())
+      calculus_.refuse(*lost->second);
+    return calculus_.or_zero(tangents_[value.id], value.type);
+  }
 
   // The copies of these values, and then a tangent for each whose receiver has one.
   Values with_tangents(const Values& values, const Values& receivers) {
@@ -102,8 +106,10 @@ class TangentWriter : public ir::Rewriter {
       return copy(instr, twin_params_.at(instr.slot))[0];
     const Values operands = calculus_.operands_of(instr);
     const Values copies = calculus_.copies_of(operands, *this);
+    if (operands.empty()) lost_[instr.result().id] = &instr;
     Value total;
     for (size_t i = 0; i < operands.size(); i++) {
+      if (lost_.contains(operands[i].id)) lost_[instr.result().id] = lost_[operands[i].id];
       const Value given = calculus_.convert(result.type, tangents_[operands[i].id]);
       if (given) total = calculus_.sum(total, calculus_.chain(instr.op, copies, result, i, given));
     }
@@ -127,7 +133,8 @@ class TangentWriter : public ir::Rewriter {
 
   const Variation& variation_;
   Calculus calculus_;
-  Values tangents_;  // by value of the source
+  Values tangents_;                        // by value of the source
+  std::map<uint32_t, const Instr*> lost_;  // values that have none, by the cause
   std::map<uint32_t, uint32_t> twin_params_;
   std::map<uint32_t, uint32_t> twin_arrays_;
   const Instr* loop_ = nullptr;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/implied.h"
+
 namespace freshet::grad {
 
 using ir::Instr;
@@ -89,6 +91,7 @@ void Variation::spread(const Instr& instr, const Instr* parent) {
 bool Variation::follows(const Instr& instr) const {
   const ir::Type type = instr.result().type;
   if (type == ir::Type::Bool || (instr.op >= Op::Floor && instr.op <= Op::Round)) return false;
+  if (instr.op == Op::Bitcast && instr.bits == ir::kStopsGradient) return false;
   if (instr.op == Op::Convert && is_float(type) != is_float(instr.args[0].type)) return false;
   return std::ranges::any_of(instr.args, [&](ir::Value arg) { return varies(arg); }) &&
          !drops_fraction(instr);

@@ -14,4 +14,7 @@ inline constexpr uint32_t kImplied = 1;
 // one instance may repeat. Its order must then be kept, so it cannot go to a private copy.
 inline constexpr uint64_t kInOrder = 1 << 9;  // backend/cpu/emit/atomics.h has the bit below
 
+// The `bits` of a Bitcast whose result owes nothing to its operand, as far as derivatives go.
+inline constexpr uint64_t kStopsGradient = 1;
+
 }  // namespace freshet::ir

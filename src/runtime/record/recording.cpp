@@ -206,12 +206,48 @@ void Recording::close_rule(const Opening& opening, std::span<View* const> output
   rule.first_step = opening.steps;
   step.rule = std::make_shared<grad::Rule>(std::move(rule));
   step.operands = opening.inputs;
-  written_.assign(opening.inputs.size(), nullptr);
-  for (View* output : outputs) {
-    step.operands.push_back(reading(*output));
-    written_.push_back(output);
+  for (View* output : outputs) step.operands.push_back(reading(*output));
+  const std::vector results(step.operands.end() - std::ssize(outputs), step.operands.end());
+  const uint32_t first_part = program_.values.size();
+  for (grad::Operand& result : std::span(step.operands).last(outputs.size())) {
+    const grad::Version whole = program_.values[result.reads];
+    result.writes = program_.add_value(whole.form.with(result.box.shape), whole.layout);
+    program_.values.back().step = program_.steps.size();
   }
-  end_step(std::move(step), written_);
+  program_.steps.push_back(std::move(step));
+
+  for (uint32_t i = 0; i < outputs.size(); i++) {
+    const uint32_t current = value_of(*outputs[i]->stream);
+    const uint32_t rest = covers_stream(*outputs[i]) ? kNone
+                          : current == results[i].reads
+                              ? before_writes(results, current, opening.steps)
+                              : current;
+    grad::Step copy = begin_step(StepKind::Copy, nullptr, {});
+    copy.operands = {{first_part + i, kNone, {.shape = outputs[i]->shape}},
+                     {rest, kNone, results[i].box}};
+    end_step(std::move(copy), std::array<View*, 2>{nullptr, outputs[i]});
+  }
+}
+
+// The earliest value from which steps since `first_step` have made this one, by writing only within
+// these of its parts. Outside them, its derivative need not pass through those steps.
+uint32_t Recording::before_writes(std::span<const grad::Operand> parts, uint32_t last,
+                                  uint32_t first_step) const {
+  for (uint32_t value = last;;) {
+    const uint32_t maker = program_.values[value].step;
+    if (maker == kNone || maker < first_step || program_.steps[maker].kind == StepKind::Loan)
+      return value;
+    uint32_t earlier = kNone;
+    for (const grad::Operand& write : program_.steps[maker].operands) {
+      if (write.writes != value) continue;
+      const auto covers = [&](const grad::Operand& part) {
+        return part.reads == last && part.box.covers(write.box);
+      };
+      if (write.reads == kNone || std::ranges::none_of(parts, covers)) return value;
+      earlier = write.reads;
+    }
+    value = earlier;
+  }
 }
 
 }  // namespace freshet::runtime

@@ -64,6 +64,8 @@ class Recording {
   Entry& entry_of(Stream& stream);
   uint32_t add_value(const Stream& stream);
   void follow_roamer(Stream& stream, Entry& entry);
+  uint32_t before_writes(std::span<const grad::Operand> parts, uint32_t last,
+                         uint32_t first_step) const;
   grad::Step begin_step(grad::Step::Kind kind, grad::Code* code, const plan::Shape& space);
   grad::Operand reading(View& view, bool needs_contents = true);
   // `views` has the streams of those operands that are written, and null for the others.
