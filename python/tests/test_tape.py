@@ -67,7 +67,7 @@ def test_slices_reshapes_conversions_and_collectives():
 def test_python_kernels():
     @fr.kernel
     def bend(x: fr.In[fr.float64], y: fr.Out[fr.float64]):
-        y = x * x if x > 0 else -x
+        y = x * x if x > 0 else -x + 0 * fr.stop_gradient(x)
 
     def program(a):
         bend(a, a)

@@ -1,0 +1,193 @@
+// Gathers, resizes, scatters, reductions and scans.
+#include <freshet/collectives.h>
+
+#include "grad/checker.h"
+
+namespace freshet::test {
+namespace {
+
+testing::AssertionResult gather_has_derivatives(const std::string& body, const Shape& from,
+                                                const Shape& to) {
+  return kernel_has_derivatives(
+      "#include <freshet/std/sample.br>\nkernel void f(double a[][], double w<>, out double r<>) "
+      "{\n"
+      "int x = instance().x, y = instance().y, n = extents(a).x, m = extents(a).y;\n" +
+          body + "; r *= w + r;\n}",
+      {from, to}, to);
+}
+
+TEST(Gathers, WithEveryBorder) {
+  for (const std::string border : {"CLAMP", "ZERO", "WRAP", "MIRROR", "REFLECT"}) {
+    const auto at = [&](const std::string& place) {
+      return "sample(a, int2(" + place + "), BORDER_" + border + ")";
+    };
+    const std::string near = "r = " + at("x - 1, y") + " + " + at("x + 1, y") + " + " +
+                             at("x + 3, y - 2") + " * " + at("x - 2, y + 1");
+    for (const Shape& shape : {Shape{7, 12}, Shape{2, 3}, Shape{1, 1}})
+      EXPECT_TRUE(gather_has_derivatives(near, shape, shape));
+    EXPECT_TRUE(gather_has_derivatives(near, {7, 12}, {9, 10}));
+    EXPECT_TRUE(gather_has_derivatives("r = " + at("x - 17, y + 11") + " + " + at("x + 35, y"),
+                                       {14, 40}, {14, 40}));
+    EXPECT_TRUE(gather_has_derivatives("r = " + at("2 * x - 1, 2 * y + 2"), {8, 80}, {4, 40}));
+  }
+}
+
+TEST(Gathers, WithAnyIndex) {
+  for (const char* body :
+       {"r = a[x][y]", "r = a[m - 1 - y][n - 1 - x]", "r = a[y / 2][(x + 1) / 3]",
+        "r = a[y][y] + a[x][x]", "r = a[0][x] * a[y][3] + a[2][5]",
+        "r = a[y][x + (w > 0 ? 1 : -1)] + a[y + (w > 0.5)][x - (w < 0)]",
+        "r = a[(int)(9 * w)][x * x % n]", "r = a[x + y][x - y]",
+        "r = bilinear(a, float2(x * 0.75f, y * 0.5f), BORDER_CLAMP)",
+        "if (x > 0 && y < m - 1) r = a[y + 1][x - 1]", "if (x == 4) r = a[y][x + 1]",
+        "for (int k = 0; k < n; k++) r += a[y][k] * a[k][x]",
+        "for (int k = -1; k < 3 * w; k++) r = 0.5 * r + a[y][x + k]",
+        "for (int j = -1; j <= 1; j++) for (int i = -1; i <= 1; i++) r += a[y + j][x + i]"}) {
+    EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
+    EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
+  }
+}
+
+TEST(Gathers, OfLinesThatAreRows) {
+  for (const std::string body :
+       {"if (x > 0 && x < 11 && y > 0 && y < 9) r = a[i - 1] + a[i + 1] + a[i - 12] * a[i + 12]",
+        "r = a[i - 12] * a[i + 12] + a[i + 1]", "r = a[(y + 1) % 10 * 12 + (x + 11) % 12] * a[i]",
+        "r = a[y * 12 + max(x - 1, 0)] + a[y * 12 + min(x + 1, 11)]", "r = a[x * 10 + y]"}) {
+    EXPECT_TRUE(
+        kernel_has_derivatives("kernel void f(double a[], out double r<>) {\n"
+                               "int i = instance().x, x = i % 12, y = i / 12;\n" +
+                                   body + "; r *= r; }",
+                               {{120}}, {120}));
+  }
+}
+
+TEST(Gathers, OfMatrixProductsAndPairs) {
+  EXPECT_TRUE(kernel_has_derivatives(R"(kernel void f(double a[][], double b[][], out double r<>) {
+    for (int k = 0; k < extents(a).x; k++) r += a[instance().y][k] * b[k][instance().x];
+    r = sin(r); })",
+                                     {{5, 40}, {40, 7}}, {5, 7}));
+  EXPECT_TRUE(kernel_has_derivatives(R"(kernel void f(double all[], double own<>, out double r<>) {
+    for (int k = 0; k < extents(all).x; k++) r += rsqrt(1 + (all[k] - own) * (all[k] - own)); })",
+                                     {{50}, {9}}, {9}));
+}
+
+TEST(Gathers, ResizedInputs) {
+  const std::string product = "kernel double f(double a<>, double b<>) { return sin(a) * b; }";
+  for (const Shape& shape : {Shape{1, 1}, Shape{1, 24}, Shape{6, 1}, Shape{6}, Shape{3, 12},
+                             Shape{2, 3}, Shape{12, 48}, Shape{18, 4}})
+    EXPECT_TRUE(kernel_has_derivatives(product, {shape, {6, 24}}, {6, 24}));
+  const Kernel f = module_of(product).kernel("f");
+  EXPECT_TRUE(has_derivatives({{7, 5}, {3, 17}}, [&](const Streams& in) {
+    f(resampled(in[0]), in[1], in[1]);
+    return in;
+  }));
+}
+
+testing::AssertionResult scatter_has_derivatives(const std::string& body) {
+  const Kernel f =
+      module_of("kernel void f(double v<>, out double s[]) {\nint i = instance().x;\n" + body +
+                ";\n}")
+          .kernel("f");
+  return has_derivatives({{12}, {40}},
+                         [&](const Streams& in) {
+                           f(in[0], in[1].domain(2, 38));
+                           return in;
+                         })
+         << '\n'
+         << body;
+}
+
+TEST(Scatters, StoresUpdatesAndAtomics) {
+  for (const char* body :
+       {"s[i * 7 % 36] = v * v", "if (v > 0) s[i] = 1", "s[i] = v; s[i] = sin(v); s[i + 12] = v",
+        "s[(int)(3 * v + 4)] += v * v", "atomicAdd(s[i / 5], v); atomicAdd(s[i / 3], -v * v)",
+        "s[i] *= v; s[i] += v", "s[2 * i] = s[2 * i + 1] * s[2 * i + 3] * v",
+        "for (int k = 0; k < 2 + v; k++) s[3 * i + k] += v * k", "atomicMax(s[i / 4], v)",
+        "atomicMin(s[i % 3], v * v - 0.5)"}) {
+    EXPECT_TRUE(scatter_has_derivatives(body));
+  }
+}
+
+TEST(Scatters, EqualStoresToOneElementCountOnce) {
+  EXPECT_TRUE(
+      kernel_has_derivatives("kernel void f(double a[], double v<>, out double s[]) { int k = "
+                             "instance().x / 4; s[k] = a[k] * a[k]; }",
+                             {{3}, {12}}, {5}));
+}
+
+TEST(Sample, ComputedIndicesScattersAndScans) {
+  const Module m = module_of(R"(
+    kernel void f(double a[], double v<>, out double s[]) { s[(int)(4 * v + 4)] += v * a[(int)(9 * v * v)]; }
+    reduce void most(double x<>, reduce double t<>) { t = max(t, x); })");
+  EXPECT_TRUE(has_derivatives({{9}, {30}}, [&](const Streams& in) {
+    const Doubles sums = blank<double>(8);
+    const Doubles peaks = blank<double>(2);
+    m.kernel("f")(in[0], in[1], sums);
+    m.kernel("most")(sums, peaks);
+    return Streams{sums, peaks};
+  }));
+}
+
+TEST(Reductions, OfEveryKindWholeAndInPart) {
+  for (const std::string body :
+       {"t += a * b", "t -= sin(a) * b", "if (a > 0) t += b", "t *= 1 + a * b", "t = max(t, a * b)",
+        "t = min(t, abs(a) + b)", "if (a + b < t) t = a + b"}) {
+    for (const Shape& target :
+         {Shape{1}, Shape{6, 1}, Shape{1, 15}, Shape{2, 3}, Shape{6, 15}, Shape{5}}) {
+      EXPECT_TRUE(kernel_has_derivatives(
+          "reduce void f(double a<>, double b<>, reduce double t<>) { " + body + "; }",
+          {{6, 15}, {6, 1}}, target));
+    }
+  }
+  EXPECT_TRUE(
+      kernel_has_derivatives("reduce void f(double a<>, reduce double t<>) { double m = max(t, a); "
+                             "t = m + log(exp(t - m) + exp(a - m)); }",
+                             {{7, 9}}, {7, 1}));
+}
+
+TEST(Reductions, KeepTheirOrder) {
+  const Module m = module_of(R"(
+    kernel double2 pair(double a<>, double b<>) { return double2(1 + a / 4, b); }
+    reduce void compose(double2 f<>, reduce double2 g<>) { g = double2(f.x * g.x, f.x * g.y + f.y); }
+    kernel double apply(double2 g<>) { return g.x + g.y; })");
+  EXPECT_TRUE(has_derivatives({{6, 7}, {6, 7}}, [&](const Streams& in) {
+    const auto pairs = blank<double2>(6, 7);
+    const auto composed = blank<double2>(2, 1);
+    const Doubles result = blank<double>(2, 1);
+    m.kernel("pair")(in[0], in[1], pairs);
+    m.kernel("compose")(pairs, composed);
+    m.kernel("apply")(composed, result);
+    return Streams{result};
+  }));
+}
+
+TEST(Reductions, EqualExtremesShareAndZerosInProductsCount) {
+  const Module m = module_of(R"(
+    reduce void most(double x<>, reduce double t<>) { t = max(t, x); }
+    reduce void product(double x<>, reduce double t<>) { t *= x; })");
+  const Doubles x = upload(std::vector{4.0, 0.0, 4.0, 4.0, 2.0, 4.0});
+  Scalar<double> most;
+  Scalar<double> product;
+  Tape tape;
+  m.kernel("most")(x, most);
+  m.kernel("product")(x, product);
+  EXPECT_EQ(download(tape.gradient(most, x)), (std::vector{0.25, 0.0, 0.25, 0.25, 0.0, 0.25}));
+  EXPECT_EQ(download(tape.gradient(product, x)), (std::vector{0.0, 512.0, 0.0, 0.0, 0.0, 0.0}));
+}
+
+TEST(Collectives, SumsHaveDerivatives) {
+  const Kernel squares =
+      module_of("reduce void f(double x<>, reduce double t<>) { t += x * x; }").kernel("f");
+  const auto keys = upload(tabulate<int>(12, [](int i) { return i * i % 5; }));
+  EXPECT_TRUE(has_derivatives({{3, 4}, {12}, {5, 6}}, [&](const Streams& in) {
+    const Doubles sums = blank<double>(4);
+    exclusive_sum(in[0], in[1], 2.0);
+    inclusive_scan(squares, in[1], in[2].domain(int2(1, 1), int2(5, 4)));
+    inclusive_sum(in[0], in[0]);
+    sum_by_key(keys, in[1], sums);
+    return Streams{in[0], in[1], in[2], sums};
+  }));
+}
+
+}  // namespace
+}  // namespace freshet::test

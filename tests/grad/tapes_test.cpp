@@ -1,0 +1,234 @@
+// What a tape hears of, and what it refuses.
+#include <brook/Device.h>
+#include <brook/half.h>
+#include <freshet/collectives.h>
+#include <freshet/exceptions.h>
+#include <freshet/interop.h>
+
+#include <thread>
+
+#include "grad/checker.h"
+
+namespace freshet::test {
+namespace {
+
+const Module& kernels() {
+  static const Module module = module_of(R"(
+kernel double times(double x<>, double k) { return k * x; }
+kernel double square(double x<>) { return x * x; }
+kernel double held(double x<>) { return x * stop_gradient(x); }
+reduce void total(double x<>, reduce double t<>) { t += x; }
+reduce void positives(double x<>, reduce int n<>) { n += x > 0; }
+struct Law { int power; double2 factors; };
+kernel double follow(double x<>, Law law) { return law.factors.x * pow(x, law.power) + law.factors.y; }
+kernel double by_bits(double x<>) {
+  return bit_cast<double>(bit_cast<long>(x) >> 1); }
+kernel void append(double x<>, out int count[], out double list[]) {
+  list[atomicAdd(count[0], 1)] = x; }
+kernel void power(double x<>, out double s[]) {
+  for (int k = 0; k < 2 + x; k++) s[instance().x] = s[instance().x] * x; }
+Attribute[GroupSize(2, 1, 1)] kernel void exchange(double x<>, out double y<>) { shared double t[2];
+  t[instanceInGroup().x] = x; syncGroup(); y = t[1 - instanceInGroup().x]; }
+kernel half narrow(double x<>) { return x; }
+kernel double widen(half x<>) { return x; }
+kernel void keep_positive(double x<>, vout double kept<>) { if (x > 0) { kept = x * x; push(kept); } }
+kernel void put(double x<>, out double s[]) { s[instance().x + 1] = x; }
+)");
+  return module;
+}
+
+template <class... Values>
+void run(const char* name, Values&&... values) {
+  kernels().kernel(name)(values...);
+}
+
+class Tapes : public testing::Test {
+ protected:
+  Scalar<double> total(const Doubles& stream) {
+    Scalar<double> sum;
+    run("total", stream, sum);
+    return sum;
+  }
+
+  testing::AssertionResult is_refused(const Quantity& loss, const std::string& words) {
+    const Doubles gradient = tape.gradient(loss, x);
+    const bool has_error = gradient.error() != brook::BR_NO_ERROR;
+    const std::string log = gradient.errorLog();
+    return has_error && log.find(words) != std::string::npos
+               ? testing::AssertionSuccess()
+               : testing::AssertionFailure() << "the log is: " << log;
+  }
+
+  const Doubles x = upload(std::vector{1.0, 3.0});
+  const Doubles y = blank<double>(2);
+  Tape tape;
+};
+
+TEST_F(Tapes, SourcesCountWithTheirFirstValues) {
+  const Doubles young = blank<double>(2);
+  run("square", x, young);
+  run("square", young, y);
+  run("times", y, 2.0, x);
+  const auto [dx, dy, d_young] = tape.gradient(total(x), x, y, young);
+  EXPECT_TRUE(holds(dx, {8.0, 216.0}));
+  EXPECT_TRUE(holds(dy, {0.0, 0.0}));
+  EXPECT_TRUE(holds(d_young, {4.0, 36.0}));
+}
+
+TEST_F(Tapes, UploadsReplaceWhatTheyCover) {
+  run("square", x, y);
+  x.read(std::vector{5.0, 7.0});
+  y.domain(0, 1).read(std::vector{9.0});
+  run("square", y, y);
+  EXPECT_TRUE(holds(tape.gradient(total(y) + total(x), x), {0.0, 108.0}));
+}
+
+TEST_F(Tapes, ScalarsAreSourcesHoweverTheyWereMade) {
+  struct Law {
+    int power;
+    double2 factors;
+  };
+  const Scalar<float> plain = 2;
+  const Scalar<double> derived = total(x) * 2 - 5;
+  const Scalar<Law> law = Law{2, {5, 1}};
+  run("times", x, plain * plain + derived, y);
+  run("follow", y, law, y);
+  const Scalar<double> loss = total(y) + law.member(&Law::factors).member(&double2::y);
+  const auto [by_plain, by_derived, by_law] = tape.gradient(loss, plain, derived, law);
+  EXPECT_EQ(by_derived.value(), 700);
+  EXPECT_EQ(by_plain.value(), 2800);
+  EXPECT_EQ(by_law.value().factors.x, 490);
+  EXPECT_EQ(by_law.value().factors.y, 3);
+  const Scalar<double> factor = law.member(&Law::factors).member(&double2::x);
+  EXPECT_EQ(tape.jvp({loss}, {factor}, {Scalar<double>(2)})[0].like(loss).value(), 980);
+}
+
+TEST_F(Tapes, HearOfThreadsDevicesAndPushes) {
+  std::thread([&] { run("square", x, y); }).join();
+  const unsigned own = brook::detail::current_device();
+  unsigned others[4] = {};
+  brook::detail::use_device(others[brook::detail::find_devices("cpu", others, 4) - 1]);
+  const Doubles far = blank<double>(2);
+  brook::detail::use_device(own);
+  far.assign(y);
+  Doubles kept = blank<double>(1);
+  run("keep_positive", far, kept);
+  EXPECT_TRUE(holds(tape.gradient(total(kept) + total(y), x), {6.0, 114.0}));
+}
+
+TEST_F(Tapes, OfOtherThreadsKeepToThemselves) {
+  run("square", x, y);
+  std::thread([&] {
+    const Doubles own = blank<double>(2);
+    Tape other;
+    run("times", x, 7.0, own);
+    EXPECT_TRUE(holds(other.gradient(total(own), x), {7.0, 7.0}));
+  }).join();
+  EXPECT_TRUE(holds(tape.gradient(total(y), x), {2.0, 6.0}));
+}
+
+TEST_F(Tapes, AGradientCanBeStopped) {
+  double sum = 0;
+  int positives = 0;
+  run("total", stop_gradient(x), sum);
+  run("positives", x, positives);
+  EXPECT_TRUE(total(x) > 1);
+  run("times", x, sum * positives + stop_gradient(total(x)).value(), y);
+  const Scalar<double> scaled = total(y);
+  run("held", x, y);
+  const Scalar<double> held = total(y);
+  EXPECT_TRUE(holds(tape.gradient(scaled, x), {12.0, 12.0}));
+  EXPECT_TRUE(holds(tape.gradient(held, x), {1.0, 3.0}));
+}
+
+TEST_F(Tapes, RulesStandInForDerivatives) {
+  const Rule same = [](const Quantities&, const Quantities&, const Quantities& given) {
+    return given;
+  };
+  run("square", x, y);
+  const Doubles part = y.domain(1, 2);
+  with_rule({part}, [&] { return run("by_bits", part, part), Quantities{part}; }, same, same);
+  const Scalar<double> loss = total(y);
+  with_rule({}, [&] { return run("square", x, y), Quantities{y}; }, same);
+  const Scalar<double> unlisted = total(y);
+  EXPECT_TRUE(holds(tape.gradient(loss, x), {2.0, 6.0}));
+  EXPECT_EQ(tape.jvp({loss}, {x}, {x})[0].like(loss).value(), 20);
+  EXPECT_TRUE(is_refused(unlisted, "'x' of kernel 'square' (test.br:3) depends on a source"));
+}
+
+TEST_F(Tapes, WhatHasNoRuleNamesItsLine) {
+  const auto halves = blank<half>(2);
+  std::vector<std::pair<Scalar<double>, std::string>> cases;
+  const auto add = [&](const char* words) { cases.emplace_back(total(y), words); };
+  run("by_bits", x, y);
+  add("kernel 'by_bits' (test.br:10) makes a float from the bits");
+  y.assign(x);
+  run("power", x, y);
+  add("kernel 'power' (test.br:14) reads a scatter");
+  run("append", x, blank<int>(1), y);
+  add("kernel 'append' (test.br:12) uses the result of an atomic");
+  run("exchange", x, y);
+  add("kernel 'exchange' (test.br:1");
+  run("narrow", x, halves);
+  run("widen", halves, y);
+  add("kernel 'widen' (test.br:18) reads a half");
+  y.assign(x);
+  sort(y);
+  add("this sort has no derivative");
+  run("square", x, y);
+  const Scalar<double> sound = total(y);
+  for (const auto& [loss, words] : cases) EXPECT_TRUE(is_refused(loss, words));
+  EXPECT_TRUE(holds(tape.gradient(sound, x), {2.0, 6.0}));
+}
+
+TEST_F(Tapes, AReductionToAPlainVariableIsRefused) {
+  double sum = 0;
+  run("total", x, sum);
+  EXPECT_TRUE(is_refused(
+      total(x),
+      "kernel 'total' (test.br:5) reduces a value that depends on a source into a plain"));
+}
+
+TEST_F(Tapes, AWayThroughTheHostIsRefused) {
+  const Scalar<double> early = total(x);
+  run("times", x, early.value(), y);
+  const Scalar<double> by_constant = total(y);
+  y.read(std::vector{4.0, 4.0});
+  const Scalar<double> by_upload = total(y);
+  EXPECT_TRUE(is_refused(by_constant, "a later constant of kernel 'times'"));
+  EXPECT_TRUE(is_refused(by_upload, "later data from the host for kernel 'total'"));
+  EXPECT_TRUE(holds(tape.gradient(early, x), {1.0, 1.0}));
+}
+
+TEST_F(Tapes, AChangeByAnotherLibraryIsRefused) {
+  if (std::string(backend_name()) == "opencl") GTEST_SKIP();
+  run("square", x, y);
+  {
+    const Loan<double> loan(y);
+  }
+  EXPECT_TRUE(is_refused(total(y), "another library"));
+}
+
+TEST_F(Tapes, BadQuestionsAreRefused) {
+  run("square", x, y);
+  const Scalar<double> loss = total(y);
+  EXPECT_TRUE(is_refused(y, "the loss is <2> of double, not one number"));
+  EXPECT_TRUE(is_refused(total(y), "not recording"));
+  EXPECT_TRUE(is_refused(Scalar<int>(1), "target 0 is int"));
+  const brook::stream misshapen = tape.vjp({y}, {x}, {blank<double>(3)})[0].stream();
+  EXPECT_NE(std::string(misshapen.errorLog()).find("cotangent 0 is <3> of double"),
+            std::string::npos);
+  const Tape outer;
+  EXPECT_TRUE(is_refused(loss, "another tape is recording"));
+  use_exceptions();
+  EXPECT_THROW(tape.gradient(loss, x), Exception);
+  use_exceptions(false);
+}
+
+TEST_F(Tapes, AFailedCallSpoilsTheGradient) {
+  run("put", x, y);
+  EXPECT_TRUE(is_refused(total(y), "kernel 'put'"));
+}
+
+}  // namespace
+}  // namespace freshet::test
