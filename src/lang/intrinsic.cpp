@@ -101,6 +101,7 @@ constexpr auto kIntrinsics = std::to_array<IntrinsicInfo>({
     {"smoothstep", SmoothStep, 3},
     {"sqrt", Sqrt, 1},
     {"step", Step, 2},
+    {"stop_gradient", StopGradient, 1},
     {"tan", Tan, 1},
     {"tanh", Tanh, 1},
     {"tgamma", Tgamma, 1},

@@ -15,7 +15,7 @@ enum class Intrinsic : uint8_t {
   IsLess, IsLessEqual, IsLessGreater, IsNan, IsNormal, IsUnordered, Ldexp, Length, Lerp, Lgamma,
   Log, Log10, Log1p, Log2, Logb, Max, Min, Modf, MulHi, NextAfter, Normalize, Popcount, Pow,
   Radians, Remainder, Remquo, Rint, Round, Rsqrt, Saturate, Sign, SignBit, Sin, SinCos, Sinh,
-  SmoothStep, Sqrt, Step, Tan, Tanh, Tgamma, Trunc,
+  SmoothStep, Sqrt, Step, StopGradient, Tan, Tanh, Tgamma, Trunc,
 };
 
 // What is called like a function, but is more than arithmetic on its operands.

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _intrinsics, _language, _matrix
+from .. import _intrinsics, _language, _matrix, _tape
 from . import kinds, matrices, operators
 from .kinds import BOOL, INT, UINT, Buffer, Kind, Number, Struct, Untranslatable
 from .operators import binary, call, call_own, common_kind, number_kind, real_kind
@@ -79,6 +79,7 @@ def _register_intrinsics() -> None:
         FUNCTIONS[_intrinsics.clamp],
         FUNCTIONS[_intrinsics.length],
     )
+    FUNCTIONS[_tape.stop_gradient] = _intrinsic("stop_gradient", 1, real_kind)
     FUNCTIONS[math.gamma] = _intrinsic("tgamma", 1, real_kind)
     FUNCTIONS[math.remainder] = _intrinsic("remainder", 2, real_kind)  # NumPy's is %
     FUNCTIONS[np.round] = FUNCTIONS[np.rint]

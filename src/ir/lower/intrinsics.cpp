@@ -6,6 +6,8 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "ir/implied.h"
+
 namespace freshet::ir::lowering {
 namespace {
 
@@ -82,6 +84,10 @@ class Mathematics {
       case SinCos: return {emit_.apply(Op::Sin, {x}), emit_.apply(Op::Cos, {x})};
       case SmoothStep: return {smooth_step(x, in[1], in[2])};
       case Step: return {emit_.select(at_most(x, in[1]), real(1), real(0))};
+      case StopGradient:
+        return {emit_.bitcast(
+            type_,
+            emit_.emit({.op = Op::Bitcast, .bits = kStopsGradient, .args = {x}}, format_.bits))};
       default: throw std::logic_error("this intrinsic does not work component by component");
     }
   }
