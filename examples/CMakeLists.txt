@@ -22,6 +22,9 @@ freshet_backend_tests(example-potts COMMAND potts 16 100 /dev/null BACKENDS chec
 freshet_example(particles 10 300 BACKENDS cuda opencl cpu)
 freshet_backend_tests(example-particles COMMAND particles 7 50 BACKENDS check)
 
+# PoCL takes half a minute over it, and the interpreter longer.
+freshet_example(inversion 32 12 /dev/null BACKENDS cuda cpu)
+
 # It reads its output back, so each back end has a file of its own.
 set(picture ${PROJECT_SOURCE_DIR}/docs/images/wave.png)
 freshet_example(poster ${picture} poster-check.png BACKENDS check)
