@@ -1,4 +1,5 @@
-# `bench` runs report.py, which times the programs here beside their twins in C++.
+# `bench` runs report.py, which times the programs here beside their twins in C++, and
+# gradients.py, which times a tape beside JAX.
 if(NOT TARGET freshet_python)
   return()
 endif()
@@ -17,4 +18,9 @@ file(GENERATE OUTPUT ${programs}/python
   CONTENT "#!/bin/sh
 PYTHONPATH='${PROJECT_BINARY_DIR}/python' exec '${python}' '${CMAKE_CURRENT_SOURCE_DIR}/report.py' \\
   \"$1\" '${programs}'
+" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+file(GENERATE OUTPUT ${programs}/gradients
+  CONTENT "#!/bin/sh
+PYTHONPATH='${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/bench/applications/rivals' \\
+  exec '${python}' '${CMAKE_CURRENT_SOURCE_DIR}/gradients.py' \"$1\"
 " FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)

@@ -18,18 +18,27 @@ HERE = Path(__file__).parent
 TWINS = {"heat": "heat", "cg": "cg-scalar", "lbm": "lbm", "softmax": "softmax"}
 
 
-def last_line(*command: object, **environment: str) -> list[str]:
+def lines_of(*command: object, **environment: str) -> list[list[str]]:
+    """The words that it prints."""
     rivals = str(HERE.parent / "applications" / "rivals")
     paths = os.pathsep.join([rivals, str(Path(fr.__file__).parents[1])])
     settings = os.environ | {"PYTHONPATH": paths} | environment
     output = subprocess.check_output(list(map(str, command)), env=settings, text=True)
-    return output.rstrip().rpartition("\n")[2].split()
+    return [line.split() for line in output.splitlines() if line.strip()]
+
+
+def last_line(*command: object, **environment: str) -> list[str]:
+    return lines_of(*command, **environment)[-1]
 
 
 def second_run(*command: object) -> list[float]:
     """Its time and checksum, with its kernels in the cache."""
     last_line(*command)
     return [float(word) for word in last_line(*command)[2:]]
+
+
+def print_heading(title: str) -> None:
+    print(f"{title:20} {'Freshet':>9} {'rival':>9} {'':10} {'ratio':>6} {'at most':>8}")
 
 
 def print_row(name: str, ours: float, rival: float | None, who: str, limit: float | None) -> None:
@@ -47,14 +56,14 @@ def cold_start() -> float:
     """With no kernel in Freshet's cache or in the driver's."""
     with tempfile.TemporaryDirectory() as cache:
         start = time.perf_counter()
-        last_line(
+        lines_of(
             sys.executable, HERE / "first_kernel.py", FRESHET_CACHE=cache, CUDA_CACHE_DISABLE="1"
         )
         return (time.perf_counter() - start) * 1e3
 
 
 def main(scale: str, programs: str) -> int:
-    print(f"{'From Python':20} {'Freshet':>9} {'rival':>9} {'':10} {'ratio':>6} {'at most':>8}")
+    print_heading("From Python")
     warp = call_cost("warp") if importlib.util.find_spec("warp") else None
     limit = min(1, warp / 10) if warp else 1
     print_row("a call, us", call_cost("freshet"), warp, "Warp" if warp else "no Warp", limit)
