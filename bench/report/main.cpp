@@ -150,7 +150,8 @@ int main(int argc, char** argv) {
   });
   const std::vector<std::string> applications = bench::application_rows();
   known.insert(known.end(), applications.begin(), applications.end());
-  known.emplace_back("python");
+  const std::vector<std::string> scripts = {"python", "gradients"};
+  known.insert(known.end(), scripts.begin(), scripts.end());
 
   std::vector<std::string> names;
   std::string scale;
@@ -182,10 +183,11 @@ int main(int argc, char** argv) {
       only_cpu_targets ||
       bench::print_applications(names.empty() ? applications : names, machine.backend, scale);
   if (only_applications) return succeeded ? 0 : 1;
-  if (!only_cpu_targets && is_wanted("python") && bench::is_built("python")) {
+  for (const std::string& script : scripts) {
+    if (only_cpu_targets || !is_wanted(script) || !bench::is_built(script)) continue;
     const std::string size = scale == "tiny" ? "test" : scale;
     const freshet::Command python =
-        bench::in_shell(bench::command_of({"python"}, machine.backend, size));
+        bench::in_shell(bench::command_of({script}, machine.backend, size));
     succeeded &= freshet::wait_for_process(freshet::start_process(python)).status == 0;
   }
   if (machine.backend == "cpu" && !shows_unplanned) {
