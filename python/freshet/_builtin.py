@@ -30,6 +30,13 @@ def fill(value: object, target: Stream) -> None:
     _kernel("fill", f"{name} value, out {name} target<>", "target = value;")(value, target)
 
 
+def repeat(source: Stream, target: Stream) -> None:
+    """Along each axis on which the source has one element."""
+    if (name := _dtypes.brook_name(target.dtype)) is None:
+        return target.assign(source.numpy())
+    _kernel("repeat", f"{name} source<>, out {name} target<>", "target = source;")(source, target)
+
+
 def convert(source: Stream, target: Stream) -> None:
     if source.dtype is target.dtype:
         return target.assign(source)

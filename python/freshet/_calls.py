@@ -5,15 +5,15 @@ from __future__ import annotations
 import dataclasses
 import math
 import operator
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _dlpack, _dtypes, _interchange, _scalar, _stream
+from . import _core, _dlpack, _dtypes, _interchange, _overlaps, _scalar, _stream, _turns
 from ._core import Role
 from ._dtypes import DType
+from ._errors import CompileError
 
 if TYPE_CHECKING:
     from ._stream import Stream
@@ -65,7 +65,6 @@ class Kernel(_core.Callable):
         super().__init__()
         self.__name__ = name
         self._known_forms: dict[object, _core.Form] = {}
-        self._lock = threading.RLock()
 
     if TYPE_CHECKING:
 
@@ -78,25 +77,50 @@ class Kernel(_core.Callable):
     def _variant_for(self, overload: int, arguments: Sequence[object]) -> Variant:
         raise NotImplementedError
 
+    def _cost(
+        self, overload: int, variant: Variant, arguments: Sequence[object]
+    ) -> tuple[int, ...]:
+        """The least among the overloads is called."""
+        return ()
+
     def _select(
         self, given: Sequence[object], named: dict[str, object]
     ) -> tuple[Variant, list[Any]]:
         """The variant that suits best, and an argument for each of its parameters."""
-        fitting, refusals = [], []
-        with self._lock:
+        fitting = []
+        refusals: list[tuple[type[Exception], str]] = []
+        with _turns.lock:
             for overload, parameters in enumerate(self._signatures()):
                 try:
                     bound = zip(parameters, self._in_order(parameters, given, named), strict=True)
                     arguments = [self._naming(each, _as_operand, value) for each, value in bound]
                     variant = self._variant_for(overload, arguments)
-                    pairs = zip(variant.parameters, arguments, strict=True)
-                    cost = sum(self._naming(each, _cost_of_fitting, value) for each, value in pairs)
+                    for each, value in zip(variant.parameters, arguments, strict=True):
+                        self._naming(each, _check_elements, value)
+                    cost = self._cost(overload, variant, arguments)
                     fitting.append((cost, overload, variant, arguments))
-                except TypeError as refusal:
-                    refusals.append(str(refusal))
-        if not fitting:
-            raise TypeError("\nor ".join(dict.fromkeys(refusals)))
-        return min(fitting)[2:]
+                except (TypeError, OverflowError, CompileError) as refusal:
+                    refusals.append((type(refusal), str(refusal)))
+        if fitting:
+            return min(fitting)[2:]
+        kinds = {kind for kind, _ in refusals}
+        kind = kinds.pop() if len(kinds) == 1 else TypeError
+        raise kind("\nor ".join(dict.fromkeys(text for _, text in refusals)))
+
+    def _kept_apart(self, pairs: list[tuple[Parameter, Any]]) -> list[tuple[Parameter, Any]]:
+        """Of streams whose arrays overlap, one can be in use at a time, so inputs are copied."""
+        links = [one._sharing() if isinstance(one, _stream.Stream) else None for _, one in pairs]
+        for at, (parameter, argument) in enumerate(pairs):
+            rivals = _overlaps.rivals_of(links[at])
+            met = [pairs[i][0] for i, link in enumerate(links) if link in rivals]
+            if met and parameter.role not in WRITTEN:
+                pairs[at], links[at] = (parameter, argument.copy()), None
+            elif written := [each.name for each in met if each.role in WRITTEN]:
+                raise ValueError(
+                    f"kernel '{self.__name__}': argument '{parameter.name}': its array overlaps "
+                    f"that of the output '{written[0]}'"
+                )
+        return pairs
 
     def _adapt(self, /, *given: object, **named: object) -> Any:
         if len(overloads := self._signatures()) == 1 and len(given) < len(overloads[0]):
@@ -104,15 +128,16 @@ class Kernel(_core.Callable):
             if result is not NotImplemented:
                 return result
         variant, arguments = self._select(given, named)
-        pairs = list(zip(variant.parameters, arguments, strict=True))
-        call = _Call(pairs)
-        fitted = [self._naming(parameter, call.fit, argument) for parameter, argument in pairs]
-        form = self._form_for(variant, fitted)
-        try:
-            scalar = form.call(*[each for each in fitted if each is not OMITTED])
-            call.write_back()
-        finally:
-            call.hand_over((*given, *named.values()))
+        with _turns.keeping(*arguments):
+            pairs = self._kept_apart(list(zip(variant.parameters, arguments, strict=True)))
+            call = _Call(pairs)
+            fitted = [self._naming(parameter, call.fit, argument) for parameter, argument in pairs]
+            form = self._form_for(variant, fitted)
+            try:
+                scalar = form.call(*[each for each in fitted if each is not OMITTED])
+                call.write_back()
+            finally:
+                call.hand_over((*given, *named.values()))
         results = [result() for result in call.results]
         return scalar if not results else results[0] if len(results) == 1 else tuple(results)
 
@@ -139,7 +164,7 @@ class Kernel(_core.Callable):
             else parameter.dtype
             for parameter, argument in zip(variant.parameters, arguments, strict=True)
         )
-        with self._lock:
+        with _turns.lock:
             key = (variant.entry, tuple(each.rank for each in variant.parameters), dtypes)
             form = self._known_forms.pop(key, None)
             form = form or _core.Form(variant.entry, list(map(_slot, variant.parameters, dtypes)))
@@ -274,7 +299,7 @@ def shape_for(stream: Stream, dtype: DType) -> tuple[int, ...]:
 def constant(value: Any, dtype: DType) -> object:
     """A Scalar or a `Packed` of this type, if the value survives."""
     if isinstance(value, _core.Stream):
-        raise TypeError("it must be a plain value, not a stream")
+        raise TypeError("it must be a plain value or a single element, not a stream")
     if isinstance(value, _scalar.Scalar):
         is_number = value.dtype.kind in "biuf" and dtype.kind in "iuf"
         if _dtypes.as_parts(value.dtype) is _dtypes.as_parts(dtype) or (
@@ -299,8 +324,9 @@ def _element(value: Any, dtype: DType) -> _dtypes.Array:
         parts: Any = (
             (value.real, value.imag) if isinstance(value, complex | np.complexfloating) else value
         )
-        if isinstance(parts, str) or not np.iterable(parts) or len(list(parts)) != dtype.shape[0]:
-            raise TypeError(f"{value!r} is not {dtype.shape[0]} values, as {name} needs")
+        is_in_order = np.iterable(parts) and not isinstance(parts, str | bytes | Mapping | Set)
+        if not is_in_order or len(parts := list(parts)) != dtype.shape[0]:
+            raise TypeError(f"{value!r} is not {dtype.shape[0]} values in order, as {name} needs")
         result[...] = [_element(part, np.dtype((dtype.base, dtype.shape[1:]))) for part in parts]
     else:
         result[...] = _number(value, dtype)
@@ -333,7 +359,9 @@ def _number(value: Any, dtype: DType) -> object:
 
 
 def _as_operand(parameter: Parameter, argument: Any) -> object:
-    """A stream in place of an array."""
+    """A stream in place of an array, and for a constant a Scalar in place of an element."""
+    if parameter.role == Role.CONSTANT and isinstance(argument, _stream.Stream):
+        return argument.scalar() if argument.ndim == 0 else argument
     if parameter.role == Role.CONSTANT or argument is OMITTED or isinstance(argument, _core.Stream):
         return argument
     writes = parameter.role in WRITTEN
@@ -343,21 +371,17 @@ def _as_operand(parameter: Parameter, argument: Any) -> object:
         hint = "; leave it out to get a Scalar" if parameter.role == Role.TARGET else ""
         raise TypeError(f"it must be a stream, not a {type(argument).__name__}{hint}")
     if not writes and not _dlpack.is_on_gpu(argument):
+        _overlaps.bring_up_to_date(_dlpack.tensor_of(argument))
         return _stream.stream(argument)
     if writes and not _dlpack.tensor_of(argument).is_writable:
         raise ValueError("the kernel writes to it, but the array is read-only")
     return _interchange.share(argument, None)
 
 
-def _cost_of_fitting(parameter: Parameter, argument: Any) -> int:
-    """For the choice among overloads."""
-    dtype = parameter.dtype
-    assert dtype is not None
-    if parameter.role == Role.CONSTANT:
-        return int(isinstance(argument, int) != (dtype.kind in "biu"))
-    if argument is OMITTED or parameter.role == Role.VOUT:
-        return 0
-    return 0 if shape_for(argument, dtype) == argument.shape else 4
+def _check_elements(parameter: Parameter, argument: object) -> None:
+    assert parameter.dtype is not None
+    if isinstance(argument, _stream.Stream) and parameter.role not in (Role.CONSTANT, Role.VOUT):
+        shape_for(argument, parameter.dtype)
 
 
 def _slot(parameter: Parameter, dtype: DType | None) -> _core.Slot:

@@ -83,6 +83,8 @@ def tensor_of(array: Any) -> Tensor:
     """What the array's library has queued comes before what is next put on the default queue."""
     if isinstance(array, np.ndarray):
         return Tensor.of(array)
+    if hasattr(array, "resolve_neg") and array.is_neg():  # PyTorch would export it without its sign
+        raise BufferError("the tensor is a negated view; call its resolve_neg() first")
     kind, ordinal = array.__dlpack_device__()
     if kind not in (HOST[0], _PINNED, CUDA, _MANAGED):
         raise BufferError(f"the array is on a device of DLPack's type {kind}; move it to the CPU")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _core, _devices, _dlpack, _dtypes, _sharing, _stream
+from . import _core, _devices, _dlpack, _dtypes, _overlaps, _sharing, _stream, _turns
 from ._dlpack import HOST, Tensor
 from ._dtypes import Array, DType
 
@@ -50,6 +50,7 @@ def share(array: object, dtype: DTypeLike | None, must_share_memory: bool = Fals
         stream = _stream.zeros(_stream.shape_without_components(tensor.shape, element), element)
     if stream.size > 0:
         stream._link = (_sharing.Mirrored if obstacle else _sharing.Imported)(stream, tensor)
+        _overlaps.claim(stream._link, tensor)
         if tensor.is_writable:
             _remember(key, stream, stream._link)
     return stream
@@ -126,9 +127,14 @@ def _lend(stream: Stream, queue: int) -> Tensor:
     if not home:
         home = _sharing.Home(root)
         root._link = _sharing.Exported(root, home)
+        memory = Tensor(
+            home.native.address, device, np.dtype("u1"), (root.nbytes,), (1,), True, None
+        )
+        _overlaps.claim(root._link, memory)
     assert root._link is not None
-    root._link.reclaim()
-    root._link.hand_over(queue)
+    with _turns.lock:
+        _overlaps.reclaim(root._link)
+        root._link.hand_over(queue)
     offset = sum(at * stride for at, stride in zip(box.origin, whole, strict=True))
     tensor = Tensor(home.native.address + offset, device, element.base, shape, strides, True, home)
     _remember(_key(tensor, element, stream._device), stream, root._link)

@@ -10,7 +10,7 @@ import sys
 import types
 import typing
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 
 from . import _calls, _core, _language, _module
@@ -222,7 +222,16 @@ class PythonKernel(Kernel):
             )
             for each in self._declared
         )
-        return Variant(module.entry(name), tuple(fitted))
+        return Variant(module.entry(name), tuple(fitted), self._follows_from_streams(ranks))
+
+    def _follows_from_streams(self, streams: Iterable[str]) -> bool:
+        """Or else a constant gives a type, and an int must not pass for the last call's float."""
+        given = [self._hints[name] for name in streams]
+        return all(
+            each.dtype is not None or self._hints[each.name] in given
+            for each in self._declared
+            if each.role == Role.CONSTANT
+        )
 
     def __reduce__(self) -> str:
         return self._source.function.__qualname__

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
-from . import _calls, _core, _dtypes
+from . import _calls, _core, _dtypes, _overloads
 from ._core import Role
 from ._dtypes import DType
 from ._errors import CompileError, CompileWarning, Error
@@ -28,8 +29,6 @@ def compile_source(
 ) -> _core.Module:
     if float_mode not in _FLOAT_MODES:
         raise ValueError(f"float_mode is {float_mode!r}; use 'default', 'strict' or 'fast'")
-    if isinstance(include_dirs, str | os.PathLike):
-        include_dirs = [include_dirs]
     folders = [os.fspath(folder) for folder in include_dirs]
     macros = [
         f"{macro}={int(value) if isinstance(value, bool) else value}"
@@ -64,6 +63,13 @@ class Module:
                 f"the source is a {type(source).__name__}; for a file, use freshet.load"
             )
         text = source.encode() if isinstance(source, str) else source
+        if re.fullmatch(rb"[^\n;{}#]+\.br", text) and not text.lstrip().startswith(b"//"):
+            raise ValueError(f"{source!r} is a file's name, not source; use freshet.load")
+        if not isinstance(defines, Mapping | None):
+            raise TypeError(f"defines is a {type(defines).__name__}; use a dict, as in {{'N': 4}}")
+        is_one = isinstance(include_dirs, str | os.PathLike)
+        include_dirs = [cast(PathLike, include_dirs)] if is_one else list(include_dirs)
+        defines = dict(defines or {})
         native = compile_source(text, name, float_mode, include_dirs, defines)
         if native.log:
             warnings.warn(
@@ -150,10 +156,7 @@ class _BrookKernel(_calls.Kernel):
         self._struct_names = {dtype: name for name, dtype in structs.items()}
         self._variants: dict[str, _calls.Variant] = {}
         self.__doc__ = "\n".join(map(_spelled, overloads))
-        # Only `_adapt` can choose among overloads that take the same streams.
-        streams = [[each for each in one if each.role != Role.CONSTANT] for one in self._parameters]
-        kinds = {tuple((each.role, each.dtype) for each in one) for one in streams}
-        self._is_plain = len(kinds) == len(overloads)
+        self._is_plain = _overloads.follow_from_element_types(overloads, self._parameters)
 
     def _signatures(self) -> Sequence[Sequence[_calls.Parameter]]:
         return self._parameters
@@ -175,6 +178,16 @@ class _BrookKernel(_calls.Kernel):
                 raise CompileError(f"kernel '{name}': {error}") from None
             self._variants[name] = _calls.Variant(entry, parameters, self._is_plain)
         return self._variants[name]
+
+    def _cost(
+        self, overload: int, variant: _calls.Variant, arguments: Sequence[object]
+    ) -> tuple[int, ...]:
+        if len(self._overloads) == 1:
+            return ()
+        signature = self._overloads[overload]
+        pairs = list(zip(variant.parameters, arguments, strict=True))
+        conversion = sum(self._naming(each, _overloads.conversion, value) for each, value in pairs)
+        return conversion, _overloads.unlike_ranks(signature, pairs), len(signature.type_parameters)
 
     def _deduced(self, wanted: str, signature: _core.Signature, arguments: Sequence[object]) -> str:
         streams = [

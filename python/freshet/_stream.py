@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _builtin, _core, _devices, _dlpack, _dtypes, _interchange, _scalar
+from . import _builtin, _core, _devices, _dlpack, _dtypes, _interchange, _overlaps, _scalar, _turns
 from ._dtypes import Array, DType
 
 if TYPE_CHECKING:
@@ -34,10 +34,28 @@ class Box(NamedTuple):
     axes: Shape  # those that NumPy would keep
 
 
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Stream, object], Any]:
+    """Python's default would call an element unequal to its own value."""
+
+    def method(self: Stream, other: object) -> Any:
+        if other is self and compare is operator.eq:  # which is how a weak set finds it
+            return True
+        if not isinstance(other, int | float | complex | list | tuple) and not hasattr(
+            other, "__array__"
+        ):
+            return NotImplemented
+        if self.ndim > 0 or (isinstance(other, Stream) and other.ndim > 0):
+            raise TypeError("only single elements of streams compare; use a kernel, or numpy()")
+        return compare(self.scalar(), other.scalar() if isinstance(other, Stream) else other)
+
+    return method
+
+
 class Stream(_core.Stream):
     """An array that stays on its device. Make one with `stream`, `zeros` or `from_dlpack`.
 
-    A slice is a writable view. Only `numpy`, `finish` and conversions to other arrays wait.
+    A slice is a writable view. Only `numpy`, `finish` and conversions to other arrays wait. A
+    single element, such as ``s[3]``, also converts and compares as a number, and can be a constant.
     """
 
     __slots__ = ("_box", "_device", "_shape")
@@ -93,7 +111,7 @@ class Stream(_core.Stream):
         return result
 
     def assign(self, source: object) -> None:
-        """Overwrites the elements with a stream's, from any device, or with an array broadcast."""
+        """Overwrites the elements by broadcasting an array, or a stream from any device."""
         if isinstance(source, _core.Scalar):
             source = Stream(source._value.stream(), source._dtype, (), self._device)
         elif _dlpack.is_on_gpu(source) and not isinstance(source, Stream):
@@ -108,20 +126,26 @@ class Stream(_core.Stream):
                     else tuple(np.broadcast_to(given, self._dtype.shape).tolist())
                 )
                 return _builtin.fill(value, self)
-            dense = np.ascontiguousarray(np.broadcast_to(given, self._shape + self._dtype.shape))
-            return self._use(writes=True).upload(_dtypes.address_of(dense))
+            whole = self._shape + self._dtype.shape
+            dense = np.ascontiguousarray(
+                np.broadcast_to(given.reshape(_aligned(given.shape, whole)), whole)
+            )
+            with _turns.keeping(self):
+                return self._use(writes=True).upload(_dtypes.address_of(dense))
         if source._dtype is not self._dtype:
             source = source.astype(self._dtype)
         if source.ndim == 0 and self.size > 1:
             return _builtin.fill(source.scalar(), self)
-        if source._shape != self._shape and (source.size, self.size) != (1, 1):
-            raise ValueError(
-                f"cannot assign a stream of shape {source.shape} to one of {self.shape}"
-            )
+        aligned = _aligned(source._shape, self._shape)
+        if aligned != self._shape:
+            return _builtin.repeat(source.reshape(aligned), self)
+        if source._sharing() in _overlaps.rivals_of(self._sharing()):
+            source = source.copy()
         if source._has_hidden_axes or self._has_hidden_axes:
             source = source.reshape(self._box.extents)
-        handle = source._use()
-        self._use(writes=True).assign(handle)
+        with _turns.keeping(self, source):
+            handle = source._use()
+            self._use(writes=True).assign(handle)
 
     def copy(self) -> Stream:
         """A new stream with the same elements. For a whole stream, no data moves."""
@@ -137,19 +161,22 @@ class Stream(_core.Stream):
 
     def reshape(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Stream:
         """A copy with another shape, in which one extent may be -1, or with its bytes retyped."""
+        if isinstance(dtype, int | np.integer):
+            raise TypeError(f"reshape takes one tuple, as in reshape(({shape}, {dtype}))")
         element = self._dtype if dtype is None else _dtypes.canonical(dtype)
-        extents = _as_tuple(shape)
+        wanted = extents = _as_tuple(shape)
         if extents.count(-1) == 1 and 0 not in extents:
             missing = self.nbytes // -math.prod(extents) // element.itemsize
             extents = tuple(missing if extent == -1 else extent for extent in extents)
         if math.prod(_checked(extents)) * element.itemsize != self.nbytes:
-            raise ValueError(f"cannot reshape {self!r} to {extents} of {_dtypes.describe(element)}")
+            raise ValueError(f"cannot reshape {self!r} to {wanted} of {_dtypes.describe(element)}")
         handle = self._use().reshaped(element.itemsize, _dtypes.component(element), extents or (1,))
         return Stream(handle, element, extents, self._device)
 
-    def to(self, device: Device) -> Stream:
-        """A copy on that device."""
-        with device:
+    def to(self, device: Device | str) -> Stream:
+        """A copy on that device, which may be named as for `use_device`."""
+        with _devices.current_device():
+            _devices.use_device(device)
             return stream(self)
 
     def scalar(self) -> Scalar:
@@ -194,6 +221,20 @@ class Stream(_core.Stream):
         if not self._shape:
             raise TypeError("a stream of shape () has no length")
         return self._shape[0]
+
+    def __iter__(self) -> Iterator[Stream]:
+        return map(self.__getitem__, range(len(self)))
+
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+    __hash__ = object.__hash__
+
+    def __format__(self, specification: str) -> str:
+        return format(self.scalar(), specification) if specification else str(self)
+
+    def __complex__(self) -> complex:
+        return complex(self.scalar())
 
     def __bool__(self) -> bool:
         return bool(self.scalar())
@@ -264,7 +305,7 @@ class Stream(_core.Stream):
     def _use(self, writes: bool = False) -> _core.Handle:
         """The handle, once what another library may have changed has been taken in."""
         if link := self._sharing():
-            link.reclaim()
+            _overlaps.reclaim(link)
             link.is_written |= writes
         return self._handle
 
@@ -283,6 +324,7 @@ def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32) -> Stream:
 
 def zeros_like(other: Stream, dtype: DTypeLike | None = None) -> Stream:
     """A new stream of zeros with the shape and the device of another, and by default its type."""
+    require_stream("zeros_like", other)
     return other._like(other.shape, other.dtype if dtype is None else _dtypes.canonical(dtype))
 
 
@@ -317,7 +359,7 @@ def from_dlpack(
     axis gives the components. ``copy=True`` shares nothing, and ``copy=False`` raises BufferError
     unless kernels can read the array's own memory.
     """
-    if isinstance(array, Stream):
+    if isinstance(array, Stream) and (dtype is None or _dtypes.canonical(dtype) is array.dtype):
         return array.copy() if copy else array
     if not hasattr(array, "__dlpack__"):
         raise TypeError(
@@ -330,8 +372,16 @@ def from_dlpack(
 
 def resampled(source: Stream) -> Stream:
     """The same elements, which any call may stretch or thin as an input."""
+    require_stream("resampled", source)
     handle = source._handle.resampled()
     return Stream(handle, source.dtype, source.shape, source._device, source._root(), source._box)
+
+
+def require_stream(function: str, given: object) -> None:
+    if not isinstance(given, Stream):
+        raise TypeError(
+            f"{function} takes a stream, not a {type(given).__name__}; freshet.stream() makes one"
+        )
 
 
 def shape_without_components(shape: Shape, element: DType) -> Shape:
@@ -340,6 +390,15 @@ def shape_without_components(shape: Shape, element: DType) -> Shape:
         name = _dtypes.describe(element)
         raise ValueError(f"an array of {name} must end in the shape {element.shape}, not {shape}")
     return shape[:rank]
+
+
+def _aligned(shape: Shape, target: Shape) -> Shape:
+    """The shape with as many axes as the target, to which NumPy's assignment would broadcast it."""
+    padded = (1,) * len(target) + shape
+    extra, aligned = padded[: len(shape)], padded[len(shape) :]
+    if math.prod(extra) != 1 or any(a not in (1, b) for a, b in zip(aligned, target, strict=True)):
+        raise ValueError(f"cannot assign elements of shape {shape} to a stream of shape {target}")
+    return aligned
 
 
 def _as_tuple(shape: ShapeLike) -> Shape:
@@ -357,8 +416,13 @@ def _checked(shape: Shape) -> Shape:
 
 
 def _position(subscript: Any, extent: int) -> int:
-    if isinstance(subscript, bool) or not isinstance(subscript, int | np.integer):
-        raise IndexError(f"a stream takes integers and slices, not a {type(subscript).__name__}")
-    if not -extent <= subscript < extent:
-        raise IndexError(f"the subscript {subscript} is outside an axis of {extent}")
-    return int(subscript) % extent
+    try:
+        if isinstance(subscript, bool):
+            raise TypeError
+        position = operator.index(subscript)
+    except TypeError:
+        kind = type(subscript).__name__
+        raise IndexError(f"a stream takes integers and slices, not a {kind}") from None
+    if not -extent <= position < extent:
+        raise IndexError(f"the subscript {position} is outside an axis of {extent}")
+    return position % extent

@@ -153,6 +153,9 @@ def test_a_mistake_in_brook_is_located():
         (lambda x: m.put(1.5, x), TypeError, "'put': argument 'at': it is the float 1.5"),
         (lambda x: m.put(m.total(x), x), TypeError, "'put': argument 'at'"),
         (lambda x: m.axpy(1, fr.zeros(3), x, x), fr.Error, "'axpy': argument 'x' has shape"),
+        (lambda x: m.axpy(1, fr.zeros(3), x, x), fr.Error, r"pass freshet\.resampled\("),
+        (lambda x: fr.Module("my kernels.br"), ValueError, "use freshet.load"),
+        (lambda x: fr.Module("", defines=["N=1"]), TypeError, "use a dict"),
         (lambda x: m.total(x[:0]), fr.Error, "'total': argument 'x' is empty"),
     ],
 )
@@ -184,3 +187,22 @@ def test_a_device_is_chosen_for_a_block():
     with other:
         there = fr.zeros(1)
     assert (there.device, fr.zeros_like(there).device, fr.zeros(1).device) == (other, other, before)
+
+
+@pytest.mark.parametrize("unordered", [{3, 2, 1}, {1: 2, 3: 4, 5: 6}, b"abc"])
+def test_a_vector_needs_its_components_in_order(unordered):
+    particles = fr.zeros(1, m.Particle)
+    with pytest.raises(TypeError, match=r"'move': argument 'by': .* 3 values in order"):
+        m.move(particles, unordered, particles)
+    m.move(particles, iter([3, 2, 1]), particles)
+    assert same(particles.numpy()["position"], [[3, 2, 1]])
+
+
+def test_a_module_is_pickled_as_it_was_made(tmp_path):
+    (tmp_path / "k.h").write_text("kernel void k(out int r<>) { r = N; }")
+    defines = {"N": 1}
+    module = fr.Module('#include "k.h"', include_dirs=iter([tmp_path]), defines=defines)
+    defines["N"] = 2
+    result = fr.zeros((), np.int32)
+    pickle.loads(pickle.dumps(module)).k(result)
+    assert result == 1

@@ -212,3 +212,68 @@ def test_numpy_may_insist_on_sharing(on_host):
     stream = fr.zeros(2, m.Particle)
     np.asarray(stream, copy=False)["mass"] = 3
     assert same(stream.numpy()["mass"], 3)
+
+
+def test_streams_whose_arrays_overlap_see_each_others_writes(mutable):
+    array = mutable.array(ramp(6))
+    whole, tail = fr.from_dlpack(array), fr.from_dlpack(array[1:])
+    for value in (2, 3):
+        assert float(m.total(tail)) == (15 if value == 2 else 5)
+        m.fill(value, whole)
+        assert float(m.total(tail)) == 5 * value
+        m.fill(1, tail)
+        assert float(m.total(whole)) == value + 5
+    fr.finish()
+    assert same(mutable.numpy(array), [3, 1, 1, 1, 1, 1])
+
+
+def test_streams_whose_arrays_overlap_may_meet_in_a_call(mutable):
+    array = mutable.array(ramp(5))
+    head, tail = fr.from_dlpack(array[:-1]), fr.from_dlpack(array[1:])
+    for _ in range(2):
+        m.axpy(1, head, tail, tail)
+    assert same(tail, [1, 4, 8, 12])
+    tail.assign(head)
+    fr.finish()
+    assert same(mutable.numpy(array), [0, 0, 1, 4, 8])
+    both = fr.Module("kernel void both(out float a<>, out float b<>) { a = 1; b = 2; }").both
+    with pytest.raises(ValueError, match=r"'both': argument 'a': .* overlaps .* output 'b'"):
+        both(head, tail)
+    both(array[0:4:2], array[1:4:2])
+    assert same(mutable.numpy(array), [1, 2, 1, 2, 8])
+
+
+def test_an_array_in_a_call_has_what_was_written_through_its_stream(mutable):
+    array = mutable.array(ramp(4))
+    shared = fr.from_dlpack(array)
+    m.fill(9, shared)
+    assert float(m.total(array)) == 36
+    m.fill(5, shared)
+    m.fill(1, array[:2])
+    fr.finish()
+    assert same(mutable.numpy(array), [1, 1, 5, 5])
+
+
+def test_part_of_an_export_may_be_imported(mutable):
+    stream = fr.stream(ramp(4))
+    part = fr.from_dlpack(mutable.module.from_dlpack(stream)[2:])
+    m.fill(5, stream)
+    m.axpy(1, part, part, part)
+    assert same(stream, [5, 5, 10, 10])
+
+
+def test_a_stream_is_shared_as_the_type_that_is_asked_for(on_host):
+    plain = fr.stream(ramp(2, 3))
+    vectors = fr.from_dlpack(plain, fr.float3)
+    assert vectors.shape == (2,)
+    m.flip(vectors, vectors)
+    assert same(plain, ramp(2, 3)[:, ::-1])
+    with pytest.raises(TypeError, match="cannot be shared as int32"):
+        fr.from_dlpack(plain, np.int32)
+
+
+def test_a_negated_view_does_not_lose_its_sign():
+    negated = pytest.importorskip("torch").tensor([1 + 2j]).conj().imag
+    with pytest.raises(BufferError, match="resolve_neg"):
+        fr.stream(negated)
+    assert same(fr.stream(negated.resolve_neg()), [-2])

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -122,8 +123,58 @@ def test_only_resampling_takes_any_shape():
         (lambda: fr.zeros(4)[[0]], IndexError, "not a list"),
         (lambda: fr.zeros(4).assign(fr.zeros(2)), ValueError, "shape"),
         (lambda: fr.zeros(4).reshape(3), ValueError, "cannot reshape"),
+        (lambda: fr.zeros(4).reshape(2, 2), TypeError, "one tuple"),
+        (lambda: fr.zeros(4).assign(np.ones(2)), ValueError, r"shape \(2,\) .* shape \(4,\)"),
+        (lambda: fr.zeros(4) == 0, TypeError, "only single elements"),
+        (lambda: list(fr.zeros(())), TypeError, "no length"),
+        (lambda: fr.zeros(4)[True], IndexError, "not a bool"),
+        (lambda: fr.zeros_like(ramp(2)), TypeError, "zeros_like takes a stream"),
+        (lambda: fr.resampled(ramp(2)), TypeError, "resampled takes a stream"),
     ],
 )
 def test_mistakes_are_named(mistake, error, words):
     with pytest.raises(error, match=words):
         mistake()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, fr.int2, m.Particle])
+@pytest.mark.parametrize(
+    ("target", "source"),
+    [
+        (np.s_[...], np.s_[1]),
+        (np.s_[...], np.s_[:, 1:2]),
+        (np.s_[:, 1], np.s_[0, 0, :1]),
+        (np.s_[0:1, 0], np.s_[1, 2]),
+        (np.s_[0, 0], np.s_[1:, 2:]),
+        (np.s_[:0], np.s_[1]),
+        (np.s_[:0], np.s_[1, 1, 1]),
+    ],
+)
+def test_a_stream_is_broadcast_as_an_array_is(dtype, target, source):
+    array = np.zeros((2, 3, 4), dtype)
+    numbers = array["mass"] if array.dtype.names else array
+    numbers[...] = ramp(*numbers.shape)
+    from_stream, from_array = fr.stream(array, dtype), fr.stream(array, dtype)
+    from_stream[target] = from_stream[source]
+    from_array[target] = array[source]
+    array[target] = array[source].copy()
+    assert same(from_stream, array) and same(from_array, array)
+
+
+def test_an_element_behaves_as_its_number():
+    s = fr.stream(ramp(3))
+    assert s[1] == 1 and s[1] != 2 and s[1] < s[2] and s[2] <= 2 and not s[1] == s[2]  # noqa: SIM201
+    assert 2 in s and 3 not in s
+    assert f"{s[1]:.1f}" == "1.0"
+    assert complex(fr.stream([1 + 2j])[0]) == 1 + 2j
+    assert s[fr.argmax(s).index] == 2
+    m.fill(s[2], s)
+    assert same(s, [2, 2, 2])
+    assert s in weakref.WeakSet([s]) and s not in (None, "s")
+
+
+def test_a_stream_moves_to_a_device_by_name():
+    before = fr.current_device()
+    moved = fr.stream(ramp(3)).to("check")
+    assert moved.device.backend == "check" and same(moved, ramp(3))
+    assert fr.current_device() == before
