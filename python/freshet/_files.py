@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core, _dtypes
-from ._dtypes import DType
+from ._dtypes import Array, DType
 from ._errors import FileError
 from ._module import PathLike
-from ._stream import Stream, stream
+from ._stream import Stream, require_stream, stream
 
 
 def load_npy(path: PathLike, dtype: DTypeLike | None = None) -> Stream:
@@ -40,9 +40,17 @@ def _load(path: PathLike, name: str | None, dtype: DTypeLike | None) -> Stream:
 
 def save_npy(path: PathLike, source: Stream) -> None:
     """Waits, and saves the stream. An old file is replaced only once the new one is whole."""
+    require_stream("save_npy", source)
     contents = io.BytesIO()
     np.save(contents, source.numpy())
-    _core.save_bytes(os.fsencode(path), contents.getvalue())
+    _core.save_bytes(_encoded(path), contents.getvalue())
+
+
+def _encoded(path: PathLike) -> bytes:
+    """C would end the name at a null, and so mean another file."""
+    if b"\0" in (name := os.fsencode(path)):
+        raise ValueError(f"the path {path!r} has a null character")
+    return name
 
 
 def _pixel(dtype: DType) -> tuple[str, int, int]:
@@ -56,19 +64,30 @@ def _pixel(dtype: DType) -> tuple[str, int, int]:
 def load_png(path: PathLike, dtype: DTypeLike = (np.uint8, (4,))) -> Stream:
     """Any PNG file as grey, grey and alpha, RGB or RGBA, top row first. Floats run from 0 to 1."""
     pixel = _dtypes.canonical(dtype)
-    handle = _core.load_png(os.fsencode(path), *_pixel(pixel))
+    handle = _core.load_png(_encoded(path), *_pixel(pixel))
     return Stream(handle, pixel, tuple(handle.extents), _core.current_device())
 
 
 def save_png(path: PathLike, image: Stream, palette: ArrayLike | None = None) -> None:
-    """Waits, and saves the image. Its bytes may choose from a `palette` of up to 256 colours."""
+    """Waits, and saves the image. Its bytes may choose from a `palette` of up to 256 colours.
+
+    A colour is three integers from 0 to 255, or three floats from 0 to 1.
+    """
+    require_stream("save_png", image)
     if image.ndim == 3 and not image.dtype.shape:
         image = image.reshape(image.shape[:2], (image.dtype, image.shape[2:]))
     elif image.shape != image._box.extents:
         image = image.copy()
     if palette is None:
-        return _core.save_png(os.fsencode(path), image._use(), *_pixel(image.dtype))
-    colours = np.asarray(palette, np.uint8)
+        return _core.save_png(_encoded(path), image._use(), *_pixel(image.dtype))
+    colours = _as_bytes(np.asarray(palette))
     if image.dtype != np.uint8 or colours.shape[1:] != (3,):
         raise TypeError("a palette has the shape (n, 3), and its image holds uint8")
-    _core.save_paletted_png(os.fsencode(path), image._use(), colours.tobytes())
+    _core.save_paletted_png(_encoded(path), image._use(), colours.tobytes())
+
+
+def _as_bytes(colours: Array) -> Array:
+    scaled = np.rint(colours * 255.0) if colours.dtype.kind == "f" else colours
+    if not np.all((scaled >= 0) & (scaled <= 255)):
+        raise ValueError("a palette holds integers from 0 to 255, or floats from 0 to 1")
+    return scaled.astype(np.uint8)

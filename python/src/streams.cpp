@@ -49,7 +49,8 @@ nb::object real_arithmetic(nb::pointer_and_handle<Scalar> self, AnyScalar::Opera
     return nb::none();
   AnyScalar operand;
   if (PyFloat_CheckExact(other.ptr()) || PyLong_CheckExact(other.ptr())) {
-    const auto wide = nb::cast<double>(other);
+    const double wide = PyFloat_AsDouble(other.ptr());
+    if (wide == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
     const auto narrow = static_cast<float>(wide);
     const void* const number =
         own.bytes() == sizeof wide ? static_cast<const void*>(&wide) : &narrow;

@@ -85,3 +85,21 @@ def test_images(tmp_path):
     assert same(fr.load_png(path), [[[4, 5, 6, 255], [1, 2, 3, 255]]])
     with pytest.raises(fr.FileError, match=r"cannot load .*none.png"):
         fr.load_png(tmp_path / "none.png")
+
+
+def test_a_palette_may_hold_fractions(tmp_path):
+    image, path = fr.stream([[0, 1]], np.uint8), tmp_path / "two.png"
+    fr.save_png(path, image, [[0.0, 0.5, 1.0], [1.0, 0.2, 0.0]])
+    assert same(fr.load_png(path, fr.uchar3), [[[0, 128, 255], [255, 51, 0]]])
+    for beyond in (256, -1, 1.5, np.nan):
+        with pytest.raises(ValueError, match="from 0 to 255"):
+            fr.save_png(path, image, [[0, 0, 0], [beyond, 0, 0]])
+
+
+@pytest.mark.parametrize("save", [fr.save_npy, fr.save_png])
+def test_a_bad_save_writes_nothing(tmp_path, save):
+    with pytest.raises(ValueError, match="null character"):
+        save(f"{tmp_path}/a\0b", fr.zeros((2, 2)))
+    with pytest.raises(TypeError, match="takes a stream, not a ndarray"):
+        save(tmp_path / "a", np.zeros((2, 2), np.float32))
+    assert not list(tmp_path.iterdir())
