@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _calls, _core, _dtypes
+from . import _calls, _core, _dtypes, _turns
 from ._calls import Kernel
 from ._core import Measure, Role
 from ._dtypes import Array, DType
@@ -69,7 +69,8 @@ def _scan(
             passed.append((extra, _dtypes.component(parameter.dtype)))
     assert out is not None
     first = None if initial is None else _bytes_of(initial, out.dtype)
-    _core.scan(variant.entry, items._use(), out._use(writes=True), first, passed)
+    with _turns.keeping(out):
+        _core.scan(variant.entry, items._use(), out._use(writes=True), first, passed)
     return out
 
 
@@ -97,7 +98,8 @@ def _running_sum(items: Stream, is_exclusive: bool, initial: object, out: Stream
     if out is None:
         out = zeros_like(items, _sum_type(items.dtype))
     first = bytes(out.dtype.itemsize) if initial is None else _bytes_of(initial, out.dtype)
-    _core.scan(None, items._use(), out._use(writes=True), first if is_exclusive else None, [])
+    with _turns.keeping(out):
+        _core.scan(None, items._use(), out._use(writes=True), first if is_exclusive else None, [])
     return out
 
 
@@ -120,8 +122,9 @@ def sort(
     """
     _require_streams("sort", keys=keys, values=values)
     numbers = _numbers("sort", "keys", keys)
-    moved = None if values is None else values._use(writes=True)
-    _core.sort(numbers._use(writes=True), moved, descending, bits)
+    with _turns.keeping(numbers, values):
+        moved = None if values is None else values._use(writes=True)
+        _core.sort(numbers._use(writes=True), moved, descending, bits)
     if numbers is not keys:
         keys.assign(numbers)
 
@@ -143,18 +146,20 @@ def sum_by_key(keys: Stream, values: Stream, bins: int | Stream) -> Stream:
     if keys.dtype.kind not in "biu":
         raise TypeError(f"sum_by_key: 'keys' holds {_dtypes.describe(keys.dtype)}, not integers")
     values, sums = _sums_for(values, bins)
-    _core.sum_by_key(keys._use(), values._use(), sums._use(writes=True))
+    with _turns.keeping(sums):
+        _core.sum_by_key(keys._use(), values._use(), sums._use(writes=True))
     return sums
 
 
 def _weigh(numbers: Stream, bins: int | Stream, range: tuple[Any, Any], weights: Stream) -> Stream:
     weights, sums = _sums_for(weights, bins)
-    source, rest = numbers._use(), (weights._use(), sums._use(writes=True))
-    if numbers.dtype.kind == "f":
-        _core.weigh_reals(source, float(range[0]), float(range[1]), *rest)
-    else:
-        low, high = (str(operator.index(each)) for each in range)
-        _core.weigh_integers(source, low, high, *rest)
+    with _turns.keeping(sums):
+        source, rest = numbers._use(), (weights._use(), sums._use(writes=True))
+        if numbers.dtype.kind == "f":
+            _core.weigh_reals(source, float(range[0]), float(range[1]), *rest)
+        else:
+            low, high = (str(operator.index(each)) for each in range)
+            _core.weigh_integers(source, low, high, *rest)
     return sums
 
 
@@ -186,15 +191,16 @@ def histogram(
     )
     if counts.dtype != np.uint32:
         raise TypeError(f"histogram: 'bins' holds {_dtypes.describe(counts.dtype)}, not uint32")
-    source, target = numbers._use(), counts._use(writes=True)
-    if range is None:
-        _core.count_values(source, target)
-    elif numbers.dtype.kind == "f":
-        _core.count_reals(source, float(range[0]), float(range[1]), target)
-    else:
-        _core.count_integers(
-            source, str(operator.index(range[0])), str(operator.index(range[1])), target
-        )
+    with _turns.keeping(counts):
+        source, target = numbers._use(), counts._use(writes=True)
+        if range is None:
+            _core.count_values(source, target)
+        elif numbers.dtype.kind == "f":
+            _core.count_reals(source, float(range[0]), float(range[1]), target)
+        else:
+            _core.count_integers(
+                source, str(operator.index(range[0])), str(operator.index(range[1])), target
+            )
     return counts
 
 
@@ -213,7 +219,8 @@ def compact(items: Stream, keep: Stream, *, out: Stream | None = None) -> Stream
     results = items._like((items.size,), items.dtype) if out is None else out
     count = items._like((), _dtypes.canonical(np.uint32))
     flags = _numbers("compact", "keep", keep)
-    _core.compact(items._use(), flags._use(), results._use(writes=True), count._handle)
+    with _turns.keeping(results):
+        _core.compact(items._use(), flags._use(), results._use(writes=True), count._handle)
     return results[: int(count)] if out is None else count.scalar()
 
 
@@ -225,9 +232,10 @@ def _measure(
         raise TypeError(f"{what.name.lower()}: 'out' must hold {_dtypes.describe(dtype)}")
     target = items._like((), dtype) if out is None else out
     count = _dtypes.numbers_in(items.dtype)[1]
-    _core.measure(
-        what, items._use(), _dtypes.component(items.dtype), count, target._use(writes=True)
-    )
+    with _turns.keeping(target):
+        _core.measure(
+            what, items._use(), _dtypes.component(items.dtype), count, target._use(writes=True)
+        )
     return target.scalar() if out is None else out
 
 

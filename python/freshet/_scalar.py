@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -115,6 +116,12 @@ class Scalar(_core.Scalar):
     def __round__(self, digits: int | None = None) -> Any:
         return round(self.item(), digits)
 
+    def __floor__(self) -> Any:
+        return math.floor(self.item())  # or a long integer would go through a float
+
+    def __ceil__(self) -> Any:
+        return math.ceil(self.item())
+
     def __format__(self, specification: str) -> str:
         return format(self.numpy(), specification) if specification else str(self)
 
@@ -125,7 +132,7 @@ class Scalar(_core.Scalar):
         return f"Scalar({self}, dtype={_dtypes.describe(self._dtype)})"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return scalar, (self.numpy(), self._dtype)
+        return _rebuild, (type(self), self.numpy(), self._dtype)
 
     def __pos__(self) -> Scalar:
         return self
@@ -145,6 +152,9 @@ class Scalar(_core.Scalar):
     __and__, __rand__ = _operator(np.bitwise_and), _operator(np.bitwise_and, True)
     __or__, __ror__ = _operator(np.bitwise_or), _operator(np.bitwise_or, True)
     __xor__, __rxor__ = _operator(np.bitwise_xor), _operator(np.bitwise_xor, True)
+    __lshift__, __rlshift__ = _operator(np.left_shift), _operator(np.left_shift, True)
+    __rshift__, __rrshift__ = _operator(np.right_shift), _operator(np.right_shift, True)
+    __divmod__, __rdivmod__ = _operator(np.divmod), _operator(np.divmod, True)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
     __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
@@ -158,6 +168,11 @@ def scalar(value: object, dtype: DTypeLike | None = None) -> Scalar:
     if array.shape != element.shape:
         raise ValueError(f"an array of shape {array.shape} is not one {_dtypes.describe(element)}")
     return Scalar(_core.Value(_dtypes.component(element), array.tobytes()), element)
+
+
+def _rebuild(kind: type[Scalar], value: object, dtype: DType) -> Scalar:
+    plain = scalar(value, dtype)
+    return kind(plain._value, plain._dtype)
 
 
 def _fetched(operand: object) -> object:

@@ -7,22 +7,21 @@ then change it. The stream's next use *reclaims* it.
 from __future__ import annotations
 
 import os
-import threading
+import sys
 import weakref
 from typing import TYPE_CHECKING
 
-from . import _builtin, _core, _dtypes
+from . import _builtin, _core, _dtypes, _turns
 from ._dlpack import HOST, Tensor
 
 if TYPE_CHECKING:
     from ._stream import Stream
 
 _all: weakref.WeakSet[Sharing] = weakref.WeakSet()
-_adding = threading.RLock()
 
 
 def hand_over_all() -> None:
-    with _adding:
+    with _turns.lock:
         links = list(_all)
     for link in links:
         link.hand_over()
@@ -35,7 +34,7 @@ class Sharing(_core.Link):
         self.stream = type(stream)(stream._handle, stream.dtype, stream.shape, stream._device)
         self.keys: set[object] = set()  # of the arrays that it has been shared as
         self._process = os.getpid()
-        with _adding:
+        with _turns.lock:
             _all.add(self)
 
     def reclaim(self) -> None:
@@ -45,9 +44,16 @@ class Sharing(_core.Link):
 
     def hand_over(self, queue: int = 0) -> None:
         """Waits, unless CUDA's `queue` can do so in the host's place."""
-        if not self.is_handed_over:
-            self._give(queue)
-            self.is_handed_over, self.is_written = True, False
+        with _turns.lock:
+            if self.is_handed_over:
+                return
+            self.is_handed_over = True  # first, so that another thread's call waits for its turn
+            try:
+                self._give(queue)
+            except BaseException:
+                self.is_handed_over = False
+                raise
+            self.is_written = False
 
     def home(self) -> Home | None:
         """The memory that the stream's contents are handed over in, if others may write to it."""
@@ -67,8 +73,14 @@ class Sharing(_core.Link):
         raise NotImplementedError
 
     def __del__(self) -> None:
-        if not self.is_handed_over and self._process == os.getpid():
-            self.hand_over()
+        if self.is_handed_over or self._process != os.getpid():
+            return
+        # At exit, a daemon thread may have been stopped with the lock.
+        if _turns.lock.acquire(blocking=not sys.is_finalizing()):
+            try:
+                self.hand_over()
+            finally:
+                _turns.lock.release()
 
 
 class Home:

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
+#include <vector>
 
 #include "api/lending.h"
 #include "freshet/embedding.h"
@@ -56,13 +58,16 @@ void store_dependants(const Stream& stream, const Value& home) {
            std::ranges::count(value->recipe->bindings, &home, &runtime::Binding::reads) > 0;
   };
   engine.flush();
+  // All are found and held first. Demanding one takes the recipes of those that it comes from, and
+  // one that nothing else holds would be dropped again.
+  const auto release = [&](Value* value) { engine.store.release_snapshot(value); };
+  std::vector<std::unique_ptr<Value, decltype(release)>> dependants;
   for (Value* value : engine.store.recipe_values()) {
-    if (depends(value)) engine.queue.demand(*value);
+    if (depends(value)) dependants.emplace_back(runtime::Store::snapshot(value), release);
   }
+  for (const auto& value : dependants) engine.queue.demand(*value);
   engine.flush();
-  for (const Value* value : engine.store.recipe_values()) {
-    if (depends(value)) engine.queue.require_computed(*value);
-  }
+  for (const auto& value : dependants) engine.queue.require_computed(*value);
 }
 
 void copy_home(Stream& stream, Value& home) {

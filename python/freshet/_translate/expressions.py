@@ -188,8 +188,9 @@ class Expressions:
     def _comparison(self, op: ast.cmpop, a: Value, b: Value) -> Value:
         program = self.program
         if isinstance(op, ast.Is | ast.IsNot):
-            if not isinstance(a, Known) and not isinstance(b, Known):
-                raise Untranslatable("`is` compares only constants; use ==")
+            constants = [each.object for each in (a, b) if isinstance(each, Known)]
+            if len(constants) < 2 and not any(each is None for each in constants):
+                raise Untranslatable("`is` compares only constants, or a value with None; use ==")
             is_same = isinstance(a, Known) and isinstance(b, Known) and a.object is b.object
             return Known(is_same == isinstance(op, ast.Is))
         if not isinstance(op, ast.In | ast.NotIn):

@@ -413,10 +413,10 @@ class Function(Expressions):
 
     def call_helper(self, helper: Any, values: list[Value], named: dict[str, Value]) -> Value:
         program = self.program
-        function = inspect.unwrap(helper)
+        function = inspect.unwrap(helper, stop=inspect.isfunction)  # a decorator's code counts too
         program.watch.attribute(function, "__code__")
         try:
-            bound = inspect.signature(function).bind(*values, **named)
+            bound = inspect.signature(function, follow_wrapped=False).bind(*values, **named)
         except TypeError as error:
             raise Untranslatable(f"'{function.__name__}' cannot be called so: {error}") from None
         bound.apply_defaults()
@@ -425,7 +425,8 @@ class Function(Expressions):
             name: each if isinstance(each, Known) else kinds.firm(each.kind)
             for name, each in arguments.items()
         }
-        made = self._helper(function, getattr(helper, "_source", None), parameters)
+        source = None if helper is function else getattr(helper, "_source", None)  # a kernel's
+        made = self._helper(function, source, parameters)
         for name in made.changed:
             self.note_change(program.code(arguments[name]))
         texts = [each.text for each in arguments.values() if isinstance(each, Code)]

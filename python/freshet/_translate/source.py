@@ -144,6 +144,9 @@ class Watch:
     def contents(self, sequence: object) -> None:
         if isinstance(sequence, np.ndarray):
             self._note(GuardKind.BYTES, sequence, "", sequence.tobytes())
+        elif hasattr(sequence, "__dlpack__") and not isinstance(sequence, type):
+            name = type(sequence).__name__  # whose elements could change unnoticed
+            raise Untranslatable(f"a kernel cannot capture a {name}; pass it as an argument")
         elif isinstance(sequence, dict | set):
             raise Untranslatable(f"a kernel cannot use a whole {type(sequence).__name__}")
         elif isinstance(sequence, list | tuple):
