@@ -68,8 +68,24 @@ FRESHET_API void catch_up();
 // A new stream with the same bytes, as many as these make, on the same device.
 FRESHET_API brook::stream reshaped(const brook::stream& from, size_t element_bytes,
                                    brook::detail::Component component, const Shape& shape);
-// Replaces a file as save_npy does.
-FRESHET_API void save_bytes(const std::string& path, const void* bytes, size_t count);
+
+// As freshet::save_npy, in any shape of the same size, slowest first. Numbers may be of kind 'c'.
+FRESHET_API void save_npy(const std::string& path, const brook::stream& from,
+                          const detail::FileType& element, const std::vector<uint64_t>& shape);
+
+// The steps of a load on ranks, for a binding that reads files itself. All ranks take them together,
+// and get the same FileError. The first gives a descriptor to close, or -1 if there is one process.
+FRESHET_API int open_on_ranks(const std::string& path);
+// The elements of a new stream that this rank must read: whole slices along the slowest axis that
+// has more than one.
+struct Share {
+  uint64_t first;
+  uint64_t count;
+};
+FRESHET_API Share share_of(const brook::stream& stream);
+// Fills the stream, if one is given, unless a rank tells of a failure.
+FRESHET_API void finish_load(const std::string& path, const std::string& failure,
+                             const brook::stream* stream, const void* share);
 
 // Memory that never moves, where another library finds the contents of a whole stream. The stream
 // is an ordinary one, which fuses and sweeps: calls read the memory where it is, and what they

@@ -1,4 +1,5 @@
-// Streams to and from NumPy's files and PNG images.
+// Streams to and from NumPy's files and PNG images. On ranks, all of them load or save a file
+// together, and get the same errors. Of a large .npy file, each handles only its own rows.
 #ifndef FRESHET_FILES_H
 #define FRESHET_FILES_H
 

@@ -4,11 +4,15 @@
 
 #include <algorithm>
 
+#include "api/joint_file.h"
 #include "files/disk.h"
 #include "files/npy.h"
 #include "files/npz.h"
 #include "files/png.h"
+#include "freshet/embedding.h"
+#include "runtime/record/taping.h"
 #include "runtime/streams/elements.h"
+#include "runtime/streams/shares.h"
 #include "runtime/streams/stream.h"
 
 namespace freshet {
@@ -49,8 +53,16 @@ auto naming_file(brook::BRerror code, const std::string& path, Work work) {
   } catch (const std::runtime_error& error) {
     throw failure(error.what());
   } catch (const std::bad_alloc&) {
-    throw failure("the host is out of memory");
+    throw failure(files::kNoHostMemory);
   }
+}
+
+template <class Work>
+auto together(brook::BRerror code, const std::string& path, Work work) {
+  return naming_file(code, path, [&] {
+    Crew crew(code == brook::BR_ERROR_READ ? "loads a file" : "saves a file");
+    return work(crew);
+  });
 }
 
 // The error stays on the stream, so that a second attempt cannot save spoiled values either.
@@ -66,75 +78,160 @@ void require_sound(const brook::stream& handle) {
   throw files::Error("the stream carries an error: {}", log);
 }
 
-brook::stream upload(const files::Elements& elements, detail::MakeStream make) {
-  brook::detail::Point extents{.rank = static_cast<unsigned>(elements.shape.size())};
-  std::copy(elements.shape.rbegin(), elements.shape.rend(), extents.at);
-  brook::stream stream = make(extents);
-  brook::detail::read(stream.view(), elements.data.begin(), nullptr);
-  require_sound(stream);
+brook::stream new_stream(const files::Shape& shape, detail::MakeStream make) {
+  brook::detail::Point extents{.rank = static_cast<unsigned>(shape.size())};
+  std::copy(shape.rbegin(), shape.rend(), extents.at);
+  return make(extents);
+}
+
+files::Shape shape_of(const brook::stream& stream) {
+  files::Shape shape;
+  for (unsigned axis = stream.rank(); axis-- > 0;) shape.push_back(stream.extent(axis));
+  return shape;
+}
+
+// The elements that this rank's host handles.
+files::Slice slice_of(const brook::stream& stream, const Crew& crew) {
+  if (!runtime::has_shares(*stream.view())) return {0, stream.size()};
+  const split::Range share = runtime::share_of(*stream.view(), crew.rank());
+  return {static_cast<uint64_t>(share.begin), static_cast<uint64_t>(share.count())};
+}
+
+void upload_slice(const brook::stream& stream, const void* from) {
+  runtime::has_shares(*stream.view()) ? runtime::upload_share(*stream.view(), from)
+                                      : brook::detail::read(stream.view(), from, nullptr);
+}
+
+// `read` gives the elements that the function which it is passed has chosen.
+template <class Read>
+brook::stream load_elements(Crew& crew, detail::MakeStream make, Read read) {
+  brook::stream stream;
+  files::Bytes data;
+  const files::ChooseSlice choose = [&](const files::Shape& shape) {
+    stream = new_stream(shape, make);
+    return slice_of(stream, crew);
+  };
+  crew.each([&] { data = read(choose).data; });
+  crew.each([&] {
+    upload_slice(stream, data.begin());
+    require_sound(stream);
+  });
   return stream;
 }
 
-files::Elements download(const brook::stream& stream, uint64_t element_bytes, char kind) {
+void require_savable(const brook::stream& stream, uint64_t element_bytes, char kind) {
   require_sound(stream);
-  if (const uint32_t bytes = stream.view()->stream->element_bytes; bytes != element_bytes) {
-    throw files::Error("the stream's elements have {} bytes, but its handle's type has {}", bytes,
-                       element_bytes);
+  const runtime::Stream& held = *stream.view()->stream;
+  if (held.element_bytes != element_bytes) {
+    throw files::Error("the stream's elements have {} bytes, but its handle's type has {}",
+                       held.element_bytes, element_bytes);
   }
   using brook::detail::Component;
-  const runtime::Stream& held = *stream.view()->stream;
   const std::string_view other_kinds = held.component.kind == Component::kReal ? "biu" : "fc";
   if (held.component.kind != Component::kOpaque && other_kinds.find(kind) != other_kinds.npos) {
     throw files::Error("the stream holds {}, but its handle is for another type",
                        runtime::element_name(held));
   }
-  files::Elements elements{.data = files::Bytes(stream.size() * element_bytes)};
-  for (unsigned axis = stream.rank(); axis-- > 0;) elements.shape.push_back(stream.extent(axis));
-  brook::detail::write(stream.view(), elements.data.begin(), nullptr);
-  require_sound(stream);
-  return elements;
+}
+
+// All of the stream, or only this rank's share.
+files::Bytes download(Crew& crew, const brook::stream& stream, bool is_share) {
+  runtime::View& view = *stream.view();
+  files::Bytes data;
+  crew.each([&] {
+    data = files::Bytes((is_share ? slice_of(stream, crew).count : stream.size()) *
+                        view.stream->element_bytes);
+  });
+  crew.each([&] {
+    if (is_share && runtime::is_taping()) runtime::taping::note_leak(view, "was saved");
+    is_share ? runtime::download_share(view, data.begin())
+             : brook::detail::write(&view, data.begin(), nullptr);
+    require_sound(stream);
+  });
+  return data;
+}
+
+// As a kernel has it, where a complex number is a vector of two.
+files::Dtype in_real_parts(files::Dtype type) {
+  for (files::Dtype& field : type.fields) field = in_real_parts(field);
+  if (type.item.kind != 'c') return type;
+  type.item = {'f', type.item.bytes / 2};
+  type.shape.push_back(2);
+  return type;
+}
+
+void save_elements(Crew& crew, const std::string& path, const brook::stream& from,
+                   const files::Dtype& element, const files::Shape& shape) {
+  const std::string header = files::npy_header_for(element, shape);
+  const files::Dtype type = in_real_parts(element);
+  crew.each([&] { require_savable(from, type.bytes(), type.item.kind); });
+  const bool is_shared_out = !crew.is_alone() && runtime::has_shares(*from.view());
+  files::Bytes data = download(crew, from, is_shared_out);
+  crew.each([&] { data = files::as_saved(type, std::move(data)); });
+  if (is_shared_out) return JointFile::save_parts(crew, path, header, data);
+  JointFile::save_once(crew, path, [&](Draft& draft) {
+    draft.write(header);
+    draft.write(data);
+  });
 }
 
 void save_image(const std::string& path, const brook::stream& from, files::Element pixel,
                 files::Palette palette) {
-  naming_file(brook::BR_ERROR_WRITE, path, [&] {
-    auto [shape, data] = download(from, pixel.bytes(), pixel.component.kind);
-    files::save_parts(path, {files::encode_png({pixel, shape, std::move(data)}, palette)});
+  together(brook::BR_ERROR_WRITE, path, [&](Crew& crew) {
+    crew.each([&] { require_savable(from, pixel.bytes(), pixel.component.kind); });
+    files::Array image{pixel, shape_of(from), download(crew, from, false)};
+    JointFile::save_once(crew, path, [&](Draft& draft) {
+      draft.write(files::encode_png(std::move(image), palette));
+    });
   });
 }
 
 }  // namespace
 
 brook::stream detail::load_npy(const std::string& path, const FileType& element, MakeStream make) {
-  return naming_file(brook::BR_ERROR_READ, path, [&] {
-    return upload(files::read_npy(files::InputFile(path), dtype_of(element)), make);
+  return together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
+    const files::InputFile file = crew.open(path);
+    return load_elements(crew, make, [&](const files::ChooseSlice& choose) {
+      return files::read_npy(file, dtype_of(element), choose);
+    });
   });
 }
 
 brook::stream detail::load_npz(const std::string& path, const std::string* name,
                                const FileType& element, MakeStream make) {
-  return naming_file(brook::BR_ERROR_READ, name != nullptr ? *name + "' from '" + path : path, [&] {
-    const files::Bytes file =
-        files::unpack_npz(path, name != nullptr ? std::optional(*name) : std::nullopt);
-    return upload(files::read_npy(file, dtype_of(element)), make);
+  const std::string subject = name != nullptr ? *name + "' from '" + path : path;
+  return together(brook::BR_ERROR_READ, subject, [&](Crew& crew) {
+    crew.open(path);
+    return load_elements(crew, make, [&](const files::ChooseSlice& choose) {
+      const files::Bytes file =
+          files::unpack_npz(path, name != nullptr ? std::optional(*name) : std::nullopt);
+      return files::read_npy(file, dtype_of(element), choose);
+    });
   });
 }
 
+// A rank may do this by itself.
 std::vector<std::string> list_npz(const std::string& path) {
   return naming_file(brook::BR_ERROR_READ, path, [&] { return files::list_npz(path); });
 }
 
 brook::stream detail::load_png(const std::string& path, const FileType& pixel, MakeStream make) {
-  return naming_file(brook::BR_ERROR_READ, path, [&] {
-    files::Array image = files::read_png(files::InputFile(path), pixel_of(pixel));
-    return upload({image.shape, std::move(image.data)}, make);
+  return together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
+    const files::InputFile file = crew.open(path);
+    files::Array image{};
+    crew.each([&] { image = files::read_png(file, pixel_of(pixel)); });
+    brook::stream stream = new_stream(image.shape, make);
+    crew.each([&] {
+      brook::detail::read(stream.view(), image.data.begin(), nullptr);
+      require_sound(stream);
+    });
+    return stream;
   });
 }
 
 void detail::save_npy(const std::string& path, const brook::stream& from, const FileType& element) {
-  naming_file(brook::BR_ERROR_WRITE, path, [&] {
-    const files::Dtype type = dtype_of(element);
-    files::write_npy(path, type, download(from, type.bytes(), type.item.kind));
+  together(brook::BR_ERROR_WRITE, path, [&](Crew& crew) {
+    save_elements(crew, path, from, dtype_of(element), shape_of(from));
   });
 }
 
@@ -145,6 +242,30 @@ void detail::save_png(const std::string& path, const brook::stream& from, const 
 void save_png(const std::string& path, const brook::Stream<uchar>& from,
               const std::vector<uchar3>& palette) {
   save_image(path, from, {{'u', 1}, 1}, std::as_bytes(std::span(palette)));
+}
+
+void embedding::save_npy(const std::string& path, const brook::stream& from, const detail::FileType& element, const std::vector<uint64_t>& shape) {
+  together(brook::BR_ERROR_WRITE, path,
+              [&](Crew& crew) { save_elements(crew, path, from, dtype_of(element), shape); });
+}
+
+int embedding::open_on_ranks(const std::string& path) {
+  return together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
+    return crew.is_alone() ? -1 : crew.open(path).release();
+  });
+}
+
+embedding::Share embedding::share_of(const brook::stream& stream) {
+  const auto [first, count] = slice_of(stream, Crew("loads a file"));
+  return {first, count};
+}
+
+void embedding::finish_load(const std::string& path, const std::string& failure,
+                            const brook::stream* stream, const void* share) {
+  together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
+    crew.agree(failure);
+    if (stream != nullptr) upload_slice(*stream, share);
+  });
 }
 
 }  // namespace freshet

@@ -23,6 +23,8 @@ class Error : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+inline constexpr std::string_view kNoHostMemory = "the host is out of memory";
+
 using ByteSpan = std::span<const std::byte>;
 
 inline std::string_view as_text(ByteSpan bytes) {
@@ -62,6 +64,12 @@ struct Element {
 };
 
 using Shape = std::vector<uint64_t>;  // slowest first
+
+// Elements that follow each other in row-major order.
+struct Slice {
+  uint64_t first;
+  uint64_t count;
+};
 
 struct Array {
   Element element;

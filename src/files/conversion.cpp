@@ -99,10 +99,10 @@ bool Conversion::changes_nothing() const {
   return kept == from_bytes_ && kept == to_bytes_;
 }
 
-Bytes Conversion::apply(Bytes data, const Shape& shape) const {
+Bytes Conversion::apply(Bytes data, const Shape& shape, Slice slice) const {
   if (changes_nothing()) return data;
-  const size_t count = bytes_of(1, shape);
-  Bytes results(bytes_of(to_bytes_, shape));
+  const size_t count = slice.count;
+  Bytes results(bytes_of(to_bytes_, {count}));
   for (size_t first = 0; first < count; first += kElementsAtOnce) {
     const size_t length = std::min(kElementsAtOnce, count - first);
     const std::byte* const elements = data.begin() + first * from_bytes_;
@@ -116,7 +116,7 @@ Bytes Conversion::apply(Bytes data, const Shape& shape) const {
               ? find_nonzero(from, length)
               : convert_numbers(from, {move.to, converted + move.to_offset, to_bytes_}, length);
       if (!misfit) continue;
-      const std::string element = subscripts(first + misfit->index, shape) + move.field;
+      const std::string element = subscripts(slice.first + first + misfit->index, shape) + move.field;
       if (move.is_dropped) {
         throw Error(
             "element {} has the imaginary part {}, which would be lost; complex numbers load as "

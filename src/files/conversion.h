@@ -14,9 +14,9 @@ class Conversion {
   // Throws Error unless each number of `to` has a counterpart.
   Conversion(const Dtype& from, const Dtype& to);
 
-  // Throws Error, which names the element by its place in `shape`, if more than rounding would
-  // change a value.
-  Bytes apply(Bytes data, const Shape& shape) const;
+  // Of some elements of an array. Throws Error, which names the element by its place in `shape`, if
+  // more than rounding would change a value.
+  Bytes apply(Bytes data, const Shape& shape, Slice slice) const;
 
  private:
   // One real number of an element.

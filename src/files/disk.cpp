@@ -6,9 +6,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <system_error>
-
-#include "support/draft.h"
 
 namespace freshet::files {
 namespace {
@@ -23,7 +20,9 @@ Result checked(Result result) {
 
 Descriptor::Descriptor(int opened) : number_(checked(opened)) {}
 
-Descriptor::~Descriptor() { close(number_); }
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
 
 // Without O_NONBLOCK, opening a pipe would wait for its writer.
 InputFile::InputFile(const std::string& path)
@@ -32,6 +31,7 @@ InputFile::InputFile(const std::string& path)
   checked(fstat(descriptor_.number(), &status));
   if (!S_ISREG(status.st_mode)) throw Error("it is not a regular file");
   size_ = status.st_size;
+  time_of_change_ = status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec;
 }
 
 Bytes InputFile::read(uint64_t offset, uint64_t count) const {
@@ -45,14 +45,13 @@ Bytes InputFile::read(uint64_t offset, uint64_t count) const {
   return bytes;
 }
 
-void save_parts(const std::string& path, std::initializer_list<ByteSpan> parts) {
-  try {
-    Draft draft(path, {.survives_power_cut = true});
-    for (const ByteSpan part : parts) draft.write(part);
-    draft.commit();
-  } catch (const std::system_error& error) {
-    throw Error("{}", error.code().message());
+void write_durably(int descriptor, uint64_t offset, ByteSpan bytes) {
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t put = pwrite(descriptor, bytes.data() + done, bytes.size() - done,
+                               static_cast<off_t>(offset + done));
+    if (put >= 0 || errno != EINTR) done += checked(put);
   }
+  checked(fsync(descriptor));
 }
 
 }  // namespace freshet::files

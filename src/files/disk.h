@@ -1,8 +1,8 @@
-// Reading parts of a file, and replacing a file whole. Failures throw Error.
+// Reading and writing parts of a file. Failures throw Error.
 #pragma once
 
-#include <initializer_list>
 #include <string>
+#include <utility>
 
 #include "files/array.h"
 
@@ -11,11 +11,11 @@ namespace freshet::files {
 class Descriptor {
  public:
   explicit Descriptor(int opened);  // throws for what a failed `open` returns
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
   ~Descriptor();
 
   int number() const { return number_; }
+  int release() { return std::exchange(number_, -1); }  // the caller closes it
 
  private:
   int number_;
@@ -26,16 +26,19 @@ class InputFile {
  public:
   explicit InputFile(const std::string& path);
 
+  int release() { return descriptor_.release(); }
   uint64_t size() const { return size_; }
+  uint64_t time_of_change() const { return time_of_change_; }  // in nanoseconds
   // Fewer bytes if the file's size allows no more.
   Bytes read(uint64_t offset, uint64_t count) const;
 
  private:
   Descriptor descriptor_;
   uint64_t size_;
+  uint64_t time_of_change_;
 };
 
-// Readers see the old file until the new one is wholly on disk: see support/draft.h.
-void save_parts(const std::string& path, std::initializer_list<ByteSpan> parts);
+// Returns once the bytes are on disk.
+void write_durably(int descriptor, uint64_t offset, ByteSpan bytes);
 
 }  // namespace freshet::files

@@ -87,16 +87,35 @@ class Transposer {
   std::vector<Axis> box_;
 };
 
-Bytes in_row_major_order(Bytes data, const NpyHeader& header) {
-  if (!header.is_fortran_order || header.shape.size() < 2 || data.size() == 0) return data;
-  Bytes rows(data.size());
-  Transposer(header.shape, header.type.item.bytes).copy(data.begin(), rows.begin());
-  return rows;
+// Of a column-major file, in which the slice is a piece of each column. `read` takes an offset and a
+// count, as InputFile's does.
+template <class Read>
+Bytes read_columns(const Read& read, const NpyHeader& header, uint64_t offset, uint64_t bytes) {
+  constexpr uint64_t kBytesAtOnce = 1 << 20;
+  Shape shape = header.shape;
+  uint64_t& rows = *std::ranges::find_if(shape, [](uint64_t extent) { return extent > 1; });
+  const uint64_t column_bytes = rows * header.type.item.bytes;
+  const uint64_t columns = header.data_bytes / column_bytes;
+  const uint64_t piece = bytes / columns;
+  rows = piece / header.type.item.bytes;
+
+  Bytes pieces(bytes);
+  const uint64_t columns_at_once = std::max<uint64_t>(kBytesAtOnce / column_bytes, 1);
+  for (uint64_t first = 0; first < columns; first += columns_at_once) {
+    const uint64_t count = std::min(columns_at_once, columns - first);
+    const Bytes some = read(header.data_offset + first * column_bytes + offset / columns,
+                            (count - 1) * column_bytes + piece);
+    for (uint64_t i = 0; i < count; i++)
+      std::memcpy(pieces.begin() + (first + i) * piece, some.begin() + i * column_bytes, piece);
+  }
+  Bytes result(bytes);
+  Transposer(shape, header.type.item.bytes).copy(pieces.begin(), result.begin());
+  return result;
 }
 
-// `read` takes an offset and a count, as InputFile's does.
 template <class Read>
-Elements read_elements(uint64_t file_bytes, const Read& read, const Dtype& element) {
+Elements read_elements(uint64_t file_bytes, const Read& read, const Dtype& element,
+                       const ChooseSlice& choose) {
   const NpyHeader header = parse_npy_header(read(0, kMaxNpyHeaderBytes));
   const Dtype stored = stored_element(header, element);
   const Conversion conversion(stored, element);
@@ -105,33 +124,44 @@ Elements read_elements(uint64_t file_bytes, const Read& read, const Dtype& eleme
     throw Error("it is truncated: its shape {} takes {} bytes, but {} follow the header",
                 describe(header.shape), header.data_bytes, present);
   }
-  Bytes data = in_row_major_order(read(header.data_offset, header.data_bytes), header);
-  return {shape, conversion.apply(std::move(data), shape)};
+  const Slice slice = choose(shape);
+  const uint64_t offset = slice.first * stored.bytes();
+  const uint64_t bytes = slice.count * stored.bytes();
+  const auto long_axes =
+      std::ranges::count_if(header.shape, [](uint64_t extent) { return extent > 1; });
+  Bytes data = header.is_fortran_order && long_axes > 1 && bytes > 0
+                   ? read_columns(read, header, offset, bytes)
+                   : read(header.data_offset + offset, bytes);
+  return {shape, conversion.apply(std::move(data), shape, slice)};
 }
 
 }  // namespace
 
-Elements read_npy(const InputFile& file, const Dtype& element) {
+Slice all_elements(const Shape& shape) { return {0, bytes_of(1, shape)}; }
+
+Elements read_npy(const InputFile& file, const Dtype& element, const ChooseSlice& choose) {
   const auto read = [&](uint64_t offset, uint64_t count) { return file.read(offset, count); };
-  return read_elements(file.size(), read, element);
+  return read_elements(file.size(), read, element, choose);
 }
 
-Elements read_npy(ByteSpan file, const Dtype& element) {
+Elements read_npy(ByteSpan file, const Dtype& element, const ChooseSlice& choose) {
   const auto read = [&](uint64_t offset, uint64_t count) {
     Bytes part(std::min(count, file.size() - offset));
     std::copy_n(file.data() + offset, part.size(), part.begin());
     return part;
   };
-  return read_elements(file.size(), read, element);
+  return read_elements(file.size(), read, element, choose);
 }
 
-void write_npy(const std::string& path, const Dtype& element, Elements elements) {
-  // Padding holds whatever the device's memory did.
-  const Bytes data = Conversion(element, element).apply(std::move(elements.data), elements.shape);
-  Shape shape = elements.shape;
+std::string npy_header_for(const Dtype& element, Shape shape) {
   shape.insert(shape.end(), element.shape.begin(), element.shape.end());
-  const std::string header = make_npy_header(element, shape);
-  save_parts(path, {std::as_bytes(std::span(header)), data});
+  return make_npy_header(element, shape);
+}
+
+// Padding holds whatever the device's memory did.
+Bytes as_saved(const Dtype& element, Bytes elements) {
+  const Shape line = {elements.size() / element.bytes()};
+  return Conversion(element, element).apply(std::move(elements), line, all_elements(line));
 }
 
 }  // namespace freshet::files

@@ -107,17 +107,28 @@ void Draft::write(std::span<const std::byte> bytes) {
   }
 }
 
+std::string Draft::location() const {
+  if (has_name()) return name_;
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(descriptor_);
+}
+
+void Draft::give_name() {
+  if (is_in_place() || has_name()) return;
+  name_ = folder_holding(target_) + temporary_name(kDraftPrefix);
+  const std::string open_file = kOpenFiles + std::to_string(descriptor_);
+  or_throw(linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW));
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file
+void Draft::resize(uint64_t bytes) {
+  if (!is_in_place()) or_throw(ftruncate(descriptor_, static_cast<off_t>(bytes)));
+}
+
 void Draft::commit() {
-  const bool is_in_place = target_.empty();
-  if (!is_in_place && must_sync_) or_throw(fsync(descriptor_));
-  if (!is_in_place && name_.empty()) {
-    // Only a rename replaces a file in one step, and it needs a name.
-    name_ = folder_holding(target_) + temporary_name(kDraftPrefix);
-    const std::string open_file = kOpenFiles + std::to_string(descriptor_);
-    or_throw(linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW));
-  }
+  if (!is_in_place() && must_sync_) or_throw(fsync(descriptor_));
+  give_name();  // only a rename replaces a file in one step
   or_throw(close(std::exchange(descriptor_, -1)));
-  if (!is_in_place) or_throw(std::rename(name_.c_str(), target_.c_str()));
+  if (!is_in_place()) or_throw(std::rename(name_.c_str(), target_.c_str()));
   name_.clear();
 }
 

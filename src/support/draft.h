@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +30,16 @@ class Draft {
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void commit();
+
+  // For other processes that write parts of it. They can open it at its location: on any machine
+  // that shares the folder once it has a name, and until then on this one.
+  bool is_in_place() const { return target_.empty(); }
+  bool has_name() const { return !name_.empty(); }
+  int descriptor() const { return descriptor_; }
+  std::string location() const;
+  // These two do nothing to what is written in place.
+  void give_name();
+  void resize(uint64_t bytes);
 
  private:
   void begin(mode_t permissions);

@@ -1,5 +1,6 @@
 // Writes a .npy file of each type and rank into the current folder.
 #include "files/npy.h"
+#include "support/draft.h"
 
 int main() {
   using namespace freshet::files;
@@ -17,7 +18,9 @@ int main() {
     for (const Shape& shape : shapes) {
       Bytes data(bytes_of(type.bytes(), shape));
       for (size_t i = 0; i < data.size(); i++) data.begin()[i] = static_cast<std::byte>(i);
-      write_npy(fmt::format("{}.npy", files++), type, {shape, std::move(data)});
+      freshet::replace_file(
+          fmt::format("{}.npy", files++),
+          npy_header_for(type, shape).append(as_text(as_saved(type, std::move(data)))));
     }
   }
 }
