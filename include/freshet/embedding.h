@@ -73,8 +73,9 @@ FRESHET_API brook::stream reshaped(const brook::stream& from, size_t element_byt
 FRESHET_API void save_npy(const std::string& path, const brook::stream& from,
                           const detail::FileType& element, const std::vector<uint64_t>& shape);
 
-// The steps of a load on ranks, for a binding that reads files itself. All ranks take them together,
-// and get the same FileError. The first gives a descriptor to close, or -1 if there is one process.
+// The steps of a load on ranks, for a binding that reads files itself. All ranks take them
+// together, and get the same FileError. The first gives a descriptor to close, or -1 if there is
+// one process.
 FRESHET_API int open_on_ranks(const std::string& path);
 // The elements of a new stream that this rank must read: whole slices along the slowest axis that
 // has more than one.

@@ -230,9 +230,8 @@ brook::stream detail::load_png(const std::string& path, const FileType& pixel, M
 }
 
 void detail::save_npy(const std::string& path, const brook::stream& from, const FileType& element) {
-  together(brook::BR_ERROR_WRITE, path, [&](Crew& crew) {
-    save_elements(crew, path, from, dtype_of(element), shape_of(from));
-  });
+  together(brook::BR_ERROR_WRITE, path,
+           [&](Crew& crew) { save_elements(crew, path, from, dtype_of(element), shape_of(from)); });
 }
 
 void detail::save_png(const std::string& path, const brook::stream& from, const FileType& pixel) {
@@ -244,15 +243,15 @@ void save_png(const std::string& path, const brook::Stream<uchar>& from,
   save_image(path, from, {{'u', 1}, 1}, std::as_bytes(std::span(palette)));
 }
 
-void embedding::save_npy(const std::string& path, const brook::stream& from, const detail::FileType& element, const std::vector<uint64_t>& shape) {
+void embedding::save_npy(const std::string& path, const brook::stream& from,
+                         const detail::FileType& element, const std::vector<uint64_t>& shape) {
   together(brook::BR_ERROR_WRITE, path,
-              [&](Crew& crew) { save_elements(crew, path, from, dtype_of(element), shape); });
+           [&](Crew& crew) { save_elements(crew, path, from, dtype_of(element), shape); });
 }
 
 int embedding::open_on_ranks(const std::string& path) {
-  return together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
-    return crew.is_alone() ? -1 : crew.open(path).release();
-  });
+  return together(brook::BR_ERROR_READ, path,
+                  [&](Crew& crew) { return crew.is_alone() ? -1 : crew.open(path).release(); });
 }
 
 embedding::Share embedding::share_of(const brook::stream& stream) {

@@ -1,9 +1,9 @@
 // A file that a crew replaces whole. Readers see the old one until every rank's part is on disk.
 //
 // As a rule rank 0 is the only keeper: it begins a draft, the others write their parts into that,
-// and it commits. Ranks that cannot reach that draft, since they name another file or have a disk of
-// their own, choose a keeper among themselves. Then, and for a pipe, the parts go to the keepers one
-// at a time. So every rank finds the whole file afterwards, and none has held all of it.
+// and it commits. Ranks that cannot reach that draft, since they name another file or have a disk
+// of their own, choose a keeper among themselves. Then, and for a pipe, the parts go to the keepers
+// one at a time. So every rank finds the whole file afterwards, and none has held all of it.
 #pragma once
 
 #include <optional>
@@ -38,7 +38,7 @@ class JointFile {
   const std::string& path_;
   std::vector<Role> roles_;  // by rank
   bool is_seekable_ = true;
-  std::optional<Draft> draft_;                // a keeper's
+  std::optional<Draft> draft_;                 // a keeper's
   std::optional<files::Descriptor> borrowed_;  // a guest's
 };
 

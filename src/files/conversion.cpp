@@ -116,7 +116,8 @@ Bytes Conversion::apply(Bytes data, const Shape& shape, Slice slice) const {
               ? find_nonzero(from, length)
               : convert_numbers(from, {move.to, converted + move.to_offset, to_bytes_}, length);
       if (!misfit) continue;
-      const std::string element = subscripts(slice.first + first + misfit->index, shape) + move.field;
+      const std::string element =
+          subscripts(slice.first + first + misfit->index, shape) + move.field;
       if (move.is_dropped) {
         throw Error(
             "element {} has the imaginary part {}, which would be lost; complex numbers load as "

@@ -87,8 +87,8 @@ class Transposer {
   std::vector<Axis> box_;
 };
 
-// Of a column-major file, in which the slice is a piece of each column. `read` takes an offset and a
-// count, as InputFile's does.
+// Of a column-major file, in which the slice is a piece of each column. `read` takes an offset and
+// a count, as InputFile's does.
 template <class Read>
 Bytes read_columns(const Read& read, const NpyHeader& header, uint64_t offset, uint64_t bytes) {
   constexpr uint64_t kBytesAtOnce = 1 << 20;

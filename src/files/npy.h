@@ -22,7 +22,8 @@ Slice all_elements(const Shape& shape);
 
 // These convert to `element`, as conversion.h says. The data is not touched until the header has
 // been checked against that and the size of the file.
-Elements read_npy(const InputFile& file, const Dtype& element, const ChooseSlice& choose = all_elements);
+Elements read_npy(const InputFile& file, const Dtype& element,
+                  const ChooseSlice& choose = all_elements);
 Elements read_npy(ByteSpan file, const Dtype& element, const ChooseSlice& choose = all_elements);
 
 // A file is this header, and then its elements as `as_saved` gives them.

@@ -201,7 +201,8 @@ std::string python_string(std::string_view text) {
   std::string spelled = "'";
   for (const char c : text) {
     if (c == '\'' || c == '\\') spelled += '\\';
-    spelled += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\x{:02x}", int{c}) : std::string(1, c);
+    spelled +=
+        static_cast<unsigned char>(c) < ' ' ? fmt::format("\\x{:02x}", int{c}) : std::string(1, c);
   }
   return spelled + '\'';
 }
