@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import io
+import functools
 import os
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _core, _dtypes
+from . import _core, _dtypes, _joint_files
 from ._dtypes import Array, DType
 from ._errors import FileError
 from ._module import PathLike
@@ -26,24 +27,38 @@ def load_npz(path: PathLike, name: str | None = None, dtype: DTypeLike | None = 
 
 
 def _load(path: PathLike, name: str | None, dtype: DTypeLike | None) -> Stream:
+    if (descriptor := _core.open_on_ranks(_encoded(path))) >= 0:
+        read = functools.partial(_read, name=name, mmap_mode="r")
+        return _joint_files.load(_encoded(path), descriptor, read, dtype)
     try:
-        with open(path, "rb") as file:
-            loaded = np.load(file)
-            if not isinstance(loaded, np.ndarray):
-                if name not in loaded.files and (name is not None or len(loaded.files) != 1):
-                    raise ValueError(f"name one of its arrays, which are {loaded.files}")
-                loaded = loaded[name or loaded.files[0]]
+        loaded = _read(path, name)
     except Exception as error:  # a damaged file can raise nearly anything
         raise FileError(f"cannot load '{os.fspath(path)}': {error}") from error
     return stream(loaded, dtype)
 
 
+def _read(path: PathLike, name: str | None, mmap_mode: Literal["r"] | None = None) -> Array:
+    loaded = np.load(path, mmap_mode)
+    if isinstance(loaded, np.ndarray):
+        return loaded
+    with loaded:
+        if name not in loaded.files and (name is not None or len(loaded.files) != 1):
+            raise ValueError(f"name one of its arrays, which are {loaded.files}")
+        return np.asarray(loaded[name or loaded.files[0]])
+
+
 def save_npy(path: PathLike, source: Stream) -> None:
     """Waits, and saves the stream. An old file is replaced only once the new one is whole."""
     require_stream("save_npy", source)
-    contents = io.BytesIO()
-    np.save(contents, source.numpy())
-    _core.save_bytes(_encoded(path), contents.getvalue())
+    source.finish()
+    _core.save_npy(_encoded(path), source._use(), _description(source.dtype), source.shape)
+    source._hand_over()
+
+
+def _description(dtype: DType, name: str = "", offset: int = 0) -> _core.TypeDescription:
+    item = dtype.base
+    members = [_description(at[0], each, at[1]) for each, at in (item.fields or {}).items()]
+    return name, offset, "R" if members else item.kind, item.itemsize, list(dtype.shape), members
 
 
 def _encoded(path: PathLike) -> bytes:

@@ -1,10 +1,11 @@
-// Collectives, measurements and PNG files, on handles without types.
+// Collectives, measurements and files, on handles without types.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <bit>
 #include <optional>
 #include <variant>
 
@@ -90,10 +91,44 @@ detail::FileType pixel_of(char kind, unsigned bytes, unsigned components) {
   return {kind, bytes, {components}, {}, "", 0};
 }
 
+// From (name, offset, kind, item bytes, shape, members).
+detail::FileType file_type_of(nb::handle given) {  // NOLINT(misc-no-recursion)
+  detail::FileType type{nb::cast<char>(given[2]),
+                        nb::cast<unsigned>(given[3]),
+                        nb::cast<std::vector<unsigned>>(given[4]),
+                        {},
+                        nb::cast<std::string>(given[0]),
+                        nb::cast<size_t>(given[1])};
+  for (const nb::handle member : nb::cast<nb::list>(given[5]))
+    type.members.push_back(file_type_of(member));
+  return type;
+}
+
 void bind_files(nb::module_& module) {
-  module.def("save_bytes", [](const nb::bytes& name, const nb::bytes& contents) {
-    embedding::save_bytes(name.c_str(), contents.data(), contents.size());
+  module.def("save_npy", [](const nb::bytes& name, const stream& from, const nb::tuple& element,
+                            const std::vector<uint64_t>& shape) {
+    const std::string path = name.c_str();
+    const detail::FileType type = file_type_of(element);
+    const Waiting waiting;
+    embedding::save_npy(path, from, type, shape);
   });
+  module.def("open_on_ranks", [](const nb::bytes& name) {
+    const std::string path = name.c_str();
+    const Waiting waiting;
+    return embedding::open_on_ranks(path);
+  });
+  module.def("share_of", [](const stream& handle) {
+    const auto [first, count] = embedding::share_of(handle);
+    return std::pair(first, count);
+  });
+  module.def(
+      "finish_load",
+      [](const nb::bytes& name, const std::string& failure, const stream* to, uintptr_t share) {
+        const std::string path = name.c_str();
+        const Waiting waiting;
+        embedding::finish_load(path, failure, to, std::bit_cast<const void*>(share));
+      },
+      "path"_a, "failure"_a, "to"_a.none(), "share"_a);
   module.def("load_png", [](const nb::bytes& name, char kind, unsigned bytes, unsigned components) {
     // The library asks a plain function for the stream.
     thread_local size_t pixel_bytes;

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "files/disk.h"
 #include "runtime/memory/interruption.h"
 #include "runtime/profile/profiler.h"
 #include "runtime/profile/sites.h"
@@ -92,12 +91,6 @@ brook::stream reshaped(const brook::stream& from, size_t element_bytes,
   copy.shape = stream.shape;
   copy.element_bytes = stream.element_bytes;
   return result;
-}
-
-void save_bytes(const std::string& path, const void* bytes, size_t count) try {
-  files::save_parts(path, {files::ByteSpan(static_cast<const std::byte*>(bytes), count)});
-} catch (const std::runtime_error& error) {
-  throw FileError(brook::BR_ERROR_WRITE, "cannot save '" + path + "': " + error.what());
 }
 
 unsigned device_of(const brook::stream& stream) {
