@@ -21,6 +21,7 @@ import torch
 from torch.autograd import forward_ad
 
 from . import _devices, _dtypes
+from ._calls import Kernel
 from ._dtypes import DType
 from ._scalar import Scalar
 from ._stream import Stream, from_dlpack, shape_without_components, stream, zeros
@@ -64,7 +65,7 @@ class _Input:
 
     def share(self, tensor: Tensor, copy: bool | None) -> Stream:
         try:
-            source = from_dlpack(_dense(tensor), self.element, copy=copy)
+            source = _shared(tensor, self.element, copy)
             if self.is_scalar and source.size != 1:
                 raise ValueError(f"a Scalar is one element, not the shape {source.shape}")
         except (TypeError, ValueError) as error:
@@ -91,6 +92,8 @@ class _Function:
     """The user's function, called with tensors."""
 
     def __init__(self, function: Callable[..., Any], budget: int | None) -> None:
+        if isinstance(function, Kernel):
+            raise TypeError(f"{function} cannot be an operator, but a function that calls it can")
         self._function, self._budget = function, budget
         self._signature = inspect.signature(function)
         self.name = function.__name__
@@ -150,8 +153,7 @@ class _Function:
     def run(self, arguments: Sequence[object], is_taped: bool) -> _Run:
         tensors = self.tensors_in(arguments)
         leader = _leader_of(tensors)
-        device = from_dlpack(leader.new_empty(0)).device if leader.is_cuda else None
-        with device or _devices.current_device():
+        with _shared(leader.new_empty(0)).device if leader.is_cuda else _devices.current_device():
             # A tape outlives the call, and the tensors may change meanwhile.
             sources = [
                 each.share(tensor, copy=is_taped or None)
@@ -231,6 +233,8 @@ class _Operator:
         bound.apply_defaults()
         arguments = list(bound.arguments.values())
         tensors = self._function.tensors_in(arguments)
+        if any(map(_is_transformed_twice, tensors)):  # an outer tangent would be lost unseen
+            raise NotImplementedError(f"{self._name} cannot be under nested torch.func transforms")
         primals, tangents = zip(*map(forward_ad.unpack_dual, tensors), strict=True)
         is_dual = any(each is not None for each in tangents)
         is_taped = is_dual or (torch.is_grad_enabled() and any(t.requires_grad for t in tensors))
@@ -312,7 +316,6 @@ class _Operator:
         return [_leader_of(tensors).new_empty(shape, dtype=dtype) for shape, dtype in forms]
 
     def _run_trial(self, *arguments: object) -> list[Any]:
-        """Nobody reads its results, so most of its calls never run."""
         pairs = zip(self._function.inputs, self._function.tensors_in(arguments), strict=True)
         try:
             results = self._function.results_for(arguments, [a.stand_in(b) for a, b in pairs])
@@ -346,18 +349,24 @@ def _leader_of(tensors: Sequence[Tensor]) -> Tensor:
     return next((each for each in tensors if not each.is_cpu), tensors[0])
 
 
+def _is_transformed_twice(tensor: Tensor) -> bool:
+    return torch.func.debug_unwrap(tensor, recurse=False) is not torch.func.debug_unwrap(tensor)
+
+
 def _new_receipt() -> Tensor:
     return torch.zeros(1, dtype=torch.uint8, device="cpu")
 
 
-def _dense(tensor: Tensor) -> Tensor:
-    return tensor.detach().resolve_conj().resolve_neg().contiguous()
+def _shared(tensor: Tensor, element: DType | None = None, copy: bool | None = None) -> Stream:
+    with torch.cuda.device_of(tensor):  # PyTorch exports only from its current GPU
+        dense = tensor.detach().resolve_conj().resolve_neg().contiguous()
+        return from_dlpack(dense, element, copy=copy)
 
 
 def _seeded(ends: Sequence[Stream], given: Sequence[Tensor]) -> tuple[list[Stream], list[Stream]]:
     """Those ends that have a derivative, and their derivatives."""
     pairs = [pair for pair in zip(ends, given, strict=True) if pair[1] is not None]
-    return [end for end, _ in pairs], [from_dlpack(_dense(t), end.dtype) for end, t in pairs]
+    return [end for end, _ in pairs], [_shared(t, end.dtype) for end, t in pairs]
 
 
 def _empty_like(result: Stream, leader: Tensor) -> Tensor:
@@ -370,7 +379,7 @@ def _filled(tensors: list[Tensor], contents: Sequence[Stream]) -> list[Tensor]:
     shared = []
     for tensor, each in zip(tensors, contents, strict=True):
         with each.device:
-            shared.append(from_dlpack(tensor, each.dtype))
+            shared.append(_shared(tensor, each.dtype))
         shared[-1].assign(each)
     for each in shared:
         each.finish()

@@ -133,6 +133,34 @@ def test_shapes_may_change_and_a_fake_saves_compiling_again():
         agree(compiled, lambda x: 2 * x.sum(), [random(7)])
 
 
+def test_it_fits_a_module_in_floats_and_exports():
+    @fr.kernel
+    def bend(x: fr.In[float], k: float) -> float:
+        return k * x * x
+
+    @custom_op("test::bent")
+    def bent(x: fr.Stream, k: fr.Scalar) -> fr.Stream:
+        return bend(x, k)
+
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.k = torch.nn.Parameter(torch.zeros(()))
+
+        def forward(self, x):
+            return bent(x, self.k)
+
+    model, x = Model().to(DEVICE), torch.linspace(0, 1, 9, device=DEVICE)
+    descent = torch.optim.SGD(model.parameters(), lr=2)
+    for _ in range(10):
+        descent.zero_grad()
+        torch.nn.functional.mse_loss(model(x), 3 * x * x).backward()
+        descent.step()
+    exported = torch.export.export(model, (x,)).module()
+    with torch.inference_mode():
+        torch.testing.assert_close([model(x), exported(x)], [3 * x * x] * 2)
+
+
 def test_gradients_add_up_once_each():
     x = random(4)
     y, weights = scale(x, by=3.0), torch.ones_like(x)
@@ -227,6 +255,14 @@ def test_a_gradient_is_never_cut_in_silence():
     with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="over its reverse"):
         flow(forward_ad.make_dual(a, rate), rate, dt)[1].backward()
 
+    def slope(f):
+        return lambda x: torch.func.jvp(f, (x,), (torch.ones_like(x),))[1]
+
+    x = x.detach()
+    for twice in (slope(slope(scale)), slope(lambda y: slope(lambda z: z * scale(y))(x))):
+        with pytest.raises(NotImplementedError, match="nested"):
+            twice(x)
+
 
 def test_mistakes_are_named():
     def untyped(x) -> fr.Stream: ...
@@ -238,6 +274,8 @@ def test_mistakes_are_named():
         custom_op("flow")
     with pytest.raises(TypeError, match="parameter 'x' of untyped"):
         custom_op("test::wrong")(untyped)
+    with pytest.raises(TypeError, match="a function that calls it"):
+        custom_op("test::wrong")(m.times)
     with pytest.raises(TypeError, match="to return one"):
         custom_op("test::wrong")(silent)
     with pytest.raises(TypeError, match="not a float"):
