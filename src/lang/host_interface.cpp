@@ -93,6 +93,17 @@ class StructExporter {
     translation_.structs.push_back(std::move(host));
   }
 
+  // One of matrix.br, for which the host has a class with the same operators.
+  void require_matrix(const Type* type) {
+    const Type* row = type->members.front().type->element;
+    const std::string& name = listed_[type] = type->name;
+    HostStruct host{name, fmt::format("#include <brook/detail/matrix.h>\n"
+                                      "typedef ::brook::detail::Matrix<{}, {}> {};",
+                                      numeric_type(row->scalar)->name, row->width, name)};
+    host.checks = spell_checks(*type, name);
+    translation_.structs.push_back(std::move(host));
+  }
+
  private:
   bool is_global(const std::string& name) const {
     return std::ranges::any_of(std::array{&outline_.names, &outline_.tags}, [&](const auto* table) {
@@ -206,7 +217,7 @@ void describe_kernels(FileScope& file_scope, const Outline& outline,
     return !definition->parameters.empty() && suits_host_templates(*definition);
   };
   StructExporter structs(file_scope, outline, preprocessed, translation);
-  for (const Type* type : file_scope.parse_matrices()) structs.require(type);
+  for (const Type* type : file_scope.parse_matrices()) structs.require_matrix(type);
   if (std::ranges::any_of(offered, takes_any_type)) {
     for (const Type* type : file_scope.parse_usable_structs()) structs.require(type);
   }

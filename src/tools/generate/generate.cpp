@@ -103,6 +103,13 @@ std::string define_kernels(const lang::Translation& translation, const std::stri
   return text + generics + "}\n" + define_plain_functions(translation, space);
 }
 
+// The C++ compiler does not see the kernels, which may be the only users of a constant.
+std::string allow_unused_constants(const std::string& code) {
+  return "#pragma GCC diagnostic push\n"
+         "#pragma GCC diagnostic ignored \"-Wunused-const-variable\"\n" +
+         code + "\n\n#pragma GCC diagnostic pop\n";
+}
+
 // Before any static object can make a transfer.
 std::string allow_old_habits(const std::string& space, Dialect dialect) {
   if (!is_old(dialect)) return "";
@@ -204,7 +211,7 @@ std::vector<std::string> generate(const std::string& path, const std::string& pr
                           declare_prototypes(translation, dialect) +
                           allow_old_habits(space, dialect) +
                           define_kernels(translation, space, options.float_mode) +
-                          host_code(translation, options.has_c_linkage));
+                          allow_unused_constants(host_code(translation, options.has_c_linkage)));
   return inputs;
 }
 
