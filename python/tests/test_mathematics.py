@@ -90,6 +90,40 @@ def test_a_structs_methods_are_its_operators():
     assert [Dual(*each) for each in got] == [polynomial(Dual(v, 1.0)) for v in (3.0, -2.0)]
 
 
+def test_a_struct_in_a_scatter_is_updated_atomically_or_not_at_all():
+    @fr.struct
+    class Tally:
+        count: int
+        total: int
+
+        def __iadd__(self, x):
+            for _ in range(2):
+                self.count += 1
+            self.total += x
+            return self
+
+        def __or__(self, x):
+            return Tally(1, x) if x > self.total else self
+
+    @fr.kernel
+    def add(x: In[int], bins: Scatter[Tally], cells: Scatter[fr.float2x2]):
+        bins[x] += x
+        bins[0] += 5
+        cells[x] -= fr.float2x2(x, 0, 0, 1)
+
+    @fr.kernel
+    def best(x: In[int], bins: Scatter[Tally]):
+        bins[x % 2] |= x
+
+    items = fr.stream(np.arange(100_000, dtype=np.int32) % 2)
+    bins, cells = fr.zeros(2, Tally), fr.zeros(2, fr.float2x2)
+    add(items, bins, cells)
+    assert bins.numpy().tolist() == [(300_000, 500_000), (100_000, 50_000)]
+    assert same(cells.numpy()["row"][1], [[-50_000, 0], [0, -50_000]])
+    with pytest.raises(fr.Error, match="cannot be made atomic"):
+        best(items, bins)
+
+
 def test_matrices_follow_numpy():
     turn = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 

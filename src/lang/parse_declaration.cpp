@@ -133,6 +133,9 @@ void Parser::parse_deduced(Variable& variable) {
   }
   Expr* value = parse_assignment();
   variable.type = check_.deduce(value);
+  // The host reads this declaration too, and takes `0.1` for a double.
+  if (variable.is_global && value->is_flexible && variable.type->is_scalar())
+    variable.type = numeric_type(Scalar::Double);
   variable.initialiser = check_.coerce(value, variable.type);
 }
 

@@ -35,6 +35,13 @@ TEST(Auto, TakesTheTypeOfItsValue) {
             (Numbers{3, 0.1F, 0.1, 21, 0.1F, 1, 1, 2}));
 }
 
+TEST(Auto, GivesAConstantOfTheFileTheHostsType) {
+  EXPECT_EQ(outputs_of("const auto kStep = 0.1; constexpr auto kTwice = 2 * kStep, kSmall = 0.5;"
+                       "const auto kRough = 0.1f;",
+                       "o[0] = kStep, o[1] = kTwice, o[2] = sizeof kSmall, o[3] = kRough;", 4),
+            (Numbers{0.1, 0.2, 8, 0.1F}));
+}
+
 constexpr const char* kDual = R"(
   struct Dual { float v, d; };
   kernel Dual operator+(Dual a, Dual b) { return {a.v + b.v, a.d + b.d}; }
@@ -82,6 +89,25 @@ TEST(Operators, FoldAndCollideMemberByMember) {
   EXPECT_EQ(total.d, 30'000);
   EXPECT_EQ(download(bins)[1].v, 15'000);
   EXPECT_EQ(download(bins)[0].d, 15'000);
+}
+
+TEST(Operators, CollideWithoutLossIfTheyLoopOverMembers) {
+  struct Moments {
+    int sums[5], peak, label;
+  };
+  auto bins = blank<Moments>(2);
+  kernel_in(R"(
+    struct Moments { int sums[5], peak, label; };
+    kernel Moments operator+(Moments a, int x) {
+      for (int i = 0; i < 5; i++) a.sums[i] += i * x;
+      a.peak = max(a.peak, x);
+      return a;
+    }
+    kernel void k(int x<>, out Moments bins[]) { if (x > 0) bins[x % 2] += x; })")(
+      upload(tabulate<int>(400'000, [](int i) { return i % 4; })), bins);
+  EXPECT_EQ(download(bins)[0].sums[1], 200'000);
+  EXPECT_EQ(download(bins)[1].sums[4], 1'600'000);
+  EXPECT_EQ(download(bins)[1].peak, 3);
 }
 
 TEST(NewNames, GiveWayToAProgramsOwnInEveryDialect) {

@@ -278,6 +278,9 @@ class Function(Expressions):
         old, operand = self.value(node.target), self.value(node.value)
         if isinstance(old, Code) and self._is_atomic(symbol, old, operand):
             self.note_change(old)
+            if not isinstance(old.kind, Number):
+                update = self.overloads.accumulate(symbol, old, self._as_argument(operand))
+                return self._emit(update)
             if symbol == "-":
                 operand = Code(f"(-{program.convert(operand, old.kind)})", old.kind)
             return self._emit(f"{library.atomic(program, _ATOMICS[symbol], old, operand).text};")
@@ -287,12 +290,10 @@ class Function(Expressions):
 
     def _is_atomic(self, symbol: str, place: Code, operand: Value) -> bool:
         buffer = self._parameters.get(place.variable or "")
-        if (
-            symbol not in _ATOMICS
-            or not isinstance(buffer, Buffer)
-            or not isinstance(place.kind, Number)
-        ):
+        if symbol not in _ATOMICS or not isinstance(buffer, Buffer):
             return False
+        if not isinstance(place.kind, Number):
+            return isinstance(place.kind, kinds.Struct)
         if place.kind.scalar.itemsize < 4 or kinds.loaded(buffer.element) != buffer.element:
             raise Untranslatable(
                 f"{symbol}= on a Scatter is atomic, and so needs numbers of 32 or 64 bits"

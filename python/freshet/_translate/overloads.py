@@ -78,6 +78,24 @@ class Overloads:
         """What ``a += b`` assigns."""
         return self.call(f"i{_ARITHMETIC[symbol]}", a, b) or self.binary(symbol, a, b)
 
+    def accumulate(self, symbol: str, place: Code, b: Known | Code) -> str:
+        """The statement for ``place += b`` on a Scatter of structs.
+
+        Brook makes an operator's update atomic or refuses it, so the method is wrapped in one. Each
+        has an operand type of its own, since several classes may share a Brook struct.
+        """
+        program = self._program
+        struct, operand = program.spell(place.kind), program.new_name("operand")
+        member, given = "int value", ""
+        if isinstance(b, Code):
+            member, given = program.declare(b.kind, "value"), program.initialiser(b, b.kind)
+            b = Code("b.value", b.kind)
+        result = self.in_place(symbol, Code("a", place.kind, place.variable), b)
+        body = f"{{ return {program.convert(result, place.kind)}; }}"
+        program.add(f"struct {operand} {{ {member}; }};")
+        program.add(f"kernel {struct} operator{symbol}({struct} a, {operand} b) {body}")
+        return f"{place.text} {symbol}= {operand}{{{given}}};"
+
     def _all_equal(self, left: list[Value], right: list[Value]) -> Value:
         """As a dataclass compares."""
         program = self._program

@@ -1,6 +1,9 @@
 #include "ir/lower/collisions.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,6 +12,7 @@
 #include "ir/analysis/operands.h"
 #include "ir/builder.h"
 #include "ir/implied.h"
+#include "ir/simplify.h"
 
 namespace freshet::ir::lowering {
 namespace {
@@ -107,10 +111,16 @@ struct Update {
 class Collisions {
  public:
   explicit Collisions(const Kernel& kernel) : origins_(kernel), definitions_(definitions(kernel)) {
+    walk(kernel, [&](const Instr& instr) {
+      if (instr.op == Op::ScatterRead) reads_.push_back(&instr);
+      if (instr.op == Op::ScatterAtomic) updated_.emplace(instr.slot, instr.field);
+    });
     find(kernel.body, false);
   }
 
   bool is_empty() const { return updates_.empty(); }
+  // A store of an update by an operator that cannot be made atomic, if there is one.
+  const Instr* racing_store() const { return racing_store_; }
 
   // Reads and operations move down to their store, and keep their results.
   Block rewritten(const Block& block, Builder& builder) const {
@@ -147,6 +157,7 @@ class Collisions {
       for (const Block& nested : instr.blocks) find(nested, is_in_loop || instr.op == Op::Loop);
       if (instr.op != Op::Scatter || origins_.follow_position(indices_of(instr))) continue;
       std::optional<Update> update = update_by(instr, {block.instrs.data(), &instr});
+      if (!update && instr.bits == kByOperator && may_lose_updates(instr)) racing_store_ = &instr;
       if (!update) continue;
       update->may_repeat = is_in_loop || !updated_.emplace(instr.slot, instr.field).second;
       for (const Link& link : update->links) moved_.insert(link.instr);
@@ -158,6 +169,15 @@ class Collisions {
   bool reads_element_of(const Instr& store, const Instr& instr) const {
     return instr.op == Op::ScatterRead && instr.slot == store.slot && instr.field == store.field &&
            are_equal(instr.args, indices_of(store));
+  }
+
+  bool may_lose_updates(const Instr& store) const {
+    const Instr* value = definitions_[store.args[0].id];
+    if (value != nullptr && (value->op == Op::Const || reads_element_of(store, *value)))
+      return false;
+    return std::ranges::any_of(reads_, [&](const Instr* read) {
+      return read->slot == store.slot && are_equal(read->args, indices_of(store));
+    });
   }
 
   // Appends the operations of one kind that lead from a read of the store's element to the value.
@@ -252,18 +272,55 @@ class Collisions {
   std::vector<const Instr*> definitions_;
   std::map<const Instr*, Update> updates_;  // by store
   std::set<const Instr*> moved_;
+  std::vector<const Instr*> reads_;  // of scatters
+  const Instr* racing_store_ = nullptr;
   std::set<std::pair<uint32_t, uint32_t>> updated_;  // slots and fields
 };
 
+// Returns a store that still races.
+std::optional<Instr> convert_updates(Kernel& kernel) {
+  const Collisions collisions(kernel);
+  std::optional<Instr> racing;
+  if (collisions.racing_store() != nullptr) racing = *collisions.racing_store();
+  if (!collisions.is_empty()) {
+    Builder builder(kernel);
+    kernel.body = collisions.rewritten(kernel.body, builder);
+  }
+  return racing;
+}
+
 }  // namespace
 
-void make_colliding_updates_atomic(Kernel& kernel) {
+bool is_accumulating_operator(const lang::Function& function) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"operator+", "operator-", "operator&", "operator|", "operator^"});
+  return function.params.size() == 2 && std::ranges::count(kNames, function.name) > 0;
+}
+
+std::optional<lang::Diagnostic> make_colliding_updates_atomic(Kernel& kernel,
+                                                              const lang::Module& module,
+                                                              const lang::Function& function) {
   if (kernel.group_size != 0 || std::ranges::count(kernel.params, Role::Scatter, &Param::role) == 0)
-    return;
-  const Collisions collisions(kernel);
-  if (collisions.is_empty()) return;
-  Builder builder(kernel);
-  kernel.body = collisions.rewritten(kernel.body, builder);
+    return std::nullopt;
+  if (!convert_updates(kernel)) return std::nullopt;
+  kernel = simplify(kernel);  // which unrolls a loop over an array's elements
+  const std::optional<Instr> store = convert_updates(kernel);
+  if (!store) return std::nullopt;
+  return diagnose(
+      module.sources, "bad-atomic", function.location,
+      fmt::format("the operator that updates '{}' at {}:{} cannot be made atomic, so instances "
+                  "that meet in one element would lose updates",
+                  kernel.params[store->slot].name, kernel.files[store->location.file],
+                  store->location.line),
+      "give each member its own sum, min, max or bit operation in 32 or 64 bits, with no "
+      "condition; if instances never meet, compute the new element in a variable first");
+}
+
+void drop_operator_marks(Block& block) {
+  for (Instr& instr : block.instrs) {
+    if (instr.op == Op::Scatter && instr.bits == kByOperator) instr.bits = 0;
+    for (Block& nested : instr.blocks) drop_operator_marks(nested);
+  }
 }
 
 }  // namespace freshet::ir::lowering

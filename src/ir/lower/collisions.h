@@ -6,10 +6,23 @@
 #pragma once
 
 #include "ir/kernel.h"
+#include "lang/report.h"
+#include "lang/tree.h"
 
 namespace freshet::ir::lowering {
 
+// Whether this defines `+`, `-`, `&`, `|` or `^`, with which an update of numbers is atomic.
+bool is_accumulating_operator(const lang::Function& function);
+
+// The `bits` of the Scatters of an update by such an operator, until the kernel is lowered.
+inline constexpr uint64_t kByOperator = 2;
+
 // A kernel with a group size is left alone, since its barriers may be what orders its updates.
-void make_colliding_updates_atomic(Kernel& kernel);
+// Returns an error if an update by an operator would still race.
+std::optional<lang::Diagnostic> make_colliding_updates_atomic(Kernel& kernel,
+                                                              const lang::Module& module,
+                                                              const lang::Function& function);
+
+void drop_operator_marks(Block& block);
 
 }  // namespace freshet::ir::lowering

@@ -1,7 +1,9 @@
 // Expressions, evaluated left to right into their scalars.
+#include <algorithm>
 #include <stdexcept>
 
 #include "ir/lower/casts.h"
+#include "ir/lower/collisions.h"
 #include "ir/lower/frame.h"
 #include "ir/lower/scalars.h"
 
@@ -38,6 +40,14 @@ const lang::Expr* product_in(const lang::Expr& expr) {
   if (expr.kind == Kind::Convert && expr.operands[0]->type->scalar == expr.type->scalar)
     return product_in(*expr.operands[0]);
   return expr.kind == Kind::Binary && expr.op == Operator::Multiply ? &expr : nullptr;
+}
+
+// Whether this is the target, or an accumulating operator's result with the target as an operand.
+bool accumulates(const lang::Expr& value, const lang::Variable* target) {
+  if (value.kind != Kind::Call) return value.kind == Kind::Current || root_of(value) == target;
+  return is_accumulating_operator(*value.callee) &&
+         std::ranges::any_of(value.operands,
+                             [&](const lang::Expr* each) { return accumulates(*each, target); });
 }
 
 }  // namespace
@@ -191,11 +201,14 @@ Values Frame::conditional(const lang::Expr& expr) {
 }
 
 Values Frame::assign(const lang::Expr& expr) {
-  const Place target = place_of(*expr.operands[0]);
+  Place target = place_of(*expr.operands[0]);
+  const lang::Expr& value = *expr.operands[1];
+  if (value.kind == Kind::Call && accumulates(value, root_of(*expr.operands[0])))
+    target.mark_scatters(kByOperator);
   const Values earlier = expr.kind == Kind::Postfix ? target.load(emit_) : Values();
   // A Current is the first thing that its value evaluates, so no other assignment comes between.
   assigned_ = &target;
-  const Values values = evaluate(*expr.operands[1]);
+  const Values values = evaluate(value);
   assigned_ = nullptr;
   emit_.locate(expr.location);
   target.store(emit_, values);

@@ -52,7 +52,11 @@ Kernel lower(const lang::Module& module, std::string_view kernel_name, FloatMode
   if (function->is_reduction) return lowering::lower_reduction(home, *function, float_mode, checks);
   Kernel kernel = lowering::lower_function(home, *function, entry.pushes, float_mode, checks);
   lowering::drop_idle_checks(kernel);
-  if (!is_taken_as_written) lowering::make_colliding_updates_atomic(kernel);
+  if (!is_taken_as_written) {
+    if (const auto fault = lowering::make_colliding_updates_atomic(kernel, home, *function))
+      throw lang::CompileError(render(*fault));
+  }
+  lowering::drop_operator_marks(kernel.body);
   return kernel;
 }
 

@@ -201,7 +201,9 @@ void Place::store_cell(Emitter& emit, uint32_t first, const Cell& cell, Value va
   if (home_ == Home::Arrays)
     return emit.array_store(base_ + at, cell.element, emit.convert(stored_type(cell.type), value));
   const Type field = emit.kernel().params[base_].layout.fields[at].type;
-  emit.scatter(base_, at, emit.to_stored(field, value), indices_);
+  Values operands = indices_;
+  operands.insert(operands.begin(), emit.to_stored(field, value));
+  emit.emit({Op::Scatter, base_, at, scatter_bits_, std::move(operands)});
 }
 
 Value Place::update_cell(Emitter& emit, uint32_t first, const Cell& cell, Atomic kind,

@@ -28,6 +28,8 @@ class Place {
 
   Values load(Emitter& emit) const;
   void store(Emitter& emit, const Values& values) const;
+  // Gives these `bits` to the Scatters that store to it.
+  void mark_scatters(uint64_t bits) { scatter_bits_ = bits; }
   // Changes each scalar atomically, and returns what they held. Each operand has the place's type.
   Values update(Emitter& emit, Atomic kind, const std::vector<Values>& operands) const;
 
@@ -70,6 +72,7 @@ class Place {
   std::vector<uint32_t> components_;  // after a swizzle
   Value element_;                     // in arrays: the subscripts so far, combined; none for 0
   Values indices_;                    // of a parameter, x first
+  uint64_t scatter_bits_ = 0;
   std::vector<std::pair<Value, uint32_t>> clamped_;  // computed subscripts, with their lengths
 };
 
