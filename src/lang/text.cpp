@@ -206,6 +206,12 @@ std::vector<Lookalike> find_lookalikes(std::string_view text) {
 }
 
 void reject_lookalikes(TokenSpan tokens, Reporter& reporter) {
+  // These would hide a kernel's first word, and so the whole kernel.
+  const auto escape = std::ranges::find(tokens, "\x1b", &Token::text);
+  if (escape != tokens.end()) {
+    reporter.report("syntax", escape->location, "a terminal's colour code has no meaning in code",
+                    "save the file as plain text");
+  }
   for (const Token& token : tokens) {
     if (!token.is_word() && token.kind != TokenKind::Number) continue;
     const bool is_written = token.origin.end - token.origin.begin == token.text.size();
