@@ -33,7 +33,10 @@ class KeyedSum {
   }
 
   void record() const {
-    if (sums_.count() > 0) is_real(sum_.scalar) ? add_reals() : add_integers();
+    if (sums_.count() == 0) return;
+    if (items_.count() == 0)
+      return call(fmt::format("freshet_sum_of_none<{}>", sum_.name), Argument{sums_.view});
+    is_real(sum_.scalar) ? add_reals() : add_integers();
   }
 
  private:
@@ -76,7 +79,6 @@ class KeyedSum {
 
   template <class... Rest>
   void over_items(std::string_view kernel, std::string_view types, const Rest&... rest) const {
-    if (items_.count() == 0) return;
     call(fmt::format("{}<{}, {}, {}>", kernel, binning_.template_arguments, weight_.name, types),
          Argument{items_.view}, Argument{nullptr, binning_.rule.data(), binning_.rule.size()},
          Argument{weights_.view}, rest...);
