@@ -138,15 +138,20 @@ class Autopsy {
 
   Verdict made(const NanTrail& trail) const {
     // Only what the runtime has added to a kernel lacks a line.
-    const bool is_of_scalars = trail.location.line == 0 && !trail.cause.starts_with("the constant");
-    return {
-        true, trail.kind,
-        fmt::format("{}: call {} made the first {}, in {}: {}\n  That was {}{}{}. It went to {}.",
-                    heading(trail.location), call_.number, noun_for(trail.kind),
-                    is_of_scalars ? "its arithmetic on Scalars"
-                                  : "instance " + spell_position(trail.instance, call_.space.rank),
-                    trail.cause, turn(), trail.operands.empty() ? "" : ", with ", trail.operands,
-                    trail.destination.empty() ? "the result" : "'" + trail.destination + "'")};
+    const bool is_constant = trail.cause.starts_with("the constant");
+    const bool is_of_scalars = trail.location.line == 0 && !is_constant;
+    const char* const cure =
+        is_constant && trail.kind == ir::kInfinity
+            ? "\n  If that is meant, set FRESHET_FIND_NANS=only to seek NaNs alone."
+            : "";
+    return {true, trail.kind,
+            fmt::format(
+                "{}: call {} made the first {}, in {}: {}\n  That was {}{}{}. It went to {}.{}",
+                heading(trail.location), call_.number, noun_for(trail.kind),
+                is_of_scalars ? "its arithmetic on Scalars"
+                              : "instance " + spell_position(trail.instance, call_.space.rank),
+                trail.cause, turn(), trail.operands.empty() ? "" : ", with ", trail.operands,
+                trail.destination.empty() ? "the result" : "'" + trail.destination + "'", cure)};
   }
 
   Verdict from_host(ir::NonFinite kind, ir::Location location, const std::string& what) const {

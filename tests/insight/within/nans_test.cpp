@@ -268,8 +268,9 @@ TEST_F(Nans, SeeksOnlyNansAfterAnInfinityFromTheHost) {
 }
 
 TEST_F(Nans, AllowsInfinitiesIfAskedTo) {
-  EXPECT_TRUE(has(verdict([&] { call("unreached", y); }),
-                  "k.br:24: " + number(1) + " made the first infinity"));
+  const std::string text = verdict([&] { call("unreached", y); });
+  EXPECT_TRUE(has(text, "k.br:24: " + number(1) + " made the first infinity"));
+  EXPECT_TRUE(has(text, "If that is meant, set FRESHET_FIND_NANS=only"));
   find_nans(Seek::NansOnly);
   EXPECT_EQ(verdict([&] { call("unreached", y); }), "");
   find_nans(Seek::Nothing);
