@@ -1,0 +1,193 @@
+#include "ranks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+#include <vector>
+
+#include "run.h"
+#include "support/plugins.h"
+
+namespace bench {
+namespace {
+
+// A square grid, as the program has it at one scale.
+struct Size {
+  double side;
+  double steps;
+};
+
+struct Program {
+  const char* name;
+  const char* source;  // from the folder of the applications
+  double element_bytes;
+  Size on_cpu;
+  Size on_gpu;
+  double h100_milliseconds;  // as in docs/benchmarks.md
+};
+
+constexpr std::array kPrograms = {
+    Program{"heat", "../python/heat.br", 4, {4096, 32}, {8192, 240}, 6.03},
+    Program{"cg", "cg.br", 4, {1024, 200}, {2048, 200}, 14.1},
+    Program{"lbm", "lbm.br", 36, {512, 50}, {2048, 200}, 9.93}};
+
+constexpr double kAllowedRatio = 1.3;
+constexpr int kTurns = 3;
+
+// The model's assumptions.
+constexpr double kExchangeMicroseconds = 20;  // for staging, launches and a message
+constexpr double kHopMicroseconds = 2;        // for each doubling, since all ranks meet first
+constexpr double kBytesPerMicrosecond = 12'500;
+constexpr std::array kGpuCounts = {2, 4, 8, 16, 32, 64};
+
+struct Outcome {
+  double milliseconds = 0;
+  std::string checksum;
+  double exchanges = 0;  // these two are rank 0's, in the first run
+  double bytes = 0;
+};
+
+std::optional<Outcome> run(const Program& program, const std::string& environment,
+                           const std::string& options, const std::string& size) {
+  const std::string command =
+      fmt::format("{} {} run {} {} -- {}", environment, shell_word(FRESHET_BENCH_TOOL), options,
+                  shell_word(FRESHET_BENCH_APPLICATIONS "/" + std::string(program.source)), size);
+  const freshet::Printed output = freshet::printed_by(in_shell(command));
+  Outcome outcome;
+  std::istringstream lines(output.text);
+  for (std::string line; getline(lines, line);) {
+    std::istringstream words(line);
+    std::string name;
+    std::string kind;
+    words >> name >> kind;
+    if (kind == "freshet") words >> outcome.milliseconds >> outcome.checksum;
+    if (kind == "traffic:") words >> outcome.exchanges >> outcome.bytes;
+  }
+  if (output.has_succeeded && !outcome.checksum.empty()) return outcome;
+  fmt::print(stderr, "bench: failed: {}\n", command);
+  return std::nullopt;
+}
+
+Outcome median_of(std::vector<Outcome> outcomes) {
+  std::ranges::sort(outcomes, {}, &Outcome::milliseconds);
+  return outcomes[outcomes.size() / 2];
+}
+
+// Prints a row, and gives the outcome on ranks.
+std::optional<Outcome> compare_with_threads(const Program& program, bool is_tiny) {
+  const std::string size = is_tiny ? "test" : "cpu";
+  const std::string split = is_tiny ? "always" : "auto";
+  std::vector<Outcome> threads;
+  std::vector<Outcome> ranks;
+  for (int turn = 0; turn < (is_tiny ? 1 : kTurns); turn++) {
+    const auto one =
+        run(program, "FRESHET_BACKEND=cpu FRESHET_THREADS=2 FRESHET_SPLIT=off", "", size);
+    const auto two = run(program, "FRESHET_BACKEND=cpu FRESHET_THREADS=1 FRESHET_SPLIT=" + split,
+                         "--ranks 2", size);
+    if (!one || !two || one->checksum != two->checksum) {
+      fmt::print("{:12} {:>10}\n", program.name, one && two ? "DIFFERS" : "FAILED");
+      return std::nullopt;
+    }
+    threads.push_back(*one);
+    ranks.push_back(*two);
+  }
+  const Outcome ours = median_of(ranks);
+  const double rival = median_of(threads).milliseconds;
+  const double ratio = ours.milliseconds / rival;
+  fmt::print("{:12} {:10.3f} {:10.3f} {:7.2f}", program.name, ours.milliseconds, rival, ratio);
+  if (!is_tiny) {
+    fmt::print(" {:10.0f} {:11.0f} {:6.2f} {}", ours.exchanges, ours.bytes, kAllowedRatio,
+               ratio <= kAllowedRatio ? "met" : "MISSED");
+  }
+  fmt::print("\n");
+  std::fflush(stdout);
+  return ours;
+}
+
+// One step of the grid at the gpu scale.
+class Model {
+ public:
+  // Rank 0 of two has one neighbour, and most ranks of many have two.
+  Model(const Program& program, const Outcome& counted, double milliseconds_on_one)
+      : side_(program.on_gpu.side),
+        alone_(1e3 * milliseconds_on_one / program.on_gpu.steps),
+        exchanges_(counted.exchanges / program.on_cpu.steps),
+        bytes_(2 * counted.bytes / program.on_cpu.steps * side_ / program.on_cpu.side),
+        halo_rows_(bytes_ / exchanges_ / (side_ * program.element_bytes)) {}
+
+  double microseconds_alone() const { return alone_; }
+  double strong_speedup(int gpus) const { return alone_ / microseconds(gpus, side_ / gpus); }
+  double weak_speedup(int gpus) const { return gpus * alone_ / microseconds(gpus, side_); }
+
+ private:
+  double microseconds(int gpus, double own_rows) const {
+    return alone_ * (own_rows + halo_rows_) / side_ +
+           exchanges_ * (kExchangeMicroseconds + kHopMicroseconds * std::log2(gpus)) +
+           bytes_ / kBytesPerMicrosecond;
+  }
+
+  double side_;
+  double alone_;
+  double exchanges_;
+  double bytes_;
+  double halo_rows_;
+};
+
+bool print_model(const std::vector<Outcome>& counted, const std::string& gpu_backend) {
+  fmt::print(
+      "\nA MODEL, not a measurement, of the speed-up over one GPU. It takes the counts above, and "
+      "step times\n{}. It assumes that time is in proportion to rows, halos\nincluded; that an "
+      "exchange takes {} us, {} more for each doubling, and moves {} GB/s; and that\nnothing "
+      "overlaps. A strong row shares out the gpu scale's grid, and a weak one gives that to "
+      "each.\n",
+      gpu_backend.empty() ? "recorded on an H100" : "measured on this GPU", kExchangeMicroseconds,
+      kHopMicroseconds, kBytesPerMicrosecond / 1e3);
+  fmt::print("{:12} {:>10}", "GPUs", "us a step");
+  for (const int gpus : kGpuCounts) fmt::print(" {:6}", gpus);
+  for (size_t i = 0; i < kPrograms.size(); i++) {
+    const Program& program = kPrograms[i];
+    const std::optional<Outcome> alone =
+        gpu_backend.empty() ? Outcome{program.h100_milliseconds}
+                            : run(program, "FRESHET_BACKEND=" + gpu_backend, "", "gpu");
+    if (!alone) return false;
+    const Model model(program, counted[i], alone->milliseconds);
+    fmt::print("\n{:5} strong {:10.1f}", program.name, model.microseconds_alone());
+    for (const int gpus : kGpuCounts) fmt::print(" {:6.1f}", model.strong_speedup(gpus));
+    fmt::print("\n{:5} weak   {:10}", program.name, "");
+    for (const int gpus : kGpuCounts) fmt::print(" {:6.1f}", model.weak_speedup(gpus));
+  }
+  fmt::print("\n");
+  return true;
+}
+
+}  // namespace
+
+bool print_ranks(const std::string& gpu_backend, const std::string& scale) {
+  try {
+    freshet::mpi_family();
+  } catch (const std::runtime_error& error) {
+    fmt::print("No rows for ranks: {}.\n\n", error.what());
+    return true;
+  }
+  const bool is_tiny = scale == "tiny";
+  fmt::print("Two ranks of one thread beside one process with two, on cpu, in milliseconds.\n");
+  fmt::print("{:12} {:>10} {:>10} {:>7}{}\n", "program", "ranks", "threads", "ratio",
+             is_tiny ? "" : "  exchanges  bytes sent   at most");
+  std::fflush(stdout);
+  std::vector<Outcome> counted;
+  for (const Program& program : kPrograms) {
+    if (const auto outcome = compare_with_threads(program, is_tiny)) counted.push_back(*outcome);
+  }
+  const bool has_succeeded =
+      counted.size() == kPrograms.size() && (is_tiny || print_model(counted, gpu_backend));
+  fmt::print("\n");
+  return has_succeeded;
+}
+
+}  // namespace bench
