@@ -12,6 +12,7 @@
 #include "applications.h"
 #include "backend/survey.h"
 #include "cpu_report.h"
+#include "ranks.h"
 #include "rows.h"
 #include "run.h"
 
@@ -152,6 +153,7 @@ int main(int argc, char** argv) {
   known.insert(known.end(), applications.begin(), applications.end());
   const std::vector<std::string> scripts = {"python", "gradients"};
   known.insert(known.end(), scripts.begin(), scripts.end());
+  known.emplace_back("ranks");
 
   std::vector<std::string> names;
   std::string scale;
@@ -190,6 +192,8 @@ int main(int argc, char** argv) {
         bench::in_shell(bench::command_of({script}, machine.backend, size));
     succeeded &= freshet::wait_for_process(freshet::start_process(python)).status == 0;
   }
+  if (is_wanted("ranks") && !freshet::backend::survey_cpu().devices.empty())
+    succeeded &= bench::print_ranks(machine.gpu.empty() ? "" : machine.backend, scale);
   if (machine.backend == "cpu" && !shows_unplanned) {
     succeeded &= bench::print_cpu_rivals(is_wanted, scale);
     succeeded &= bench::print_cpu_limits(is_wanted);
