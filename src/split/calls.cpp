@@ -145,8 +145,8 @@ void Emitter::add_piece(uint32_t number, const Piece& piece, std::span<const Use
   ir::Shape space = node.space;
   Localisation how{axis, is_cut && leaves_axis(piece.positions, space.extents[axis]),
                    stores_elements};
-  const SpaceScalar rows{static_cast<int32_t>(piece.positions.begin),
-                         static_cast<int32_t>(is_cut ? space.extents[axis] : 0)};
+  const ir::PartScalar rows{static_cast<int32_t>(is_cut ? space.extents[axis] : 0),
+                            static_cast<int32_t>(piece.positions.begin)};
   if (is_cut) space.extents[axis] = piece.positions.count();
 
   std::vector<Use> uses(outputs.begin(), outputs.end());
@@ -172,27 +172,22 @@ void Emitter::add_piece(uint32_t number, const Piece& piece, std::span<const Use
 
     Part part = operand.route == Route::Fetched ? fetched_[port] : part_of(given.reads);
     if (part.local == kNone) part = new_part(given.reads, {0, 1});  // no instance gets there
-    const Array& array = arrays_[given.reads];
-    const Grid grid = array.grid();
+    const Grid grid = arrays_[given.reads].grid();
     if (follows_instances) {
       view = in_frame(view, grid.axis, part.frame);
     } else {
-      const bool is_line = view.whole != array.shape.extents;
-      const uint32_t own_axis = is_line ? 0 : grid.axis;
-      const int64_t unit = is_line ? grid.row_length : 1;
       const bool is_in_step = operand.route == Route::InStep;
       const int64_t own_row = call.leader.box.begin + piece.positions.begin + piece.turn;
       const int64_t low = is_in_step ? own_row - part.frame.begin - (grid.rows - 1) / 2 : 0;
       const auto narrow = [](int64_t whole) { return static_cast<int32_t>(whole); };
-      gathers.push_back({narrow(view.box.shape.extents[own_axis]),
-                         narrow(view.box.origin[own_axis] - part.frame.begin * unit),
-                         narrow(is_in_step ? unit : 0), narrow(low * unit),
-                         narrow(grid.rows * unit)});
+      gathers.push_back({narrow(view.box.shape.extents[grid.axis]),
+                         narrow(view.box.origin[grid.axis] - part.frame.begin), is_in_step ? 1 : 0,
+                         narrow(low), narrow(grid.rows)});
       how.gathers.push_back(
-          {port, own_axis,
+          {port, grid.axis,
            leaves_axis(part.frame, grid.rows) && (is_in_step || operand.reach.wraps)});
-      view.box.origin[own_axis] = 0;
-      view.box.shape.extents[own_axis] = view.whole[own_axis] = part.frame.count() * unit;
+      view.box.origin[grid.axis] = 0;
+      view.box.shape.extents[grid.axis] = view.whole[grid.axis] = part.frame.count();
     }
     uses[port] = {.reads = part.local, .view = add_view(view, space)};
   }

@@ -60,6 +60,7 @@ class Emitter {
   void add_reduction(uint32_t number);
   uint32_t gather_exact_partials(uint32_t number, uint64_t& count);
   uint32_t gather_subtrees(uint32_t number, uint64_t& count);
+  Place elements_to_fold(uint32_t number);
   uint32_t add_passes(uint32_t number, std::span<const Pass> passes, Span line);
   void add_pass(uint32_t number, const Pass& pass, Span line, const graph::Use& output);
 

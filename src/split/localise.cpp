@@ -10,13 +10,14 @@ namespace freshet::split {
 namespace {
 
 using ir::Op;
+using ir::PartScalar;
 using ir::Type;
 using ir::Value;
 
 class Localiser : public ir::Rewriter {
  public:
   Localiser(const ir::Kernel& source, ir::Builder& builder, const Localisation& localisation)
-      : Rewriter(source, builder), how_(localisation), space_(add_scalar<SpaceScalar>()) {
+      : Rewriter(source, builder), how_(localisation), space_(add_scalar<PartScalar>()) {
     for (const Localisation::Gather& gather : how_.gathers)
       gathers_[gather.port] = {gather, add_scalar<GatherScalar>()};
   }
@@ -39,7 +40,7 @@ class Localiser : public ir::Rewriter {
   ir::Values rewrite(const ir::Instr& instr) override {
     if (instr.op == Op::Position && instr.field == how_.axis) return {whole_position()};
     if (instr.op == Op::SpaceExtent && instr.field == how_.axis)
-      return {member(space_, offsetof(SpaceScalar, extent))};
+      return {member(space_, offsetof(PartScalar, extent))};
     const bool uses_operand = instr.op == Op::Gather || instr.op == Op::Extent;
     const auto found =
         uses_operand ? gathers_.find(source().params[instr.slot].binding) : gathers_.end();
@@ -58,7 +59,8 @@ class Localiser : public ir::Rewriter {
   template <class Scalar>
   uint32_t add_scalar() {
     return builder().kernel().add_param(
-        {"rows", ir::Role::Scalar, ir::Layout::of(Type::I32, sizeof(Scalar) / sizeof(int32_t))});
+        {std::string(ir::kPartScalarName), ir::Role::Scalar,
+         ir::Layout::of(Type::I32, sizeof(Scalar) / sizeof(int32_t))});
   }
 
   Value member(uint32_t scalar, size_t offset) {
@@ -76,10 +78,10 @@ class Localiser : public ir::Rewriter {
   Value whole_position() {
     ir::Builder& b = builder();
     const Value position =
-        b.add(b.position(how_.axis), member(space_, offsetof(SpaceScalar, origin)));
+        b.add(b.position(how_.axis), member(space_, offsetof(PartScalar, origin)));
     if (!how_.wraps) return position;
     return around_ring(position, b.integer(Type::I32, 0),
-                       member(space_, offsetof(SpaceScalar, extent)));
+                       member(space_, offsetof(PartScalar, extent)));
   }
 
   Value local_index(Value index, uint32_t scalar, bool wraps) {

@@ -10,7 +10,7 @@
 #include <compare>
 #include <vector>
 
-#include "ir/kernel.h"
+#include "ir/part.h"
 
 namespace freshet::split {
 
@@ -31,12 +31,7 @@ struct Localisation {
   auto operator<=>(const Localisation&) const = default;
 };
 
-// The values of the result's extra Scalars: first this one, and then one for each gather.
-struct SpaceScalar {
-  int32_t origin;
-  int32_t extent;
-};
-
+// The result has more Scalars: an ir::PartScalar, and then one of these for each gather.
 struct GatherScalar {
   int32_t extent;
   int32_t offset;

@@ -97,13 +97,8 @@ class Reaches::Inquiry {
   }
 
   Reach direct(size_t gather, uint32_t port, Guards guards) {
-    const graph::View& view = question_.views[port];
-    const Grid grid = grid_of(port);
-    const bool is_line = view.whole != question_.shapes[port].extents;
-    const uint32_t operand_axis = is_line ? 0 : grid.axis;
-    Reach reach = reach_through(accesses_.map_of(gather, facts_, guards, answer_.rests_on), view,
-                                operand_axis, question_.axis);
-    if (is_line) reach.divisor *= grid.row_length;
+    const Reach reach = reach_through(accesses_.map_of(gather, facts_, guards, answer_.rests_on),
+                                      question_.views[port], grid_of(port).axis, question_.axis);
     if (reach.scale != 0) return reach;
     // The only position is 0, so this may as well follow it.
     const bool is_single = question_.axis < ir::kMaxRank && question_.space[question_.axis] == 1;

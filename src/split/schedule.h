@@ -23,6 +23,9 @@ struct Team {
   uint32_t ranks = 1;
   bool splits_all = false;  // whatever the size
   TreeKind trees = TreeKind::Cpu;
+  // For a GPU, whose order may depend on the number of results: see its schedule/fold_order.h.
+  bool (*keeps_fold_order)(uint32_t element_bytes, const ir::Shape& space, const ir::Shape& target,
+                           const ir::Shape& part_space, const ir::Shape& part_target) = nullptr;
 
   bool is_large(const ir::Shape& shape, uint32_t element_bytes) const;
 };

@@ -15,6 +15,22 @@ uint32_t target_port(const Call& call) {
   return code.params[code.reduction->target()].binding;
 }
 
+// The input whose elements a reduction folds as they are, if there is one.
+std::optional<uint32_t> folded_port(const graph::Routine& routine) {
+  const ir::Kernel& code = *routine.code();
+  const std::vector<ir::Instr>& body = code.body.instrs;
+  if (body.empty() || body.size() != code.body.yields.size()) return std::nullopt;
+  for (const ir::Instr& instr : body) {
+    if (instr.op != ir::Op::Read || instr.slot != body[0].slot || instr.field >= body.size() ||
+        instr.result() != code.body.yields[instr.field]) {
+      return std::nullopt;
+    }
+  }
+  const ir::Param& input = code.params[body[0].slot];
+  if (input.layout != code.params[code.reduction->target()].layout) return std::nullopt;
+  return input.binding;
+}
+
 ir::Shape line_of(uint64_t count) { return {{static_cast<uint32_t>(count), 1, 1, 1}}; }
 
 }  // namespace
@@ -83,6 +99,31 @@ uint32_t Emitter::gather_exact_partials(uint32_t number, uint64_t& count) {
   return all.part.local;
 }
 
+// By the numbers of their instances.
+Emitter::Place Emitter::elements_to_fold(uint32_t number) {
+  const graph::Node& node = graph_.nodes[number];
+  const Call& call = schedule_.calls[number];
+  const Leader& leader = call.leader;
+  const auto row_length =
+      static_cast<int64_t>(node.space.count() / node.space.extents[leader.axis]);
+  if (const std::optional<uint32_t> port = folded_port(*call.routine)) {
+    const Use& use = graph_.uses_of(node)[*port];
+    if (!graph_.is_partial(use) && schedule_.operands_of(node)[*port].route == Route::InStep) {
+      const Part part = part_of(use.reads);
+      return {{part.local, part.frame * row_length}};
+    }
+  }
+  // Over the whole frame, so that it shares a launch with what makes its inputs.
+  const Piece piece = pieces_of(number, frame_of(leader.rows)).front();
+  ir::Shape space = node.space;
+  space.extents[leader.axis] = piece.positions.count();
+  const uint32_t port = target_port(call);
+  std::vector<Use> outputs(call.routine->ports.size());
+  outputs[port].writes = add_local(space, call.routine->ports[port].element_bytes);
+  add_piece(number, piece, outputs, true);
+  return {{outputs[port].writes, piece.positions * row_length}};
+}
+
 // A grain that straddles two parts goes to the rank that has its first instance.
 uint32_t Emitter::gather_subtrees(uint32_t number, uint64_t& count) {
   const graph::Node& node = graph_.nodes[number];
@@ -115,17 +156,7 @@ uint32_t Emitter::gather_subtrees(uint32_t number, uint64_t& count) {
                  static_cast<int64_t>(tree.near_results(some.end))};
   };
 
-  // Over the whole frame, so that it shares a launch with what makes its inputs.
-  Place elements;
-  if (!held(rank()).is_empty()) {
-    const Piece piece = pieces_of(number, frame_of(leader.rows)).front();
-    ir::Shape space = node.space;
-    space.extents[leader.axis] = piece.positions.count();
-    elements.part = {add_local(space, bytes), piece.positions * row_length};
-    std::vector<Use> outputs(call.routine->ports.size());
-    outputs[port].writes = elements.part.local;
-    add_piece(number, piece, outputs, true);
-  }
+  const Place elements = held(rank()).is_empty() ? Place() : elements_to_fold(number);
   const auto fold = [&](const Place& place, Range some) {
     if (some.is_empty()) return Place();
     if (tree.near.empty()) return place;

@@ -115,14 +115,10 @@ class Choice {
     const std::optional<ir::Monoid> monoid = ir::monoid_of(code);
     const bool is_exact = monoid && monoid->is_exact;
     if (target.box.shape.extents[grid.axis] > 1) {
-      const Grid results = Grid::of(target.whole);
-      // A rank that had one result would fold it as a total.
-      const bool has_same_tree =
-          team_.trees != TreeKind::Gpu && results.rows / team_.ranks + results.row_length > 2;
-      if (!target.is_whole() || !(is_exact || has_same_tree)) return kUnknownTree;
+      if (!target.is_whole() || !(is_exact || keeps_order(use, grid))) return kUnknownTree;
       call_.way = Way::Split;
       call_.leader = leader_for(use);
-      call_.leader.block = grid.rows / results.rows;
+      call_.leader.block = grid.rows / call_.leader.rows;
       return {};
     }
     if (!is_exact) call_.tree = tree_of(team_.trees, code, node_.space, target.box.shape);
@@ -140,6 +136,20 @@ class Choice {
     return {};
   }
 
+  // Of a reduction whose results are dealt out. A rank that had only one would fold it as a total.
+  bool keeps_order(const Use& use, const Grid& grid) const {
+    const Array& target = array(use.writes);
+    const int64_t rows = target.shape.extents[grid.axis];
+    ir::Shape part_target = target.shape;
+    ir::Shape part_space = node_.space;
+    part_target.extents[grid.axis] = std::max<int64_t>(rows / team_.ranks, 1);
+    part_space.extents[grid.axis] = part_target.extents[grid.axis] * (grid.rows / rows);
+    return part_target.count() > 1 &&
+           (team_.keeps_fold_order == nullptr ||
+            team_.keeps_fold_order(target.element_bytes, node_.space, target.shape, part_space,
+                                   part_target));
+  }
+
   void route_operands() {
     std::vector<ir::Shape> shapes;
     for (const Use& use : uses_) {
@@ -150,7 +160,8 @@ class Choice {
     const std::vector<Reach>& reaches =
         chooser_.reaches.of(*call_.routine, graph_, node_, shapes, call_.leader.axis);
     call_.is_exact = call_.routine->has_loop || call_.routine->can_fail;
-    call_.can_wrap = call_.leader.block == 1;
+    // Around a ring there might be more results than the whole has, and so another order.
+    call_.can_wrap = !(call_.routine->reduces && call_.way == Way::Split);
     for (uint32_t port = 0; port < uses_.size(); port++) {
       const graph::Port& own = call_.routine->ports[port];
       if (uses_[port].reads == kNone || (!own.usage.reads && uses_[port].writes == kNone)) continue;
@@ -177,11 +188,9 @@ class Choice {
     if (use.writes != kNone) return call_.way == Way::Split ? Route::InStep : all;
     const Grid grid = value.grid();
     const graph::View view = graph_.view_of(node_, use);
-    const bool is_line = view.whole != value.shape.extents;
-    if (is_gather &&
-        (std::ranges::max(view.whole) > INT32_MAX / 2 || (!is_line && grid.axis >= own.rank))) {
-      return all;
-    }
+    // The library's own kernels may take a grid as a line.
+    if (view.whole != value.shape.extents) return all;
+    if (is_gather && (grid.rows > INT32_MAX / 2 || grid.axis >= own.rank)) return all;
     const Operand& operand = operands_[port];
     const int64_t widest =
         std::max<int64_t>(ir::kMaxLookDistance, grid.rows / team_.ranks / kWidestHaloShare);

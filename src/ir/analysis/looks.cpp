@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "ir/part.h"
+
 namespace freshet::ir {
 namespace {
 
@@ -106,6 +108,13 @@ void add_row_length(int64_t offset, int64_t length, std::vector<int64_t>& stride
 }  // namespace
 
 ScalarSet sizes_among_scalars(const Kernel& kernel, const CallFacts& call) {
+  std::vector<int64_t> extents(call.space.begin(), call.space.end());
+  for (const Param& param : kernel.params) {
+    if (!describes_part(param) || call.scalars == nullptr) continue;
+    PartScalar part{};
+    std::memcpy(&part, call.scalars + param.binding, sizeof part);
+    extents.push_back(part.extent);
+  }
   ScalarSet sizes = 0;
   for (uint32_t slot = 0; slot < std::min<size_t>(kernel.params.size(), 63); slot++) {
     const Param& param = kernel.params[slot];
@@ -113,11 +122,12 @@ ScalarSet sizes_among_scalars(const Kernel& kernel, const CallFacts& call) {
       if (call.scalars == nullptr || size_of(field.type) != sizeof(int32_t)) return false;
       int32_t value = 0;
       std::memcpy(&value, call.scalars + param.binding + field.offset, sizeof value);
-      return std::ranges::any_of(call.space, [&](int64_t extent) {
+      return std::ranges::any_of(extents, [&](int64_t extent) {
         return extent > 1 && extent - value >= 0 && extent - value <= 2;
       });
     };
-    if (param.role == Role::Scalar && std::ranges::all_of(param.layout.fields, is_size)) {
+    if (param.role == Role::Scalar &&
+        (describes_part(param) || std::ranges::all_of(param.layout.fields, is_size))) {
       sizes |= scalar_bit(slot);
     }
   }

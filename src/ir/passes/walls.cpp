@@ -1,10 +1,12 @@
 #include "ir/passes/walls.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
 
 #include "ir/neighbour.h"
+#include "ir/part.h"
 
 namespace freshet::ir {
 namespace {
@@ -23,7 +25,10 @@ struct WallSide {
 class WallFinder {
  public:
   WallFinder(const Kernel& kernel, const CallFacts* call)
-      : kernel_(kernel), call_(call), sides_(kernel.value_count) {}
+      : kernel_(kernel), call_(call), sides_(kernel.value_count) {
+    for (uint32_t slot = 0; slot < std::min<size_t>(kernel.params.size(), 63); slot++)
+      part_scalars_ |= describes_part(kernel.params[slot]) ? scalar_bit(slot) : 0;
+  }
 
   Walls run(ScalarSet& rests_on) {
     Walls walls;
@@ -69,9 +74,12 @@ class WallFinder {
   }
 
   std::optional<Wall> wall_of(Op op, const WallSide& position, WallSide bound, bool is_left) const {
+    // On the first and last ranks, a wall of the whole is one of the part too.
+    const bool is_in_whole = position.scalars != 0 && (position.scalars & ~part_scalars_) == 0 &&
+                             bound.base == Op::Const;
+    const bool is_near = position.scalars == 0 && std::abs(position.constant) <= kMaxLookDistance;
     if (position.base != Op::Position || position.axis >= kMaxStencilRank ||
-        position.scalars != 0 || std::abs(position.constant) > kMaxLookDistance ||
-        bound.base == Op::Position ||
+        !(is_near || is_in_whole) || bound.base == Op::Position ||
         (bound.base == Op::SpaceExtent && (bound.axis != position.axis || bound.scalars != 0))) {
       return std::nullopt;
     }
@@ -97,6 +105,7 @@ class WallFinder {
 
   const Kernel& kernel_;
   const CallFacts* call_;
+  ScalarSet part_scalars_ = 0;
   std::vector<std::optional<WallSide>> sides_;  // by value
 };
 
