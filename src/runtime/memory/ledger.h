@@ -20,6 +20,12 @@ struct DetourTotal {
   uint64_t exchanges = 0;
   uint64_t bytes_sent = 0;
   uint64_t bytes_received = 0;
+
+  void add(uint64_t sent, uint64_t received) {
+    exchanges++;
+    bytes_sent += sent;
+    bytes_received += received;
+  }
 };
 using Detours = std::map<std::pair<std::string, std::string_view>, DetourTotal>;
 

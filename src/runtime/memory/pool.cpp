@@ -8,6 +8,7 @@
 
 #include "runtime/memory/nodes.h"
 #include "runtime/process/settings.h"
+#include "support/numbers.h"
 
 namespace freshet::runtime {
 namespace {
@@ -69,8 +70,11 @@ Ring<Block>& Pool::free_list(uint64_t size) {
   return small_[8 * (step_bits - std::countr_zero(kGranule)) + (size >> step_bits) - 1];
 }
 
-// Rounding up must not make a block too large for the device.
+// Rounding up must not make a block too large for the device. A rank's part with its halo tends to
+// be just over a round size.
 uint64_t Pool::size_for(uint64_t bytes) const {
+  if (bytes > kSmallBytes && ledger_.ranks > 1 && place_ == backend::Place::Device)
+    return std::min(round_up(bytes, std::bit_floor(bytes) / 64), std::max(bytes, max_allocation_));
   return std::min(block_size(bytes), std::max(bytes, max_allocation_));
 }
 

@@ -13,6 +13,7 @@ struct Spread {
   split::Holding holding;
   split::Range frame;
   bool is_filled = false;  // as split::Part has it
+  uint64_t sample = 0;     // a hash of what the host gave it, until a call has read that
   Value* part = nullptr;   // it has a reference; null if the frame is empty
 };
 

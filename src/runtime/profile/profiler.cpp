@@ -13,6 +13,7 @@
 #include "backend/clock.h"
 #include "plan/group.h"
 #include "runtime/process/failures.h"
+#include "runtime/profile/ranks.h"
 #include "runtime/profile/report.h"
 #include "runtime/profile/timed_device.h"
 #include "runtime/profile/trace.h"
@@ -138,6 +139,7 @@ std::string Profiler::report(const Ledger& ledger, Detail detail) {
 
 void Profiler::close(const Ledger& ledger, bool needs_peak) {
   record.peak_bytes = ledger.stats.peak_device_bytes;
+  record.detours = ranks_section(ledger);
   record.closed = backend::now();
   try {
     device_->wait(device_->submit());
@@ -159,6 +161,7 @@ void publish(std::span<Profiler* const> profilers) {
   std::string text = records.empty() ? "freshet profile: the program used no stream\n" : "";
   for (const Profiler* each : profilers) text += report_of(each->record, kLoadTime, each->detail());
   if (setting(kReportVariable) != "1") return save(kReportVariable, text);
+  if (own_rank > 0) return;
   std::fflush(stdout);
   std::fputs(text.c_str(), stderr);
 }

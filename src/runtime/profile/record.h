@@ -115,7 +115,8 @@ struct Record {
 
   std::map<Label, Work> work;
   std::array<Requests, kRequestNames.size()> requests;
-  Requests exchanges;  // with other ranks, and the bytes that this one sent
+  Requests exchanges;   // with other ranks, and the bytes that this one sent
+  std::string detours;  // their section of the report
   std::vector<Load> loads;
   std::map<std::string, Advice> advice;  // by what makes two pieces the same
 

@@ -155,7 +155,7 @@ std::string report_of(const Record& record, int64_t origin, Detail detail) {
   return fmt::format(
              "freshet profile: {}\nThe program took {}, and the device was ready after {}.\n",
              record.device, time_of(record.closed - origin), time_of(record.opened - origin)) +
-         device_section(record) + host_section(record) + exchange_section(record) +
+         device_section(record) + host_section(record) + exchange_section(record) + record.detours +
          code_section(record, origin) + advice_section(record, detail);
 }
 

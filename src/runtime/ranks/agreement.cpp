@@ -91,7 +91,7 @@ void Agreement::report_difference() {
   if (link_.rank() != 0) std::this_thread::sleep_for(std::chrono::seconds(10));
   link_.end_job(fmt::format("the ranks go different ways after {} calls: rank 0 {}, but rank {} {}",
                             earlier_calls_ + std::ranges::count_if(before, is_call), first, other,
-                            first == second ? "does so with other arguments" : second));
+                            first == second ? "does so with other arguments or data" : second));
 }
 
 }  // namespace freshet::runtime

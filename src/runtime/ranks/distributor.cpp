@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <ranges>
 
+#include "backend/gpu/schedule/fold_order.h"
 #include "runtime/process/large_stack.h"
+#include "runtime/process/timers.h"
 
 namespace freshet::runtime {
 namespace {
@@ -14,6 +17,28 @@ using split::Range;
 using split::Step;
 
 constexpr uint64_t kMaxFilledBytes = 128 << 20;
+
+split::Team team_of(const World& world, split::TreeKind trees) {
+  return {world.ranks(), world.mode == SplitMode::Always, trees,
+          trees == split::TreeKind::Gpu ? backend::gpu::schedule::keeps_fold_order : nullptr};
+}
+
+// The outputs of the calls whose results nobody reads or holds.
+std::vector<uint32_t> unseen_outputs(const graph::Graph& graph, std::span<Value* const> values) {
+  std::vector<bool> is_read(values.size());
+  std::vector<uint32_t> unseen;
+  for (const graph::Node& node : std::views::reverse(graph.nodes)) {
+    const auto is_seen = [&](const graph::Use& use) {
+      return use.writes != kNone && (is_read[use.writes] || values[use.writes]->references > 1);
+    };
+    const bool is_lost = std::ranges::none_of(graph.uses_of(node), is_seen);
+    for (const graph::Use& use : graph.uses_of(node)) {
+      if (is_lost && use.writes != kNone) unseen.push_back(use.writes);
+      if (use.reads != kNone) is_read[use.reads] = true;
+    }
+  }
+  return unseen;
+}
 
 template <class Visit>
 void for_each_local(const split::RankGraph& graph, Step step, Visit&& visit) {
@@ -44,7 +69,7 @@ Distributor::Distributor(World& world, split::TreeKind trees, backend::Device& d
       store_(store),
       queue_(queue),
       ledger_(ledger),
-      splitter_({world.ranks(), world.mode == SplitMode::Always, trees}, world.rank()),
+      splitter_(team_of(world, trees), world.rank()),
       exchanger_(world, device, timeline, store, queue, ledger) {
   ledger.ranks = world.ranks();
   queue.divert_to(window_, [this](std::string_view reason) { end_job(reason); });
@@ -83,6 +108,8 @@ void Distributor::note_call(const graph::Node& node) {
     details.add(view.whole);
     if (use.reads != kNone && is_split(*window_.values[use.reads]))
       details.add(window_.values[use.reads]->spread->origin);
+    Spread* const spread = use.reads != kNone ? window_.values[use.reads]->spread : nullptr;
+    details.add(spread != nullptr ? std::exchange(spread->sample, 0) : 0);
     if (use.makes_value()) store_.drop_spread(*window_.values[use.writes]);  // it may be renewed
   }
   // Field by field, since the padding of a struct may hold anything.
@@ -146,6 +173,11 @@ split::RankGraph Distributor::split_window() {
       with_large_stack([&] { return splitter_.split(graph, arrays, std::move(own)); });
   for (const auto& [shape, bytes] : std::span(result.locals).subspan(locals_.size()))
     locals_.push_back(store_.make(shape, bytes));
+  must_run_.assign(locals_.size(), false);
+  if (is_timing()) {
+    for (const uint32_t value : unseen_outputs(graph, locals_))
+      must_run_[result.parts[value].local != kNone ? result.parts[value].local : value] = true;
+  }
   hand_out_parts(result, arrays);
   note_detours(result.detours);
   if (shows_plans() && world_.rank() == 0)
@@ -172,7 +204,7 @@ void Distributor::hand_out_parts(const split::RankGraph& graph,
     if (local == kNone) continue;
     Value& part = *(value.spread->part = locals_[local]);
     part.references++;
-    if (!part.is_stored()) part.is_worth_storing |= value.is_worth_storing;
+    if (!part.is_stored()) part.is_worth_storing |= value.is_worth_storing || value.is_demanded;
   }
 }
 
@@ -192,7 +224,9 @@ void Distributor::run(const split::RankGraph& graph) {
       const graph::Node& node = graph.calls.nodes[step.index];
       record(graph, node);
       for (const graph::Use& use : graph.calls.uses_of(node)) {
-        if (use.writes != kNone) unflushed.push_back(use.writes);
+        if (use.writes == kNone) continue;
+        unflushed.push_back(use.writes);
+        if (must_run_[use.writes] && queue_.demand(*locals_[use.writes])) queue_.flush();
       }
     } else {
       // A later step will read those that are still here.
@@ -228,10 +262,14 @@ void Distributor::record(const split::RankGraph& graph, const graph::Node& node)
 }
 
 void Distributor::note_detours(std::span<const split::Detour> detours) {
-  for (const auto& [routine, why, sent, received] : detours) {
-    DetourTotal& total = ledger_.detours[{routine->name, why}];
-    total = {total.exchanges + 1, total.bytes_sent + sent, total.bytes_received + received};
-  }
+  for (const auto& [routine, why, sent, received] : detours)
+    ledger_.detours[{routine->name, why}].add(sent, received);
+}
+
+// Of a value that every rank gets whole.
+void Distributor::note_detour(const Value& value, const std::string& name, std::string_view why) {
+  const uint64_t own = own_elements(value.shape, world_.rank()).count() * value.element_bytes;
+  ledger_.detours[{name, why}].add(own * (world_.ranks() - 1), value.bytes - own);
 }
 
 // A write out of range on one rank is an error of the call on all of them.
@@ -272,6 +310,7 @@ void Distributor::make_whole(Value& value) {
       if (peer != world_.rank()) return exchange.receives.push_back({peer, span(0, range, 0)});
       exchange.moves.push_back({span(1, range, first), span(0, range, 0)});
     });
+    note_detour(value, "loan or reshape", "it takes the whole stream");
     const std::array values = {&value, value.spread->part};
     or_end_job([&] {
       exchanger_.pack(exchange, values);
@@ -298,6 +337,18 @@ Distributor::Share Distributor::share_of_new(Value& value, bool host_has_all) {
   if (frame.is_empty()) return {nothing_, 0};
   value.spread->part = store_.make(split::shape_of_part(value.shape, frame), value.element_bytes);
   return {*value.spread->part, static_cast<uint64_t>(frame.begin * grid.row_length)};
+}
+
+// A large array is only sampled, which is enough to catch a seed that was taken from the clock.
+void Distributor::note_contents(Value& value, const std::byte* elements) {
+  constexpr uint64_t kSamples = 64;
+  constexpr uint64_t kSampleBytes = 1024;
+  const std::string_view all(reinterpret_cast<const char*>(elements), value.bytes);
+  Hash hash;
+  for (uint64_t at = 0; at < all.size(); at += std::max(all.size() / kSamples, kSampleBytes))
+    hash.add(all.substr(at, kSampleBytes));
+  if (value.spread == nullptr) value.spread = new Spread;
+  value.spread->sample = hash.value();
 }
 
 void Distributor::download(Value& value, Range elements, std::byte* to) {
@@ -330,6 +381,7 @@ void Distributor::download(Value& value, std::byte* to) {
       [&](uint32_t) { return Range{0, static_cast<int64_t>(value.shape.count())}; }};
   ledger_.stats.bytes_exchanged += world_.deliver(delivery, value.element_bytes, held, to);
   ledger_.stats.exchanges++;
+  note_detour(value, "write", "every host gets all of it; write_own gives each its own rows");
 }
 
 }  // namespace freshet::runtime

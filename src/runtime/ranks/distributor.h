@@ -42,6 +42,9 @@ class Distributor {
     return splitter_.team().is_large(shape, element_bytes);
   }
   Share share_of_new(Value& value, bool host_has_all);
+  // After either kind of value has been filled from all of its elements, which are numbers. If the
+  // ranks gave different ones, the first call that reads them differs.
+  static void note_contents(Value& value, const std::byte* elements);
   // Of a value that is at hand, and has them here.
   void download(Value& value, split::Range elements, std::byte* to);
   // The same for all of one that is split.
@@ -57,6 +60,7 @@ class Distributor {
   void run(const split::RankGraph& graph);
   void record(const split::RankGraph& graph, const graph::Node& node);
   void note_detours(std::span<const split::Detour> detours);
+  void note_detour(const Value& value, const std::string& name, std::string_view why);
   void check_last_call(const graph::Routine& routine, std::span<Value* const> outputs);
 
   World& world_;
@@ -72,6 +76,7 @@ class Distributor {
   size_t noted_ = 0;           // of its calls
   uint64_t filled_bytes_ = 0;  // since it began, which it may be keeping alive
   std::vector<Value*> locals_;
+  std::vector<bool> must_run_;  // by local: a Timer counts its call, though nobody sees the result
   Value nothing_;
 };
 

@@ -134,10 +134,8 @@ Engine& current_engine() {
   if (known.engine == nullptr) {
     const ir::NonFinite sought = sought_non_finite();
     World* const world = World::current();
-    // The debugger and the NaN finder must see the program's own kernels, so each rank then runs
-    // them whole.
-    const bool is_split = world != nullptr && sought == 0 &&
-                          !backend::check::debug::is_requested() &&
+    // The debugger must see the program's own kernels, so each rank then runs them whole.
+    const bool is_split = world != nullptr && !backend::check::debug::is_requested() &&
                           std::ranges::none_of(table().devices, &Known::engine);
     known.engine = or_refuse([&] { return open_engine(known.choice); });
     if (sought != 0) known.engine->nan_finder = new NanFinder(*known.engine, sought);

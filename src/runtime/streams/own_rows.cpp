@@ -62,8 +62,7 @@ void upload_own(View& view, const void* from) {
   const uint32_t ranks = World::current()->ranks();
   const bool is_large =
       engine.distributor != nullptr && engine.distributor->is_large(view.shape, bytes);
-  if (is_large && is_split_by_rows(view.shape))
-    return upload_share(view, from != nullptr ? from : "");
+  if (is_large && is_split_by_rows(view.shape)) return upload_share(view, from);
 
   const split::Delivery delivery{
       ranks, [&](uint32_t rank) { return elements_of(view.shape, rank, ranks); },

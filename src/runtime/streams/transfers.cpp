@@ -186,6 +186,11 @@ void upload(View& view, const void* from, bool host_has_all) {
       engine.with_room([&] { fill(engine, *value, from); });
       note_upload(engine, from, value->bytes);
     }
+    // The padding of a struct may hold anything.
+    if (distributor != nullptr && host_has_all &&
+        stream.component.kind != brook::detail::Component::kOpaque) {
+      Distributor::note_contents(*value, static_cast<const std::byte*>(from));
+    }
     if (!view.is_whole) patch(view, *value, {.shape = value->shape});
   } catch (const backend::Error& error) {
     if (distributor != nullptr) distributor->end_job(fmt::format("read: {}", error.what()));

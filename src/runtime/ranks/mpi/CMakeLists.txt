@@ -33,6 +33,7 @@ foreach(wrapper ${FRESHET_MPICC} ${FRESHET_MPICC_OPENMPI} ${FRESHET_MPICC_MPICH}
   target_include_directories(${plugin} SYSTEM PRIVATE ${includes})
   list(JOIN words " " flags)
   target_link_libraries(${plugin} PRIVATE "${flags}")
+  target_link_options(${plugin} PRIVATE LINKER:--as-needed)
   add_dependencies(brook ${plugin})
   list(APPEND plugins ${plugin})
 endforeach()
