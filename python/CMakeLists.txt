@@ -68,6 +68,10 @@ if(TARGET freshet_jit)
   set_property(TARGET freshet_jit APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 endif()
 
+if(FRESHET_MPI_PLUGINS)
+  install(TARGETS ${FRESHET_MPI_PLUGINS} DESTINATION freshet/lib ${in_wheel})
+endif()
+
 if(FRESHET_TESTS)
   add_executable(python_interpreter IMPORTED)
   set_target_properties(python_interpreter PROPERTIES IMPORTED_LOCATION ${Python_EXECUTABLE})
