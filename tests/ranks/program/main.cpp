@@ -1,0 +1,123 @@
+// What the tests run on ranks: ranks_program PART [DETAIL]
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <freshet/ranks.h>
+#include <freshet/stats.h>
+
+#include <csignal>
+#include <fstream>
+#include <functional>
+#include <map>
+#include <sstream>
+#include <vector>
+
+#include "kit.h"
+
+namespace freshet::test {
+namespace {
+
+void say_what_is_loaded() {
+  call("set", 1.0F, noise(Shape{16, 8}));
+  brook::finish();
+  std::ostringstream maps;
+  maps << std::ifstream("/proc/self/maps").rdbuf();
+  fmt::print("rank {} of {}, {} MPI\n", rank(), ranks(),
+             maps.str().find("libmpi") != std::string::npos ? "with" : "without");
+}
+
+// Rank 1 goes its own way after five calls.
+void go_astray(std::string_view how) {
+  if (how == "memory" && rank() == 1) setenv("FRESHET_MEMORY_MB", "1", 1);
+  const Floats a = how == "memory" ? Floats(Shape{1024, 1024}) : noise(Shape{16, 8});
+  std::vector<float> elements(a.size());
+  for (int step = 0; step < 9; step++) {
+    const std::string_view now = step == 5 && rank() == 1 ? how : "";
+    if (now == "data") elements[7] = 1;
+    if (step == 5 && how == "data") a.read(elements);
+    if (now == "call") call("ring", a, 16, 1, a);
+    if (now == "write") a.write(elements);
+    if (now == "size") read_own(a, std::vector<float>(1));
+    if (now == "return") return;
+    if (now == "exit") std::exit(3);
+    if (now == "kill") std::raise(SIGKILL);
+    if (step == 5 && how == "size" && rank() != 1) read_own(a, elements.data());
+    if (step == 5 && how == "scalar") call("set", static_cast<float>(rank()), a);
+    if (how != "memory" || step == 0) call("heat", a, a);
+  }
+  a.write(elements);
+  fmt::print("the end\n");
+}
+
+void read_far() {
+  const Floats b(Shape{16, 16});
+  call("transpose", noise(b.shape()), b);
+  b.finish();
+}
+
+// Even and odd ranks run apart. The program has no MPI of its own to link, so it borrows one.
+template <class Communicator>
+void hand_over(void* mpi, Communicator world) {
+  const auto function = [&]<class... Parameters>(const char* name, Parameters... arguments) {
+    reinterpret_cast<int (*)(Parameters...)>(dlsym(mpi, name))(arguments...);
+  };
+  int number = 0;
+  Communicator half{};
+  function("MPI_Init", nullptr, nullptr);
+  function("MPI_Comm_rank", world, &number);
+  function("MPI_Comm_split", world, number % 2, number, &half);
+  use_communicator(half);
+  const Floats a(Shape{16, 8});
+  float total = 0;
+  call("set", 1.0F, a);
+  call("sum", a, total);
+  fmt::print("{}: rank {} of {}, {}\n", number, rank(), ranks(), total);
+  function("MPI_Finalize");
+}
+
+void hand_over(const std::string& family) {
+  constexpr int kWorldOfMpich = 0x44000000;
+  void* const mpi = dlopen(("libfreshet_" + family + ".so").c_str(), RTLD_NOW);
+  family == "mpich" ? hand_over(mpi, kWorldOfMpich)
+                    : hand_over(mpi, dlsym(mpi, "ompi_mpi_comm_world"));
+}
+
+void print_figures() {
+  constexpr int kSide = 4096;
+  Floats a(Shape{kSide, kSide});
+  Floats b(a.shape());
+  read_own(a, std::vector<float>(own_rows(a).count() * kSide, 1));
+  for (const bool is_whole : {true, false}) {
+    const Stats before = stats();
+    for (int step = 0; step < 48; step++) {
+      is_whole ? call("heat", a, b)
+               : call("inner", a, b.domain(int2(1, 1), int2(kSide - 1, kSide - 1)));
+      a.swap(b);
+    }
+    a.finish();
+    const Stats now = stats();
+    fmt::print("{} {:d} {} {} {} {}\n", rank(), is_whole, now.exchanges - before.exchanges,
+               now.bytes_exchanged - before.bytes_exchanged, now.calls_swept - before.calls_swept,
+               now.peak_device_bytes);
+    std::fflush(stdout);
+    call("set", 0.0F, b);
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test
+
+int main(int argc, char** argv) {
+  using namespace freshet::test;
+  const std::string detail = argc > 2 ? argv[2] : "";
+  const std::map<std::string, std::function<void()>> parts = {
+      {"accesses", run_accesses},
+      {"sweeps", run_sweeps},
+      {"sums", run_sums},
+      {"others", run_others},
+      {"libraries", say_what_is_loaded},
+      {"stray", [&] { go_astray(detail); }},
+      {"far", read_far},
+      {"communicator", [&] { hand_over(detail); }},
+      {"figures", print_figures}};
+  parts.at(argc > 1 ? argv[1] : "")();
+}
