@@ -110,6 +110,7 @@ from ._language import (
 )
 from ._matrix import Matrix, double2x2, double3x3, double4x4, float2x2, float3x3, float4x4
 from ._module import Module, load
+from ._ranks import assign_own, own_numpy, own_rows, rank, ranks, use_communicator
 from ._scalar import Scalar, scalar
 from ._stream import Stream, from_dlpack, resampled, stream, zeros, zeros_like
 from ._tape import Tape, stop_gradient, with_rule
@@ -141,6 +142,7 @@ __all__ = [
     "Vector",
     "argmax",
     "argmin",
+    "assign_own",
     "atomic_add",
     "atomic_compare_exchange",
     "atomic_exchange",
@@ -204,7 +206,11 @@ __all__ = [
     "load_png",
     "mulhi",
     "normalize",
+    "own_numpy",
+    "own_rows",
     "profile",
+    "rank",
+    "ranks",
     "resampled",
     "rsqrt",
     "sample",
@@ -232,6 +238,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "use_communicator",
     "use_device",
     "with_rule",
     "zeros",

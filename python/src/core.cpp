@@ -104,5 +104,6 @@ NB_MODULE(_core, module) {
   python::bind_calls(module);
   python::bind_dlpack(module);
   python::bind_library(module);
+  python::bind_ranks(module);
   python::bind_tapes(module);
 }

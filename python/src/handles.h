@@ -50,6 +50,7 @@ void bind_modules(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_tapes(nb::module_& module);
 
 }  // namespace freshet::python

@@ -4,7 +4,7 @@ freshet_configure(brook)
 set_target_properties(brook PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(brook INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(brook PRIVATE freshet_files freshet_grad freshet_lower freshet_registry
-  freshet_split nlohmann_json::nlohmann_json)
+  freshet_schedule freshet_split nlohmann_json::nlohmann_json)
 # Its threads and exit handlers must outlive any module that loaded it.
 target_link_options(brook PRIVATE -Wl,-z,nodelete)
 # Or it would use such a module's copies of the standard templates, and so keep the module loaded.

@@ -161,15 +161,19 @@ bool check_own_transfer(View* view, const Verb& verb, const void* host, const Ho
 
 void freshet::detail::read_own(brook::detail::View* view, const void* from,
                                const brook::detail::HostRange& range) {
-  if (runtime::check_own_transfer(view, runtime::kReadOwn, from, range))
-    runtime::upload_own(*view, from);
+  if (runtime::check_own_transfer(view, runtime::kReadOwn, from, range)) {
+    if (runtime::is_timing()) runtime::keep_unread_result(*view);
+    runtime::upload_on_tapes(*view, from != nullptr ? from : "", runtime::upload_own);
+  }
   runtime::throw_if_wanted(view);
 }
 
 void freshet::detail::write_own(brook::detail::View* view, void* to,
                                 const brook::detail::HostRange& range) {
-  if (runtime::check_own_transfer(view, runtime::kWriteOwn, to, range))
+  if (runtime::check_own_transfer(view, runtime::kWriteOwn, to, range)) {
+    if (runtime::is_taping()) runtime::taping::note_leak(*view, "was written to the host");
     runtime::download_own(*view, to);
+  }
   runtime::throw_if_wanted(view);
 }
 

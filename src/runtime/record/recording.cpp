@@ -52,7 +52,7 @@ uint32_t Recording::value_of(Stream& stream) {
   entry.first = entry.current = add_value(stream);
   const Lock lock(stream.engine->mutex);
   const Value& value = *stream.value;
-  if (value.is_stored() || value.is_pending || value.recipe != nullptr)
+  if (value.is_stored() || value.is_pending || value.recipe != nullptr || value.spread != nullptr)
     program_.values.back().leaks = entry.is_young ? program_.leaks.size() : entry.leaks;
   return entry.current;
 }

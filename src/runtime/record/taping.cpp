@@ -172,19 +172,19 @@ void taping::note_loan(View& view, bool may_change) {
   tell_tapes(note, {&lent, may_change ? 1U : 0U});
 }
 
-void taping::upload(View& view, const void* from) {
+void taping::upload(View& view, const void* from, Upload* how) {
   Stream& stream = *view.stream;
   bool is_known = false;
   tell_tapes([&](const Recording& tape) { is_known |= tape.knows(stream); });
-  if (from == nullptr || view.shape.count() == 0) return runtime::upload(view, from);
+  if (from == nullptr || view.shape.count() == 0) return how(view, from);
   if (!is_known || view.shape.is_congruent(stream.shape)) {
     tell_tapes([&](Recording& tape) { tape.note_upload(stream); },
                std::array{brook::detail::Argument{&view}});
-    return runtime::upload(view, from);
+    return how(view, from);
   }
   const brook::stream part = stream_beside(&view, stream.element_bytes, view.shape);
   made_of(stream.component, part.view());
-  taping::upload(*part.view(), from);
+  taping::upload(*part.view(), from, how);
   assign_on_tapes(view, *part.view());
 }
 

@@ -42,7 +42,8 @@ void note_leak(View& view, std::string_view how, bool is_cell = false);
 void note_loan(View& view, bool may_change);
 
 // This one does the deed itself.
-void upload(View& view, const void* from);
+using Upload = void(View& view, const void* from);
+void upload(View& view, const void* from, Upload* how);
 
 }  // namespace taping
 
@@ -51,8 +52,8 @@ inline void assign_on_tapes(View& to, View& from) {
   assign(to, from);
 }
 
-inline void upload_on_tapes(View& view, const void* from) {
-  is_taping() ? taping::upload(view, from) : upload(view, from);
+inline void upload_on_tapes(View& view, const void* from, taping::Upload* how = upload) {
+  is_taping() ? taping::upload(view, from, how) : how(view, from);
 }
 
 }  // namespace freshet::runtime
