@@ -31,7 +31,8 @@ Expr* Parser::parse_assignment() {
   if (!op && !peek().is("=")) return target;
   const Nested nested(*this);
   const Location location = take().location;
-  return check_.assign(target, op, parse_assignment(), location);
+  Expr* value = !op && peek().is("{") ? parse_initialiser(target->type) : parse_assignment();
+  return check_.assign(target, op, value, location);
 }
 
 Expr* Parser::parse_conditional() {

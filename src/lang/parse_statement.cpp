@@ -135,6 +135,12 @@ const Stmt* Parser::parse_for() {
   Stmt loop{.kind = Kind::While, .location = block.location};
   expect("(");
   if (starts_declaration()) {
+    size_t head = 0;
+    while (peek(head).is_word() || peek(head).is("&")) head++;
+    if (peek(head).is(":")) {
+      reject("unsupported", "a kernel cannot loop over a range",
+             "count with a subscript: for (int i = 0; i < n; i++)");
+    }
     parse_declaration(block.body);
   } else if (!accept(";")) {
     block.body.push_back(

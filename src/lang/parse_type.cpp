@@ -7,6 +7,7 @@ namespace freshet::lang {
 namespace {
 
 // Bounds on one variable or element, whose every scalar may become a value of the IR.
+constexpr const char* kOnlyData = "a struct that kernels use can hold only plain data members";
 constexpr uint64_t kMaxScalars = 65536;
 constexpr uint32_t kMaxTypeDepth = 32;
 constexpr size_t kMaxMembers = 1024;
@@ -204,10 +205,19 @@ const Type* Parser::parse_struct(Specifiers& specifiers) {
 }
 
 void Parser::parse_members(Type& structure) {
+  // Before its type is read, which is often the struct itself.
+  for (size_t ahead = 0; peek(ahead).is_word() || peek(ahead).is("&"); ahead++) {
+    const bool is_operator = peek(ahead).is("operator") && !peek(ahead + 1).is_any({";", ",", "["});
+    if (is_operator || (ahead > 0 && peek(ahead + 1).is("(") && !is_attribute(peek(ahead)))) {
+      reject("unsupported", kOnlyData,
+             is_operator ? "define it outside the struct: kernel T operator+(T a, T b) { ... }"
+                         : "make the function a kernel that takes the struct");
+    }
+  }
   const Specifiers specifiers = parse_specifiers();
   do {
     if (peek().is("(") || peek(1).is_any({"(", ":", "="}) || specifiers.is_static) {
-      reject("unsupported", "a struct that kernels use can hold only plain data members");
+      reject("unsupported", kOnlyData);
     }
     const Token& name = expect_name("a member's name");
     const Type* type = object_type(specifiers.type, parse_lengths(), name);

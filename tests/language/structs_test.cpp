@@ -73,6 +73,17 @@ TEST(Operators, HaveCsPrecedenceAndImplyTheirAssignments) {
             (Numbers{10, 15, 16, 3, 0.25, 19}));
 }
 
+TEST(Braces, AreEvaluatedBeforeTheyAreAssigned) {
+  EXPECT_EQ(outputs_of(kDual, R"(
+    Dual x = {a, 1};
+    float3 v = 9;
+    x = {x.d, x.v};
+    v = {x.d, 2};
+    o[0] = x.v, o[1] = x.d, o[2] = v.x, o[3] = v.z;)",
+                       4),
+            (Numbers{1, 3, 3, 0}));
+}
+
 TEST(Operators, FoldAndCollideMemberByMember) {
   struct Dual {
     float v, d;
