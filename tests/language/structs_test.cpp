@@ -1,4 +1,7 @@
 // `auto`, operators, large structs, and programs that have their own uses for the newer names.
+#include <array>
+#include <numeric>
+
 #include "language/kernels.h"
 
 namespace freshet::test {
@@ -146,6 +149,20 @@ TEST(NewNames, GiveWayToAProgramsOwnInEveryDialect) {
               (Numbers{4, 6, -6, 8, 14, 15, 13}))
         << dialect;
   }
+}
+
+TEST(LargeStructs, AreTargetsOfReductions) {
+  using Big = std::array<int, 70>;
+  const auto items = upload(tabulate<Big>(100, [](int i) {
+    Big big;
+    std::iota(big.begin(), big.end(), i);
+    return big;
+  }));
+  Big total{};
+  kernel_in(R"(struct S { int v[70]; };
+    reduce void k(S s<>, reduce S t<>) { for (int i = 0; i < 70; i++) t.v[i] += s.v[i]; })")(items,
+                                                                                             total);
+  for (int j = 0; j < 70; j++) EXPECT_EQ(total[j], 4950 + 100 * j);
 }
 
 TEST(LargeStructs, AreReadAndWrittenWhole) {

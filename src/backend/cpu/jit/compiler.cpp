@@ -54,6 +54,29 @@ auto parse(LLVMContextRef context, std::string_view source) {
   return module;
 }
 
+// The scheduler orders each pair of accesses in a block, which for a large struct takes minutes. A
+// fence for this thread alone emits nothing, and lets it forget what came before.
+void fence_long_blocks(LLVMModuleRef module) {
+  constexpr size_t kAccessesLeftAlone = 512;
+  constexpr size_t kAccessesBetweenFences = 32;
+  const auto builder =
+      owned(LLVMCreateBuilderInContext(LLVMGetModuleContext(module)), LLVMDisposeBuilder);
+  for (auto* code = LLVMGetFirstFunction(module); code != nullptr;
+       code = LLVMGetNextFunction(code)) {
+    for (auto* block = LLVMGetFirstBasicBlock(code); block != nullptr;
+         block = LLVMGetNextBasicBlock(block)) {
+      size_t accesses = 0;
+      for (auto* at = LLVMGetFirstInstruction(block); at != nullptr;
+           at = LLVMGetNextInstruction(at)) {
+        if (LLVMIsALoadInst(at) == nullptr && LLVMIsAStoreInst(at) == nullptr) continue;
+        if (++accesses <= kAccessesLeftAlone || accesses % kAccessesBetweenFences != 0) continue;
+        LLVMPositionBuilderBefore(builder.get(), at);
+        LLVMBuildFence(builder.get(), LLVMAtomicOrderingSequentiallyConsistent, true, "");
+      }
+    }
+  }
+}
+
 void optimise(LLVMModuleRef module, LLVMTargetMachineRef machine) {
   LLVMSetTarget(module, owned(LLVMGetTargetMachineTriple(machine), LLVMDisposeMessage).get());
   LLVMSetModuleDataLayout(module,
@@ -89,6 +112,7 @@ bool compile(const FreshetMachine* machine, const char* source, size_t size, boo
     LLVMContextSetDiagnosticHandler(context.get(), note_error, &errors);
     const auto module = parse(context.get(), {source, size});
     optimise(module.get(), target.get());
+    fence_long_blocks(module.get());
     LLVMMemoryBufferRef output = nullptr;
     attempt([&](char** why) {
       return LLVMTargetMachineEmitToMemoryBuffer(target.get(), module.get(),
