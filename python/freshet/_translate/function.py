@@ -24,7 +24,6 @@ from .program import Program, identifier, quoted
 from .source import Source
 from .values import Code, Items, Known, Value, tuple_from
 
-_ATOMICS = {"+": "atomicAdd", "-": "atomicAdd", "&": "atomicAnd", "|": "atomicOr", "^": "atomicXor"}
 _RESULT = "return"
 
 
@@ -276,29 +275,21 @@ class Function(Expressions):
     def on_AugAssign(self, node: ast.AugAssign) -> None:
         program, symbol = self.program, operators.symbol_of(node.op)
         old, operand = self.value(node.target), self.value(node.value)
-        if isinstance(old, Code) and self._is_atomic(symbol, old, operand):
+        if isinstance(old, Code) and library.is_atomic(
+            symbol, old, self._parameters.get(old.variable or "")
+        ):
             self.note_change(old)
             if not isinstance(old.kind, Number):
                 update = self.overloads.accumulate(symbol, old, self._as_argument(operand))
                 return self._emit(update)
             if symbol == "-":
                 operand = Code(f"(-{program.convert(operand, old.kind)})", old.kind)
-            return self._emit(f"{library.atomic(program, _ATOMICS[symbol], old, operand).text};")
+            return self._emit(
+                f"{library.atomic(program, library.ATOMICS[symbol], old, operand).text};"
+            )
         if isinstance(old, Code):
             program.repeatable(old)
         return self._assign(node.target, self.overloads.in_place(symbol, old, operand))
-
-    def _is_atomic(self, symbol: str, place: Code, operand: Value) -> bool:
-        buffer = self._parameters.get(place.variable or "")
-        if symbol not in _ATOMICS or not isinstance(buffer, Buffer):
-            return False
-        if not isinstance(place.kind, Number):
-            return isinstance(place.kind, kinds.Struct)
-        if place.kind.scalar.itemsize < 4 or kinds.loaded(buffer.element) != buffer.element:
-            raise Untranslatable(
-                f"{symbol}= on a Scatter is atomic, and so needs numbers of 32 or 64 bits"
-            )
-        return True
 
     def on_Return(self, node: ast.Return) -> bool:
         value = Known(None) if node.value is None else self.value(node.value)

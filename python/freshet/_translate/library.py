@@ -444,6 +444,22 @@ def _bit_cast(program: Program, x: Value, dtype: Value) -> Value:
     return Code(f"bit_cast<{program.spell(kind)}>({program.code(x).text})", kind)
 
 
+ATOMICS = {"+": "atomicAdd", "-": "atomicAdd", "&": "atomicAnd", "|": "atomicOr", "^": "atomicXor"}
+
+
+def is_atomic(symbol: str, place: Code, parameter: object) -> bool:
+    """Whether ``place += x`` is, where the place is a part of this parameter."""
+    if symbol not in ATOMICS or not isinstance(parameter, kinds.Buffer):
+        return False
+    if not isinstance(place.kind, Number):
+        return isinstance(place.kind, kinds.Struct)
+    if place.kind.scalar.itemsize < 4 or kinds.loaded(parameter.element) != parameter.element:
+        raise Untranslatable(
+            f"{symbol}= on a Scatter is atomic, and so needs numbers of 32 or 64 bits"
+        )
+    return True
+
+
 def atomic(program: Program, name: str, target: Code, *values: Value) -> Code:
     operands = ", ".join(program.convert(each, target.kind) for each in values)
     return Code(f"{name}({target.text}, {operands})", target.kind)
