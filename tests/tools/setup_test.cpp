@@ -8,7 +8,8 @@ class SetupScript : public Sandbox {
  protected:
   SetupScript() {
     execute({"sh", "-c", "mkdir bin; ln -s $(which env true grep mkdir dirname) bin"});
-    for (const std::string tool : {"cmake", "ninja"}) write_script("bin/" + tool, "");
+    for (const std::string tool : {"cmake", "ninja", "mpicc", "mpiexec"})
+      write_script("bin/" + tool, "");
     write_script("bin/llvm-config-19", "echo .");
     write("llvm-c/Core.h", "");
     // Finds every header but those listed in `missing`.
