@@ -2,7 +2,7 @@
 #
 # Deals the files into units that can each be compiled as one, and prints the unit of each in turn.
 # Two files stay apart if one uses a name that the other keeps to itself, or if they open different
-# namespaces. It relies on our format: whatever starts in the first column is a declaration.
+# namespaces or enums. It relies on our format: what starts in the first column is a declaration.
 
 function declare(file, name, meaning) {
   if (!((file, name) in meanings)) names[file] = names[file] " " name
@@ -70,7 +70,7 @@ in_raw_string {
 
 /^namespace \{/ { is_private = 1 }
 /^\}  \/\/ namespace$/ { is_private = 0 }
-/^using namespace / {
+/^using (namespace|enum) / {
   opened[FILENAME] = opened[FILENAME] $0
   next
 }
