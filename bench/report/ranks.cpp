@@ -97,7 +97,7 @@ std::optional<Outcome> compare_with_threads(const Program& program, bool is_tiny
     threads.push_back(*one);
     ranks.push_back(*two);
   }
-  const Outcome ours = median_of(ranks);
+  Outcome ours = median_of(ranks);
   const double rival = median_of(threads).milliseconds;
   const double ratio = ours.milliseconds / rival;
   fmt::print("{:12} {:10.3f} {:10.3f} {:7.2f}", program.name, ours.milliseconds, rival, ratio);

@@ -9,13 +9,18 @@ target_compile_options(cluster_program PRIVATE -O0)
 target_link_libraries(cluster_program PRIVATE brook)
 set_target_properties(cluster_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-if(TARGET freshet_python)
-  get_directory_property(python DIRECTORY ${PROJECT_SOURCE_DIR}/python DEFINITION Python_EXECUTABLE)
+# Only later is it known whether there is a Python package.
+function(freshet_cluster_tests)
+  if(NOT TARGET freshet_python)
+    return()
+  endif()
+  get_directory_property(python DIRECTORY python DEFINITION Python_EXECUTABLE)
   add_executable(cluster_python IMPORTED)
   set_target_properties(cluster_python PROPERTIES IMPORTED_LOCATION ${python})
   freshet_backend_tests(cluster
-    COMMAND cluster_python -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND cluster_python -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_FUNCTION_LIST_DIR}
     ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONDONTWRITEBYTECODE=1
                 FRESHET_BUILD=${PROJECT_BINARY_DIR}
     BACKENDS cuda cpu)
-endif()
+endfunction()
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL freshet_cluster_tests)

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -89,7 +91,10 @@ def test_a_failed_save_is_an_error_on_all_ranks(jobs, start, victim):
 def test_a_rank_dies_during_a_save(jobs, start, family):
     jobs.run(3, "cut-short", "dies", 1, family=family, succeeds=False)
     assert jobs.bytes_of("saved/last.npy") == b"the last checkpoint"
-    jobs.run(0, "heat", "start.npy", "saved/last.npy", 0)  # if drafts need names here, this sweeps
+    try:
+        os.close(os.open(jobs.folder, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:  # a draft needs a name here, and the next save clears it away
+        jobs.run(0, "heat", "start.npy", "saved/last.npy", 0)
     assert jobs.names_in("saved") == ["last.npy"]
 
 
