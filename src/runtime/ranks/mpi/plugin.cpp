@@ -63,6 +63,10 @@ const char* wait_for_all(double seconds) {
 
 int note_end(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
   state().before_end();
+#ifdef MPICH
+  // Over TCP, MPICH 4.0 hangs if one rank closes its connections while another still polls.
+  std::this_thread::sleep_for(std::chrono::milliseconds(250));
+#endif
   return MPI_SUCCESS;
 }
 
