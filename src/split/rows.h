@@ -35,9 +35,9 @@ struct Halo {
   bool wraps = false;  // the first and last ranks have one too, from the other end
 
   // A depth under zero counts as none.
-  static Halo of(int64_t above, int64_t below, bool wraps) {
-    return {std::max<int64_t>(above, 0), std::max<int64_t>(below, 0),
-            wraps && (above > 0 || below > 0)};
+  static Halo of(int64_t before, int64_t after, bool is_ring) {
+    return {std::max<int64_t>(before, 0), std::max<int64_t>(after, 0),
+            is_ring && (before > 0 || after > 0)};
   }
   int64_t depth() const { return std::max(above, below); }
   bool is_empty() const { return depth() == 0; }
@@ -55,8 +55,8 @@ struct Grid {
 
   static Grid of(const ir::Extents& extents) {
     Grid grid;
-    for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
-      if (extents[axis] > 1) grid = {axis, extents[axis], grid.row_length * grid.rows};
+    for (uint32_t each = 0; each < ir::kMaxRank; each++) {
+      if (extents[each] > 1) grid = {each, extents[each], grid.row_length * grid.rows};
     }
     return grid;
   }

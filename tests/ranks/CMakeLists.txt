@@ -1,7 +1,6 @@
 freshet_test_program(ranks USES split lower)
 add_test(NAME split COMMAND ranks_test --gtest_filter=Split.*)
 
-# MPI keeps memory until the end, and so cannot be checked for leaks.
 if(NOT FRESHET_MPI_PLUGINS)
   return()
 endif()
@@ -9,6 +8,7 @@ add_subdirectory(program)
 add_dependencies(ranks_test ranks_program freshet)
 list(JOIN FRESHET_MPI_PLUGINS " " plugins)
 string(REPLACE freshet_ "" families "${plugins}")
+# MPI keeps memory until the end, and so cannot be checked for leaks.
 set(environment FRESHET_TEST_FAMILIES=${families} FRESHET_BUILD=${PROJECT_BINARY_DIR}
   ASAN_OPTIONS=detect_leaks=0)
 freshet_backend_tests(ranks COMMAND ranks_test --gtest_filter=Bits.* ENVIRONMENT ${environment})

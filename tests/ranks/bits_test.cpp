@@ -93,7 +93,7 @@ TEST(Applications, KeepTheirBits) {
     const std::string name = source.stem();
     Job job{
         {built("bench/bin/" + name), "test"}, 0, {{"FRESHET_PLAN", long_run() ? "always" : "off"}}};
-    const std::vector counts = {kRankCounts[1 + turn++ % 2]};
+    const std::vector counts = {kRankCounts[++turn % kRankCounts.size()]};
     if (name != "kmeans") {
       expect_same(job, counts);
       continue;

@@ -52,6 +52,14 @@ TEST(Jobs, LoadNoMpiUnlessAsked) {
   expect_failure(job, "FRESHET_SPLIT is 'yes'; use off, auto or always");
 }
 
+TEST(Jobs, RefuseTheLauncherOfAnotherMpi) {
+  if (Job::families().size() < 2) GTEST_SKIP() << "needs two families of MPI";
+  Job job = program({"libraries"}, 2);
+  job.family = "openmpi";
+  job.settings = {{"FRESHET_MPI", "mpich"}, {"UCX_TLS", "self,sm"}};
+  expect_failure(job, "the launcher started 2 processes, but MPI sees only this one");
+}
+
 TEST(Jobs, NameTheFirstCallThatDiffers) {
   for (const std::string& family : Job::families()) {
     Job job = program({"stray", "call"}, 2);
@@ -68,8 +76,7 @@ TEST(Jobs, EndWhenARankFailsOrDies) {
   expect_failure(program({"stray", "exit"}, 2), "rank 1 ends with status 3");
   expect_failure(program({"stray", "kill"}, 2), "signal 9");
   expect_failure(program({"stray", "size"}, 2), "read_own: the container has 4 bytes");
-  Job job = program({"stray", "memory"}, 2);
-  expect_failure(job, "rank 1: ");
+  expect_failure(program({"stray", "memory"}, 2), "rank 1: ");
 }
 
 TEST(Jobs, WriteAReportForEachRank) {

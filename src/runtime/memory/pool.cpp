@@ -136,7 +136,7 @@ void Pool::add_slab() {
     runs_.push_back({{slab}, bytes});
   };
   try {
-    add(next_slab_bytes_);
+    add(round_up(next_slab_bytes_ / ledger_.ranks, kShortestRun));
     next_slab_bytes_ = std::min(2 * next_slab_bytes_, kLargestSlab);
   } catch (const backend::OutOfMemory&) {
     add(kShortestRun);

@@ -72,6 +72,9 @@ Distributor::Distributor(World& world, split::TreeKind trees, backend::Device& d
       splitter_(team_of(world, trees), world.rank()),
       exchanger_(world, device, timeline, store, queue, ledger) {
   ledger.ranks = world.ranks();
+  constexpr std::array kDevices = {"runs on the CPU", "runs on a GPU", "runs on the interpreter"};
+  world.agreement.note({kDevices[static_cast<size_t>(trees)]});
+  world.agreement.note({world.mode == SplitMode::Always ? "splits all streams" : "splits large ones"});
   queue.divert_to(window_, [this](std::string_view reason) { end_job(reason); });
 }
 
@@ -379,8 +382,7 @@ void Distributor::download(Value& value, std::byte* to) {
   const split::Delivery delivery{
       world_.ranks(), [&](uint32_t rank) { return own_elements(value.shape, rank); },
       [&](uint32_t) { return Range{0, static_cast<int64_t>(value.shape.count())}; }};
-  ledger_.stats.bytes_exchanged += world_.deliver(delivery, value.element_bytes, held, to);
-  ledger_.stats.exchanges++;
+  world_.deliver(delivery, value.element_bytes, held, to, ledger_);
   note_detour(value, "write", "every host gets all of it; write_own gives each its own rows");
 }
 

@@ -10,11 +10,13 @@
 #include <cstring>
 #include <mutex>
 
+#include "backend/clock.h"
 #include "backend/host/threads.h"
 #include "freshet/exceptions.h"
 #include "runtime/process/failures.h"
 #include "runtime/process/fork.h"
 #include "runtime/process/settings.h"
+#include "runtime/profile/profiler.h"
 
 namespace freshet::runtime {
 namespace {
@@ -23,10 +25,24 @@ std::mutex joining;
 bool has_decided = false;
 World* joined = nullptr;
 
+// Under the launcher of another MPI, each process takes itself for the whole world.
+void require_no_other_ranks() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const char* setting = std::getenv(variable);
+    if (setting == nullptr) continue;
+    if (positive_number(setting) <= 1) return;
+    throw std::runtime_error(fmt::format(
+        "the launcher started {} processes, but MPI sees only this one; set FRESHET_MPI to the "
+        "launcher's family, or give srun the right --mpi",
+        setting));
+  }
+}
+
 }  // namespace
 
 World::World(SplitMode its_mode, std::span<const std::byte> communicator)
     : mode(its_mode), link(communicator, [] { part(EXIT_SUCCESS); }), agreement(link) {
+  if (communicator.empty() && ranks() == 1) require_no_other_ranks();
   own_rank = static_cast<int>(rank());
   share_machine();
 }
@@ -52,10 +68,10 @@ void World::adopt(std::span<const std::byte> communicator) try {
   throw Exception(brook::BR_ERROR_NOT_SUPPORTED, fmt::format("use_communicator: {}", error.what()));
 }
 
-void World::join(SplitMode mode, std::span<const std::byte> communicator) {
-  if (mode != SplitMode::Off) {
+void World::join(SplitMode its_mode, std::span<const std::byte> communicator) {
+  if (its_mode != SplitMode::Off) {
     note_use_of_devices();
-    joined = new World(mode, communicator);
+    joined = new World(its_mode, communicator);
     const auto at_exit = [](int status, void* /*unused*/) {
       // A signal's handler may have cut MPI short. The launcher then ends the others.
       if (is_forked_child() || joined->link.is_busy()) return;
@@ -109,6 +125,15 @@ uint64_t World::deliver(const split::Delivery& delivery, uint32_t element_bytes,
   });
   link.wait();
   return sent;
+}
+
+void World::deliver(const split::Delivery& delivery, uint32_t element_bytes, const std::byte* held,
+                    std::byte* wanted, Ledger& ledger) {
+  const int64_t start = backend::now();
+  const uint64_t sent = deliver(delivery, element_bytes, held, wanted);
+  ledger.stats.exchanges++;
+  ledger.stats.bytes_exchanged += sent;
+  if (ledger.profiler != nullptr) ledger.profiler->note_exchange(sent, start);
 }
 
 std::string World::first_of(std::string_view own) {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "runtime/memory/ledger.h"
 #include "runtime/ranks/agreement.h"
 #include "runtime/ranks/settings.h"
 #include "split/delivery.h"
@@ -24,6 +25,9 @@ class World {
   // the first element that this rank holds or wants. Returns the bytes that it has sent.
   uint64_t deliver(const split::Delivery& delivery, uint32_t element_bytes, const std::byte* held,
                    std::byte* wanted);
+  // The same, counted as an exchange.
+  void deliver(const split::Delivery& delivery, uint32_t element_bytes, const std::byte* held,
+               std::byte* wanted, Ledger& ledger);
   // The first of the ranks' texts that is not empty, as far as it fits a line or two.
   std::string first_of(std::string_view own);
 
@@ -35,7 +39,7 @@ class World {
  private:
   World(SplitMode its_mode, std::span<const std::byte> communicator);
 
-  static void join(SplitMode mode, std::span<const std::byte> communicator);
+  static void join(SplitMode its_mode, std::span<const std::byte> communicator);
   static void part(int status);
   void share_machine();
 };

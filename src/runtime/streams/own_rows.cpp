@@ -36,10 +36,8 @@ void deliver(Engine& engine, const View& view, const split::Delivery& delivery, 
              void* wanted) {
   World& world = *World::current();
   world.agreement.note({"moves its own rows of", {}, view.shape});
-  engine.ledger.stats.bytes_exchanged +=
-      world.deliver(delivery, view.stream->element_bytes, static_cast<const std::byte*>(held),
-                    static_cast<std::byte*>(wanted));
-  engine.ledger.stats.exchanges++;
+  world.deliver(delivery, view.stream->element_bytes, static_cast<const std::byte*>(held),
+                static_cast<std::byte*>(wanted), engine.ledger);
 }
 
 }  // namespace
