@@ -98,6 +98,31 @@ def test_ranks_agree_though_they_free_at_other_times(run_on_ranks):
     assert sorted(done.stdout.split()) == ["0", "1", "2", "True", "True", "True"]
 
 
+def test_sharing_may_end_on_one_rank_alone(run_on_ranks):
+    done = run_on_ranks(
+        2,
+        """
+        import subprocess
+        from common import heat_in_numpy, m, near, ramp
+        start = ramp(12, 4) % 5
+        memory = start.copy()
+        imported, a = fr.from_dlpack(memory), fr.stream(start)
+        m.heat(imported, 0.2, imported)
+        b, exported = imported.copy(), np.from_dlpack(a)
+        for step in range(4):
+            m.heat(b, 0.2, b), m.heat(a, 0.2, a)
+            if step == fr.rank():
+                del imported, exported
+        assert near(memory, heat_in_numpy(start, 0.2, 1))
+        assert near(b.numpy(), heat_in_numpy(start, 0.2, 5))
+        assert near(np.from_dlpack(a), heat_in_numpy(start, 0.2, 4))
+        if fr.rank() == 0:
+            subprocess.run([sys.executable, "-c", "import freshet; print(freshet.ranks())"])
+        """,
+    )
+    assert (done.returncode, done.stdout) == (0, "1\n"), done.stderr
+
+
 def test_nans_are_found_on_ranks(run_on_ranks):
     done = run_on_ranks(
         2,

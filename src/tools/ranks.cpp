@@ -44,7 +44,8 @@ Command launcher_for(std::string_view family, unsigned ranks) {
   set_unless_given("OMPI_MCA_oob_tcp_if_include", "lo");
   set_unless_given("OMPI_MCA_mpi_yield_when_idle", "1");
   return {*program,          "--host",    "localhost:" + std::to_string(ranks),
-          "--oversubscribe", "--bind-to", "none"};
+          "--oversubscribe", "--bind-to", "none",
+          "--stdin",         "all"};
 }
 
 }  // namespace

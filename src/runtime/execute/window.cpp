@@ -13,7 +13,7 @@ uint32_t Window::number(Value& value) {
     values.push_back(&value);
     is_made_.push_back(false);
     // Another library may change its memory, or take it back, as soon as the call has returned.
-    is_urgent_ |= value.is_shared || value.is_exported;
+    is_urgent_ |= value.is_shared || value.stays_whole;
   }
   return value.window_number;
 }

@@ -32,6 +32,7 @@ struct alignas(kCacheLine) Value {
   bool was_read : 1 = false;          // by a kernel
   bool was_wanted : 1 = false;        // after the flush that made it; matters only with the next
   bool is_worth_storing : 1 = false;  // its stream's last recipe had to be computed after all
+  bool stays_whole : 1 = false;       // on ranks, as its stream does
   uint64_t bytes = 0;
   Address device;
   Epoch written = 0;

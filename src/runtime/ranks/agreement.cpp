@@ -14,8 +14,13 @@ namespace freshet::runtime {
 namespace {
 
 constexpr double kPatienceAfterFailure = 2;  // seconds
+constexpr double kLongWait = 60;
 
 bool is_call(const Agreement::Deed& deed) { return !deed.kernel.empty(); }
+
+bool is_wait(std::string_view words) {
+  return words.starts_with("waits") || words.starts_with("writes");
+}
 
 std::string words_for(const Agreement::Deed& deed) {
   std::string text(deed.verb);
@@ -42,6 +47,14 @@ void Agreement::start_meeting() {
 
 void Agreement::finish_meeting() {
   if (deeds_.empty()) return;
+  if (!has_warned_ && !link_.wait_for(kLongWait)) {
+    has_warned_ = true;
+    fmt::print(stderr,
+               "freshet: warning: rank {} {} after {} calls, and some rank has not joined it in {} "
+               "seconds; all must make the same calls and waits\n",
+               link_.rank(), words_for(deeds_.back()),
+               earlier_calls_ + std::ranges::count_if(deeds_, is_call), kLongWait);
+  }
   link_.wait();
   compare();
 }
@@ -89,9 +102,12 @@ void Agreement::report_difference() {
   const auto before = std::span(deeds_).first(std::min(place, deeds_.size()));
   // Rank 0 speaks for all, unless it is gone.
   if (link_.rank() != 0) std::this_thread::sleep_for(std::chrono::seconds(10));
-  link_.end_job(fmt::format("the ranks go different ways after {} calls: rank 0 {}, but rank {} {}",
-                            earlier_calls_ + std::ranges::count_if(before, is_call), first, other,
-                            first == second ? "does so with other arguments or data" : second));
+  const bool one_waits = is_wait(first) != is_wait(second);
+  link_.end_job(
+      fmt::format("the ranks go different ways after {} calls: rank 0 {}, but rank {} {}{}",
+                  earlier_calls_ + std::ranges::count_if(before, is_call), first, other,
+                  first == second ? "does so with other arguments or data" : second,
+                  one_waits ? "; every rank must wait for a result, even if one prints it" : ""));
 }
 
 }  // namespace freshet::runtime

@@ -69,6 +69,7 @@ class Agreement {
   std::vector<uint64_t> hashes_;
   uint64_t earlier_calls_ = 0;
   std::string last_words_;
+  bool has_warned_ = false;
   Card own_{};
   std::vector<Card> cards_;
 };

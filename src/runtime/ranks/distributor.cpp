@@ -74,7 +74,8 @@ Distributor::Distributor(World& world, split::TreeKind trees, backend::Device& d
   ledger.ranks = world.ranks();
   constexpr std::array kDevices = {"runs on the CPU", "runs on a GPU", "runs on the interpreter"};
   world.agreement.note({kDevices[static_cast<size_t>(trees)]});
-  world.agreement.note({world.mode == SplitMode::Always ? "splits all streams" : "splits large ones"});
+  world.agreement.note(
+      {world.mode == SplitMode::Always ? "splits all streams" : "splits large ones"});
   queue.divert_to(window_, [this](std::string_view reason) { end_job(reason); });
 }
 
@@ -93,6 +94,15 @@ void Distributor::or_end_job(Work&& work) {
 
 void Distributor::note_recorded() {
   note_calls();
+  // Its stream has only now taken the value.
+  std::vector<Value*> shared;
+  if (!window_.graph.nodes.empty()) {
+    for (const graph::Use& use : window_.graph.uses_of(window_.graph.nodes.back())) {
+      if (use.writes != kNone && window_.values[use.writes]->stays_whole)
+        shared.push_back(window_.values[use.writes]);
+    }
+  }
+  for (Value* value : shared) make_whole(*value);
   if (window_.is_full() || filled_bytes_ > kMaxFilledBytes) run_window();
 }
 
@@ -197,7 +207,7 @@ void Distributor::hand_out_parts(const split::RankGraph& graph,
     const auto [local, frame, is_filled] = graph.parts[number];
     const split::Holding& holding = arrays[number].holding;
     const bool needs_none =
-        holding.is_whole && (!is_filled || value.is_shared || value.is_exported);
+        holding.is_whole && (!is_filled || value.is_shared || value.stays_whole);
     if (value.references == 1 || needs_none) {
       store_.drop_spread(value);
       continue;
@@ -294,7 +304,7 @@ Value& Distributor::at_hand(Value& value) {
 }
 
 void Distributor::make_whole(Value& value) {
-  run_window();
+  if (value.window_number != kNone) run_window();
   if (is_split(value)) {
     world_.agreement.note({"lends a stream of shape", {}, value.shape, value.spread->origin});
     const uint64_t first =
@@ -313,7 +323,7 @@ void Distributor::make_whole(Value& value) {
       if (peer != world_.rank()) return exchange.receives.push_back({peer, span(0, range, 0)});
       exchange.moves.push_back({span(1, range, first), span(0, range, 0)});
     });
-    note_detour(value, "loan or reshape", "it takes the whole stream");
+    note_detour(value, "sharing or reshaping", "that takes the whole stream");
     const std::array values = {&value, value.spread->part};
     or_end_job([&] {
       exchanger_.pack(exchange, values);

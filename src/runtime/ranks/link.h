@@ -29,7 +29,7 @@ class Link {
     use().gather(own.data(), own.size_bytes(), all.data());
   }
   void wait();
-  // False if it took longer. Nothing but ending the job can follow that.
+  // False if it took longer, or failed. `wait` may follow.
   bool wait_for(double seconds);
   bool is_busy() const { return is_busy_; }
 

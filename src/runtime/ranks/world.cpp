@@ -72,6 +72,7 @@ void World::join(SplitMode its_mode, std::span<const std::byte> communicator) {
   if (its_mode != SplitMode::Off) {
     note_use_of_devices();
     joined = new World(its_mode, communicator);
+    setenv("FRESHET_SPLIT", "off", 1);  // or a child would take itself for this same rank
     const auto at_exit = [](int status, void* /*unused*/) {
       // A signal's handler may have cut MPI short. The launcher then ends the others.
       if (is_forked_child() || joined->link.is_busy()) return;

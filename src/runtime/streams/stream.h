@@ -51,6 +51,9 @@ struct alignas(kCacheLine) Stream : View {
   brook::detail::Component component = {};
   bool was_downloaded : 1 = false;  // its current value, from a device with its own memory
   bool is_timed_result : 1 = false;
+  // On ranks, once it has had a home. Each rank may end that at another time, and so must be able
+  // to without the others.
+  bool stays_whole : 1 = false;
   bool is_taped : 1 = false;  // see record/recording.h
   uint16_t downloads = 0;     // posted and not yet done
   uint32_t element_bytes = 0;
@@ -82,6 +85,7 @@ struct alignas(kCacheLine) Stream : View {
   }
   // Takes over the caller's reference.
   void replace(Value* next) {
+    next->stays_whole = stays_whole;
     engine->store.end_tenure(*value);
     engine->store.release(std::exchange(value, next));
     was_downloaded = false;

@@ -180,17 +180,18 @@ void upload(View& view, const void* from, bool host_has_all) {
     engine.flush();
   }
   try {
-    if (distributor != nullptr && distributor->is_large(value->shape, value->element_bytes)) {
+    const bool may_split = distributor != nullptr && !(value->stays_whole && host_has_all);
+    if (may_split && distributor->is_large(value->shape, value->element_bytes)) {
       fill_share(engine, *value, from, host_has_all);
     } else {
       engine.with_room([&] { fill(engine, *value, from); });
       note_upload(engine, from, value->bytes);
     }
     // The padding of a struct may hold anything.
-    if (distributor != nullptr && host_has_all &&
-        stream.component.kind != brook::detail::Component::kOpaque) {
+    if (may_split && host_has_all && stream.component.kind != brook::detail::Component::kOpaque) {
       Distributor::note_contents(*value, static_cast<const std::byte*>(from));
     }
+    if (value->stays_whole) engine.make_whole(*value);
     if (!view.is_whole) patch(view, *value, {.shape = value->shape});
   } catch (const backend::Error& error) {
     if (distributor != nullptr) distributor->end_job(fmt::format("read: {}", error.what()));
