@@ -33,6 +33,7 @@ void sharing(Stream& stream, Work&& work) {
 }
 
 void move_in(Stream& stream, Value& home) {
+  stream.stays_whole = home.stays_whole = stream.engine->distributor != nullptr;
   Value* alias = stream.engine->store.make(stream.shape, stream.element_bytes);
   stream.engine->store.alias(*alias, home);
   alias->marks.inherit(stream.value->marks);
