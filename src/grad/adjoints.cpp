@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "grad/helpers.h"
 
@@ -11,6 +12,7 @@ namespace {
 constexpr size_t kMostHoles = 16;
 // Each temporary that waits is as large as a call's space.
 constexpr size_t kMostWaitingValues = 4;
+constexpr size_t kMostWaitingFields = 6;
 constexpr size_t kMostWaiting = 2;  // for one value
 
 // Whether they are one box together, which `box` then becomes.
@@ -103,6 +105,7 @@ Held Adjoints::resume(uint32_t value, const Terms& terms) {
 
 void Adjoints::add(uint32_t value, Terms terms) {
   const bool may_wait = std::ranges::all_of(terms.temporary->spreads, &Spread::is_folded) &&
+                        terms.temporary->layout->fields.size() <= kMostWaitingFields &&
                         (waiting_.contains(value) || waiting_.size() < kMostWaitingValues);
   if (!may_wait) return spread(value, terms);
   std::vector<Terms>& waiting = waiting_[value];
@@ -125,8 +128,11 @@ void Adjoints::spread(uint32_t value, const Terms& terms) {
     ir::Box box = each.gather.box;
     for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) box.origin[axis] += terms.box.origin[axis];
     const auto [to, accumulates] = receiver(value, box);
-    machine_.call(each.gather.code->accumulating({false, accumulates}), std::array{gathered, to},
-                  box.shape, each.gather.scalars);
+    std::vector<Part> parts = {gathered, to};
+    parts.insert(parts.end(), terms.operands.begin(), terms.operands.end());
+    std::vector<uint64_t> scalars = each.gather.scalars;
+    scalars.insert(scalars.end(), terms.scalars.begin(), terms.scalars.end());
+    machine_.call(each.gather.code->accumulating({false, accumulates}), parts, box.shape, scalars);
   }
 }
 
@@ -149,6 +155,14 @@ Adjoints::Entry Adjoints::take(uint32_t value, std::span<const Operand> operands
 Held Adjoints::of_source(uint32_t value) {
   if (sources_.at(value) == nullptr) take(value);
   return sources_.at(value);
+}
+
+void Adjoints::spread_all() {
+  const std::map<uint32_t, std::vector<Terms>> all(waiting_.begin(), waiting_.end());
+  waiting_.clear();
+  for (const auto& [value, each] : all) {
+    for (const Terms& terms : each) spread(value, terms);
+  }
 }
 
 void Adjoints::store() {

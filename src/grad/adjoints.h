@@ -38,6 +38,9 @@ class Adjoints {
     std::shared_ptr<const Pullback::Temporary> temporary;
     ir::Box box;  // of the value
     Held held;
+    // Of the call, for weights. Such terms never wait.
+    std::vector<Part> operands = {};
+    std::span<const uint64_t> scalars = {};
   };
   // Those that wait for this temporary, if any do.
   Held resume(uint32_t value, const Terms& terms);
@@ -50,6 +53,8 @@ class Adjoints {
     return take(value, std::array{Operand{kNone, value, form_of(value).whole()}});
   }
   Held of_source(uint32_t value);
+  // So that their sums may fuse with what has made them.
+  void spread_all();
   // Ends the graph.
   void store();
 

@@ -35,6 +35,7 @@ enum class Derived : uint8_t {
   Adjoint,
   Accesses,
   Unrolled,
+  Unweighted,
   Transposed,
   Accumulating,
   Lifted,

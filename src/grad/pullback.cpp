@@ -30,8 +30,21 @@ struct Answer {
   }
 };
 
-void add_spreads(const Step& step, const Routes& routes, const Adjoint& adjoint, uint32_t number,
-                 Pullback::Temporary& temporary) {
+bool is_ever_folded(const Routes& routes, uint32_t temporary) {
+  return std::ranges::any_of(routes.gathers, [&](const Route& route) {
+    return route.temporary == temporary &&
+           std::ranges::any_of(route.choices, [](const Route::Choice& choice) {
+             return std::ranges::any_of(choice.pieces, &Piece::is_folded);
+           });
+  });
+}
+
+void add_spreads(const Step& step, const Routes& routes, std::span<const Weight> weights,
+                 uint32_t number, Pullback& pullback) {
+  const Adjoint& adjoint = *pullback.adjoint;
+  Pullback::Temporary& temporary = pullback.temporaries[number];
+  temporary.is_weighted = !weights.empty();
+  temporary.weight_ports = ports_of(adjoint.code->kernel(), weights);
   const ir::Layout& element = step.code->param(temporary.port).layout;
   const ir::Shape& operand = step.operands[temporary.port].box.shape;
   std::vector<Transposition> jobs;
@@ -46,7 +59,7 @@ void add_spreads(const Step& step, const Routes& routes, const Adjoint& adjoint,
     }
     if (i == jobs.size()) {
       temporary.spreads.push_back(wanted);
-      jobs.push_back({*temporary.layout, element, wanted.folded, operand, route.is_flat});
+      jobs.push_back({*temporary.layout, element, wanted.folded, operand, route.is_flat, adjoint.code->kernel(), weights});
     }
     jobs[i].terms.push_back(term);
   };
@@ -61,7 +74,7 @@ void add_spreads(const Step& step, const Routes& routes, const Adjoint& adjoint,
     }
   });
   for (size_t i = 0; i < jobs.size(); i++)
-    temporary.spreads[i].gather = transposed(*adjoint.code, number, std::move(jobs[i]));
+    temporary.spreads[i].gather = transposed(*pullback.code, number, std::move(jobs[i]));
 }
 
 Answer find_answer(const Step& step, std::span<const Varies> given,
@@ -74,14 +87,18 @@ Answer find_answer(const Step& step, std::span<const Varies> given,
                            reinterpret_cast<const std::byte*>(step.scalars.data())};
   const Routes routes = find_routes(*step.code, given, step.space, call, answer.rests_on);
   const Adjoint& adjoint = adjoint_of(routes, given, seeded);
-  Pullback pullback{&adjoint};
+  std::vector<bool> movable;
+  for (const auto [kind, number] : adjoint.extras)
+    movable.push_back(kind == Adjoint::Extra::Kind::Temporary && !is_ever_folded(routes, number));
+  const Unweighted& lean = unweighted(adjoint, movable);
+  Pullback pullback{&adjoint, lean.code};
   for (const uint32_t slot : routes.temporaries)
     pullback.temporaries.push_back({step.code->kernel().params[slot].binding});
   for (uint32_t i = 0; i < adjoint.extras.size(); i++) {
     const auto [kind, number] = adjoint.extras[i];
     if (kind != Adjoint::Extra::Kind::Temporary) continue;
-    pullback.temporaries[number].layout = &adjoint.code->param(step.operands.size() + i).layout;
-    add_spreads(step, routes, adjoint, number, pullback.temporaries[number]);
+    pullback.temporaries[number].layout = &lean.code->param(step.operands.size() + i).layout;
+    add_spreads(step, routes, lean.weights[i], number, pullback);
   }
   answer.pullback = std::make_shared<Pullback>(std::move(pullback));
   return answer;

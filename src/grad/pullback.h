@@ -23,9 +23,13 @@ struct Pullback {
     uint32_t port;  // that it serves
     const ir::Layout* layout = nullptr;
     std::vector<Spread> spreads;
+    // Then they take the call's scalars too, and these of its operands.
+    bool is_weighted = false;
+    std::vector<uint32_t> weight_ports = {};
   };
 
-  const Adjoint* adjoint;
+  const Adjoint* adjoint;              // its code says which operands are needed
+  Code* code = nullptr;                // that is run in place of that (weights.h)
   std::vector<Temporary> temporaries;  // by the routes' numbers
 };
 

@@ -151,9 +151,14 @@ class StepBack {
       accumulates.push_back(receiver.accumulates && extra.kind != Extra::Kind::Atomic);
     }
     if (adjoint.code->writes_anything())
-      machine_.call(adjoint.code->accumulating(accumulates), parts, step_.space, step_.scalars);
+      machine_.call(pullback->code->accumulating(accumulates), parts, step_.space, step_.scalars);
     finish(is_returned);
-    for (auto& [value, terms] : terms_) adjoints_.add(value, std::move(terms));
+    for (auto& [value, terms] : terms_) {
+      for (const uint32_t port : terms.temporary->weight_ports)
+        terms.operands.push_back(parts[port]);
+      if (terms.temporary->is_weighted) terms.scalars = step_.scalars;
+      adjoints_.add(value, std::move(terms));
+    }
   }
 
   Adjoints::Receiver receiver_for(const Extra& extra,
@@ -266,6 +271,7 @@ std::vector<Held> pull_back(const Program& program, Checkpoints& checkpoints, Ma
       [&](size_t stop) {
         const Step& step = activity->program().steps[itinerary->stops[stop].step];
         StepBack(*activity, machine, adjoints, way.kept(), step).run(itinerary->pullbacks[stop]);
+        if (stop == 0) adjoints.spread_all();
       },
       [&] { adjoints.store(); });
   std::vector<Held> results;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "grad/pieces.h"
 #include "ir/builder.h"
@@ -123,11 +124,18 @@ class Transposer {
   }
 
   void build() {
-    sums_.resize(job_.element.fields.size());
     for (size_t i = 0; i < job_.terms.size(); i++) add(job_.terms[i], description_.backs[i]);
-    for (uint32_t field = 0; field < sums_.size(); field++) {
+    ir::Values totals(job_.element.fields.size());
+    if (job_.weights.empty()) {
+      for (const auto& [key, sum] : sums_) totals[key.first] = sum;
+    } else {
+      Weigher weigher(job_.adjoint, job_.weights, b_);
+      for (const auto& [key, sum] : sums_)
+        totals[key.first] = weigher.add(totals[key.first], sum, job_.weights[key.second]);
+    }
+    for (uint32_t field = 0; field < totals.size(); field++) {
       const Type type = job_.element.fields[field].type;
-      b_.write(kGradient, field, sums_[field] ? sums_[field] : b_.constant(type, 0));
+      b_.write(kGradient, field, totals[field] ? totals[field] : b_.constant(type, 0));
     }
   }
 
@@ -270,11 +278,13 @@ class Transposer {
         place[axis] = b_.add(b_.mul(place[axis + 1], extent(axis)), place[axis]);
     }
     place.resize(b_.kernel().params[kTerms].rank);
+    const bool is_weighted = !job_.weights.empty();
+    const uint32_t from = is_weighted ? job_.weights[term.from].field : term.from;
     // In a branch, the planner sees that it never meets the edge.
     const Value share = b_.branch(
-        holds, [&] { return ir::Values{b_.gather(kTerms, term.from, place)}; },
-        [&] { return ir::Values{b_.constant(job_.temporary.fields[term.from].type, 0)}; })[0];
-    Value& sum = sums_[term.to];
+        holds, [&] { return ir::Values{b_.gather(kTerms, from, place)}; },
+        [&] { return ir::Values{b_.constant(job_.temporary.fields[from].type, 0)}; })[0];
+    Value& sum = sums_[{term.to, is_weighted ? term.from : 0}];
     sum = sum ? b_.add(sum, share) : share;
   }
 
@@ -282,7 +292,7 @@ class Transposer {
   const Transposition& job_;
   const Description& description_;
   Type type_;
-  ir::Values sums_;  // by field of the operand
+  std::map<std::pair<uint32_t, uint32_t>, Value> sums_;  // by field of the operand, and weight
 };
 
 }  // namespace

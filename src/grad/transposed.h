@@ -9,7 +9,7 @@
 
 #include <span>
 
-#include "grad/code.h"
+#include "grad/weights.h"
 #include "ir/analysis/access_map.h"
 
 namespace freshet::grad {
@@ -22,7 +22,7 @@ struct Term {
 };
 
 struct Transposed {
-  Code* code;   // (temporary[], out gradient<>, scalars...)
+  Code* code;   // (temporary[], out gradient<>, scalars...), and then what a Weigher adds
   ir::Box box;  // of the operand, outside which it would write zeros
   std::vector<uint64_t> scalars;
 };
@@ -33,6 +33,8 @@ struct Transposition {
   ir::Shape space;  // of the temporary
   ir::Shape operand;
   bool is_flat;  // both are lines, which the maps take as rows and planes
+  const ir::Kernel& adjoint;
+  std::span<const Weight> weights;  // if there are any, a term's `from` is one of these
   std::vector<Term> terms;
 };
 

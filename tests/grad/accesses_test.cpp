@@ -48,6 +48,16 @@ TEST(Gathers, WithAnyIndex) {
   }
 }
 
+TEST(Gathers, WithWeightsThatAllShare) {
+  for (const char* body :
+       {"r = 2 * (a[y][x - 1] + a[y][x + 1]) - 3 * a[y][x + 2] - a[y - 1][x] + a[y + 1][x] / 7",
+        "r = w * (a[y][x - 1] * n + a[y][x + 1] / m) * 3 + sin(w) * (a[y + 1][x] - a[y - 1][x])",
+        "r = a[y][x - 1] * exp(a[1][2]) + a[y][x + 1] / (2 + a[0][0] * a[0][0]) - a[x][y]"}) {
+    EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
+    EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
+  }
+}
+
 TEST(Gathers, OfLinesThatAreRows) {
   for (const std::string body :
        {"if (x > 0 && x < 11 && y > 0 && y < 9) r = a[i - 1] + a[i + 1] + a[i - 12] * a[i + 12]",

@@ -1,6 +1,9 @@
 // That adjoints are swept, keep their bits, and stay within a budget.
 #include <brook/Device.h>
 
+#include <cmath>
+#include <numeric>
+
 #include "grad/checker.h"
 
 namespace freshet::test {
@@ -24,6 +27,12 @@ const Module& wave_kernels() {
     kernel void line(float a[], int n, out float b<>) {
       int i = instance().x, x = i % n, y = i / n;
       b = x > 0 && y > 0 && x < n - 1 && y < n - 1 ? 0.2f * (a[i - 1] + a[i + 1] + a[i - n] + a[i + n]) : a[i];
+    }
+    kernel void filter(float a[][], float w[][], float k, out float b<>) {
+      int x = instance().x, y = instance().y;
+      b = 0;
+      for (int j = 0; j < 3; j++)
+        for (int i = 0; i < 3; i++) b += (k + j) * w[j][i] * a[y + j - 1][x + i - 1];
     }
     kernel void set(float value, out float b<>) { b = value; })");
   return module;
@@ -131,6 +140,26 @@ TEST(Plans, AndThatOfAFlatStencil) {
   if (merges()) {
     EXPECT_GE(counters.grown(&Stats::calls_swept), 20);
   }
+}
+
+TEST(Plans, AFilterPassesOnOneFieldWhateverItsWeights) {
+  const Floats a = field(1);
+  const Floats w = field(2, 3);
+  const Floats b = blank<float>(kSide, kSide);
+  const Floats c = blank<float>(kSide, kSide);
+  Tape tape;
+  wave_kernels().kernel("filter")(a, w, 2.0F, b);
+  wave_kernels().kernel("filter")(b, w, -0.5F, c);
+  const Floats seed = field(3);
+  c.finish();
+  const Counters counters;
+  const std::vector<float> back = download(Floats(tape.vjp({c}, {a}, {seed})[0].stream()));
+  EXPECT_LE(counters.grown(&Stats::bytes_stored), 7 * sizeof(float) * kSide * kSide);
+  const std::vector<float> forth = download(Floats(tape.jvp({c}, {a}, {a})[0].stream()));
+  const double expected =
+      std::inner_product(forth.begin(), forth.end(), download(seed).begin(), 0.0);
+  EXPECT_NEAR(std::inner_product(back.begin(), back.end(), download(a).begin(), 0.0), expected,
+              1e-5 * std::abs(expected));
 }
 
 TEST(Checkpoints, AnyBudgetGivesTheSameBits) {
