@@ -58,7 +58,7 @@ typedef std::vector<Quantity> Quantities;
 // scatters, and each gives new streams and Scalars of the same types.
 //
 // A source counts with the value that it had when the tape began or, if it is younger, with its
-// first. A target counts with its last.
+// first. One that a call overwrites unread is an error. A target counts with its last on the tape.
 class FRESHET_API Tape {
  public:
   // It keeps at most about `budget` bytes of intermediate values, and computes the others again. By
@@ -117,6 +117,12 @@ typedef std::function<Quantities(const Quantities& inputs, const Quantities& out
 FRESHET_API void with_rule(const Quantities& inputs, const std::function<Quantities()>& calls,
                            const Rule& backward, const Rule& forward = nullptr);
 
+namespace detail {
+
+// Tells tapes that the host may change a copy of the stream, which is uploaded before its next use.
+FRESHET_API void note_mirror(const brook::stream& mirrored);
+
+}  // namespace detail
 }  // namespace freshet
 
 #endif

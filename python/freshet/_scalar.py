@@ -213,9 +213,30 @@ def _value_as(operand: Any, dtype: DType) -> _core.Value:
     return value if operand._dtype is dtype else value.converted(_dtypes.component(dtype))
 
 
+def _is_real(operand: object) -> bool:
+    kind = _operand_type(operand)
+    return isinstance(kind, type) or kind in (np.float32, np.float64)
+
+
+def _extreme(ignoring_nans: np.ufunc, a: Any, b: Any) -> Any:
+    result = _apply(ignoring_nans, (a, b))
+    has_nan = (np.not_equal(a, a) | np.not_equal(b, b)).astype(result.dtype)
+    return result + np.sqrt(-has_nan)  # which is -0.0 or NaN
+
+
+_COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
+    np.square: lambda x: x * x,
+    np.reciprocal: lambda x: 1 / x,
+    np.maximum: functools.partial(_extreme, np.fmax),
+    np.minimum: functools.partial(_extreme, np.fmin),
+}
+
+
 def _apply(ufunc: Any, operands: tuple[Any, ...]) -> Any:
     if ufunc in _MIRRORED:
         ufunc, operands = _MIRRORED[ufunc], operands[::-1]
+    if ufunc in _COMPOSED and all(map(_is_real, operands)):
+        return _COMPOSED[ufunc](*operands)
     types = _lazy_types(ufunc, *map(_operand_type, operands))
     if types is None:
         return ufunc(*map(_fetched, operands))

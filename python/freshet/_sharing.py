@@ -154,8 +154,12 @@ class Mirrored(Sharing):
             self._move_strided(writes=False)
 
     def _give(self, queue: int) -> None:
-        if not self.is_written:
-            return
+        if self.is_written:
+            self._write_back()
+        if not self._has_parted:
+            _core.note_mirror(self.stream._handle)
+
+    def _write_back(self) -> None:
         if not self._tensor.is_writable:
             self._has_parted = True
         elif self._tensor.device == HOST:

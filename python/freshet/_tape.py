@@ -92,8 +92,8 @@ class Tape:
     """Records the calls in a ``with`` block, and then gives their derivatives, as often as asked.
 
     A source counts with the value that it had when the tape began or, if it is younger, with its
-    first. A target counts with its last. Each may be a stream, a slice or a Scalar, and a list of
-    them gives a list. A derivative is right, or else an `Error` says what stood in its way.
+    first. A target counts with its last on the tape. Each may be a stream, a slice or a Scalar, and
+    a list of them gives a list. A derivative is right, or an `Error` says what stood in its way.
 
     The tape keeps at most about `budget` bytes of intermediate values, and computes the others
     again. By default that is 13 times the state of the loop, and no less than 26 streams.
@@ -198,7 +198,8 @@ def with_rule(
         results = []
 
         def run() -> list[Native]:
-            results.append(function(*arguments))
+            returned = function(*arguments)
+            results.append(returned if isinstance(function, Kernel) else _own(returned))
             outputs.extend([] if results[0] is None else _listed(results[0]))
             rule.outputs = _forms("output", outputs)
             return list(map(_used, outputs))
@@ -212,6 +213,15 @@ def with_rule(
         return results[0]
 
     return call
+
+
+def _own(returned: Any) -> Any:
+    """A function may return one of its arguments, whose other uses must not get the rule."""
+    if _is_several(returned):
+        return (list if isinstance(returned, list) else tuple)(map(_own, returned))
+    if isinstance(returned, Scalar):
+        return type(returned)(stop_gradient(returned)._value, returned.dtype)
+    return returned.copy() if isinstance(returned, Stream) else returned
 
 
 def _roles_of(function: object, arguments: Sequence[object]) -> list[Role]:

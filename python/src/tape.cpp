@@ -66,6 +66,8 @@ void bind_tapes(nb::module_& module) {
           Waits())
       .def("vjp", product<&Tape::vjp>, Waits())
       .def("jvp", product<&Tape::jvp>, Waits());
+  module.def("note_mirror",
+             [](const Given& value) { detail::note_mirror(quantities_of({value})[0].stream()); });
   module.def("stop_gradient", [](const Given& value) {
     return givens_of({stop_gradient(quantities_of({value})[0])})[0];
   });

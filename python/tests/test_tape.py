@@ -168,3 +168,41 @@ def test_an_array_that_changes_between_calls(on_host):
             loss = loss + m.energy(b)
             shared.finish()
     assert same(tape.gradient(loss, a), np.full((2, 2), 4 * (2 + 2) + 4 * (2 + 5)))
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_shared_array_is_a_way_through_the_host(step, on_host):
+    array = np.ones(3 * step)[::step]
+    a, shared = fr.stream(np.ones(3)), fr.from_dlpack(array)
+    with fr.Tape() as tape:
+        array[...] = a.numpy()
+        refilled = m.energy(a) + m.energy(shared)
+        shared.finish()
+        twice = m.energy(shared)
+    with pytest.raises(fr.Error, match="without its derivative"):
+        tape.gradient(refilled, a)
+    with pytest.raises(fr.Error, match="another library"):
+        tape.gradient(twice, shared)
+
+
+def test_a_rule_covers_only_its_own_inputs_and_outputs():
+    a, b, c = (fr.stream(np.array([each])) for each in (2.0, 3.0, 0.0))
+    with fr.Tape() as tape:
+        turned = fr.with_rule(lambda x: x, lambda x, y, dy: m.times(dy, -1))(a)
+        both = fr.sum(turned) + 10 * fr.sum(a)
+        product = fr.with_rule(lambda x: fr.stream(x.numpy() * b.numpy()), lambda *_: None)(a)
+        fr.with_rule(lambda x, out: out.assign(x.numpy()), lambda *_: (None, None))(a, c)
+    assert same(tape.gradient(both, a), [9]) and same(tape.gradient(both, turned), [1])
+    with pytest.raises(fr.Error, match="without its derivative"):
+        tape.gradient(product, b)
+    with pytest.raises(fr.Error, match="not among the rule's outputs"):
+        tape.gradient(c, a)
+
+
+def test_scalars_and_slices_in_a_loss():
+    def program(a):
+        total = m.energy(fr.inclusive_sum(a[1:, 1:]))
+        return np.maximum(np.square(total), 1.0) + np.minimum(np.reciprocal(total), total)
+
+    check(program, rng.normal(size=(3, 3)))
+    assert np.isnan(float(np.maximum(fr.scalar(1.0), np.nan)))

@@ -117,6 +117,12 @@ class Question {
       runtime::Stream& stream = *place.view().stream;
       const uint32_t value =
           source.is_scalar() ? tape_.value_of(stream) : tape_.first_value_of(stream);
+      if (value == graph::kNone && place.view().shape.count() > 0) {
+        throw grad::NoDerivative(fmt::format(
+            "source {} is overwritten before it is read, so nothing depends on it; fill it before "
+            "the tape begins, and keep a handle to it if it is swapped",
+            source_ends_.size()));
+      }
       source_ends_.push_back(
           {place.view().shape.count() > 0 ? value : graph::kNone, place.view().box()});
     }
@@ -143,7 +149,7 @@ class Question {
   void require_known(const runtime::Stream& stream) const {
     if (knows(stream)) return;
     throw grad::NoDerivative(
-        "a target was computed while the tape was not recording; make the "
+        "a target comes from the host, or was computed while the tape was not recording; make the "
         "last call, such as the sum, before the tape stops");
   }
 

@@ -21,6 +21,7 @@ bool is_line(const View& view) {
 stream shaped_like(const Operand& operand) {
   stream made = runtime::stream_beside(operand.view, operand.element_bytes(), operand.view->shape);
   made_of(operand.view->stream->component, made.view());
+  made_of(operand.view->stream->component, made.view());
   return made;
 }
 

@@ -12,6 +12,12 @@ namespace {
 
 using Kind = Step::Kind;
 
+constexpr const char* kAfterLoan =
+    "a stream that depends on a source was handed to another library, which may have changed it, "
+    "and was then used again; work on a copy of it";
+constexpr const char* kBesideRule =
+    "a stream was written under a rule that uses the host, but is not among the rule's outputs";
+
 bool have_same_reals(const ir::Layout* a, const ir::Layout* b) {
   if (a == b || a == nullptr || b == nullptr) return true;
   const auto is_real = [](const ir::Field& field) { return is_float(field.type); };
@@ -125,11 +131,7 @@ void Activity::append(Step step) {
     switch (step.kind) {
       case Kind::Call: follow_call(step); break;
       case Kind::Custom: follow_rule(step); break;
-      case Kind::Loan:
-        block(step,
-              "a stream that depends on a source was handed to another library, which may have "
-              "changed it, and was then used again; work on a copy of it");
-        break;
+      case Kind::Loan: block(step, step.operands.size() == 1 ? kAfterLoan : kBesideRule); break;
       default: follow_copy(step);
     }
   }
@@ -237,8 +239,14 @@ void Activity::check_leaks(std::span<const End> targets) const {
   };
   std::vector<bool> matters(program_.values.size());
   for (const End& target : targets) {
-    if (target.value != kNone) matters[target.value] = true;
+    if (target.value == kNone) continue;
+    matters[target.value] = true;
+    if (program_.values[target.value].leaks > harmless) refuse("a target that the host made later");
   }
+  const auto may_hold_reals = [&](uint32_t value) {
+    const ir::Layout* layout = program_.values[value].layout;
+    return layout == nullptr || has_reals(*layout);
+  };
   const auto makes_what_matters = [&](const Operand& each) {
     return each.writes != kNone && matters[each.writes];
   };
@@ -253,7 +261,8 @@ void Activity::check_leaks(std::span<const End> targets) const {
       if (operand.reads == kNone) continue;
       matters[operand.reads] = true;
       const Version& read = program_.values[operand.reads];
-      if (read.leaks > harmless && (read.layout == nullptr || has_reals(*read.layout)))
+      const bool is_retyped = step.kind == Kind::Reshape && may_hold_reals(step.operands[1].writes);
+      if (read.leaks > harmless && (may_hold_reals(operand.reads) || is_retyped))
         refuse("later data from the host for " + taker());
     }
   }

@@ -22,21 +22,6 @@ using Kind = Adjoint::Extra::Kind;
 // That is not to be had again, so it must turn out to be dead.
 constexpr uint64_t kLost = 1;
 
-std::set<const Instr*> reads_after_writes(const ir::Kernel& kernel) {
-  std::set<const Instr*> reads;
-  std::set<std::pair<uint32_t, uint32_t>> written;
-  const auto note_write = [&](const Instr& instr) {
-    if (instr.op == Op::Scatter || instr.op == Op::ScatterAtomic)
-      written.emplace(instr.slot, instr.field);
-  };
-  ir::walk(kernel, [&](const Instr& instr) {
-    instr.op == Op::Loop ? ir::walk_from(instr, note_write) : note_write(instr);
-    if (instr.op == Op::ScatterRead && written.contains({instr.slot, instr.field}))
-      reads.insert(&instr);
-  });
-  return reads;
-}
-
 class AdjointWriter : public Reverser {
  public:
   AdjointWriter(const Routes& routes, ir::Builder& builder, const Variation& variation,
@@ -238,6 +223,21 @@ Key key_of(const Routes& routes, std::span<const Varies> given, const std::vecto
 }
 
 }  // namespace
+
+std::set<const Instr*> reads_after_writes(const ir::Kernel& kernel) {
+  std::set<const Instr*> reads;
+  std::set<std::pair<uint32_t, uint32_t>> written;
+  const auto note_write = [&](const Instr& instr) {
+    if (instr.op == Op::Scatter || instr.op == Op::ScatterAtomic)
+      written.emplace(instr.slot, instr.field);
+  };
+  ir::walk(kernel, [&](const Instr& instr) {
+    instr.op == Op::Loop ? ir::walk_from(instr, note_write) : note_write(instr);
+    if (instr.op == Op::ScatterRead && written.contains({instr.slot, instr.field}))
+      reads.insert(&instr);
+  });
+  return reads;
+}
 
 const Adjoint& adjoint_of(const Routes& routes, std::span<const Varies> given,
                           const std::vector<bool>& seeded) {

@@ -4,6 +4,8 @@
 //   b = c * a[x - 1]     ->     dc = db * a[x - 1];  temporary = db * c
 #pragma once
 
+#include <set>
+
 #include "grad/routes.h"
 
 namespace freshet::grad {
@@ -28,6 +30,9 @@ struct Adjoint {
   // For each choice of each gather, the field of its temporary, unless it has no adjoint.
   std::vector<std::vector<std::optional<uint32_t>>> fields;
 };
+
+// The reads of a scatter that may see what their own instance has written.
+std::set<const ir::Instr*> reads_after_writes(const ir::Kernel& kernel);
 
 // `seeded` says of each port whether what the call wrote there has an adjoint. No two instances
 // store to one element of a scatter (see restate.h). Throws NoDerivative.

@@ -108,8 +108,18 @@ Value Calculus::times(Value derivative, Value factor, Op op) {
   return apply(Op::Select, {apply(Op::Eq, {derivative, zero}), zero, product});
 }
 
-Value Calculus::chain(Op op, const ir::Values& operands, Value result, size_t by,
+bool Calculus::is_sum_of_squares(Value value) const {
+  const Instr* made = definitions_[value.id];
+  if (made == nullptr) return false;
+  const ir::Values& args = made->args;
+  if (made->op == Op::Add) return is_sum_of_squares(args[0]) && is_sum_of_squares(args[1]);
+  if (made->op == Op::Fma) return args[0] == args[1] && is_sum_of_squares(args[2]);
+  return made->op == Op::Mul && args[0] == args[1];
+}
+
+Value Calculus::chain(const Instr& instr, const ir::Values& operands, Value result, size_t by,
                       Value derivative) {
+  const Op op = instr.op;
   const Value zero = real(derivative.type, 0);
   switch (op) {
     case Op::Add:
@@ -129,6 +139,10 @@ Value Calculus::chain(Op op, const ir::Values& operands, Value result, size_t by
       return apply(Op::Select, {apply(Op::Lt, {zero, operands[0]}), derivative, below});
     }
     case Op::Log: return times(derivative, operands[0], Op::Div);
+    case Op::Sqrt:
+      if (is_sum_of_squares(instr.args[0]))
+        derivative = apply(Op::Select, {apply(Op::Eq, {result, zero}), zero, derivative});
+      break;
     default: break;
   }
   if (operands.size() == 1) return times(derivative, slope(op, operands[0], result));
@@ -167,7 +181,8 @@ Value Calculus::chain_of_two(Op op, Value a, Value b, Value result, bool is_by_f
     }
     case Op::Atan2: {
       const Value length = apply(Op::Hypot, {a, b});
-      return times(derivative, over(over(is_by_first ? b : apply(Op::Neg, {a}), length), length));
+      const Value across = is_by_first ? b : apply(Op::Neg, {a});
+      return times(derivative, unless_zero(length, over(over(across, length), length)));
     }
     case Op::Hypot:
       return times(derivative, unless_zero(result, over(is_by_first ? a : b, result)));

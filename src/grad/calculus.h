@@ -2,7 +2,7 @@
 // so they have the same rules:
 //  - a derivative that is zero stays zero, even times an infinity or a NaN. So nothing leaks from a
 //    branch that was not taken, whether it is an If, a Select or a later kernel that ignores it;
-//  - equal operands of Min and Max share the derivative, and Abs has none at 0.
+//  - equal operands of Min and Max share the derivative, and Abs has none at 0. Nor has a length.
 #pragma once
 
 #include "grad/code.h"
@@ -31,11 +31,12 @@ class Calculus {
   [[noreturn]] void refuse(const ir::Instr& instr) const;
   ir::Values copies_of(const ir::Values& operands, const ir::Rewriter& primal);
   // `derivative` times that of `result` by one of `operands`, which are such copies.
-  ir::Value chain(ir::Op op, const ir::Values& operands, ir::Value result, size_t by,
+  ir::Value chain(const ir::Instr& instr, const ir::Values& operands, ir::Value result, size_t by,
                   ir::Value derivative);
 
  private:
   ir::Value real_behind(ir::Value bits, ir::Type type) const;
+  bool is_sum_of_squares(ir::Value value) const;
   ir::Value times(ir::Value derivative, ir::Value factor, ir::Op op = ir::Op::Mul);
   ir::Value slope(ir::Op op, ir::Value x, ir::Value result);
   ir::Value chain_of_two(ir::Op op, ir::Value a, ir::Value b, ir::Value result, bool is_by_first,

@@ -52,7 +52,7 @@ struct Step {
     RunningSum,  // (items, sums): a call of a collective
     Graft,       // (from, to[, other]): a copy with the derivative of another value, or with none
     Custom,      // (inputs..., outputs...): each output is a copy of the box that it reads
-    Loan,        // (value): another library may have changed it
+    Loan,        // (value, others...): the host may have changed it, knowing those
   };
 
   Kind kind;

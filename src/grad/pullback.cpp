@@ -59,7 +59,8 @@ void add_spreads(const Step& step, const Routes& routes, std::span<const Weight>
     }
     if (i == jobs.size()) {
       temporary.spreads.push_back(wanted);
-      jobs.push_back({*temporary.layout, element, wanted.folded, operand, route.is_flat, adjoint.code->kernel(), weights});
+      jobs.push_back({*temporary.layout, element, wanted.folded, operand, route.is_flat,
+                      adjoint.code->kernel(), weights});
     }
     jobs[i].terms.push_back(term);
   };

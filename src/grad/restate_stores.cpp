@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "grad/adjoint.h"
 #include "grad/helpers.h"
 #include "grad/restate.h"
 #include "ir/rewriter.h"
@@ -19,19 +20,33 @@ bool replaces(const Instr& instr) {
          (kind == ir::Atomic::Min || kind == ir::Atomic::Max || kind == ir::Atomic::Exchange);
 }
 
-// The scatters whose floats are only ever replaced. A kernel that reads a scatter has none, since
-// its instances must keep to elements of their own anyway.
-std::vector<uint32_t> contested_slots(const ir::Kernel& kernel) {
-  std::map<uint32_t, bool> is_contested;
-  bool reads = false;
+// How a kernel changes the floats of one scatter.
+struct Changes {
+  bool stores = false;
+  bool replaces_atomically = false;
+  bool adds = false;
+};
+
+std::map<uint32_t, Changes> changes_in(const ir::Kernel& kernel) {
+  std::map<uint32_t, Changes> all;
   ir::walk(kernel, [&](const Instr& instr) {
-    reads |= instr.op == Op::ScatterRead;
-    if ((instr.op == Op::Scatter || instr.op == Op::ScatterAtomic) && is_float(instr.args[0].type))
-      is_contested.try_emplace(instr.slot, true).first->second &= replaces(instr);
+    if ((instr.op != Op::Scatter && instr.op != Op::ScatterAtomic) || !is_float(instr.args[0].type))
+      return;
+    Changes& changes = all[instr.slot];
+    (instr.op == Op::Scatter ? changes.stores
+     : replaces(instr)       ? changes.replaces_atomically
+                             : changes.adds) = true;
   });
+  return all;
+}
+
+// The scatters in which instances may replace each other's floats. A kernel that reads what it may
+// have written has none, since its instances must keep to elements of their own anyway.
+std::vector<uint32_t> contested_slots(const ir::Kernel& kernel) {
+  if (!reads_after_writes(kernel).empty()) return {};
   std::vector<uint32_t> slots;
-  for (const auto& [slot, contested] : is_contested) {
-    if (contested && !reads) slots.push_back(slot);
+  for (const auto& [slot, changes] : changes_in(kernel)) {
+    if (changes.replaces_atomically ? !changes.adds : changes.stores) slots.push_back(slot);
   }
   return slots;
 }
@@ -46,7 +61,7 @@ class Arbiter : public ir::Rewriter {
  public:
   Arbiter(const ir::Kernel& source, ir::Builder& builder, std::span<const uint32_t> slots,
           bool claims)
-      : Rewriter(source, builder), claims_(claims) {
+      : Rewriter(source, builder), claims_(claims), changes_(changes_in(source)) {
     ir::Kernel& kernel = builder.kernel();
     for (ir::Param& param : kernel.params) {
       if (claims && param.role == ir::Role::Output) param.role = ir::Role::Input;
@@ -63,7 +78,7 @@ class Arbiter : public ir::Rewriter {
   ir::Values rewrite(const Instr& instr) override {
     const bool writes =
         instr.op == Op::Write || instr.op == Op::Scatter || instr.op == Op::ScatterAtomic;
-    if (writes && outcomes_.contains(instr.slot) && is_float(instr.args[0].type)) {
+    if (replaces(instr) && outcomes_.contains(instr.slot) && is_float(instr.args[0].type)) {
       contest(instr);
       return {};
     }
@@ -93,9 +108,14 @@ class Arbiter : public ir::Rewriter {
     Value wins = b.apply(
         Op::Or, {b.apply(Op::Eq, {value, held}), b.apply(Op::And, {is_nan(value), is_nan(held)})});
     args[0] = ticket();
-    if (!claims_)
-      wins = b.apply(Op::And,
-                     {wins, b.apply(Op::Eq, {b.gather(claims, write.field, indices), args[0]})});
+    if (!claims_) {
+      const Value claim = b.gather(claims, write.field, indices);
+      const Value is_own = b.apply(Op::Eq, {claim, args[0]});
+      // Nobody claims an element that an instance has stored to and then added to.
+      wins = changes_[write.slot].adds
+                 ? b.apply(Op::Or, {is_own, b.apply(Op::Eq, {claim, b.integer(Type::U32, 0)})})
+                 : b.apply(Op::And, {wins, is_own});
+    }
     b.when(wins, [&] {
       if (!claims_) return b.scatter(write.slot, write.field, value, indices);
       b.emit(
@@ -104,6 +124,7 @@ class Arbiter : public ir::Rewriter {
   }
 
   bool claims_;
+  std::map<uint32_t, Changes> changes_;    // by slot
   std::map<uint32_t, uint32_t> outcomes_;  // by slot
 };
 

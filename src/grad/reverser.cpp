@@ -149,7 +149,7 @@ void Reverser::pull_arithmetic(const Instr& instr) {
   const Values copies = calculus_.copies_of(operands, *this);
   for (size_t i = 0; i < operands.size(); i++) {
     if (!variation_.has_derivative(operands[i])) continue;
-    const Value share = calculus_.chain(instr.op, copies, mapped(instr.result()), i, adjoint);
+    const Value share = calculus_.chain(instr, copies, mapped(instr.result()), i, adjoint);
     give(operands[i], calculus_.convert(operands[i].type, share));
   }
 }

@@ -111,7 +111,7 @@ class TangentWriter : public ir::Rewriter {
     for (size_t i = 0; i < operands.size(); i++) {
       if (lost_.contains(operands[i].id)) lost_[instr.result().id] = lost_[operands[i].id];
       const Value given = calculus_.convert(result.type, tangents_[operands[i].id]);
-      if (given) total = calculus_.sum(total, calculus_.chain(instr.op, copies, result, i, given));
+      if (given) total = calculus_.sum(total, calculus_.chain(instr, copies, result, i, given));
     }
     return total;
   }

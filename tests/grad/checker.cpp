@@ -65,6 +65,7 @@ testing::AssertionResult has_derivatives(const std::vector<Shape>& shapes, const
 
   const Streams sources = sources_at(0);
   Tape tape(trial.budget);
+  for (const Doubles& source : sources) stop_gradient(source);  // the program may not read it
   const Quantities targets = quantities(program(sources));
   tape.stop();
   Quantities cotangents;

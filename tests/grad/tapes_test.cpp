@@ -32,6 +32,8 @@ Attribute[GroupSize(2, 1, 1)] kernel void exchange(double x<>, out double y<>) {
 kernel half narrow(double x<>) { return x; }
 kernel double widen(half x<>) { return x; }
 kernel void keep_positive(double x<>, vout double kept<>) { if (x > 0) { kept = x * x; push(kept); } }
+kernel void mix(double x<>, double k, out double s[]) { s[0] = k; s[1] += x; }
+kernel double norm(double x<>) { return length(double2(x - 1, 0)) + atan2(x - 1, x - 1); }
 kernel void put(double x<>, out double s[]) { s[instance().x + 1] = x; }
 )");
   return module;
@@ -69,10 +71,16 @@ TEST_F(Tapes, SourcesCountWithTheirFirstValues) {
   run("square", x, young);
   run("square", young, y);
   run("times", y, 2.0, x);
-  const auto [dx, dy, d_young] = tape.gradient(total(x), x, y, young);
+  const Doubles filled = blank<double>(2);
+  for (int i = 0; i < 2; i++) filled.domain(i, i + 1).read(std::vector{i + 3.0});
+  run("square", filled, filled);
+  const Scalar<double> loss = total(x) + total(filled);
+  const auto [dx, d_young, d_filled] = tape.gradient(loss, x, young, filled);
   EXPECT_TRUE(holds(dx, {8.0, 216.0}));
-  EXPECT_TRUE(holds(dy, {0.0, 0.0}));
   EXPECT_TRUE(holds(d_young, {4.0, 36.0}));
+  EXPECT_TRUE(holds(d_filled, {6.0, 8.0}));
+  const std::string log = tape.gradient(loss, y).errorLog();
+  EXPECT_NE(log.find("source 0 is overwritten before it is read"), std::string::npos);
 }
 
 TEST_F(Tapes, UploadsReplaceWhatTheyCover) {
@@ -101,6 +109,17 @@ TEST_F(Tapes, ScalarsAreSourcesHoweverTheyWereMade) {
   EXPECT_EQ(by_law.value().factors.y, 3);
   const Scalar<double> factor = law.member(&Law::factors).member(&double2::x);
   EXPECT_EQ(tape.jvp({loss}, {factor}, {Scalar<double>(2)})[0].like(loss).value(), 980);
+}
+
+TEST_F(Tapes, EqualStoresBesideAnAtomicCountOnce) {
+  const Scalar<double> k = 2;
+  run("mix", random_stream({40}, 1), k, y);
+  EXPECT_EQ(tape.gradient(total(y), k).value(), 1);
+}
+
+TEST_F(Tapes, ALengthOrAnAngleOfZeroHasNoSlope) {
+  run("norm", x, y);
+  EXPECT_TRUE(holds(tape.gradient(total(y), x), {0.0, 1.0}));
 }
 
 TEST_F(Tapes, HearOfThreadsDevicesAndPushes) {
@@ -195,6 +214,7 @@ TEST_F(Tapes, AWayThroughTheHostIsRefused) {
   const Scalar<double> by_constant = total(y);
   y.read(std::vector{4.0, 4.0});
   const Scalar<double> by_upload = total(y);
+  EXPECT_TRUE(is_refused(Scalar<double>(2 * early.value()), "a target that the host made"));
   EXPECT_TRUE(is_refused(by_constant, "a later constant of kernel 'times'"));
   EXPECT_TRUE(is_refused(by_upload, "later data from the host for kernel 'total'"));
   EXPECT_TRUE(holds(tape.gradient(early, x), {1.0, 1.0}));

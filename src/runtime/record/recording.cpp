@@ -47,13 +47,17 @@ uint32_t Recording::value_of(Stream& stream) {
   Entry& entry = entry_of(stream);
   if (entry.current != kNone) {
     if (program_.values[entry.current].form.device != stream.engine) follow_roamer(stream, entry);
+    if (std::exchange(entry.is_lent, false))
+      program_.values[entry.current].leaks = program_.leaks.size();
     return entry.current;
   }
   entry.first = entry.current = add_value(stream);
   const Lock lock(stream.engine->mutex);
-  const Value& value = *stream.value;
+  Value& value = *stream.value;
+  const bool is_lent = std::exchange(entry.is_lent, false) || stream.is_shared ||
+                       value.contents().is_shared || value.contents().is_exported;
   if (value.is_stored() || value.is_pending || value.recipe != nullptr || value.spread != nullptr)
-    program_.values.back().leaks = entry.is_young ? program_.leaks.size() : entry.leaks;
+    program_.values.back().leaks = entry.is_young || is_lent ? program_.leaks.size() : entry.leaks;
   return entry.current;
 }
 
@@ -87,11 +91,19 @@ grad::Step Recording::begin_step(StepKind kind, grad::Code* code, const plan::Sh
   return {kind, code, space, {}, {}, turn_, static_cast<uint32_t>(program_.leaks.size())};
 }
 
-grad::Operand Recording::reading(View& view, bool needs_contents) {
-  if (!needs_contents) return {.box = view.box()};
+grad::Operand Recording::reading(View& view) {
   const uint32_t value = value_of(*view.stream);
   checkpoints_.note_read(program_, value, turn_, [&] { return held_copy_of(*view.stream); });
+  entries_[view.stream].is_young = false;
   return {value, kNone, view.box()};
+}
+
+grad::Operand Recording::passing_on(View& view) {
+  if (covers_stream(view)) return {.box = view.box()};
+  const bool is_young = entry_of(*view.stream).is_young;
+  const grad::Operand operand = reading(view);
+  entries_[view.stream].is_young = is_young;
+  return operand;
 }
 
 void Recording::end_step(grad::Step step, std::span<View* const> views) {
@@ -99,10 +111,12 @@ void Recording::end_step(grad::Step step, std::span<View* const> views) {
   for (size_t i = 0; i < views.size(); i++) {
     if (views[i] == nullptr) continue;
     Entry& entry = entry_of(*views[i]->stream);
-    const bool is_first = entry.current == kNone;
     // Domains of one stream make one value between them.
-    if (is_first || entry.current < first_made) entry.current = add_value(*views[i]->stream);
-    if (is_first && entry.is_young) entry.first = entry.current;
+    if (entry.current == kNone || entry.current < first_made)
+      entry.current = add_value(*views[i]->stream);
+    if (entry.is_young) entry.first = entry.current;
+    entry.is_young &= !covers_stream(*views[i]);
+    entry.is_lent = false;
     step.operands[i].writes = entry.current;
     program_.values[entry.current].step = program_.steps.size();
   }
@@ -128,9 +142,10 @@ void Recording::note_call(grad::Code& code, Arguments arguments, const plan::Sha
     }
     const ir::Usage& usage = code.usage(param.binding);
     if (view == nullptr) variable = param.binding;
-    step.operands.push_back(
-        view == nullptr ? grad::Operand()
-                        : reading(*view, usage.reads || (usage.writes && !covers_stream(*view))));
+    step.operands.push_back(view == nullptr ? grad::Operand()
+                            : usage.reads   ? reading(*view)
+                            : usage.writes  ? passing_on(*view)
+                                            : grad::Operand{.box = view->box()});
     written_.push_back(usage.writes ? view : nullptr);
   }
   if (variable) {
@@ -151,18 +166,24 @@ void Recording::note_call(grad::Code& code, Arguments arguments, const plan::Sha
 
 void Recording::note_transfer(StepKind kind, View& to, View& from) {
   grad::Step step = begin_step(kind, nullptr, {});
-  step.operands = {reading(from), reading(to, !covers_stream(to))};
+  step.operands = {reading(from), passing_on(to)};
   end_step(std::move(step), std::array<View*, 2>{nullptr, &to});
 }
 
 void Recording::note_upload(Stream& stream) {
   Entry& entry = entry_of(stream);
   entry.leaks = program_.leaks.size();
-  entry.is_young = false;
-  if (entry.current == kNone) return;
+  entry.is_young = entry.is_lent = false;
+  if (entry.current == kNone) {
+    if (open_rules_ == 0) return;
+    entry.first = entry.current = add_value(stream);  // for block_side_effects
+    program_.values.back().leaks = entry.leaks;
+    return;
+  }
   // A stream that mirrors another library's array takes it back like this.
   const uint32_t maker = program_.values[entry.current].step;
   const bool ends_loan = maker != kNone && program_.steps[maker].kind == StepKind::Loan &&
+                         program_.steps[maker].operands.size() == 1 &&
                          !checkpoints_.kept().contains(entry.current);
   if (!ends_loan) entry.current = add_value(stream);
   program_.values[entry.current].leaks = entry.leaks;
@@ -175,16 +196,18 @@ void Recording::note_leak(Stream& stream, std::string_view how) {
 }
 
 void Recording::note_loan(Stream& stream) {
-  if (!knows(stream)) return note_upload(stream);
-  grad::Step step = begin_step(StepKind::Loan, nullptr, {});
-  step.operands = {{value_of(stream), kNone, stream.box()}};
-  end_step(std::move(step), std::array<View*, 1>{&stream});
-  program_.values.back().leaks = program_.leaks.size();
+  entry_of(stream).is_young = false;
+  if (knows(stream)) {
+    grad::Step step = begin_step(StepKind::Loan, nullptr, {});
+    step.operands = {{value_of(stream), kNone, stream.box()}};
+    end_step(std::move(step), std::array<View*, 1>{&stream});
+  }
+  entry_of(stream).is_lent = true;
 }
 
 void Recording::note_stop(Stream& stream) {
   grad::Step step = begin_step(StepKind::Graft, nullptr, {});
-  step.operands = {reading(stream), reading(stream, false)};
+  step.operands = {reading(stream), passing_on(stream)};
   end_step(std::move(step), std::array<View*, 2>{nullptr, &stream});
   Entry& entry = entry_of(stream);
   entry.first = entry.current;
@@ -193,14 +216,24 @@ void Recording::note_stop(Stream& stream) {
 Recording::Opening Recording::open_rule(std::span<View* const> inputs) {
   Opening opening{{},
                   static_cast<uint32_t>(program_.steps.size()),
-                  static_cast<uint32_t>(program_.leaks.size())};
+                  static_cast<uint32_t>(program_.leaks.size()),
+                  0};
   for (View* input : inputs) opening.inputs.push_back(reading(*input));
+  opening.values = program_.values.size();
+  open_rules_++;
   return opening;
 }
 
 void Recording::close_rule(const Opening& opening, std::span<View* const> outputs,
                            grad::Rule rule) {
-  for (grad::Leak& leak : std::span(program_.leaks).subspan(opening.leaks)) leak.value = kNone;
+  open_rules_--;
+  std::vector<grad::Operand> seen;  // by the host, in ways that the rule accounts for
+  for (grad::Leak& leak : std::span(program_.leaks).subspan(opening.leaks)) {
+    if (leak.value == kNone) continue;
+    const bool is_own = leak.value >= opening.values && program_.values[leak.value].step != kNone;
+    if (is_own || std::ranges::count(opening.inputs, leak.value, &grad::Operand::reads) > 0)
+      seen.push_back({std::exchange(leak.value, kNone)});
+  }
   grad::Step step = begin_step(StepKind::Custom, nullptr, {});
   rule.inputs = opening.inputs.size();
   rule.first_step = opening.steps;
@@ -215,6 +248,7 @@ void Recording::close_rule(const Opening& opening, std::span<View* const> output
     program_.values.back().step = program_.steps.size();
   }
   program_.steps.push_back(std::move(step));
+  const uint32_t first_result = program_.values.size();
 
   for (uint32_t i = 0; i < outputs.size(); i++) {
     const uint32_t current = value_of(*outputs[i]->stream);
@@ -226,6 +260,25 @@ void Recording::close_rule(const Opening& opening, std::span<View* const> output
     copy.operands = {{first_part + i, kNone, {.shape = outputs[i]->shape}},
                      {rest, kNone, results[i].box}};
     end_step(std::move(copy), std::array<View*, 2>{nullptr, outputs[i]});
+    Entry& entry = entry_of(*outputs[i]->stream);
+    if (entry.first == current && current >= opening.values) entry.first = entry.current;
+  }
+  if (!seen.empty()) block_side_effects(opening, first_result, seen);
+}
+
+// What else was written under a rule may have come by way of the host, and has no rule.
+void Recording::block_side_effects(const Opening& opening, uint32_t first_result,
+                                   std::span<const grad::Operand> seen) {
+  for (auto& [stream, entry] : entries_) {
+    if (entry.current < opening.values || entry.current >= first_result) continue;
+    const grad::Version old = program_.values[entry.current];
+    if (old.step == kNone && old.leaks <= opening.leaks) continue;
+    grad::Step step = begin_step(StepKind::Loan, nullptr, {});
+    step.operands = {{entry.current, program_.add_value(old.form, old.layout), old.form.whole()}};
+    step.operands.insert(step.operands.end(), seen.begin(), seen.end());
+    entry.current = step.operands[0].writes;
+    program_.values.back().step = program_.steps.size();
+    program_.steps.push_back(std::move(step));
   }
 }
 

@@ -35,13 +35,14 @@ class Recording {
     std::vector<grad::Operand> inputs;
     uint32_t steps;
     uint32_t leaks;
+    uint32_t values;
   };
   Opening open_rule(std::span<View* const> inputs);
   void close_rule(const Opening& opening, std::span<View* const> outputs, grad::Rule rule);
 
   // The value that it names, which is a new one if it has none yet.
   uint32_t value_of(Stream& stream);
-  // The one that it counts with as a source. None if that was overwritten unread.
+  // The one that it counts with as a source. None if a call overwrote that unread.
   uint32_t first_value_of(Stream& stream);
 
   const grad::Program& program() const { return program_; }
@@ -57,8 +58,9 @@ class Recording {
   struct Entry {
     uint32_t first = graph::kNone;
     uint32_t current = graph::kNone;
-    uint32_t leaks = 0;  // before the host gave it its contents
-    bool is_young = false;
+    uint32_t leaks = 0;     // before the host gave it its contents
+    bool is_young = false;  // and nothing has read it yet, or written all of it
+    bool is_lent = false;   // the host may change it until it is next used
   };
 
   Entry& entry_of(Stream& stream);
@@ -67,7 +69,11 @@ class Recording {
   uint32_t before_writes(std::span<const grad::Operand> parts, uint32_t last,
                          uint32_t first_step) const;
   grad::Step begin_step(grad::Step::Kind kind, grad::Code* code, const plan::Shape& space);
-  grad::Operand reading(View& view, bool needs_contents = true);
+  grad::Operand reading(View& view);
+  // Of a view that is written and not read.
+  grad::Operand passing_on(View& view);
+  void block_side_effects(const Opening& opening, uint32_t first_result,
+                          std::span<const grad::Operand> seen);
   // `views` has the streams of those operands that are written, and null for the others.
   void end_step(grad::Step step, std::span<View* const> views);
 
@@ -75,6 +81,7 @@ class Recording {
   grad::Checkpoints checkpoints_;
   std::unordered_map<const Stream*, Entry> entries_;
   std::vector<View*> written_;
+  uint32_t open_rules_ = 0;
   uint32_t turn_ = 0;
   uint32_t steps_in_turn_ = 0;
   std::vector<const grad::Code*> kernels_in_turn_;
