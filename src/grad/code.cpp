@@ -115,6 +115,8 @@ Code::Code(const ir::Kernel& code) : kernel_(ir::simplify(silenced(code))) {
         fields.push_back(used.layout.fields[instr.field]);
     }
     takes_reals_ |= instr.op == Op::Scalar && is_float(instr.result().type);
+    makes_reals_of_bits_ |= (instr.op == Op::Bitcast || instr.op == Op::FromHalf) &&
+                            is_float(instr.result().type) && !is_float(instr.args[0].type);
   });
   find_obstacle();
 }

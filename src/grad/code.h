@@ -36,6 +36,7 @@ enum class Derived : uint8_t {
   Accesses,
   Unrolled,
   Unweighted,
+  Contracted,
   Transposed,
   Accumulating,
   Lifted,
@@ -70,6 +71,7 @@ class Code {
   bool is_repeatable() const { return is_repeatable_; }
   // Whether the host gives it a float.
   bool takes_reals() const { return takes_reals_; }
+  bool makes_reals_of_bits() const { return makes_reals_of_bits_; }
   // Why nothing that it writes has a derivative, or nothing.
   const std::string& obstacle() const { return obstacle_; }
 
@@ -106,6 +108,7 @@ class Code {
   bool is_collective_ = false;
   bool is_repeatable_ = true;
   bool takes_reals_ = false;
+  bool makes_reals_of_bits_ = false;
   std::string obstacle_;
 
   std::recursive_mutex mutex_;

@@ -7,6 +7,7 @@ namespace freshet::grad {
 namespace {
 
 constexpr size_t kMostAnswers = 32;
+constexpr uint64_t kMostInstancesForElement = 256;
 
 struct Answer {
   ir::Shape space;
@@ -78,6 +79,33 @@ void add_spreads(const Step& step, const Routes& routes, std::span<const Weight>
     temporary.spreads[i].gather = transposed(*pullback.code, number, std::move(jobs[i]));
 }
 
+// The adjoint's ports whose atomics are worth turning into sums by each element. A few elements
+// would each have too much to do, and their atomics are tallied anyway.
+std::vector<uint32_t> contractible_ports(const Step& step, const Routes& routes,
+                                         const Adjoint& adjoint) {
+  std::vector<bool> is_clamped(step.operands.size());
+  size_t gather = 0;
+  ir::walk(routes.code->kernel(), [&](const ir::Instr& instr) {
+    if (instr.op != ir::Op::Gather) return;
+    const Route& route = routes.gathers[gather++];
+    if (route.kind == Route::Kind::Atomic && !route.stays_inside)
+      is_clamped[routes.code->kernel().params[instr.slot].binding] = true;
+  });
+  std::vector<uint32_t> ports;
+  for (uint32_t i = 0; i < adjoint.extras.size(); i++) {
+    const auto [kind, port] = adjoint.extras[i];
+    if (kind != Adjoint::Extra::Kind::Atomic || is_clamped[port]) continue;
+    const ir::Shape& shape = step.operands[port].box.shape;
+    // Along an axis of one element, the access map does not show clamping.
+    bool is_full = true;
+    for (uint32_t axis = 0; axis < ir::kMaxRank; axis++)
+      is_full &= (shape.extents[axis] > 1) == (axis < step.code->param(port).rank);
+    if (is_full && shape.count() * kMostInstancesForElement >= step.space.count())
+      ports.push_back(step.operands.size() + i);
+  }
+  return ports;
+}
+
 Answer find_answer(const Step& step, std::span<const Varies> given,
                    const std::vector<bool>& seeded) {
   Answer answer{step.space, {}, step.scalars, 0};
@@ -101,6 +129,10 @@ Answer find_answer(const Step& step, std::span<const Varies> given,
     pullback.temporaries[number].layout = &lean.code->param(step.operands.size() + i).layout;
     add_spreads(step, routes, lean.weights[i], number, pullback);
   }
+  const Contracted& rest = contracted(*lean.code, step.operands.size(),
+                                      contractible_ports(step, routes, adjoint), step.space.rank);
+  pullback.code = rest.code;
+  pullback.contractions = rest.contractions;
   answer.pullback = std::make_shared<Pullback>(std::move(pullback));
   return answer;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "grad/adjoint.h"
+#include "grad/contractions.h"
 #include "grad/program.h"
 #include "grad/transposed.h"
 
@@ -31,6 +32,7 @@ struct Pullback {
   const Adjoint* adjoint;              // its code says which operands are needed
   Code* code = nullptr;                // that is run in place of that (weights.h)
   std::vector<Temporary> temporaries;  // by the routes' numbers
+  std::span<const Contraction> contractions;
 };
 
 // The step is a call. Calls that differ only in scalars which decide no index share the result.

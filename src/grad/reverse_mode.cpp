@@ -150,8 +150,20 @@ class StepBack {
       parts.push_back(receiver.part);
       accumulates.push_back(receiver.accumulates && extra.kind != Extra::Kind::Atomic);
     }
+    Held common;
+    if (!pullback->contractions.empty()) {
+      const Form& beside = parts[pullback->contractions[0].target].contents->form;
+      common = machine_.zeros(beside.with(step_.space, pullback->code->param(parts.size()).layout));
+      parts.push_back(all_of(common));
+      accumulates.push_back(false);
+    }
     if (adjoint.code->writes_anything())
       machine_.call(pullback->code->accumulating(accumulates), parts, step_.space, step_.scalars);
+    for (const auto& [target, code, ports] : pullback->contractions) {
+      std::vector<Part> taken = {all_of(common), parts[target]};
+      for (const uint32_t port : ports) taken.push_back(parts[port]);
+      machine_.call(*code, taken, parts[target].box.shape, step_.scalars);
+    }
     finish(is_returned);
     for (auto& [value, terms] : terms_) {
       for (const uint32_t port : terms.temporary->weight_ports)

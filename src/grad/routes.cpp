@@ -55,6 +55,17 @@ bool is_identity(const AccessMap& map) {
          });
 }
 
+// A subscript of which nothing is known may be anywhere, with no counter.
+bool stays_inside(const AccessMap& map) {
+  for (uint32_t axis = 0; axis < kMaxRank; axis++) {
+    const ir::Subscript& subscript = map.subscripts[axis];
+    const ir::Interval indices = subscript.indices(ir::Interval::below(map.space[subscript.axis]));
+    if (!subscript.offsets.is_single() || !ir::Interval::below(map.operand[axis]).contains(indices))
+      return false;
+  }
+  return true;
+}
+
 // Empty if there are too many, or they are not neighbours.
 std::vector<Route::Choice> choices_of(const AccessMap& map, const ir::Shape& space) {
   std::vector<std::pair<Route::Choice, AccessMap>> all = {{{}, map}};
@@ -103,7 +114,8 @@ class Router {
       if (is_stencil(flat)) return {Route::Kind::Temporary, choices_of(flat, rows), true};
     }
     std::vector<Route::Choice> choices = choices_of(map, space_);
-    return {choices.empty() ? Route::Kind::Atomic : Route::Kind::Temporary, std::move(choices)};
+    if (choices.empty()) return {.kind = Route::Kind::Atomic, .stays_inside = stays_inside(map)};
+    return {Route::Kind::Temporary, std::move(choices)};
   }
 
  private:

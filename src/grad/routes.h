@@ -25,6 +25,7 @@ struct Route {
   std::vector<Choice> choices;
   bool is_flat = false;  // the maps take a line as rows
   uint32_t temporary = 0;
+  bool stays_inside = false;  // of an Atomic: no subscript is clamped
 };
 
 struct Routes {

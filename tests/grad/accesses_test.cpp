@@ -58,6 +58,19 @@ TEST(Gathers, WithWeightsThatAllShare) {
   }
 }
 
+TEST(Gathers, InLongLoops) {
+  for (const char* body :
+       {"for (int k = 0; k < n; k++) r += a[y][k] * a[k][x]",
+        "for (int k = n - 2; k > 0; k--) r -= w * a[k + 1][y] / (2 + a[x][n - k - 1])",
+        "for (int k = 0; k < n; k++) if (k != x) r += w > 0 ? sin(a[y][k] - w) : a[k][y] * k",
+        "for (int k = 0; k < x + 33; k++) r += a[y][k]; r = tanh(r / 9)",
+        "for (int k = 0; k < n; k++) { r += a[y][k] * w; if (r > 1) break; }",
+        "for (int k = 0; k < n; k++) r = 0.5 * r * w + a[y][k]",
+        "for (int k = -3; k < n + 2; k++) r += a[y][k] * w"}) {
+    EXPECT_TRUE(gather_has_derivatives(body, {40, 40}, {3, 5}));
+  }
+}
+
 TEST(Gathers, OfLinesThatAreRows) {
   for (const std::string body :
        {"if (x > 0 && x < 11 && y > 0 && y < 9) r = a[i - 1] + a[i + 1] + a[i - 12] * a[i + 12]",

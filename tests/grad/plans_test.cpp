@@ -34,6 +34,10 @@ const Module& wave_kernels() {
       for (int j = 0; j < 3; j++)
         for (int i = 0; i < 3; i++) b += (k + j) * w[j][i] * a[y + j - 1][x + i - 1];
     }
+    kernel void product(float a[][], float b[][], int n, out float c<>) {
+      c = 0;
+      for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
+    }
     kernel void set(float value, out float b<>) { b = value; })");
   return module;
 }
@@ -160,6 +164,30 @@ TEST(Plans, AFilterPassesOnOneFieldWhateverItsWeights) {
       std::inner_product(forth.begin(), forth.end(), download(seed).begin(), 0.0);
   EXPECT_NEAR(std::inner_product(back.begin(), back.end(), download(a).begin(), 0.0), expected,
               1e-5 * std::abs(expected));
+}
+
+TEST(Plans, AMatrixProductsGradientsAreSummedInOrder) {
+  constexpr int kSize = 36;
+  const Floats a = field(1, kSize);
+  const Floats b = field(2, kSize);
+  const Floats seed = field(3, kSize);
+  const Floats c = blank<float>(kSize, kSize);
+  Tape tape;
+  wave_kernels().kernel("product")(a, b, kSize, c);
+  const Counters counters;
+  const std::vector<float> by_b = download(Floats(tape.vjp({c}, {a, b}, {seed})[1].stream()));
+  EXPECT_GE(counters.grown(&Stats::calls), 3);  // the adjoint, and a sum for each operand
+  const std::vector<float> left = download(a);
+  const std::vector<float> right = download(seed);
+  EXPECT_EQ(by_b, tabulate<float>(kSize * kSize, [&](int i) {
+              float sum = 0;
+              for (int y = 0; y < kSize; y++) {
+                const volatile float term =
+                    left[y * kSize + i / kSize] * right[y * kSize + i % kSize];
+                sum += term;
+              }
+              return sum;
+            }));
 }
 
 TEST(Checkpoints, AnyBudgetGivesTheSameBits) {
