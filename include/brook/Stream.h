@@ -32,7 +32,7 @@ class stream {
   ~stream() { detail::release(view_); }
 
   stream& operator=(stream other) noexcept {
-    swap(other);
+    exchange(other);
     return *this;
   }
 
@@ -109,9 +109,8 @@ class stream {
   }
 
   void swap(stream& other) noexcept {
-    detail::View* const mine = view_;
-    view_ = other.view_;
-    other.view_ = mine;
+    detail::note_swap(*this, other);
+    exchange(other);
   }
 
   // BrookGPU's members, which <brook/brt.hpp> defines.
@@ -140,6 +139,12 @@ class stream {
 
  private:
   explicit stream(detail::View* adopted) : view_(adopted) {}
+
+  void exchange(stream& other) noexcept {
+    detail::View* const mine = view_;
+    view_ = other.view_;
+    other.view_ = mine;
+  }
 
   detail::View* view_;
 };

@@ -84,6 +84,13 @@ class Scalar : public AnyScalar {
   // What a stream or a domain of one element holds now.
   explicit Scalar(const brook::Stream<Held>& element) : AnyScalar(of(element)) {}
 
+  Scalar(const Scalar&) = default;
+  Scalar(Scalar&&) = default;
+  Scalar& operator=(Scalar other) noexcept {
+    rebind(static_cast<AnyScalar&&>(other));
+    return *this;
+  }
+
   // These two wait.
   Held value() const {
     Held plain = Held();

@@ -25,8 +25,8 @@ namespace freshet {
 class Quantity {
  public:
   Quantity() = default;
-  Quantity(const brook::stream& elements) : stream_(elements) {}
-  Quantity(const AnyScalar& value) : scalar_(value) {}
+  Quantity(const brook::stream& elements) : stream_(elements), handle_(&elements) {}
+  Quantity(const AnyScalar& value) : scalar_(value), handle_(&value) {}
 
   bool is_stream() const { return stream_.view() != nullptr; }
   bool is_scalar() const { return scalar_.expression() != nullptr; }
@@ -46,9 +46,13 @@ class Quantity {
   brook::stream like(const brook::stream& /*other*/) const { return stream_; }
   AnyScalar like(const AnyScalar& /*other*/) const { return scalar_; }
 
+  // For the library: where the handle lay that it was made from.
+  const void* handle() const { return handle_; }
+
  private:
   brook::stream stream_;
   AnyScalar scalar_;
+  const void* handle_ = nullptr;
 };
 
 typedef std::vector<Quantity> Quantities;
@@ -57,8 +61,9 @@ typedef std::vector<Quantity> Quantities;
 // for a derivative. It may be asked any number of times. No function waits, unless the program
 // scatters, and each gives new streams and Scalars of the same types.
 //
-// A source counts with the value that it had when the tape began or, if it is younger, with its
-// first. One that a call overwrites unread is an error. A target counts with its last on the tape.
+// A source counts with the value that it had when the tape began, whatever it was swapped with
+// since or, if it is younger, with its first. One that a call overwrites unread is an error. A
+// target counts with its last on the tape.
 class FRESHET_API Tape {
  public:
   // It keeps at most about `budget` bytes of intermediate values, and computes the others again. By

@@ -148,6 +148,7 @@ class Mirrored(Sharing):
     def _take(self) -> None:
         if self._has_parted:
             return
+        _core.note_mirror(self.stream._handle)  # a tape may have begun since it was handed over
         if self._tensor.device == HOST:
             self.stream.assign(self._tensor.numpy())
         else:

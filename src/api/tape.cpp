@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "api/handle_history.h"
 #include "api/quantities.h"
 #include "grad/modes.h"
 #include "runtime/record/exceptions.h"
@@ -41,8 +42,14 @@ class Resumption {
 // One question to a tape that has stopped.
 class Question {
  public:
-  Question(Recording& tape, const Quantities& targets, const Quantities& sources)
-      : tape_(tape), targets_(targets), sources_(sources) {
+  Question(Recording& tape, const api::HandleHistory& handles, const Quantities& targets,
+           const Quantities& sources)
+      : tape_(tape), targets_(targets) {
+    for (const Quantity& source : sources) {
+      const Quantity first = handles.first_of(source);
+      if (first.is_scalar()) assigned_.push_back(sources_.size());
+      sources_.push_back(first.is_scalar() || first.is_stream() ? first : source);
+    }
     set_busy(true);
   }
   ~Question() { set_busy(false); }
@@ -117,12 +124,8 @@ class Question {
       runtime::Stream& stream = *place.view().stream;
       const uint32_t value =
           source.is_scalar() ? tape_.value_of(stream) : tape_.first_value_of(stream);
-      if (value == graph::kNone && place.view().shape.count() > 0) {
-        throw grad::NoDerivative(fmt::format(
-            "source {} is overwritten before it is read, so nothing depends on it; fill it before "
-            "the tape begins, and keep a handle to it if it is swapped",
-            source_ends_.size()));
-      }
+      if (value == graph::kNone && place.view().shape.count() > 0)
+        refuse_overwritten(source_ends_.size());
       source_ends_.push_back(
           {place.view().shape.count() > 0 ? value : graph::kNone, place.view().box()});
     }
@@ -139,6 +142,22 @@ class Question {
       const Lock of_engine(view.stream->engine->mutex);
       errors_.inherit(view.stream->value->marks);
     }
+    for (const size_t source : assigned_) {
+      if (!is_read(source_ends_[source].value)) refuse_overwritten(source);
+    }
+  }
+
+  [[noreturn]] static void refuse_overwritten(size_t source) {
+    throw grad::NoDerivative(fmt::format(
+        "source {} is overwritten before it is read, so nothing depends on it; fill it before the "
+        "tape begins, and if names are exchanged, keep one for the start",
+        source));
+  }
+
+  bool is_read(uint32_t value) const {
+    return std::ranges::any_of(tape_.program().steps, [&](const grad::Step& step) {
+      return std::ranges::count(step.operands, value, &grad::Operand::reads) > 0;
+    });
   }
 
   bool knows(const runtime::Stream& stream) const {
@@ -175,7 +194,8 @@ class Question {
   const runtime::Unheard unheard_;
   Recording& tape_;
   const Quantities& targets_;
-  const Quantities& sources_;
+  Quantities sources_;
+  std::vector<size_t> assigned_;  // the Scalars among them that have had other values since
   std::vector<api::Place> source_places_;
   std::vector<api::Place> target_places_;
   std::vector<grad::End> source_ends_;
@@ -200,7 +220,8 @@ struct Tape::State {
     runtime::existing_tapes--;
   }
 
-  void stop() const {
+  void stop() {
+    handles.stop();
     const Lock lock(runtime::tapes_mutex());
     if (recording->state == Recording::State::Recording)
       runtime::set_state(*recording, Recording::State::Stopped);
@@ -211,10 +232,11 @@ struct Tape::State {
     if (state == nullptr) throw std::invalid_argument("freshet::Tape: it has been moved from");
     state->stop();
     const std::lock_guard lock(state->asking);
-    return Question(*state->recording, targets, sources).answer(is_reverse, given);
+    return Question(*state->recording, state->handles, targets, sources).answer(is_reverse, given);
   }
 
   const std::shared_ptr<Recording> recording;
+  api::HandleHistory handles;
   std::mutex asking;
 };
 

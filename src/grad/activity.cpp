@@ -261,7 +261,9 @@ void Activity::check_leaks(std::span<const End> targets) const {
       if (operand.reads == kNone) continue;
       matters[operand.reads] = true;
       const Version& read = program_.values[operand.reads];
-      const bool is_retyped = step.kind == Kind::Reshape && may_hold_reals(step.operands[1].writes);
+      const bool is_retyped = step.kind == Kind::Reshape
+                                  ? may_hold_reals(step.operands[1].writes)
+                                  : step.code != nullptr && step.code->makes_reals_of_bits();
       if (read.leaks > harmless && (may_hold_reals(operand.reads) || is_retyped))
         refuse("later data from the host for " + taker());
     }

@@ -6,6 +6,7 @@
 #include <freshet/interop.h>
 
 #include <thread>
+#include <utility>
 
 #include "grad/checker.h"
 
@@ -34,6 +35,8 @@ kernel double widen(half x<>) { return x; }
 kernel void keep_positive(double x<>, vout double kept<>) { if (x > 0) { kept = x * x; push(kept); } }
 kernel void mix(double x<>, double k, out double s[]) { s[0] = k; s[1] += x; }
 kernel double norm(double x<>) { return length(double2(x - 1, 0)) + atan2(x - 1, x - 1); }
+kernel double blend(double a<>, double b<>) { return a + 2 * b; }
+kernel double from_bits(long bits<>) { return bit_cast<double>(bits); }
 kernel void put(double x<>, out double s[]) { s[instance().x + 1] = x; }
 )");
   return module;
@@ -81,6 +84,56 @@ TEST_F(Tapes, SourcesCountWithTheirFirstValues) {
   EXPECT_TRUE(holds(d_filled, {6.0, 8.0}));
   const std::string log = tape.gradient(loss, y).errorLog();
   EXPECT_NE(log.find("source 0 is overwritten before it is read"), std::string::npos);
+}
+
+TEST_F(Tapes, ASwappedHandleCountsWithWhatItNamedAtFirst) {
+  tape.stop();
+  for (int steps = 1; steps <= 4; steps++) {
+    Doubles before = upload(std::vector{1.0});
+    Doubles now = upload(std::vector{1.0});
+    Doubles next = blank<double>(1);
+    const Doubles start = now;
+    Tape own;
+    double by_before = 1;
+    double by_now = 0;
+    double latest_by_before = 0;
+    double latest_by_now = 1;
+    for (int step = 0; step < steps; step++) {
+      run("blend", before, now, next);
+      streamSwap(before, now);
+      now.swap(next);
+      by_before = std::exchange(latest_by_before, by_before + 2 * latest_by_before);
+      by_now = std::exchange(latest_by_now, by_now + 2 * latest_by_now);
+    }
+    const auto [d_before, d_now, d_start] = own.gradient(total(now), before, now, start);
+    EXPECT_TRUE(holds(d_before, {latest_by_before}));
+    EXPECT_TRUE(holds(d_now, {latest_by_now}));
+    EXPECT_TRUE(holds(d_start, {latest_by_now}));
+  }
+}
+
+TEST_F(Tapes, SoDoesAScalarThatIsAssignedTo) {
+  Scalar<double> k = 2;
+  run("times", x, k, y);
+  k *= 2;
+  run("times", y, k, y);
+  Scalar<double> loss;
+  run("total", y, loss);
+  EXPECT_EQ(tape.gradient(loss, k).value(), 32);
+  const std::string log = tape.gradient(loss, loss).errorLog();
+  EXPECT_NE(log.find("overwritten before it is read"), std::string::npos);
+}
+
+TEST_F(Tapes, AnUploadOverwritesASourceToo) {
+  x.read(std::vector{5.0, 7.0});
+  EXPECT_TRUE(is_refused(total(x), "overwritten before it is read"));
+}
+
+TEST_F(Tapes, BitsFromTheHostAreAWayThroughIt) {
+  const auto bits = blank<long long>(2);
+  bits.read(reinterpret_cast<const long long*>(download(x).data()));
+  run("from_bits", bits, y);
+  EXPECT_TRUE(is_refused(total(y), "later data from the host"));
 }
 
 TEST_F(Tapes, UploadsReplaceWhatTheyCover) {

@@ -77,6 +77,8 @@ class FRESHET_API AnyScalar {
 
   // For the library.
   detail::Expression* expression() const { return expression_; }
+  // Assigns, and lets a tape know what this handle named when that began.
+  void rebind(AnyScalar other) noexcept;
   // Takes over the caller's reference.
   static AnyScalar adopt(detail::Expression* expression) {
     AnyScalar handle;

@@ -9,6 +9,8 @@
 
 namespace brook {
 
+class stream;
+
 enum BRerror {
   BR_NO_ERROR = 0,
   BR_ERROR_DECLARATION,
@@ -38,6 +40,8 @@ FRESHET_API View* domain(View* view, unsigned rank, const long long* start, cons
 FRESHET_API View* exec_domain(View* view, long long count);
 // An extent or a position that was given as a real number. With a fraction, it is a bad one.
 FRESHET_API long long whole_number(long double number);
+// Before two handles are swapped, so that a tape knows what each named when it began.
+FRESHET_API void note_swap(const stream& a, const stream& b) noexcept;
 FRESHET_API void retain(View* view);
 FRESHET_API void release(View* view);  // the last one waits for the stream's async writes
 

@@ -56,8 +56,10 @@ uint32_t Recording::value_of(Stream& stream) {
   Value& value = *stream.value;
   const bool is_lent = std::exchange(entry.is_lent, false) || stream.is_shared ||
                        value.contents().is_shared || value.contents().is_exported;
-  if (value.is_stored() || value.is_pending || value.recipe != nullptr || value.spread != nullptr)
-    program_.values.back().leaks = entry.is_young || is_lent ? program_.leaks.size() : entry.leaks;
+  const bool is_filled =
+      value.is_stored() || value.is_pending || value.recipe != nullptr || value.spread != nullptr;
+  if (is_filled && (entry.is_young || is_lent))
+    program_.values.back().leaks = program_.leaks.size();
   return entry.current;
 }
 
@@ -172,21 +174,17 @@ void Recording::note_transfer(StepKind kind, View& to, View& from) {
 
 void Recording::note_upload(Stream& stream) {
   Entry& entry = entry_of(stream);
-  entry.leaks = program_.leaks.size();
-  entry.is_young = entry.is_lent = false;
-  if (entry.current == kNone) {
-    if (open_rules_ == 0) return;
-    entry.first = entry.current = add_value(stream);  // for block_side_effects
-    program_.values.back().leaks = entry.leaks;
-    return;
-  }
+  const bool is_first =
+      std::exchange(entry.is_young, false) || (entry.is_lent && entry.current == kNone);
+  entry.is_lent = false;
   // A stream that mirrors another library's array takes it back like this.
-  const uint32_t maker = program_.values[entry.current].step;
+  const uint32_t maker = entry.current != kNone ? program_.values[entry.current].step : kNone;
   const bool ends_loan = maker != kNone && program_.steps[maker].kind == StepKind::Loan &&
                          program_.steps[maker].operands.size() == 1 &&
                          !checkpoints_.kept().contains(entry.current);
   if (!ends_loan) entry.current = add_value(stream);
-  program_.values[entry.current].leaks = entry.leaks;
+  program_.values[entry.current].leaks = program_.leaks.size();
+  if (is_first) entry.first = entry.current;
 }
 
 void Recording::note_leak(Stream& stream, std::string_view how) {
@@ -220,13 +218,11 @@ Recording::Opening Recording::open_rule(std::span<View* const> inputs) {
                   0};
   for (View* input : inputs) opening.inputs.push_back(reading(*input));
   opening.values = program_.values.size();
-  open_rules_++;
   return opening;
 }
 
 void Recording::close_rule(const Opening& opening, std::span<View* const> outputs,
                            grad::Rule rule) {
-  open_rules_--;
   std::vector<grad::Operand> seen;  // by the host, in ways that the rule accounts for
   for (grad::Leak& leak : std::span(program_.leaks).subspan(opening.leaks)) {
     if (leak.value == kNone) continue;

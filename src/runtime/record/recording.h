@@ -42,7 +42,7 @@ class Recording {
 
   // The value that it names, which is a new one if it has none yet.
   uint32_t value_of(Stream& stream);
-  // The one that it counts with as a source. None if a call overwrote that unread.
+  // The one that it counts with as a source. None if that was overwritten unread.
   uint32_t first_value_of(Stream& stream);
 
   const grad::Program& program() const { return program_; }
@@ -58,7 +58,6 @@ class Recording {
   struct Entry {
     uint32_t first = graph::kNone;
     uint32_t current = graph::kNone;
-    uint32_t leaks = 0;     // before the host gave it its contents
     bool is_young = false;  // and nothing has read it yet, or written all of it
     bool is_lent = false;   // the host may change it until it is next used
   };
@@ -81,7 +80,6 @@ class Recording {
   grad::Checkpoints checkpoints_;
   std::unordered_map<const Stream*, Entry> entries_;
   std::vector<View*> written_;
-  uint32_t open_rules_ = 0;
   uint32_t turn_ = 0;
   uint32_t steps_in_turn_ = 0;
   std::vector<const grad::Code*> kernels_in_turn_;

@@ -112,7 +112,7 @@ class ScalarCall {
     } else {
       region != nullptr ? call_over(*region, declared, arguments_) : call(declared, arguments_);
     }
-    if (target != nullptr) *target = stored_scalar(std::move(result));
+    if (target != nullptr) target->rebind(stored_scalar(std::move(result)));
   }
 
  private:

@@ -174,10 +174,8 @@ void taping::note_loan(View& view, bool may_change) {
 
 void taping::upload(View& view, const void* from, Upload* how) {
   Stream& stream = *view.stream;
-  bool is_known = false;
-  tell_tapes([&](const Recording& tape) { is_known |= tape.knows(stream); });
   if (from == nullptr || view.shape.count() == 0) return how(view, from);
-  if (!is_known || view.shape.is_congruent(stream.shape)) {
+  if (view.shape.is_congruent(stream.shape)) {
     tell_tapes([&](Recording& tape) { tape.note_upload(stream); },
                std::array{brook::detail::Argument{&view}});
     return how(view, from);
