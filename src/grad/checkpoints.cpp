@@ -116,19 +116,21 @@ void WayBack::cut_into_blocks() {
 // By the stops, and by the steps that lead to them.
 void WayBack::find_uses() {
   uses_.resize(program_.values.size());
-  const auto use_in = [&](uint32_t step) {
-    return [this, block = block_of(step)](uint32_t value) {
-      uses_[value] = {std::min(uses_[value].first, block), std::max(uses_[value].last, block)};
+  const auto use_in = [&](uint32_t step, uint32_t served) {
+    return [this, served, block = block_of(step)](uint32_t value) {
+      uses_[value] = {std::min(uses_[value].first, served), std::max(uses_[value].last, block)};
     };
   };
-  for (const Stop& stop : stops_) std::ranges::for_each(stop.needs, use_in(stop.step));
-  const auto makes_what_is_used = [&](const Operand& operand) {
-    return operand.writes != kNone && uses_[operand.writes].first != kNone;
-  };
+  for (const Stop& stop : stops_)
+    std::ranges::for_each(stop.needs, use_in(stop.step, block_of(stop.step)));
   for (uint32_t number = stops_.back().step; number-- > 0;) {
     const Step& step = program_.steps[number];
-    if (step.can_be_replayed() && std::ranges::any_of(step.operands, makes_what_is_used))
-      for_each_needed(program_, step, use_in(number));
+    uint32_t served = kNone;
+    for (const Operand& operand : step.operands) {
+      if (operand.writes != kNone) served = std::min(served, uses_[operand.writes].first);
+    }
+    if (step.can_be_replayed() && served != kNone)
+      for_each_needed(program_, step, use_in(number, served));
   }
 }
 
