@@ -99,6 +99,21 @@ TEST(Jobs, TakeTheProgramsOwnCommunicator) {
     EXPECT_TRUE(has(outcome.output, line));
 }
 
+TEST(Jobs, TakeTheMachinesGpusInTurn) {
+  const std::string library = built("tests/standin/libraries/libcuda.so.1");
+  const Job probe{{built("bin/freshet"), "devices", "cuda"}, 0, {{"LD_PRELOAD", library}}};
+  if (!std::filesystem::exists(library) || probe.run().status != 0) GTEST_SKIP() << "needs NVRTC";
+  for (const char* takes_device_pointers : {"0", "1"}) {
+    Job job = program({"stand-in", library}, 3);
+    job.settings = {{"FRESHET_BACKEND", "cuda"},
+                    {"FRESHET_MPI_DEVICE_POINTERS", takes_device_pointers}};
+    const Outcome outcome = job.run();
+    for (const char* line :
+         {"0 on stand-in 0: true", "1 on stand-in 1: true", "2 on stand-in 0: true"})
+      EXPECT_TRUE(has(outcome.output, line)) << outcome.errors;
+  }
+}
+
 TEST(Jobs, StartFromFreshetRun) {
   const Folder folder;
   std::ofstream(folder.path + "count.br") << R"(

@@ -1,9 +1,11 @@
 // What the tests run on ranks: ranks_program PART [DETAIL]
+#include <brook/Device.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <freshet/ranks.h>
 #include <freshet/stats.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <functional>
@@ -11,6 +13,7 @@
 #include <sstream>
 #include <vector>
 
+#include "../../standin/libraries/script.h"
 #include "kit.h"
 
 namespace freshet::test {
@@ -81,6 +84,23 @@ void hand_over(const std::string& family) {
                     : hand_over(mpi, dlsym(mpi, "ompi_mpi_comm_world"));
 }
 
+// The stand-in for CUDA's driver has two GPUs here. It copies, but its kernels do nothing.
+void shift_on_stand_in(const std::string& library) {
+  standin::plot.architectures = {90, 90};
+  dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  constexpr int kSide = 300;
+  const Floats a = noise(Shape{kSide, kSide});
+  std::vector<float> before(a.size());
+  std::vector<float> after(a.size());
+  a.write(before);
+  a.domain(int2(0, 0), int2(kSide, kSide - 2)).assign(a.domain(int2(0, 2), int2(kSide, kSide)));
+  a.write(after);
+  const bool is_shifted = std::equal(before.begin() + 2 * kSide, before.end(), after.begin());
+  fmt::print("{} on {}: {}\n", rank(),
+             brook::detail::device_info(brook::detail::current_device()).name,
+             is_shifted && standin::plot.misuses.empty());
+}
+
 void print_figures() {
   constexpr int kSide = 4096;
   Floats a(Shape{kSide, kSide});
@@ -117,6 +137,7 @@ int main(int argc, char** argv) {
       {"libraries", say_what_is_loaded},
       {"stray", [&] { go_astray(detail); }},
       {"far", read_far},
+      {"stand-in", [&] { shift_on_stand_in(detail); }},
       {"communicator", [&] { hand_over(detail); }},
       {"figures", print_figures}};
   parts.at(argc > 1 ? argv[1] : "")();
