@@ -22,7 +22,7 @@ Journal::~Journal() {
 }
 
 void Journal::close() {
-  for (const auto [value, number] : numbers_) store_.release_snapshot(value);
+  for (const auto& [value, number] : numbers_) store_.release_snapshot(value);
   numbers_.clear();
   large_results_.clear();
 }

@@ -166,7 +166,7 @@ std::optional<Outcome> Trials::repeated() const {
   Scenario::Values given;
   for (uint32_t turn = 0; turn < kTurnsOfALoop; turn++) {
     const Scenario::Values made = scenario.call_example(given);
-    for (const auto [port, output] : source_of) given[port] = made.at(output);
+    for (const auto& [port, output] : source_of) given[port] = made.at(output);
   }
   return scenario.plan_for(device_);
 }
