@@ -93,9 +93,10 @@ class FRESHET_API Tape {
                                                 const Second& second, const Others&... others) {
     const Quantities all = gradient(loss, Quantities{first, second, others...});
     size_t next = 0;
+    const auto take = [&] { return all[next++]; };
     // Braces keep the order.
-    return std::tuple<First, Second, Others...>{all[next++].like(first), all[next++].like(second),
-                                                all[next++].like(others)...};
+    return std::tuple<First, Second, Others...>{take().like(first), take().like(second),
+                                                take().like(others)...};
   }
 
  private:
