@@ -48,6 +48,7 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       arrays_(gang, frame, kernel, blueprint),
       stretches_(gang, frame, kernel, strides_),
       copies_(runs_singly() ? Copies() : Copies(kernel)),
+      guards_(gang, kernel, [this](ir::Value value) { return reg(value); }),
       active_(constant(kInt.with_lanes(gang.lanes), -1)),
       values_(kernel.value_count) {}
 
@@ -415,6 +416,10 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
   Reg changed = constant(active_.form, 0);
   for (size_t i = 0; i < fields.size(); i++) {
     if (!fields[i]) continue;
+    if (const std::optional<Reg> guard = guards_.may_change(slot, i, written[i])) {
+      changed = code_.op("or", changed, *guard);
+      continue;
+    }
     const Form bits = fields[i]->form.as_integer();
     const Reg before = code_.cast("bitcast", load_field(gang_, param.layout, i, place), bits);
     const Reg after = code_.cast("bitcast", *fields[i], bits);

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "backend/cpu/emit/arrays.h"
+#include "backend/cpu/emit/guards.h"
 #include "backend/cpu/emit/stretches.h"
 #include "backend/cpu/emit/tables.h"
 #include "ir/analysis/bounds.h"
@@ -94,6 +95,7 @@ class Vectorizer {
   Arrays arrays_;
   Stretches stretches_;
   Copies copies_;
+  Guards guards_;
 
   Reg column_;
   Reg row_;
