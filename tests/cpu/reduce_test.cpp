@@ -1,3 +1,4 @@
+#include "backend/cpu/runner.h"
 #include "cpu/harness.h"
 #include "ir/builder.h"
 
@@ -21,6 +22,9 @@ std::vector<Scene> reductions() {
       {shape({33, 29}), shape({1})},
       {shape({1100, 3}), shape({1, 3})},
       {shape({1100, 70}), shape({1100, 1})},
+      {shape({53, 67, 2}), shape({53, 1, 2})},
+      {shape({45, 20, 5}), shape({45, 1, 1})},
+      {shape({37, 3, 35}), shape({37, 3, 1})},
       {shape({3, 4000}), shape({3, 1})},
       {shape({3, 700}), shape({1, 700})},
       {shape({66, 38}), shape({33, 19})},
@@ -98,6 +102,26 @@ TEST_F(Reduce, HasOneTreeForEachShape) {
     std::erase(wanted, 0);
     EXPECT_EQ(got, wanted);
     EXPECT_EQ(call.values("copy"), call.values("a"));
+  }
+}
+
+TEST_F(Reduce, TakesColumnsDownInAFewTiles) {
+  using namespace backend::cpu;
+  static std::vector<uint64_t> rows_of_tiles;
+  const KernelPtr sum = simplified(kFloatSum);
+  const Executable recorder{{*sum, kAvx2.instruction_set()},
+                            nullptr,
+                            [](const Tile* tile) { rows_of_tiles.push_back(tile->rows); },
+                            {}};
+  for (const uint32_t margin : {0, 5}) {
+    const Call call(sum, {shape({200, 32}), {{"r", shape({200, 1})}}, {}, margin});
+    const plan::Step step = call.step();
+    std::vector<std::byte> results(200 * sizeof(float));
+    Runner runner;
+    runner.bind(recorder, step);
+    rows_of_tiles.clear();
+    runner.run_down(0, 200, 32, 200, results.data());
+    EXPECT_EQ(rows_of_tiles, (std::vector<uint64_t>{1, 31, 1, 31}));
   }
 }
 

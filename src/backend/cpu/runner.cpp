@@ -120,6 +120,49 @@ void Runner::run_box(uint64_t first, uint64_t width, uint64_t rows) {
   run_rectangle(tile_.origin[0], width, rows);
 }
 
+void Runner::run_down(uint64_t first, uint64_t width, uint64_t runs, uint64_t distance,
+                      std::byte* results) {
+  if (run_down_in_tiles(first, width, runs, distance, results)) return;
+  for (uint64_t i = 0; i < runs; i++) run(first + i * distance, width, results, i > 0);
+}
+
+bool Runner::run_down_in_tiles(uint64_t first, uint64_t width, uint64_t runs, uint64_t distance,
+                               std::byte* results) {
+  const Blueprint& blueprint = executable_->blueprint;
+  const uint32_t lanes = blueprint.lanes;
+  const uint64_t tail = width % lanes;
+  const plan::Extents origin = is_flat_ ? plan::Extents{} : position_of(first, tile_.space);
+  const bool is_rectangle =
+      is_flat_ ? is_seamless() : distance == tile_.space[0] && origin[1] + runs <= tile_.space[1];
+  if (!is_rectangle || runs < 2 || width < lanes || blueprint.targets.size() > 1) return false;
+  const auto view = [&](uint64_t x) {
+    tile_.origin = origin;
+    tile_.origin[0] += x;
+    view_streams(is_flat_ ? first + x : tile_.origin[0], width, runs, distance);
+    tile_.accumulates = false;
+  };
+  const auto fold_into = [&](std::byte* row, uint64_t columns) {
+    views_[blueprint.target->binding] = {row};
+    run_tile(columns, 1, lanes);
+    tile_.origin[1]++;
+    for (const Stream& stream : blueprint.streams)
+      views_[stream.binding].first += views_[stream.binding].pitches[0];
+    tile_.accumulates = true;
+    run_tile(columns, runs - 1, lanes);
+  };
+  view(0);
+  if (tail != 0 && !is_repeatable()) return false;
+  fold_into(results, width - tail);
+  if (tail == 0) return true;
+  // A last gang overlaps the one before it, so it has partial results of its own.
+  const uint64_t size = blueprint.target->element_size;
+  std::byte* const last = staging_.reserve(lanes * size);
+  view(width - lanes);
+  fold_into(last, lanes);
+  std::memcpy(results + (width - tail) * size, last + (lanes - tail) * size, tail * size);
+  return true;
+}
+
 void Runner::run_gang(const std::byte* own_scalars) {
   tile_.scalars = own_scalars;
   run_tile(executable_->blueprint.lanes, 1, executable_->blueprint.lanes);
@@ -142,9 +185,9 @@ void Runner::for_each_stream(const Visit& visit) const {
   }
 }
 
-void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
-  const Blueprint& blueprint = executable_->blueprint;
-  for (const Stream& stream : blueprint.streams) {
+// The rows of a flat step are `flat_pitch` instances apart.
+void Runner::view_streams(uint64_t x, uint64_t width, uint64_t rows, uint64_t flat_pitch) {
+  for (const Stream& stream : executable_->blueprint.streams) {
     const plan::Operand& operand = step_->operands[stream.binding];
     uint64_t element = x;
     for (uint32_t axis = 1; !is_flat_ && axis < ir::kMaxRank; axis++) {
@@ -152,15 +195,20 @@ void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
     }
     View& view = views_[stream.binding];
     view.first = host::pointer_to(operand.first) + element * stream.element_size;
-    view.pitches[0] = operand.stride(1) * stream.element_size;
+    const uint64_t pitch = is_flat_ ? flat_pitch : operand.stride(1);
+    view.pitches[0] = pitch * stream.element_size;
     const uint64_t far = traffic_.elements_ahead * stream.element_size;
-    const bool has_gaps = rows > 1 && operand.stride(1) > width;
+    const bool has_gaps = rows > 1 && pitch > width;
     const bool is_narrow = has_gaps && width * stream.element_size <= 4 * kLookahead;
     view.lookahead =
         traffic_.prefetches ? (is_narrow ? view.pitches[0] : std::max(far, kLookahead)) : 0;
   }
+}
+
+void Runner::run_rectangle(uint64_t x, uint64_t width, uint64_t rows) {
+  view_streams(x, width, rows, tile_.space[0]);
   std::byte* results = results_;
-  for (const Stream& target : blueprint.targets) {
+  for (const Stream& target : executable_->blueprint.targets) {
     View& view = views_[target.binding];
     view.first = results + results_done_ * target.element_size;
     view.pitches[0] = width * target.element_size;

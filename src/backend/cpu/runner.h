@@ -72,6 +72,10 @@ class alignas(kCacheLine) Runner {
     run(first, 0, results, accumulates);
     run_box(first, width, rows);
   }
+  // For a reduction: folds runs of `width` instances, `distance` apart, in turn into one row of
+  // partial results.
+  void run_down(uint64_t first, uint64_t width, uint64_t runs, uint64_t distance,
+                std::byte* results);
   // For a kernel with no streams and no positions: runs one gang, with these scalars.
   void run_gang(const std::byte* own_scalars);
   // Needs no `bind`: runs a whole step of Lines, given where each of the blueprint's streams
@@ -107,6 +111,10 @@ class alignas(kCacheLine) Runner {
   void prepare(const Executable& executable, const std::byte* own_scalars,
                const plan::Extents& space, Traffic traffic);
   void run_rectangle(uint64_t x, uint64_t width, uint64_t rows);
+  void view_streams(uint64_t x, uint64_t width, uint64_t rows, uint64_t flat_pitch);
+  // False, with nothing done, if the runs are no rectangle of whole gangs.
+  bool run_down_in_tiles(uint64_t first, uint64_t width, uint64_t runs, uint64_t distance,
+                         std::byte* results);
   void run_views(uint64_t width, uint64_t rows);
   void run_tile(uint64_t width, uint64_t rows, uint32_t active_lanes, bool streams_stores = false);
   void move_right(uint64_t columns);
