@@ -182,11 +182,9 @@ class Reducer {
       const uint64_t column = item % strips * leaf_;
       const uint64_t top = group % groups * kDepth;
       const uint64_t first = (group / groups * stage.length + top) * stage.inner + column;
-      for (uint64_t row = 0; row < std::min(kDepth, stage.length - top); row++) {
-        runner.run(first_instance_ + first + row * stage.inner,
-                   std::min(leaf_, stage.inner - column),
-                   partials_ + (group * stage.inner + column) * size_, row > 0);
-      }
+      runner.run_down(first_instance_ + first, std::min(leaf_, stage.inner - column),
+                      std::min(kDepth, stage.length - top), stage.inner,
+                      partials_ + (group * stage.inner + column) * size_);
     });
     return groups;
   }
