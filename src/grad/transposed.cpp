@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <optional>
 
 #include "grad/pieces.h"
 #include "ir/builder.h"
@@ -124,14 +125,12 @@ class Transposer {
   }
 
   void build() {
+    if (!job_.weights.empty()) weigher_.emplace(job_.adjoint, job_.weights, b_);
     for (size_t i = 0; i < job_.terms.size(); i++) add(job_.terms[i], description_.backs[i]);
     ir::Values totals(job_.element.fields.size());
-    if (job_.weights.empty()) {
-      for (const auto& [key, sum] : sums_) totals[key.first] = sum;
-    } else {
-      Weigher weigher(job_.adjoint, job_.weights, b_);
-      for (const auto& [key, sum] : sums_)
-        totals[key.first] = weigher.add(totals[key.first], sum, job_.weights[key.second]);
+    for (const auto& [key, sum] : sums_) {
+      Value& total = totals[key.first];
+      total = weigher_ ? weigher_->add(total, sum, job_.weights[key.second]) : sum;
     }
     for (uint32_t field = 0; field < totals.size(); field++) {
       const Type type = job_.element.fields[field].type;
@@ -264,6 +263,15 @@ class Transposer {
     add(term, axes, holds, {});
   }
 
+  // Where balanced terms leave it to the gather to clamp the place.
+  ir::Values reader_at(const Term& term, ir::Values place) {
+    for (uint32_t axis = 0; axis < place.size() && !job_.is_flat; axis++) {
+      if (term.map.subscripts[axis].offsets.low != 0 && is_balanced(job_.terms, term, axis))
+        place[axis] = clamped_index(b_, place[axis], extent(axis));
+    }
+    return place;
+  }
+
   void add(const Term& term, std::span<const Candidates> axes, Value holds, ir::Values place) {
     if (!axes.empty()) {
       place.emplace_back();
@@ -278,13 +286,14 @@ class Transposer {
         place[axis] = b_.add(b_.mul(place[axis + 1], extent(axis)), place[axis]);
     }
     place.resize(b_.kernel().params[kTerms].rank);
-    const bool is_weighted = !job_.weights.empty();
-    const uint32_t from = is_weighted ? job_.weights[term.from].field : term.from;
+    if (weigher_)
+      holds = both(holds, weigher_->passes(job_.weights[term.from], reader_at(term, place)));
+    const uint32_t from = weigher_ ? job_.weights[term.from].field : term.from;
     // In a branch, the planner sees that it never meets the edge.
     const Value share = b_.branch(
         holds, [&] { return ir::Values{b_.gather(kTerms, from, place)}; },
         [&] { return ir::Values{b_.constant(job_.temporary.fields[from].type, 0)}; })[0];
-    Value& sum = sums_[{term.to, is_weighted ? term.from : 0}];
+    Value& sum = sums_[{term.to, weigher_ ? term.from : 0}];
     sum = sum ? b_.add(sum, share) : share;
   }
 
@@ -292,6 +301,7 @@ class Transposer {
   const Transposition& job_;
   const Description& description_;
   Type type_;
+  std::optional<Weigher> weigher_;
   std::map<std::pair<uint32_t, uint32_t>, Value> sums_;  // by field of the operand, and weight
 };
 

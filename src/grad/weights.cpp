@@ -30,7 +30,9 @@ struct Product {
 class Factorer {
  public:
   Factorer(const ir::Kernel& adjoint, uint32_t call_ports)
-      : definitions_(ir::definitions(adjoint)), is_shared_(adjoint.value_count) {
+      : definitions_(ir::definitions(adjoint)),
+        is_shared_(adjoint.value_count),
+        is_placed_(adjoint.value_count) {
     for (const Instr& instr : adjoint.body.instrs) {
       const bool reads_call = has_parameter(instr) &&
                               adjoint.params[instr.slot].role == ir::Role::Gather &&
@@ -39,6 +41,12 @@ class Factorer {
           reads_call || instr.op == Op::Scalar || ir::info(instr.op).effect <= ir::Effect::Library;
       if (may_be && std::ranges::all_of(instr.args, [&](Value arg) { return is_shared(arg); }))
         is_shared_[instr.result().id] = true;
+      const auto is_placed = [&](Value arg) { return is_placed_[arg.id]; };
+      if (instr.op == Op::Position || instr.op == Op::SpaceExtent ||
+          (may_be && (instr.op == Op::Gather ? is_shared(instr.result())
+                                             : std::ranges::all_of(instr.args, is_placed)))) {
+        is_placed_[instr.result().id] = true;
+      }
     }
   }
 
@@ -75,8 +83,12 @@ class Factorer {
       if (!is_shared(product->args[by])) return std::nullopt;
       return {{product->args[1 - by], {Op::Mul, product->args[by], false}}};
     }
-    // As in Calculus::times.
     const Instr* guard = made_by(Op::Select, value);
+    if (guard != nullptr && is_placed_[guard->args[0].id]) {
+      if (is_zero(guard->args[1])) return {{guard->args[2], {Op::Not, guard->args[0], false}}};
+      if (is_zero(guard->args[2])) return {{guard->args[1], {Op::And, guard->args[0], false}}};
+    }
+    // As in Calculus::times.
     const Instr* test = guard != nullptr ? made_by(Op::Eq, guard->args[0]) : nullptr;
     if (test == nullptr || !is_zero(guard->args[1])) return std::nullopt;
     const size_t zero = is_zero(test->args[0]) ? 0 : 1;
@@ -89,6 +101,7 @@ class Factorer {
 
   std::vector<const Instr*> definitions_;
   std::vector<bool> is_shared_;
+  std::vector<bool> is_placed_;  // it follows from those and the position
 };
 
 // Fields that are products of one value become the last stage that they all have.
@@ -196,14 +209,24 @@ Weigher::Weigher(const ir::Kernel& adjoint, std::span<const Weight> weights, ir:
   }
 }
 
+Value Weigher::passes(const Weight& weight, const Values& place) {
+  place_ = place;
+  std::ranges::fill(copies_, Value());
+  Value all = b_.boolean(true);
+  for (const Factor& mask : weight.factors) {
+    if (mask.op != Op::And && mask.op != Op::Not) continue;
+    const Value holds = copy_of(mask.by);
+    all = b_.apply(Op::And, {all, mask.op == Op::And ? holds : b_.apply(Op::Not, {holds})});
+  }
+  return all;
+}
+
 Value Weigher::add(Value sum, Value term, const Weight& weight) {
   const bool may_contract = sum && b_.kernel().float_mode != ir::FloatMode::Strict;
   const Value zero = b_.constant(term.type, 0);
   for (const Factor& factor : weight.factors) {
-    if (factor.op == Op::Neg) {
-      term = b_.apply(Op::Neg, {term});
-      continue;
-    }
+    if (factor.op == Op::Neg) term = b_.apply(Op::Neg, {term});
+    if (factor.op != Op::Mul && factor.op != Op::Div) continue;
     const Value by = copy_of(factor.by);
     const bool is_last = &factor == &weight.factors.back();
     if (may_contract && is_last && factor.op == Op::Mul && !factor.keeps_zero)
@@ -214,14 +237,18 @@ Value Weigher::add(Value sum, Value term, const Weight& weight) {
   return sum ? b_.add(sum, term) : term;
 }
 
-Value Weigher::copy_of(Value shared) {
-  if (copies_[shared.id]) return copies_[shared.id];
-  const Instr& instr = *definitions_[shared.id];
+Value Weigher::copy_of(Value value) {
+  if (copies_[value.id]) return copies_[value.id];
+  const Instr& instr = *definitions_[value.id];
+  const bool has_axis = instr.field < place_.size();
+  if (instr.op == Op::Position) return has_axis ? place_[instr.field] : b_.integer(value.type, 0);
+  if (instr.op == Op::SpaceExtent)
+    return has_axis ? b_.extent(0, instr.field) : b_.integer(value.type, 1);
   Values args;
   for (const Value arg : instr.args) args.push_back(copy_of(arg));
   const uint32_t slot = has_parameter(instr) ? slots_[instr.slot] : 0;
-  return copies_[shared.id] =
-             b_.emit({instr.op, slot, instr.field, instr.bits, std::move(args)}, shared.type);
+  return copies_[value.id] =
+             b_.emit({instr.op, slot, instr.field, instr.bits, std::move(args)}, value.type);
 }
 
 }  // namespace freshet::grad

@@ -52,6 +52,8 @@ TEST(Gathers, WithWeightsThatAllShare) {
   for (const char* body :
        {"r = 2 * (a[y][x - 1] + a[y][x + 1]) - 3 * a[y][x + 2] - a[y - 1][x] + a[y + 1][x] / 7",
         "r = w * (a[y][x - 1] * n + a[y][x + 1] / m) * 3 + sin(w) * (a[y + 1][x] - a[y - 1][x])",
+        "r = x % 3 ? a[y][x - 1] + a[y][x + 1] : 2 * a[y - 1][x]; if (y < m - 2) r -= a[y + 2][x]",
+        "r = (x == 0 ? 0 : a[y][x - 1] + a[y][x + 1]) + (x + 1 < n ? 3 * a[y + 1][x] : 0)",
         "r = a[y][x - 1] * exp(a[1][2]) + a[y][x + 1] / (2 + a[0][0] * a[0][0]) - a[x][y]"}) {
     EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
     EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
