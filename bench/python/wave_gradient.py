@@ -5,6 +5,7 @@ usage: wave_gradient.py test|cpu|gpu [clamped|zero|long...]
 
 import math
 import sys
+import time
 
 import numpy as np
 import problems
@@ -55,6 +56,10 @@ def timed(step: fr.Kernel, steps: int) -> Result:
         for each in found:
             each.finish()
 
+    # On a GPU it has a dozen sweeps, which take longer to compile than best_ms waits.
+    if pause := problems.pick(0, 0, 5):
+        run()
+        time.sleep(pause)
     ms = best_ms(found.clear, run)
     print("fields", fr.stats().peak_device_bytes / first.nbytes)
 
