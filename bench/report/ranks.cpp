@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "backend/survey.h"
 #include "run.h"
 #include "support/plugins.h"
 
@@ -79,46 +80,89 @@ Outcome median_of(std::vector<Outcome> outcomes) {
   return outcomes[outcomes.size() / 2];
 }
 
-// Prints a row, and gives the outcome on ranks.
-std::optional<Outcome> compare_with_threads(const Program& program, bool is_tiny) {
-  const std::string size = is_tiny ? "test" : "cpu";
-  const std::string split = is_tiny ? "always" : "auto";
-  std::vector<Outcome> threads;
+// Two ranks beside one process, on one back end.
+struct Contest {
+  std::string backend;
+  bool is_tiny;
+
+  bool is_on_gpu() const { return backend != "cpu"; }
+  Size size_of(const Program& program) const {
+    return is_on_gpu() ? program.on_gpu : program.on_cpu;
+  }
+
+  std::optional<Outcome> run_on(const Program& program, int ranks) const {
+    const char* const split = ranks == 1 ? "off" : is_tiny ? "always" : "auto";
+    std::string environment = fmt::format("FRESHET_BACKEND={} FRESHET_SPLIT={}", backend, split);
+    if (!is_on_gpu()) environment += fmt::format(" FRESHET_THREADS={}", 2 / ranks);
+    const char* const size = is_on_gpu() ? "gpu" : "cpu";
+    return run(program, environment, ranks == 1 ? "" : "--ranks 2", is_tiny ? "test" : size);
+  }
+};
+
+struct Comparison {
+  Outcome alone;
+  Outcome on_ranks;
+};
+
+// Prints a row.
+std::optional<Comparison> compare(const Program& program, const Contest& contest) {
+  const int turns = contest.is_tiny || contest.is_on_gpu() ? 1 : kTurns;
+  std::vector<Outcome> alone;
   std::vector<Outcome> ranks;
-  for (int turn = 0; turn < (is_tiny ? 1 : kTurns); turn++) {
-    const auto one =
-        run(program, "FRESHET_BACKEND=cpu FRESHET_THREADS=2 FRESHET_SPLIT=off", "", size);
-    const auto two = run(program, "FRESHET_BACKEND=cpu FRESHET_THREADS=1 FRESHET_SPLIT=" + split,
-                         "--ranks 2", size);
+  for (int turn = 0; turn < turns; turn++) {
+    const auto one = contest.run_on(program, 1);
+    const auto two = contest.run_on(program, 2);
     if (!one || !two || one->checksum != two->checksum) {
       fmt::print("{:12} {:>10}\n", program.name, one && two ? "DIFFERS" : "FAILED");
       return std::nullopt;
     }
-    threads.push_back(*one);
+    alone.push_back(*one);
     ranks.push_back(*two);
   }
-  Outcome ours = median_of(ranks);
-  const double rival = median_of(threads).milliseconds;
-  const double ratio = ours.milliseconds / rival;
-  fmt::print("{:12} {:10.3f} {:10.3f} {:7.2f}", program.name, ours.milliseconds, rival, ratio);
-  if (!is_tiny) {
-    fmt::print(" {:10.0f} {:11.0f} {:6.2f} {}", ours.exchanges, ours.bytes, kAllowedRatio,
-               ratio <= kAllowedRatio ? "met" : "MISSED");
-  }
+  const Outcome ours = median_of(ranks);
+  const Outcome rival = median_of(alone);
+  const double ratio = ours.milliseconds / rival.milliseconds;
+  fmt::print("{:12} {:10.3f} {:10.3f} {:7.2f}", program.name, ours.milliseconds, rival.milliseconds,
+             ratio);
+  if (!contest.is_tiny) fmt::print(" {:10.0f} {:11.0f}", ours.exchanges, ours.bytes);
+  if (!contest.is_tiny && !contest.is_on_gpu())
+    fmt::print(" {:6.2f} {}", kAllowedRatio, ratio <= kAllowedRatio ? "met" : "MISSED");
   fmt::print("\n");
   std::fflush(stdout);
-  return ours;
+  return Comparison{rival, ours};
+}
+
+// Leaves out the programs that fail.
+std::vector<Comparison> print_table(const Contest& contest) {
+  if (contest.is_on_gpu()) {
+    fmt::print("Two ranks beside one process, on {}, in milliseconds. They share a lone GPU.\n",
+               contest.backend);
+  } else {
+    fmt::print("Two ranks of one thread beside one process with two, on cpu, in milliseconds.\n");
+  }
+  fmt::print("{:12} {:>10} {:>10} {:>7}", "program", "ranks",
+             contest.is_on_gpu() ? "process" : "threads", "ratio");
+  if (!contest.is_tiny)
+    fmt::print("  exchanges  bytes sent{}", contest.is_on_gpu() ? "" : "   at most");
+  fmt::print("\n");
+  std::fflush(stdout);
+  std::vector<Comparison> rows;
+  for (const Program& program : kPrograms) {
+    if (const auto row = compare(program, contest)) rows.push_back(*row);
+  }
+  fmt::print("\n");
+  return rows;
 }
 
 // One step of the grid at the gpu scale.
 class Model {
  public:
   // Rank 0 of two has one neighbour, and most ranks of many have two.
-  Model(const Program& program, const Outcome& counted, double milliseconds_on_one)
+  Model(const Program& program, const Outcome& counted, Size size, double milliseconds_on_one)
       : side_(program.on_gpu.side),
         alone_(1e3 * milliseconds_on_one / program.on_gpu.steps),
-        exchanges_(counted.exchanges / program.on_cpu.steps),
-        bytes_(2 * counted.bytes / program.on_cpu.steps * side_ / program.on_cpu.side),
+        exchanges_(counted.exchanges / size.steps),
+        bytes_(2 * counted.bytes / size.steps * side_ / size.side),
         halo_rows_(bytes_ / exchanges_ / (side_ * program.element_bytes)) {}
 
   double microseconds_alone() const { return alone_; }
@@ -139,31 +183,27 @@ class Model {
   double halo_rows_;
 };
 
-bool print_model(const std::vector<Outcome>& counted, const std::string& gpu_backend) {
+void print_model(const Contest& contest, const std::vector<Comparison>& rows) {
   fmt::print(
-      "\nA MODEL, not a measurement, of the speed-up over one GPU. It takes the counts above, and "
+      "A MODEL, not a measurement, of the speed-up over one GPU. It takes the counts above, and "
       "step times\n{}. It assumes that time is in proportion to rows, halos\nincluded; that an "
       "exchange takes {} us, {} more for each doubling, and moves {} GB/s; and that\nnothing "
       "overlaps. A strong row shares out the gpu scale's grid, and a weak one gives that to "
       "each.\n",
-      gpu_backend.empty() ? "recorded on an H100" : "measured on this GPU", kExchangeMicroseconds,
+      contest.is_on_gpu() ? "measured on this GPU" : "recorded on an H100", kExchangeMicroseconds,
       kHopMicroseconds, kBytesPerMicrosecond / 1e3);
   fmt::print("{:12} {:>10}", "GPUs", "us a step");
   for (const int gpus : kGpuCounts) fmt::print(" {:6}", gpus);
   for (size_t i = 0; i < kPrograms.size(); i++) {
     const Program& program = kPrograms[i];
-    const std::optional<Outcome> alone =
-        gpu_backend.empty() ? Outcome{program.h100_milliseconds}
-                            : run(program, "FRESHET_BACKEND=" + gpu_backend, "", "gpu");
-    if (!alone) return false;
-    const Model model(program, counted[i], alone->milliseconds);
+    const Model model(program, rows[i].on_ranks, contest.size_of(program),
+                      contest.is_on_gpu() ? rows[i].alone.milliseconds : program.h100_milliseconds);
     fmt::print("\n{:5} strong {:10.1f}", program.name, model.microseconds_alone());
     for (const int gpus : kGpuCounts) fmt::print(" {:6.1f}", model.strong_speedup(gpus));
     fmt::print("\n{:5} weak   {:10}", program.name, "");
     for (const int gpus : kGpuCounts) fmt::print(" {:6.1f}", model.weak_speedup(gpus));
   }
-  fmt::print("\n");
-  return true;
+  fmt::print("\n\n");
 }
 
 }  // namespace
@@ -175,18 +215,16 @@ bool print_ranks(const std::string& gpu_backend, const std::string& scale) {
     fmt::print("No rows for ranks: {}.\n\n", error.what());
     return true;
   }
-  const bool is_tiny = scale == "tiny";
-  fmt::print("Two ranks of one thread beside one process with two, on cpu, in milliseconds.\n");
-  fmt::print("{:12} {:>10} {:>10} {:>7}{}\n", "program", "ranks", "threads", "ratio",
-             is_tiny ? "" : "  exchanges  bytes sent   at most");
-  std::fflush(stdout);
-  std::vector<Outcome> counted;
-  for (const Program& program : kPrograms) {
-    if (const auto outcome = compare_with_threads(program, is_tiny)) counted.push_back(*outcome);
+  std::vector<Contest> contests;
+  if (!freshet::backend::survey_cpu().devices.empty()) contests.push_back({"cpu", scale == "tiny"});
+  if (!gpu_backend.empty()) contests.push_back({gpu_backend, scale == "tiny"});
+  bool has_succeeded = true;
+  for (const Contest& contest : contests) {
+    const std::vector<Comparison> rows = print_table(contest);
+    has_succeeded &= rows.size() == kPrograms.size();
+    if (has_succeeded && !contest.is_tiny && &contest == &contests.back())
+      print_model(contest, rows);
   }
-  const bool has_succeeded =
-      counted.size() == kPrograms.size() && (is_tiny || print_model(counted, gpu_backend));
-  fmt::print("\n");
   return has_succeeded;
 }
 

@@ -1,4 +1,4 @@
-// What ranks cost beside threads, and a model of how they would scale over GPUs.
+// What ranks cost beside one process, and a model of how they would scale over GPUs.
 #pragma once
 
 #include <string>
