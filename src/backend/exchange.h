@@ -1,6 +1,8 @@
 // What a device needs in order to share memory with other libraries in the process.
 #pragma once
 
+#include <functional>
+
 #include "backend/device.h"
 
 namespace freshet::backend {
@@ -15,6 +17,8 @@ class Exchange {
   // What that queue is given from now on waits for all that ours has been given, and the reverse.
   virtual void precede(void* queue) = 0;
   virtual void follow(void* queue) = 0;
+  // For a library that is given the device's pointers, and uses whichever device the thread has.
+  virtual void as_current(const std::function<void()>& work) { work(); }
 
  protected:
   static constexpr uint64_t kBufferAlignment = 256;

@@ -10,6 +10,7 @@
 
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/driver.h"
+#include "backend/exchange.h"
 #include "standin/fixture.h"
 
 namespace freshet::standin {
@@ -52,6 +53,14 @@ TEST_F(Cuda, LeavesAProgramsOwnContextCurrentAndNeverWorksInIt) {
   }
   EXPECT_EQ(contexts.current(), &theirs);
   contexts = {};
+}
+
+TEST_F(Cuda, LendsItsContextToAnotherLibrary) {
+  const auto driver = open();
+  const void* lent = nullptr;
+  driver->exchange()->as_current([&] { lent = contexts.current(); });
+  EXPECT_NE(lent, nullptr);
+  EXPECT_EQ(contexts.current(), nullptr);
 }
 
 TEST_F(Cuda, SurvivesAResetOnceItsWorkIsDone) {

@@ -60,6 +60,11 @@ void CudaExchange::follow(void* queue) {
   order(static_cast<CUstream>(queue), queue_.next_in_order());
 }
 
+void CudaExchange::as_current(const std::function<void()>& work) {
+  const Context::Scope scope(*context_);
+  work();
+}
+
 void CudaExchange::order(CUstream first, CUstream second) {
   check(api().cuEventRecord(event_.get(), first), "order another library's stream");
   check(api().cuStreamWaitEvent(second, event_.get(), 0), "order another library's stream");

@@ -13,6 +13,7 @@ class CudaExchange final : public Exchange {
   std::unique_ptr<Buffer> adopt(void* memory, uint64_t bytes) override;
   void precede(void* queue) override;
   void follow(void* queue) override;
+  void as_current(const std::function<void()>& work) override;
 
  private:
   void order(CUstream first, CUstream second);
