@@ -192,7 +192,7 @@ int main(int argc, char** argv) {
         bench::in_shell(bench::command_of({script}, machine.backend, size));
     succeeded &= freshet::wait_for_process(freshet::start_process(python)).status == 0;
   }
-  if (is_wanted("ranks") && !freshet::backend::survey_cpu().devices.empty())
+  if (is_wanted("ranks"))
     succeeded &= bench::print_ranks(machine.gpu.empty() ? "" : machine.backend, scale);
   if (machine.backend == "cpu" && !shows_unplanned) {
     succeeded &= bench::print_cpu_rivals(is_wanted, scale);

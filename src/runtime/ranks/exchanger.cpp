@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/clock.h"
+#include "backend/exchange.h"
 #include "runtime/profile/profiler.h"
 #include "support/numbers.h"
 
@@ -129,7 +130,9 @@ void Exchanger::deliver(const Exchange& exchange, std::span<Value* const> values
     note_filled(*values[to.local]);
   }
   if (!exchange.moves.empty()) timeline_.submit();
-  if (exchange.is_collective) communicate(exchange, values);
+  if (!exchange.is_collective) return;
+  if (staging_place_ == Place::Host) return communicate(exchange, values);
+  device_.exchange()->as_current([&] { communicate(exchange, values); });
 }
 
 void Exchanger::communicate(const Exchange& exchange, std::span<Value* const> values) {
