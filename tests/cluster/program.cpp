@@ -72,10 +72,14 @@ void copies() {
   freshet::save_npy("domain.out", grid.domain(int2(2, 3), int2(6, 10)));
   freshet::save_npy("row.out", grid.domain(int2(0, 5), int2(7, 6)));
   freshet::save_npy("zeros.out", brook::Stream<int>({5, 3}));
-  freshet::save_npy("member.out", freshet::load_npz<float>("archive.npz", "cube"));
   freshet::save_png("image.png", freshet::load_npy<uchar3>("image.npy"));
   freshet::save_npy("image.out", freshet::load_png<uchar3>("image.png"));
   noting_errors([&] { freshet::save_npy("nowhere/grid.out", grid); });
+}
+
+void member() {
+  noting_errors(
+      [] { freshet::save_npy("member.out", freshet::load_npz<float>("archive.npz", "cube")); });
 }
 
 void heat(const std::string& from, const std::string& to, int steps) {
@@ -115,6 +119,7 @@ void cut_short(const std::string& how, unsigned victim) {
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.at(0) == "copies") copies();
+  if (words.at(0) == "member") member();
   if (words.at(0) == "heat") heat(words.at(1), words.at(2), std::stoi(words.at(3)));
   if (words.at(0) == "cut-short") cut_short(words.at(1), std::stoi(words.at(2)));
 }

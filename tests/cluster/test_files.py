@@ -35,7 +35,6 @@ def test_every_kind_of_file(jobs, ranks):
     }
     for name, array in (given | {"misfit": misfit}).items():
         np.save(jobs.folder / name, array)
-    np.savez_compressed(jobs.folder / "archive", cube=given["cube"])
     (jobs.folder / "truncated.npy").write_bytes(jobs.bytes_of("line.npy")[:-1])
     jobs.run(ranks, "copies")
 
@@ -46,7 +45,6 @@ def test_every_kind_of_file(jobs, ranks):
         "domain": given["columns"][3:10, 2:6],
         "row": given["columns"][5:6],
         "zeros": np.zeros((5, 3)),
-        "member": given["cube"],
     }
     for name, array in expected.items():
         assert np.array_equal(np.load(jobs.folder / f"{name}.out"), array), name
@@ -64,6 +62,23 @@ def test_every_kind_of_file(jobs, ranks):
     assert len(written) == len(expected) + 1
     jobs.run(0, "copies")
     assert written == {path: path.read_bytes() for path in written}
+
+
+def test_archives(jobs):
+    cube = np.asfortranarray(ramp(7, 3, 1, 4))
+    np.savez_compressed(jobs.folder / "archive", cube=cube, line=ramp(9))
+    jobs.run(3, "member")
+    if "without libzip" in "".join(jobs.notes()):
+        pytest.skip("needs libzip")
+    assert np.array_equal(np.load(jobs.folder / "member.out"), cube)
+    jobs.run_script(
+        2,
+        """
+        assert fr.load_npz("archive.npz", "line").numpy().tolist() == list(range(9))
+        with pytest.raises(fr.FileError, match="name one of"):
+            fr.load_npz("archive.npz")
+        """,
+    )
 
 
 def test_a_run_restarts_with_any_number_of_ranks(jobs, start, family):
@@ -140,11 +155,8 @@ def test_python(jobs):
 
         np.save(f"{rank}.npy", ramp(5, 2) + rank // 2)
         if rank == 0:
-            np.savez("both.npz", a=ramp(5, 2), b=ramp(9))
             np.save("texts.npy", ["1", "2", "three"])
-        assert np.array_equal(fr.load_npz("both.npz", "b").numpy(), ramp(9))
         for cause, attempt in {
-            "name one of": lambda: fr.load_npz("both.npz"),
             "rank 2 finds other contents": lambda: fr.load_npy(f"{rank}.npy"),
             "on rank 1, No such file": lambda: fr.load_npy("in.npy" * (1 + rank % 2)),
             "on rank 2, could not convert": lambda: fr.load_npy("texts.npy", np.float32),
