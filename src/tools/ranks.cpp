@@ -32,15 +32,17 @@ Command launcher_for(std::string_view family, unsigned ranks) {
   std::optional<std::string> program = find_program("mpiexec." + std::string(family));
   if (!program) program = find_program("mpiexec");
   if (!program) throw Error("--ranks needs mpiexec, which is not on PATH");
+  const char* device_pointers = std::getenv("FRESHET_MPI_DEVICE_POINTERS");
+  const bool needs_cuda = device_pointers != nullptr && device_pointers == std::string_view("1");
   if (family == kMpich) {
-    set_unless_given("UCX_TLS", "self,sm");
+    set_unless_given("UCX_TLS", needs_cuda ? "self,sm,cuda" : "self,sm");
     return {*program, "-launcher", "fork", "-hosts", "localhost", "-localhost", "127.0.0.1"};
   }
   // Whoever may run one copy may run several.
   set_unless_given("OMPI_ALLOW_RUN_AS_ROOT", "1");
   set_unless_given("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
   set_unless_given("OMPI_MCA_pml", "ob1");
-  set_unless_given("OMPI_MCA_btl", "self,vader");
+  set_unless_given("OMPI_MCA_btl", needs_cuda ? "self,smcuda" : "self,vader");
   set_unless_given("OMPI_MCA_oob_tcp_if_include", "lo");
   set_unless_given("OMPI_MCA_mpi_yield_when_idle", "1");
   return {*program,          "--host",    "localhost:" + std::to_string(ranks),

@@ -40,6 +40,9 @@ void expect_same(Job job, const std::vector<unsigned>& counts) {
 // A kernel costs a compiling device more than all the rest, and the interpreter nothing.
 bool compiles() { return backend_in_use() != "check"; }
 
+// A machine with a GPU has the cores to compile everything.
+bool is_too_slow() { return compiles() && backend_in_use() != "cuda" && long_run() == nullptr; }
+
 Job program(const char* part) {
   // PoCL's own cache is not safe for processes that compile one kernel at the same time.
   return {{built("tests/ranks_program"), part},
@@ -63,12 +66,12 @@ TEST(Bits, OfSweptStencils) {
 TEST(Bits, OfSums) { expect_same(program("sums"), compiles() ? std::vector{2U} : std::vector{3U}); }
 
 TEST(Bits, OfOtherReductionsAndTheGeneralWay) {
-  if (compiles() && long_run() == nullptr) GTEST_SKIP() << "only in a long run";
+  if (is_too_slow()) GTEST_SKIP() << "only in a long run";
   expect_same(program("others"), {2, 5});
 }
 
 TEST(Bits, OfRandomCalls) {
-  if (compiles() && long_run() == nullptr) GTEST_SKIP() << "only in a long run";
+  if (is_too_slow()) GTEST_SKIP() << "only in a long run";
   const auto of_kind = [](const char* kind, const char* count) {
     const char* programs = long_run() != nullptr ? long_run() : count;
     return Job{{built("tests/property_test"), kind, "1", programs, "--digests"}};
