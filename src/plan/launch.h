@@ -65,8 +65,8 @@ enum class LaunchKind : uint8_t {
   Batch,  // many small, independent steps of any of the kernels, with the bits that Map would give
   Chain,  // the same, but each step follows the last and sees what it wrote
   // One step of one kernel with Neighbours, over a space of rank 3 or less with extents under 2^31.
-  // It has no Scatter and no reduction, so instances may be repeated. Its Outputs are contiguous,
-  // wholly overwritten, and overlap no other operand.
+  // It has no Scatter, so instances may be repeated, though totals (total_sweeps.h) count each
+  // once. Its Outputs are contiguous and wholly overwritten, and overlap only what stays in place.
   Sweep,
   Group,  // one step of one kernel with a group size
   Rows,   // one step of one kernel with Folds (ir/passes/rows.h)
