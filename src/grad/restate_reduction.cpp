@@ -66,7 +66,7 @@ ir::Kernel pairing(const ir::Kernel& reduction, uint32_t axis) {
         fields.push_back(b.gather(parts, field, indices));
       return fields;
     };
-    const Values earlier = part_at(left);
+    Values earlier = part_at(left);
     const auto both = [&] {
       Values pair = earlier;
       std::ranges::copy(part_at(b.add(left, one)), std::back_inserter(pair));

@@ -79,7 +79,7 @@ void Builders::work() {
       changed_.wait_until(lock, start);
       continue;
     }
-    const std::shared_ptr<Job> job = *next;
+    const std::shared_ptr<Job> job = std::move(*next);
     waiting_.erase(next);
     idle_--;
     lock.unlock();
