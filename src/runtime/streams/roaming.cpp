@@ -27,12 +27,15 @@ bool bring_roamer(Stream& stream, Engine& engine) {
     old.downloads.let_go_of(lock, stream);
     errors.inherit(stream.value->marks);
     old.ledger.live_bytes -= stream.value->bytes;
-    stream.replace(nullptr);
+    old.store.end_tenure(*stream.value);
+    old.store.release(stream.value);
   }
   Lock lock(engine.mutex);
   stream.engine = &engine;
   stream.timed_call = graph::kNone;
+  stream.was_downloaded = false;
   stream.value = engine.store.make(stream.shape, stream.element_bytes);
+  stream.value->stays_whole = stream.stays_whole;
   engine.ledger.live_bytes += stream.value->bytes;
   if (!contents.empty()) unlocked(lock, [&] { upload(stream, contents.data()); });
   stream.value->marks.inherit(errors);
