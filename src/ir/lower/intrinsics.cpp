@@ -84,10 +84,7 @@ class Mathematics {
       case SinCos: return {emit_.apply(Op::Sin, {x}), emit_.apply(Op::Cos, {x})};
       case SmoothStep: return {smooth_step(x, in[1], in[2])};
       case Step: return {emit_.select(at_most(x, in[1]), real(1), real(0))};
-      case StopGradient:
-        return {emit_.bitcast(
-            type_,
-            emit_.emit({.op = Op::Bitcast, .bits = kStopsGradient, .args = {x}}, format_.bits))};
+      case StopGradient: return {emit_.bitcast(type_, constant_pattern_of(x))};
       default: throw std::logic_error("this intrinsic does not work component by component");
     }
   }
@@ -142,6 +139,10 @@ class Mathematics {
   Value at_most(Value a, Value b) { return emit_.apply(Op::Le, {a, b}); }
   Value both(Value a, Value b) { return emit_.apply(Op::And, {a, b}); }
   Value pattern_of(Value x) { return emit_.bitcast(format_.bits, x); }
+  // Derivatives take whatever is made from it for a constant.
+  Value constant_pattern_of(Value x) {
+    return emit_.emit({.op = Op::Bitcast, .bits = kStopsGradient, .args = {x}}, format_.bits);
+  }
   Value power_of_two(int64_t exponent) { return real(std::ldexp(1.0, static_cast<int>(exponent))); }
   Value negated_if(Value test, Value x) { return emit_.select(test, emit_.apply(Op::Neg, {x}), x); }
   Value clamp(Value x, Value low, Value high) {
@@ -210,9 +211,10 @@ class Mathematics {
   Value next_after(Value x, Value toward) {
     const Value rises = emit_.less(x, toward);
     const Value shrinks = equal(rises, emit_.less(x, real(0)));
-    const Value stepped = emit_.add(pattern_of(x), emit_.select(shrinks, bits(-1), bits(1)));
+    const Value pattern = constant_pattern_of(x);
+    const Value stepped = emit_.add(pattern, emit_.select(shrinks, bits(-1), bits(1)));
     // The gap between two neighbours is the last place of the smaller.
-    const Value smaller = emit_.select(shrinks, stepped, pattern_of(x));
+    const Value smaller = emit_.select(shrinks, stepped, pattern);
     const Value exponent_field = bits((2 * format_.bias + 1) << format_.fraction_bits);
     const Value place = emit_.mul(emit_.bitcast(type_, both(smaller, exponent_field)),
                                   power_of_two(-format_.fraction_bits));
