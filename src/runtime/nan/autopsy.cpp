@@ -141,7 +141,7 @@ class Autopsy {
     const bool is_constant = trail.cause.starts_with("the constant");
     const bool is_of_scalars = trail.location.line == 0 && !is_constant;
     const char* const cure =
-        is_constant && trail.kind == ir::kInfinity
+        trail.kind == ir::kInfinity
             ? "\n  If that is meant, set FRESHET_FIND_NANS=only to seek NaNs alone."
             : "";
     return {true, trail.kind,
