@@ -142,7 +142,7 @@ class PassMaker : public ir::Rewriter {
       return element;
     }
     const uint32_t middle = form_.is_pairwise ? (begin + end) / 2 : end - 1;
-    const ir::Values earlier = fold(begin, middle);
+    ir::Values earlier = fold(begin, middle);
     const ir::Values later = fold(middle, end);
     ir::Values both = earlier;
     both.insert(both.end(), later.begin(), later.end());

@@ -41,7 +41,8 @@ Doubles random_stream(const Shape& shape, uint64_t seed, double low, double high
 testing::AssertionResult has_derivatives(const std::vector<Shape>& shapes, const Program& program,
                                          const Trial& trial) {
   Quantities tangents;
-  for (const Shape& shape : shapes) tangents.push_back(random_stream(shape, 100 + tangents.size()));
+  for (const Shape& shape : shapes)
+    tangents.emplace_back(random_stream(shape, 100 + tangents.size()));
   const auto sources_at = [&](double distance) {
     Streams sources;
     for (size_t i = 0; i < shapes.size(); i++) {
@@ -70,7 +71,7 @@ testing::AssertionResult has_derivatives(const std::vector<Shape>& shapes, const
   tape.stop();
   Quantities cotangents;
   for (const Quantity& target : targets)
-    cotangents.push_back(random_stream(target.stream().shape(), 200 + cotangents.size()));
+    cotangents.emplace_back(random_stream(target.stream().shape(), 200 + cotangents.size()));
   const Numbers gradients = joined(tape.vjp(targets, quantities(sources), cotangents));
   const Numbers slopes = joined(tape.jvp(targets, quantities(sources), tangents));
   const double scale = std::max(size_of(slopes), size_of(gradients));

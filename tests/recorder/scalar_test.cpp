@@ -74,10 +74,11 @@ TEST_F(Scalars, AWholeSolverGivesTheSameBitsAndNeverWaits) {
 }
 
 TEST_F(Scalars, ArithmeticFollowsThePromotionsOfCpp) {
-  const auto formulas = [](auto a, auto b, auto n) {
+  const auto formulas = [](const auto& a, const auto& b, const auto& n) {
     using std::abs, std::floor, std::max, std::sqrt;
     return std::tuple(a * b + a, a / 3 - 0.1, sqrt(abs(-a)) / n, floor(a) + max(a, b),
-                      (n % 4 << 3 | 1) - ~n, (a < b) + (n != 7) + !n, n / 2U + sqrt(n));
+                      (n % 4 << 3 | 1) - ~n, (a < b) + (n != 7) + !n,
+                      n / 2U + sqrt(n));  // NOLINT(bugprone-integer-division)
   };
   Scalar<int> seven;
   int_total(upload(std::vector{3, 4}), seven);
