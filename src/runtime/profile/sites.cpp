@@ -116,7 +116,7 @@ Site current_site() {
     if (is_new) stacks().by_number.push_back(nullptr);
     return {entry->second};
   }
-  constexpr int kMaxFrames = 20;
+  constexpr int kMaxFrames = 48;  // an unoptimised library is that deep
   Stack stack(kMaxFrames);
   stack.resize(backtrace(stack.data(), kMaxFrames));
   const std::lock_guard lock(stacks().mutex);

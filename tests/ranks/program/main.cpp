@@ -79,7 +79,10 @@ void hand_over(void* mpi, Communicator world) {
 
 void hand_over(const std::string& family) {
   constexpr int kWorldOfMpich = 0x44000000;
-  void* const mpi = dlopen(("libfreshet_" + family + ".so").c_str(), RTLD_NOW);
+  // By its path, since a sanitizer's dlopen does not search the program's folders.
+  const std::string plugin =
+      fmt::format("{}/lib/libfreshet_{}.so", std::getenv("FRESHET_BUILD"), family);
+  void* const mpi = dlopen(plugin.c_str(), RTLD_NOW);
   family == "mpich" ? hand_over(mpi, kWorldOfMpich)
                     : hand_over(mpi, dlsym(mpi, "ompi_mpi_comm_world"));
 }
