@@ -7,9 +7,9 @@ PREFIX ?= /opt/freshet
 
 # Under the sanitizers these would take ten minutes between them, mostly to repeat what others
 # cover. Set both to nothing to run them too.
-LONG_TESTS ?= collectives-tiles collectives.check conformance-unplanned huge library.check \
-  planner-millions random-kernels random-lattices random-levels random-rows random-stencils \
-  random-tallies workloads
+LONG_TESTS ?= collectives-tiles collectives.check conformance-unplanned gradients.check huge \
+  library.check planner-millions random-kernels random-lattices random-levels random-rows \
+  random-stencils random-tallies ranks.check workloads
 LONG_CASES ?= Control.RandomPrograms* Diagnostics.EveryKindHasAFile Limits.LargeInput* \
   Injected/*/off_* Injected/*_twice Injected/*allocation_forever Injected/*copy_once \
   KernelCache.AChanged* KernelCache.Truncated* Library.HasExpAndLog* \

@@ -10,7 +10,7 @@ list(JOIN FRESHET_MPI_PLUGINS " " plugins)
 string(REPLACE freshet_ "" families "${plugins}")
 # MPI keeps memory until the end, and so cannot be checked for leaks.
 set(environment FRESHET_TEST_FAMILIES=${families} FRESHET_BUILD=${PROJECT_BINARY_DIR}
-  ASAN_OPTIONS=detect_leaks=0)
+  LSAN_OPTIONS=detect_leaks=0)
 freshet_backend_tests(ranks COMMAND ranks_test --gtest_filter=Bits.* ENVIRONMENT ${environment})
 freshet_backend_tests(ranks-jobs COMMAND ranks_test --gtest_filter=Jobs.*:Figures.*
   ENVIRONMENT ${environment} BACKENDS cpu)
