@@ -191,6 +191,7 @@ def test_the_installed_package_stands_alone(tmp_path):
 def test_the_notebook_runs(tmp_path, monkeypatch):
     """Each cell has a name of its own in `linecache`, which is how IPython keeps its source."""
     pytest.importorskip("matplotlib").use("agg")
+    pytest.importorskip("matplotlib.pyplot").close("all")  # those of earlier tests
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     cells = json.loads((ROOT / "docs/tutorial.ipynb").read_text())["cells"]
