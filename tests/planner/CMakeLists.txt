@@ -7,9 +7,11 @@ freshet_backend_tests(planner COMMAND planner_test --gtest_brief=1 --gtest_filte
 freshet_backend_tests(planner-auto
   COMMAND planner_test --gtest_brief=1 --gtest_filter=Automatic*-*Millions*
   ENVIRONMENT FRESHET_PLAN=auto BACKENDS cuda opencl cpu)
+# With no cache, the compiler's 100 MB are loaded for the first kernel, and not in mid-measurement.
 freshet_backend_tests(planner-millions
   COMMAND planner_test --gtest_brief=1 --gtest_filter=Automatic.Millions*
-  ENVIRONMENT FRESHET_PLAN=auto BACKENDS cuda opencl cpu)
+  ENVIRONMENT FRESHET_PLAN=auto FRESHET_CACHE=/dev/null POCL_KERNEL_CACHE=0
+  BACKENDS cuda opencl cpu)
 
 file(STRINGS memory_test.cpp memory_tests REGEX "^TEST\\(Memory, ")
 foreach(line ${memory_tests})
