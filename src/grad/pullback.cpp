@@ -129,8 +129,8 @@ Answer find_answer(const Step& step, std::span<const Varies> given,
     pullback.temporaries[number].layout = &lean.code->param(step.operands.size() + i).layout;
     add_spreads(step, routes, lean.weights[i], number, pullback);
   }
-  const Contracted& rest = contracted(*lean.code, step.operands.size(),
-                                      contractible_ports(step, routes, adjoint), step.space.rank);
+  const auto ports = contractible_ports(step, routes, adjoint);
+  const Contracted& rest = contracted(*lean.code, step.operands.size(), ports, step.space.rank);
   pullback.code = rest.code;
   pullback.contractions = rest.contractions;
   answer.pullback = std::make_shared<Pullback>(std::move(pullback));
