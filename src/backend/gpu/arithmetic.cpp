@@ -35,6 +35,10 @@ constexpr Spelling kSpellings[] = {
      "{b} == 0 ? {a} : {b} == -1 ? 0 : {a} % {b}"},
     {Op::Neg, "-{a}", "-({U}){a}"},
     {Op::Abs, "fabs{f}({a})", "{a}", "{a} < 0 ? -({U}){a} : ({U}){a}"},
+    // CUDA's own rounds up a leg that the other cannot change, and so may overflow.
+    {Op::Hypot,
+     "fmin{f}(fabs{f}({a}), fabs{f}({b})) * (1 << 27) < fmax{f}(fabs{f}({a}), fabs{f}({b})) ? "
+     "fmax{f}(fabs{f}({a}), fabs{f}({b})) : hypot{f}({a}, {b})"},
     {Op::Min, "", "{a} < {b} ? {a} : {b}"},
     {Op::Max, "", "{a} < {b} ? {b} : {a}"},
     {Op::And, "", "{a} & {b}"},
