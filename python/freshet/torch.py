@@ -68,7 +68,7 @@ class _Input:
             source = _shared(tensor, self.element, copy)
             if self.is_scalar and source.size != 1:
                 raise ValueError(f"a Scalar is one element, not the shape {source.shape}")
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, BufferError) as error:
             raise type(error)(f"argument '{self.name}': {error}") from None
         return source
 
@@ -152,8 +152,7 @@ class _Function:
 
     def run(self, arguments: Sequence[object], is_taped: bool) -> _Run:
         tensors = self.tensors_in(arguments)
-        leader = _leader_of(tensors)
-        with _shared(leader.new_empty(0)).device if leader.is_cuda else _devices.current_device():
+        with _device_for(_leader_of(tensors)):
             # A tape outlives the call, and the tensors may change meanwhile.
             sources = [
                 each.share(tensor, copy=is_taped or None)
@@ -347,6 +346,13 @@ def _kind_of(hint: object) -> object:
 def _leader_of(tensors: Sequence[Tensor]) -> Tensor:
     """The one whose device the results get. As in PyTorch, a Scalar may stay on the CPU."""
     return next((each for each in tensors if not each.is_cpu), tensors[0])
+
+
+def _device_for(leader: Tensor) -> _devices.Device:
+    """It asks with bytes, so that a type which no stream holds is blamed on its argument."""
+    if leader.is_cuda:
+        return _shared(leader.new_empty(0, dtype=torch.uint8)).device
+    return _devices.current_device()
 
 
 def _is_transformed_twice(tensor: Tensor) -> bool:
