@@ -131,6 +131,7 @@ class Compiler::Nvrtc {
     int major = 0;
     int minor = 0;
     check(api_.nvrtcVersion(&major, &minor));
+    can_be_minimal_ = std::pair(major, minor) >= std::pair(12, 4);
     has_own_cache_ = std::pair(major, minor) >= std::pair(12, 9);
     // NVRTC asks the loader for this by name, which fails off the loader's path unless it is
     // loaded.
@@ -149,6 +150,7 @@ class Compiler::Nvrtc {
     const bool is_native = code == Code::Native && target == architecture;
     options.push_back(
         fmt::format("--gpu-architecture={}_{}", is_native ? "sm" : "compute", target));
+    if (can_be_minimal_) options.emplace_back("--minimal");
     if (has_own_cache_) options.emplace_back("--no-cache");
     std::vector<const char*> arguments(options.size());
     std::ranges::transform(options, arguments.begin(), &std::string::c_str);
@@ -207,6 +209,7 @@ class Compiler::Nvrtc {
 
   Api api_;
   std::vector<int> architectures_;  // ascending
+  bool can_be_minimal_ = false;     // and skip declaring textures and the like, for the same code
   bool has_own_cache_ = false;      // which would duplicate ours, and leaves the log empty
 };
 
