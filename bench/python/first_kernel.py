@@ -1,6 +1,10 @@
-"""The least that a user waits for."""
+"""The least that a user waits for. It prints the seconds from the import to the result."""
 
-import freshet as fr
+import time
+
+start = time.perf_counter()
+
+import freshet as fr  # noqa: E402
 
 
 @fr.kernel
@@ -8,4 +12,6 @@ def square(x: fr.In[float]) -> float:
     return x * x
 
 
-assert square(fr.stream([3], fr.float32)).numpy()[0] == 9
+result = square(fr.stream([3], fr.float32)).numpy()
+print(time.perf_counter() - start)
+assert result[0] == 9

@@ -52,14 +52,27 @@ def call_cost(library: str) -> float:
     return float(last_line(sys.executable, HERE / "calls.py", library, device)[0])
 
 
-def cold_start() -> float:
-    """With no kernel in Freshet's cache or in the driver's."""
+def cold_start(**environment: str) -> tuple[float, float]:
+    """Milliseconds from the import to the result, and of the whole process.
+
+    No kernel is in Freshet's cache or in the driver's.
+    """
     with tempfile.TemporaryDirectory() as cache:
+        settings = {"FRESHET_CACHE": cache, "CUDA_CACHE_DISABLE": "1"} | environment
         start = time.perf_counter()
-        lines_of(
-            sys.executable, HERE / "first_kernel.py", FRESHET_CACHE=cache, CUDA_CACHE_DISABLE="1"
-        )
-        return (time.perf_counter() - start) * 1e3
+        inside = float(last_line(sys.executable, HERE / "first_kernel.py", **settings)[0])
+        return inside * 1e3, (time.perf_counter() - start) * 1e3
+
+
+def print_cold_starts() -> None:
+    inside, whole = map(min, zip(*(cold_start() for _ in range(3)), strict=True))
+    print_row("cold start, ms", inside, None, "", 500)
+    print_row("  whole process", whole, None, "", None)
+    # pip compiles what it installs to bytecode, which this Python may lack. The first run makes it.
+    with tempfile.TemporaryDirectory() as folder:
+        compiled = {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        inside = min(cold_start(**compiled)[0] for _ in range(4))
+    print_row("  with bytecode", inside, None, "", None)
 
 
 def main(scale: str, programs: str) -> int:
@@ -67,7 +80,7 @@ def main(scale: str, programs: str) -> int:
     warp = call_cost("warp") if importlib.util.find_spec("warp") else None
     limit = min(1, warp / 10) if warp else 1
     print_row("a call, us", call_cost("freshet"), warp, "Warp" if warp else "no Warp", limit)
-    print_row("cold start, ms", min(cold_start() for _ in range(3)), None, "", 500)
+    print_cold_starts()
     status = 0
     for name, twin in TWINS.items():
         ours, our_sum = second_run(sys.executable, HERE / "applications.py", scale, name)

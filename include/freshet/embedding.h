@@ -34,6 +34,14 @@ class FRESHET_API Interruptible {
   void (*outer_)();
 };
 
+// Opens this thread's device, which its first stream would otherwise do.
+FRESHET_API void open_device();
+
+// Around translating a kernel for its first call, so that the calls before it do not run as they
+// would in a pause of the program. Pairs may nest.
+FRESHET_API void begin_preparing();
+FRESHET_API void end_preparing();
+
 enum class Role { Constant, Input, Output, Gather, Scatter, Target, Vout };
 
 struct Parameter {

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +25,16 @@ OMITTED: Any = object()
 
 _POSITIONAL = (Role.INPUT, Role.OUTPUT, Role.TARGET)
 _MAX_FORMS = 16
+
+
+@contextlib.contextmanager
+def preparing() -> Iterator[None]:
+    """Our own pause must not cut a loop's first turn, or the loop would be planned twice."""
+    _core.begin_preparing()
+    try:
+        yield
+    finally:
+        _core.end_preparing()
 
 
 class Packed(bytes):
@@ -65,6 +76,7 @@ class Kernel(_core.Callable):
         super().__init__()
         self.__name__ = name
         self._known_forms: dict[object, _core.Form] = {}
+        self._is_new = True
 
     if TYPE_CHECKING:
 
@@ -123,6 +135,10 @@ class Kernel(_core.Callable):
         return pairs
 
     def _adapt(self, /, *given: object, **named: object) -> Any:
+        if self._is_new:
+            self._is_new = False
+            with preparing():
+                return self._adapt(*given, **named)
         if len(overloads := self._signatures()) == 1 and len(given) < len(overloads[0]):
             result = self._complete(overloads[0], self._in_order(overloads[0], given, named))
             if result is not NotImplemented:

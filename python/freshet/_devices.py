@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import glob
 import importlib.util
 import os
 import threading
-from pathlib import Path
 
 from . import _core, _sharing
 from ._errors import Error
@@ -172,7 +172,9 @@ def find_nvrtc() -> None:
     package = importlib.util.find_spec("nvidia")
     roots = package and package.submodule_search_locations
     folders = {
-        file.parent for root in roots or () for file in Path(root).glob("*/lib/libnvrtc.so.*")
+        os.path.join(root, os.path.dirname(file))
+        for root in roots or ()
+        for file in glob.glob("*/lib/libnvrtc.so.*", root_dir=root)
     }
     if folders:
-        os.environ.setdefault("FRESHET_NVRTC_PATH", ":".join(map(str, sorted(folders))))
+        os.environ.setdefault("FRESHET_NVRTC_PATH", ":".join(sorted(folders)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _dtypes
+from . import _core, _dtypes, _storage
 from ._dtypes import Array, DType
 
 HOST = (1, 0)
@@ -47,6 +47,15 @@ class Tensor:
         return all(
             n == 1 or a == b for n, a, b in zip(self.shape, self.strides, dense, strict=True)
         )
+
+    def has_moved(self) -> bool:
+        return isinstance(self.owner, _storage.HeldStorage) and self.owner.has_moved()
+
+    def require_in_place(self) -> None:
+        if self.has_moved():
+            raise BufferError(
+                "the tensor that the stream shares has been resized or moved; share it again"
+            )
 
     def numpy(self) -> Array:
         if 0 in self.shape:
@@ -98,6 +107,8 @@ def tensor_of(array: Any) -> Tensor:
     if code not in _KINDS or lanes != 1 or bits % 8 != 0 or (code, bits) == (_TYPE_CODES["c"], 32):
         name = "bfloat16" if code == _BFLOAT else getattr(array, "dtype", f"DLPack's type {code}")
         raise TypeError(f"a stream cannot hold {name}; convert the array first")
+    if _storage.is_movable(array):
+        owner = _storage.HeldStorage(array, owner)
     dtype = np.dtype(f"{_KINDS[code]}{bits // 8}")
     strides = tuple(step * dtype.itemsize for step in steps)
     # JAX does not say that its arrays must never change.

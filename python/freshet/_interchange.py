@@ -123,6 +123,8 @@ def _lend(stream: Stream, queue: int) -> Tensor:
         nothing = np.empty(1, element)
         address = _dtypes.address_of(nothing) if device == HOST else 0
         return Tensor(address, device, element.base, shape, strides, True, nothing)
+    if root._link:
+        root._link.require_array()
     home = root._link and root._link.home()
     if not home:
         home = _sharing.Home(root)

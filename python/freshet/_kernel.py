@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
-import re
 import sys
 import types
 import typing
@@ -13,26 +12,16 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 
-from . import _calls, _core, _language, _module
+from . import _calls, _core, _language, _module, _opening
 from ._calls import OMITTED, Kernel, Parameter, Variant
 from ._core import Role
 from ._errors import CompileError, CompileWarning
 from ._module import FloatMode
 from ._stream import Stream
 from ._translate import kinds
-from ._translate.function import Function
-from ._translate.kinds import Buffer, Kind, Untranslatable
-from ._translate.program import Program, identifier, quoted
+from ._translate.kinds import Kind, Untranslatable
 from ._translate.source import Source
 
-_MARKS = {
-    Role.CONSTANT: "{}",
-    Role.INPUT: "{}<>",
-    Role.OUTPUT: "out {}<>",
-    Role.TARGET: "reduce {}<>",
-    Role.GATHER: "{}",
-    Role.SCATTER: "{}",
-}
 _POSITIONAL = (Role.INPUT, Role.OUTPUT)
 _TRANSLATIONS_WORTH_A_WARNING = 50
 
@@ -60,6 +49,7 @@ class PythonKernel(Kernel):
         self._variants: dict[object, Variant] = {}
         self._guards: list[_core.Guard] = []
         self._changes = 0
+        _opening.wants_translator = True
         self.brook = ""
         """The text of the latest translation."""
 
@@ -116,7 +106,8 @@ class PythonKernel(Kernel):
         }
         key = (*elements.values(), *ranks.items())
         if key not in self._variants:
-            self._variants[key] = self._translate(elements, ranks)
+            with _calls.preparing():
+                self._variants[key] = self._translate(elements, ranks)
         return self._variants[key]
 
     def _forget(self) -> None:
@@ -174,40 +165,11 @@ class PythonKernel(Kernel):
         return next(scatters, 1) if rank is None else rank
 
     def _translate(self, elements: dict[str, Kind], ranks: dict[str, int]) -> Variant:
+        from ._translate.entry import translate  # late, to be loaded while a device opens
+
         source, roles = self._source, {each.name: each.role for each in self._declared}
-        real = kinds.DOUBLE if any(map(kinds.holds_doubles, elements.values())) else kinds.FLOAT
-        program = Program(real, self._rank_of_instances(ranks))
-        parameters: dict[str, Any] = {
-            name: Buffer(kind, max(ranks[name], 1), roles[name] == Role.SCATTER)
-            if roles[name] in (Role.GATHER, Role.SCATTER)
-            else kind
-            for name, kind in elements.items()
-        }
-        result = parameters.pop(_calls.RESULT, kinds.NOTHING)
-        outputs = {name for name in parameters if roles[name] in (Role.OUTPUT, Role.TARGET)}
-        function = Function(program, source, parameters, outputs, result)
-        body = function.body()
-        name = identifier(self.__name__)
-        if re.search(rf"\b{name}\(", program.text() + body):
-            name = f"freshet_{name}_"  # or it would hide the intrinsic that it calls
-        with function.at(source.tree):
-            if (
-                not any(role in _calls.WRITTEN for role in roles.values())
-                and "printf(" not in program.text() + body
-                and "assert(" not in body
-            ):
-                raise Untranslatable(
-                    "it has no Out, Scatter or Reduce parameter, and returns nothing"
-                )
-            declarations = ", ".join(
-                _MARKS[roles[each]].format(_declaration(program, kind, identifier(each)))
-                for each, kind in parameters.items()
-            )
-            keyword = "reduce" if Role.TARGET in roles.values() else "kernel"
-            head = f"{keyword} {program.spell(result)} {name}"
-        program.add(
-            f"#line {source.tree.lineno} {quoted(source.file)}\n{head}({declarations}) {body}"
-        )
+        rank = self._rank_of_instances(ranks)
+        program, name = translate(source, self.__name__, roles, elements, ranks, rank)
         self.brook = program.text()
         module = _module.compile_source(self.brook.encode(), source.file, self._float_mode)
         self._guards += program.watch.guards()
@@ -235,12 +197,6 @@ class PythonKernel(Kernel):
 
     def __reduce__(self) -> str:
         return self._source.function.__qualname__
-
-
-def _declaration(program: Program, kind: Kind, name: str) -> str:
-    if isinstance(kind.element if isinstance(kind, Buffer) else kind, kinds.List):
-        raise Untranslatable(f"'{name}' cannot hold a {kind}; put that in a struct")
-    return program.declare(kind, name)
 
 
 @overload

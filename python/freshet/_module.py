@@ -6,7 +6,6 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, TypeAlias, cast
 
 from . import _calls, _core, _dtypes, _overloads
@@ -126,7 +125,9 @@ def load(
     float_mode: FloatMode = "default",
 ) -> Module:
     """The `Module` of a .br file."""
-    text, name = Path(path).read_bytes(), os.fspath(path)
+    name = os.fspath(path)
+    with open(name, "rb") as file:
+        text = file.read()
     return Module(
         text, name=name, include_dirs=include_dirs, defines=defines, float_mode=float_mode
     )

@@ -39,6 +39,7 @@ class Sharing(_core.Link):
 
     def reclaim(self) -> None:
         if self.is_handed_over:
+            self.require_array()
             self._take()
             self.is_handed_over = False
 
@@ -48,6 +49,7 @@ class Sharing(_core.Link):
             if self.is_handed_over:
                 return
             self.is_handed_over = True  # first, so that another thread's call waits for its turn
+            self.require_array()  # or it stays handed over, and so spoils no later finish
             try:
                 self._give(queue)
             except BaseException:
@@ -61,6 +63,9 @@ class Sharing(_core.Link):
 
     def is_over(self) -> bool:
         return False
+
+    def require_array(self) -> None:
+        """Raises BufferError if its memory has gone."""
 
     def serves(self, key: object) -> bool:
         """An address may belong to another array by now."""
@@ -100,16 +105,22 @@ class Imported(Sharing):
     def __init__(self, stream: Stream, tensor: Tensor) -> None:
         super().__init__(stream)
         self._home = Home(stream, tensor)
-        self._is_writable = tensor.is_writable
+        self._tensor = tensor
 
     def home(self) -> Home | None:
-        return self._home if self._is_writable else None
+        return self._home if self._tensor.is_writable else None
+
+    def is_over(self) -> bool:
+        return self._tensor.has_moved()
 
     def _take(self) -> None:
         self._home.native.reclaim()
 
     def _give(self, queue: int) -> None:
-        self._home.native.hand_over(self.stream._handle, self._is_writable, queue)
+        self._home.native.hand_over(self.stream._handle, self._tensor.is_writable, queue)
+
+    def require_array(self) -> None:
+        self._tensor.require_in_place()
 
 
 class Exported(Sharing):
@@ -143,7 +154,10 @@ class Mirrored(Sharing):
         self._has_parted = False  # from a read-only array
 
     def is_over(self) -> bool:
-        return self._has_parted
+        return self._has_parted or self._tensor.has_moved()
+
+    def require_array(self) -> None:
+        self._tensor.require_in_place()
 
     def _take(self) -> None:
         if self._has_parted:

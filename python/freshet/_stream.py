@@ -11,7 +11,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, cas
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _builtin, _core, _devices, _dlpack, _dtypes, _interchange, _overlaps, _scalar, _turns
+from . import (
+    _builtin,
+    _core,
+    _devices,
+    _dlpack,
+    _dtypes,
+    _interchange,
+    _opening,
+    _overlaps,
+    _scalar,
+    _storage,
+    _turns,
+)
 from ._dtypes import Array, DType
 
 if TYPE_CHECKING:
@@ -115,7 +127,7 @@ class Stream(_core.Stream):
         if isinstance(source, _core.Scalar):
             source = Stream(source._value.stream(), source._dtype, (), self._device)
         elif _dlpack.is_on_gpu(source) and not isinstance(source, Stream):
-            source = from_dlpack(source)
+            source = borrowed(source)
         if not isinstance(source, Stream):
             given = _dtypes.converted(_dlpack.on_host(source), self._dtype)
             is_one_value = given.ndim <= self._dtype.ndim
@@ -318,6 +330,8 @@ def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32) -> Stream:
     """A new stream of zeros. It takes no memory until it is written."""
     extents = _checked(_as_tuple(shape))
     element = _dtypes.canonical(dtype)
+    if not _opening.is_done:
+        _opening.open_device()
     handle = _core.Handle(element.itemsize, _dtypes.component(element), extents or (1,))
     return Stream(handle, element, extents, _core.current_device())
 
@@ -336,7 +350,7 @@ def stream(data: object, dtype: DTypeLike | None = None) -> Stream:
     if isinstance(data, _core.Scalar):
         data = Stream(data._value.stream(), data._dtype, (), _core.current_device())
     elif _dlpack.is_on_gpu(data) and not isinstance(data, Stream):
-        data = from_dlpack(data)
+        data = borrowed(data)
     source = data if isinstance(data, Stream) else _dlpack.on_host(data)
     if not isinstance(source, Stream):
         source = np.asarray(source) if dtype is None else _dtypes.converted(source, np.dtype(dtype))
@@ -357,8 +371,16 @@ def from_dlpack(
     Touch the array only before the stream's first use or after a `finish`, which also brings it up
     to date. A read-only array, such as any of JAX's, is never changed. With a vector type, the last
     axis gives the components. ``copy=True`` shares nothing, and ``copy=False`` raises BufferError
-    unless kernels can read the array's own memory.
+    unless kernels can read the array's own memory. A shared CPU tensor can no longer be resized.
     """
+    shared = borrowed(array, dtype, copy)
+    if not copy:
+        _storage.forbid_resizing(array)
+    return shared
+
+
+def borrowed(array: object, dtype: DTypeLike | None = None, copy: bool | None = None) -> Stream:
+    """As `from_dlpack`, for a stream that ends before the array's owner can resize it."""
     if isinstance(array, Stream) and (dtype is None or _dtypes.canonical(dtype) is array.dtype):
         return array.copy() if copy else array
     if not hasattr(array, "__dlpack__"):
@@ -366,7 +388,7 @@ def from_dlpack(
             f"a {type(array).__name__} has no __dlpack__; freshet.stream() would copy it"
         )
     if copy:
-        return from_dlpack(array, dtype).copy()
+        return borrowed(array, dtype).copy()
     return _interchange.share(array, dtype, must_share_memory=copy is False)
 
 

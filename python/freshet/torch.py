@@ -24,7 +24,7 @@ from . import _devices, _dtypes
 from ._calls import Kernel
 from ._dtypes import DType
 from ._scalar import Scalar
-from ._stream import Stream, from_dlpack, shape_without_components, stream, zeros
+from ._stream import Stream, borrowed, shape_without_components, stream, zeros
 from ._tape import Tape
 
 __all__ = ["custom_op"]
@@ -366,7 +366,7 @@ def _new_receipt() -> Tensor:
 def _shared(tensor: Tensor, element: DType | None = None, copy: bool | None = None) -> Stream:
     with torch.cuda.device_of(tensor):  # PyTorch exports only from its current GPU
         dense = tensor.detach().resolve_conj().resolve_neg().contiguous()
-        return from_dlpack(dense, element, copy=copy)
+        return borrowed(dense, element, copy)
 
 
 def _seeded(ends: Sequence[Stream], given: Sequence[Tensor]) -> tuple[list[Stream], list[Stream]]:

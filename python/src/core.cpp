@@ -38,6 +38,9 @@ void bind_devices(nb::module_& module) {
   });
   module.def("current_device", &brook::detail::current_device);
   module.def("use_device", &brook::detail::use_device);
+  module.def("open_device", &embedding::open_device, nb::call_guard<nb::gil_scoped_release>());
+  module.def("begin_preparing", &embedding::begin_preparing);
+  module.def("end_preparing", &embedding::end_preparing);
   module.def("device_of", &embedding::device_of);
   module.def("let_roam", &detail::let_roam);
   module.def("finish", &brook::finish, Waits());

@@ -71,6 +71,56 @@ def test_a_fork_raises_and_a_spawn_works(run_script):
     assert "was forked" in lines[0] and lines[1:] == ["[2. 4.]", *["refused"] * 3, "0 [2. 2.]"]
 
 
+def test_nothing_is_opened_or_left_running_before_it_is_needed(run_script):
+    script = """
+    import os, sys, threading
+
+    @fr.kernel
+    def twice(x: fr.In[float]) -> float:
+        return 2 * x
+
+    def has_translator():
+        return "freshet._translate.entry" in sys.modules
+
+    if os.fork() == 0:
+        print(has_translator())
+        x = fr.stream([1, 2], fr.float32)
+        print(has_translator(), threading.active_count(), twice(x).numpy())
+    else:
+        sys.exit(os.wait()[1] != 0)
+    """
+    assert run_script(script).stdout.splitlines() == ["False", "True 1 [2. 4.]"]
+
+
+def test_translating_is_no_pause_in_a_loop(run_script):
+    script = """
+    import time
+
+    class Slow:
+        @property
+        def one(self):
+            if fr.stats().calls == 1:
+                time.sleep(0.05)
+                plans.append(fr.stats().plans_made)
+            return 1
+
+    slow, plans, x = Slow(), [], fr.zeros(8192)
+
+    @fr.kernel
+    def first(a: fr.In[float]) -> float:
+        return a + 1
+
+    @fr.kernel
+    def second(a: fr.In[float]) -> float:
+        return a + slow.one
+
+    first(x, x)
+    second(x, x)
+    print(plans[0], float(x[0]))
+    """
+    assert run_script(script, FRESHET_PLAN="auto").stdout.split() == ["0", "2.0"]
+
+
 @pytest.mark.parametrize("variable", ["FRESHET_BACKEND", "FRESHET_PLAN"])
 def test_a_bad_setting_is_an_exception(run_script, variable):
     script = "try: fr.zeros(1)\nexcept fr.Error as error: print(error)"

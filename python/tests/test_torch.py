@@ -1,6 +1,7 @@
 import gc
 import subprocess
 import sys
+import weakref
 from typing import Annotated
 
 import pytest
@@ -284,3 +285,40 @@ def test_mistakes_are_named():
         flow(random(2, 2), random(2, 2), random(2))
     with pytest.raises(TypeError, match="'x': a stream cannot hold bfloat16"):
         scale(random(2).bfloat16())
+
+
+def test_a_shared_tensor_keeps_its_memory():
+    tensor = torch.ones(1 << 20)
+    old, x = weakref.ref(tensor.untyped_storage()), fr.from_dlpack(tensor)
+    with pytest.raises(RuntimeError, match="not resizable"):
+        tensor.view(-1).resize_(1 << 21)
+    tensor.set_(torch.zeros(2))
+    assert old() is not None
+    x[0] = 5
+    fr.finish()
+    assert x.numpy().sum() == (1 << 20) + 4 and tensor.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("is_in_use", [False, True])
+def test_a_tensor_whose_memory_has_moved_is_refused(step, is_in_use):
+    whole = torch.ones(64, device=DEVICE)
+    x = fr.from_dlpack(whole[::step])
+    if is_in_use:
+        x[...] = 2
+    whole.share_memory_() if whole.is_cpu else whole.resize_(1 << 20)
+    for use in [fr.finish] * is_in_use + [x.numpy, x.copy, lambda: torch.from_dlpack(x)]:
+        with pytest.raises(BufferError, match="resized or moved"):
+            use()
+    fr.finish()
+    assert fr.from_dlpack(whole[:64:step]).numpy().tolist() == [1] * (64 // step)
+
+
+def test_a_tensor_that_is_only_borrowed_can_still_be_resized():
+    tensor = torch.ones(4, dtype=torch.float64, device=DEVICE)
+    fill = fr.Module("kernel void fill(out double b<>) { b = 3; }").fill
+    fill(tensor)
+    copies = [fr.stream(tensor), fr.from_dlpack(tensor, copy=True)]
+    result = scale(tensor)
+    assert tensor.resize_(1 << 16).numel() == result.resize_(1 << 16).numel()
+    assert [each.numpy().tolist() for each in copies] == [[3] * 4] * 2

@@ -54,6 +54,12 @@ Interruptible::Interruptible(void (*check)())
 
 Interruptible::~Interruptible() { runtime::check_for_interruption = outer_; }
 
+void open_device() { runtime::current_engine(); }
+
+void begin_preparing() { runtime::begin_preparing(); }
+
+void end_preparing() { runtime::end_preparing(); }
+
 bool call(const Kernel& kernel, const brook::detail::Argument* arguments, size_t count) {
   brook::detail::call(kernel.transient_declaration(), arguments, count);
   return ++pace.calls >= Pace::kCallsBetweenMarks &&

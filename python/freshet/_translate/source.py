@@ -7,7 +7,9 @@ import builtins
 import collections
 import enum
 import inspect
+import linecache
 import re
+import tokenize
 import types
 import typing
 from collections.abc import Mapping
@@ -31,10 +33,7 @@ class Source:
         self.name = function.__name__
         self.file = function.__code__.co_filename
         self._first_line = function.__code__.co_firstlineno
-        try:
-            self._lines = inspect.getsourcelines(function.__code__)[0]
-        except OSError:
-            self._lines = []
+        self._lines = self._read_lines()
         self.tree = self._parse()
         names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
         self.stores = collections.Counter(
@@ -43,6 +42,15 @@ class Source:
         # Annotations that are strings may name the locals of an enclosing function.
         words = re.findall(r"\w+", self._annotation_text())
         self._outer_names = {word: outer_names[word] for word in words if word in outer_names}
+
+    def _read_lines(self) -> list[str]:
+        """`inspect.getsourcelines` would resolve the path of every module that is loaded."""
+        linecache.checkcache(self.file)
+        lines = linecache.getlines(self.file, self.function.__globals__)[self._first_line - 1 :]
+        try:
+            return list(inspect.getblock(lines))
+        except (SyntaxError, tokenize.TokenError):  # a lambda in a longer line, or an edited file
+            return []
 
     def _parse(self) -> ast.FunctionDef:
         is_indented = bool(self._lines) and self._lines[0][0].isspace()

@@ -11,9 +11,15 @@ constexpr std::chrono::microseconds kTick{100};
 constexpr auto kLongestTick = 16 * kTick;
 constexpr int kMaxTicksOfWaiting = 100;  // for a host that is never quiet
 
+std::atomic<int> preparing_hosts = 0;
+
 bool is_held(Mutex& mutex) { return !std::unique_lock(mutex, std::try_to_lock); }
 
 }  // namespace
+
+void begin_preparing() { preparing_hosts++; }
+
+void end_preparing() { preparing_hosts--; }
 
 // Waking it delays a call by some microseconds, but its ticks take time from kernels on the host.
 QuietTimer::QuietTimer(Mutex& mutex, bool kernels_run_on_host, std::function<void()> hurry,
@@ -38,6 +44,10 @@ void QuietTimer::watch() {
   auto tick = kTick;
   while (!is_stopped_) {
     std::this_thread::sleep_for(tick);
+    if (preparing_hosts > 0) {
+      seen = activity_ - 1;  // so a whole tick must pass once it has ended
+      continue;
+    }
     const uint64_t before = std::exchange(seen, activity_);
     idle_ticks = seen == before ? idle_ticks + 1 : 0;
     const uint64_t flushes_before = std::exchange(flushes, flushes_);
@@ -57,7 +67,7 @@ void QuietTimer::watch() {
       if (flushes_ == flushes) hurry_();
     } else if (idle_ticks > 0 && has_work_) {
       // A host that holds the lock is not quiet.
-      if (lock.try_lock() && activity_ == seen) flush_();
+      if (lock.try_lock() && activity_ == seen && preparing_hosts == 0) flush_();
     } else if (idle_ticks > ticks_before_parking_ && lock.try_lock() && !has_work_) {
       is_parked_ = true;
       woken_.wait(lock, [&] { return !is_parked_ || is_stopped_; });

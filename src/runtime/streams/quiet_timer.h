@@ -10,6 +10,11 @@
 
 namespace freshet::runtime {
 
+// Between these, no timer takes the host for quiet, or counts how long work has waited. They are
+// for preparing a call without the lock: a loop that was cut there would need kernels of its own.
+void begin_preparing();
+void end_preparing();
+
 // Its thread watches a counter and parks only after a long lull, so that noting activity is a
 // store and not a system call. All but `stop` are called with the mutex held, as are `hurry` and
 // `flush`. A host that is never quiet is first asked to hurry, so that its loop is cut at a period.
