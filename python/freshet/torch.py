@@ -24,7 +24,7 @@ from . import _devices, _dtypes
 from ._calls import Kernel
 from ._dtypes import DType
 from ._scalar import Scalar
-from ._stream import Stream, from_dlpack, shape_without_components, stream, zeros
+from ._stream import Stream, borrowed, shape_without_components, stream, zeros
 from ._tape import Tape
 
 __all__ = ["custom_op"]
@@ -68,7 +68,7 @@ class _Input:
             source = _shared(tensor, self.element, copy)
             if self.is_scalar and source.size != 1:
                 raise ValueError(f"a Scalar is one element, not the shape {source.shape}")
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, BufferError) as error:
             raise type(error)(f"argument '{self.name}': {error}") from None
         return source
 
@@ -152,8 +152,7 @@ class _Function:
 
     def run(self, arguments: Sequence[object], is_taped: bool) -> _Run:
         tensors = self.tensors_in(arguments)
-        leader = _leader_of(tensors)
-        with _shared(leader.new_empty(0)).device if leader.is_cuda else _devices.current_device():
+        with _device_for(_leader_of(tensors)):
             # A tape outlives the call, and the tensors may change meanwhile.
             sources = [
                 each.share(tensor, copy=is_taped or None)
@@ -349,6 +348,13 @@ def _leader_of(tensors: Sequence[Tensor]) -> Tensor:
     return next((each for each in tensors if not each.is_cpu), tensors[0])
 
 
+def _device_for(leader: Tensor) -> _devices.Device:
+    """It asks with bytes, so that a type which no stream holds is blamed on its argument."""
+    if leader.is_cuda:
+        return _shared(leader.new_empty(0, dtype=torch.uint8)).device
+    return _devices.current_device()
+
+
 def _is_transformed_twice(tensor: Tensor) -> bool:
     return torch.func.debug_unwrap(tensor, recurse=False) is not torch.func.debug_unwrap(tensor)
 
@@ -360,7 +366,7 @@ def _new_receipt() -> Tensor:
 def _shared(tensor: Tensor, element: DType | None = None, copy: bool | None = None) -> Stream:
     with torch.cuda.device_of(tensor):  # PyTorch exports only from its current GPU
         dense = tensor.detach().resolve_conj().resolve_neg().contiguous()
-        return from_dlpack(dense, element, copy=copy)
+        return borrowed(dense, element, copy)
 
 
 def _seeded(ends: Sequence[Stream], given: Sequence[Tensor]) -> tuple[list[Stream], list[Stream]]:
