@@ -28,10 +28,14 @@ class stream {
   // Names no stream until one is assigned to it.
   stream() noexcept : view_(nullptr) {}
   stream(const stream& other) noexcept : view_(other.view_) { detail::retain(view_); }
-  stream(stream&& other) noexcept : view_(other.view_) { other.view_ = nullptr; }
+  stream(stream&& other) noexcept : view_(other.view_) {
+    detail::note_move(other);
+    other.view_ = nullptr;
+  }
   ~stream() { detail::release(view_); }
 
   stream& operator=(stream other) noexcept {
+    detail::note_assignment(*this, other);
     exchange(other);
     return *this;
   }

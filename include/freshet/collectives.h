@@ -24,6 +24,8 @@ using brook::detail::View;
 // With no `op` it adds. With no `initial` it is inclusive.
 FRESHET_API void scan(brook::detail::Kernel* op, View* items, View* results, const void* initial,
                       const TypedArgument* extras, size_t extra_count);
+// An exclusive sum from a Scalar of the results' type.
+FRESHET_API void sum_from(View* items, View* results, const AnyScalar& initial);
 // `values` counts only if `has_values`. No bits stands for all.
 FRESHET_API void sort(View* keys, View* values, bool has_values, Order order, unsigned bits);
 FRESHET_API void histogram(View* items, View* counts);
@@ -106,6 +108,13 @@ template <class Item, class Result>
 void exclusive_sum(const brook::Stream<Item>& items, const brook::Stream<Result>& results,
                    const detail::Given<Result>& initial = Result()) {
   detail::scan(nullptr, items.view(), results.view(), &initial, nullptr, 0);
+}
+
+// It waits for the Scalar, whose derivative a tape keeps.
+template <class Item, class Result>
+void exclusive_sum(const brook::Stream<Item>& items, const brook::Stream<Result>& results,
+                   const Scalar<Result>& initial) {
+  detail::sum_from(items.view(), results.view(), initial);
 }
 
 // Stable, and in place. The two zeros are equal, and NaNs come last in either order. If `bits` is

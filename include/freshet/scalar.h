@@ -84,8 +84,8 @@ class Scalar : public AnyScalar {
   // What a stream or a domain of one element holds now.
   explicit Scalar(const brook::Stream<Held>& element) : AnyScalar(of(element)) {}
 
+  // Moving copies too, so that a tape can follow a handle through std::swap.
   Scalar(const Scalar&) = default;
-  Scalar(Scalar&&) = default;
   Scalar& operator=(Scalar other) noexcept {
     rebind(static_cast<AnyScalar&&>(other));
     return *this;

@@ -61,9 +61,10 @@ typedef std::vector<Quantity> Quantities;
 // for a derivative. It may be asked any number of times. No function waits, unless the program
 // scatters, and each gives new streams and Scalars of the same types.
 //
-// A source counts with the value that it had when the tape began, whatever it was swapped with
-// since or, if it is younger, with its first. One that a call overwrites unread is an error. A
-// target counts with its last on the tape.
+// A source counts with the value that it had when the tape began, whatever streamSwap has done
+// since or, if it is younger, with its first. One that a call overwrites unread is an error, and so
+// is a handle that `=` or std::swap has left with another stream. A target counts with its last
+// value on the tape.
 class FRESHET_API Tape {
  public:
   // It keeps at most about `budget` bytes of intermediate values, and computes the others again. By

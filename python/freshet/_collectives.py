@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _calls, _core, _dtypes, _turns
+from . import _calls, _core, _dtypes, _scalar, _turns
 from ._calls import Kernel
 from ._core import Measure, Role
 from ._dtypes import Array, DType
@@ -97,6 +97,13 @@ def _running_sum(items: Stream, is_exclusive: bool, initial: object, out: Stream
     _require_streams("scan", items=items, out=out)
     if out is None:
         out = zeros_like(items, _sum_type(items.dtype))
+    if isinstance(initial, Scalar) and _scalar.tapes and out.dtype.base.kind == "f":
+        start = _calls.constant(initial, out.dtype)
+        if isinstance(start, Scalar):
+            start = start if out.dtype.shape else start.astype(out.dtype)
+            with _turns.keeping(out):
+                _core.sum_from(items._use(), out._use(writes=True), start._value)
+            return out
     first = bytes(out.dtype.itemsize) if initial is None else _bytes_of(initial, out.dtype)
     with _turns.keeping(out):
         _core.scan(None, items._use(), out._use(writes=True), first if is_exclusive else None, [])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,9 @@ from ._dtypes import Array, DType
 
 _OPERATIONS = {getattr(np, name): each for name, each in _core.Operation.__members__.items()}
 _MIRRORED = {np.greater: np.less, np.greater_equal: np.less_equal}
+
+# All that have begun to record. One that has stopped still hears what the host reads.
+tapes: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]:
@@ -58,6 +62,14 @@ class Scalar(_core.Scalar):
     def item(self) -> Any:
         """Waits, and returns a number, or a list or tuple of them."""
         return self.numpy().tolist()
+
+    def _to_round(self) -> Any:
+        """As `numpy`, for making text or a whole number, which has no derivative to lose."""
+        if not tapes or self._dtype.base.kind in "biu":
+            return self.numpy()
+        constant = _core.stop_gradient(self._value)
+        assert isinstance(constant, _core.Value)
+        return Scalar(constant, self._dtype).numpy()
 
     def astype(self, dtype: DTypeLike) -> Scalar:
         """The number as another type, converted as in a kernel."""
@@ -105,28 +117,28 @@ class Scalar(_core.Scalar):
         return complex(self.numpy())
 
     def __int__(self) -> int:
-        return int(self.numpy())
+        return int(self._to_round())
 
     def __index__(self) -> int:
         return operator.index(self.numpy())
 
     def __bool__(self) -> bool:
-        return bool(self.numpy())
+        return bool(self._to_round())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self.item(), digits)
+        return round(self._to_round().tolist(), digits)
 
     def __floor__(self) -> Any:
-        return math.floor(self.item())  # or a long integer would go through a float
+        return math.floor(self._to_round().tolist())  # or a long integer would become a float
 
     def __ceil__(self) -> Any:
-        return math.ceil(self.item())
+        return math.ceil(self._to_round().tolist())
 
     def __format__(self, specification: str) -> str:
-        return format(self.numpy(), specification) if specification else str(self)
+        return format(self._to_round(), specification) if specification else str(self)
 
     def __str__(self) -> str:
-        return str(self.numpy())
+        return str(self._to_round())
 
     def __repr__(self) -> str:
         return f"Scalar({self}, dtype={_dtypes.describe(self._dtype)})"

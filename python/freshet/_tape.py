@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -12,8 +13,9 @@ from . import _calls, _core, _devices
 from ._calls import Kernel
 from ._core import Role
 from ._dtypes import DType
-from ._scalar import Scalar, scalar
+from ._scalar import Scalar, scalar, tapes
 from ._stream import Shape, Stream, zeros
+from ._variables import Variables
 
 Quantity: TypeAlias = Stream | Scalar
 Native: TypeAlias = _core.Handle | _core.Value
@@ -108,7 +110,9 @@ class Tape:
     def __enter__(self) -> Tape:
         if self._native is not None:
             raise RuntimeError("a tape records only once; make another")
+        self._variables = Variables(sys._getframe(1))
         self._native = _core.Tape(self._budget)
+        tapes.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -118,7 +122,9 @@ class Tape:
         """Of one float, by each source."""
         _Form("the loss", loss)
         forms = _forms("source", _listed(sources))
-        found = self._recorded().gradient(_native(loss), list(map(_native, _listed(sources))))
+        native = self._recorded()
+        self._variables.require_same(sys._getframe(1), _listed(sources), [loss])
+        found = native.gradient(_native(loss), list(map(_native, _listed(sources))))
         return _wrapped(forms, found) if _is_several(sources) else forms[0].wrap(found[0])
 
     def vjp(
@@ -142,6 +148,8 @@ class Tape:
     def _product(self, targets: Any, sources: Any, given: Any, is_reverse: bool) -> Any:
         native = self._recorded()
         native.stop()
+        others = _listed(targets) + _listed(given)
+        self._variables.require_same(sys._getframe(2), _listed(sources), others)
         ends = [
             (targets, _forms("target", _listed(targets))),
             (sources, _forms("source", _listed(sources))),

@@ -39,6 +39,12 @@ void scan(const std::optional<Kernel>& op, const stream& items, const stream& re
 void bind_collectives(nb::module_& module) {
   module.def("scan", scan, "op"_a.none(), "items"_a, "results"_a, "initial"_a.none(), "extras"_a);
   module.def(
+      "sum_from",
+      [](const stream& items, const stream& results, const AnyScalar& initial) {
+        detail::sum_from(items.view(), results.view(), initial);
+      },
+      Waits());
+  module.def(
       "sort",
       [](const stream& keys, const stream* values, bool descends, unsigned bits) {
         detail::sort(keys.view(), values != nullptr ? values->view() : nullptr, values != nullptr,

@@ -1,3 +1,6 @@
+import sys
+import weakref
+
 import numpy as np
 import pytest
 from common import near, same
@@ -206,3 +209,70 @@ def test_scalars_and_slices_in_a_loss():
 
     check(program, rng.normal(size=(3, 3)))
     assert np.isnan(float(np.maximum(fr.scalar(1.0), np.nan)))
+
+
+@pytest.mark.parametrize("steps", [3, 4, 5])
+def test_an_exchanged_variable_is_no_source(steps):
+    before, now, after = (fr.stream(np.ones((1, 1))) for _ in range(3))
+    start, kept, c = now, [now], fr.zeros((1, 1), "f8")
+    with fr.Tape() as tape:
+        for _ in range(steps):
+            m.wave(before, now, c, 1, after)
+            before, now, after = now, after, before
+        loss = fr.sum(now)
+    expected = [[steps + 1]]
+    assert same(tape.gradient(loss, start), expected)
+    assert same(tape.vjp(now, kept, now)[0], expected)
+    if now is start:
+        assert same(tape.gradient(loss, now), expected)
+        return
+    with pytest.raises(fr.Error, match=r"source 1 is 'now', which names the stream that was '[ab]"):
+        tape.gradient(loss, [c, now])
+    with pytest.raises(fr.Error, match="source 0 is 'now'"):
+        tape.jvp(now, now[0], 1)
+
+
+def test_a_tape_keeps_no_variable_alive():
+    unused = fr.zeros(3)
+    watched = weakref.ref(unused)
+    with fr.Tape():
+        del unused
+        assert watched() is None
+
+
+def test_a_loss_may_be_printed_or_rounded():
+    a = fr.stream(np.array([1.0, 1.5]))
+    with fr.Tape() as tape:
+        early = m.energy(a)
+        log = f"{early} {early / 2:.3f} {round(early, 1)} {bool(early)}"
+        loss = m.energy(m.times(a, 0.5 * int(early)))
+    assert log == "3.25 1.625 3.2 True" and str(loss) == "7.3125"
+    assert same(tape.gradient(2 * loss, a), [9, 13.5])
+
+
+def test_a_number_that_leaves_a_rule_is_a_constant():
+    a, seen = fr.stream(np.array([1.0, 2.0])), []
+    watch = fr.with_rule(lambda x: seen.append(float(fr.sum(x))) or x, lambda x, y, dy: dy)
+    with fr.Tape() as tape:
+        loss = fr.sum(m.times(watch(a), seen[0]))
+    assert same(tape.gradient(loss, a), [3, 3])
+
+
+def test_a_running_sum_starts_from_a_scalar():
+    def program(a, k):
+        return m.energy(fr.exclusive_sum(a, k * m.energy(a)))
+
+    check(program, rng.normal(size=6), 0.3)
+
+
+def test_refusals_name_the_line_of_the_call():
+    a = fr.stream(np.array([2.0, 1.0]))
+    with fr.Tape() as tape:
+        b = a.copy()
+        line = sys._getframe().f_lineno
+        fr.sort(b)
+        ruled = fr.with_rule(m.nearest, lambda x, y, dy: dy)(a)
+    with pytest.raises(fr.Error, match=rf"test_tape\.py:{line + 1}: sort number 1 of the tape"):
+        tape.vjp(b, a, 1)
+    with pytest.raises(fr.Error, match=rf"test_tape\.py:{line + 2}: .* reverse mode only"):
+        tape.jvp(ruled, a, 1)

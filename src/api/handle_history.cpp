@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/reassignments.h"
 #include "runtime/record/taping.h"
 
 namespace freshet::api {
@@ -66,6 +67,8 @@ void brook::detail::note_swap(const stream& a, const stream& b) noexcept {
   if (!freshet::runtime::has_tapes() || &a == &b) return;
   freshet::api::HandleHistory::note(a, b);
   freshet::api::HandleHistory::note(b, a);
+  freshet::api::Reassignments::note_swap(a, b.view());
+  freshet::api::Reassignments::note_swap(b, a.view());
 }
 
 void freshet::AnyScalar::rebind(AnyScalar other) noexcept {

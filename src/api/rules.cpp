@@ -34,8 +34,8 @@ std::vector<runtime::View*> views_of(const Places& places) {
 grad::Rule::Function adapted(const Rule& rule, Places inputs, Places outputs, bool is_reverse) {
   if (!rule) return nullptr;
   for (Places* places : {&inputs, &outputs}) std::ranges::for_each(*places, &api::Place::let_go);
-  return [=](std::span<const grad::Held> read, std::span<const grad::Held> written,
-             std::span<const grad::Held> given) {
+  return [=](grad::Machine& /*machine*/, std::span<const grad::Held> read,
+             std::span<const grad::Held> written, std::span<const grad::Held> given) {
     const auto quantities = [](const Places& places, std::span<const grad::Held> contents) {
       Quantities all;
       for (const api::Place& place : places)
@@ -93,10 +93,11 @@ void with_rule(const Quantities& inputs, const std::function<Quantities()>& call
         "freshet::with_rule: an output is a member of a Scalar; give the whole");
   const grad::Rule rule{.backward = adapted(backward, read, written, true),
                         .forward = adapted(forward, read, written, false)};
+  const runtime::profile::Site site = runtime::profile::current_site();
   for (size_t i = 0; i < tapes.size(); i++) {
     const runtime::Lock lock(runtime::tapes_mutex());
     if (tapes[i]->state != runtime::Recording::State::Stopped)
-      tapes[i]->close_rule(openings[i], views_of(written), rule);
+      tapes[i]->close_rule(openings[i], views_of(written), rule, site);
   }
 }
 

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 
 #include "api/handle_history.h"
 #include "api/quantities.h"
+#include "api/reassignments.h"
 #include "grad/modes.h"
+#include "runtime/profile/sites.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
 #include "runtime/record/recording.h"
@@ -39,13 +42,22 @@ class Resumption {
   Recording& tape_;
 };
 
+std::string message_for(const grad::NoDerivative& refusal) {
+  const runtime::profile::Site site{refusal.site};
+  const std::string line = runtime::profile::lines_of({&site, 1})[site];
+  return fmt::format("gradient: {}{}{}", line, line.empty() ? "" : ": ", refusal.what());
+}
+
 // One question to a tape that has stopped.
 class Question {
  public:
-  Question(Recording& tape, const api::HandleHistory& handles, const Quantities& targets,
+  Question(Recording& tape, const api::HandleHistory& handles,
+           const api::Reassignments& reassignments, const Quantities& targets,
            const Quantities& sources)
       : tape_(tape), targets_(targets) {
     for (const Quantity& source : sources) {
+      if (source.is_stream() && reassignments.has_changed(source.handle(), source.stream().view()))
+        reassigned_ = sources_.size();
       const Quantity first = handles.first_of(source);
       if (first.is_scalar()) assigned_.push_back(sources_.size());
       sources_.push_back(first.is_scalar() || first.is_stream() ? first : source);
@@ -63,8 +75,7 @@ class Question {
     try {
       results = derive(is_reverse, given);
     } catch (const grad::NoDerivative& refusal) {
-      errors_.add(runtime::make_mark(brook::BR_ERROR_NOT_SUPPORTED,
-                                     fmt::format("gradient: {}", refusal.what())));
+      errors_.add(runtime::make_mark(brook::BR_ERROR_NOT_SUPPORTED, message_for(refusal)));
       for (const Quantity& each : asked) results.push_back(api::zeros_like(each));
     }
     if (runtime::uses_exceptions && errors_.has_error()) {
@@ -86,6 +97,12 @@ class Question {
       throw grad::NoDerivative(
           "another tape is recording, and would not see how this gradient "
           "depends on its sources; stop that one first");
+    }
+    if (reassigned_) {
+      throw grad::NoDerivative(fmt::format(
+          "source {} names another stream than when the tape began, because of '=' or std::swap; "
+          "use streamSwap, or keep a handle for the stream that you mean",
+          *reassigned_));
     }
     find_ends();
     std::vector<api::Place>& seeded = is_reverse ? target_places_ : source_places_;
@@ -196,6 +213,7 @@ class Question {
   const Quantities& targets_;
   Quantities sources_;
   std::vector<size_t> assigned_;  // the Scalars among them that have had other values since
+  std::optional<size_t> reassigned_;
   std::vector<api::Place> source_places_;
   std::vector<api::Place> target_places_;
   std::vector<grad::End> source_ends_;
@@ -222,6 +240,7 @@ struct Tape::State {
 
   void stop() {
     handles.stop();
+    reassignments.stop();
     const Lock lock(runtime::tapes_mutex());
     if (recording->state == Recording::State::Recording)
       runtime::set_state(*recording, Recording::State::Stopped);
@@ -232,11 +251,13 @@ struct Tape::State {
     if (state == nullptr) throw std::invalid_argument("freshet::Tape: it has been moved from");
     state->stop();
     const std::lock_guard lock(state->asking);
-    return Question(*state->recording, state->handles, targets, sources).answer(is_reverse, given);
+    return Question(*state->recording, state->handles, state->reassignments, targets, sources)
+        .answer(is_reverse, given);
   }
 
   const std::shared_ptr<Recording> recording;
   api::HandleHistory handles;
+  api::Reassignments reassignments;
   std::mutex asking;
 };
 

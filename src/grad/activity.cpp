@@ -89,8 +89,20 @@ bool Activity::passes_derivatives(const Step& step) const {
 }
 
 void Activity::require_passage(uint32_t step) const {
-  if (const auto found = obstacles_.find(step); found != obstacles_.end())
-    throw NoDerivative(found->second);
+  const auto found = obstacles_.find(step);
+  if (found == obstacles_.end()) return;
+  const Step& blocked = program_.steps[step];
+  if (blocked.code == nullptr || !blocked.code->is_collective())
+    throw NoDerivative(found->second, blocked.site);
+  // A program without debug information has no lines.
+  const std::string& name = blocked.code->kernel().name;
+  const auto is_alike = [&](const Step& other) {
+    return other.code != nullptr && other.code->is_collective() &&
+           other.code->kernel().name == name;
+  };
+  const auto earlier = std::ranges::count_if(std::span(program_.steps).first(step), is_alike);
+  throw NoDerivative(fmt::format("{} number {} of the tape{}", name, earlier + 1, found->second),
+                     blocked.site);
 }
 
 const ir::Layout& Activity::layout_of(uint32_t value) const {
@@ -178,6 +190,7 @@ void Activity::follow_rule(const Step& step) {
   for (const Operand& output : std::span(step.operands).subspan(step.rule->inputs)) {
     const ir::Layout* layout = program_.values[output.writes].layout;
     varies_[output.writes].reals |= layout == nullptr || has_reals(*layout);
+    varies_[output.writes].bits |= varies(output.reads).bits;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "grad/calculus.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -53,17 +55,20 @@ void Calculus::inside(ir::Block& block, const std::function<void()>& fill) {
 }
 
 ir::Values Calculus::operands_of(const Instr& instr) const {
+  if (instr.op == Op::Convert && !is_float(instr.args[0].type)) return {};
   if (instr.op != Op::Bitcast && instr.op != Op::FromHalf) return instr.args;
   const Value original = real_behind(instr.args[0], instr.result().type);
   return original ? ir::Values{original} : ir::Values();
 }
 
 void Calculus::refuse(const Instr& instr) const {
+  if (instr.op == Op::Bitcast)
+    refuse_at(source_, instr.location,
+              "makes a float from the bits of another, which has no derivative");
   refuse_at(source_, instr.location,
-            instr.op == Op::FromHalf
-                ? "reads a half that depends on a source, and only floats and doubles carry "
-                  "derivatives between calls"
-                : "makes a float from the bits of another, which has no derivative");
+            fmt::format("reads a {} that depends on a source, and only floats and doubles carry "
+                        "derivatives between calls",
+                        instr.op == Op::FromHalf ? "half" : "fixed-point number"));
 }
 
 // Constants are made anew, so that they are known as such.

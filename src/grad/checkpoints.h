@@ -22,6 +22,9 @@ class Checkpoints {
   void note_read(const Program& program, uint32_t value, uint32_t turn,
                  const std::function<Held()>& hold);
 
+  // Of a value that is pinned.
+  void replace(uint32_t value, Held contents) { kept_[value] = std::move(contents); }
+
   // The bytes that checkpoints and recomputed values may take together.
   uint64_t budget() const;
   const Kept& kept() const { return kept_; }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "graph/collective.h"
+#include "ir/implied.h"
 #include "ir/rewriter.h"
 #include "ir/simplify.h"
 
@@ -115,8 +117,10 @@ Code::Code(const ir::Kernel& code) : kernel_(ir::simplify(silenced(code))) {
         fields.push_back(used.layout.fields[instr.field]);
     }
     takes_reals_ |= instr.op == Op::Scalar && is_float(instr.result().type);
-    makes_reals_of_bits_ |= (instr.op == Op::Bitcast || instr.op == Op::FromHalf) &&
-                            is_float(instr.result().type) && !is_float(instr.args[0].type);
+    const bool reads_fixed_point = instr.op == Op::Convert && instr.bits == ir::kFixedPoint;
+    makes_reals_of_bits_ |=
+        (instr.op == Op::Bitcast || instr.op == Op::FromHalf || reads_fixed_point) &&
+        is_float(instr.result().type) && !is_float(instr.args[0].type);
   });
   find_obstacle();
 }
@@ -125,9 +129,11 @@ Code::Code(ir::Kernel signature, const graph::Routine& routine)
     : kernel_(std::move(signature)),
       is_collective_(true),
       takes_reals_(kernel_.scalar_bytes > 0),
-      obstacle_(fmt::format("this {} has no derivative; give it a rule, or stop the gradient "
-                            "before it. Of the collectives, only sums have one",
-                            kernel_.name)) {
+      obstacle_(
+          " has no derivative; give it a rule, or stop the gradient before it. Of the "
+          "collectives, only sums have one") {
+  if (const auto& fold = routine.collective->fold)
+    obstacle_ = fmt::format(", by {},{}", place_in(*fold), obstacle_);
   for (uint32_t slot = 0; slot < kernel_.params.size(); slot++) {
     if (kernel_.params[slot].role == Role::Scalar) continue;
     usage_.push_back(routine.ports[slots_.size()].usage);

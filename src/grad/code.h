@@ -17,7 +17,10 @@ namespace freshet::grad {
 // A derivative was asked for that cannot be had. The text is for the user.
 class NoDerivative : public std::runtime_error {
  public:
-  using runtime_error::runtime_error;
+  explicit NoDerivative(const std::string& text, uint32_t its_site = 0)
+      : runtime_error(text), site(its_site) {}
+
+  uint32_t site;  // as a Step's
 };
 
 // "kernel 'heat' (heat.br:12)". With no line, that of its first statement.
@@ -47,6 +50,9 @@ enum class Derived : uint8_t {
   Contested,
   Claims,
   Gated,
+  Reread,
+  Touches,
+  Clashes,
 };
 using Key = std::pair<Derived, std::vector<int64_t>>;
 
@@ -72,7 +78,7 @@ class Code {
   // Whether the host gives it a float.
   bool takes_reals() const { return takes_reals_; }
   bool makes_reals_of_bits() const { return makes_reals_of_bits_; }
-  // Why nothing that it writes has a derivative, or nothing.
+  // Why nothing that it writes has a derivative, or nothing. A collective's follows its name.
   const std::string& obstacle() const { return obstacle_; }
 
   // What `make` returned when this key was first given.

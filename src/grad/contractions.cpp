@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <set>
 
 #include "grad/helpers.h"
+#include "grad/long_sums.h"
 #include "ir/analysis/operands.h"
 #include "ir/rewriter.h"
 
@@ -18,200 +18,13 @@ using ir::Role;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-
-constexpr uint32_t kCounter = ir::kMaxRank;  // beside the axes of the space
-constexpr size_t kMostCommonValues = 24;
-
-// What is known of an adjoint's values at its top level.
-class Facts {
- public:
-  Facts(const ir::Kernel& adjoint, uint32_t call_ports)
-      : kernel(adjoint),
-        definitions(ir::definitions(adjoint)),
-        call_ports_(call_ports),
-        levels_(adjoint.value_count, Level::Inner) {
-    for (const Instr& instr : adjoint.body.instrs) {
-      const Level level = level_of(instr);
-      for (const Value result : instr.results) levels_[result.id] = level;
-    }
-  }
-
-  // Fixed and Placed are computed again from scalars and extents, and the latter from the position.
-  enum class Level : uint8_t { Fixed, Placed, Shared, Own, Inner };
-  Level level(Value value) const { return levels_[value.id]; }
-
-  bool can_be_moved(const Instr& instr) const {
-    if (instr.op == Op::Gather || instr.op == Op::Extent) {
-      const ir::Param& param = kernel.params[instr.slot];
-      return param.role == Role::Gather && param.binding < call_ports_;
-    }
-    return ir::info(instr.op).effect <= ir::Effect::Library || instr.op == Op::Scalar ||
-           instr.op == Op::Position || instr.op == Op::SpaceExtent;
-  }
-
-  const ir::Kernel& kernel;
-  const std::vector<const Instr*> definitions;
-
- private:
-  Level level_of(const Instr& instr) const {
-    const auto differs = [](const Instr& each) {
-      return each.op == Op::Position || each.op == Op::Read ||
-             (!ir::is_pure(each.op) && ir::info(each.op).effect != ir::Effect::Control);
-    };
-    bool is_shared = !ir::any_within(instr, differs);
-    bool is_cheap = can_be_moved(instr) && instr.op != Op::Gather;
-    for (const Value operand : ir::operands_within(instr)) {
-      is_shared &= level(operand) != Level::Placed && level(operand) != Level::Own;
-      is_cheap &= level(operand) <= Level::Placed;
-    }
-    if (is_cheap) return is_shared ? Level::Fixed : Level::Placed;
-    return is_shared ? Level::Shared : Level::Own;
-  }
-
-  uint32_t call_ports_;
-  std::vector<Level> levels_;
-};
+using long_sums::Facts;
+using long_sums::kCounter;
+using long_sums::Line;
+using long_sums::Sum;
 using Level = Facts::Level;
 
-// A subscript as a variable, to which fixed values are added.
-struct Line {
-  struct Turn {
-    Op op;  // Add or Sub; Neg takes the variable from the value
-    Value by;
-  };
-  uint32_t variable;
-  std::vector<Turn> turns;  // from the outside in
-};
-
-// The atomics of one loop that go to one element, and all that they need.
-struct Sum {
-  const Instr* loop;
-  size_t counter;  // among the loop's params
-  uint32_t slot;
-  Values indices;
-  std::vector<Line> lines = {};
-  std::set<const Instr*> needed = {};  // inside the loop
-  Values outer = {};
-};
-
-class Finder {
- public:
-  Finder(const Facts& facts, Sum& sum) : facts_(facts), sum_(sum), body_(sum.loop->blocks[0]) {}
-
-  bool run() {
-    std::set<uint32_t> variables;
-    for (const Value index : sum_.indices) {
-      const std::optional<Line> line = line_of(index);
-      if (!line || !variables.insert(line->variable).second) return false;
-      sum_.lines.push_back(*line);
-    }
-    const Instr& exit = *std::ranges::find(body_.instrs, Op::Exit, &Instr::op);
-    need(exit.args[0]);
-    need(sum_.loop->args[sum_.counter]);
-    find_atomics(body_);
-    return is_possible_ && variables.contains(kCounter);
-  }
-
- private:
-  bool is_fixed(Value value) const {
-    const Instr* made = facts_.definitions[value.id];
-    return facts_.level(value) == Level::Fixed || (made != nullptr && made->op == Op::Const);
-  }
-
-  std::optional<Line> line_of(Value index) const {
-    Line line{kCounter, {}};
-    while (index != body_.params[sum_.counter]) {
-      const Instr* made = facts_.definitions[index.id];
-      if (made == nullptr || size_of(index.type) < sizeof(int32_t) || !is_integer(index.type))
-        return std::nullopt;
-      if (made->op == Op::Position) return Line{made->field, line.turns};
-      index = made->args.empty() ? Value() : made->args[0];
-      if (made->op == Op::Convert) continue;
-      if (made->op != Op::Add && made->op != Op::Sub) return std::nullopt;
-      if (is_fixed(made->args[1])) {
-        line.turns.push_back({made->op, made->args[1]});
-      } else if (is_fixed(index)) {
-        line.turns.push_back({made->op == Op::Add ? Op::Add : Op::Neg, index});
-        index = made->args[1];
-      } else {
-        return std::nullopt;
-      }
-    }
-    return line;
-  }
-
-  bool find_atomics(const ir::Block& block) {
-    bool has_any = false;
-    for (const Instr& instr : block.instrs) {
-      bool is_needed = instr.op == Op::ScatterAtomic && instr.slot == sum_.slot &&
-                       std::ranges::equal(ir::indices_of(instr), sum_.indices);
-      for (const ir::Block& inner : instr.blocks) is_needed |= find_atomics(inner);
-      if (!is_needed) continue;
-      has_any = true;
-      is_possible_ &= instr.op != Op::Loop;
-      sum_.needed.insert(&instr);
-      for (const Value arg : instr.args) need(arg);
-    }
-    return has_any;
-  }
-
-  void need(Value value) {
-    if (!is_possible_ || !seen_.insert(value.id).second || value == body_.params[sum_.counter])
-      return;
-    if (facts_.level(value) != Level::Inner) return sum_.outer.push_back(value);
-    const Instr* made = facts_.definitions[value.id];
-    is_possible_ = made != nullptr && (made->op == Op::If || facts_.can_be_moved(*made));
-    if (!is_possible_) return;
-    sum_.needed.insert(made);
-    for (const Value arg : made->args) need(arg);
-    const size_t result = std::ranges::find(made->results, value) - made->results.begin();
-    for (const ir::Block& arm : made->blocks) need(arm.yields[result]);
-  }
-
-  const Facts& facts_;
-  Sum& sum_;
-  const ir::Block& body_;
-  std::set<uint32_t> seen_;
-  bool is_possible_ = true;
-};
-
-// The param that each trip takes 1 from. Nothing else ends a loop that has an adjoint's atomics.
-std::optional<size_t> counter_of(const Facts& facts, const ir::Block& body) {
-  if (std::ranges::count(body.instrs, Op::Exit, &Instr::op) != 1) return std::nullopt;
-  const Value condition = std::ranges::find(body.instrs, Op::Exit, &Instr::op)->args[0];
-  const Instr* test = facts.definitions[condition.id];
-  for (size_t i = 0; i < body.params.size() && test != nullptr; i++) {
-    const Instr* next = facts.definitions[body.yields[i].id];
-    if (next == nullptr || (next->op != Op::Add && next->op != Op::Sub) ||
-        next->args[0] != body.params[i] || std::ranges::count(test->args, body.params[i]) == 0) {
-      continue;
-    }
-    if (ir::constant_of(next->args[1], facts.definitions) == (next->op == Op::Add ? -1 : 1))
-      return i;
-  }
-  return std::nullopt;
-}
-
-std::vector<Sum> find_sums(const Facts& facts, std::span<const uint32_t> targets) {
-  std::vector<Sum> sums;
-  for (const Instr& loop : facts.kernel.body.instrs) {
-    const auto counter = loop.op == Op::Loop ? counter_of(facts, loop.blocks[0]) : std::nullopt;
-    if (!counter) continue;
-    std::set<std::pair<uint32_t, std::vector<uint32_t>>> tried;
-    ir::walk_from(loop, [&](const Instr& atomic) {
-      if (atomic.op != Op::ScatterAtomic ||
-          std::ranges::count(targets, facts.kernel.params[atomic.slot].binding) == 0) {
-        return;
-      }
-      Sum sum{&loop, *counter, atomic.slot, {atomic.args.begin() + 1, atomic.args.end()}};
-      std::vector<uint32_t> ids;
-      for (const Value index : sum.indices) ids.push_back(index.id);
-      if (tried.emplace(sum.slot, ids).second && Finder(facts, sum).run())
-        sums.push_back(std::move(sum));
-    });
-  }
-  return sums;
-}
+constexpr size_t kMostCommonValues = 24;
 
 Type stored_type(Value value) { return value.type == Type::Bool ? Type::I32 : value.type; }
 
@@ -235,28 +48,13 @@ class Contractor {
 
   // Returns the call's ports that it takes.
   std::vector<uint32_t> write() {
-    for (uint32_t axis = 0; axis < sum_.lines.size(); axis++)
-      variables_[sum_.lines[axis].variable] = solve(sum_.lines[axis], b_.position(axis));
-    const ir::Block& body = sum_.loop->blocks[0];
-    copies_[body.params[sum_.counter].id] = variables_[kCounter];
-    const Instr& exit = *std::ranges::find(body.instrs, Op::Exit, &Instr::op);
-    Value is_read = b_.apply(Op::Not, {copy_of(exit.args[0])});
-    const auto require = [&](Value condition) {
-      is_read = b_.apply(Op::And, {is_read, condition});
-    };
-    for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
-      if (!variables_[axis]) continue;
-      require(b_.apply(Op::Le, {number(0), variables_[axis]}));
-      require(b_.less(variables_[axis], space_extent(axis)));
-    }
     for (const Value outer : sum_.outer) {
       if (!differs(outer)) copy_of(outer);
     }
-    if (!differs(trips())) require(is_taken());
     Values zeros;
     for (const ir::Field& field : b_.kernel().params[kGradient].layout.fields)
       zeros.push_back(b_.constant(field.type, 0));
-    const Values sums = unless_not(is_read, zeros, [&] { return sum_over(rank_, zeros); });
+    const Values sums = solve_from(0, zeros);
     for (uint32_t field = 0; field < sums.size(); field++) {
       if (is_float(sums[field].type))
         b_.write(kGradient, field, b_.add(b_.read(kGradient, field), sums[field]));
@@ -272,9 +70,7 @@ class Contractor {
   Value space_extent(uint32_t axis) { return axis < rank_ ? b_.extent(kCommon, axis) : number(1); }
   Value trips() const { return sum_.loop->args[sum_.counter]; }
   Value is_taken() { return b_.apply(Op::Le, {variables_[kCounter], copy_of(trips())}); }
-  bool differs(Value outer) const {
-    return facts_.level(outer) == Level::Placed || facts_.level(outer) == Level::Own;
-  }
+  bool differs(Value outer) const { return facts_.differs(outer); }
 
   uint32_t slot_for(uint32_t slot) {
     const auto [entry, is_new] = slots_.try_emplace(slot);
@@ -294,6 +90,61 @@ class Contractor {
     return index;
   }
 
+  // Over all values of the variables that give the element's subscripts, from this one on.
+  Values solve_from(uint32_t axis, const Values& sums) {
+    if (axis == sum_.lines.size())
+      return unless_not(is_read(), sums, [&] { return sum_over(rank_, sums); });
+    const Line& line = sum_.lines[axis];
+    const auto rest = [&](const Values& so_far) {
+      variables_[line.variable] = solve(line, b_.position(axis));
+      return solve_from(axis + 1, so_far);
+    };
+    if (!line.other) return rest(sums);
+    const auto [first, end] = candidates(line, b_.position(axis));
+    return for_each(*line.other, first, end, sums, rest);
+  }
+
+  Value end_of(uint32_t variable) {
+    return variable == kCounter ? b_.add(copy_of(trips()), number(1)) : space_extent(variable);
+  }
+
+  // A range of the other variable, outside which the line's own would be out of its range.
+  std::pair<Value, Value> candidates(const Line& line, Value index) {
+    const auto solved_at = [&](int64_t other) {
+      variables_[*line.other] = number(other);
+      return scoped([&] { return Values{solve(line, index)}; })[0];
+    };
+    const Value start = solved_at(0);
+    const Value slope = b_.sub(solved_at(1), start);
+    const auto crossing = [&](Value at) { return b_.apply(Op::Div, {b_.sub(at, start), slope}); };
+    const Value one = crossing(number(0));
+    const Value another = crossing(b_.sub(end_of(line.variable), number(1)));
+    const Value first = b_.apply(Op::Max, {b_.apply(Op::Min, {one, another}), number(0)});
+    const Value all = end_of(*line.other);
+    const Value end =
+        b_.apply(Op::Min, {b_.add(b_.apply(Op::Max, {one, another}), number(1)), all});
+    return {first, b_.select(b_.apply(Op::Eq, {slope, number(0)}), all, end)};
+  }
+
+  // Whether the variables that are known so far belong to an instance, and to a trip of it.
+  Value is_read() {
+    const ir::Block& body = sum_.loop->blocks[0];
+    const Instr& exit = *std::ranges::find(body.instrs, Op::Exit, &Instr::op);
+    Value holds = b_.apply(Op::Not, {copy_of(exit.args[0])});
+    const auto require = [&](Value condition) { holds = b_.apply(Op::And, {holds, condition}); };
+    for (uint32_t axis = 0; axis < ir::kMaxRank; axis++) {
+      if (!is_decided(axis)) continue;
+      require(b_.apply(Op::Le, {number(0), variables_[axis]}));
+      require(b_.less(variables_[axis], space_extent(axis)));
+    }
+    if (!differs(trips())) require(is_taken());
+    return holds;
+  }
+
+  bool is_decided(uint32_t axis) const {
+    return std::ranges::any_of(sum_.lines, [&](const Line& line) { return line.decides(axis); });
+  }
+
   // What is copied in a nested block is not visible after it.
   Values scoped(const std::function<Values()>& fill) {
     const std::map<uint32_t, Value> outside = copies_;
@@ -307,20 +158,25 @@ class Contractor {
   }
 
   // Over those of the first axes that the element does not decide.
-  Values sum_over(uint32_t axes, Values sums) {
+  Values sum_over(uint32_t axes, const Values& sums) {
     if (axes == 0) {
       const auto trip = [&] { return add_terms(sum_.loop->blocks[0], sums); };
       return differs(trips()) ? unless_not(is_taken(), sums, trip) : trip();
     }
     const uint32_t axis = axes - 1;
-    if (std::ranges::count(sum_.lines, axis, &Line::variable) > 0) return sum_over(axis, sums);
-    const Value count = space_extent(axis);
-    sums.push_back(number(0));
+    const auto rest = [&](const Values& so_far) { return sum_over(axis, so_far); };
+    return is_decided(axis) ? rest(sums)
+                            : for_each(axis, number(0), space_extent(axis), sums, rest);
+  }
+
+  Values for_each(uint32_t variable, Value first, Value end, Values sums,
+                  const std::function<Values(const Values&)>& more) {
+    sums.push_back(first);
     return b_.loop(sums, [&](const Values& carried) {
       const Values so_far(carried.begin(), carried.end() - 1);
-      b_.exit(b_.apply(Op::Le, {count, carried.back()}), so_far);
-      variables_[axis] = carried.back();
-      Values next = scoped([&] { return sum_over(axis, so_far); });
+      b_.exit(b_.apply(Op::Le, {end, carried.back()}), so_far);
+      variables_[variable] = carried.back();
+      Values next = scoped([&] { return more(so_far); });
       next.push_back(b_.add(carried.back(), number(1)));
       return next;
     });
@@ -353,8 +209,15 @@ class Contractor {
         place.push_back(differs(value) ? variables_[axis] : number(0));
       return b_.convert(value.type, b_.gather(kCommon, found - common_.begin(), place));
     }
+    if (value == sum_.loop->blocks[0].params[sum_.counter]) return variables_[kCounter];
+    if (const auto axis = facts_.axis_of(value))
+      return b_.convert(value.type, *axis < rank_ ? variables_[*axis] : number(0));
     const Instr& instr = *facts_.definitions[value.id];
-    if (instr.op == Op::Position) return instr.field < rank_ ? variables_[instr.field] : number(0);
+    if (instr.op == Op::Position)  // of a flat call
+      return instr.field > 0 ? number(0)
+                             : b_.add(b_.mul(variables_[1], space_extent(0)), variables_[0]);
+    if (instr.op == Op::SpaceExtent && facts_.is_flat())
+      return instr.field > 0 ? number(1) : b_.mul(space_extent(0), space_extent(1));
     if (instr.op == Op::SpaceExtent) return space_extent(instr.field);
     Values args;
     for (const Value arg : instr.args) args.push_back(copy_of(arg));
@@ -401,9 +264,9 @@ class Remainder : public ir::Rewriter {
 };
 
 Contracted find_contracted(Code& adjoint, uint32_t call_ports, std::span<const uint32_t> targets,
-                           uint32_t rank) {
+                           uint32_t rank, std::span<const ir::Coordinate> coordinates) {
   const ir::Kernel& kernel = adjoint.kernel();
-  const Facts facts(kernel, call_ports);
+  const Facts facts(kernel, call_ports, coordinates);
   const std::vector<Sum> sums = find_sums(facts, targets);
   Values common;
   for (const Sum& sum : sums) {
@@ -434,10 +297,13 @@ Contracted find_contracted(Code& adjoint, uint32_t call_ports, std::span<const u
 }  // namespace
 
 const Contracted& contracted(Code& adjoint, uint32_t call_ports,
-                             const std::vector<uint32_t>& targets, uint32_t rank) {
-  Key key{Derived::Contracted, {targets.begin(), targets.end()}};
-  key.second.push_back(rank);
-  return adjoint.remember(key, [&] { return find_contracted(adjoint, call_ports, targets, rank); });
+                             const std::vector<uint32_t>& targets, uint32_t rank,
+                             std::span<const ir::Coordinate> coordinates) {
+  Key key{Derived::Contracted, {rank, std::ssize(targets)}};
+  key.second.insert(key.second.end(), targets.begin(), targets.end());
+  for (const auto [value, axis] : coordinates) key.second.insert(key.second.end(), {value, axis});
+  return adjoint.remember(
+      key, [&] { return find_contracted(adjoint, call_ports, targets, rank, coordinates); });
 }
 
 }  // namespace freshet::grad

@@ -93,7 +93,7 @@ class ForwardRun {
       visit.tangent = &tangent_of(*step.code, activity_.given_to(step));
     if (step.rule != nullptr && !step.rule->forward)
       throw NoDerivative(
-          "a call has a rule for reverse mode only; give it one for forward mode too");
+          "a call has a rule for reverse mode only; give it one for forward mode too", step.site);
     for (const auto& [reads, writes, box] : step.operands) {
       if (step.rule == nullptr || writes == kNone) want_tangent(reads, visit.step);
     }
@@ -176,7 +176,7 @@ class ForwardRun {
       given.push_back(machine_.copy(tangent_read_by(input)));
     const RuleArguments arguments(step, machine_, kept_);
     const std::vector<Held> results =
-        step.rule->forward(arguments.inputs, arguments.outputs, given);
+        step.rule->forward(machine_, arguments.inputs, arguments.outputs, given);
     for (size_t i = 0; i < results.size(); i++) {
       if (results[i] != nullptr) made[step.operands[inputs + i].writes] = results[i];
     }

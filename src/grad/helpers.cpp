@@ -111,4 +111,13 @@ ir::Layout layout_with(std::span<const ir::Type> types) {
   return layout;
 }
 
+ir::Value instance_number(ir::Builder& b) {
+  ir::Value number = b.integer(ir::Type::U32, 0);
+  for (uint32_t axis = ir::kMaxRank; axis-- > 0;) {
+    number = b.add(b.mul(number, b.convert(ir::Type::U32, b.space_extent(axis))),
+                   b.convert(ir::Type::U32, b.position(axis)));
+  }
+  return number;
+}
+
 }  // namespace freshet::grad

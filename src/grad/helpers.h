@@ -2,6 +2,7 @@
 #pragma once
 
 #include "grad/code.h"
+#include "ir/builder.h"
 
 namespace freshet::grad {
 
@@ -20,5 +21,8 @@ Code& summing(const ir::Layout& layout);
 
 // Floats of these types, side by side as in a struct.
 ir::Layout layout_with(std::span<const ir::Type> types);
+
+// An instance's place in row-major order, as a U32.
+ir::Value instance_number(ir::Builder& b);
 
 }  // namespace freshet::grad

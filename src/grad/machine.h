@@ -55,6 +55,8 @@ class Machine {
   virtual void call(Code& code, std::span<const Part> operands, const ir::Shape& space,
                     std::span<const uint64_t> scalars = {}) = 0;
   virtual void sum_along(const Held& items, const Held& sums, bool is_exclusive) = 0;
+  // Waits. Whether any byte is not zero.
+  virtual bool holds_anything(const Held& held) = 0;
   // Ends the graph, and has it store these.
   virtual void store(std::span<const Contents* const> wanted) = 0;
   // Runs work that makes no call, and may recurse as deeply as kernels nest.

@@ -34,8 +34,9 @@ struct Operand {
 // A user's own derivative of some steps. Each function is given the derivatives on one side, which
 // are never null, and returns those on the other, which may be.
 struct Rule {
-  using Function = std::function<std::vector<Held>(
-      std::span<const Held> inputs, std::span<const Held> outputs, std::span<const Held> given)>;
+  using Function =
+      std::function<std::vector<Held>(Machine& machine, std::span<const Held> inputs,
+                                      std::span<const Held> outputs, std::span<const Held> given)>;
 
   size_t inputs;
   Function backward;
@@ -66,6 +67,9 @@ struct Step {
   bool is_constant = false;   // it is there for its values, and others stand in for its derivative
   bool is_exclusive = false;  // of a running sum
   std::shared_ptr<const Rule> rule;
+  // Where the host made a collective or a rule, which have no line of their own. The runtime gives
+  // these numbers, and 0 is nowhere.
+  uint32_t site = 0;
 
   bool can_be_replayed() const {
     return kind != Kind::Loan && (code == nullptr || code->is_repeatable());

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMostAnswers = 32;
 constexpr uint64_t kMostInstancesForElement = 256;
+constexpr uint32_t kLongestContractedAxis = 1U << 29;  // so that solving a subscript cannot wrap
 
 struct Answer {
   ir::Shape space;
@@ -100,7 +101,8 @@ std::vector<uint32_t> contractible_ports(const Step& step, const Routes& routes,
     bool is_full = true;
     for (uint32_t axis = 0; axis < ir::kMaxRank; axis++)
       is_full &= (shape.extents[axis] > 1) == (axis < step.code->param(port).rank);
-    if (is_full && shape.count() * kMostInstancesForElement >= step.space.count())
+    if (is_full && std::ranges::max(shape.extents) <= kLongestContractedAxis &&
+        shape.count() * kMostInstancesForElement >= step.space.count())
       ports.push_back(step.operands.size() + i);
   }
   return ports;
@@ -130,7 +132,14 @@ Answer find_answer(const Step& step, std::span<const Varies> given,
     add_spreads(step, routes, lean.weights[i], number, pullback);
   }
   const auto ports = contractible_ports(step, routes, adjoint);
-  const Contracted& rest = contracted(*lean.code, step.operands.size(), ports, step.space.rank);
+  std::vector<ir::Coordinate> coordinates;
+  if (routes.rows && !ports.empty()) {
+    const ir::CallFacts flat{routes.rows->extents, extents, call.scalars, true};
+    coordinates = ir::Accesses(lean.code->kernel()).coordinates(flat, answer.rests_on);
+  }
+  pullback.common_shape = coordinates.empty() ? step.space : *routes.rows;
+  const Contracted& rest =
+      contracted(*lean.code, step.operands.size(), ports, pullback.common_shape.rank, coordinates);
   pullback.code = rest.code;
   pullback.contractions = rest.contractions;
   answer.pullback = std::make_shared<Pullback>(std::move(pullback));

@@ -33,6 +33,7 @@ struct Pullback {
   Code* code = nullptr;                // that is run in place of that (weights.h)
   std::vector<Temporary> temporaries;  // by the routes' numbers
   std::span<const Contraction> contractions;
+  ir::Shape common_shape = {};  // as they take it
 };
 
 // The step is a call. Calls that differ only in scalars which decide no index share the result.

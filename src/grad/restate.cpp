@@ -84,7 +84,7 @@ std::vector<Step> restated(Program& program, const Step& call, bool is_for_adjoi
     restate_reduction(restatement);
   } else if (const Operand* output = is_for_adjoint ? dense_output(program, call) : nullptr) {
     restate_lifted(restatement, *output);
-  } else {
+  } else if (!restate_rereads(restatement)) {
     restate_stores(restatement);
   }
   return std::move(restatement.steps);

@@ -5,8 +5,8 @@
 //   by min or max                   the same, where equal extremes share the result
 //   any other                       its terms, and maps that combine them in pairs
 //   stores to a scatter             a call in which instances claim the elements that they have
-//   won,
-//                                   and one in which only those store
+//                                   won, and one in which only those store
+//   the same, if it also rereads    itself, and a check that no instances share an element
 //   a write to most of a stream     a map over all of it, whose adjoint can be swept
 #pragma once
 
@@ -49,6 +49,8 @@ class Restatement {
 };
 
 void restate_reduction(Restatement& restatement);
+// False if the kernel never reads a scatter after writing it.
+bool restate_rereads(Restatement& restatement);
 void restate_stores(Restatement& restatement);
 
 }  // namespace freshet::grad

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "grad/adjoint.h"
 #include "grad/helpers.h"
 #include "grad/restate.h"
 #include "ir/rewriter.h"
@@ -40,10 +39,8 @@ std::map<uint32_t, Changes> changes_in(const ir::Kernel& kernel) {
   return all;
 }
 
-// The scatters in which instances may replace each other's floats. A kernel that reads what it may
-// have written has none, since its instances must keep to elements of their own anyway.
+// The scatters in which instances may replace each other's floats.
 std::vector<uint32_t> contested_slots(const ir::Kernel& kernel) {
-  if (!reads_after_writes(kernel).empty()) return {};
   std::vector<uint32_t> slots;
   for (const auto& [slot, changes] : changes_in(kernel)) {
     if (changes.replaces_atomically ? !changes.adds : changes.stores) slots.push_back(slot);
@@ -86,16 +83,6 @@ class Arbiter : public ir::Rewriter {
   }
 
  private:
-  Value ticket() {
-    ir::Builder& b = builder();
-    Value number = b.integer(Type::U32, 0);
-    for (uint32_t axis = ir::kMaxRank; axis-- > 0;) {
-      number = b.add(b.mul(number, b.convert(Type::U32, b.space_extent(axis))),
-                     b.convert(Type::U32, b.position(axis)));
-    }
-    return b.add(number, b.integer(Type::U32, 1));
-  }
-
   void contest(const Instr& write) {
     ir::Builder& b = builder();
     const uint32_t outcome = outcomes_[write.slot];
@@ -107,7 +94,7 @@ class Arbiter : public ir::Rewriter {
     const auto is_nan = [&](Value each) { return b.apply(Op::Ne, {each, each}); };
     Value wins = b.apply(
         Op::Or, {b.apply(Op::Eq, {value, held}), b.apply(Op::And, {is_nan(value), is_nan(held)})});
-    args[0] = ticket();
+    args[0] = b.add(instance_number(b), b.integer(Type::U32, 1));
     if (!claims_) {
       const Value claim = b.gather(claims, write.field, indices);
       const Value is_own = b.apply(Op::Eq, {claim, args[0]});

@@ -62,7 +62,8 @@ class Itinerary {
   }
 
   void add_rule(const Step& step, Stop& stop) {
-    if (!step.rule->backward) throw NoDerivative("a call has a rule for forward mode only");
+    if (!step.rule->backward)
+      throw NoDerivative("a call has a rule for forward mode only", step.site);
     for (const Operand& operand : step.operands) {
       stop.needs.push_back(operand.reads);
       if (operand.writes == kNone) reach(operand.reads);
@@ -159,6 +160,8 @@ class StepBack {
     }
     if (adjoint.code->writes_anything())
       machine_.call(pullback->code->accumulating(accumulates), parts, step_.space, step_.scalars);
+    if (common != nullptr && pullback->common_shape != step_.space)
+      common = machine_.reshaped(all_of(common), common->form.with(pullback->common_shape));
     for (const auto& [target, code, ports] : pullback->contractions) {
       std::vector<Part> taken = {all_of(common), parts[target]};
       for (const uint32_t port : ports) taken.push_back(parts[port]);
@@ -244,7 +247,7 @@ class StepBack {
       given.push_back(machine_.copy(all_of(adjoints_.take(output.writes).held)));
     const RuleArguments arguments(step_, machine_, kept_);
     const std::vector<Held> results =
-        step_.rule->backward(arguments.inputs, arguments.outputs, given);
+        step_.rule->backward(machine_, arguments.inputs, arguments.outputs, given);
     for (size_t i = 0; i < inputs; i++) {
       if (results[i] != nullptr && activity_.has_derivative(operands_[i].reads))
         adjoints_.add(operands_[i].reads, operands_[i].box, results[i], results[i]->form.whole());

@@ -114,11 +114,32 @@ class Router {
       if (is_stencil(flat)) return {Route::Kind::Temporary, choices_of(flat, rows), true};
     }
     std::vector<Route::Choice> choices = choices_of(map, space_);
-    if (choices.empty()) return {.kind = Route::Kind::Atomic, .stays_inside = stays_inside(map)};
-    return {Route::Kind::Temporary, std::move(choices)};
+    if (!choices.empty()) return {Route::Kind::Temporary, std::move(choices)};
+    return {.kind = Route::Kind::Atomic,
+            .stays_inside = stays_inside(map) || stays_inside_by_rows(gather)};
   }
 
+  const std::optional<ir::Shape>& rows() const { return rows_; }
+
  private:
+  // As in a matrix product over a line, which has `y = i / n` and `x = i % n`.
+  bool stays_inside_by_rows(size_t gather) {
+    const int64_t count = space_.extents[0];
+    if (space_.rank != 1 || !accesses_.is_in_loop(gather)) return false;
+    ir::ScalarSet more = rests_on_;
+    const std::vector<int64_t> divisors = accesses_.divisors(call_, more);
+    if (divisors.empty() || count % divisors[0] != 0) return false;
+    ir::Shape rows{space_.extents, 2};
+    rows.extents[0] = divisors[0];
+    rows.extents[1] = count / divisors[0];
+    ir::CallFacts flat{rows.extents, call_.operands, call_.scalars, true};
+    flat.factors_operands = false;  // which would hide a clamp
+    if (!stays_inside(accesses_.map_of(gather, flat, Guards::Ignored, more))) return false;
+    rests_on_ = more;
+    rows_ = rows;
+    return true;
+  }
+
   // Guards may keep a gather off the edges. But one that tests the time would need a new look at
   // every call.
   AccessMap map_of(size_t gather, const ir::CallFacts& call) {
@@ -146,6 +167,7 @@ class Router {
   const ir::CallFacts& call_;
   ir::ScalarSet& rests_on_;
   std::optional<ir::Shape> factors_;
+  std::optional<ir::Shape> rows_;
 };
 
 // What is summed along the same axes shares a temporary.
@@ -177,6 +199,7 @@ Routes find_routes(Code& code, std::span<const Varies> given, const ir::Shape& s
     temporaries.push_back(wanted);
     routes.temporaries.push_back(gather.slot);
   }
+  routes.rows = router.rows();
   return routes;
 }
 

@@ -32,6 +32,8 @@ struct Routes {
   Code* code;                         // with its short loops unrolled, if they gather what varies
   std::vector<Route> gathers;         // in the order of `walk`
   std::vector<uint32_t> temporaries;  // for each, the slot that it serves
+  // If an Atomic is only known to stay inside when the space, a line, is taken as these rows.
+  std::optional<ir::Shape> rows;
 };
 
 // They hold for any call with these extents that agrees on the scalars in `rests_on`.

@@ -92,9 +92,18 @@ bool Variation::follows(const Instr& instr) const {
   const ir::Type type = instr.result().type;
   if (type == ir::Type::Bool || (instr.op >= Op::Floor && instr.op <= Op::Round)) return false;
   if (instr.op == Op::Bitcast && instr.bits == ir::kStopsGradient) return false;
-  if (instr.op == Op::Convert && is_float(type) != is_float(instr.args[0].type)) return false;
+  if (instr.op == Op::Convert && is_float(type) != is_float(instr.args[0].type))
+    return passes_fixed_point(instr);
   return std::ranges::any_of(instr.args, [&](ir::Value arg) { return varies(arg); }) &&
          !drops_fraction(instr);
+}
+
+bool Variation::passes_fixed_point(const Instr& conversion) const {
+  if (is_float(conversion.result().type))
+    return conversion.bits == ir::kFixedPoint && varies(conversion.args[0]);
+  const Instr* rounding = definitions_[conversion.args[0].id];
+  return rounding != nullptr && rounding->op == Op::Round && rounding->bits == ir::kFixedPoint &&
+         varies(rounding->args[0]);
 }
 
 // Bits that hold only a sign and an exponent make a power of two, which is a step function.

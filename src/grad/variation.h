@@ -1,8 +1,9 @@
 // Which values of a kernel vary with the sources of a derivative.
 //
 // A float varies if a small change of a source changes it, so floor(x) and (float)(int)x do not. An
-// integer varies if it holds the bits of a float that does, as a half or a bit_cast. No derivative
-// passes through such bits, and tracking them is how a float made from them is refused.
+// integer varies if it holds the bits of a float that does, as a half, a fixed-point number or a
+// bit_cast. No derivative passes through such bits, and tracking them is how a float made from them
+// is refused.
 #pragma once
 
 #include <span>
@@ -43,6 +44,7 @@ class Variation {
   void spread(const ir::Instr& instr, const ir::Instr* parent);
   void spread(std::span<const ir::Value> from, std::span<const ir::Value> to);
   bool follows(const ir::Instr& instr) const;
+  bool passes_fixed_point(const ir::Instr& conversion) const;
   bool drops_fraction(const ir::Instr& instr) const;
   void mark(ir::Value value, bool is_varied);
   void mark_written(uint32_t slot, ir::Value value);

@@ -17,4 +17,8 @@ inline constexpr uint64_t kInOrder = 1 << 9;  // backend/cpu/emit/atomics.h has 
 // The `bits` of a Bitcast whose result owes nothing to its operand, as far as derivatives go.
 inline constexpr uint64_t kStopsGradient = 1;
 
+// The `bits` of the Round that makes a fixed-point number, and of the Convert that reads one.
+// Derivatives tell these from a rounding that the program wrote.
+inline constexpr uint64_t kFixedPoint = 1;
+
 }  // namespace freshet::ir

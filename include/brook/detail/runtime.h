@@ -42,6 +42,9 @@ FRESHET_API View* exec_domain(View* view, long long count);
 FRESHET_API long long whole_number(long double number);
 // Before two handles are swapped, so that a tape knows what each named when it began.
 FRESHET_API void note_swap(const stream& a, const stream& b) noexcept;
+// The same before a handle is moved from, and before one is assigned to.
+FRESHET_API void note_move(const stream& from) noexcept;
+FRESHET_API void note_assignment(const stream& to, const stream& from) noexcept;
 FRESHET_API void retain(View* view);
 FRESHET_API void release(View* view);  // the last one waits for the stream's async writes
 

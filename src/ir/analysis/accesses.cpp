@@ -20,7 +20,7 @@ VariableBox whole_space(const CallFacts& call) {
 }
 
 bool is_factored(const CallFacts& call, const Extents& operand) {
-  return call.is_flat && operand[0] == Shape{call.space}.count() &&
+  return call.is_flat && call.factors_operands && operand[0] == Shape{call.space}.count() &&
          Shape{operand}.count() == operand[0];
 }
 

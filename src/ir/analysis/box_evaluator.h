@@ -21,6 +21,7 @@ struct CallFacts {
   const std::byte* scalars = nullptr;
   // The kernel sees the space as one line, in row-major order.
   bool is_flat = false;
+  bool factors_operands = true;  // of a flat call: those that are lines of the same length
 };
 
 // Bit n is the parameter in slot n, and the last bit is all the rest.

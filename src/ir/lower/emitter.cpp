@@ -119,15 +119,16 @@ std::optional<std::vector<uint64_t>> Emitter::precompute(const std::function<Val
 Value Emitter::to_stored(Type field, Value value) {
   if (is_float(field) || !is_float(value.type)) return convert(field, value);
   if (field == Type::I16) return emit({.op = Op::ToHalf, .args = {value}}, field);
+  const Value scaled = mul(value, decimal(value.type, full_scale(field)));
   // The conversion saturates.
-  return convert(field, apply(Op::Round, {mul(value, decimal(value.type, full_scale(field)))}));
+  return convert(field, emit({.op = Op::Round, .bits = kFixedPoint, .args = {scaled}}, value.type));
 }
 
 Value Emitter::from_stored(Type type, Value field) {
   if (field.type == Type::I16 && is_float(type))
     return emit({.op = Op::FromHalf, .args = {field}}, type);
-  const Value value = convert(type, field);
-  if (is_float(field.type) || !is_float(type)) return value;
+  if (is_float(field.type) || !is_float(type)) return convert(type, field);
+  const Value value = emit({.op = Op::Convert, .bits = kFixedPoint, .args = {field}}, type);
   return apply(Op::Div, {value, decimal(type, full_scale(field.type))});
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/profile/visit.h"
+#include "runtime/record/handles.h"
 #include "runtime/record/plain.h"
 #include "runtime/record/printing.h"
 #include "runtime/record/recorder.h"
@@ -74,6 +75,27 @@ void tape_call(Kernel& kernel, Arguments arguments, const plan::Shape& space, co
   taping::note_call(part.kernel(), part.arguments(), part.space());
 }
 
+// False, with nothing done, unless the kernel takes places from counters and a tape can note them.
+bool tape_counting_call(Engine& engine, Kernel& kernel, Arguments arguments,
+                        const plan::Shape& space) {
+  if (kernel.logging() != nullptr || region_of(kernel, arguments) || !taping::is_on_here())
+    return false;
+  const auto& [noting, repeating] = kernel.counting();
+  if (noting == nullptr) return false;
+  const View* neighbour = arguments[kernel.outputs()[0].argument].view;
+  const brook::stream places =
+      stream_beside(neighbour, noting->lowered().params.back().layout.size, space);
+  std::vector all(arguments.begin(), arguments.end());
+  all.push_back(brook::detail::argument(places));
+  taping::note_call(*repeating, all, space);
+  {
+    Lock lock(engine.mutex);
+    record_checked(engine, lock, *noting, all, space, nullptr);
+  }
+  taping::note_places(*places.view()->stream);
+  return true;
+}
+
 // Apart, so that a plain call needs few registers.
 __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
                                                 brook::detail::Kernel& declared,
@@ -87,7 +109,12 @@ __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
       lock.unlock();
       return call_with_scalars(declared, arguments, given);
     }
-    if (is_taping()) unlocked(lock, [&] { tape_call(kernel, arguments, space, given); });
+    if (is_taping()) {
+      lock.unlock();
+      if (given == nullptr && tape_counting_call(engine, kernel, arguments, space)) return;
+      tape_call(kernel, arguments, space, given);
+      lock.lock();
+    }
     if (kernel.logging() == nullptr)
       return record_checked(engine, lock, kernel, arguments, space, given);
     const uint64_t number = engine.ledger.stats.calls;

@@ -7,6 +7,7 @@
 
 #include "freshet/version.h"
 #include "grad/code.h"
+#include "grad/counters.h"
 #include "ir/confine.h"
 #include "ir/lower/lower.h"
 #include "ir/passes/scatter_guard.h"
@@ -76,6 +77,10 @@ void Kernel::list_routines(std::vector<const graph::Routine*>& all) const {
   for (const auto& [resizes, kernel] : confined_) kernel->list_routines(all);
   for (const auto& [terms, kernel] : computing_) kernel->list_routines(all);
   if (logging_) logging_->list_routines(all);
+  if (counting_ && counting_->noting) {
+    counting_->noting->list_routines(all);
+    counting_->repeating->list_routines(all);
+  }
   for (const auto& [resizes, code] : differentiable_) {
     code->for_each([&](const grad::Code& each) {
       if (each.loaded != nullptr) static_cast<const Kernel*>(each.loaded.get())->list_routines(all);
@@ -190,6 +195,19 @@ grad::Code& Kernel::differentiable(const std::vector<ir::Resize>& resizes) {
     code = std::make_shared<grad::Code>(resolved);
   });
   return *code;
+}
+
+const Kernel::Counting& Kernel::counting() {
+  const std::lock_guard lock(mutex_);
+  if (counting_) return *counting_;
+  Counting made;
+  run_with_large_stack([&] {
+    if (!grad::takes_places(lowered_)) return;
+    made = {std::make_unique<Kernel>(grad::noting_places(lowered_), *this),
+            std::make_unique<Kernel>(grad::with_noted_places(lowered_), *this)};
+    made.noting->name_ = made.repeating->name_ = name_;
+  });
+  return counting_.emplace(std::move(made));
 }
 
 bool Kernel::ByTerms::operator()(std::span<const ir::Term> a, std::span<const ir::Term> b) const {

@@ -80,6 +80,13 @@ class Kernel {
   Kernel& computing(std::span<const ir::Term> terms);
   // With these inputs resized, as a tape keeps it.
   grad::Code& differentiable(const std::vector<ir::Resize>& resizes);
+  // If it takes places from counters (grad/counters.h): what runs under a tape, and what that
+  // keeps.
+  struct Counting {
+    std::unique_ptr<Kernel> noting;
+    std::unique_ptr<Kernel> repeating;
+  };
+  const Counting& counting();
   // If it has printf or assert: the kernel that runs in its place, and what reads that one's log.
   Kernel* logging() const { return logging_.get(); }
   const ir::LogReader& log_reader() const { return *log_reader_; }
@@ -124,6 +131,7 @@ class Kernel {
   std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
   std::map<std::vector<ir::Term>, std::unique_ptr<Kernel>, ByTerms> computing_;
   std::map<std::vector<ir::Resize>, std::shared_ptr<grad::Code>> differentiable_;
+  std::optional<Counting> counting_;
 };
 
 }  // namespace freshet::runtime

@@ -126,10 +126,11 @@ void Recording::end_step(grad::Step step, std::span<View* const> views) {
 }
 
 void Recording::note_call(grad::Code& code, Arguments arguments, const plan::Shape& space,
-                          StepKind kind, bool is_exclusive) {
+                          StepKind kind, bool is_exclusive, profile::Site site) {
   const ir::Kernel& kernel = code.kernel();
   grad::Step step = begin_step(kind, &code, space);
   step.is_exclusive = is_exclusive;
+  step.site = site.number;
   step.scalars.resize(kernel.scalar_bytes / sizeof(uint64_t));
   step.operands.reserve(code.port_count());
   written_.clear();
@@ -164,6 +165,10 @@ void Recording::note_call(grad::Code& code, Arguments arguments, const plan::Sha
          true});
   }
   end_step(std::move(step), written_);
+}
+
+void Recording::note_places(Stream& places) {
+  checkpoints_.replace(value_of(places), held_copy_of(places));
 }
 
 void Recording::note_transfer(StepKind kind, View& to, View& from) {
@@ -221,8 +226,8 @@ Recording::Opening Recording::open_rule(std::span<View* const> inputs) {
   return opening;
 }
 
-void Recording::close_rule(const Opening& opening, std::span<View* const> outputs,
-                           grad::Rule rule) {
+void Recording::close_rule(const Opening& opening, std::span<View* const> outputs, grad::Rule rule,
+                           profile::Site site) {
   std::vector<grad::Operand> seen;  // by the host, in ways that the rule accounts for
   for (grad::Leak& leak : std::span(program_.leaks).subspan(opening.leaks)) {
     if (leak.value == kNone) continue;
@@ -231,6 +236,7 @@ void Recording::close_rule(const Opening& opening, std::span<View* const> output
       seen.push_back({std::exchange(leak.value, kNone)});
   }
   grad::Step step = begin_step(StepKind::Custom, nullptr, {});
+  step.site = site.number;
   rule.inputs = opening.inputs.size();
   rule.first_step = opening.steps;
   step.rule = std::make_shared<grad::Rule>(std::move(rule));

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "grad/checkpoints.h"
+#include "runtime/profile/sites.h"
 #include "runtime/record/arguments.h"
 
 namespace freshet::runtime {
@@ -21,7 +22,9 @@ class Recording {
 
   // As in taping.h.
   void note_call(grad::Code& code, Arguments arguments, const plan::Shape& space,
-                 grad::Step::Kind kind = grad::Step::Kind::Call, bool is_exclusive = false);
+                 grad::Step::Kind kind = grad::Step::Kind::Call, bool is_exclusive = false,
+                 profile::Site site = {});
+  void note_places(Stream& places);
   void note_transfer(grad::Step::Kind kind, View& to, View& from);
   void note_birth(Stream& stream) { entry_of(stream).is_young = true; }
   void note_upload(Stream& stream);
@@ -38,7 +41,8 @@ class Recording {
     uint32_t values;
   };
   Opening open_rule(std::span<View* const> inputs);
-  void close_rule(const Opening& opening, std::span<View* const> outputs, grad::Rule rule);
+  void close_rule(const Opening& opening, std::span<View* const> outputs, grad::Rule rule,
+                  profile::Site site);
 
   // The value that it names, which is a new one if it has none yet.
   uint32_t value_of(Stream& stream);

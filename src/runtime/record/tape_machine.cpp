@@ -138,6 +138,12 @@ void TapeMachine::sum_along(const grad::Held& items, const grad::Held& sums, boo
                is_exclusive ? zero.data() : nullptr, nullptr, 0);
 }
 
+bool TapeMachine::holds_anything(const grad::Held& held) {
+  std::string bytes(held->form.bytes(), '\0');
+  download(*stream_in(*held).view(), bytes.data());
+  return bytes.find_first_not_of('\0') != std::string::npos;
+}
+
 void TapeMachine::store(std::span<const grad::Contents* const> wanted) {
   std::vector<Engine*> engines;
   for (const grad::Contents* contents : wanted) {

@@ -29,6 +29,7 @@ class TapeMachine : public grad::Machine {
   void call(grad::Code& code, std::span<const grad::Part> operands, const ir::Shape& space,
             std::span<const uint64_t> scalars) override;
   void sum_along(const grad::Held& items, const grad::Held& sums, bool is_exclusive) override;
+  bool holds_anything(const grad::Held& held) override;
   void store(std::span<const grad::Contents* const> wanted) override;
   void compile(const std::function<void()>& work) override;
 

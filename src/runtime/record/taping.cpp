@@ -113,12 +113,17 @@ void taping::note_call(Kernel& kernel, Arguments arguments, const plan::Shape& s
   tell_tapes(note, written_by(code, arguments));
 }
 
+void taping::note_places(Stream& places) {
+  tell_tapes([&](Recording& tape) { tape.note_places(places); });
+}
+
 void taping::note_collective(grad::Code& code, const graph::Collective& meaning,
                              Arguments arguments) {
   const StepKind kind =
       is_running_sum(code, meaning, arguments) ? StepKind::RunningSum : StepKind::Call;
+  const profile::Site site = kind == StepKind::Call ? profile::current_site() : profile::Site();
   const auto note = [&](Recording& tape) {
-    tape.note_call(code, arguments, arguments[0].view->shape, kind, meaning.is_exclusive);
+    tape.note_call(code, arguments, arguments[0].view->shape, kind, meaning.is_exclusive, site);
   };
   tell_tapes(note, written_by(code, arguments));
 }

@@ -29,6 +29,8 @@ bool is_on_here();
 
 // The arguments have been checked, and have no Scalars.
 void note_call(Kernel& kernel, Arguments arguments, const plan::Shape& space);
+// After a call that has filled this stream, and was noted as one that reads it (grad/counters.h).
+void note_places(Stream& places);
 void note_collective(grad::Code& code, const graph::Collective& meaning, Arguments arguments);
 void note_assign(View& to, View& from);
 void note_reshape(Stream& to, View& from);
