@@ -16,25 +16,29 @@ testing::AssertionResult gather_has_derivatives(const std::string& body, const S
       {from, to}, to);
 }
 
-TEST(Gathers, WithEveryBorder) {
-  for (const std::string border : {"CLAMP", "ZERO", "WRAP", "MIRROR", "REFLECT"}) {
-    const auto at = [&](const std::string& place) {
-      return "sample(a, int2(" + place + "), BORDER_" + border + ")";
-    };
-    const std::string near = "r = " + at("x - 1, y") + " + " + at("x + 1, y") + " + " +
-                             at("x + 3, y - 2") + " * " + at("x - 2, y + 1");
-    for (const Shape& shape : {Shape{7, 12}, Shape{2, 3}, Shape{1, 1}})
-      EXPECT_TRUE(gather_has_derivatives(near, shape, shape));
-    EXPECT_TRUE(gather_has_derivatives(near, {7, 12}, {9, 10}));
-    EXPECT_TRUE(gather_has_derivatives("r = " + at("x - 17, y + 11") + " + " + at("x + 35, y"),
-                                       {14, 40}, {14, 40}));
-    EXPECT_TRUE(gather_has_derivatives("r = " + at("2 * x - 1, 2 * y + 2"), {8, 80}, {4, 40}));
-  }
+using Borders = TestOfText;
+INSTANTIATE_TEST_SUITE_P(, Borders, testing::Values("CLAMP", "ZERO", "WRAP", "MIRROR", "REFLECT"));
+
+TEST_P(Borders, HaveDerivatives) {
+  const std::string& border = GetParam();
+  const auto at = [&](const std::string& place) {
+    return "sample(a, int2(" + place + "), BORDER_" + border + ")";
+  };
+  const std::string near = "r = " + at("x - 1, y") + " + " + at("x + 1, y") + " + " +
+                           at("x + 3, y - 2") + " * " + at("x - 2, y + 1");
+  for (const Shape& shape : {Shape{7, 12}, Shape{2, 3}, Shape{1, 1}})
+    EXPECT_TRUE(gather_has_derivatives(near, shape, shape));
+  EXPECT_TRUE(gather_has_derivatives(near, {7, 12}, {9, 10}));
+  EXPECT_TRUE(gather_has_derivatives("r = " + at("x - 17, y + 11") + " + " + at("x + 35, y"),
+                                     {14, 40}, {14, 40}));
+  EXPECT_TRUE(gather_has_derivatives("r = " + at("2 * x - 1, 2 * y + 2"), {8, 80}, {4, 40}));
 }
 
-TEST(Gathers, WithAnyIndex) {
-  for (const char* body :
-       {"r = a[x][y]", "r = a[m - 1 - y][n - 1 - x]", "r = a[y / 2][(x + 1) / 3]",
+using Indices = TestOfText;
+INSTANTIATE_TEST_SUITE_P(
+    , Indices,
+    testing::Values(
+        "r = a[x][y]", "r = a[m - 1 - y][n - 1 - x]", "r = a[y / 2][(x + 1) / 3]",
         "r = a[y][y] + a[x][x]", "r = a[0][x] * a[y][3] + a[2][5]",
         "r = a[y][x + (w > 0 ? 1 : -1)] + a[y + (w > 0.5)][x - (w < 0)]",
         "r = a[(int)(9 * w)][x * x % n]", "r = a[x + y][x - y]",
@@ -42,48 +46,81 @@ TEST(Gathers, WithAnyIndex) {
         "if (x > 0 && y < m - 1) r = a[y + 1][x - 1]", "if (x == 4) r = a[y][x + 1]",
         "for (int k = 0; k < n; k++) r += a[y][k] * a[k][x]",
         "for (int k = -1; k < 3 * w; k++) r = 0.5 * r + a[y][x + k]",
-        "for (int j = -1; j <= 1; j++) for (int i = -1; i <= 1; i++) r += a[y + j][x + i]"}) {
-    EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
-    EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
-  }
+        "for (int j = -1; j <= 1; j++) for (int i = -1; i <= 1; i++) r += a[y + j][x + i]"));
+
+TEST_P(Indices, HaveDerivatives) {
+  const std::string& body = GetParam();
+  EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
+  EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
 }
 
-TEST(Gathers, WithWeightsThatAllShare) {
-  for (const char* body :
-       {"r = 2 * (a[y][x - 1] + a[y][x + 1]) - 3 * a[y][x + 2] - a[y - 1][x] + a[y + 1][x] / 7",
+using SharedWeights = TestOfText;
+INSTANTIATE_TEST_SUITE_P(
+    , SharedWeights,
+    testing::Values(
+        "r = 2 * (a[y][x - 1] + a[y][x + 1]) - 3 * a[y][x + 2] - a[y - 1][x] + a[y + 1][x] / 7",
         "r = w * (a[y][x - 1] * n + a[y][x + 1] / m) * 3 + sin(w) * (a[y + 1][x] - a[y - 1][x])",
         "r = x % 3 ? a[y][x - 1] + a[y][x + 1] : 2 * a[y - 1][x]; if (y < m - 2) r -= a[y + 2][x]",
         "r = (x == 0 ? 0 : a[y][x - 1] + a[y][x + 1]) + (x + 1 < n ? 3 * a[y + 1][x] : 0)",
-        "r = a[y][x - 1] * exp(a[1][2]) + a[y][x + 1] / (2 + a[0][0] * a[0][0]) - a[x][y]"}) {
-    EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
-    EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
-  }
+        "r = a[y][x - 1] * exp(a[1][2]) + a[y][x + 1] / (2 + a[0][0] * a[0][0]) - a[x][y]"));
+
+TEST_P(SharedWeights, HaveDerivatives) {
+  const std::string& body = GetParam();
+  EXPECT_TRUE(gather_has_derivatives(body, {12, 12}, {12, 12}));
+  EXPECT_TRUE(gather_has_derivatives(body, {5, 70}, {9, 20}));
 }
 
-TEST(Gathers, InLongLoops) {
-  for (const char* body :
-       {"for (int k = 0; k < n; k++) r += a[y][k] * a[k][x]",
+using LongLoops = TestOfText;
+INSTANTIATE_TEST_SUITE_P(
+    , LongLoops,
+    testing::Values(
+        "for (int k = 0; k < n; k++) r += a[y][k] * a[k][x]",
         "for (int k = n - 2; k > 0; k--) r -= w * a[k + 1][y] / (2 + a[x][n - k - 1])",
         "for (int k = 0; k < n; k++) if (k != x) r += w > 0 ? sin(a[y][k] - w) : a[k][y] * k",
         "for (int k = 0; k < x + 33; k++) r += a[y][k]; r = tanh(r / 9)",
         "for (int k = 0; k < n; k++) { r += a[y][k] * w; if (r > 1) break; }",
         "for (int k = 0; k < n; k++) r = 0.5 * r * w + a[y][k]",
-        "for (int k = -3; k < n + 2; k++) r += a[y][k] * w"}) {
-    EXPECT_TRUE(gather_has_derivatives(body, {40, 40}, {3, 5}));
-  }
+        "for (int k = -3; k < n + 2; k++) r += a[y][k] * w"));
+
+TEST_P(LongLoops, HaveDerivatives) {
+  const std::string& body = GetParam();
+  EXPECT_TRUE(gather_has_derivatives(body, {40, 40}, {3, 5}));
 }
 
-TEST(Gathers, OfLinesThatAreRows) {
-  for (const std::string body :
-       {"if (x > 0 && x < 11 && y > 0 && y < 9) r = a[i - 1] + a[i + 1] + a[i - 12] * a[i + 12]",
+using LinesThatAreRows = TestOfText;
+INSTANTIATE_TEST_SUITE_P(
+    , LinesThatAreRows,
+    testing::Values(
+        "if (x > 0 && x < 11 && y > 0 && y < 9) r = a[i - 1] + a[i + 1] + a[i - 12] * a[i + 12]",
         "r = a[i - 12] * a[i + 12] + a[i + 1]", "r = a[(y + 1) % 10 * 12 + (x + 11) % 12] * a[i]",
-        "r = a[y * 12 + max(x - 1, 0)] + a[y * 12 + min(x + 1, 11)]", "r = a[x * 10 + y]"}) {
-    EXPECT_TRUE(
-        kernel_has_derivatives("kernel void f(double a[], out double r<>) {\n"
-                               "int i = instance().x, x = i % 12, y = i / 12;\n" +
-                                   body + "; r *= r; }",
-                               {{120}}, {120}));
-  }
+        "r = a[y * 12 + max(x - 1, 0)] + a[y * 12 + min(x + 1, 11)]", "r = a[x * 10 + y]"));
+
+TEST_P(LinesThatAreRows, HaveDerivatives) {
+  const std::string& body = GetParam();
+  EXPECT_TRUE(
+      kernel_has_derivatives("kernel void f(double a[], out double r<>) {\n"
+                             "int i = instance().x, x = i % 12, y = i / 12;\n" +
+                                 body + "; r *= r; }",
+                             {{120}}, {120}));
+}
+
+using FlatLongLoops = TestOfText;
+INSTANTIATE_TEST_SUITE_P(, FlatLongLoops,
+                         testing::Values("a[y * n + k] * b[k * 6 + x]",
+                                         "a[(4 - y) * n + n - 1 - k] * b[(k << 2) + x + i % 1]",
+                                         "a[x + k] * b[200 - 2 * k - x] * i",
+                                         "a[y * (n - 40) + k] * b[y * (n - 42) + k + 9]",
+                                         "a[y * n + k + 7] * b[k * 7 + x]"));
+
+TEST_P(FlatLongLoops, HaveDerivatives) {
+  const auto source = [](const std::string& position) {
+    return "kernel void f(double a[], double b[], out double r<>) {\nint n = extents(a).x / 5, " +
+           position + ";\nfor (int k = 0; k < n; k++) r += " + GetParam() + "; r = sin(r); }";
+  };
+  EXPECT_TRUE(kernel_has_derivatives(source("x = instance().x, y = instance().y, i = 6 * y + x"),
+                                     {{200}, {240}}, {5, 6}));
+  EXPECT_TRUE(kernel_has_derivatives(source("i = instance().x, y = i / 6, x = i - 6 * y"),
+                                     {{200}, {240}}, {30}));
 }
 
 TEST(Gathers, OfMatrixProductsAndPairs) {
@@ -122,15 +159,50 @@ testing::AssertionResult scatter_has_derivatives(const std::string& body) {
          << body;
 }
 
-TEST(Scatters, StoresUpdatesAndAtomics) {
-  for (const char* body :
-       {"s[i * 7 % 36] = v * v", "if (v > 0) s[i] = 1", "s[i] = v; s[i] = sin(v); s[i + 12] = v",
-        "s[(int)(3 * v + 4)] += v * v", "atomicAdd(s[i / 5], v); atomicAdd(s[i / 3], -v * v)",
-        "s[i] *= v; s[i] += v", "s[2 * i] = s[2 * i + 1] * s[2 * i + 3] * v",
-        "for (int k = 0; k < 2 + v; k++) s[3 * i + k] += v * k", "atomicMax(s[i / 4], v)",
-        "atomicMin(s[i % 3], v * v - 0.5)"}) {
-    EXPECT_TRUE(scatter_has_derivatives(body));
-  }
+using StoresUpdatesAndAtomics = TestOfText;
+INSTANTIATE_TEST_SUITE_P(
+    , StoresUpdatesAndAtomics,
+    testing::Values("s[i * 7 % 36] = v * v", "if (v > 0) s[i] = 1",
+                    "s[i] = v; s[i] = sin(v); s[i + 12] = v", "s[(int)(3 * v + 4)] += v * v",
+                    "atomicAdd(s[i / 5], v); atomicAdd(s[i / 3], -v * v)", "s[i] *= v; s[i] += v",
+                    "s[2 * i] = s[2 * i + 1] * s[2 * i + 3] * v",
+                    "for (int k = 0; k < 2 + v; k++) s[3 * i + k] += v * k",
+                    "atomicMax(s[i / 4], v)", "atomicMin(s[i % 3], v * v - 0.5)"));
+
+TEST_P(StoresUpdatesAndAtomics, HaveDerivatives) {
+  const std::string& body = GetParam();
+  EXPECT_TRUE(scatter_has_derivatives(body));
+}
+
+// The order of the list may differ from run to run, and the loss does not depend on it.
+TEST(Sample, AppendsThroughACounter) {
+  const Module m = module_of(R"(
+    kernel void append(double v<>, double k, out int count[], out double2 list[]) {
+      if (v > 0) list[count[0]++] = double2(k * v * v, instance().x + 9 * instance().y);
+    }
+    reduce void weigh(double2 item<>, reduce double t<>) { t += sin(item.x + item.y); })");
+  EXPECT_TRUE(has_derivatives({{7, 9}, {1}}, [&](const Streams& in) {
+    const auto count = blank<int>(1);
+    const auto list = blank<double2>(126);
+    const Doubles loss = blank<double>(1);
+    for (int i = 0; i < 2; i++) m.kernel("append")(in[0], Scalar<double>(in[1]), count, list);
+    m.kernel("weigh")(list, loss);
+    return Streams{loss};
+  }));
+}
+
+TEST(Scatters, AnAppendKeepsTheOrderThatItHad) {
+  constexpr int kCount = 20000;
+  const Kernel append =
+      module_of(R"(kernel void f(double v<>, out uint count[], out double list[]) {
+    list[atomicAdd(count[0], 1u)] = v; })")
+          .kernel("f");
+  const Doubles values = upload(tabulate<double>(kCount, [](int i) { return i; }));
+  const Doubles list = blank<double>(kCount);
+  Tape tape;
+  append(values, blank<unsigned>(1), list);
+  EXPECT_EQ(download(tape.vjp({list}, {values}, {list})[0].like(list)), download(values));
+  EXPECT_EQ(download(tape.jvp({list}, {values}, {values})[0].like(list)), download(list));
 }
 
 TEST(Scatters, EqualStoresToOneElementCountOnce) {
@@ -153,17 +225,22 @@ TEST(Sample, ComputedIndicesScattersAndScans) {
   }));
 }
 
-TEST(Reductions, OfEveryKindWholeAndInPart) {
-  for (const std::string body :
-       {"t += a * b", "t -= sin(a) * b", "if (a > 0) t += b", "t *= 1 + a * b", "t = max(t, a * b)",
-        "t = min(t, abs(a) + b)", "if (a + b < t) t = a + b"}) {
-    for (const Shape& target :
-         {Shape{1}, Shape{6, 1}, Shape{1, 15}, Shape{2, 3}, Shape{6, 15}, Shape{5}}) {
-      EXPECT_TRUE(kernel_has_derivatives(
-          "reduce void f(double a<>, double b<>, reduce double t<>) { " + body + "; }",
-          {{6, 15}, {6, 1}}, target));
-    }
-  }
+using Reduction = testing::TestWithParam<std::tuple<const char*, Shape>>;
+INSTANTIATE_TEST_SUITE_P(
+    , Reduction,
+    testing::Combine(
+        testing::Values("t += a * b", "t -= sin(a) * b", "if (a > 0) t += b", "t *= 1 + a * b",
+                        "t = max(t, a * b)", "t = min(t, abs(a) + b)", "if (a + b < t) t = a + b"),
+        testing::Values(Shape{1}, Shape{6, 1}, Shape{1, 15}, Shape{2, 3}, Shape{6, 15}, Shape{5})));
+
+TEST_P(Reduction, OfEveryKindWholeAndInPart) {
+  const auto& [body, target] = GetParam();
+  EXPECT_TRUE(kernel_has_derivatives(
+      std::string("reduce void f(double a<>, double b<>, reduce double t<>) { ") + body + "; }",
+      {{6, 15}, {6, 1}}, target));
+}
+
+TEST(Reductions, OfALogarithmOfSums) {
   EXPECT_TRUE(
       kernel_has_derivatives("reduce void f(double a<>, reduce double t<>) { double m = max(t, a); "
                              "t = m + log(exp(t - m) + exp(a - m)); }",
@@ -209,6 +286,7 @@ TEST(Collectives, SumsHaveDerivatives) {
     exclusive_sum(in[0], in[1], 2.0);
     inclusive_scan(squares, in[1], in[2].domain(int2(1, 1), int2(5, 4)));
     inclusive_sum(in[0], in[0]);
+    exclusive_sum(in[0], in[0], Scalar<double>(in[1].domain(5, 6)));
     sum_by_key(keys, in[1], sums);
     return Streams{in[0], in[1], in[2], sums};
   }));

@@ -15,6 +15,9 @@ using Streams = std::vector<Doubles>;
 // From its sources, which it may change or swap, to its targets.
 using Program = std::function<Streams(Streams)>;
 
+// Each text is a case of its own, since on a GPU each takes seconds to compile.
+using TestOfText = testing::TestWithParam<std::string>;
+
 struct Trial {
   double low = -1;  // of the sources' elements
   double high = 1;

@@ -29,30 +29,41 @@ void expect_slopes(const std::string& expression, double x, double y, double by_
   EXPECT_EQ(download(Doubles(moved[0].stream()))[0], by_x);
 }
 
-TEST(Kernels, EveryFloatIntrinsic) {
-  for (const std::string name :
-       {"abs",   "sign",  "saturate", "floor",   "ceil",   "trunc",  "round", "rint",
-        "frac",  "sqrt",  "rsqrt",    "cbrt",    "exp",    "exp2",   "exp10", "expm1",
-        "log",   "log2",  "log10",    "log1p",   "logb",   "erf",    "erfc",  "sin",
-        "cos",   "tan",   "asin",     "acos",    "atan",   "sinh",   "cosh",  "tanh",
-        "asinh", "atanh", "degrees",  "radians", "lgamma", "tgamma", "-"}) {
-    EXPECT_TRUE(body_has_derivatives("r = y * " + name + "(x);", {0.1, 0.9}));
-  }
-  for (const std::string name : {"min", "max", "fmod", "atan2", "hypot", "step", "copysign", "fdim",
-                                 "remainder", "nextafter"}) {
-    EXPECT_TRUE(body_has_derivatives("r = " + name + "(3 * x, y) + x / y;"));
-  }
-  for (const char* body :
-       {"r = pow(x + 2, y) + pow(x, 3) + acosh(y + 3) + lgamma(x - 2.5);",
+using IntrinsicsOfOne = TestOfText;
+INSTANTIATE_TEST_SUITE_P(, IntrinsicsOfOne,
+                         testing::Values("abs", "sign", "saturate", "floor", "ceil", "trunc",
+                                         "round", "rint", "frac", "sqrt", "rsqrt", "cbrt", "exp",
+                                         "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p",
+                                         "logb", "erf", "erfc", "sin", "cos", "tan", "asin", "acos",
+                                         "atan", "sinh", "cosh", "tanh", "asinh", "atanh",
+                                         "degrees", "radians", "lgamma", "tgamma", "-"));
+
+TEST_P(IntrinsicsOfOne, HaveDerivatives) {
+  EXPECT_TRUE(body_has_derivatives("r = y * " + GetParam() + "(x);", {0.1, 0.9}));
+}
+
+using IntrinsicsOfTwo = TestOfText;
+INSTANTIATE_TEST_SUITE_P(, IntrinsicsOfTwo,
+                         testing::Values("min", "max", "fmod", "atan2", "hypot", "step", "copysign",
+                                         "fdim", "remainder", "nextafter"));
+
+TEST_P(IntrinsicsOfTwo, HaveDerivatives) {
+  EXPECT_TRUE(body_has_derivatives("r = " + GetParam() + "(3 * x, y) + x / y;"));
+}
+
+using OtherIntrinsics = TestOfText;
+INSTANTIATE_TEST_SUITE_P(
+    , OtherIntrinsics,
+    testing::Values(
+        "r = pow(x + 2, y) + pow(x, 3) + acosh(y + 3) + lgamma(x - 2.5);",
         "r = clamp(x, -0.3, y) + lerp(x, y, x * y) + smoothstep(y - 2, y + 1, x) + fma(x, y, x);",
         "double w, s, c; r = modf(5 * x, w) * frexp(y, s) + w + s + ldexp(x, 3); sincos(x, s, c); "
         "r += s * c;",
         "double3 a = double3(x, y, x * y), b = double3(1, x, y);"
         "r = dot(normalize(a), cross(a, b) + b) + length(a) * distance(a, b);",
-        "r = bit_cast<double>(bit_cast<ulong>(x)) * y + (int)(4 * x);"}) {
-    EXPECT_TRUE(body_has_derivatives(body));
-  }
-}
+        "r = bit_cast<double>(bit_cast<ulong>(x)) * y + (int)(4 * x);"));
+
+TEST_P(OtherIntrinsics, HaveDerivatives) { EXPECT_TRUE(body_has_derivatives(GetParam())); }
 
 TEST(Kernels, TiesShareAndKinksAreLevel) {
   expect_slopes("max(x, y)", 2, 2, 0.5, 0.5);

@@ -1,6 +1,7 @@
 // That adjoints are swept, keep their bits, and stay within a budget.
 #include <brook/Device.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -37,6 +38,15 @@ const Module& wave_kernels() {
     kernel void product(float a[][], float b[][], int n, out float c<>) {
       c = 0;
       for (int k = 0; k < n; k++) c += a[instance().y][k] * b[k][instance().x];
+    }
+    kernel void flat_product(float a[], float b[], int n, out float c<>) {
+      c = 0;
+      for (int k = 0; k < n; k++) c += a[instance().y * n + k] * b[k * n + instance().x];
+    }
+    kernel void line_product(float a[], float b[], int n, out float c<>) {
+      int y = instance().x / n, x = instance().x % n;
+      c = 0;
+      for (int k = 0; k < n; k++) c += a[y * n + k] * b[k * n + x];
     }
     kernel void set(float value, out float b<>) { b = value; })");
   return module;
@@ -188,6 +198,32 @@ TEST(Plans, AMatrixProductsGradientsAreSummedInOrder) {
               }
               return sum;
             }));
+}
+
+TEST(Plans, SoAreThoseOfFlatProducts) {
+  constexpr int kSize = 36;
+  const auto gradients = [&](const char* name, const Shape& of_factors, const Shape& of_product) {
+    const auto shaped = [](int seed, const Shape& shape) {
+      const Floats made(shape);
+      made.read(download(field(seed, kSize)));
+      return made;
+    };
+    const Floats a = shaped(1, of_factors);
+    const Floats b = shaped(2, of_factors);
+    const Floats seed = shaped(3, of_product);
+    const Floats c(of_product);
+    Tape tape;
+    wave_kernels().kernel(name)(a, b, kSize, c);
+    const Counters counters;
+    const Quantities found = tape.vjp({c}, {a, b}, {seed});
+    EXPECT_GE(counters.grown(&Stats::calls), 3) << name;
+    return std::pair(download(found[0].like(a)), download(found[1].like(b)));
+  };
+  const Shape square{kSize, kSize};
+  const Shape line{kSize * kSize};
+  const auto expected = gradients("product", square, square);
+  EXPECT_EQ(gradients("flat_product", line, square), expected);
+  EXPECT_EQ(gradients("line_product", line, line), expected);
 }
 
 TEST(Checkpoints, AnyBudgetGivesTheSameBits) {

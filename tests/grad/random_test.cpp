@@ -90,13 +90,15 @@ class KernelMaker {
   Dice dice_;
 };
 
-TEST(Random, Kernels) {
-  for (uint64_t seed = 1; seed <= trials(); seed++) {
-    const Shape gathered = seed % 3 == 0 ? Shape{5, 23} : Shape{6, 11};
-    EXPECT_TRUE(kernel_has_derivatives(KernelMaker(seed).source(), {gathered, {6, 11}}, {6, 11},
-                                       {.seed = seed, .may_be_rough = true}))
-        << "seed " << seed;
-  }
+using Random = testing::TestWithParam<uint64_t>;
+INSTANTIATE_TEST_SUITE_P(, Random, testing::Range(uint64_t{1}, trials() + 1),
+                         testing::PrintToStringParamName());
+
+TEST_P(Random, Kernels) {
+  const uint64_t seed = GetParam();
+  const Shape gathered = seed % 3 == 0 ? Shape{5, 23} : Shape{6, 11};
+  EXPECT_TRUE(kernel_has_derivatives(KernelMaker(seed).source(), {gathered, {6, 11}}, {6, 11},
+                                     {.seed = seed, .may_be_rough = true}));
 }
 
 constexpr int kRows = 6;
@@ -181,15 +183,13 @@ class CallMaker {
   Scalar<double> k_;
 };
 
-TEST(Random, Calls) {
+TEST_P(Random, Calls) {
   const Shape shape{kRows, kColumns};
-  for (uint64_t seed = 1; seed <= trials(); seed++) {
-    const size_t budget = seed % 2 * (seed % 16) * kRows * kColumns * sizeof(double);
-    const auto program = [&](const Streams& sources) { return CallMaker(seed, sources).run(); };
-    EXPECT_TRUE(has_derivatives({shape, shape, shape}, program,
-                                {.seed = seed, .budget = budget, .may_be_rough = true}))
-        << "seed " << seed;
-  }
+  const uint64_t seed = GetParam();
+  const size_t budget = seed % 2 * (seed % 16) * kRows * kColumns * sizeof(double);
+  const auto program = [&](const Streams& sources) { return CallMaker(seed, sources).run(); };
+  EXPECT_TRUE(has_derivatives({shape, shape, shape}, program,
+                              {.seed = seed, .budget = budget, .may_be_rough = true}));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // What a tape hears of, and what it refuses.
 #include <brook/Device.h>
+#include <brook/fixed.h>
 #include <brook/half.h>
 #include <freshet/collectives.h>
 #include <freshet/exceptions.h>
@@ -25,7 +26,7 @@ kernel double follow(double x<>, Law law) { return law.factors.x * pow(x, law.po
 kernel double by_bits(double x<>) {
   return bit_cast<double>(bit_cast<long>(x) >> 1); }
 kernel void append(double x<>, out int count[], out double list[]) {
-  list[atomicAdd(count[0], 1)] = x; }
+  while (atomicAdd(count[0], 1) < x) list[instance().x] = x; }
 kernel void power(double x<>, out double s[]) {
   for (int k = 0; k < 2 + x; k++) s[instance().x] = s[instance().x] * x; }
 Attribute[GroupSize(2, 1, 1)] kernel void exchange(double x<>, out double y<>) { shared double t[2];
@@ -38,6 +39,11 @@ kernel double norm(double x<>) { return length(double2(x - 1, 0)) + atan2(x - 1,
 kernel double blend(double a<>, double b<>) { return a + 2 * b; }
 kernel double from_bits(long bits<>) { return bit_cast<double>(bits); }
 kernel void put(double x<>, out double s[]) { s[instance().x + 1] = x; }
+kernel shortfixed pack(double x<>) { return x / 4; }
+kernel double unpack(shortfixed x<>) { return x; }
+kernel void reread(double x<>, int per, out double y<>, out double s[]) {
+  s[instance().x / per] = 2 * x; y = s[instance().x / per]; }
+reduce void most(double x<>, reduce double t<>) { t = max(t, x); }
 )");
   return module;
 }
@@ -112,7 +118,38 @@ TEST_F(Tapes, ASwappedHandleCountsWithWhatItNamedAtFirst) {
   }
 }
 
-TEST_F(Tapes, SoDoesAScalarThatIsAssignedTo) {
+TEST_F(Tapes, AHandleThatIsGivenAnotherStreamIsNoSource) {
+  Doubles a = x;
+  Doubles b = upload(std::vector{2.0, 2.0});
+  Doubles c = y;
+  Doubles d = b;
+  for (int step = 0; step < 3; step++) {
+    run("blend", a, b, b);
+    std::swap(a, b);
+    if (step < 2) std::swap(c, d);
+  }
+  Doubles renewed = x;
+  renewed = stop_gradient(x);
+  const Scalar<double> loss = total(a);
+  for (const Doubles* source : {&a, &b, &renewed}) {
+    const std::string log = tape.gradient(loss, *source).errorLog();
+    EXPECT_NE(log.find("source 0 names another stream"), std::string::npos) << log;
+  }
+  EXPECT_TRUE(holds(tape.gradient(loss, x), {5.0, 5.0}));
+  EXPECT_TRUE(holds(tape.gradient(loss, d), {6.0, 6.0}));  // which is back where it began
+}
+
+TEST_F(Tapes, SwappedScalarsCountWithTheirFirstValues) {
+  Scalar<double> j = 2;
+  Scalar<double> k = 3;
+  const Scalar<double> loss = j * j * k;
+  std::swap(j, k);
+  const auto [by_j, by_k] = tape.gradient(loss, j, k);
+  EXPECT_EQ(by_j.value(), 12);
+  EXPECT_EQ(by_k.value(), 4);
+}
+
+TEST_F(Tapes, AScalarThatIsAssignedToCountsWithItsFirstValue) {
   Scalar<double> k = 2;
   run("times", x, k, y);
   k *= 2;
@@ -168,6 +205,33 @@ TEST_F(Tapes, EqualStoresBesideAnAtomicCountOnce) {
   const Scalar<double> k = 2;
   run("mix", random_stream({40}, 1), k, y);
   EXPECT_EQ(tape.gradient(total(y), k).value(), 1);
+}
+
+TEST_F(Tapes, InstancesThatRereadAScatterMustNotShareAnElement) {
+  const Doubles equal = upload(std::vector{5.0, 5.0});
+  const Doubles apart = blank<double>(2);
+  const Doubles shared = blank<double>(2);
+  run("reread", equal, 1, y, apart);
+  run("reread", equal, 2, y, shared);
+  EXPECT_TRUE(holds(tape.vjp({apart}, {equal}, {x})[0].like(x), {2.0, 6.0}));
+  for (const Quantities& refused :
+       {tape.vjp({shared}, {equal}, {x}), tape.jvp({shared}, {equal}, {x})}) {
+    const std::string log = refused[0].stream().errorLog();
+    EXPECT_NE(log.find("kernel 'reread' (test.br:28) reads a scatter that it has written"),
+              std::string::npos)
+        << log;
+  }
+}
+
+TEST_F(Tapes, ASumFromAScalarKeepsItsBits) {
+  const auto items = upload(std::vector{double2(1, 1), double2(2, 2)});
+  const auto sums = blank<double2>(2);
+  const Scalar<double2> start = double2(INFINITY, 0.1);
+  exclusive_sum(items, sums, start);
+  const auto by_start = tape.vjp({sums}, {start}, {items})[0].like(start);
+  EXPECT_EQ(by_start.value().y, 3);
+  EXPECT_EQ(download(sums)[1].x, INFINITY);
+  EXPECT_EQ(download(sums)[1].y, 0.1 + 1);
 }
 
 TEST_F(Tapes, ALengthOrAnAngleOfZeroHasNoSlope) {
@@ -246,7 +310,13 @@ TEST_F(Tapes, WhatHasNoRuleNamesItsLine) {
   add("kernel 'widen' (test.br:18) reads a half");
   y.assign(x);
   sort(y);
-  add("this sort has no derivative");
+  add("sort number 1 of the tape has no derivative");
+  inclusive_scan(kernels().kernel("most"), x, y);
+  add("scan number 1 of the tape, by kernel 'most' (test.br:29), has no derivative");
+  const auto fractions = blank<shortfixed>(2);
+  run("pack", x, fractions);
+  run("unpack", fractions, y);
+  add("kernel 'unpack' (test.br:26) reads a fixed-point number");
   run("square", x, y);
   const Scalar<double> sound = total(y);
   for (const auto& [loss, words] : cases) EXPECT_TRUE(is_refused(loss, words));
