@@ -22,11 +22,13 @@ freshet_backend_tests(applications COMMAND each_application ${built}
   ENVIRONMENT FRESHET_PLAN=always BACKENDS cuda opencl cpu)
 
 if(FRESHET_NVCC)
+  set(plain ${CMAKE_CURRENT_SOURCE_DIR}/rivals/plain)
+  file(GLOB plain_sources CONFIGURE_DEPENDS ${plain}/*)
   add_custom_command(
     OUTPUT ${programs}/plain-applications
-    COMMAND ${FRESHET_NVCC} -O3 -arch=native -std=c++17 ${CMAKE_CURRENT_SOURCE_DIR}/rivals/plain.cu
+    COMMAND ${FRESHET_NVCC} -O3 -arch=native -std=c++17 ${plain}/main.cu
             -o ${programs}/plain-applications
-    DEPENDS rivals/plain.cu
+    DEPENDS ${plain_sources}
     COMMENT "Building the applications in plain CUDA"
     VERBATIM)
   add_custom_target(bench_plain_applications DEPENDS ${programs}/plain-applications)
