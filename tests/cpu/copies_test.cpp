@@ -5,6 +5,8 @@
 
 #include "backend/cpu/emit/module.h"
 #include "cpu/harness.h"
+#include "ir/simplify.h"
+#include "ir/splice.h"
 
 namespace freshet::test {
 namespace {
@@ -38,6 +40,23 @@ std::string source_of(const char* kernel, int length) {
       length, kernel);
 }
 
+// Sums, maps x -> a * x + b that are composed in order, and a choice.
+constexpr const char* kReductions[] = {
+    "for (int i = 0; i < N; i++) r.a[i] += s.a[i];",
+    R"(for (int i = 0; i < N; i++) {
+      r.b[i] = r.b[i] * (s.a[i] | 1) + s.b[i];
+      r.a[i] = (r.a[i] | 1) * (s.a[i] | 1);
+    })",
+    "if (s.key > r.key) r = s;",
+};
+
+std::string reduction_of(const char* statement, int length) {
+  return fmt::format(
+      "#define N {}\nstruct S {{ char key; uint a[N], b[N]; }};\n"
+      "reduce void k(S s<>, reduce S r<>) {{ {} }}",
+      length, statement);
+}
+
 ptrdiff_t instructions_for(const std::string& source) {
   const KernelPtr kernel = simplified(source);
   const Machine machine{kAvx2.instruction_set(), [](const std::string&) { return true; }};
@@ -63,6 +82,57 @@ TEST_F(LargeStructs, MoveAsTheInterpreterDoes) {
       .contents = {{"s", numbers}, {"all", numbers}, {"table", numbers}, {"y", numbers}}};
   for (const char* kernel : kKernels) expect_agreement(source_of(kernel, 70), {scene});
   expect_agreement(source_of(kSwap, 70), {scene});
+}
+
+TEST_F(LargeStructs, TakeNoMoreCodeToReduceThanSmallerOnes) {
+  for (const char* statement : kReductions) {
+    EXPECT_LT(instructions_for(reduction_of(statement, 300)),
+              instructions_for(reduction_of(statement, 100)) + 100)
+        << statement;
+  }
+}
+
+// No loop can take such members.
+std::string sum_of_members(int count) {
+  std::string members;
+  std::string sums;
+  for (int i = 0; i < count; i++) {
+    members += fmt::format("int m{};", i);
+    sums += fmt::format("r.m{0} += s.m{0};", i);
+  }
+  return fmt::format("struct S {{ {} }};\nreduce void k(S s<>, reduce S r<>) {{ {} }}", members,
+                     sums);
+}
+
+TEST_F(LargeStructs, TakeAFewInstructionsToReduceEachMember) {
+  EXPECT_LT(instructions_for(sum_of_members(200)),
+            instructions_for(sum_of_members(100)) + 100 * 60);
+}
+
+TEST_F(LargeStructs, ReduceAsTheInterpreterDoes) {
+  const std::vector<Scene> scenes = {
+      {.space = shape({1})},
+      {.space = shape({301})},
+      {.space = shape({9, 5}), .shapes = {{"r", shape({1, 5})}}, .margin = 2},
+      {.space = shape({37, 11}), .shapes = {{"r", shape({37, 1})}}}};
+  for (const char* statement : kReductions) expect_agreement(reduction_of(statement, 70), scenes);
+  expect_agreement(sum_of_members(65), scenes);
+}
+
+TEST_F(LargeStructs, ReduceTogetherWithASmallTarget) {
+  const KernelPtr large = simplified(reduction_of(kReductions[0], 70));
+  const KernelPtr small = simplified("reduce void k(int x<>, reduce int sum<>) { sum += x; }");
+  const std::array stages = {small.get(), large.get()};
+  const std::array<ir::Tap, 4> taps = {
+      {{.operand = 0}, {.operand = 1}, {.operand = 2}, {.operand = 3}}};
+  const Scene scene{.space = shape({3001})};
+  const Call both(std::make_shared<ir::Kernel>(ir::simplify(ir::splice(stages, taps))), scene);
+  both.run(cpu_device());
+  for (const auto& [kernel, target] : {std::pair(large, "r"), std::pair(small, "sum")}) {
+    const Call alone(kernel, scene);
+    alone.run(check_device());
+    EXPECT_EQ(both.bits(target), alone.bits(target)) << target;
+  }
 }
 
 TEST_F(LargeStructs, SurviveOutputsInThePlaceOfInputs) {

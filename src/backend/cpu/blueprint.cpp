@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/abi.h"
+#include "backend/cpu/emit/partials.h"
 #include "backend/cpu/jamming.h"
 #include "backend/host/device.h"
 #include "ir/analysis/affine.h"
@@ -17,6 +18,7 @@ using ir::Op;
 
 constexpr uint64_t kMaxStackArrayBytes = 16 << 10;
 constexpr ptrdiff_t kMaxNarrowOutputs = 4;  // such as the planes of a struct
+constexpr uint64_t kMaxScalarCostOfAField = 16;
 
 struct Profile {
   bool is_wide;   // its values take many registers
@@ -127,6 +129,10 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
     target = targets.front();
     if (kernel.reduction->box) box = kernel.params[*kernel.reduction->box].binding;
     is_commutative = kernel.reduction->commutative;
+    // Each lane of a large element is moved apart, so lanes repay their code only with arithmetic.
+    const uint64_t fields = kernel.reduction->combine.yields.size();
+    if (has_large_partials(kernel) && !has_loops && cost <= kMaxScalarCostOfAField * fields)
+      lanes = 1;
   }
 
   uint64_t stack_bytes = 0;

@@ -237,6 +237,12 @@ void Assembler::store(const Reg& value, const Reg& pointer) {
   append(fmt::format("store {}, {}, align 1", value.text(), pointer.text()));
 }
 
+void Assembler::move_bytes(const Reg& to, const Reg& from, uint64_t bytes) {
+  declarations_.insert("declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)");
+  append(fmt::format("call void @llvm.memmove.p0.p0.i64({}, {}, i64 {}, i1 false)", to.text(),
+                     from.text(), bytes));
+}
+
 void Assembler::store_past_cache(const Reg& value, const Reg& pointer, uint32_t alignment) {
   // Without these barriers LLVM merges the store with a plain one on the other side of a branch.
   constexpr std::string_view kBarrier = R"(call void asm sideeffect "", ""())";

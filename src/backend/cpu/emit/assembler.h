@@ -110,6 +110,8 @@ class Assembler {
   void prefetch(const Reg& pointer);
   void store(const Reg& value, const Reg& pointer);
   void store_past_cache(const Reg& value, const Reg& pointer, uint32_t alignment);
+  // The two may overlap.
+  void move_bytes(const Reg& to, const Reg& from, uint64_t bytes);
   Reg load_atomically(Form form, const Reg& pointer);
   // Both return the old value, and order nothing else.
   Reg atomic(std::string_view name, const Reg& pointer, const Reg& value);

@@ -15,8 +15,7 @@ namespace {
 using ir::Instr;
 using ir::Op;
 
-// Smaller elements move faster by shuffles, and fewer moves are not worth a loop.
-constexpr size_t kMaxUnrolledCells = 64;
+// Fewer are not worth a loop.
 constexpr size_t kMinMoves = 16;
 
 bool is_in_array(const Instr& access) {

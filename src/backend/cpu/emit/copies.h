@@ -14,6 +14,9 @@
 
 namespace freshet::backend::cpu {
 
+// Smaller elements move faster by shuffles.
+inline constexpr size_t kMaxUnrolledCells = 64;
+
 // Moves from one place to another, each a load, the same conversions and a store.
 struct Copy {
   const ir::Instr* load;  // of the first move

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "backend/cpu/emit/partials.h"
 #include "backend/cpu/emit/vectorizer.h"
 #include "ir/passes/hoist.h"
 #include "ir/passes/jam.h"
@@ -136,7 +137,12 @@ void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& bluep
   const Frame frame(code);
   const Reg top = long_constant(0);
   const Reg rows = frame.rows();
-  if (blueprint.height == 1) {
+  if (kernel.reduction && has_large_partials(kernel)) {
+    code.branch(
+        frame.accumulates(),
+        [&] { emit_rows(gang, frame, folding_into_partials(kernel), blueprint, top, rows); },
+        [&] { emit_rows(gang, frame, starting_partials(kernel), blueprint, top, rows); });
+  } else if (blueprint.height == 1) {
     emit_rows(gang, frame, kernel, blueprint, top, rows);
   } else {
     const Reg rest = code.op("sub", rows, code.op("urem", rows, blueprint.height));
@@ -147,6 +153,53 @@ void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& bluep
   }
   // Stores that bypass the cache are not otherwise ordered before the news that the tile is done.
   code.when(frame.streams_stores(), [&] { code.fence("seq_cst"); });
+}
+
+// Elements that are folded into one: kFanIn of them, or as many as are left.
+struct Column {
+  Reg first;
+  Reg pitch;
+  Reg rows_left;
+  Reg result;
+};
+
+void fold_in_registers(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+                       const Blueprint& blueprint, const Column& column) {
+  Assembler& code = gang.code;
+  const ir::Layout& layout = kernel.params[kernel.reduction->target()].layout;
+  Vectorizer vectorizer(gang, frame, kernel, blueprint);
+  Reg element = column.first;
+  const Partial partial(gang, load_all(gang, layout, element));
+  const Label done = code.label();
+  for (uint64_t row = 1; row < kFanIn; row++) {
+    const Label more = code.label();
+    code.jump(code.compare("ugt", column.rows_left, long_constant(row)), more, done);
+    code.place(more);
+    element = code.advance(element, column.pitch);
+    const std::vector<Reg> later = load_all(gang, layout, element);
+    partial.set(vectorizer.emit_combine(partial.get(), later));
+  }
+  code.jump(done);
+  code.place(done);
+  store_all(gang, layout, partial.get(), column.result);
+}
+
+// The result may be in the place of the first element, but of no later one.
+void fold_in_memory(const Gang& single, const Frame& frame, const ir::Kernel& kernel,
+                    const Blueprint& blueprint, const Column& column) {
+  Assembler& code = single.code;
+  const uint32_t target = kernel.reduction->target();
+  code.move_bytes(column.result, column.first, kernel.params[target].layout.size);
+  const ir::Kernel step = folding_two_partials(kernel);
+  const auto later = static_cast<uint32_t>(step.params.size() - 1);
+  const Reg rows = code.intrinsic("umin", {column.rows_left, long_constant(kFanIn)});
+  code.when(code.compare("ugt", rows, long_constant(1)), [&] {
+    code.repeat(long_constant(1), rows, 1, [&](const Reg& row) {
+      const Reg element = code.advance(column.first, code.op("mul", row, column.pitch));
+      Vectorizer(single, frame, step, blueprint)
+          .emit_body_at({{target, column.result}, {later, element}});
+    });
+  });
 }
 
 // Mostly in a gang of one lane: the groups are short and independent, so the processor overlaps
@@ -164,25 +217,16 @@ void emit_fold(const Gang& single, const ir::Kernel& kernel, const Blueprint& bl
   const Reg pitch = code.op("mul", inner, layout.size);
   const auto fold_rows = [&](const Gang& gang, const Reg& top, const Reg& rows_left,
                              const Reg& column) {
-    Vectorizer vectorizer(gang, frame, kernel, blueprint);
     const Reg index = code.op("add", code.op("mul", top, inner), column);
     // Frozen, or LLVM would keep a pointer to each row up to date through all three loops.
-    Reg element = code.op("freeze", code.element_at(from, index, layout.size));
-    const Partial partial(gang, load_all(gang, layout, element));
-    const Label done = code.label();
-    for (uint64_t row = 1; row < kFanIn; row++) {
-      const Label more = code.label();
-      code.jump(code.compare("ugt", rows_left, long_constant(row)), more, done);
-      code.place(more);
-      element = code.advance(element, pitch);
-      const std::vector<Reg> later = load_all(gang, layout, element);
-      partial.set(vectorizer.emit_combine(partial.get(), later));
+    const Reg first = code.op("freeze", code.element_at(from, index, layout.size));
+    const Column group{first, pitch, rows_left, code.get(to)};
+    if (has_large_partials(kernel)) {
+      fold_in_memory(gang, frame, kernel, blueprint, group);
+    } else {
+      fold_in_registers(gang, frame, kernel, blueprint, group);
     }
-    code.jump(done);
-    code.place(done);
-    const Reg place = code.get(to);
-    store_all(gang, layout, partial.get(), place);
-    code.set(to, code.advance(place, uint64_t{layout.size} * gang.lanes));
+    code.set(to, code.advance(group.result, uint64_t{layout.size} * gang.lanes));
   };
   const auto fold_all = [&](const Gang& gang) {
     code.repeat(long_constant(0), outer, 1, [&](const Reg& run) {

@@ -87,10 +87,19 @@ std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row, Zone z
         gang_.boolean(code_.compare("slt", lane_numbers(active_.form), frame_.active_lanes()));
   }
   if (blueprint_.reaches_memory) prefetch_streams();
+  emit_instances();
+  return regs(kernel_.body.yields);
+}
+
+void Vectorizer::emit_body_at(std::map<uint32_t, Reg> elements) {
+  given_elements_ = std::move(elements);
+  emit_instances();
+}
+
+void Vectorizer::emit_instances() {
   emit_block(kernel_.body, active_);
   for (const Copy& copy : copies_.to_outputs()) emit_copy(copy, active_);
   for (const auto& [slot, written] : written_) store_output(slot, written);
-  return regs(kernel_.body.yields);
 }
 
 std::vector<Reg> Vectorizer::emit_combine(const std::vector<Reg>& earlier,
@@ -105,6 +114,7 @@ std::vector<Reg> Vectorizer::emit_combine(const std::vector<Reg>& earlier,
 }
 
 Reg Vectorizer::stream_elements(uint32_t slot) const {
+  if (!given_elements_.empty()) return given_elements_.at(slot);
   const ir::Param& param = kernel_.params[slot];
   const Reg row = code_.op("add", row_, slot / params_per_row_);
   const Reg offset = code_.op("mul", row, frame_.pitch(param, 1));
@@ -402,6 +412,7 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
     if (written[i]) fields[i] = reg(written[i]);
   }
   const Reg place = stream_elements(slot);
+  if (param.role == ir::Role::Target) return store_fields(gang_, param.layout, fields, place);
   if (!std::ranges::find(blueprint_.streams, param.binding, &Stream::binding)->is_loaded) {
     store_fields(gang_, param.layout, fields, place,
                  blueprint_.reaches_memory ? std::optional(frame_.streams_stores()) : std::nullopt);

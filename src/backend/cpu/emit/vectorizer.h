@@ -34,6 +34,9 @@ class Vectorizer {
   // Runs the body for the gang at this place in the tile (both are i64), stores its outputs, and
   // returns its yields. An interior is the one that the latest probe found.
   std::vector<Reg> emit_body(const Reg& column, const Reg& row, Zone zone);
+  // The same outside any tile, for a body that uses no position. Its streams have their elements at
+  // these places, by slot.
+  void emit_body_at(std::map<uint32_t, Reg> elements);
   // The fields of two partial results, folded.
   std::vector<Reg> emit_combine(const std::vector<Reg>& earlier, const std::vector<Reg>& later);
 
@@ -53,6 +56,7 @@ class Vectorizer {
   };
 
   void prefetch_streams() const;
+  void emit_instances();
   void emit_block(const ir::Block& block, Reg mask, const OpenLoop* loop = nullptr);
   void emit_if(const ir::Instr& instr, const Reg& mask);
   void emit_loop(const ir::Instr& instr, const Reg& mask);
@@ -100,6 +104,7 @@ class Vectorizer {
   Reg column_;
   Reg row_;
   Reg active_;
+  std::map<uint32_t, Reg> given_elements_;
   Zone zone_ = Zone::Anywhere;
   // For each gather that needs no test in the interior: its first lane's index, less the column.
   std::map<const ir::Instr*, Reg> interior_shifts_;
