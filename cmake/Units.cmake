@@ -26,21 +26,3 @@ function(freshet_form_units target)
   # g++ takes an included .cpp file for a header.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
-
-# GoogleTest's header takes g++ a third of its time on a test, so the tests share one precompiled.
-function(freshet_share_gtest target)
-  get_target_property(libraries ${target} LINK_LIBRARIES)
-  get_target_property(options ${target} COMPILE_OPTIONS)
-  if(NOT GTest::gtest_main IN_LIST libraries OR -funsigned-char IN_LIST options)
-    return()
-  endif()
-  if(target STREQUAL support_test)
-    target_precompile_headers(${target} PRIVATE <gtest/gtest.h>)
-    return()
-  endif()
-  target_precompile_headers(${target} REUSE_FROM support_test)
-  # Generated code must compile on its own.
-  get_target_property(generated ${target} SOURCES)
-  list(FILTER generated INCLUDE REGEX "/generated/")
-  set_property(SOURCE ${generated} TARGET_DIRECTORY ${target} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
-endfunction()
