@@ -1,6 +1,8 @@
 freshet_unit_test(insight)
 find_package(nlohmann_json REQUIRED)
-target_sources(insight_test PRIVATE ../tools/sandbox.cpp)
+target_sources(insight_test PRIVATE ../tools/sandbox.cpp
+  ${PROJECT_SOURCE_DIR}/src/runtime/profile/advice.cpp
+  ${PROJECT_SOURCE_DIR}/src/runtime/profile/sites.cpp)
 target_link_libraries(insight_test PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(insight_test PRIVATE FRESHET_BIN_DIR="${PROJECT_BINARY_DIR}/bin"
   FRESHET_SUBJECTS_DIR="${CMAKE_CURRENT_BINARY_DIR}")

@@ -110,6 +110,13 @@ TEST_F(Profile, SaysWhereAScalarMightSpareAWait) {
            at("scalar") + "the host waits for 'highest', and then gives 'shift' new constants"));
 }
 
+// The second half of the loop has the constants of the first.
+TEST_F(Profile, CountsEveryWaitOfALoopAndTheCallsThatItRepeats) {
+  EXPECT_TRUE(says(report("rerun"), at("rerun") +
+                                        "the host waits for 'highest', and then gives 'shift' new "
+                                        "constants, so 'smooth' must run twice (33 times)"));
+}
+
 TEST_F(Profile, ShowsOnlyTheLargestLossesUnlessAskedForAll) {
   const std::string all = report("losses");
   EXPECT_LT(all.find(at("greater")), all.find(at("lesser")));

@@ -217,6 +217,7 @@ void Queue::revive(Value& value) {
   }
   is_loose_ = false;  // its inputs may be older values that a call has since updated
   revived_.push_back(graph_.nodes.size());
+  if (ledger_.profiler != nullptr) ledger_.profiler->waits.note_rerun(*recipe.routine);
   std::ranges::copy(std::as_bytes(std::span(recipe.scalars)),
                     record_here(*recipe.routine, recipe.space, bindings));
   for (Value* output : unwanted) store_.release(output);

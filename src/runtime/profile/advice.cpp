@@ -1,6 +1,7 @@
 #include "runtime/profile/advice.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
@@ -11,7 +12,8 @@ namespace freshet::runtime::profile {
 namespace {
 
 constexpr size_t kMostLossesShown = 3;
-constexpr double kLeastShareShown = 0.05;
+constexpr double kLeastShareOfEach = 0.01;
+constexpr double kLeastShareOfAll = 0.05;
 // Memory delivers so much for each element that is far from its neighbours'.
 constexpr double kLineBytes = 64;
 // The device drains, the host wakes, and the next launch finds the device idle.
@@ -48,18 +50,47 @@ double busy_seconds(const Record& record) {
   return in_seconds(time);
 }
 
+bool had_a_part(const Label& label, const Advice& advice) {
+  return std::ranges::find_first_of(label.kernels, advice.kernels) != label.kernels.end();
+}
+
 // The launches that had a part in it, as one.
 Work work_behind(const Record& record, const Advice& advice) {
   Work sum;
   for (const auto& [label, work] : record.work) {
-    const auto was_in = [&kernels = label.kernels](const std::string& name) {
-      return std::ranges::count(kernels, name) > 0;
-    };
-    if (std::ranges::none_of(advice.kernels, was_in)) continue;
+    if (!had_a_part(label, advice)) continue;
     sum.time += work.time;
     sum.bytes += work.bytes;
   }
   return sum;
+}
+
+// Of one call of a kernel: its share, by size, of what its launches take beyond their traffic.
+double seconds_of_arithmetic(const Record& record, const std::string& kernel, double speed) {
+  double seconds = 0;
+  uint64_t launches = 0;
+  for (const auto& [label, work] : record.work) {
+    if (std::ranges::count(label.kernels, kernel) == 0) continue;
+    double size = 0;
+    for (const std::string& each : label.kernels) size += record.kernel_sizes.at(each);
+    const double beyond_memory =
+        in_seconds(work.time) - seconds_to_move(static_cast<double>(work.bytes), speed);
+    seconds += std::max(beyond_memory, 0.0) * record.kernel_sizes.at(kernel) / std::max(size, 1.0);
+    launches += work.launches;
+  }
+  return launches > 0 ? seconds / static_cast<double>(launches) : 0;
+}
+
+double seconds_of_reruns(const Record& record, const Advice& advice) {
+  // The loop's fastest launch shows what its streams can deliver, from a cache if they stay in one.
+  double speed = record.peak_bytes_per_second;
+  for (const auto& [label, work] : record.work) {
+    if (had_a_part(label, advice)) speed = std::max(speed, speed_of(work.bytes, work.time));
+  }
+  double seconds = 0;
+  for (const auto& [kernel, count] : advice.reruns)
+    seconds += static_cast<double>(count) * seconds_of_arithmetic(record, kernel, speed);
+  return seconds;
 }
 
 double seconds_lost(const Record& record, const Advice& advice) {
@@ -78,7 +109,7 @@ double seconds_lost(const Record& record, const Advice& advice) {
     case Loss::Stride:
       return std::min(seconds_to_move(bytes * kLineBytes / sizeof(float), speed), beyond_memory);
     case Loss::Arithmetic: return beyond_memory;
-    case Loss::Wait: return kLaunchesInAWait * launches;
+    case Loss::Wait: return kLaunchesInAWait * launches + seconds_of_reruns(record, advice);
   }
   return 0;
 }
@@ -100,6 +131,16 @@ bool is_beyond_cure(const Record& record, const Advice& advice) {
   });
 }
 
+// Those that run twice in most turns of the loop.
+std::string note_on_reruns(const Advice& advice) {
+  std::vector<std::string> names;
+  for (const auto& [kernel, count] : advice.reruns) {
+    if (2 * count > advice.count) names.push_back("'" + kernel + "'");
+  }
+  if (names.empty()) return "";
+  return fmt::format(", so {} must run twice", fmt::join(names, " and "));
+}
+
 // The largest loss first.
 std::vector<Remark> remarks_on(const Record& record, bool& lacks_lines) {
   std::vector<Site> sites;
@@ -113,9 +154,10 @@ std::vector<Remark> remarks_on(const Record& record, bool& lacks_lines) {
     const auto other = lines.find(advice.other);
     const std::string& place = line != lines.end() ? line->second : advice.fallback;
     lacks_lines |= line == lines.end() && advice.site != Site();
-    const std::string text = fmt::format(
-        "{}{}{}{}{}", place, place.empty() ? "" : ": ", advice.text,
-        other != lines.end() ? " at " + relative(other->second, place) : "", advice.rest);
+    const std::string text =
+        fmt::format("{}{}{}{}{}{}", place, place.empty() ? "" : ": ", advice.text,
+                    other != lines.end() ? " at " + relative(other->second, place) : "",
+                    advice.rest, note_on_reruns(advice));
     const auto same = std::ranges::find(remarks, text, &Remark::text);
     Remark& sum = same != remarks.end() ? *same : remarks.emplace_back(Remark{text});
     if (!is_beyond_cure(record, advice)) sum.cure = advice.cure;
@@ -141,6 +183,18 @@ std::string spell_remark(const Remark& remark, double busy) {
                             remark.cure);
 }
 
+// Brings the largest losses that have a cure to the front, and returns their number. Several small
+// ones count if they add up.
+size_t select_largest(std::vector<Remark>& remarks, double busy) {
+  const auto rest = std::ranges::stable_partition(remarks, [&](const Remark& remark) {
+    return !remark.cure.empty() && remark.seconds >= kLeastShareOfEach * busy;
+  });
+  const size_t count = std::min(remarks.size() - rest.size(), kMostLossesShown);
+  double seconds = 0;
+  for (const Remark& remark : std::span(remarks).first(count)) seconds += remark.seconds;
+  return seconds >= kLeastShareOfAll * busy ? count : 0;
+}
+
 }  // namespace
 
 std::string advice_section(const Record& record, Detail detail) {
@@ -148,12 +202,8 @@ std::string advice_section(const Record& record, Detail detail) {
   bool lacks_lines = false;
   std::vector<Remark> remarks = remarks_on(record, lacks_lines);
   const double busy = busy_seconds(record);
-  const auto rest = std::ranges::stable_partition(remarks, [&](const Remark& remark) {
-    return !remark.cure.empty() && remark.seconds >= kLeastShareShown * busy;
-  });
-  const size_t shown = detail == Detail::All
-                           ? remarks.size()
-                           : std::min(remarks.size() - rest.size(), kMostLossesShown);
+  const size_t largest = select_largest(remarks, busy);
+  const size_t shown = detail == Detail::All ? remarks.size() : largest;
   text += shown == 0 ? "\nNo advice.\n" : "\nAdvice\n";
   for (const Remark& remark : std::span(remarks).first(shown)) text += spell_remark(remark, busy);
   if (shown < remarks.size()) {

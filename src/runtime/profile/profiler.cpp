@@ -87,13 +87,16 @@ void Profiler::note_launch(const plan::Plan& plan, const graph::Graph& graph,
                            std::span<const plan::Task> tasks, bool is_chain) {
   std::vector<std::string> names;
   uint64_t calls = 0;
-  uint64_t unstored = 0;
+  const std::lock_guard lock(record.mutex);
   for (const plan::Task& task : tasks) {
     calls += task.member_count;
-    unstored += unstored_bytes(graph, plan, task);
+    record.unstored_bytes += unstored_bytes(graph, plan, task);
     for (const uint32_t member : plan.members_of(task)) {
-      std::string name = title_of(graph.nodes[member].routine->name);
-      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+      const graph::Routine& routine = *graph.nodes[member].routine;
+      std::string name = title_of(routine.name);
+      if (std::ranges::count(names, name) > 0) continue;
+      record.kernel_sizes[name] = routine.size;
+      names.push_back(std::move(name));
     }
   }
   Form form = calls == 1 ? Form::Alone : Form::Fused;
@@ -104,8 +107,6 @@ void Profiler::note_launch(const plan::Plan& plan, const graph::Graph& graph,
   }
   device_->announce(
       {fmt::format("{}", fmt::join(names, tasks.size() > 1 ? ", " : " + ")), form, names}, calls);
-  const std::lock_guard lock(record.mutex);
-  record.unstored_bytes += unstored;
 }
 
 void Profiler::note_prelude(const graph::Routine& routine) {

@@ -80,7 +80,7 @@ enum class Loss : uint8_t {
   StoreAndLoad,  // of its bytes, and a launch each time
   Stride,        // fetching far more than its bytes
   Arithmetic,    // all that its kernels take beyond their traffic
-  Wait,
+  Wait,          // an idle device each time, and the arithmetic of its reruns
 };
 
 struct Advice {
@@ -95,7 +95,8 @@ struct Advice {
   std::vector<std::string> kernels;  // the titles of those whose launches bear the loss
   uint64_t least_count = 1;          // with fewer, nothing is said
   uint64_t count = 0;
-  uint64_t bytes = 0;  // at stake, in all
+  uint64_t bytes = 0;                      // at stake, in all
+  std::map<std::string, uint64_t> reruns;  // calls that it made run twice, by title
 };
 
 struct Record {
@@ -114,6 +115,7 @@ struct Record {
   uint64_t dropped_calls = 0;  // whose results nobody could see
 
   std::map<Label, Work> work;
+  std::map<std::string, uint32_t> kernel_sizes;  // in instructions, by title
   std::array<Requests, kRequestNames.size()> requests;
   Requests exchanges;   // with other ranks, and the bytes that this one sent
   std::string detours;  // their section of the report
@@ -139,11 +141,12 @@ struct Record {
   }
 
   template <class Make>
-  void advise(const std::string& key, uint64_t bytes, Make&& make) {
+  Advice& advise(const std::string& key, uint64_t bytes, Make&& make) {
     Advice& entry = advice[key];
     if (entry.count == 0) entry = make();
     entry.count++;
     entry.bytes += bytes;
+    return entry;
   }
 };
 

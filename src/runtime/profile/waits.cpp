@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -14,6 +15,11 @@ constexpr size_t kMaxRememberedConstants = 1 << 16;
 }  // namespace
 
 void Waits::note_wait(const graph::Routine& reduction) {
+  const std::map<std::string, uint64_t> reruns = std::exchange(reruns_, {});
+  if (Advice* const advice = std::exchange(advice_, nullptr)) {
+    const std::lock_guard lock(record_.mutex);
+    for (const auto& [kernel, count] : reruns) advice->reruns[title_of(kernel)] += count;
+  }
   Visit* const visit = Visit::current();
   if (visit == nullptr || is_own_kernel(reduction.name)) return;
   awaited_ = &reduction;
@@ -24,13 +30,16 @@ void Waits::note_call(const graph::Routine& routine, std::span<const std::byte> 
   if (awaited_ == nullptr || scalars.empty() || is_own_kernel(routine.name)) return;
   if (constants_.size() == kMaxRememberedConstants) constants_.clear();
   const std::string_view bytes(reinterpret_cast<const char*>(scalars.data()), scalars.size());
-  if (!constants_.insert(std::hash<std::string_view>()(bytes) + routine.id).second) return;
+  const bool are_new = constants_.insert(std::hash<std::string_view>()(bytes) + routine.id).second;
+  uint32_t& times = times_[{awaited_->id, routine.id}];
+  // A known loop that solves the same problem again still waits.
+  if (!are_new && times < kFewestWaitsOfALoop) return;
   const graph::Routine& reduction = *std::exchange(awaited_, nullptr);
-  uint32_t& times = times_[{reduction.id, routine.id}];
-  if (++times < kFewestWaitsOfALoop) return;
+  times = std::min(times + 1, kFewestWaitsOfALoop);
+  if (times < kFewestWaitsOfALoop) return;
   const std::lock_guard lock(record_.mutex);
   const std::string key = fmt::format("wait {} {} {}", site_.number, reduction.id, routine.id);
-  record_.advise(key, 0, [&] {
+  advice_ = &record_.advise(key, 0, [&] {
     return Advice{.site = site_,
                   .text = fmt::format("the host waits for '{}', and then gives '{}' new constants",
                                       written_name(reduction.name), written_name(routine.name)),

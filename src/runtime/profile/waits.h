@@ -4,6 +4,7 @@
 
 #include <map>
 #include <span>
+#include <string>
 #include <unordered_set>
 #include <utility>
 
@@ -20,11 +21,15 @@ class Waits {
   void note_call(const graph::Routine& routine, std::span<const std::byte> scalars);
   // After the call of a reduction to a plain variable.
   void note_wait(const graph::Routine& reduction);
+  // A call is recorded again, since its graph ended before anyone asked for its result.
+  void note_rerun(const graph::Routine& routine) { reruns_[routine.name]++; }
 
  private:
   Record& record_;
   const graph::Routine* awaited_ = nullptr;  // until a call has had new constants
   Site site_;
+  Advice* advice_ = nullptr;                                 // on the latest wait, if it has any
+  std::map<std::string, uint64_t> reruns_;                   // since that wait, by kernel
   std::unordered_set<size_t> constants_;                     // hashes, with their routine's number
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> times_;  // by the two routines
 };
