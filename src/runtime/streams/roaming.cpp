@@ -26,17 +26,10 @@ bool bring_roamer(Stream& stream, Engine& engine) {
     Lock lock(old.mutex);
     old.downloads.let_go_of(lock, stream);
     errors.inherit(stream.value->marks);
-    old.ledger.live_bytes -= stream.value->bytes;
-    old.store.end_tenure(*stream.value);
-    old.store.release(stream.value);
+    stream.leave();
   }
   Lock lock(engine.mutex);
-  stream.engine = &engine;
-  stream.timed_call = graph::kNone;
-  stream.was_downloaded = false;
-  stream.value = engine.store.make(stream.shape, stream.element_bytes);
-  stream.value->stays_whole = stream.stays_whole;
-  engine.ledger.live_bytes += stream.value->bytes;
+  stream.enter(engine);
   if (!contents.empty()) unlocked(lock, [&] { upload(stream, contents.data()); });
   stream.value->marks.inherit(errors);
   return true;

@@ -17,10 +17,8 @@ Stream* new_stream(Engine& engine, const plan::Shape& shape, uint32_t element_by
   auto* stream = new (engine.streams.take()) Stream;
   stream->stream = stream;
   stream->shape = shape;
-  stream->engine = &engine;
   stream->element_bytes = element_bytes;
-  stream->value = engine.store.make(shape, element_bytes);
-  engine.ledger.live_bytes += stream->value->bytes;
+  stream->enter(engine);
   return stream;
 }
 
@@ -29,13 +27,6 @@ Stream* invalid_stream(Engine& engine, uint32_t element_bytes, const MarkRef& ma
   stream->is_valid = false;
   stream->value->marks.add(mark);
   return stream;
-}
-
-void destroy(Stream& stream) {
-  stream.engine->ledger.live_bytes -= stream.value->bytes;
-  stream.engine->store.end_tenure(*stream.value);
-  stream.engine->store.release(stream.value);
-  stream.engine->streams.recycle(&stream);
 }
 
 // Each returns what is wrong, or nothing.
@@ -98,6 +89,21 @@ Domain::Domain(Stream& parent, const ir::Box& its_box) : box(its_box) {
   stream = &parent;
   shape = box.shape;
   is_whole = box == parent.box() && !parent.is_shared;
+}
+
+void Stream::enter(Engine& its_engine) {
+  engine = &its_engine;
+  timed_call = graph::kNone;
+  was_downloaded = false;
+  value = engine->store.make(shape, element_bytes);
+  value->stays_whole = stays_whole;
+  engine->ledger.live_bytes += value->bytes;
+}
+
+void Stream::leave() {
+  engine->ledger.live_bytes -= value->bytes;
+  engine->store.end_tenure(*value);
+  engine->store.release(std::exchange(value, nullptr));
 }
 
 Marks& Stream::marks_to_spoil() {
@@ -198,7 +204,8 @@ void release(View& view) {
   if (stream.downloads > 0 || engine.downloads.has_failures()) {
     engine.downloads.let_go_of(lock, stream);
   }
-  destroy(stream);
+  stream.leave();
+  engine.streams.recycle(&stream);
   engine.note_change();
 }
 

@@ -61,6 +61,11 @@ struct alignas(kCacheLine) Stream : View {
   Engine* engine = nullptr;
   Value* value = nullptr;
 
+  // Starts as zeros on this device, whose lock is held.
+  void enter(Engine& its_engine);
+  // Gives up its value there.
+  void leave();
+
   // A value to take the place of the current one, and perhaps to start from it.
   Value* successor(bool continues = false) const {
     Value* next = engine->store.make(shape, element_bytes);
