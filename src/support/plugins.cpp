@@ -50,4 +50,11 @@ std::string_view mpi_family(std::string_view likely) {
       wanted.empty() ? "MPI" : wanted, wanted == kMpich ? "libmpich-dev" : "libopenmpi-dev"));
 }
 
+bool mpi_takes_device_pointers() {
+  const char* setting = std::getenv("FRESHET_MPI_DEVICE_POINTERS");
+  const std::string_view text = setting != nullptr ? setting : "";
+  if (text.empty() || text == "0" || text == "1") return text == "1";
+  throw std::runtime_error(fmt::format("FRESHET_MPI_DEVICE_POINTERS is '{}'; use 0 or 1", text));
+}
+
 }  // namespace freshet

@@ -16,5 +16,8 @@ std::string mpi_plugin_path(std::string_view family);
 // That of FRESHET_MPI, or else the likely one, or else any that has a plug-in. Throws
 // std::runtime_error if there is no plug-in for it.
 std::string_view mpi_family(std::string_view likely = {});
+// From FRESHET_MPI_DEVICE_POINTERS. MPI's own answer is not to be trusted, and a wrong one crashes.
+// Throws std::runtime_error if it is neither 0 nor 1.
+bool mpi_takes_device_pointers();
 
 }  // namespace freshet

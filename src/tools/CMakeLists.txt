@@ -9,7 +9,7 @@ freshet_configure(brcc)
 target_link_libraries(brcc PRIVATE freshet_generate)
 
 find_package(CLI11 REQUIRED)
-add_executable(freshet freshet.cpp devices.cpp ranks.cpp)
+add_executable(freshet freshet.cpp devices.cpp ranks.cpp shared_input.cpp)
 freshet_configure(freshet)
 target_link_libraries(freshet PRIVATE freshet_explain freshet_program freshet_registry CLI11::CLI11)
 add_dependencies(freshet brook)

@@ -13,7 +13,8 @@ namespace freshet::tools {
 [[noreturn]] void run_on_ranks(const Recipe& recipe, unsigned ranks,
                                const std::vector<std::string>& words);
 
-// If the launcher started this process as a rank, gives the command line back as it was typed.
+// If the launcher started this process as a rank, gives it its standard input and output, and the
+// command line back as it was typed.
 bool is_rank(int& argc, char**& argv);
 
 }  // namespace freshet::tools

@@ -3,6 +3,7 @@
 //   cluster_program copies              loads each NAME.npy, and saves it as NAME.out
 //   cluster_program heat FROM TO STEPS  goes on from a checkpoint, and prints the total
 //   cluster_program cut-short HOW RANK  that rank's part of a save is too large for it
+//   cluster_program count               prints the number of ranks
 //
 // Each rank notes its errors and its traffic in the file notes.RANK.
 #include <freshet/files.h>
@@ -120,6 +121,7 @@ int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.at(0) == "copies") copies();
   if (words.at(0) == "member") member();
+  if (words.at(0) == "count") std::printf("%u\n", freshet::ranks());
   if (words.at(0) == "heat") heat(words.at(1), words.at(2), std::stoi(words.at(3)));
   if (words.at(0) == "cut-short") cut_short(words.at(1), std::stoi(words.at(2)));
 }

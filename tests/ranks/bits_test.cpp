@@ -2,6 +2,7 @@
 // at every count of ranks, with N random programs of each kind.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <set>
@@ -83,30 +84,40 @@ TEST(Bits, OfRandomCalls) {
     expect_same(of_kind(kind, nullptr), {});
 }
 
-// Each also checks its own result. The one with float atomics has no bits to compare.
-TEST(Applications, KeepTheirBits) {
-  std::set<std::filesystem::path> sources;
+std::vector<std::string> application_names() {
+  std::set<std::string> names;
   for (const auto& entry :
        std::filesystem::directory_iterator(FRESHET_SOURCE_DIR "/bench/applications")) {
-    if (entry.path().extension() == ".br") sources.insert(entry.path());
+    if (entry.path().extension() == ".br") names.insert(entry.path().stem());
   }
-  ASSERT_GE(sources.size(), 12U);
-  size_t turn = 0;
-  for (const std::filesystem::path& source : sources) {
-    const std::string name = source.stem();
-    Job job{
-        {built("bench/bin/" + name), "test"}, 0, {{"FRESHET_PLAN", long_run() ? "always" : "off"}}};
-    const std::vector counts = {kRankCounts[++turn % kRankCounts.size()]};
-    if (name != "kmeans") {
-      expect_same(job, counts);
-      continue;
-    }
-    for (const unsigned ranks : long_run() != nullptr ? kRankCounts : counts) {
-      job.ranks = ranks;
-      EXPECT_EQ(findings_of(job).size(), 1U) << name << " differs between " << ranks << " ranks";
-    }
+  return {names.begin(), names.end()};
+}
+
+// A test for each, so that they can run side by side.
+using Applications = testing::TestWithParam<std::string>;
+
+// Each also checks its own result. The one with float atomics has no bits to compare.
+TEST_P(Applications, KeepTheirBits) {
+  const std::vector<std::string> names = application_names();
+  ASSERT_GE(names.size(), 12U);
+  const std::string& name = GetParam();
+  const size_t turn = std::ranges::find(names, name) - names.begin() + 1;
+  const std::vector counts = {kRankCounts[turn % kRankCounts.size()]};
+  Job job{
+      {built("bench/bin/" + name), "test"}, 0, {{"FRESHET_PLAN", long_run() ? "always" : "off"}}};
+  if (name != "kmeans") return expect_same(job, counts);
+  for (const unsigned ranks : long_run() != nullptr ? kRankCounts : counts) {
+    job.ranks = ranks;
+    EXPECT_EQ(findings_of(job).size(), 1U) << name << " differs between " << ranks << " ranks";
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(, Applications, testing::ValuesIn(application_names()),
+                         [](const auto& test) {
+                           std::string name = test.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 }  // namespace
 }  // namespace freshet::test

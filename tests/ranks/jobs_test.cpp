@@ -12,9 +12,10 @@ namespace {
 
 constexpr int kTimedOut = 124;
 
-Job program(Command arguments, unsigned ranks) {
+Job program(Command arguments, unsigned ranks,
+            const std::string& family = Job::families().front()) {
   arguments.insert(arguments.begin(), built("tests/ranks_program"));
-  return {arguments, ranks, {{"FRESHET_BACKEND", "check"}}};
+  return {arguments, ranks, {{"FRESHET_BACKEND", "check"}}, family};
 }
 
 testing::AssertionResult has(const std::string& text, std::string_view part) {
@@ -62,21 +63,46 @@ TEST(Jobs, RefuseTheLauncherOfAnotherMpi) {
 
 TEST(Jobs, NameTheFirstCallThatDiffers) {
   for (const std::string& family : Job::families()) {
-    Job job = program({"stray", "call"}, 2);
-    job.family = family;
-    expect_failure(job, "after 5 calls: rank 0 calls 'heat' over <16, 8>, but rank 1 calls 'ring'");
+    expect_failure(program({"stray", "call"}, 2, family),
+                   "after 5 calls: rank 0 calls 'heat' over <16, 8>, but rank 1 calls 'ring'");
   }
   expect_failure(program({"stray", "scalar"}, 2), "but rank 1 does so with other arguments");
-  expect_failure(program({"stray", "data"}, 2), "with other arguments or data");
+  expect_failure(program({"stray", "initial"}, 2), "calls 'scan' over <16, 8>, but rank 1 does");
+  expect_failure(program({"stray", "data"}, 2), "with other arguments, data or code");
+  expect_failure(program({"stray", "code"}, 2), "calls 'own' over <16, 8>, but rank 1 does");
   expect_failure(program({"stray", "write"}, 3), "but rank 1 waits for a result");
   expect_failure(program({"stray", "return"}, 2), "but rank 1 ends");
 }
 
 TEST(Jobs, EndWhenARankFailsOrDies) {
   expect_failure(program({"stray", "exit"}, 2), "rank 1 ends with status 3");
-  expect_failure(program({"stray", "kill"}, 2), "signal 9");
+  for (const std::string& family : Job::families())
+    expect_failure(program({"stray", "kill"}, 2, family), "signal 9");
   expect_failure(program({"stray", "size"}, 2), "read_own: the container has 4 bytes");
   expect_failure(program({"stray", "memory"}, 2), "rank 1: ");
+}
+
+TEST(Jobs, EndWhenARankLeavesBeforeItsFirstStream) {
+  for (const std::string& family : Job::families()) {
+    expect_failure(program({"early", "exit", "0"}, 2, family), "but rank 1 ends");
+    EXPECT_EQ(program({"early", "all", "0"}, 2, family).run().status, 0);
+  }
+}
+
+TEST(Jobs, EndWhenARankSkipsItsExitHandlers) {
+  for (const std::string& family : Job::families()) {
+    const char* const message = family == "mpich" ? "rank 1 ended abruptly" : "exiting improperly";
+    expect_failure(program({"stray", "_exit"}, 2, family), message);
+    if (family == "mpich") expect_failure(program({"early", "_exit", "0"}, 2, family), message);
+  }
+}
+
+TEST(Jobs, CompareAllThatIsRead) {
+  expect_failure(program({"number", "200001"}, 2),
+                 "reads a stream of shape <601, 503>, but rank 1 does so with other arguments");
+  expect_failure(program({"structs", "differ"}, 2), "calls 'weigh' over <5002>, but rank 1 does");
+  const Outcome outcome = program({"structs", "agree"}, 2).run();
+  EXPECT_EQ(outcome.output, "the end, with 10002\nthe end, with 10002\n") << outcome.errors;
 }
 
 TEST(Jobs, WriteAReportForEachRank) {
@@ -114,24 +140,30 @@ TEST(Jobs, TakeTheMachinesGpusInTurn) {
   }
 }
 
+// Each rank counts the input, which no pipe could hold. The last does so after the others.
 TEST(Jobs, StartFromFreshetRun) {
   const Folder folder;
   std::ofstream(folder.path + "count.br") << R"(
+    #include <freshet/files.h>
     #include <freshet/ranks.h>
-    kernel void one(out int a<>) { a = 1; }
+    kernel void set(int value, out int a<>) { a = value; }
     reduce void sum(int a<>, reduce int total<>) { total += a; }
     int main(int argc, char** argv) {
       int a<300, 300>, total;
-      one(a);
+      int lines = 0;
+      if (freshet::rank() == 2) freshet::save_npy("/dev/null", a);
+      for (int c; (c = getchar()) != EOF;) lines += c == '\n';
+      if (freshet::rank() != 2) freshet::save_npy("/dev/null", a);
+      set(lines - 99999, a);
       sum(a, total);
       printf("%d on %u ranks, rows to %zu, %s %s\n", total, freshet::ranks(),
              freshet::own_rows(a).end, argv[1], argv[2]);
     })";
   for (const std::string& family : Job::families()) {
-    const Job job{
-        {built("bin/freshet"), "run", "--ranks", "3", folder.path + "count.br", "--", ":", "-n"},
-        0,
-        {{"FRESHET_BACKEND", "check"}, {"FRESHET_MPI", family}}};
+    const Job job{{"sh", "-c", R"(seq 100000 | "$@")", "sh", built("bin/freshet"), "run", "--ranks",
+                   "3", folder.path + "count.br", "--", ":", "-n"},
+                  0,
+                  {{"FRESHET_BACKEND", "check"}, {"FRESHET_MPI", family}}};
     const Outcome outcome = job.run();
     EXPECT_EQ(outcome.output, "90000 on 3 ranks, rows to 100, : -n\n") << outcome.errors;
     EXPECT_EQ(outcome.status, 0);

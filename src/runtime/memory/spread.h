@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "split/rows.h"
 
 namespace freshet::runtime {
@@ -13,8 +15,10 @@ struct Spread {
   split::Holding holding;
   split::Range frame;
   bool is_filled = false;  // as split::Part has it
-  uint64_t sample = 0;     // a hash of what the host gave it, until a call has read that
   Value* part = nullptr;   // it has a reference; null if the frame is empty
+  // Hashes of what the host gave it, until the ranks compare them: see ranks/contents.h.
+  uint64_t numbers_hash = 0;
+  std::vector<uint64_t> byte_hashes = {};
 };
 
 }  // namespace freshet::runtime

@@ -14,7 +14,6 @@ namespace freshet::runtime {
 namespace {
 
 constexpr double kPatienceAfterFailure = 2;  // seconds
-constexpr double kLongWait = 60;
 
 bool is_call(const Agreement::Deed& deed) { return !deed.kernel.empty(); }
 
@@ -106,7 +105,7 @@ void Agreement::report_difference() {
   link_.end_job(
       fmt::format("the ranks go different ways after {} calls: rank 0 {}, but rank {} {}{}",
                   earlier_calls_ + std::ranges::count_if(before, is_call), first, other,
-                  first == second ? "does so with other arguments or data" : second,
+                  first == second ? "does so with other arguments, data or code" : second,
                   one_waits ? "; every rank must wait for a result, even if one prints it" : ""));
 }
 

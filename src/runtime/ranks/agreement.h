@@ -22,6 +22,13 @@ class Hash {
   }
   uint64_t value() const { return value_; }
 
+  static uint64_t of_pair(uint64_t first, uint64_t second) {
+    Hash hash;
+    hash.add(first);
+    hash.add(second);
+    return hash.value();
+  }
+
  private:
   uint64_t value_ = 1;
 };

@@ -8,6 +8,7 @@
 #include "backend/gpu/schedule/fold_order.h"
 #include "runtime/process/large_stack.h"
 #include "runtime/process/timers.h"
+#include "runtime/ranks/contents.h"
 
 namespace freshet::runtime {
 namespace {
@@ -17,10 +18,20 @@ using split::Range;
 using split::Step;
 
 constexpr uint64_t kMaxFilledBytes = 128 << 20;
+constexpr std::string_view kReads = "reads a stream of shape";
 
 split::Team team_of(const World& world, split::TreeKind trees) {
   return {world.ranks(), world.mode == SplitMode::Always, trees,
           trees == split::TreeKind::Gpu ? backend::gpu::schedule::keeps_fold_order : nullptr};
+}
+
+Spread& spread_of(Value& value) {
+  if (value.spread == nullptr) value.spread = new Spread;
+  return *value.spread;
+}
+
+std::span<const uint64_t> byte_hashes_of(const Value& value) {
+  return value.spread != nullptr ? value.spread->byte_hashes : std::span<const uint64_t>();
 }
 
 // The outputs of the calls whose results nobody reads or holds.
@@ -122,21 +133,52 @@ void Distributor::note_call(const graph::Node& node) {
     if (use.reads != kNone && is_split(*window_.values[use.reads]))
       details.add(window_.values[use.reads]->spread->origin);
     Spread* const spread = use.reads != kNone ? window_.values[use.reads]->spread : nullptr;
-    details.add(spread != nullptr ? std::exchange(spread->sample, 0) : 0);
+    details.add(spread != nullptr ? std::exchange(spread->numbers_hash, 0) : 0);
     if (use.makes_value()) store_.drop_spread(*window_.values[use.writes]);  // it may be renewed
   }
-  // Field by field, since the padding of a struct may hold anything.
   if (node.routine->has_code()) {
-    for (const ir::Param& param : node.routine->code()->params) {
-      if (param.role != ir::Role::Scalar) continue;
+    const auto [known, is_new] = code_hashes_.try_emplace(node.routine->id);
+    if (is_new) known->second = hash_of_code(*node.routine->code());
+    details.add(known->second);
+    note_arguments(node, node.routine->code()->params, details);
+  } else {
+    note_arguments(node, known_params(*node.routine), details);
+    pass_on_byte_hashes(node);
+  }
+  world_.agreement.note({"calls", node.routine->name, node.space, details.value()});
+}
+
+// Field by field, since the padding of a struct may hold anything.
+void Distributor::note_arguments(const graph::Node& node, std::span<const ir::Param> params,
+                                 Hash& details) {
+  const graph::Graph& graph = window_.graph;
+  for (const ir::Param& param : params) {
+    if (param.role == ir::Role::Scalar) {
       for (const auto [type, offset] : param.layout.fields) {
         uint64_t bits = 0;
         std::memcpy(&bits, graph.scalars_of(node) + param.binding + offset, size_of(type));
         details.add(bits);
       }
+    } else if (const uint32_t read = graph.uses_of(node)[param.binding].reads; read != kNone) {
+      Value& value = *window_.values[read];
+      if (byte_hashes_of(value).size() == param.layout.size)
+        details.add(hash_of_fields(std::exchange(value.spread->byte_hashes, {}), param.layout));
     }
   }
-  world_.agreement.note({"calls", node.routine->name, node.space, details.value()});
+}
+
+// To where the structs go, until a kernel reads them there.
+void Distributor::pass_on_byte_hashes(const graph::Node& node) {
+  const auto uses = window_.graph.uses_of(node);
+  const uint32_t source = port_of_moved_elements(*node.routine);
+  if (source == kNone || !uses.back().makes_value()) return;
+  for (const uint32_t read : {uses[source].reads, uses.back().reads}) {
+    if (read == kNone || byte_hashes_of(*window_.values[read]).empty()) continue;
+    const std::span<const uint64_t> hashes = byte_hashes_of(*window_.values[read]);
+    std::vector<uint64_t>& merged = spread_of(*window_.values[uses.back().writes]).byte_hashes;
+    merged.resize(hashes.size());
+    std::ranges::transform(merged, hashes, merged.begin(), Hash::of_pair);
+  }
 }
 
 void Distributor::run_window() {
@@ -208,12 +250,16 @@ void Distributor::hand_out_parts(const split::RankGraph& graph,
     const split::Holding& holding = arrays[number].holding;
     const bool needs_none =
         holding.is_whole && (!is_filled || value.is_shared || value.stays_whole);
+    std::vector<uint64_t> byte_hashes;
+    if (value.spread != nullptr) byte_hashes = std::move(value.spread->byte_hashes);
     if (value.references == 1 || needs_none) {
       store_.drop_spread(value);
+      if (!byte_hashes.empty()) spread_of(value).byte_hashes = std::move(byte_hashes);
       continue;
     }
     if (value.spread == nullptr) value.spread = new Spread{world_.agreement.hash() + number};
     *value.spread = {value.spread->origin, holding, frame, is_filled};
+    value.spread->byte_hashes = std::move(byte_hashes);
     if (local == kNone) continue;
     Value& part = *(value.spread->part = locals_[local]);
     part.references++;
@@ -329,6 +375,8 @@ void Distributor::make_whole(Value& value) {
       exchanger_.pack(exchange, values);
       exchanger_.deliver(exchange, values);
     });
+  } else if (value.spread != nullptr && value.spread->numbers_hash != 0) {
+    world_.agreement.note({kReads, {}, value.shape, value.spread->numbers_hash});
   }
   store_.drop_spread(value);
 }
@@ -341,7 +389,7 @@ Range Distributor::own_elements(const plan::Shape& shape, uint32_t rank) const {
 // A host that has all elements also has the halo.
 Distributor::Share Distributor::share_of_new(Value& value, bool host_has_all) {
   if (!window_.graph.nodes.empty()) filled_bytes_ += value.bytes / world_.ranks();
-  world_.agreement.note({"reads a stream of shape", {}, value.shape, host_has_all ? 1U : 0U});
+  world_.agreement.note({kReads, {}, value.shape, host_has_all ? 1U : 0U});
   const split::Grid grid = split::Grid::of(value.shape.extents);
   const split::Halo margin = splitter_.margin(grid.rows);
   const split::Halo halo = host_has_all && !margin.wraps ? margin : split::Halo();
@@ -352,16 +400,16 @@ Distributor::Share Distributor::share_of_new(Value& value, bool host_has_all) {
   return {*value.spread->part, static_cast<uint64_t>(frame.begin * grid.row_length)};
 }
 
-// A large array is only sampled, which is enough to catch a seed that was taken from the clock.
-void Distributor::note_contents(Value& value, const std::byte* elements) {
-  constexpr uint64_t kSamples = 64;
-  constexpr uint64_t kSampleBytes = 1024;
-  const std::string_view all(reinterpret_cast<const char*>(elements), value.bytes);
-  Hash hash;
-  for (uint64_t at = 0; at < all.size(); at += std::max(all.size() / kSamples, kSampleBytes))
-    hash.add(all.substr(at, kSampleBytes));
-  if (value.spread == nullptr) value.spread = new Spread;
-  value.spread->sample = hash.value();
+void Distributor::note_contents(Value& value, const std::byte* elements, bool are_structs) {
+  if (world_.ranks() == 1) return;
+  const std::span all(elements, value.bytes);
+  if (are_structs) {
+    spread_of(value).byte_hashes = hash_each_byte(all, value.element_bytes);
+  } else if (is_split(value)) {
+    world_.agreement.note({kReads, {}, value.shape, hash_of_numbers(all)});
+  } else {
+    spread_of(value).numbers_hash = hash_of_numbers(all);
+  }
 }
 
 void Distributor::download(Value& value, Range elements, std::byte* to) {

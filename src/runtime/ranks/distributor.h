@@ -8,6 +8,8 @@
 // The engine's lock is held throughout. A failure of the device ends the job.
 #pragma once
 
+#include <unordered_map>
+
 #include "runtime/execute/window.h"
 #include "runtime/ranks/exchanger.h"
 
@@ -42,9 +44,9 @@ class Distributor {
     return splitter_.team().is_large(shape, element_bytes);
   }
   Share share_of_new(Value& value, bool host_has_all);
-  // After either kind of value has been filled from all of its elements, which are numbers. If the
-  // ranks gave different ones, the first call that reads them differs.
-  static void note_contents(Value& value, const std::byte* elements);
+  // After either kind of value has been filled from all of its elements. If the ranks gave
+  // different ones, then this differs, or else the first call that reads them.
+  void note_contents(Value& value, const std::byte* elements, bool are_structs);
   // Of a value that is at hand, and has them here.
   void download(Value& value, split::Range elements, std::byte* to);
   // The same for all of one that is split.
@@ -55,6 +57,8 @@ class Distributor {
   void or_end_job(Work&& work);
   void note_calls();
   void note_call(const graph::Node& node);
+  void note_arguments(const graph::Node& node, std::span<const ir::Param> params, Hash& details);
+  void pass_on_byte_hashes(const graph::Node& node);
   split::RankGraph split_window();
   void hand_out_parts(const split::RankGraph& graph, std::span<const split::Array> arrays);
   void run(const split::RankGraph& graph);
@@ -72,6 +76,7 @@ class Distributor {
   split::Splitter splitter_;
   Exchanger exchanger_;
 
+  std::unordered_map<uint32_t, uint64_t> code_hashes_;  // by routine
   Window window_;
   size_t noted_ = 0;           // of its calls
   uint64_t filled_bytes_ = 0;  // since it began, which it may be keeping alive

@@ -25,10 +25,10 @@ Address start_of(const Span& span, std::span<Value* const> values) {
   return value.device + span.first * value.element_bytes;
 }
 
-Place staging_place_for(const backend::Traits& traits) {
+Place staging_place_for(const World& world, const backend::Traits& traits) {
   const bool has_own_pointers =
       traits.has_raw_pointers && traits.host_memory != backend::HostMemory::Unified;
-  return mpi_takes_device_pointers() && has_own_pointers ? Place::Device : Place::Host;
+  return world.takes_device_pointers && has_own_pointers ? Place::Device : Place::Host;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ Exchanger::Exchanger(World& world, backend::Device& device, Timeline& timeline, 
       store_(store),
       queue_(queue),
       ledger_(ledger),
-      staging_place_(staging_place_for(device.traits())) {}
+      staging_place_(staging_place_for(world, device.traits())) {}
 
 template <class Work>
 void Exchanger::with_room(Work&& work) {

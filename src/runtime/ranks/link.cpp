@@ -6,10 +6,12 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <stdexcept>
 #include <thread>
 
 #include "runtime/process/settings.h"
+#include "runtime/ranks/sentry.h"
 #include "support/plugins.h"
 
 namespace freshet::runtime {
@@ -40,14 +42,37 @@ const FreshetMpi* load_mpi(std::span<const std::byte> communicator) {
   return mpi;
 }
 
+// MPI's start has no time limit. This speaks up if it outlasts the wait.
+class SlowStartWarning {
+ public:
+  SlowStartWarning()
+      : watcher_([over = end_.get_future()] {
+          if (over.wait_for(std::chrono::duration<double>(kLongWait)) == std::future_status::ready)
+            return;
+          fmt::print(stderr,
+                     "freshet: warning: some rank has not come to its first stream in {} seconds; "
+                     "it may have ended, or be waiting for standard input\n",
+                     kLongWait);
+        }) {}
+  SlowStartWarning(const SlowStartWarning&) = delete;
+  ~SlowStartWarning() { end_.set_value(); }
+
+ private:
+  std::promise<void> end_;
+  std::jthread watcher_;
+};
+
 }  // namespace
 
 Link::Link(std::span<const std::byte> communicator, void (*before_end)())
     : mpi_(load_mpi(communicator)) {
   const void* const given = communicator.empty() ? nullptr : communicator.data();
+  const SlowStartWarning warning;
   if (const char* failure = mpi_->open(given, before_end, &rank_, &ranks_))
     throw std::runtime_error(failure);
 }
+
+bool Link::has_mpi_started() { return load_mpi({})->has_started(); }
 
 const FreshetMpi& Link::use() {
   if (has_ended_) refuse_to_run("a stream needs the other ranks, but MPI has been finalized");
@@ -70,6 +95,7 @@ void Link::end_job(std::string_view reason, int status) const {
   std::fflush(nullptr);
   fmt::print(stderr, "freshet: error: {}\n", reason);
   std::this_thread::sleep_for(kTimeToForwardOutput);
+  dismiss_sentry();
   if (!has_ended_) mpi_->abort(status);
   std::_Exit(status);
 }

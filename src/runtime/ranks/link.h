@@ -12,10 +12,15 @@
 
 namespace freshet::runtime {
 
+inline constexpr double kLongWait = 60;  // seconds, after which a rank says what it waits for
+
 class Link {
  public:
   // With the bytes of an MPI_Comm, or none for the world. Throws std::runtime_error.
   Link(std::span<const std::byte> communicator, void (*before_end)());
+
+  // Whether anybody in this process has started MPI. Throws std::runtime_error.
+  static bool has_mpi_started();
 
   uint32_t rank() const { return rank_; }
   uint32_t ranks() const { return ranks_; }

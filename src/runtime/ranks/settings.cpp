@@ -18,11 +18,4 @@ std::optional<SplitMode> split_mode() {
   refuse_to_run(fmt::format("FRESHET_SPLIT is '{}'; use off, auto or always", name));
 }
 
-bool mpi_takes_device_pointers() {
-  const char* setting = std::getenv("FRESHET_MPI_DEVICE_POINTERS");
-  const std::string_view text = setting != nullptr ? setting : "";
-  if (text.empty() || text == "0" || text == "1") return text == "1";
-  refuse_to_run(fmt::format("FRESHET_MPI_DEVICE_POINTERS is '{}'; use 0 or 1", text));
-}
-
 }  // namespace freshet::runtime

@@ -17,6 +17,9 @@
 #include "runtime/process/fork.h"
 #include "runtime/process/settings.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/ranks/launcher.h"
+#include "runtime/ranks/sentry.h"
+#include "support/plugins.h"
 
 namespace freshet::runtime {
 namespace {
@@ -27,21 +30,27 @@ World* joined = nullptr;
 
 // Under the launcher of another MPI, each process takes itself for the whole world.
 void require_no_other_ranks() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const char* setting = std::getenv(variable);
-    if (setting == nullptr) continue;
-    if (positive_number(setting) <= 1) return;
-    throw std::runtime_error(fmt::format(
-        "the launcher started {} processes, but MPI sees only this one; set FRESHET_MPI to the "
-        "launcher's family, or give srun the right --mpi",
-        setting));
-  }
+  if (launched_processes() == 1) return;
+  throw std::runtime_error(fmt::format(
+      "the launcher started {} processes, but MPI sees only this one; set FRESHET_MPI to the "
+      "launcher's family, or give srun the right --mpi",
+      launched_processes()));
+}
+
+// Whether the launcher's other processes will wait for this one. It has no say on a bad setting.
+bool is_awaited() {
+  const char* setting = std::getenv("FRESHET_SPLIT");
+  const bool asks = setting != nullptr && *setting != '\0' && setting != std::string_view("off");
+  return asks && launched_processes() > 1 && !descends_from_a_rank();
 }
 
 }  // namespace
 
 World::World(SplitMode its_mode, std::span<const std::byte> communicator)
-    : mode(its_mode), link(communicator, [] { part(EXIT_SUCCESS); }), agreement(link) {
+    : mode(its_mode),
+      takes_device_pointers(mpi_takes_device_pointers()),
+      link(communicator, [] { part(EXIT_SUCCESS); }),
+      agreement(link) {
   if (communicator.empty() && ranks() == 1) require_no_other_ranks();
   own_rank = static_cast<int>(rank());
   share_machine();
@@ -51,7 +60,8 @@ World* World::current() {
   const std::lock_guard lock(joining);
   if (has_decided) return joined;
   try {
-    join(split_mode().value_or(SplitMode::Off), {});
+    const SplitMode asked = split_mode().value_or(SplitMode::Off);
+    join(asked != SplitMode::Off && descends_from_a_rank() ? SplitMode::Off : asked, {});
   } catch (const Exception&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -68,9 +78,26 @@ void World::adopt(std::span<const std::byte> communicator) try {
   throw Exception(brook::BR_ERROR_NOT_SUPPORTED, fmt::format("use_communicator: {}", error.what()));
 }
 
+void World::expect() {
+  if (is_awaited()) post_sentry();
+}
+
+void World::join_before_exit() {
+  try {
+    // A program that has started MPI by itself may have ranks that never use Freshet.
+    if (is_awaited() && !Link::has_mpi_started()) current();
+    if (joined == nullptr) dismiss_sentry();
+  } catch (const std::runtime_error& error) {
+    // The others would wait for ever, unless the launcher sees a failure.
+    throws_refusals = false;
+    refuse_to_run(error.what());
+  }
+}
+
 void World::join(SplitMode its_mode, std::span<const std::byte> communicator) {
   if (its_mode != SplitMode::Off) {
     note_use_of_devices();
+    post_sentry();
     joined = new World(its_mode, communicator);
     setenv("FRESHET_SPLIT", "off", 1);  // or a child would take itself for this same rank
     const auto at_exit = [](int status, void* /*unused*/) {
@@ -88,6 +115,7 @@ void World::part(int status) {
   if (joined->link.has_ended()) return;
   joined->agreement.part(status);
   joined->link.note_end();
+  dismiss_sentry();
 }
 
 // Ranks that may run on the same processors share them out.

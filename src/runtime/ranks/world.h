@@ -17,6 +17,10 @@ class World {
   static World* current();
   // Before that: joins those of an MPI_Comm instead. Throws Exception.
   static void adopt(std::span<const std::byte> communicator);
+  // When the library is loaded. If this process is to be a rank, the others will wait for it.
+  static void expect();
+  // So it joins them at the latest when it ends, though it has used no stream.
+  static void join_before_exit();
 
   uint32_t rank() const { return link.rank(); }
   uint32_t ranks() const { return link.ranks(); }
@@ -32,6 +36,7 @@ class World {
   std::string first_of(std::string_view own);
 
   const SplitMode mode;
+  const bool takes_device_pointers;  // its MPI does
   Link link;
   Agreement agreement;
   uint32_t place_on_machine = 0;  // among the ranks that share it

@@ -13,6 +13,7 @@
 #include "runtime/process/fork.h"
 #include "runtime/process/main_locals.h"
 #include "runtime/profile/profiler.h"
+#include "runtime/ranks/world.h"
 #include "runtime/streams/engines.h"
 #include "runtime/streams/nan_finder.h"
 #include "runtime/streams/stats.h"
@@ -77,7 +78,9 @@ struct ThreadEnd {
       backend::vendor::wait_for_first_compile();
       return;
     }
-    if (!may_wait_at_exit() || !has_used_devices()) return;
+    if (!may_wait_at_exit()) return;
+    World::join_before_exit();
+    if (!has_used_devices()) return;
     const MainHasEnded ended;
     run_what_is_recorded();
     quiesce();
@@ -93,6 +96,7 @@ void give_quick_verdict() {
 struct LibraryLife {
   LibraryLife() {
     watch_thread_end();
+    World::expect();
     std::at_quick_exit(give_quick_verdict);
   }
   ~LibraryLife() {

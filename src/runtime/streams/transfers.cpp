@@ -187,9 +187,9 @@ void upload(View& view, const void* from, bool host_has_all) {
       engine.with_room([&] { fill(engine, *value, from); });
       note_upload(engine, from, value->bytes);
     }
-    // The padding of a struct may hold anything.
-    if (may_split && host_has_all && stream.component.kind != brook::detail::Component::kOpaque) {
-      Distributor::note_contents(*value, static_cast<const std::byte*>(from));
+    if (may_split && host_has_all) {
+      distributor->note_contents(*value, static_cast<const std::byte*>(from),
+                                 stream.component.kind == brook::detail::Component::kOpaque);
     }
     if (value->stays_whole) engine.make_whole(*value);
     if (!view.is_whole) patch(view, *value, {.shape = value->shape});

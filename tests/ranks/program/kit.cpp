@@ -61,6 +61,8 @@ kernel void pick(float a<>, int at, out float b<>) {
 }
 kernel void put(float a<>, int step, out float b[]) { b[instance().x * step] = a; }
 kernel void append(float a<>, out int count[], out float b[]) { b[atomicAdd(count[0], 1)] = a; }
+struct Body { char kind; double mass; };
+kernel void weigh(Body body<>, out float b<>) { b = (float)(body.kind * body.mass); }
 reduce void sum(float a<>, reduce float total<>) { total += a; }
 reduce void dot_with(float a<>, float b<>, reduce double total<>) { total += a * b; }
 reduce void most(float a<>, reduce float total<>) { total = max(total, a); }

@@ -5,6 +5,7 @@
 #include <freshet/module.h>
 
 #include <string>
+#include <string_view>
 
 namespace freshet::test {
 
@@ -26,5 +27,10 @@ void run_accesses();
 void run_sweeps();
 void run_sums();
 void run_others();
+
+void leave_early(std::string_view how, int status);
+void go_astray(std::string_view how);
+void read_another_number(size_t place);
+void read_structs(bool has_another_field);
 
 }  // namespace freshet::test

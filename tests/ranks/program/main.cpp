@@ -1,4 +1,4 @@
-// What the tests run on ranks: ranks_program PART [DETAIL]
+// What the tests run on ranks: ranks_program PART [DETAIL...]
 #include <brook/Device.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -6,7 +6,6 @@
 #include <freshet/stats.h>
 
 #include <algorithm>
-#include <csignal>
 #include <fstream>
 #include <functional>
 #include <map>
@@ -26,29 +25,6 @@ void say_what_is_loaded() {
   maps << std::ifstream("/proc/self/maps").rdbuf();
   fmt::print("rank {} of {}, {} MPI\n", rank(), ranks(),
              maps.str().find("libmpi") != std::string::npos ? "with" : "without");
-}
-
-// Rank 1 goes its own way after five calls.
-void go_astray(std::string_view how) {
-  if (how == "memory" && rank() == 1) setenv("FRESHET_MEMORY_MB", "1", 1);
-  const Floats a = how == "memory" ? Floats(Shape{1024, 1024}) : noise(Shape{16, 8});
-  std::vector<float> elements(a.size());
-  for (int step = 0; step < 9; step++) {
-    const std::string_view now = step == 5 && rank() == 1 ? how : "";
-    if (now == "data") elements[7] = 1;
-    if (step == 5 && how == "data") a.read(elements);
-    if (now == "call") call("ring", a, 16, 1, a);
-    if (now == "write") a.write(elements);
-    if (now == "size") read_own(a, std::vector<float>(1));
-    if (now == "return") return;
-    if (now == "exit") std::exit(3);
-    if (now == "kill") std::raise(SIGKILL);
-    if (step == 5 && how == "size" && rank() != 1) read_own(a, elements.data());
-    if (step == 5 && how == "scalar") call("set", static_cast<float>(rank()), a);
-    if (how != "memory" || step == 0) call("heat", a, a);
-  }
-  a.write(elements);
-  fmt::print("the end\n");
 }
 
 void read_far() {
@@ -139,6 +115,9 @@ int main(int argc, char** argv) {
       {"others", run_others},
       {"libraries", say_what_is_loaded},
       {"stray", [&] { go_astray(detail); }},
+      {"early", [&] { leave_early(detail, std::stoi(argv[3])); }},
+      {"number", [&] { read_another_number(std::stoul(detail)); }},
+      {"structs", [&] { read_structs(detail == "differ"); }},
       {"far", read_far},
       {"stand-in", [&] { shift_on_stand_in(detail); }},
       {"communicator", [&] { hand_over(detail); }},

@@ -4,12 +4,14 @@
 
 #include <cstdint>
 
-inline constexpr uint32_t kFreshetMpiVersion = 1;
+inline constexpr uint32_t kFreshetMpiVersion = 2;
 
 struct FreshetMpi {
   uint32_t interface_version;
   uint32_t communicator_bytes;
 
+  // Whether anybody has started MPI, even if it has ended since.
+  bool (*has_started)();
   // Works on a duplicate of this MPI_Comm, or with null of the world, and starts MPI if need be.
   // `before_end` is called when anybody finalizes it. Returns what went wrong, or null.
   const char* (*open)(const void* communicator, void (*before_end)(), uint32_t* rank,

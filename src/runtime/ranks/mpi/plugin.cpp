@@ -70,14 +70,18 @@ int note_end(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
   return MPI_SUCCESS;
 }
 
+bool has_started() {
+  int answer = 0;
+  MPI_Initialized(&answer);
+  return answer != 0;
+}
+
 const char* open_mpi(const void* given, void (*before_end)(), uint32_t* rank, uint32_t* ranks) {
   State& own = state();
-  int has_started = 0;
   int has_ended = 0;
-  MPI_Initialized(&has_started);
   MPI_Finalized(&has_ended);
   if (has_ended != 0) return "MPI has been finalized";
-  if (has_started == 0) {
+  if (!has_started()) {
     if (given != nullptr) return "MPI has not been initialized";
     int level = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level));
@@ -136,8 +140,8 @@ void start_gather(const void* own, uint32_t bytes, void* all) {
 }  // namespace
 
 const FreshetMpi* freshet_mpi() {
-  static constexpr FreshetMpi kPlugin = {kFreshetMpiVersion, sizeof(MPI_Comm), open_mpi,
-                                         close_mpi,          abort_job,        start_send,
-                                         start_receive,      start_gather,     wait_for_all};
+  static constexpr FreshetMpi kPlugin = {
+      kFreshetMpiVersion, sizeof(MPI_Comm), has_started,   open_mpi,     close_mpi,
+      abort_job,          start_send,       start_receive, start_gather, wait_for_all};
   return &kPlugin;
 }
