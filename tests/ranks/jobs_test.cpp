@@ -118,6 +118,16 @@ TEST(Jobs, WriteAReportForEachRank) {
                   "transpose: 512 B sent and 512 B received in 1 exchange, since it reads far"));
 }
 
+TEST(Jobs, NameWhatTakesTheGeneralWay) {
+  Job job = program({"general"}, 2);
+  job.settings["FRESHET_PROFILE"] = "1";
+  const std::string report = job.run().errors;
+  for (const char* line :
+       {"hop_adjoint: 384 B sent and 128 B received", "put: 384 B sent and 128 B received",
+        "sort: 128 B sent and 128 B received"})
+    EXPECT_TRUE(has(report, line));
+}
+
 TEST(Jobs, TakeTheProgramsOwnCommunicator) {
   const Outcome outcome = program({"communicator", Job::families().front()}, 3).run();
   EXPECT_EQ(outcome.status, 0) << outcome.errors;

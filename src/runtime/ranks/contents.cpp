@@ -12,6 +12,15 @@ namespace {
 
 constexpr size_t kLeastRowBytes = 256;
 
+void feed_back(const std::byte* __restrict top, std::byte* __restrict first,
+               std::byte* __restrict second, std::byte* __restrict third, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    first[i] ^= top[i];
+    second[i] ^= top[i];
+    third[i] ^= top[i];
+  }
+}
+
 // Cuts the bytes into rows, and returns the CRC-64 of each column of bits, as 64 rows. That goes at
 // the speed of memory, and never mixes two bytes of a row.
 std::vector<std::byte> column_checks(std::span<const std::byte> bytes, size_t row_bytes) {
@@ -19,13 +28,12 @@ std::vector<std::byte> column_checks(std::span<const std::byte> bytes, size_t ro
   const auto start = bytes.first(std::min(bytes.size(), kDegree * row_bytes));
   std::vector<std::byte> ring(start.begin(), start.end());
   const auto slot = [&](size_t row) { return ring.data() + row % kDegree * row_bytes; };
-  const auto add = [](const std::byte* from, size_t count, std::byte* to) {
-    std::transform(from, from + count, to, to, std::bit_xor());
-  };
   for (size_t row = kDegree; row * row_bytes < bytes.size(); row++) {
-    for (const size_t power : {1, 3, 4}) add(slot(row), row_bytes, slot(row - power));
+    std::byte* const top = slot(row);
     const auto rest = bytes.subspan(row * row_bytes);
-    add(rest.data(), std::min(rest.size(), row_bytes), slot(row));
+    feed_back(top, slot(row - 1), slot(row - 3), slot(row - 4), row_bytes);
+    std::transform(rest.data(), rest.data() + std::min(rest.size(), row_bytes), top, top,
+                   std::bit_xor());
   }
   return ring;
 }

@@ -45,6 +45,7 @@ kernel void coarsen(float a[][], int n, out float b<>) {
   b = 0.5f * (a[(y + n - 1) % n][x] + a[y + 1][x + 1]);
 }
 kernel void transpose(float a[][], out float b<>) { b = a[instance().x][instance().y]; }
+kernel void hop(float a[], out float b<>) { b = a[instance().x * 37 % 64]; }
 kernel void upend(float a[][], int n, out float b<>) { b = a[n - 1 - instance().y][instance().x]; }
 kernel void kick(float a<>, out float b<>) {
   Random random = random_at(3u, 5u);

@@ -2,8 +2,11 @@
 #include <brook/Device.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <freshet/collectives.h>
 #include <freshet/ranks.h>
+#include <freshet/scalar.h>
 #include <freshet/stats.h>
+#include <freshet/tape.h>
 
 #include <algorithm>
 #include <fstream>
@@ -31,6 +34,21 @@ void read_far() {
   const Floats b(Shape{16, 16});
   call("transpose", noise(b.shape()), b);
   b.finish();
+}
+
+void go_the_general_way() {
+  const Floats a = noise(Shape{64});
+  const Floats b(a.shape());
+  {
+    Scalar<float> loss;
+    Tape tape;
+    call("hop", a, b);
+    call("sum", b, loss);
+    tape.gradient(loss, a).finish();
+  }
+  call("put", noise(a.shape()), 1, Floats(a.shape()));
+  sort(noise(a.shape()));
+  brook::finish();
 }
 
 // Even and odd ranks run apart. The program has no MPI of its own to link, so it borrows one.
@@ -119,6 +137,7 @@ int main(int argc, char** argv) {
       {"number", [&] { read_another_number(std::stoul(detail)); }},
       {"structs", [&] { read_structs(detail == "differ"); }},
       {"far", read_far},
+      {"general", go_the_general_way},
       {"stand-in", [&] { shift_on_stand_in(detail); }},
       {"communicator", [&] { hand_over(detail); }},
       {"figures", print_figures}};
