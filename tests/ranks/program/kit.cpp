@@ -45,6 +45,7 @@ kernel void coarsen(float a[][], int n, out float b<>) {
   b = 0.5f * (a[(y + n - 1) % n][x] + a[y + 1][x + 1]);
 }
 kernel void transpose(float a[][], out float b<>) { b = a[instance().x][instance().y]; }
+kernel void hop(float a[], out float b<>) { b = a[instance().x * 37 % 64]; }
 kernel void upend(float a[][], int n, out float b<>) { b = a[n - 1 - instance().y][instance().x]; }
 kernel void kick(float a<>, out float b<>) {
   Random random = random_at(3u, 5u);
@@ -61,6 +62,8 @@ kernel void pick(float a<>, int at, out float b<>) {
 }
 kernel void put(float a<>, int step, out float b[]) { b[instance().x * step] = a; }
 kernel void append(float a<>, out int count[], out float b[]) { b[atomicAdd(count[0], 1)] = a; }
+struct Body { char kind; double mass; };
+kernel void weigh(Body body<>, out float b<>) { b = (float)(body.kind * body.mass); }
 reduce void sum(float a<>, reduce float total<>) { total += a; }
 reduce void dot_with(float a<>, float b<>, reduce double total<>) { total += a * b; }
 reduce void most(float a<>, reduce float total<>) { total = max(total, a); }
