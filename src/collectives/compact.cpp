@@ -56,7 +56,8 @@ void compact_into(Job& job, const Operand& items, const Operand& keep, const Ope
     results.require_apart_from(count);
     given.push_back(job.to_change(results));
   }
-  job.record({.kind = Collective::Kind::Compaction}, std::string(flag), given,
+  job.record({.kind = Collective::Kind::Compaction, .choices = std::string(flag)},
+             std::string(flag), given,
              [=](Expander& expander) { expand_compaction(expander, bytes, flag); });
 }
 

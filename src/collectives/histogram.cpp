@@ -18,13 +18,15 @@ void count(Job& job, const Operand& items, const Binning& binning, const Operand
       items.view->stream == counts.view->stream ? job.copy_of(items) : Passed::read(items.view),
       job.to_overwrite(counts), Passed::constant(binning.rule.data(), binning.rule.size())};
   const std::string entry = fmt::format("freshet_count<{}>", binning.template_arguments);
-  job.record({.kind = Collective::Kind::Histogram}, entry, given, [entry](Expander& expander) {
-    const Program program = Program::of_library("histogram.br");
-    const Line& from = expander.line(0);
-    const Line& to = expander.line(1);
-    expander.run_with(program.kernel("freshet_zero"), to.shape, {to});
-    expander.run_with(program.kernel(entry), from.shape, {from, expander.given()[2], to});
-  });
+  job.record({.kind = Collective::Kind::Histogram, .choices = entry}, entry, given,
+             [entry](Expander& expander) {
+               const Program program = Program::of_library("histogram.br");
+               const Line& from = expander.line(0);
+               const Line& to = expander.line(1);
+               expander.run_with(program.kernel("freshet_zero"), to.shape, {to});
+               expander.run_with(program.kernel(entry), from.shape,
+                                 {from, expander.given()[2], to});
+             });
 }
 
 template <class Level>

@@ -176,7 +176,8 @@ void freshet::detail::scan(brook::detail::Kernel* op, View* items, View* results
     const Collective meaning{
         .kind = Collective::Kind::Scan,
         .fold = op != nullptr ? runtime::Kernel::of(*op).routine().code() : nullptr,
-        .is_exclusive = is_exclusive};
+        .is_exclusive = is_exclusive,
+        .choices = fmt::format("{} {}", fold.item.name, fold.result.name)};
     job.record(meaning, fmt::format("{} {}", fmt::ptr(&fold), is_exclusive), given,
                [&fold, is_exclusive](Expander& expander) {
                  Scanner(expander, fold, expander.given().subspan(is_exclusive ? 3 : 2))

@@ -183,8 +183,9 @@ void record_sort(Job& job, const Operand& keys, const Operand* values, Order ord
   if (values != nullptr)
     given.insert(given.end(), {job.to_read(*values), job.to_overwrite(*values)});
   const uint32_t bytes = values != nullptr ? values->element_bytes() : 0;
-  job.record({.kind = Collective::Kind::Sort},
-             fmt::format("{} {} {}", keys.numbers().name, order == kDescending, bits), given,
+  const std::string choices =
+      fmt::format("{} {} {}", keys.numbers().name, order == kDescending, bits);
+  job.record({.kind = Collective::Kind::Sort, .choices = choices}, choices, given,
              [=](Expander& expander) {
                if (bytes == 0) return sort_keys(expander, ordering);
                (bytes <= kMaxCarriedBytes ? sort_pairs : sort_places)(expander, ordering, bytes);

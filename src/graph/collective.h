@@ -56,6 +56,8 @@ struct Collective {
   // it is exclusive, and then the operator's constants.
   std::shared_ptr<const ir::Kernel> fold;
   bool is_exclusive = false;
+  // All else that decides its results, such as a sort's order, in words that any process would use.
+  std::string choices;
   // For operands of these shapes, by port. Throws if its kernels cannot be made.
   std::function<Expansion(std::span<const ir::Shape>)> expand;
 };

@@ -68,6 +68,8 @@ TEST(Jobs, NameTheFirstCallThatDiffers) {
   }
   expect_failure(program({"stray", "scalar"}, 2), "but rank 1 does so with other arguments");
   expect_failure(program({"stray", "initial"}, 2), "calls 'scan' over <16, 8>, but rank 1 does");
+  expect_failure(program({"stray", "order"}, 2), "calls 'sort' over <16, 8>, but rank 1 does");
+  expect_failure(program({"stray", "operator"}, 2), "calls 'scan' over <16, 8>, but rank 1 does");
   expect_failure(program({"stray", "data"}, 2), "with other arguments, data or code");
   expect_failure(program({"stray", "code"}, 2), "calls 'own' over <16, 8>, but rank 1 does");
   expect_failure(program({"stray", "write"}, 3), "but rank 1 waits for a result");

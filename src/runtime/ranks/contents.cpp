@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "graph/collective.h"
 #include "runtime/ranks/agreement.h"
 #include "support/numbers.h"
 
@@ -78,6 +77,14 @@ uint64_t hash_of_code(const ir::Kernel& kernel) {
     sum += Hash::of_pair(instr.bits, static_cast<uint64_t>(instr.op));
   });
   return sum;
+}
+
+uint64_t hash_of_meaning(const graph::Collective& collective) {
+  Hash hash;
+  hash.add(collective.choices);
+  hash.add(collective.is_exclusive ? 1 : 0);
+  if (collective.fold != nullptr) hash.add(hash_of_code(*collective.fold));
+  return hash.value();
 }
 
 std::vector<ir::Param> known_params(const graph::Routine& routine) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "graph/collective.h"
 #include "graph/routine.h"
 
 namespace freshet::runtime {
@@ -18,6 +19,8 @@ uint64_t hash_of_fields(std::span<const uint64_t> byte_hashes, const ir::Layout&
 
 // Of its operations and constants, in any order. A program may write its kernels as it runs.
 uint64_t hash_of_code(const ir::Kernel& kernel);
+// Of what it does, apart from its arguments.
+uint64_t hash_of_meaning(const graph::Collective& collective);
 
 // These two are for a copy or a collective, which has no code.
 // Those of its parameters whose fields are known.

@@ -142,6 +142,8 @@ void Distributor::note_call(const graph::Node& node) {
     details.add(known->second);
     note_arguments(node, node.routine->code()->params, details);
   } else {
+    if (node.routine->collective != nullptr)
+      details.add(hash_of_meaning(*node.routine->collective));
     note_arguments(node, known_params(*node.routine), details);
     pass_on_byte_hashes(node);
   }

@@ -52,6 +52,12 @@ void go_astray(std::string_view how) {
     if (step == 5 && how == "size" && rank() != 1) read_own(a, elements.data());
     if (step == 5 && how == "scalar") call("set", static_cast<float>(rank()), a);
     if (step == 5 && how == "initial") exclusive_sum(a, a, static_cast<float>(rank()));
+    if (step == 5 && how == "order") sort(a, rank() == 1 ? kDescending : kAscending);
+    if (step == 5 && how == "operator") {
+      const Module own(fmt::format("reduce void own(float x<>, reduce float r<>) {{ r {}= x; }}",
+                                   rank() == 1 ? '*' : '+'));
+      inclusive_scan(own.kernel("own"), a, a);
+    }
     if (step == 5 && how == "code")
       Module(fmt::format("kernel void own(out float b<>) {{ b = {}; }}", rank())).kernel("own")(a);
     if (how != "memory" || step == 0) call("heat", a, a);
