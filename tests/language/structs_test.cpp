@@ -165,6 +165,34 @@ TEST(LargeStructs, AreTargetsOfReductions) {
   for (int j = 0; j < 70; j++) EXPECT_EQ(total[j], 4950 + 100 * j);
 }
 
+TEST(LargeStructs, AreReducedInOrderWholeAndInPart) {
+  struct Big {
+    int last;
+    float v[300];
+  };
+  constexpr int kCount = 4500;
+  const auto items = upload(tabulate<Big>(kCount, [](int i) {
+    Big big{.last = i};
+    for (int j = 0; j < 300; j++) big.v[j] = static_cast<float>(i % 3 + j);
+    return big;
+  }));
+  const auto fold = kernel_in(R"(struct S { int last; float v[300]; };
+    reduce void k(S s<>, reduce S t<>) {
+      t.last = s.last;
+      for (int i = 0; i < 300; i++) t.v[i] += s.v[i];
+    })");
+  for (const int targets : {1, 50}) {
+    const auto totals = upload(std::vector<Big>(targets));
+    fold(items, totals);
+    const std::vector<Big> got = download(totals);
+    const int length = kCount / targets;
+    for (int i = 0; i < targets; i++) {
+      ASSERT_EQ(got[i].last, (i + 1) * length - 1);
+      for (int j = 0; j < 300; j++) ASSERT_EQ(got[i].v[j], length * (1 + j));
+    }
+  }
+}
+
 TEST(LargeStructs, AreReadAndWrittenWhole) {
   struct Big {
     int tag;

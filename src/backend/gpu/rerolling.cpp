@@ -23,8 +23,13 @@ constexpr size_t kMaxPeriod = 48;
 constexpr size_t kMinTrips = 8;
 constexpr int kMaxDepth = 10;
 
-bool is_large(const ir::Array& array) {
-  return array.space == ir::Space::Private && array.length > kRegisters;
+// The storage of buffers. Any two that change may be the same memory.
+constexpr int64_t kChangingBuffers = -1;
+constexpr int64_t kFixedBuffers = -2;
+
+bool stays_in_memory(const ir::Array& array, const schedule::ThreadKernel& threads) {
+  return array.space == ir::Space::Private &&
+         array.length > (threads.has_large_partials ? kMinTrips : kRegisters);
 }
 
 size_t place_among_results(const Instr& instr, Value value) {
@@ -51,7 +56,6 @@ class Reroller {
       append(std::exchange(run, {}), twin);
       changed.clear();
     };
-    repeatable_.clear();
     for (const Instr& instr : block.instrs) {
       if (instr.op == Op::Store || (instr.op == Op::ArrayStore && is_ours(instr))) {
         if (!run.empty() && run.back()->op != instr.op) end_run();
@@ -65,12 +69,12 @@ class Reroller {
         if (instr.op == Op::Load || is_ours(instr)) repeatable_[storage_of(instr)].insert(&instr);
       } else if (!is_pure(instr.op) && !is_in_small_array(instr)) {
         end_run();
-        repeatable_.clear();
+        forget_loads_before(instr);
       }
       twin.instrs.push_back(instr);
       for (size_t i = 0; i < instr.blocks.size(); i++) {
         twin.instrs.back().blocks[i] = rewritten(instr.blocks[i]);
-        repeatable_.clear();
+        forget_buffer_loads();
       }
     }
     end_run();
@@ -78,17 +82,36 @@ class Reroller {
   }
 
  private:
-  bool is_ours(const Instr& access) const { return is_large(threads_.code.arrays[access.slot]); }
+  bool is_ours(const Instr& access) const {
+    return stays_in_memory(threads_.code.arrays[access.slot], threads_);
+  }
+
+  void forget_buffer_loads() {
+    repeatable_.erase(kChangingBuffers);
+    repeatable_.erase(kFixedBuffers);
+  }
+
+  // Only the thread itself can change its arrays.
+  void forget_loads_before(const Instr& effect) {
+    forget_buffer_loads();
+    const auto forget = [&](const Instr& instr) {
+      if (instr.op == Op::ArrayStore || instr.op == Op::ArrayAtomic) repeatable_.erase(instr.slot);
+    };
+    forget(effect);
+    for (const ir::Block& block : effect.blocks) ir::walk(block, forget);
+  }
 
   bool is_in_small_array(const Instr& store) const {
     return store.op == Op::ArrayStore &&
            threads_.code.arrays[store.slot].space == ir::Space::Private;
   }
 
-  // An array's slot, or else negative. Any two buffers that change may be the same memory.
+  // An array's slot, or else negative.
   int64_t storage_of(const Instr& access) const {
     if (!accesses_buffer(access.op)) return access.slot;
-    return threads_.bindings[access.slot].memory == schedule::Binding::Memory::Changing ? -1 : -2;
+    return threads_.bindings[access.slot].memory == schedule::Binding::Memory::Changing
+               ? kChangingBuffers
+               : kFixedBuffers;
   }
 
   void append(Stores stores, ir::Block& block) {
@@ -141,6 +164,7 @@ class Reroller {
 
   bool can_repeat(const Instr& instr) const {
     if (info(instr.op).effect == ir::Effect::None) return true;
+    if (instr.op != Op::Load && instr.op != Op::ArrayLoad) return false;
     const auto loads = repeatable_.find(storage_of(instr));
     return loads != repeatable_.end() && loads->second.contains(&instr);
   }
@@ -186,7 +210,8 @@ class Reroller {
 }  // namespace
 
 std::optional<schedule::ThreadKernel> with_copies_rerolled(const schedule::ThreadKernel& threads) {
-  if (std::ranges::none_of(threads.code.arrays, is_large)) return std::nullopt;
+  const auto stays = [&](const ir::Array& array) { return stays_in_memory(array, threads); };
+  if (std::ranges::none_of(threads.code.arrays, stays)) return std::nullopt;
   schedule::ThreadKernel rerolled = threads;
   rerolled.code.body = Reroller(threads, rerolled.code).rewritten(threads.code.body);
   remove_dead_code(rerolled.code);

@@ -11,7 +11,7 @@
 
 namespace freshet::backend::gpu {
 
-// None unless the thread has an array that is too large for registers.
+// None unless the thread has an array that is too large for registers, or large partials.
 std::optional<schedule::ThreadKernel> with_copies_rerolled(const schedule::ThreadKernel& threads);
 
 }  // namespace freshet::backend::gpu

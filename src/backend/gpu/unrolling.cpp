@@ -14,6 +14,7 @@ constexpr uint32_t kMaxUnrolledCost = 32;
 }  // namespace
 
 uint32_t Unrolling::factor(const Instr& loop) const {
+  if (threads_.has_large_partials) return 1;
   const ir::Block& body = loop.blocks[0];
   uint32_t cost = 0;
   bool is_ours = false;

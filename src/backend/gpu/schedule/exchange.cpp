@@ -24,6 +24,10 @@ Value with_posted(Assembler& assembler, Value word, const std::function<Value(ui
   return result;
 }
 
+uint32_t words_at_once(uint32_t threads, const Limits& limits) {
+  return std::clamp(limits.shared_bytes / 2 / 4 / threads, 1U, kMaxWordsAtOnce);
+}
+
 }  // namespace
 
 Value fetch_by_memory(Assembler& assembler, Value word, Value thread) {
@@ -58,8 +62,7 @@ Values exchange_by_memory(Assembler& assembler, const Values& values, Value mask
                           const Limits& limits) {
   Values words = to_words(assembler, values);
   const uint32_t threads = assembler.group_size();
-  const uint32_t room = std::clamp(limits.shared_bytes / 2 / 4 / threads, 1U, kMaxWordsAtOnce);
-  const uint32_t at_once = std::min<uint32_t>(words.size(), room);
+  const uint32_t at_once = std::min<uint32_t>(words.size(), words_at_once(threads, limits));
   const uint32_t array = assembler.shared_words(at_once * threads);
   const Value own = assembler.thread(Type::I32);
   const Value other = assembler.apply(Op::Xor, {own, assembler.convert(Type::I32, mask)});
@@ -77,6 +80,35 @@ Values exchange_by_memory(Assembler& assembler, const Values& values, Value mask
     assembler.emit({.op = Op::Barrier});
   }
   return from_words(assembler, words, ir::types_of(values));
+}
+
+void exchange_array_by_memory(Assembler& assembler, uint32_t from, uint32_t to, Value mask,
+                              const Limits& limits) {
+  const uint32_t words = assembler.kernel().arrays[from].length;
+  const uint32_t threads = assembler.group_size();
+  const uint32_t at_once = std::min(words, words_at_once(threads, limits));
+  const uint32_t array = assembler.shared_words(at_once * threads);
+  const Value own = assembler.thread(Type::I32);
+  const Value other = assembler.apply(Op::Xor, {own, assembler.convert(Type::I32, mask)});
+
+  const auto number = [&](uint32_t value) { return assembler.integer(Type::I32, value); };
+  const Value zero = number(0);
+  // An argument, so that nobody unrolls the loop.
+  const Value end = assembler.argument({Quantity::Kind::Constant, Type::I32, words});
+  assembler.count(zero, end, number(at_once), [&](Value next) {
+    const Value first = assembler.with(Op::Min, next, words - at_once);  // the last slice overlaps
+    for (uint32_t i = 0; i < at_once; i++) {
+      const Value word = assembler.array_load(from, assembler.with(Op::Add, first, i));
+      assembler.array_store(array, assembler.with(Op::Add, own, int64_t{i} * threads), word);
+    }
+    assembler.emit({.op = Op::Barrier});
+    for (uint32_t i = 0; i < at_once; i++) {
+      const Value word =
+          assembler.array_load(array, assembler.with(Op::Add, other, int64_t{i} * threads));
+      assembler.array_store(to, assembler.with(Op::Add, first, i), word);
+    }
+    assembler.emit({.op = Op::Barrier});
+  });
 }
 
 }  // namespace freshet::backend::gpu::schedule

@@ -23,4 +23,8 @@ ir::Values exchange_by_shuffle(Assembler& assembler, const ir::Values& values, i
 ir::Values exchange_by_memory(Assembler& assembler, const ir::Values& values, ir::Value mask,
                               const Limits& limits);
 
+// The same by a loop, for two Private arrays of U32: `to` gets what that thread has in `from`.
+void exchange_array_by_memory(Assembler& assembler, uint32_t from, uint32_t to, ir::Value mask,
+                              const Limits& limits);
+
 }  // namespace freshet::backend::gpu::schedule

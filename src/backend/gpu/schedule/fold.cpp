@@ -2,6 +2,7 @@
 
 #include "backend/gpu/schedule/exchange.h"
 #include "backend/gpu/schedule/expander.h"
+#include "backend/gpu/schedule/fold_partials.h"
 
 namespace freshet::backend::gpu::schedule {
 namespace {
@@ -48,7 +49,9 @@ class Folder {
         thread_(frame.thread(frame.index_type())),
         lane_bits_(frame.figure_value(&Geometry::lane_bits)),
         lanes_(frame.apply(Op::Shl, {frame.index(1), lane_bits_})),
-        lane_(thread_bits(&Geometry::lane_shift, lanes_)) {}
+        lane_(thread_bits(&Geometry::lane_shift, lanes_)) {
+    if (has_large_partials(frame.source())) large_.emplace(frame, expander_);
+  }
 
   void fold_whole_blocks(Value tile) {
     const Value target = target_in(tile);
@@ -144,9 +147,41 @@ class Folder {
     const Value exists = frame_.less(target, frame_.figure_value(&Geometry::targets));
     elements.end = frame_.select(exists, elements.end, elements.begin);
     const Walk walk = walk_through(elements);
-    const Values result = fold_lanes(fold_lane(elements, walk), walk, elements.end);
-    frame_.when(frame_.apply(Op::And, {exists, frame_.with(Op::Eq, lane_, 0)}),
-                [&] { store(frame_, destination, {&result, 1}); });
+    Values result;
+    if (large_) {
+      fold_in_arrays(*large_, elements, walk);
+    } else {
+      result = fold_lanes(fold_lane(elements, walk), walk, elements.end);
+    }
+    frame_.when(frame_.apply(Op::And, {exists, frame_.with(Op::Eq, lane_, 0)}), [&] {
+      if (large_) result = large_->earlier();
+      store(frame_, destination, {&result, 1});
+    });
+  }
+
+  // The order of `fold_lane` and `fold_lanes`. Such elements have runs of one.
+  void fold_in_arrays(LargePartials& partials, const Elements& elements, const Walk& walk) {
+    partials.clear();  // a lane with no element still takes part in exchanges
+    // An element is folded in by the next trip, or simplify would pass its fields on as values.
+    // No trips are counted: PoCL takes such a count to be the same in all threads.
+    const Value second = frame_.add(walk.start, walk.step);
+    frame_.loop({walk.start}, [&](const Values& carried) {
+      const Value index = carried[0];
+      frame_.when(frame_.apply(Op::Eq, {index, second}), [&] { partials.start(); });
+      frame_.when(frame_.less(second, index), [&] { partials.combine(); });
+      frame_.exit(frame_.apply(Op::Le, {walk.stop, index}), {});
+      partials.set_later(elements.build({index}).front());
+      return Values{frame_.add(index, walk.step)};
+    });
+    const Value shift = frame_.figure_value(&Geometry::lane_shift);
+    frame_.loop({frame_.index(1)}, [&](const Values& carried) {
+      const Value distance = carried[0];
+      frame_.exit(frame_.apply(Op::Le, {lanes_, distance}), {});
+      partials.fetch_later(frame_.convert(Type::U32, frame_.apply(Op::Shl, {distance, shift})));
+      const Value twice = frame_.with(Op::Mul, distance, 2);
+      frame_.when(leads_pair(distance, twice, walk, elements.end), [&] { partials.combine(); });
+      return Values{twice};
+    });
   }
 
   Walk walk_through(const Elements& elements) {
@@ -229,6 +264,15 @@ class Folder {
     });
   }
 
+  // Whether this lane is the first of two at this distance, and the second has any elements.
+  Value leads_pair(Value distance, Value twice, const Walk& walk, Value end) {
+    const Value leads =
+        frame_.with(Op::Eq, frame_.apply(Op::And, {lane_, frame_.with(Op::Sub, twice, 1)}), 0);
+    const Value has_partner =
+        frame_.less(frame_.add(walk.start, frame_.mul(distance, walk.pitch)), end);
+    return frame_.apply(Op::And, {leads, has_partner});
+  }
+
   // Neighbouring lanes pair up, then neighbouring pairs, and so on. Lane 0 ends with the result.
   Values fold_lanes(const Values& own, const Walk& walk, Value end) {
     const Value shift = frame_.figure_value(&Geometry::lane_shift);
@@ -240,12 +284,8 @@ class Folder {
         const Values theirs =
             exchange(mine, frame_.convert(Type::U32, frame_.apply(Op::Shl, {distance, shift})));
         const Value twice = frame_.with(Op::Mul, distance, 2);
-        const Value leads =
-            frame_.with(Op::Eq, frame_.apply(Op::And, {lane_, frame_.with(Op::Sub, twice, 1)}), 0);
-        const Value has_partner =
-            frame_.less(frame_.add(walk.start, frame_.mul(distance, walk.pitch)), end);
         return with_front(twice, frame_.branch(
-                                     frame_.apply(Op::And, {leads, has_partner}),
+                                     leads_pair(distance, twice, walk, end),
                                      [&] { return expander_.combine(mine, theirs); },
                                      [&] { return Values(mine); }));
       });
@@ -274,7 +314,14 @@ class Folder {
   Value lane_bits_;
   Value lanes_;
   Value lane_;
+  std::optional<LargePartials> large_;
 };
+
+ThreadKernel finish_fold(Frame& frame) {
+  ThreadKernel threads = frame.finish();
+  threads.has_large_partials = has_large_partials(frame.source());
+  return threads;
+}
 
 }  // namespace
 
@@ -326,7 +373,7 @@ ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, Laun
                 [&] { folder.fold_parts(tile); });
     }
   }
-  return frame.finish();
+  return finish_fold(frame);
 }
 
 std::optional<ThreadKernel> closing_threads(const ir::Kernel& kernel, const Variant& variant,
@@ -334,7 +381,7 @@ std::optional<ThreadKernel> closing_threads(const ir::Kernel& kernel, const Vari
   if (!Strategy::of(variant).split || limits.has_device_fence) return std::nullopt;
   Frame frame(kernel, variant, LaunchKind::Map, limits);
   Folder(frame).fold_parts(frame.group(frame.index_type()));
-  return frame.finish();
+  return finish_fold(frame);
 }
 
 }  // namespace freshet::backend::gpu::schedule
