@@ -65,6 +65,15 @@ TEST_F(Code, TakesTheNewerFunctionsAVectorAtATime) {
   EXPECT_GT(count(code, "vroundps"), 0);
 }
 
+TEST_F(Code, LoadsEverySecondElementTogether) {
+  const auto shuffles = [](const std::string& index) {
+    return count(
+        assembly("kernel void k(float a[], int n, out float b<>) { b = a[" + index + "]; }"),
+        "vshufps");
+  };
+  EXPECT_GT(shuffles("2 * instance().x"), shuffles("n * instance().x"));
+}
+
 TEST_F(Code, ComputesUniformValuesOnce) {
   const std::string code =
       assembly("kernel void k(float a<>, float s, out float b<>) { b = a * sqrt(s); }");

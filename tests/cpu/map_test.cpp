@@ -96,6 +96,25 @@ TEST_F(Map, ClampsGathers) {
                    boxes());
 }
 
+// The table ends with the last element that the last instance reads, or a little sooner.
+TEST_F(Map, GathersEveryFewElements) {
+  for (const int step : {2, 3, 4}) {
+    std::vector<Scene> scenes;
+    for (const uint32_t length : {128U * step - 1, 127U * step + 1, 100U * step}) {
+      scenes.push_back(
+          {.space = shape({128}),
+           .shapes = {{"f", shape({length})}, {"d", shape({length})}, {"b", shape({length})}}});
+    }
+    expect_agreement(
+        fmt::format(R"(kernel void k(float f[], double d[], uchar b[], out double r<>) {{
+        int x = {} * instance().x;
+        r = f[x] + f[x - 1] + d[x + 1] + b[x] + b[(uint)x % 301u];
+      }})",
+                    step),
+        scenes);
+  }
+}
+
 TEST_F(Map, WrapsGathers) {
   std::vector<Scene> scenes;
   for (const int size : {70, 64, 33, 5, 1, 0, -1, -40, 200}) {

@@ -129,6 +129,7 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
     target = targets.front();
     if (kernel.reduction->box) box = kernel.params[*kernel.reduction->box].binding;
     is_commutative = kernel.reduction->commutative;
+    reads_abreast = instructions.vector_bytes < kCacheLine;
     // Each lane of a large element is moved apart, so lanes repay their code only with arithmetic.
     const uint64_t fields = kernel.reduction->combine.yields.size();
     if (has_large_partials(kernel) && !has_loops && cost <= kMaxScalarCostOfAField * fields)

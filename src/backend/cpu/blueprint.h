@@ -61,6 +61,8 @@ struct Blueprint {
   std::optional<uint32_t> box;  // where the scalars have that of the reduction
   bool reaches_memory;
   bool is_commutative = false;
+  // Several runs of memory at once. Zen 3 gains a fifth by that, but Zen 5 loses a third.
+  bool reads_abreast = false;
   bool uses_position = false;
   bool scatters = false;
   bool has_loops = false;

@@ -147,8 +147,9 @@ class Reducer {
   template <class Job>
   void for_each_item(uint64_t items, const Job& job) {
     const uint64_t work = instances_ * executable_.blueprint.cost;
+    const uint64_t ahead = executable_.blueprint.reads_abreast ? 0 : leaf_;
     team_.share(items, work, [&](Runner& runner, uint64_t first, uint64_t count) {
-      runner.bind(executable_, step_, {.prefetches = true});
+      runner.bind(executable_, step_, {.prefetches = true, .elements_ahead = ahead});
       for (uint64_t item = first; item < first + count; item++) job(runner, item);
     });
   }
@@ -196,10 +197,10 @@ class Reducer {
     const Leaves leaves = leaves_of(stage, executable_.blueprint, leaf_);
     const uint64_t parts = leaves.parts;
     const uint64_t items = divide_up(stage.outer, leaves.runs) * parts;
-    const bool may_go_abreast = parts >= kManyParts && stage.inner == 1 &&
-                                leaves.rows % kTurn == 0 && targets_.size() == 1 &&
-                                !executable_.blueprint.box && leaves.rows * size_ <= kLeafBytes &&
-                                executable_.blueprint.streams.size() == 1;
+    const bool may_go_abreast =
+        executable_.blueprint.reads_abreast && parts >= kManyParts && stage.inner == 1 &&
+        leaves.rows % kTurn == 0 && targets_.size() == 1 && !executable_.blueprint.box &&
+        leaves.rows * size_ <= kLeafBytes && executable_.blueprint.streams.size() == 1;
     const uint64_t at_once = may_go_abreast ? kAbreast : 1;
 
     reserve_partials(stage.outer * parts * stage.inner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cpu/emit/arithmetic.h"
+#include "ir/analysis/strides.h"
 
 namespace freshet::backend::cpu {
 
@@ -15,8 +16,8 @@ struct Ramp {
 
 struct Lanes : Argument {
   std::optional<Ramp> ramp;  // only for 32-bit integers
-  // Neighbours are mostly one apart (ir/analysis/strides.h), so a test is worth its cost.
-  bool has_unit_stride = false;
+  // It mostly holds, so a test for it is worth its cost.
+  ir::Stride stride = {ir::Stride::Kind::Irregular};
   bool may_be_negative = true;  // in an active lane
 };
 

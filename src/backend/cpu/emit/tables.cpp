@@ -8,6 +8,17 @@ namespace {
 // Elements up to this size are moved whole, even if only some of their fields are wanted.
 constexpr uint32_t kMaxWholeElement = 64;
 constexpr int64_t kHalfOfIndices = int64_t{1} << 31;
+constexpr uint32_t kMaxShortStep = 4;
+
+// Every so many numbers from `first` on. The second half ends at the last, to read nothing beyond.
+Reg load_spaced(const Gang& gang, Form number, const Reg& first, uint32_t step) {
+  Assembler& code = gang.code;
+  const uint32_t half = gang.lanes / 2;
+  const Form halves = number.with_lanes(half * step);
+  const Reg second = code.advance(first, uint64_t{half * step - step + 1} * number.bits / 8);
+  return code.shuffle(code.load(halves, first), code.load(halves, second), gang.lanes,
+                      [&](uint32_t lane) { return lane * step + (lane < half ? 0 : step - 1); });
+}
 
 }  // namespace
 
@@ -108,7 +119,7 @@ std::function<Reg(const Reg&)> Selection::places() const {
 
 bool Selection::may_be_consecutive() const {
   return varying_.size() == 1 && varying_[0].axis == 0 &&
-         (varying_[0].lanes.ramp || varying_[0].lanes.has_unit_stride);
+         (varying_[0].lanes.ramp || varying_[0].lanes.stride.is_unit());
 }
 
 std::pair<Reg, Reg> Selection::consecutive() const {
@@ -176,8 +187,34 @@ Reg Selection::load(uint32_t field) const {
   if (lined_up_) return load_field(gang_, table_.layout, field, *lined_up_);
   const Spread where = spread();
   const bool may_be_long = where.index.form.bits == 32 && varying_[0].type != ir::Type::I32;
-  return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale,
-                    may_be_long);
+  const auto singly = [&] {
+    return load_lanes(gang_, form_of(type), code.advance(base_, offset), where.index, where.scale,
+                      may_be_long);
+  };
+  const uint32_t step = short_step();
+  if (step == 0) return singly();
+  const Reg first = code.extract(where.index, 0);
+  const Reg evenly =
+      code.op("add", gang_.widen(first), code.op("mul", gang_.ramp(int_constant(0)), step));
+  const Variable loaded = code.variable(constant(form_of(type).with_lanes(gang_.lanes), 0));
+  code.branch(
+      gang_.all(gang_.boolean(code.compare("eq", where.index, evenly))),
+      [&] {
+        const Reg start = code.element_at(base_, code.resize(first, kLong, false), where.scale);
+        code.set(loaded, load_spaced(gang_, form_of(type), start, step));
+      },
+      [&] { code.set(loaded, singly()); }, Odds::Likely);
+  return code.get(loaded);
+}
+
+uint32_t Selection::short_step() const {
+  const ir::Layout& layout = table_.layout;
+  const ir::Stride stride = varying_[0].lanes.stride;
+  const bool suits = varying_.size() == 1 && varying_[0].axis == 0 && gang_.lanes > 2 &&
+                     layout.size == ir::size_of(layout.fields[0].type) &&
+                     stride.kind == ir::Stride::Kind::Even && stride.step >= 2 &&
+                     stride.step <= kMaxShortStep;
+  return suits ? static_cast<uint32_t>(stride.step) : 0;
 }
 
 void Selection::store(const Fields& fields, const Reg& mask) const {

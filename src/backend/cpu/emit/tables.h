@@ -35,8 +35,8 @@ class Selection {
   Selection(const Gang& gang, TableView table, const ir::Values& indices,
             std::span<const Lanes> values);
 
-  // Does all the branching that loads need. It must dominate them, and the table must not change
-  // in between.
+  // Does the branching that the loads of all fields share. It must dominate them, and the table
+  // must not change in between.
   void find();
   // The same with no test, for elements that are known to be consecutive from this i64 on.
   void find_at(const Reg& first_index);
@@ -68,6 +68,8 @@ class Selection {
   // An i1 that says whether the elements are consecutive, and where the first is if so.
   std::pair<Reg, Reg> consecutive() const;
   Reg lined_up() const;
+  // 0 unless the elements are numbers, and mostly that few apart, as in a[2 * x].
+  uint32_t short_step() const;
 
   const Gang& gang_;
   TableView table_;

@@ -454,7 +454,7 @@ std::vector<Reg> Vectorizer::regs(const ir::Values& values) const {
 
 Lanes Vectorizer::lanes_of(ir::Value value) const {
   Lanes lanes = values_[value.id];
-  lanes.has_unit_stride = strides_[value].is_unit();
+  lanes.stride = strides_[value];
   lanes.may_be_negative = bounds_[value].low < 0;
   return lanes;
 }
