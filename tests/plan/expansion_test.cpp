@@ -54,7 +54,7 @@ class Expanding : public testing::Test {
   Routine scan_ = Routine::of_collective(
       ir::lower_source("kernel void scan(int a[], out int b<>) {}"),
       std::make_shared<graph::Collective>(
-          graph::Collective{graph::Collective::Kind::Scan, nullptr, false,
+          graph::Collective{graph::Collective::Kind::Scan, nullptr, false, "",
                             [this](std::span<const ir::Shape> shapes) { return expand(shapes); }}));
   plan::Cache cache_{{.max_operands = 32,
                       .max_scalar_bytes = 1024,
