@@ -39,6 +39,8 @@ constexpr backend::gpu::schedule::Limits kH100 = {.compute_units = 132,
                                                   .has_denormals = true,
                                                   .has_64bit_atomics = true,
                                                   .has_device_fence = true,
+                                                  .takes_cache_hints = true,
+                                                  .starts_early = true,
                                                   .is_nvidia = true};
 
 // A GPU that can compile but not run.
@@ -216,7 +218,7 @@ TEST_F(OnH100, AtomicsAndWarpsNeedNothingThatOldGpusLack) {
     })",
                                                                  "k"));
   auto limits = kH100;
-  limits.adds_doubles = false;
+  limits.adds_doubles = limits.takes_cache_hints = limits.starts_early = false;
   const auto threads =
       backend::gpu::schedule::group_threads(*routine.code(), {.rank = 1, .narrow = true}, limits);
   const auto source = gpu::emit(threads, gpu::Language::Cuda, limits);

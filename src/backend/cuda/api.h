@@ -31,7 +31,7 @@
   X(cuFuncSetAttribute)                          \
   X(cuGetErrorString)                            \
   X(cuInit)                                      \
-  X(cuLaunchKernel)                              \
+  X(cuLaunchKernelEx)                            \
   X(cuMemAlloc)                                  \
   X(cuMemFree)                                   \
   X(cuMemFreeHost)                               \

@@ -45,6 +45,8 @@ Limits limits_of(CUdevice device) {
   limits.has_64bit_atomics = true;
   limits.adds_doubles = architecture_of(device) >= 60;
   limits.has_device_fence = true;
+  limits.takes_cache_hints = architecture_of(device) >= 80;
+  limits.starts_early = architecture_of(device) >= 90;
   limits.is_nvidia = true;
   return limits;
 }

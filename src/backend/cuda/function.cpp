@@ -32,7 +32,8 @@ class Function final : public gpu::Function {
         stopwatches_(stopwatches),
         launching_("launch " + source.entry),
         compute_units_(attribute(context_->device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
-        shared_bytes_(source.requested_shared_bytes) {
+        shared_bytes_(source.requested_shared_bytes),
+        starts_early_(source.starts_early) {
     const Context::Scope scope(*context_);
     const std::string loading = "load " + source.entry;
     module_ = load_module(context_, image, loading);
@@ -70,10 +71,19 @@ class Function final : public gpu::Function {
     const uint64_t threads = uint64_t{x} * y * z * dispatch.group_size;
     const bool fills_device = threads >= uint64_t{compute_units_} * kThreadsToFillAUnit;
     const Context::Scope scope(*context_);
-    check(api().cuLaunchKernel(function_, x, y, z, dispatch.group_size, 1, 1, shared_bytes_,
-                               queue_.next_launch(dispatch.order, fills_device), arguments_.data(),
-                               nullptr),
-          launching_);
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config = {.gridDimX = x,
+                                   .gridDimY = y,
+                                   .gridDimZ = z,
+                                   .blockDimX = dispatch.group_size,
+                                   .blockDimY = 1,
+                                   .blockDimZ = 1,
+                                   .sharedMemBytes = shared_bytes_,
+                                   .hStream = queue_.next_launch(dispatch.order, fills_device),
+                                   .attrs = &early,
+                                   .numAttrs = starts_early_ ? 1U : 0U};
+    check(api().cuLaunchKernelEx(&config, function_, arguments_.data(), nullptr), launching_);
     if (Occupation* largest = stopwatches_.running();
         largest != nullptr && largest->threads < threads) {
       *largest = occupation(threads, dispatch.group_size);
@@ -112,6 +122,7 @@ class Function final : public gpu::Function {
   std::string launching_;
   uint32_t compute_units_;
   uint32_t shared_bytes_;
+  bool starts_early_;
   Owned<CUmodule> module_;
   CUfunction function_ = nullptr;
   uint32_t max_group_size_ = 0;

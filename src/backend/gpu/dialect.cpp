@@ -15,6 +15,7 @@ constexpr Dialect kCuda = {
     .varying_table = "__device__ const ",
     .shared = "__shared__ ",
     .restrict = " __restrict__",
+    .has_volatile_vectors = false,
     .passes_offsets = false,
     .thread_id = "threadIdx.x",
     .group_id = "blockIdx.{0}",
@@ -58,6 +59,7 @@ constexpr Dialect kOpenCl = {
     .shared = "__local ",
     .shared_pointer = "__local ",
     .restrict = " restrict",
+    .has_volatile_vectors = true,
     .passes_offsets = true,
     .thread_id = "(u32)get_local_id(0)",
     .group_id = "(u32)get_group_id({1})",
@@ -122,6 +124,11 @@ Dialect dialect_of(Language language, const schedule::Limits& limits) {
   }
   if (language == Language::OpenCl && !limits.has_exact_division) {
     dialect.exact_division = limits.has_doubles ? kDivisionByDoubles : kRefinedDivision;
+  }
+  if (limits.starts_early) {
+    dialect.opening =
+        R"(asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");)";
+    dialect.restrict = "";  // the compiler could move a load through such a pointer before the wait
   }
   dialect.hides_non_finite = limits.is_pocl;
   if (!limits.adds_doubles) dialect.adds_floats[1] = false;

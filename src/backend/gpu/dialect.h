@@ -14,6 +14,7 @@ struct Dialect {
   std::string_view wide_atomics;  // likewise
   std::string_view halves;        // defines `to_half` and `from_half`
   std::string_view entry;         // (group size, name, resident groups)
+  std::string_view opening;       // its first statement
 
   // Address spaces.
   std::string_view global;
@@ -23,7 +24,8 @@ struct Dialect {
   std::string_view shared;
   std::string_view shared_pointer;
   std::string_view restrict;
-  bool passes_offsets;  // a buffer is a pointer and an offset
+  bool has_volatile_vectors;  // otherwise they take inline PTX
+  bool passes_offsets;        // a buffer is a pointer and an offset
 
   std::string_view thread_id;
   std::string_view group_id;     // (axis letter, axis number)

@@ -25,6 +25,8 @@ struct Source {
   std::string entry;
   bool fast_math = false;
   uint32_t requested_shared_bytes = 0;  // that each launch must supply; only in CUDA
+  // It may be launched while the last kernel is ending, since it waits for that by itself.
+  bool starts_early = false;
 };
 
 struct Dispatch {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "backend/gpu/accesses.h"
 #include "backend/gpu/arithmetic.h"
 #include "backend/gpu/atomics.h"
 #include "backend/gpu/pocl.h"
@@ -81,8 +82,7 @@ class Emitter {
         code_(threads.code),
         dialect_(dialect),
         requests_shared_(requests_shared),
-        is_volatile_(dialect.is_pocl ||
-                     (!dialect.is_nvidia && has_operation(code_.body, Op::Fence))) {}
+        accesses_(threads, dialect_) {}
 
   std::string run() {
     text_ = fmt::format("{}{}{}", dialect_.prelude, kTypes, dialect_.exact_division);
@@ -117,6 +117,10 @@ class Emitter {
     text_.append(size_t{2} * depth_, ' ');
     text_ += fmt::vformat(pattern, fmt::make_format_args(args...));
     text_ += '\n';
+  }
+
+  void lines(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) line("{}", text);
   }
 
   void open(std::string_view head) {
@@ -177,15 +181,6 @@ class Emitter {
     }
   }
 
-  std::string qualifiers(uint32_t buffer) const {
-    switch (threads_.bindings[buffer].memory) {
-      case Binding::Memory::Changing:
-        return fmt::format("{}{}", dialect_.global, is_volatile_ ? "volatile " : "");
-      case Binding::Memory::Fixed: return fmt::format("{}const ", dialect_.global);
-      default: return fmt::format("{}const ", dialect_.constant_buffer);
-    }
-  }
-
   void declare_arguments() {
     const auto& fields = threads_.argument_layout().fields;
     if (fields.empty()) return;
@@ -198,9 +193,10 @@ class Emitter {
   std::vector<Parameter> entry_parameters() const {
     std::vector<Parameter> params;
     for (uint32_t i = 0; i < threads_.bindings.size(); i++) {
-      const bool changes = threads_.bindings[i].memory == Binding::Memory::Changing;
-      params.push_back({fmt::format("{}u8*{}", qualifiers(i), changes ? "" : dialect_.restrict),
-                        fmt::format("b{}", i)});
+      const bool changes = threads_.bindings[i].changes();
+      params.push_back(
+          {fmt::format("{}u8*{}", accesses_.qualifiers(i), changes ? "" : dialect_.restrict),
+           fmt::format("b{}", i)});
       if (dialect_.passes_offsets) params.push_back({"u64", fmt::format("o{}", i)});
     }
     if (!threads_.argument_layout().fields.empty()) {
@@ -224,6 +220,8 @@ class Emitter {
     for (size_t i = 0; dialect_.passes_offsets && i < threads_.bindings.size(); i++) {
       line("b{0} += o{0};", i);
     }
+    if (!dialect_.opening.empty()) line("{}", dialect_.opening);
+    lines(accesses_.preparation());
     declare_arrays(uses, ir::Space::Private);
     statements(code_.body, nullptr);
     close();
@@ -344,33 +342,6 @@ class Emitter {
     }
   }
 
-  static std::string unit_of(std::span<const Value> words) {
-    if (words.size() > 1) return fmt::format("uint{}", words.size());
-    return std::string(words[0].type == Type::U16 ? "m16" : name_of(words[0].type));
-  }
-
-  std::string pointer(const Instr& instr, std::span<const Value> words) const {
-    return fmt::format("({}{}*)(b{} + {})", qualifiers(instr.slot), unit_of(words), instr.slot,
-                       spell(instr.args[0]));
-  }
-
-  void spell_load(const Instr& instr) {
-    const Values& words = instr.results;
-    if (words.size() == 1) return define(words[0], "*" + pointer(instr, words));
-    line("const {} w{} = *{};", unit_of(words), words[0].id, pointer(instr, words));
-    for (size_t i = 0; i < words.size(); i++) {
-      define(words[i], fmt::format("w{}.{}", words[0].id, kComponents[i]));
-    }
-  }
-
-  void spell_store(const Instr& instr) {
-    const std::span words = std::span(instr.args).subspan(1);
-    std::string value = spell(words[0]);
-    for (Value word : words.subspan(1)) value += ", " + spell(word);
-    if (words.size() > 1) value = fmt::format(fmt::runtime(dialect_.vector), words.size(), value);
-    line("*{} = {};", pointer(instr, words), value);
-  }
-
   // An index is in range, so adding a small constant to reach it did not wrap. Spelled apart,
   // that constant becomes part of the access instruction.
   std::string element(const Instr& access) const {
@@ -390,15 +361,14 @@ class Emitter {
     const Instr* value = definitions_[instr.args[1].id];
     const bool is_zero = value != nullptr && value->op == Op::Const && value->bits == 0;
     declare(instr.results);
-    for (const std::string& text : spell_atomic(dialect_, instr, address, is_zero))
-      line("{}", text);
+    lines(spell_atomic(dialect_, instr, address, is_zero));
   }
 
   void statement(const Instr& instr) {
     const auto arg = [&](size_t i) { return spell(instr.args[i]); };
     switch (instr.op) {
-      case Op::Load: return spell_load(instr);
-      case Op::Store: return spell_store(instr);
+      case Op::Load: return lines(accesses_.load(instr));
+      case Op::Store: return line("{}", accesses_.store(instr));
       case Op::ArrayStore: return line("{} = {};", element(instr), arg(1));
       case Op::Barrier: return line("{}", dialect_.barrier);
       case Op::Fence: return line("{}", dialect_.fence);
@@ -451,9 +421,7 @@ class Emitter {
   std::vector<const Instr*> definitions_ = ir::definitions(code_);
   Dialect dialect_;
   bool requests_shared_;  // the Shared arrays lie in one block that the launch supplies
-  // So that no cache hides what other groups stored before a fence, and PoCL does not load again
-  // after a barrier what was loaded before it.
-  bool is_volatile_;
+  Accesses accesses_;
   std::string text_;
   uint32_t depth_ = 0;
   uint32_t labels_ = 0;
@@ -492,7 +460,8 @@ Source emit(const schedule::ThreadKernel& scheduled, Language language,
                              : Emitter(threads, dialect_of(language, limits), requests).run(),
           .entry = std::string(kEntry),
           .fast_math = threads.code.float_mode == ir::FloatMode::Fast,
-          .requested_shared_bytes = requests ? static_cast<uint32_t>(shared) : 0};
+          .requested_shared_bytes = requests ? static_cast<uint32_t>(shared) : 0,
+          .starts_early = limits.starts_early};
 }
 
 }  // namespace freshet::backend::gpu

@@ -109,9 +109,7 @@ class Reroller {
   // An array's slot, or else negative.
   int64_t storage_of(const Instr& access) const {
     if (!accesses_buffer(access.op)) return access.slot;
-    return threads_.bindings[access.slot].memory == schedule::Binding::Memory::Changing
-               ? kChangingBuffers
-               : kFixedBuffers;
+    return threads_.bindings[access.slot].changes() ? kChangingBuffers : kFixedBuffers;
   }
 
   void append(Stores stores, ir::Block& block) {

@@ -77,10 +77,16 @@ Routine::Routine(Workspace& workspace, const schedule::ThreadKernel& threads)
       arguments_(threads.arguments),
       group_size_(threads.group_size),
       max_groups_(workspace.driver.limits().max_groups[0]),
-      scalars_(threads.argument_layout().size) {}
+      compute_units_(workspace.driver.limits().compute_units),
+      scalars_(threads.argument_layout().size) {
+  if (threads.argument_for(&schedule::Geometry::transients))
+    transients_ = std::make_shared<uint32_t>();
+}
 
 void Routine::launch(const plan::Step& step, schedule::Geometry geometry, Order order) {
   Dispatch dispatch{.group_size = group_size_, .buffers = buffers_, .order = order};
+  if (geometry.groups >= compute_units_) workspace_.transients.note_launch(buffers_, transients_);
+  if (transients_ != nullptr) geometry.transients = *transients_;
   const auto launch_part = [&] {
     dispatch.groups[0] = std::min(geometry.groups - geometry.first_group, max_groups_);
     if (arguments_in_memory_) {

@@ -32,8 +32,10 @@ class Routine {
   std::vector<schedule::Argument> arguments_;
   uint32_t group_size_;
   uint64_t max_groups_;
+  uint64_t compute_units_;
   std::vector<std::byte> scalars_;
   std::vector<Address> buffers_;
+  Transients::Mask transients_;       // null unless it takes hints
   bool arguments_in_memory_ = false;  // their table is the first buffer, ahead of the bindings
 };
 

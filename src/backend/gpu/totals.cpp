@@ -43,12 +43,21 @@ class TotalProgram final : public Program {
         tiles_, step.space, ir::reduced_box(*kernel_, step.space, step.scalars), demand_);
     workspace_.is_backwards = !workspace_.is_backwards;
     geometry.is_backwards = workspace_.is_backwards ? 1 : 0;
+    geometry.stamp = next_stamp();
     launch(*main_, step, geometry);
     if (!closing_ || std::exchange(geometry.groups, 1) == 1) return;
     continue_run([&] { launch(*closing_, step, geometry); });
   }
 
  private:
+  uint32_t next_stamp() {
+    if (workspace_.stamp == UINT32_MAX) {
+      workspace_.posts.clear();
+      workspace_.stamp = 0;
+    }
+    return ++workspace_.stamp;
+  }
+
   void launch(Routine& routine, const plan::Step& step, const schedule::Geometry& geometry) {
     using Kind = schedule::Binding::Kind;
     const uint64_t places =
@@ -57,9 +66,8 @@ class TotalProgram final : public Program {
     for (const schedule::Binding& binding : routine.bindings()) {
       Address address;
       if (binding.kind == Kind::Operand) address = step.operands[binding.operand].first;
-      if (binding.kind == Kind::Arrivals) address = workspace_.arrivals.reserve(sizeof(uint32_t));
       if (binding.kind == Kind::Partials)
-        address = workspace_.partials.reserve(places * demand_.words * sizeof(uint32_t));
+        address = workspace_.posts.reserve(places * demand_.words * total::kPostedWordBytes);
       routine.bind(index++, address);
     }
     routine.launch(step, geometry, Order::After);

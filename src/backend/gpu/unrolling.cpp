@@ -23,8 +23,7 @@ uint32_t Unrolling::factor(const Instr& loop) const {
     reads_array |= instr.op == Op::ArrayLoad;
     cost += instr.op == Op::Loop ? kMaxUnrolledCost : info(instr.op).cost;
     is_ours |= instr.op == Op::Shuffle || instr.op == Op::Barrier ||
-               (accesses_buffer(instr.op) &&
-                threads_.bindings[instr.slot].memory == schedule::Binding::Memory::Changing);
+               (accesses_buffer(instr.op) && threads_.bindings[instr.slot].changes());
   });
   if (reads_array && threads_.is_unrolled) return 1;
   // The passes make these for ragged ends.

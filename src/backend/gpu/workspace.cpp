@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "backend/gpu/schedule/geometry.h"
+
 namespace freshet::backend::gpu {
 namespace {
 
@@ -23,6 +25,21 @@ Address Scratch::reserve(uint64_t bytes) {
     bytes_ = size;
   }
   return {buffers_.back().get()};
+}
+
+void Scratch::clear() {
+  if (bytes_ > 0) driver_.zero({buffers_.back().get()}, bytes_);
+}
+
+void Transients::note_launch(std::span<const Address> buffers, const Mask& mask) {
+  if (last_mask_ != nullptr) {
+    *last_mask_ = 0;
+    for (size_t i = 0; i < std::min<size_t>(last_buffers_.size(), schedule::kMaxTransients); i++) {
+      if (std::ranges::count(buffers, last_buffers_[i]) == 0) *last_mask_ |= 1U << i;
+    }
+  }
+  last_mask_ = mask;
+  if (mask != nullptr) last_buffers_.assign(buffers.begin(), buffers.end());
 }
 
 std::byte* Tables::start(uint64_t bytes) {

@@ -15,6 +15,7 @@ class Scratch {
 
   // At least this much. It holds zeros until a launch leaves something else there.
   Address reserve(uint64_t bytes);
+  void clear();
 
  private:
   Driver& driver_;
@@ -51,16 +52,38 @@ class Tables {
   uint64_t end_ = 0;
 };
 
+// Learns which buffers of a launch the next large one leaves alone. In a loop, that will hold
+// again.
+class Transients {
+ public:
+  using Mask = std::shared_ptr<uint32_t>;  // bit n is for buffer n
+
+  // Sets the mask of the last launch, if it had one.
+  void note_launch(std::span<const Address> buffers, const Mask& mask);
+
+ private:
+  std::vector<Address> last_buffers_;
+  Mask last_mask_;
+};
+
 // What the programs of one device share.
 struct Workspace {
   explicit Workspace(Driver& owner)
-      : driver(owner), tables(owner), partials(owner), arrivals(owner), constants(owner) {}
+      : driver(owner),
+        tables(owner),
+        partials(owner),
+        arrivals(owner),
+        posts(owner),
+        constants(owner) {}
 
   Driver& driver;
   Tables tables;
   Scratch partials;
   Scratch arrivals;
+  Scratch posts;  // the stamped results of a total's groups
   Scratch constants;
+  Transients transients;
+  uint32_t stamp = 0;         // the latest
   bool is_backwards = false;  // the latest total ran from its last tile to its first
 };
 

@@ -30,6 +30,7 @@ backend::gpu::schedule::Limits model_limits(gpu::Language language) {
   limits.has_doubles = limits.has_exact_division = limits.has_denormals = true;
   limits.has_64bit_atomics = true;
   limits.has_raw_pointers = limits.has_device_fence = limits.is_nvidia = is_cuda;
+  limits.takes_cache_hints = limits.starts_early = is_cuda;
   return limits;
 }
 

@@ -224,7 +224,6 @@ CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) {
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* groups, CUfunction, int, size_t) {
   return serve(__func__, Kind::InContext, [&] { *groups = 1; });
 }
-CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                        unsigned, CUstream, void**, void**) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig*, CUfunction, void**, void**) {
   return serve(__func__, Kind::Queued, [] { plot.has_faulted = plot.next_kernel_faults; });
 }

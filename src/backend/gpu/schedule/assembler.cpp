@@ -56,6 +56,11 @@ Value Assembler::argument(const Quantity& quantity) {
   return scalar(kArguments, field);
 }
 
+void Assembler::keep_argument(const Quantity& quantity) {
+  argument(quantity);
+  kept_fields_.push_back(index_in(quantities_, quantity));
+}
+
 uint32_t Assembler::shared_words(uint32_t length, uint32_t which) {
   std::optional<uint32_t>& slot = shared_words_.at(which);
   if (!slot) slot = code_->add_array({Type::U32, length, ir::Space::Shared});
@@ -87,6 +92,7 @@ ThreadKernel Assembler::finish() {
   ir::Kernel& code = result.code;
   std::vector<bool> slot_is_used(code.params.size());
   std::vector<bool> field_is_used(quantities_.size());
+  for (const uint32_t field : kept_fields_) field_is_used[field] = true;
   ir::walk(code, [&](const ir::Instr& instr) {
     if (instr.op == Op::Scalar) field_is_used[instr.field] = true;
     if (accesses_buffer(instr.op)) slot_is_used[instr.slot] = true;

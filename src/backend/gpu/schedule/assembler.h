@@ -19,6 +19,8 @@ class Assembler : public ir::Builder {
   // The slot of a Buffer parameter.
   uint32_t buffer(const Binding& binding);
   ir::Value argument(const Quantity& quantity);
+  // One that only the emitter will use.
+  void keep_argument(const Quantity& quantity);
 
   // One of the kernel's two Shared arrays of U32, made at least this long.
   uint32_t shared_words(uint32_t length, uint32_t which = 0);
@@ -45,6 +47,7 @@ class Assembler : public ir::Builder {
   uint32_t group_size_;
   std::vector<Binding> bindings_;
   std::vector<Quantity> quantities_;
+  std::vector<uint32_t> kept_fields_;
   std::array<std::optional<uint32_t>, 2> shared_words_;
 };
 

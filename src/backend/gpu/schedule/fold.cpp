@@ -323,8 +323,7 @@ ThreadKernel finish_fold(Frame& frame) {
   return threads;
 }
 
-}  // namespace
-
+// Runs `then` in the last of so many groups to arrive at this counter, which sees what they stored.
 void when_last(Assembler& code, Value counter, Value groups, const std::function<void()>& then) {
   const uint32_t arrivals = code.buffer({Binding::Kind::Arrivals});
   const Value address = code.with(Op::Mul, code.convert(Type::U64, counter), sizeof(uint32_t));
@@ -352,6 +351,8 @@ void when_last(Assembler& code, Value counter, Value groups, const std::function
     then();
   });
 }
+
+}  // namespace
 
 ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, LaunchKind kind,
                           const Limits& limits) {

@@ -21,8 +21,4 @@ ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, Laun
 std::optional<ThreadKernel> closing_threads(const ir::Kernel& kernel, const Variant& variant,
                                             const Limits& limits);
 
-// Runs `then` in the last of so many groups to arrive at this counter, which sees what they stored.
-void when_last(Assembler& code, ir::Value counter, ir::Value groups,
-               const std::function<void()>& then);
-
 }  // namespace freshet::backend::gpu::schedule

@@ -34,7 +34,7 @@ struct Geometry {
 
   // Only for totals. Each layer has `tiles` strips, which are cut into `parts`.
   uint64_t trips = 1;         // of each warp
-  uint64_t is_backwards = 0;  // the last tile starts first
+  uint64_t is_backwards = 0;  // the last tile starts first, with its last trip
   uint64_t left = 0;          // how far the first tile starts before the space
   uint64_t top = 0;
   uint64_t idle_tiles = 0;  // before those that count
@@ -45,7 +45,11 @@ struct Geometry {
   uint64_t counted_strips = 1;  // in all layers
   uint64_t part_bits = 0;       // that number a strip's parts
   uint64_t closing_trips = 1;   // of each thread, over the parts' results
+  uint64_t stamp = 0;           // on each of those, which no earlier launch has left there
+  uint64_t transients = 0;      // bit n: binding n should be the first to leave the cache
 };
+
+inline constexpr uint32_t kMaxTransients = 32;
 
 // Threads in a group: a power of two.
 uint32_t group_size_of(LaunchKind kind, const Limits& limits);

@@ -26,10 +26,12 @@ struct Limits {
   bool has_exact_division = false;  // and square root, on floats
   bool has_denormals = false;       // on floats
   bool has_64bit_atomics = false;
-  bool adds_doubles = true;       // atomically, if it adds floats so
-  bool has_device_fence = false;  // a Fence orders memory between the groups of one launch
-  bool is_nvidia = false;         // its compiler takes inline PTX
-  bool is_pocl = false;           // its compiler needs care around barriers
+  bool adds_doubles = true;        // atomically, if it adds floats so
+  bool has_device_fence = false;   // a Fence orders memory between the groups of one launch
+  bool takes_cache_hints = false;  // accesses can say what should leave the cache first
+  bool starts_early = false;       // a CUDA kernel can be launched before the last has ended
+  bool is_nvidia = false;          // its compiler takes inline PTX
+  bool is_pocl = false;            // its compiler needs care around barriers
 };
 
 }  // namespace freshet::backend::gpu::schedule

@@ -24,6 +24,7 @@ struct Binding {
   };
   enum class Memory : uint8_t {
     Changing,
+    Polled,    // other groups change it while one waits. An aligned pair of words arrives whole
     Fixed,     // nothing changes what the kernel reads of it
     Constant,  // the same, and it is a small table in constant memory
   };
@@ -32,6 +33,7 @@ struct Binding {
   uint32_t operand = 0;
   Memory memory = Memory::Changing;
 
+  bool changes() const { return memory == Memory::Changing || memory == Memory::Polled; }
   bool operator==(const Binding&) const = default;
 };
 
@@ -48,6 +50,12 @@ struct ThreadKernel {
   bool has_large_partials = false;  // so its Private arrays are not meant for registers
 
   const ir::Layout& argument_layout() const { return code.params.back().layout; }
+  std::optional<size_t> argument_for(uint64_t Geometry::* figure) const {
+    for (size_t i = 0; i < arguments.size(); i++) {
+      if (arguments[i].quantity.figure == figure) return i;
+    }
+    return std::nullopt;
+  }
 };
 
 }  // namespace freshet::backend::gpu::schedule

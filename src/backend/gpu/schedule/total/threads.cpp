@@ -1,6 +1,5 @@
 #include "backend/gpu/schedule/total/threads.h"
 
-#include "backend/gpu/schedule/fold.h"
 #include "backend/gpu/schedule/total/trip.h"
 
 namespace freshet::backend::gpu::schedule::total {
@@ -25,15 +24,17 @@ class Totaller {
         tiles_(variant, limits),
         expander_(frame_),
         tree_(frame_, expander_, tiles_),
-        words_(ir::Layout::of(Type::U32, partial_words(kernel))),
+        words_(partial_words(kernel)),
+        post_(ir::Layout::of(Type::U32, 2 * words_)),
         thread_(frame_.thread(frame_.index_type())),
         is_leader_(frame_.with(Op::Eq, thread_, 0)) {}
 
   void run_tile() {
     const Value groups = figure(&Geometry::groups);
-    Value group = frame_.group(frame_.index_type());
-    group = frame_.select(frame_.with(Op::Ne, figure(&Geometry::is_backwards), 0),
-                          frame_.sub(frame_.with(Op::Sub, groups, 1), group), group);
+    if (tiles_.gives_hints) frame_.keep_argument(frame_.figure(&Geometry::transients));
+    const Value started = frame_.group(frame_.index_type());
+    const Value is_last = frame_.apply(Op::Eq, {frame_.with(Op::Add, started, 1), groups});
+    const Value group = in_direction(started, groups);
     Value strip = frame_.index(0);
     Value part = group;
     Value counts = frame_.boolean(true);
@@ -65,11 +66,11 @@ class Totaller {
     frame_.when(frame_.apply(Op::Not, {is_alone}), [&] {
       const Value place =
           frame_.add(frame_.apply(Op::Shl, {strip, figure(&Geometry::part_bits)}), part);
-      const Values words = to_words(frame_, result);
+      Values post;
+      for (const Value word : to_words(frame_, result)) post.insert(post.end(), {word, stamp()});
       frame_.when(frame_.apply(Op::And, {is_leader_, counts}),
-                  [&] { store(frame_, partials_at(place, 1), {&words, 1}); });
-      if (frame_.limits().has_device_fence)
-        when_last(frame_, frame_.index(0), groups, [&] { close(); });
+                  [&] { store(frame_, partials_at(place, 1), {&post, 1}); });
+      if (frame_.limits().has_device_fence) frame_.when(is_last, [&] { close(); });
     });
   }
 
@@ -93,11 +94,20 @@ class Totaller {
   ThreadKernel finish() {
     ThreadKernel threads = frame_.finish();
     threads.group_size = tiles_.group_size;
+    // Left to itself, the compiler saves registers by making a stencil's loads wait for each other.
+    if (looks_around(frame_.source())) threads.resident_groups = 1;
     return threads;
   }
 
  private:
   Value figure(uint64_t Geometry::* member) { return frame_.figure_value(member); }
+
+  Value in_direction(Value number, Value count) {
+    return frame_.select(frame_.with(Op::Ne, figure(&Geometry::is_backwards), 0),
+                         frame_.sub(frame_.with(Op::Sub, count, 1), number), number);
+  }
+
+  Value stamp() { return frame_.convert(Type::U32, figure(&Geometry::stamp)); }
 
   // One that is zero without a box.
   Value for_box(uint64_t Geometry::* member) {
@@ -136,15 +146,16 @@ class Totaller {
     const Values start = joined({frame_.index(0)}, tree_.nothing());
     const Values first_window = work->first_window(first_of(start[0]));
     return frame_.loop(joined(start, first_window), [&](const Values& state) {
-      const Value trip = state.front();
+      const Value turn = state.front();
+      const Value trip = first_window.empty() ? in_direction(turn, trips) : turn;
       Values kept(state.begin() + 1, state.begin() + std::ssize(start));
       Values window(state.begin() + std::ssize(start), state.end());
-      frame_.exit(frame_.apply(Op::Eq, {trip, trips}), kept);
+      frame_.exit(frame_.apply(Op::Eq, {turn, trips}), kept);
       std::vector<Values> runs = work->run(first_of(trip), window);
       kept = tree_.is_exact() ? tree_.combine(kept, tree_.pairwise(std::move(runs)))
                               : tree_.either(frame_.apply(Op::Eq, {lane, trip}),
                                              tree_.across_warp(std::move(runs)), kept);
-      return joined(joined({frame_.with(Op::Add, trip, 1)}, kept), window);
+      return joined(joined({frame_.with(Op::Add, turn, 1)}, kept), window);
     });
   }
 
@@ -166,26 +177,52 @@ class Totaller {
   }
 
   Run partials_at(Value place, uint32_t length) {
-    return {.buffer = frame_.buffer({Binding::Kind::Partials}),
-            .address = frame_.with(Op::Mul, frame_.convert(Type::U64, place), words_.size),
-            .layout = &words_,
+    return {.buffer =
+                frame_.buffer({.kind = Binding::Kind::Partials, .memory = Binding::Memory::Polled}),
+            .address = frame_.with(Op::Mul, frame_.convert(Type::U64, place), post_.size),
+            .layout = &post_,
             .length = length,
             .aligned = true};
   }
 
+  // The words of the posts from this place on, once those that count have arrived.
+  Values await_posts(Value place, const Values& counts) {
+    return frame_.loop({}, [&](const Values&) {
+      const std::vector<Values> posts =
+          load(frame_, partials_at(place, counts.size()), std::vector(post_.fields.size(), true));
+      Value have_arrived = frame_.boolean(true);
+      Values words;
+      for (size_t i = 0; i < posts.size(); i++) {
+        for (size_t word = 0; word < words_; word++) {
+          words.push_back(posts[i][2 * word]);
+          const Value is_stamped = frame_.apply(Op::Eq, {posts[i][2 * word + 1], stamp()});
+          have_arrived = frame_.apply(
+              Op::And, {have_arrived,
+                        frame_.apply(Op::Or, {is_stamped, frame_.apply(Op::Not, {counts[i]})})});
+        }
+      }
+      frame_.exit(have_arrived, words);
+      return Values();
+    });
+  }
+
   // The places between the last part of a strip and the next strip hold anything.
   Values fold_partials(Value run) {
-    const uint32_t length = closing_run_length(words_.fields.size());
+    const uint32_t length = closing_run_length(words_);
     const Value bits = figure(&Geometry::part_bits);
-    const std::vector<Type> types = ir::types_of(tree_.nothing());
-    Value place = frame_.with(Op::Mul, run, length);
-    std::vector<Values> partials =
-        load(frame_, partials_at(place, length), std::vector(words_.fields.size(), true));
-    for (Values& partial : partials) {
+    const Value first = frame_.with(Op::Mul, run, length);
+    Values counts;
+    for (uint32_t i = 0; i < length; i++) {
+      const Value place = frame_.with(Op::Add, first, i);
       const Value strip = frame_.apply(Op::Shr, {place, bits});
-      const Value part = frame_.sub(place, frame_.apply(Op::Shl, {strip, bits}));
-      partial = tree_.only_if(is_counted(strip, part), from_words(frame_, partial, types));
-      place = frame_.with(Op::Add, place, 1);
+      counts.push_back(is_counted(strip, frame_.sub(place, frame_.apply(Op::Shl, {strip, bits}))));
+    }
+    const Values words = await_posts(first, counts);
+    const std::vector<Type> types = ir::types_of(tree_.nothing());
+    std::vector<Values> partials;
+    for (auto next = words.begin(); next != words.end(); next += words_) {
+      partials.push_back(
+          tree_.only_if(counts[partials.size()], from_words(frame_, {next, next + words_}, types)));
     }
     return tree_.pairwise(std::move(partials));
   }
@@ -206,7 +243,8 @@ class Totaller {
   Tiles tiles_;
   Expander expander_;
   Tree tree_;
-  ir::Layout words_;  // of a partial result in memory
+  uint32_t words_;  // of a partial result
+  ir::Layout post_;
   Value thread_;
   Value is_leader_;
 };

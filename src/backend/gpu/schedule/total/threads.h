@@ -8,7 +8,11 @@
 
 namespace freshet::backend::gpu::schedule::total {
 
-// Each group leaves its tile's result among the partials, and the last to finish folds those.
+inline constexpr uint32_t kPostedWordBytes = 8;
+
+// Each group posts its tile's result among the partials, with the launch's stamp beside each word.
+// The last to start waits until it sees all the stamps, and folds those. So no group waits for its
+// own stores to land, as it would at a fence.
 ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const Limits& limits);
 
 // A device that cannot order memory between groups runs this afterwards instead, as one group,

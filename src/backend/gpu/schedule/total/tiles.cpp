@@ -26,7 +26,10 @@ constexpr uint32_t kTripBytes = 192;       // that a lane has in flight
 constexpr uint32_t kPlainTripCost = 1200;  // of all its instances
 constexpr uint32_t kStencilTripCost = 2800;
 constexpr uint32_t kCheapStencilCost = 90;  // of an instance that three lanes may as well repeat
-constexpr uint32_t kClosingWords = 16;
+constexpr uint32_t kClosingWords = 8;
+// Of more than so many times the cache, little is left for the next launch, and hints cost 3 to
+// 10%.
+constexpr uint64_t kMaxHintedCaches = 2;
 
 // What a stencil's thread can hold, and its positions reach.
 constexpr uint32_t kMaxHaloSpan = 4;
@@ -50,6 +53,15 @@ bool can_pack(const ir::Kernel& kernel, const Step& step, const Variant& facts, 
            return facts.rank == 1 ||
                   pitch % std::gcd(kWidestAccess, length * param.layout.size) == 0;
          });
+}
+
+bool gains_by_hints(const ir::Kernel& kernel, const Step& step, const Limits& limits) {
+  uint64_t bytes = 0;
+  for (const ir::Param& param : kernel.params) {
+    if (param.role == ir::Role::Input || param.role == ir::Role::Output) bytes += param.layout.size;
+  }
+  return limits.takes_cache_hints &&
+         bytes * step.space.count() <= kMaxHintedCaches * limits.cache_bytes;
 }
 
 // The most of these units, as a power of two, that stay within a trip's loads and code.
@@ -104,14 +116,15 @@ plan::Stage as_one_stage(std::span<const plan::Stage> stages, ir::Halo& halo,
 
 }  // namespace
 
-// The length of a run travels as the blocking, which no other reduction has.
+// The length of a run travels as the blocking, which no other reduction has, and hints as `ragged`.
 Tiles::Tiles(const Variant& variant, const Limits& limits)
     : group_size(std::min(kTotalGroupSize, std::bit_floor(limits.max_group_size))),
       lanes(std::min(kWarpSize, group_size)),
       run_length(Strategy::of(variant).blocking),
       runs(Strategy::of(variant).instances / run_length),
       is_line(Strategy::of(variant).tiling == Tiling::Flat),
-      is_packed(Strategy::of(variant).packed) {}
+      is_packed(Strategy::of(variant).packed),
+      gives_hints(Strategy::of(variant).ragged) {}
 
 bool is_total(const ir::Kernel& kernel, const Step& step) {
   if (!kernel.reduction || step.space.count() <= plan::kMaxBatchedInstances) return false;
@@ -159,7 +172,8 @@ Variant choose(const ir::Kernel& kernel, const Profile& profile, const Step& ste
                           .instances = static_cast<uint8_t>(instances),
                           .packed = is_packed && run > 1,
                           .covered = Strategy::of(variant).covered,
-                          .blocking = static_cast<uint8_t>(run)};
+                          .blocking = static_cast<uint8_t>(run),
+                          .ragged = gains_by_hints(kernel, step, limits)};
   if (is_one_run && !profile.uses_position) variant.rank = 1;
   variant.contiguous = is_one_run;
   variant.aligned = facts.aligned && (strategy.packed || profile.has_wide_elements);

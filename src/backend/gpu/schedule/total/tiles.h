@@ -19,7 +19,8 @@ struct Tiles {
   uint32_t run_length;
   uint32_t runs;  // in a trip
   bool is_line;
-  bool is_packed;  // runs are whole and aligned
+  bool is_packed;    // runs are whole and aligned
+  bool gives_hints;  // as to Geometry::transients
 
   uint32_t warps() const { return group_size / lanes; }
   uint32_t strip_width() const { return lanes * kCellsAcross; }
