@@ -23,6 +23,7 @@ struct Stats {
   uint64_t calls_fused;       // that shared one kernel with others, in a map or a reduction
   uint64_t calls_swept;       // likewise, in a sweep
   uint64_t calls_inlined;     // that were computed where their results were gathered
+  uint64_t calls_recomputed;  // that ran again after a reduction, in place of being stored
   uint64_t calls_lifted;      // that wrote a domain, and were merged as if over the whole stream
   uint64_t calls_factored;    // that were written for a line, and ran over rows
   uint64_t calls_in_rows;     // that shared a launch with a partial reduction and its users

@@ -93,6 +93,7 @@ class Stats:
     calls_fused: int
     calls_swept: int
     calls_inlined: int
+    calls_recomputed: int
     calls_lifted: int
     calls_factored: int
     calls_in_rows: int

@@ -65,6 +65,7 @@ void bind_instruments(nb::module_& module) {
     FRESHET_COUNTER(calls_fused);
     FRESHET_COUNTER(calls_swept);
     FRESHET_COUNTER(calls_inlined);
+    FRESHET_COUNTER(calls_recomputed);
     FRESHET_COUNTER(calls_lifted);
     FRESHET_COUNTER(calls_factored);
     FRESHET_COUNTER(calls_in_rows);

@@ -38,8 +38,9 @@ void append_key(const Graph& graph, Key& key) {
 }
 
 // By the longest border of each prefix, as in Knuth, Morris and Pratt's search.
-size_t period_of(const Graph& graph) {
-  const auto last = std::span(graph.nodes).last(std::min(graph.nodes.size(), kPeriodHorizon));
+size_t period_of(const Graph& graph, size_t last_nodes) {
+  const auto last =
+      std::span(graph.nodes).last(std::min({graph.nodes.size(), last_nodes, kPeriodHorizon}));
   std::array<uint16_t, kPeriodHorizon> borders{};
   size_t border = 0;
   for (size_t i = 1; i < last.size(); i++) {

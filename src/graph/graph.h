@@ -91,7 +91,7 @@ using Key = std::vector<uint32_t>;
 void append_key(const Graph& graph, Key& key);
 
 // The fewest nodes after which the routines of the graph's last ones repeat; 0 if they do not.
-size_t period_of(const Graph& graph);
+size_t period_of(const Graph& graph, size_t last_nodes = SIZE_MAX);
 
 // Throws std::logic_error unless the graph is as this header says.
 void verify(const Graph& graph);

@@ -47,6 +47,8 @@ void Dependences::find(Draft& draft, bool looks) {
     calls_[call] = {.first_edge = static_cast<uint32_t>(edges_.size())};
     const size_t ports = draft.calls[call].routine->ports.size();
     for (uint32_t port = 0; port < ports; port++) connect(draft, {call, port});
+    if (const uint32_t result = draft.calls[call].follows; result != kNone)
+      add_edge(call, barred(values_[result].producer.call, Obstacle::Reduction));
   }
 }
 

@@ -25,6 +25,7 @@ struct Call : graph::Node {
   Lift lift = Lift::None;
   uint32_t lifted_from = kNone;  // the node
   float seconds_saved = 0;       // by its routine, in ways that no estimate of its stages shows
+  uint32_t follows = kNone;      // a value that it must wait for, though it does not read it
   uint64_t streamed_ports = 0;   // as in graph::Expansion
 };
 

@@ -40,11 +40,12 @@ std::string line_of_task(const Plan& plan, const graph::Graph& graph, const Task
   const graph::Node& node = graph.nodes[task.node];
   std::string text = fmt::format("{:7}{}", kind_of(*node.routine),
                                  graph::print(graph, node, names_in(plan, graph, task)));
-  const auto [inlined, lifted, factored, restricted] = task.rewrites;
+  const auto [inlined, lifted, factored, restricted, recomputed] = task.rewrites;
   if (bytes_copied_for(graph, node) > 0) text += ", after a copy";
   if (inlined > 0) text += fmt::format(", {} inlined", inlined);
   if (lifted > 0) text += fmt::format(", {} lifted", lifted);
   if (restricted > 0) text += fmt::format(", {} restricted", restricted);
+  if (recomputed > 0) text += fmt::format(", {} recomputed", recomputed);
   if (factored > 0) text += ", factored";
   if (task.prelude_count > 0)
     text += fmt::format(", after {} maps of its ends", task.prelude_count);

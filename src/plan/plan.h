@@ -19,6 +19,7 @@ struct Rewrites {
   uint16_t lifted = 0;      // from a domain to the whole stream
   uint16_t factored = 0;    // from a line into rows
   uint16_t restricted = 0;  // from a coarse grid to the fine one of a sweep
+  uint16_t recomputed = 0;  // after a total
 };
 
 // One node to run. If it is a merged one and has no code, its members run singly instead.

@@ -5,6 +5,7 @@
 
 #include "plan/expansion.h"
 #include "plan/forwarding.h"
+#include "plan/recomputing.h"
 
 namespace freshet::plan {
 namespace {
@@ -44,7 +45,10 @@ void Planner::make(const graph::Graph& recorded, Plan& plan) {
     lifting_.run(draft_);
   }
   in_place_.run(draft_);
-  if (target_.merges) widths_.run(draft_);
+  if (target_.merges) {
+    widths_.run(draft_);
+    recompute_after_totals(draft_, forms_, costs_);
+  }
   dependences_.find(draft_, target_.merges);
   if (target_.merges && rows_.run(draft_, dependences_)) dependences_.find(draft_, true);
   placements_.assign(draft_.calls.size(), {});
@@ -152,6 +156,7 @@ Task Planner::task_of(std::span<const uint32_t> calls) {
     const std::span<const uint32_t> own = draft_.members_of(draft_.calls[call]);
     members.insert(members.end(), own.begin(), own.end());
     if (!draft_.calls[call].routine->folds_rows) task.rewrites.inlined += own.size() - 1;
+    task.rewrites.recomputed += draft_.calls[call].follows != kNone ? 1 : 0;
     task.seconds_saved += draft_.calls[call].seconds_saved;
     placements_[call].first_call = calls[0];
   }

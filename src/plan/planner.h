@@ -7,6 +7,7 @@
 //   lifting      makes whole maps of writes through domains
 //   in_place     lets the other partial writes keep their memory
 //   widths       builds the width of short rows into the loops along them
+//   recomputing  computes cheap values again after a total, so that they need not be stored
 //   dependence   finds each call's edges, and how far they reach
 //   rows         joins partial reductions with the users of their results
 //   clusters     groups the calls whose edges are all short

@@ -17,6 +17,7 @@ using graph::kNone;
 const std::map<std::string, std::string> kKernels = {
     {"twice", "(float a<>, out float b<>) { b = 2 * a; }"},
     {"add", "(float a<>, float b<>, out float c<>) { c = a + b; }"},
+    {"over", "(float a<>, float by[], out float b<>) { b = a / by[0]; }"},
     {"set", "(int v, out float b<>) { b = v; }"},
     {"heat", "(float a[][], out float b<>) { XY; b = a[y - 1][x] + a[y + 1][x] + a[y][x - 1]; }"},
     {"inner", "(float a[][], out float b<>) { XY; b = a[y][x + 1] + a[y + 2][x + 2]; }"},

@@ -78,5 +78,29 @@ sweep  v3, v5 = [heat inner add most](v0, v2) over <100, 100>, 1 inlined, 2 lift
 )");
 }
 
+TEST_F(Totals, ACheapValueIsComputedAgainAfterOneInsteadOfBeingStored) {
+  call("heat", {a, b});
+  call("total", {b, first});
+  call("over", {b, first, c});
+  EXPECT_EQ(plan({c}, {b}), R"(
+reduce v2 = [heat total](v0) over <100, 100>
+map    v3 = [heat over](v0, v2) over <100, 100>, 1 recomputed
+)");
+}
+
+TEST_F(Totals, ItIsStoredIfItIsWantedOrCostlyOrTakesMoreToLoad) {
+  const auto launches_after = [&](const std::string& kernel, const std::vector<Argument>& arguments,
+                                  const Stream& wanted) {
+    call(kernel, arguments);
+    call("total", {b, first});
+    call("over", {b, first, c});
+    const std::string text = plan({c, wanted});
+    return text.substr(text.rfind("map"));
+  };
+  EXPECT_EQ(launches_after("heat", {a, b}, b), "map    v3 = over(v1, v2) over <100, 100>\n");
+  EXPECT_EQ(launches_after("costly", {a, b}, c), "map    v3 = over(v1, v2) over <100, 100>\n");
+  EXPECT_EQ(launches_after("add", {a, c, b}, c), "map    v4 = over(v2, v3) over <100, 100>\n");
+}
+
 }  // namespace
 }  // namespace freshet::test

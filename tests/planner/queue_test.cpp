@@ -70,6 +70,35 @@ TEST(Automatic, MillionsOfIncrementsTakeFlatMemory) {
   EXPECT_TRUE(holds(a, counting(64, 2'000'000)));
 }
 
+// Each turn waits twice, and its merged kernels leave recipes. The last pass keeps its calls apart.
+TEST(Automatic, MillionsOfCellsStayRightWhileTheirLoopIsCompiled) {
+  constexpr int kRows = 1024;
+  constexpr int kColumns = 2048;
+  const std::vector<int> start = tabulate<int>(size_t{kRows} * kColumns, scramble);
+  const auto totals = [&](bool stores_all) {
+    const auto direction = upload(start, kRows, kColumns);
+    const auto rest = upload(start, kRows, kColumns);
+    const auto bent = blank<int>(kRows, kColumns);
+    const auto scaled = blank<int>(kRows, kColumns);
+    std::vector<int> found;
+    for (int turn = 0; turn < 30; turn++) {
+      smooth(direction, bent);
+      if (stores_all) bent.finish();
+      int_sum(bent, found.emplace_back());
+      times(bent, found.back(), scaled);
+      plus(scaled, rest, rest);
+      if (stores_all) rest.finish();
+      int_sum(rest, found.emplace_back());
+      times(direction, found.back() | 1, direction);
+      plus(direction, rest, direction);
+    }
+    for (const auto& stream : {bent, scaled, direction}) int_sum(stream, found.emplace_back());
+    return found;
+  };
+  const std::vector<int> while_compiling = totals(false);
+  EXPECT_EQ(while_compiling, totals(true));
+}
+
 TEST(Queue, RoundTripsAllocateNothingAndUploadTheTableOnce) {
   const auto table = upload(tabulate<uchar>(256, scramble));
   const auto round_trip = [&](int length) {

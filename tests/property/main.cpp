@@ -49,6 +49,7 @@ constexpr Merge kRunAhead{"run ahead", &Stats::calls_run_ahead};
 constexpr Merge kLifted{"lifted", &Stats::calls_lifted};
 constexpr Merge kFactored{"factored", &Stats::calls_factored};
 constexpr Merge kInlined{"inlined", &Stats::calls_inlined};
+constexpr Merge kRecomputed{"recomputed", &Stats::calls_recomputed};
 constexpr Merge kInRows{"in rows", &Stats::calls_in_rows};
 constexpr Merge kRestricted{"restricted", &Stats::calls_restricted};
 constexpr Merge kChained{"chained", &Stats::calls_chained};
@@ -140,7 +141,7 @@ int main(int argc, char** argv) {
       Kind{"levels", run_random_levels, 20, {kSwept, kRestricted, kChained}},
       Kind{"turns", run_random_turns, 20, {kReplayed, kRunAhead}},
       Kind{"stencils", run_random_stencils, 30, {kSwept}},
-      Kind{"totals", run_random_totals, 20, {kFused, kLifted}},
+      Kind{"totals", run_random_totals, 20, {kFused, kLifted, kRecomputed}},
       Kind{"lattices", run_random_lattices, 6, {kSwept}},
       Kind{"grids", run_random_grids, 100, {kFused, kSwept, kLifted, kFactored, kInlined}}};
   const std::string_view option = argc == 5 ? argv[4] : "";

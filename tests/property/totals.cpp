@@ -1,5 +1,7 @@
 // Random loops whose steps end in several totals: of stencils, of their interiors, and beside
 // stored outputs, over shapes on both sides of what decides a tree.
+#include <freshet/scalar.h>
+
 #include <functional>
 #include <utility>
 
@@ -49,6 +51,7 @@ class RandomTotals {
     for (const Ints* grid : {&now_, &next_, &other_, &changes}) {
       if (trial_.one_in(2)) trial_.observe(*grid, sizeof(int));
     }
+    if (!is_inside_ && trial_.one_in(2)) descend();
   }
 
  private:
@@ -92,6 +95,27 @@ class RandomTotals {
       }
       std::swap(now_, next_);
     };
+  }
+
+  // A total comes back as a constant, for a call that reads what it was taken of.
+  void descend() {
+    const std::function<void()> advance = trial_.one_in(2) ? step() : [this] {
+      tripled(now_, next_);
+      std::swap(now_, next_);
+    };
+    const int between = trial_.below(6);
+    const bool waits = trial_.one_in(3);
+    Scalar<int> factor;
+    for (int trips = trial_.between(1, 4); trips > 0; trips--) {
+      advance();
+      sum_of_ints(now_, factor);
+      if (waits) factor = static_cast<int>(factor);
+      if (between == 0) scaled_sum(factor, next_, next_, next_);
+      if (between == 1) scaled_sum(factor, now_, other_, other_);
+      scaled_sum(factor, now_, other_, other_);
+      scaled_sum(factor, next_, other_, trial_.one_in(2) ? now_ : other_);
+    }
+    for (const Ints* grid : {&other_, &now_, &next_}) trial_.observe(*grid, sizeof(int));
   }
 
   template <class T, class Reduce>

@@ -222,9 +222,13 @@ void Binder::roll_back() {
 void Binder::release(const Node& node) {
   for (const Use& use : graph_->uses_of(node)) {
     for (const uint32_t number : {use.reads, use.writes}) {
-      if (number != kNone && is_spent(number)) free(*values_[number]);
+      if (number != kNone) free_if_spent(number);
     }
   }
+}
+
+void Binder::free_if_spent(uint32_t number) {
+  if (is_spent(number)) free(*values_[number]);
 }
 
 void Binder::free(Value& value) {

@@ -40,6 +40,7 @@ class Binder {
   void roll_back();
   // Frees what a recorded call used, if nobody else wants it.
   void release(const graph::Node& node);
+  void free_if_spent(uint32_t number);
   void free(Value& value);
 
   // Whether, since the last time of asking, it queued work or let memory change hands. Either

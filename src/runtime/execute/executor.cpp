@@ -1,7 +1,6 @@
 #include "runtime/execute/executor.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "backend/partly_run.h"
 #include "plan/group.h"
@@ -18,6 +17,7 @@ using graph::Use;
 using plan::Task;
 
 constexpr plan::Stage kIdleStage;
+constexpr size_t kMaxRehearsedCalls = 12;
 
 // Whatever keeps a merged kernel from being found, its calls can still run singly.
 template <class Find>
@@ -161,7 +161,9 @@ void Executor::run_merged(const Task& task) {
   if (program != nullptr && run_prelude(task)) {
     launch(alone, [&] { start(*program, steps_); });
   } else {
+    if (program == nullptr && programs_.is_rehearsing() && ends_turn(task)) begin_rehearsal(task);
     run_singly(task);
+    end_rehearsal(task);
   }
   for (const Node& node :
        std::span(graph_->nodes).subspan(task.first_prelude, task.prelude_count)) {
@@ -169,6 +171,12 @@ void Executor::run_merged(const Task& task) {
       if (use.writes != graph::kNone) binder_.free(*values_[use.writes]);
     }
   }
+}
+
+// Whether it may be what a loop waits for in each turn.
+bool Executor::ends_turn(const Task& task) const {
+  return plan_->tasks.size() <= kMaxRehearsedCalls && node_of(task).routine->reduces &&
+         task.member_count <= kMaxRehearsedCalls && !options_.is_tentative;
 }
 
 void Executor::run_singly(const Task& task) {
@@ -246,7 +254,11 @@ Merger Executor::merger_for(Tasks tasks) {
     });
   }
   described_ = tasks;
-  return {parts_, seconds_saved, plan_->rounds.size() == 1, tasks.size() == 1 && tasks[0].is_urgent,
+  return {parts_,
+          seconds_saved,
+          plan_->rounds.size() == 1,
+          tasks.size() == 1 && tasks[0].is_urgent,
+          tasks.size() == 1 && ends_turn(tasks[0]),
           [this](const Routine& routine) { return is_cached(routine, described_); }};
 }
 
@@ -324,18 +336,10 @@ void Executor::bind_in_order(Tasks tasks) {
   binder_.send_uploads();
 }
 
-// For each value that the merged node does not store, and that someone still holds. Going
-// backwards, a recipe holds its own inputs in time for them to get recipes too.
 void Executor::keep_recipes(const Task& task) {
-  const std::span<const Use> merged = graph_->uses_of(node_of(task));
-  for (const uint32_t member : std::views::reverse(plan_->members_of(task))) {
-    const Node& node = graph_->nodes[member];
-    for (const Use& use : graph_->uses_of(node)) {
-      if (!use.makes_value() || values_[use.writes]->references == 1) continue;
-      if (std::ranges::find(merged, use.writes, &Use::writes) != merged.end()) continue;
-      store_.remember(*values_[use.writes], *graph_, node, values_);
-    }
-  }
+  for_each_unstored(task, [&](Value& value, const Node& node) {
+    store_.remember(value, *graph_, node, values_);
+  });
 }
 
 backend::Order Executor::start(backend::Program& program, plan::Steps steps) {
@@ -380,8 +384,9 @@ void Executor::count_merges() {
     const Task& task = *unbound.task;
     if (task.member_count > 1) {
       (node_of(task).routine->is_sweep ? stats.calls_swept : stats.calls_fused) +=
-          task.member_count;
+          task.member_count - task.rewrites.recomputed;
     }
+    stats.calls_recomputed += task.rewrites.recomputed;
     if (node_of(task).routine->folds_rows) stats.calls_in_rows += task.member_count;
     stats.calls_inlined += task.rewrites.inlined;
     stats.calls_lifted += task.rewrites.lifted;

@@ -1,6 +1,8 @@
 // Replays a plan: finds each round's code, binds its memory and launches it.
 #pragma once
 
+#include <algorithm>
+#include <ranges>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,6 +54,7 @@ class Executor {
   void run_alone(const plan::Task& task);
   void run_merged(const plan::Task& task);
   void run_singly(const plan::Task& task);
+  bool ends_turn(const plan::Task& task) const;
   bool run_prelude(const plan::Task& task);
 
   void describe(Tasks tasks);
@@ -72,6 +75,12 @@ class Executor {
 
   void retire(Tasks tasks);
 
+  // In rehearsal.cpp.
+  void begin_rehearsal(const plan::Task& task);
+  void end_rehearsal(const plan::Task& task);
+  // False if there was none.
+  bool drop_rehearsal();
+
   // In recovery.cpp.
   void unbind(Tasks tasks);
   void recover(Tasks tasks, const std::exception& error);
@@ -88,6 +97,21 @@ class Executor {
   void for_each_member(Tasks tasks, Visit&& visit) const {
     for (const plan::Task& task : tasks) {
       for (uint32_t member : plan_->members_of(task)) visit(graph_->nodes[member]);
+    }
+  }
+  // Each value that the merged node does not store and that someone still holds, with its call.
+  // Going backwards, a recipe holds its own inputs in time for them to get recipes too.
+  template <class Visit>
+  void for_each_unstored(const plan::Task& task, Visit&& visit) const {
+    const std::span<const graph::Use> merged = graph_->uses_of(node_of(task));
+    for (const uint32_t member : std::views::reverse(plan_->members_of(task))) {
+      const graph::Node& node = graph_->nodes[member];
+      for (const graph::Use& use : graph_->uses_of(node)) {
+        if (use.makes_value() && values_[use.writes]->references > 1 &&
+            std::ranges::count(merged, use.writes, &graph::Use::writes) == 0) {
+          visit(*values_[use.writes], node);
+        }
+      }
     }
   }
 
@@ -110,6 +134,7 @@ class Executor {
   bool is_chain_ = false;  // the round
   bool has_failures_ = false;
   bool is_second_try_ = false;
+  std::vector<Value*> rehearsed_;  // snapshots
 
   // Of the launch at hand.
   std::vector<plan::Step> steps_;

@@ -25,6 +25,7 @@ constexpr double kLeastPromise = 0.1e-3;
 constexpr double kLeastPromiseOfPart = 10e-6;
 constexpr double kPromisingRepeats = 2.5;
 
+constexpr uint32_t kRehearsals = 24;
 constexpr uint32_t kMaxStandIns = 2;
 constexpr uint32_t kMaxStandInSize = 1500;  // instructions
 constexpr size_t kMaxIdleBatches = 64;
@@ -98,6 +99,9 @@ backend::Program* Programs::merged(const Routine& routine, plan::Steps steps,
     entry.seconds_forgone = std::exchange(shared, shared + merger.seconds_saved);
   }
   note_absence(entry, merger);
+  const bool is_rehearsed = merger.ends_turn && is_rehearsing();
+  rehearsals_left_ -= is_rehearsed ? 1 : 0;
+  entry.is_promising |= is_rehearsed;
   // Looking for a sweep takes about as long as it must save to be worth compiling.
   const bool is_due = is_sweep ? eager_ || entry.seconds_forgone >= kWorthCompilingSweep
                                : is_worth_a_look(entry, merger);
@@ -216,6 +220,7 @@ backend::Program* Programs::consider(Entry& entry, plan::Steps steps, const Merg
         [this, &entry, &build](Effort effort) { return make(entry, build, effort); },
         merger.seconds_saved, is_lost || build.is_uncached ? Effort::Compile : Effort::CacheOnly);
     if (has_paid && build.coming != nullptr) builders_.hurry(*build.coming);
+    if (merger.ends_turn && !is_rehearsing()) rehearsals_left_ = kRehearsals;
   }
   return build.program.get();
 }

@@ -21,6 +21,7 @@ struct Merger {
   double seconds_saved;                          // this time, by a rough estimate
   bool is_whole_graph;                           // so that no other launch needs the parts
   bool is_urgent;                                // since the parts would need far more memory
+  bool ends_turn;                                // of a loop that waits for it
   // Whether a part can run without compiling.
   std::function<bool(const graph::Routine&)> is_cached;
 };
@@ -48,6 +49,8 @@ class Programs {
     return shared(plan::LaunchKind::Chain, routines, steps, merger);
   }
 
+  // For a few turns after a loop's kernel is sent to the compiler: see rehearsal.cpp.
+  bool is_rehearsing() const { return rehearsals_left_ > 0; }
   // Why `merged` has just returned null.
   profile::Absence absence_of(const graph::Routine& routine) const;
 
@@ -100,6 +103,7 @@ class Programs {
   std::unordered_map<uint32_t, Entry> entries_;                      // by routine
   std::map<std::pair<uint32_t, size_t>, double> forgone_by_sweeps_;  // by first routine and calls
   size_t trim_at_ = 8192;
+  uint32_t rehearsals_left_ = 0;
   std::list<Batch> batches_;  // most recently made first
   std::vector<const graph::Routine*> distinct_parts_;
   Builders builders_;  // last, since its threads use the entries

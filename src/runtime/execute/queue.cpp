@@ -27,12 +27,17 @@ constexpr size_t kEnoughCalls = 960;
 constexpr size_t kPeriodsTogether = 96;
 constexpr size_t kHurriedPeriodsTogether = 24;
 constexpr size_t kMaxSweptPeriod = 32;
+constexpr size_t kCallsForEarlyStart = 96;
 constexpr uint32_t kMaxRecomputedSize = 80;  // instructions
 
 plan::Target target_of(const backend::Device& device, bool merges) {
   return {device.traits().max_operands, device.traits().max_scalar_bytes,
           [&device](const plan::Group& group) { return device.estimate(group); }, merges,
           profile::is_requested()};
+}
+
+bool is_large_reduction(const graph::Node& node) {
+  return node.routine->reduces && !plan::is_batchable(node);
 }
 
 graph::Fate fate_of(const Value* value) {
@@ -79,7 +84,7 @@ inline std::byte* Queue::add_node(const graph::Routine& routine, const plan::Sha
   const auto first_word = static_cast<uint32_t>(graph_.scalars.size());
   graph_.nodes.push_back({&routine, space, static_cast<uint32_t>(graph_.uses.size()), first_word});
   last_is_small_ = plan::is_batchable(routine, space);
-  large_calls_ += last_is_small_ ? 0 : 1;
+  if (!last_is_small_ && ++large_calls_ == kCallsForEarlyStart) start_early();
   if (routine.scalar_words != 0) graph_.scalars.resize(first_word + routine.scalar_words);
   if (ledger_.profiler != nullptr) note_recorded(routine);
   return reinterpret_cast<std::byte*>(graph_.scalars.data() + first_word);
@@ -183,8 +188,7 @@ bool Queue::ends_here() {
   const size_t calls = graph_.nodes.size();
   if (!follows_periods_ || has_period_ || (is_loose_ && large_calls_ == 0)) return true;
   if (const size_t period = period_of(graph_)) {
-    has_period_ = true;
-    next_look_ = round_up(calls, period * (period <= kMaxSweptPeriod ? kPeriodsTogether : 1));
+    end_after_turns(calls, period, kPeriodsTogether);
     return calls == next_look_;
   }
   next_look_ = calls + kEnoughCalls;
@@ -194,10 +198,27 @@ bool Queue::ends_here() {
 void Queue::hurry() {
   if (replay_.is_under_way()) return;
   const size_t period = has_period_ ? 0 : period_of(graph_);
-  if (period == 0) return;
+  if (period != 0) end_after_turns(graph_.nodes.size() + 1, period, kHurriedPeriodsTogether);
+}
+
+// A loop with a total in each turn loses little by a short graph, so an idle device gets one.
+void Queue::start_early() {
+  if (!follows_periods_ || !has_own_memory_ || has_period_ || !timeline_.is_idle()) return;
+  const size_t period = period_of(graph_, 2 * kMaxSweptPeriod);
+  if (std::ranges::any_of(std::span(graph_.nodes).last(period), is_large_reduction))
+    end_after_turns(graph_.nodes.size() + 1, period, kHurriedPeriodsTogether);
+}
+
+// If the loop has a large reduction, the graph ends with that, as a launch would anyway.
+void Queue::end_after_turns(size_t least_calls, size_t period, size_t turns) {
   has_period_ = true;
-  next_look_ = round_up(graph_.nodes.size() + 1,
-                        period * (period <= kMaxSweptPeriod ? kHurriedPeriodsTogether : 1));
+  next_look_ = round_up(least_calls, period * (period <= kMaxSweptPeriod ? turns : 1));
+  const auto last_turn = std::span(graph_.nodes).last(period);
+  for (size_t end = next_look_; end < next_look_ + period; end++) {
+    if (!is_large_reduction(last_turn[(end + period - 1 - graph_.nodes.size()) % period])) continue;
+    next_look_ = end;
+    return;
+  }
 }
 
 void Queue::revive(Value& value) {

@@ -95,6 +95,8 @@ class Queue {
   }
   __attribute__((cold)) void note_recorded(const graph::Routine& routine) const;
   bool ends_here();
+  __attribute__((cold)) void start_early();
+  void end_after_turns(size_t least_calls, size_t period, size_t turns);
   uint32_t number(Value& value);
   void revive(Value& value);
   std::byte* add_node(const graph::Routine& routine, const plan::Shape& space);

@@ -27,7 +27,9 @@ void Executor::recover(Tasks tasks, const std::exception& error) {
   if (options_.is_tentative) return fail(tasks, error.what());
   may_overlap_ = false;
   const bool lacks_memory = dynamic_cast<const backend::OutOfMemory*>(&error) != nullptr;
-  if (lacks_memory && !is_second_try_ && room_.make()) {
+  if (lacks_memory && drop_rehearsal()) {
+    run_together(tasks);
+  } else if (lacks_memory && !is_second_try_ && room_.make()) {
     is_second_try_ = true;
     run_together(tasks);
     is_second_try_ = false;

@@ -18,6 +18,7 @@ class Timeline {
   Epoch now() const { return now_; }
   // As far as is known, without asking the device.
   bool is_done(Epoch epoch) const { return epoch <= done_; }
+  bool is_idle() const { return done_ + 1 == now_; }
   void note_done(Epoch epoch);
 
   // Starts the current epoch's work and opens the next. Blocks if the device is far behind.

@@ -31,6 +31,7 @@ constexpr std::array kCounters = {
     Counter{"calls_fused", &Stats::calls_fused},
     Counter{"calls_swept", &Stats::calls_swept},
     Counter{"calls_inlined", &Stats::calls_inlined},
+    Counter{"calls_recomputed", &Stats::calls_recomputed},
     Counter{"calls_lifted", &Stats::calls_lifted},
     Counter{"calls_factored", &Stats::calls_factored},
     Counter{"calls_in_rows", &Stats::calls_in_rows},
