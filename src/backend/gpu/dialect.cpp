@@ -125,13 +125,16 @@ Dialect dialect_of(Language language, const schedule::Limits& limits) {
   if (language == Language::OpenCl && !limits.has_exact_division) {
     dialect.exact_division = limits.has_doubles ? kDivisionByDoubles : kRefinedDivision;
   }
-  if (limits.starts_early) {
-    dialect.opening =
-        R"(asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");)";
-    dialect.restrict = "";  // the compiler could move a load through such a pointer before the wait
-  }
   dialect.hides_non_finite = limits.is_pocl;
   if (!limits.adds_doubles) dialect.adds_floats[1] = false;
+  return dialect;
+}
+
+Dialect early_dialect(const schedule::Limits& limits) {
+  Dialect dialect = dialect_of(Language::Cuda, limits);
+  dialect.opening =
+      R"(asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");)";
+  dialect.restrict = "";  // the compiler could move a load through such a pointer before the wait
   return dialect;
 }
 

@@ -62,6 +62,8 @@ struct Dialect {
 };
 
 Dialect dialect_of(Language language, const schedule::Limits& limits);
+// For kernels that start early: see driver.h.
+Dialect early_dialect(const schedule::Limits& limits);
 // For kernels with barriers: see pocl.h.
 Dialect pocl_dialect(const schedule::Limits& limits);
 

@@ -456,12 +456,15 @@ Source emit(const schedule::ThreadKernel& scheduled, Language language,
   const uint64_t shared = shared_bytes_of(threads.code);
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
   const bool suits_pocl = limits.is_pocl && has_operation(threads.code.body, Op::Barrier);
+  // A kernel with a loop has little to gain, and its loads may lose by the early dialect.
+  const bool starts_early = limits.starts_early && !threads.instances_loop;
+  const Dialect dialect = starts_early ? early_dialect(limits) : dialect_of(language, limits);
   return {.text = suits_pocl ? Emitter(shaped_for_pocl(threads), pocl_dialect(limits), false).run()
-                             : Emitter(threads, dialect_of(language, limits), requests).run(),
+                             : Emitter(threads, dialect, requests).run(),
           .entry = std::string(kEntry),
           .fast_math = threads.code.float_mode == ir::FloatMode::Fast,
           .requested_shared_bytes = requests ? static_cast<uint32_t>(shared) : 0,
-          .starts_early = limits.starts_early};
+          .starts_early = starts_early};
 }
 
 }  // namespace freshet::backend::gpu

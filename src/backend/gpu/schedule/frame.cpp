@@ -96,6 +96,13 @@ Run Frame::run_at(uint32_t param, const Site& first, uint32_t length) {
   return run;
 }
 
+ThreadKernel Frame::finish() {
+  ThreadKernel threads = Assembler::finish();
+  ir::walk(source_,
+           [&](const ir::Instr& instr) { threads.instances_loop |= instr.op == Op::Loop; });
+  return threads;
+}
+
 Run Frame::run_from(uint32_t param, Value element) {
   const ir::Param& accessed = source_.params[param];
   Binding binding{Binding::Kind::Operand, accessed.binding};

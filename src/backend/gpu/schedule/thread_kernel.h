@@ -46,7 +46,8 @@ struct ThreadKernel {
   uint32_t group_size = 1;
   uint32_t resident_groups = 0;  // that should share a compute unit's registers; 0 for any number
   bool has_ragged_loops = true;  // its loops over memory are for odd ends, and not worth unrolling
-  bool is_unrolled = false;      // its loops over Shared arrays are, as far as pays
+  bool instances_loop = false;
+  bool is_unrolled = false;         // its loops over Shared arrays are, as far as pays
   bool has_large_partials = false;  // so its Private arrays are not meant for registers
 
   const ir::Layout& argument_layout() const { return code.params.back().layout; }
