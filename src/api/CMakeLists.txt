@@ -9,6 +9,8 @@ target_link_libraries(brook PRIVATE freshet_files freshet_grad freshet_lower fre
 target_link_options(brook PRIVATE -Wl,-z,nodelete)
 # Or it would use such a module's copies of the standard templates, and so keep the module loaded.
 target_link_options(brook PRIVATE -Wl,-Bsymbolic)
+# For forked children; see runtime/process/statics.cpp.
+target_link_options(brook PRIVATE -Wl,--wrap=__cxa_guard_acquire)
 if(NOT FRESHET_SANITIZE)
   target_link_options(brook PRIVATE -Wl,--no-undefined)
 endif()

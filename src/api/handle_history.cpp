@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "api/reassignments.h"
+#include "runtime/process/fork.h"
 #include "runtime/record/taping.h"
 
 namespace freshet::api {
 namespace {
 
 struct Histories {
-  std::mutex mutex;
+  runtime::ForkSafeMutex mutex;
   std::vector<HandleHistory*> all;
 };
 

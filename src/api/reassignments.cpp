@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/process/fork.h"
 #include "runtime/record/taping.h"
 
 namespace freshet::api {
@@ -12,7 +13,7 @@ namespace {
 using brook::detail::View;
 
 struct Listeners {
-  std::mutex mutex;
+  runtime::ForkSafeMutex mutex;
   std::vector<Reassignments*> all;
 };
 

@@ -10,6 +10,7 @@
 #include "api/quantities.h"
 #include "api/reassignments.h"
 #include "grad/modes.h"
+#include "runtime/process/fork.h"
 #include "runtime/profile/sites.h"
 #include "runtime/record/exceptions.h"
 #include "runtime/record/handles.h"
@@ -225,6 +226,7 @@ class Question {
 
 struct Tape::State {
   explicit State(size_t budget) : recording(std::make_shared<Recording>(budget)) {
+    runtime::note_use_of_devices();  // the lock of tapes is held over work on streams
     const Lock lock(runtime::tapes_mutex());
     runtime::all_tapes().push_back(recording);
     runtime::existing_tapes++;

@@ -1,5 +1,7 @@
 // What a forked child can do. One that hangs is ended by the time limit.
 #include <brook/Device.h>
+#include <cxxabi.h>
+#include <dlfcn.h>
 #include <freshet/collectives.h>
 #include <freshet/measure.h>
 #include <freshet/module.h>
@@ -8,13 +10,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <thread>
 #include <vector>
 
 #include "process/scenario.h"
 #include "steps.h"
+
+namespace {
+thread_local const std::function<void()>* before_a_static_is_ready = nullptr;
+}
+
+// Takes the place of the C++ library's, for libbrook.so too.
+void __cxxabiv1::__cxa_guard_release(__guard* guard) noexcept {
+  if (before_a_static_is_ready != nullptr) (*before_a_static_is_ready)();
+  reinterpret_cast<void (*)(__guard*)>(dlsym(RTLD_NEXT, "__cxa_guard_release"))(guard);
+}
 
 namespace freshet::test {
 namespace {
@@ -73,6 +87,28 @@ TEST_F(Fork, BeforeTheFirstUseOtherThreadsMayBeCheckingKernels) {
       [] {
         const std::jthread checker = over_and_over(lower_new_kernel);
         for (int child = 0; child < 20; child++) in_child([] { lower_new_kernel(-1); });
+      },
+      0, "");
+}
+
+// A thread is held at the end of each static variable's initialiser in turn, while another forks.
+TEST_F(Fork, BeforeTheFirstUseAnotherThreadMayBeInitialisingAStatic) {
+  expect_exit(
+      [] {
+        std::vector<std::jthread> forkers;
+        const std::function<void()> fork_now = [&] {
+          std::promise<void> ended;
+          const std::future<void> end = ended.get_future();
+          forkers.emplace_back([ended = std::move(ended)]() mutable {
+            in_child([] { lower_new_kernel(-1); });
+            ended.set_value();
+          });
+          end.wait_for(std::chrono::milliseconds(100));  // the fork may wait for this thread
+        };
+        before_a_static_is_ready = &fork_now;
+        lower_new_kernel(0);
+        before_a_static_is_ready = nullptr;
+        if (forkers.empty()) std::fputs("no static\n", stderr);
       },
       0, "");
 }
