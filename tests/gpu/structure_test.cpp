@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/schedule/batch.h"
 #include "backend/gpu/schedule/fold.h"
 #include "backend/gpu/schedule/map.h"
 #include "gpu/hopper.h"
@@ -51,6 +52,23 @@ int count(const schedule::ThreadKernel& threads, Op op, size_t words = 0) {
     found += instr.op == op && (words == 0 || width == words) ? 1 : 0;
   });
   return found;
+}
+
+TEST(Structure, OnlyKernelsWithoutLoopsStartEarly) {
+  schedule::Limits limits = kHopper;
+  limits.starts_early = true;
+  const auto starts_early = [&](const schedule::ThreadKernel& threads) {
+    return backend::gpu::emit(threads, backend::gpu::Language::Cuda, limits).starts_early;
+  };
+  const auto triad = lower(kTriad, kLong);
+  const auto orbit = lower(
+      "kernel void k(float a<>, int n, out float r<>) {"
+      "  r = a; for (int i = 0; i < n; i++) r = r * r + a; }",
+      kLong);
+  EXPECT_TRUE(starts_early(triad));
+  EXPECT_TRUE(starts_early(schedule::with_arguments_in_memory(triad)));
+  EXPECT_FALSE(starts_early(orbit));
+  EXPECT_FALSE(starts_early(schedule::with_arguments_in_memory(orbit)));
 }
 
 TEST(Structure, StreamsMoveSixteenBytesAtATime) {

@@ -212,7 +212,7 @@ class Emitter {
   }
 
   void open_entry() {
-    line(dialect_.entry, threads_.group_size, kEntry, threads_.resident_groups);
+    line(dialect_.entry, threads_.group_size, kEntry, threads_.traits.resident_groups);
     open_function(entry_parameters());
   }
 
@@ -457,7 +457,7 @@ Source emit(const schedule::ThreadKernel& scheduled, Language language,
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
   const bool suits_pocl = limits.is_pocl && has_operation(threads.code.body, Op::Barrier);
   // A kernel with a loop has little to gain, and its loads may lose by the early dialect.
-  const bool starts_early = limits.starts_early && !threads.instances_loop;
+  const bool starts_early = limits.starts_early && !threads.traits.instances_loop;
   const Dialect dialect = starts_early ? early_dialect(limits) : dialect_of(language, limits);
   return {.text = suits_pocl ? Emitter(shaped_for_pocl(threads), pocl_dialect(limits), false).run()
                              : Emitter(threads, dialect, requests).run(),

@@ -29,7 +29,7 @@ constexpr int64_t kFixedBuffers = -2;
 
 bool stays_in_memory(const ir::Array& array, const schedule::ThreadKernel& threads) {
   return array.space == ir::Space::Private &&
-         array.length > (threads.has_large_partials ? kMinTrips : kRegisters);
+         array.length > (threads.traits.has_large_partials ? kMinTrips : kRegisters);
 }
 
 size_t place_among_results(const Instr& instr, Value value) {

@@ -66,7 +66,7 @@ class TotalProgram final : public Program {
     for (const schedule::Binding& binding : routine.bindings()) {
       Address address;
       if (binding.kind == Kind::Operand) address = step.operands[binding.operand].first;
-      if (binding.kind == Kind::Partials)
+      if (binding.kind == Kind::Posts)
         address = workspace_.posts.reserve(places * demand_.words * total::kPostedWordBytes);
       routine.bind(index++, address);
     }

@@ -14,7 +14,7 @@ constexpr uint32_t kMaxUnrolledCost = 32;
 }  // namespace
 
 uint32_t Unrolling::factor(const Instr& loop) const {
-  if (threads_.has_large_partials) return 1;
+  if (threads_.traits.has_large_partials) return 1;
   const ir::Block& body = loop.blocks[0];
   uint32_t cost = 0;
   bool is_ours = false;
@@ -25,9 +25,9 @@ uint32_t Unrolling::factor(const Instr& loop) const {
     is_ours |= instr.op == Op::Shuffle || instr.op == Op::Barrier ||
                (accesses_buffer(instr.op) && threads_.bindings[instr.slot].changes());
   });
-  if (reads_array && threads_.is_unrolled) return 1;
+  if (reads_array && threads_.traits.is_unrolled) return 1;
   // The passes make these for ragged ends.
-  if (is_ours) return threads_.has_ragged_loops ? 1 : 0;
+  if (is_ours) return threads_.traits.has_ragged_loops ? 1 : 0;
   // The compiler leaves even a short loop rolled if it has several exits.
   if (std::ranges::count(body.instrs, Op::Exit, &Instr::op) > 1) {
     return cost < kMaxUnrolledCost ? kUnrollFactor : 0;

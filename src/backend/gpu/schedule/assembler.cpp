@@ -88,7 +88,7 @@ void Assembler::count(Value first, Value end, Value stride,
 
 ThreadKernel Assembler::finish() {
   ir::verify(*code_, "expansion to threads");
-  ThreadKernel result{.code = ir::simplify(*code_), .group_size = group_size_};
+  ThreadKernel result{.code = ir::simplify(*code_), .group_size = group_size_, .traits = traits_};
   ir::Kernel& code = result.code;
   std::vector<bool> slot_is_used(code.params.size());
   std::vector<bool> field_is_used(quantities_.size());

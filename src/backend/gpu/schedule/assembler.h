@@ -38,6 +38,8 @@ class Assembler : public ir::Builder {
   void count(ir::Value first, ir::Value end, ir::Value stride,
              const std::function<void(ir::Value)>& step);
 
+  Traits& traits() { return traits_; }
+
   ThreadKernel finish();
 
  private:
@@ -45,6 +47,7 @@ class Assembler : public ir::Builder {
 
   std::unique_ptr<ir::Kernel> code_;
   uint32_t group_size_;
+  Traits traits_;
   std::vector<Binding> bindings_;
   std::vector<Quantity> quantities_;
   std::vector<uint32_t> kept_fields_;

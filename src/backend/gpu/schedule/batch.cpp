@@ -153,8 +153,8 @@ Batch batch_threads(const Launch& launch, const Variant& variant, const Limits& 
     });
   }
   batch.threads = assembler.finish();
-  batch.threads.has_large_partials = std::ranges::any_of(
-      members, [](const Member& member) { return member.threads.has_large_partials; });
+  batch.threads.traits.has_large_partials = std::ranges::any_of(
+      members, [](const Member& member) { return member.threads.traits.has_large_partials; });
   return batch;
 }
 
@@ -167,10 +167,8 @@ ThreadKernel with_arguments_in_memory(const ThreadKernel& threads) {
   for (const Binding& binding : threads.bindings)
     bases.push_back({assembler.buffer(binding), start});
   Inliner(threads.code, assembler, arguments, std::move(bases)).copy_block(threads.code.body);
-  ThreadKernel spilled = assembler.finish();
-  spilled.has_ragged_loops = threads.has_ragged_loops;
-  spilled.has_large_partials = threads.has_large_partials;
-  return spilled;
+  assembler.traits() = threads.traits;
+  return assembler.finish();
 }
 
 }  // namespace freshet::backend::gpu::schedule

@@ -319,7 +319,7 @@ class Folder {
 
 ThreadKernel finish_fold(Frame& frame) {
   ThreadKernel threads = frame.finish();
-  threads.has_large_partials = has_large_partials(frame.source());
+  threads.traits.has_large_partials = has_large_partials(frame.source());
   return threads;
 }
 

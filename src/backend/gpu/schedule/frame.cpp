@@ -18,6 +18,8 @@ Frame::Frame(const ir::Kernel& source, const Variant& variant, LaunchKind kind,
       kind_(kind),
       limits_(limits) {
   kernel().arrays = source.arrays;
+  ir::walk(source,
+           [&](const ir::Instr& instr) { traits().instances_loop |= instr.op == Op::Loop; });
   if (strategy().tables) tables_ = profile_of(source).tables;
 }
 
@@ -94,13 +96,6 @@ Run Frame::run_at(uint32_t param, const Site& first, uint32_t length) {
   Run run = variant_.contiguous ? run_from(param, first.linear) : element_at(param, first.position);
   run.length = length;
   return run;
-}
-
-ThreadKernel Frame::finish() {
-  ThreadKernel threads = Assembler::finish();
-  ir::walk(source_,
-           [&](const ir::Instr& instr) { threads.instances_loop |= instr.op == Op::Loop; });
-  return threads;
 }
 
 Run Frame::run_from(uint32_t param, Value element) {

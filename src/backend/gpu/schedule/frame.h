@@ -57,8 +57,6 @@ class Frame : public Assembler {
   Run element_at(uint32_t param, std::span<const ir::Value> coordinates);
   Run run_at(uint32_t param, const Site& first, uint32_t length);
 
-  ThreadKernel finish();
-
  private:
   Run run_from(uint32_t param, ir::Value element);
 

@@ -162,7 +162,7 @@ ThreadKernel group_threads(const ir::Kernel& kernel, const Variant& variant, con
   frame.kernel().body = {};
   Adapter(idealised, frame).run();
   ThreadKernel threads = frame.finish();
-  threads.has_ragged_loops = false;
+  threads.traits.has_ragged_loops = false;
   return threads;
 }
 

@@ -17,6 +17,7 @@ struct Binding {
   enum class Kind : uint8_t {
     Operand,      // the first element of operand `operand`
     Partials,     // a fold's scratch: an element for each part of each target
+    Posts,        // a total's scratch, where groups leave their results for the one that closes it
     Arrivals,     // a U32 for each tile, which is zero between launches
     Descriptors,  // the table of a batch or a copy
     Everything,   // address zero, on a device with raw pointers
@@ -37,6 +38,15 @@ struct Binding {
   bool operator==(const Binding&) const = default;
 };
 
+// What the emitter cannot read from the code. None of it changes a result.
+struct Traits {
+  uint32_t resident_groups = 0;  // that should share a compute unit's registers; 0 for any number
+  bool has_ragged_loops = true;  // its loops over memory are for odd ends, and not worth unrolling
+  bool instances_loop = false;   // the kernel as written has a loop
+  bool is_unrolled = false;      // its loops over Shared arrays are, as far as pays
+  bool has_large_partials = false;  // so its Private arrays are not meant for registers
+};
+
 // The parameters of `code` are a Buffer for each binding, in order, and then one Scalar with a
 // field for each argument. Only axis 0 of the grid is used.
 struct ThreadKernel {
@@ -44,11 +54,7 @@ struct ThreadKernel {
   std::vector<Binding> bindings;
   std::vector<Argument> arguments;
   uint32_t group_size = 1;
-  uint32_t resident_groups = 0;  // that should share a compute unit's registers; 0 for any number
-  bool has_ragged_loops = true;  // its loops over memory are for odd ends, and not worth unrolling
-  bool instances_loop = false;
-  bool is_unrolled = false;         // its loops over Shared arrays are, as far as pays
-  bool has_large_partials = false;  // so its Private arrays are not meant for registers
+  Traits traits;
 
   const ir::Layout& argument_layout() const { return code.params.back().layout; }
   std::optional<size_t> argument_for(uint64_t Geometry::* figure) const {

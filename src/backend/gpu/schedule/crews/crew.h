@@ -24,7 +24,7 @@ struct Crew {
   bool takes_all = false;  // the loops that would coalesce anyway, too
   bool has_scouts =
       false;  // the first groups of the launch look for huge rows, to start them early
-  uint32_t resident_groups = 0;  // as in ThreadKernel
+  uint32_t resident_groups = 0;  // as in Traits
   bool has_short_rows = false;   // ragged, and so short that most tiles are best run as written
 
   // Few owners get a warp that does not help, so that they fold one chunk while the next is loaded.

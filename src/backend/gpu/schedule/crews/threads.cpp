@@ -234,8 +234,8 @@ ThreadKernel crew_threads(const ir::Kernel& kernel, const Variant& variant, cons
   CrewBuilder(frame).build();
   ThreadKernel threads = frame.finish();
   threads.group_size = Crew::of(variant).group_size();
-  threads.resident_groups = Crew::of(variant).resident_groups;
-  threads.is_unrolled = true;
+  threads.traits.resident_groups = Crew::of(variant).resident_groups;
+  threads.traits.is_unrolled = true;
   return threads;
 }
 

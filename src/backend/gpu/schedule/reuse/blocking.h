@@ -22,7 +22,7 @@ struct Blocking {
   Pair run;         // a thread's cells come in runs of neighbours, and the lanes take runs in turn
   uint32_t unroll;  // trips of a counted loop that are spelled out together
   uint32_t depth;   // the most trips whose operands are staged at once; 0 stages nothing
-  uint32_t resident_groups = 0;  // as in ThreadKernel
+  uint32_t resident_groups = 0;  // as in Traits
 
   uint32_t group_size() const { return lanes[0] * lanes[1]; }
   uint32_t tile(uint32_t axis) const { return cells[axis] * lanes[axis]; }

@@ -148,7 +148,7 @@ ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
   Blocker(frame, blocking).build();
   ThreadKernel threads = frame.finish();
   threads.group_size = blocking.group_size();
-  threads.resident_groups = blocking.resident_groups;
+  threads.traits.resident_groups = blocking.resident_groups;
   return threads;
 }
 

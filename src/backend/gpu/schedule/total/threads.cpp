@@ -95,7 +95,7 @@ class Totaller {
     ThreadKernel threads = frame_.finish();
     threads.group_size = tiles_.group_size;
     // Left to itself, the compiler saves registers by making a stencil's loads wait for each other.
-    if (looks_around(frame_.source())) threads.resident_groups = 1;
+    if (looks_around(frame_.source())) threads.traits.resident_groups = 1;
     return threads;
   }
 
@@ -177,12 +177,12 @@ class Totaller {
   }
 
   Run partials_at(Value place, uint32_t length) {
-    return {.buffer =
-                frame_.buffer({.kind = Binding::Kind::Partials, .memory = Binding::Memory::Polled}),
-            .address = frame_.with(Op::Mul, frame_.convert(Type::U64, place), post_.size),
-            .layout = &post_,
-            .length = length,
-            .aligned = true};
+    return {
+        .buffer = frame_.buffer({.kind = Binding::Kind::Posts, .memory = Binding::Memory::Polled}),
+        .address = frame_.with(Op::Mul, frame_.convert(Type::U64, place), post_.size),
+        .layout = &post_,
+        .length = length,
+        .aligned = true};
   }
 
   // The words of the posts from this place on, once those that count have arrived.
