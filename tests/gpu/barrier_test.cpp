@@ -95,5 +95,27 @@ TEST_P(OnGpu, ABarrierInABranchBetweenTwoThatAreAlike) {
   expect_as_interpreted(Problem().add(compile(source), shape({80})), plan::LaunchKind::Group);
 }
 
+// The counters start and step alike in all threads, but stop apart.
+TEST_P(OnGpu, EachThreadKeepsItsOwnCountOfTripsAcrossABarrier) {
+  const char* source = R"(
+    Attribute[GroupSize(16, 1, 1)]
+    kernel void k(uint a<>, out uint r<>) {
+      shared uint posted[16];
+      int id = instanceInGroup().x;
+      posted[id] = a;
+      syncGroup();
+      int place = 0;
+      while (posted[place] != a) place++;
+      uint trips = 0;
+      float half_trips = 0.0f;
+      while (half_trips * half_trips < a % 1000) half_trips = ++trips * 0.5f;
+      syncGroup();
+      posted[id] = place + trips;
+      syncGroup();
+      r = posted[id ^ 1] + 100 * place + 10000 * (uint)half_trips;
+    })";
+  expect_as_interpreted(Problem().add(compile(source), shape({80})), plan::LaunchKind::Group);
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -1,6 +1,7 @@
 #include "backend/gpu/pocl.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace freshet::backend::gpu {
@@ -32,6 +33,7 @@ class PoclShaper {
       // PoCL itself puts one before a loop's only exit.
       if (op == ir::Op::Exit && is_run_together && has_several_exits) regroup(block);
       block.instrs.push_back(std::move(instr));
+      if (op == ir::Op::Loop && !waits) make_results_private(block);
       if (op == ir::Op::Barrier || (op == ir::Op::Exit && is_run_together)) {
         occupy(block, block.instrs.size());
       }
@@ -65,8 +67,39 @@ class PoclShaper {
                          {.op = ir::Op::ArrayStore, .slot = scratch_, .args = {index, number}}});
   }
 
+  // PoCL takes a loop's counter to be the same in all threads, also once they have left the loop at
+  // different times, and keeps only one across a barrier. So the results of the block's last
+  // instruction pass through a place that depends on the thread.
+  void make_results_private(ir::Block& block) {
+    const ir::Values results = block.instrs.back().results;
+    ir::Values passed;
+    for (const ir::Value result : results) passed.push_back(code_.new_value(result.type));
+    block.instrs.back().results = passed;
+    const auto add = [&](ir::Instr instr, ir::Type type) {
+      instr.results = {code_.new_value(type)};
+      return block.instrs.emplace_back(std::move(instr)).result();
+    };
+    const ir::Value thread = add({.op = ir::Op::ThreadId}, ir::Type::U32);
+    const ir::Value one = add({.op = ir::Op::Const, .bits = 1}, ir::Type::U32);
+    const ir::Value parity = add({.op = ir::Op::And, .args = {thread, one}}, ir::Type::U32);
+    const ir::Value index = add({.op = ir::Op::Convert, .args = {parity}}, ir::Type::I32);
+    for (size_t i = 0; i < results.size(); i++) {
+      const uint32_t slot = pair_of(results[i].type);
+      block.instrs.push_back({.op = ir::Op::ArrayStore, .slot = slot, .args = {index, passed[i]}});
+      block.instrs.push_back(
+          {.op = ir::Op::ArrayLoad, .slot = slot, .args = {index}, .results = {results[i]}});
+    }
+  }
+
+  uint32_t pair_of(ir::Type type) {
+    const auto [entry, is_new] = pairs_.try_emplace(type);
+    if (is_new) entry->second = code_.add_array({type, 2});
+    return entry->second;
+  }
+
   ir::Kernel& code_;
   uint32_t scratch_;
+  std::map<ir::Type, uint32_t> pairs_;
 };
 
 }  // namespace
