@@ -95,7 +95,7 @@ TEST_P(OnGpu, ABarrierInABranchBetweenTwoThatAreAlike) {
   expect_as_interpreted(Problem().add(compile(source), shape({80})), plan::LaunchKind::Group);
 }
 
-// The counters start and step alike in all threads, but stop apart.
+// The counters start and step alike in all threads, but stop apart. Many groups run at once.
 TEST_P(OnGpu, EachThreadKeepsItsOwnCountOfTripsAcrossABarrier) {
   const char* source = R"(
     Attribute[GroupSize(16, 1, 1)]
@@ -105,7 +105,7 @@ TEST_P(OnGpu, EachThreadKeepsItsOwnCountOfTripsAcrossABarrier) {
       posted[id] = a;
       syncGroup();
       int place = 0;
-      while (posted[place] != a) place++;
+      while (place < 15 && posted[place] != a) place++;
       uint trips = 0;
       float half_trips = 0.0f;
       while (half_trips * half_trips < a % 1000) half_trips = ++trips * 0.5f;
@@ -114,7 +114,7 @@ TEST_P(OnGpu, EachThreadKeepsItsOwnCountOfTripsAcrossABarrier) {
       syncGroup();
       r = posted[id ^ 1] + 100 * place + 10000 * (uint)half_trips;
     })";
-  expect_as_interpreted(Problem().add(compile(source), shape({80})), plan::LaunchKind::Group);
+  expect_as_interpreted(Problem().add(compile(source), shape({1 << 14})), plan::LaunchKind::Group);
 }
 
 }  // namespace

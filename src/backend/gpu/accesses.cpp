@@ -39,7 +39,6 @@ std::string address_of(const Instr& access) {
 Accesses::Accesses(const schedule::ThreadKernel& threads, const Dialect& dialect)
     : threads_(threads),
       dialect_(dialect),
-      is_volatile_(dialect.is_pocl),
       transients_(threads.argument_for(&schedule::Geometry::transients)) {
   ir::walk(threads.code, [&](const Instr& instr) {
     is_volatile_ |= !dialect.is_nvidia && instr.op == ir::Op::Fence;

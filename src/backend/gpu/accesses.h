@@ -37,9 +37,8 @@ class Accesses {
 
   const schedule::ThreadKernel& threads_;
   const Dialect& dialect_;
-  // So that no cache hides what other groups stored before a fence, and PoCL does not load again
-  // after a barrier what was loaded before it.
-  bool is_volatile_;
+  // So that no cache hides what other groups stored before a fence.
+  bool is_volatile_ = false;
   std::optional<size_t> transients_;  // the argument
 };
 

@@ -138,10 +138,12 @@ Dialect early_dialect(const schedule::Limits& limits) {
   return dialect;
 }
 
-Dialect pocl_dialect(const schedule::Limits& limits) {
+Dialect resuming_dialect(const schedule::Limits& limits) {
   Dialect dialect = dialect_of(Language::OpenCl, limits);
-  dialect.barrier = "__attribute__((nomerge)) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
-  dialect.is_pocl = true;
+  dialect.thread_id = "thread";
+  dialect.group_id = "group.{0}";
+  dialect.group_count = "groups.{0}";
+  dialect.resumes = true;
   return dialect;
 }
 

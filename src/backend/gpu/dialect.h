@@ -58,13 +58,13 @@ struct Dialect {
   bool is_nvidia;                // takes inline PTX, and its fence reaches the whole device
   // PoCL's `ceil` of what its compiler knows to be NaN folds to an undefined value.
   bool hides_non_finite;
-  bool is_pocl;  // and the kernel has barriers
+  bool resumes;  // the thread's code returns at each barrier, and is called again
 };
 
 Dialect dialect_of(Language language, const schedule::Limits& limits);
 // For kernels that start early: see driver.h.
 Dialect early_dialect(const schedule::Limits& limits);
-// For kernels with barriers: see pocl.h.
-Dialect pocl_dialect(const schedule::Limits& limits);
+// For kernels with barriers on PoCL: see pocl.h.
+Dialect resuming_dialect(const schedule::Limits& limits);
 
 }  // namespace freshet::backend::gpu

@@ -46,6 +46,14 @@ typedef float f32;
 constexpr std::string_view kShuffle =
     R"(asm volatile("shfl.sync.{}.b32 %0, %1, %2, 31, -1;" : "=r"({}) : "r"({}), "r"({}));)";
 
+// (the first arguments, a barrier)
+constexpr std::string_view kResumingLoop = R"(u32 reached = 0;
+  do {{
+    reached = resume({}get_local_id(0), (uint3)(get_group_id(0), get_group_id(1), get_group_id(2)),
+                     (uint3)(get_num_groups(0), get_num_groups(1), get_num_groups(2)), reached);
+    {}
+  }} while (reached != 0);)";
+
 // Clang, on which most OpenCL compilers are built, refuses over 256 nested brackets.
 constexpr uint32_t kMaxBraces = 200;
 
@@ -94,12 +102,10 @@ class Emitter {
     const std::vector<Use> uses = array_uses();
     declare_tables(uses);
     declare_arguments();
-    if (dialect_.is_pocl) {
-      define_wrapped_entry(uses);
+    if (dialect_.resumes) {
+      define_resuming_entry(uses);
     } else {
-      open_entry();
-      declare_arrays(uses, ir::Space::Shared);
-      finish_function(uses);
+      define_entry(uses);
     }
     return std::move(text_);
   }
@@ -161,8 +167,8 @@ class Emitter {
   }
 
   std::string element_type(const ir::Array& array) const {
-    return fmt::format("{}{}{}", array.space == ir::Space::Shared ? dialect_.shared : "",
-                       dialect_.is_pocl ? "volatile " : "", stored_name(array));
+    return fmt::format("{}{}", array.space == ir::Space::Shared ? dialect_.shared : "",
+                       stored_name(array));
   }
 
   void declare_arrays(const std::vector<Use>& uses, ir::Space space) {
@@ -216,49 +222,71 @@ class Emitter {
     open_function(entry_parameters());
   }
 
-  void finish_function(const std::vector<Use>& uses) {
+  void begin_function() {
     for (size_t i = 0; dialect_.passes_offsets && i < threads_.bindings.size(); i++) {
       line("b{0} += o{0};", i);
     }
     if (!dialect_.opening.empty()) line("{}", dialect_.opening);
     lines(accesses_.preparation());
+  }
+
+  void define_entry(const std::vector<Use>& uses) {
+    open_entry();
+    declare_arrays(uses, ir::Space::Shared);
+    begin_function();
     declare_arrays(uses, ir::Space::Private);
     statements(code_.body, nullptr);
     close();
   }
 
-  // Clang optimises the function and inlines it, and PoCL's own optimiser leaves the entry alone.
-  // That would pack booleans which outlive a barrier, and LLVM 15 unpacks them wrongly.
-  void define_wrapped_entry(const std::vector<Use>& uses) {
+  // See pocl.h. The function returns the number of the barrier that it has reached, or 0 at its
+  // end. PoCL would inline it, if it asked for its own place.
+  void define_resuming_entry(const std::vector<Use>& uses) {
     std::vector<Parameter> params = entry_parameters();
+    std::string passed;
+    for (const Parameter& param : params) passed += param.name + ", ";
     for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
       const ir::Array& array = code_.arrays[slot];
-      if (uses[slot] == Use::None || array.space != ir::Space::Shared) continue;
-      params.push_back({element_type(array) + "*", fmt::format("a{}", slot)});
+      if (uses[slot] == Use::None || array.space == ir::Space::Constant) continue;
+      params.push_back({element_type(array) + "* restrict", fmt::format("a{}", slot)});
+      // Plus a hidden zero. Or LLVM puts the address in the function, and all groups get one array.
+      const bool is_shared = array.space == ir::Space::Shared;
+      passed += fmt::format("a{}{}, ", slot, is_shared ? " + get_group_id(2)" : "");
     }
-    line("static __attribute__((always_inline)) void run_thread");
-    open_function(params);
-    finish_function(uses);
+    params.insert(params.end(),
+                  {{"u32", "thread"}, {"uint3", "group"}, {"uint3", "groups"}, {"u32", "reached"}});
 
-    std::vector<std::string> names;
-    for (const Parameter& param : params) names.push_back(param.name);
-    // PoCL 7, the first with Clang 19, has no need of this, and may abort on it.
-    line("#if __clang_major__ < 19\n__attribute__((optnone))\n#endif");
+    line("static __attribute__((noinline)) u32 resume");
+    open_function(params);
+    begin_function();
+    line("goto choose; begin:;");
+    statements(code_.body, nullptr);
+    line("return 0;");
+    open("choose: switch (reached)");
+    for (uint32_t number = 1; number <= barriers_; number++)
+      line("case {0}: goto after{0};", number);
+    line("default: goto begin;");
+    close();
+    close();
+
     open_entry();
     declare_arrays(uses, ir::Space::Shared);
-    line("run_thread({});", fmt::join(names, ", "));
+    declare_arrays(uses, ir::Space::Private);
+    line(kResumingLoop, passed, dialect_.barrier);
     close();
+  }
+
+  void spell_barrier() {
+    if (!dialect_.resumes) return line("{}", dialect_.barrier);
+    line("return {0}; after{0}:;", ++barriers_);
   }
 
   void define(Value value, std::string_view expression) {
     line("const {} {} = {};", name_of(value.type), spell(value), expression);
   }
 
-  // PoCL 7.1's compiler crashes on a variable that goes round a loop without a value.
   void declare(const Values& values) {
-    for (Value value : values) {
-      line("{} {}{};", name_of(value.type), spell(value), dialect_.is_pocl ? " = 0" : "");
-    }
+    for (Value value : values) line("{} {};", name_of(value.type), spell(value));
   }
 
   void assign(const Values& to, std::span<const Value> from) {
@@ -370,7 +398,7 @@ class Emitter {
       case Op::Load: return lines(accesses_.load(instr));
       case Op::Store: return line("{}", accesses_.store(instr));
       case Op::ArrayStore: return line("{} = {};", element(instr), arg(1));
-      case Op::Barrier: return line("{}", dialect_.barrier);
+      case Op::Barrier: return spell_barrier();
       case Op::Fence: return line("{}", dialect_.fence);
       case Op::Atomic:
       case Op::ArrayAtomic: return spell_atomic_access(instr);
@@ -383,9 +411,10 @@ class Emitter {
         if (!dialect_.hides_non_finite || is_finite(instr)) break;
         // Grids have one dimension, but the compiler cannot know.
         return define(instr.result(),
-                      fmt::format("as_{}(({})({:#x}ul + get_num_groups(2) - 1))",
+                      fmt::format("as_{}(({})({:#x}ul + {} - 1))",
                                   has_wide_result(instr) ? "double" : "float",
-                                  has_wide_result(instr) ? "u64" : "u32", instr.bits));
+                                  has_wide_result(instr) ? "u64" : "u32", instr.bits,
+                                  fmt::format(fmt::runtime(dialect_.group_count), 'z', 2)));
       case Op::Ballot:
         declare(instr.results);
         return line(dialect_.ballot, spell(instr.result()), arg(0));
@@ -425,6 +454,7 @@ class Emitter {
   std::string text_;
   uint32_t depth_ = 0;
   uint32_t labels_ = 0;
+  uint32_t barriers_ = 0;
 };
 
 }  // namespace
@@ -455,12 +485,13 @@ Source emit(const schedule::ThreadKernel& scheduled, Language language,
   const schedule::ThreadKernel& threads = rerolled ? *rerolled : scheduled;
   const uint64_t shared = shared_bytes_of(threads.code);
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
-  const bool suits_pocl = limits.is_pocl && has_operation(threads.code.body, Op::Barrier);
+  const bool suits_pocl = limits.is_pocl && has_barrier(threads.code.body);
   // A kernel with a loop has little to gain, and its loads may lose by the early dialect.
   const bool starts_early = limits.starts_early && !threads.traits.instances_loop;
   const Dialect dialect = starts_early ? early_dialect(limits) : dialect_of(language, limits);
-  return {.text = suits_pocl ? Emitter(shaped_for_pocl(threads), pocl_dialect(limits), false).run()
-                             : Emitter(threads, dialect, requests).run(),
+  return {.text = suits_pocl
+                      ? Emitter(made_resumable(threads), resuming_dialect(limits), false).run()
+                      : Emitter(threads, dialect, requests).run(),
           .entry = std::string(kEntry),
           .fast_math = threads.code.float_mode == ir::FloatMode::Fast,
           .requested_shared_bytes = requests ? static_cast<uint32_t>(shared) : 0,

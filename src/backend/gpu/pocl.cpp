@@ -1,111 +1,132 @@
 #include "backend/gpu/pocl.h"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
 namespace freshet::backend::gpu {
 namespace {
 
-class PoclShaper {
- public:
-  explicit PoclShaper(ir::Kernel& code)
-      : code_(code), scratch_(code.add_array({ir::Type::I32, 1})) {}
+using ir::Instr;
+using ir::Op;
+using ir::Value;
+using ir::Values;
 
-  // Returns whether the block has a barrier, however deep.
-  bool shape(ir::Block& block, bool is_arm) {
-    const bool is_run_together = has_certain_barrier(block);
-    const bool has_several_exits =
-        std::ranges::count(block.instrs, ir::Op::Exit, &ir::Instr::op) > 1;
-    bool has_barrier = false;
-    bool may_have_parted = false;
-    for (ir::Instr& instr : std::exchange(block.instrs, {})) {
-      const ir::Op op = instr.op;
-      bool waits = op == ir::Op::Barrier;
-      for (ir::Block& inner : instr.blocks) waits |= shape(inner, op == ir::Op::If);
-      has_barrier |= waits;
-      // Or LLVM may copy this branch into the arms of an earlier one, on which threads differ.
-      if (op == ir::Op::If && waits && may_have_parted) {
-        regroup(block);
-        occupy(block, block.instrs.size());
-      }
-      may_have_parted = !waits && (may_have_parted || !instr.blocks.empty());
-      // PoCL itself puts one before a loop's only exit.
-      if (op == ir::Op::Exit && is_run_together && has_several_exits) regroup(block);
-      block.instrs.push_back(std::move(instr));
-      if (op == ir::Op::Loop && !waits) make_results_private(block);
-      if (op == ir::Op::Barrier || (op == ir::Op::Exit && is_run_together)) {
-        occupy(block, block.instrs.size());
-      }
+// Finds the values that may be used beyond a barrier, by numbering the stretches between those.
+class Survivors {
+ public:
+  explicit Survivors(const ir::Kernel& code)
+      : stretch_of_(code.value_count), survives_(code.value_count) {
+    visit(code.body);
+  }
+
+  bool contains(Value value) const { return survives_[value.id]; }
+
+ private:
+  void visit(const ir::Block& block) {
+    define(block.params);
+    for (const Instr& instr : block.instrs) {
+      use(instr.args);
+      // A loop's later trips come after its barriers.
+      if (instr.op == Op::Barrier || (instr.op == Op::Loop && has_barrier(instr.blocks[0])))
+        stretch_++;
+      for (const ir::Block& inner : instr.blocks) visit(inner);
+      define(instr.results);
     }
-    if (is_arm && is_run_together) regroup(block);
-    if (is_arm && has_barrier) occupy(block, 0);
-    return has_barrier;
+    use(block.yields);
+  }
+
+  void define(const Values& values) {
+    for (const Value value : values) stretch_of_[value.id] = stretch_;
+  }
+
+  void use(const Values& values) {
+    for (const Value value : values) {
+      if (stretch_of_[value.id] != stretch_) survives_[value.id] = true;
+    }
+  }
+
+  std::vector<uint32_t> stretch_of_;
+  std::vector<bool> survives_;
+  uint32_t stretch_ = 0;
+};
+
+// Stores each survivor where it is made, and loads it wherever it is used.
+class Keeper {
+ public:
+  explicit Keeper(ir::Kernel& code) : code_(code), survivors_(code) {}
+
+  void rewrite(ir::Block& block) {
+    std::vector<Instr> instrs = std::exchange(block.instrs, {});
+    keep(block.params, block);
+    for (Instr& instr : instrs) {
+      if (instr.op == Op::Const && survivors_.contains(instr.result())) {
+        constants_[instr.result().id] = instr.bits;
+        continue;
+      }
+      fetch(instr.args, block);
+      for (ir::Block& inner : instr.blocks) rewrite(inner);
+      const Values results = instr.results;
+      block.instrs.push_back(std::move(instr));
+      keep(results, block);
+    }
+    fetch(block.yields, block);
   }
 
  private:
-  // One that no branch inside the block decides on. All threads then run the block, or none.
-  static bool has_certain_barrier(const ir::Block& block) {
-    return std::ranges::any_of(block.instrs, [](const ir::Instr& instr) {
-      return instr.op == ir::Op::Barrier ||
-             (instr.op == ir::Op::Loop && has_certain_barrier(instr.blocks[0]));
-    });
-  }
-
-  // PoCL copies what follows a barrier's branch once for each way out of that, and lets the first
-  // thread choose the copy. After a barrier there is just one way.
-  static void regroup(ir::Block& block) { block.instrs.push_back({.op = ir::Op::Barrier}); }
-
-  // If a basic block holds only a barrier and a branch, PoCL 3.1 puts another barrier in one arm of
-  // that branch. So a store stands wherever one could begin. No two are alike, or they might merge.
-  void occupy(ir::Block& block, size_t place) {
-    const ir::Value index = code_.new_value(ir::Type::I32);
-    const ir::Value number = code_.new_value(ir::Type::I32);
-    block.instrs.insert(block.instrs.begin() + static_cast<ptrdiff_t>(place),
-                        {{.op = ir::Op::Const, .results = {index}},
-                         {.op = ir::Op::Const, .bits = number.id, .results = {number}},
-                         {.op = ir::Op::ArrayStore, .slot = scratch_, .args = {index, number}}});
-  }
-
-  // PoCL takes a loop's counter to be the same in all threads, also once they have left the loop at
-  // different times, and keeps only one across a barrier. So the results of the block's last
-  // instruction pass through a place that depends on the thread.
-  void make_results_private(ir::Block& block) {
-    const ir::Values results = block.instrs.back().results;
-    ir::Values passed;
-    for (const ir::Value result : results) passed.push_back(code_.new_value(result.type));
-    block.instrs.back().results = passed;
-    const auto add = [&](ir::Instr instr, ir::Type type) {
-      instr.results = {code_.new_value(type)};
-      return block.instrs.emplace_back(std::move(instr)).result();
-    };
-    const ir::Value thread = add({.op = ir::Op::ThreadId}, ir::Type::U32);
-    const ir::Value one = add({.op = ir::Op::Const, .bits = 1}, ir::Type::U32);
-    const ir::Value parity = add({.op = ir::Op::And, .args = {thread, one}}, ir::Type::U32);
-    const ir::Value index = add({.op = ir::Op::Convert, .args = {parity}}, ir::Type::I32);
-    for (size_t i = 0; i < results.size(); i++) {
-      const uint32_t slot = pair_of(results[i].type);
-      block.instrs.push_back({.op = ir::Op::ArrayStore, .slot = slot, .args = {index, passed[i]}});
-      block.instrs.push_back(
-          {.op = ir::Op::ArrayLoad, .slot = slot, .args = {index}, .results = {results[i]}});
+  void keep(const Values& values, ir::Block& block) {
+    for (const Value value : values) {
+      if (!survivors_.contains(value)) continue;
+      const uint32_t slot = array_for(value.type);
+      places_[value.id] = code_.arrays[slot].length++;
+      const Value index = constant(ir::Type::I32, places_[value.id], block);
+      block.instrs.push_back({.op = Op::ArrayStore, .slot = slot, .args = {index, value}});
     }
   }
 
-  uint32_t pair_of(ir::Type type) {
-    const auto [entry, is_new] = pairs_.try_emplace(type);
-    if (is_new) entry->second = code_.add_array({type, 2});
+  void fetch(Values& values, ir::Block& block) {
+    for (Value& value : values) {
+      if (!survivors_.contains(value)) continue;
+      if (const auto known = constants_.find(value.id); known != constants_.end()) {
+        value = constant(value.type, known->second, block);
+        continue;
+      }
+      const Value index = constant(ir::Type::I32, places_.at(value.id), block);
+      value = code_.new_value(value.type);
+      block.instrs.push_back({.op = Op::ArrayLoad,
+                              .slot = array_for(value.type),
+                              .args = {index},
+                              .results = {value}});
+    }
+  }
+
+  Value constant(ir::Type type, uint64_t bits, ir::Block& block) {
+    block.instrs.push_back({.op = Op::Const, .bits = bits, .results = {code_.new_value(type)}});
+    return block.instrs.back().result();
+  }
+
+  uint32_t array_for(ir::Type type) {
+    const auto [entry, is_new] = arrays_.try_emplace(type);
+    if (is_new) entry->second = code_.add_array({type, 0});
     return entry->second;
   }
 
   ir::Kernel& code_;
-  uint32_t scratch_;
-  std::map<ir::Type, uint32_t> pairs_;
+  Survivors survivors_;
+  std::map<ir::Type, uint32_t> arrays_;
+  std::map<uint32_t, uint32_t> places_;     // by value, in the array of its type
+  std::map<uint32_t, uint64_t> constants_;  // by value: these are made anew instead
 };
 
 }  // namespace
 
-schedule::ThreadKernel shaped_for_pocl(schedule::ThreadKernel threads) {
-  PoclShaper(threads.code).shape(threads.code.body, false);
+bool has_barrier(const ir::Block& block) {
+  bool found = false;
+  ir::walk(block, [&](const Instr& instr) { found = found || instr.op == Op::Barrier; });
+  return found;
+}
+
+schedule::ThreadKernel made_resumable(schedule::ThreadKernel threads) {
+  Keeper(threads.code).rewrite(threads.code.body);
   return threads;
 }
 

@@ -1,14 +1,16 @@
-// PoCL turns the code between barriers into loops over a group's threads. Where a barrier is under
-// a branch, it can mistake a choice of each thread for one of the group, and then all go the way of
-// the first. docs/gpu.md lists its other faults, which the emitter avoids by spelling alone.
+// PoCL turns the code between barriers into loops over a group's threads, and gets that wrong for
+// many nests of branches and loops. So it is shown one barrier, in a loop that calls a function
+// which it does not look into. That function returns at each of the kernel's barriers, and the next
+// call resumes there.
 #pragma once
 
 #include "backend/gpu/schedule/thread_kernel.h"
 
 namespace freshet::backend::gpu {
 
-// The same computation, in a shape that PoCL gets right. Its arrays must be spelled as volatile,
-// and its barriers so that they are not merged.
-schedule::ThreadKernel shaped_for_pocl(schedule::ThreadKernel threads);
+bool has_barrier(const ir::Block& block);
+
+// The same computation, in which only arrays outlive a barrier.
+schedule::ThreadKernel made_resumable(schedule::ThreadKernel threads);
 
 }  // namespace freshet::backend::gpu
