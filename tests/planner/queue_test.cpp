@@ -1,4 +1,5 @@
 // The queue is invisible: it starts by itself, and holds little.
+#include <brook/Device.h>
 #include <malloc.h>
 
 #include <chrono>
@@ -56,6 +57,26 @@ TEST(Automatic, ALoopThatRecursIsSoonMerged) {
     return counters.grown(&Stats::launches) == 1;
   }));
   EXPECT_TRUE(holds(a, counting(100'000, 1 + 16 * rounds)));
+}
+
+TEST(Automatic, AnIdleGpuGetsTheFirstTurnsOfALoopWithTotals) {
+  if (std::string_view(brook::Device(brook::detail::current_device()).getBackend()) == "cpu")
+    GTEST_SKIP() << "the host would only compete with itself";
+  constexpr int kCells = 100'000;
+  const auto a = upload(std::vector(kCells, 0));
+  const auto total = blank<int>(1);
+  const auto run = [&](int turns) {
+    for (int turn = 0; turn < turns; turn++) {
+      increment(a);
+      int_sum(a, total);
+    }
+  };
+  run(1);  // first calls are slow, and so would start in any case
+  EXPECT_TRUE(holds(total, std::vector{kCells}));
+  const uint64_t before = stats().launches;
+  run(99);
+  EXPECT_GT(stats().launches, before);
+  EXPECT_TRUE(holds(total, std::vector{100 * kCells}));
 }
 
 TEST(Automatic, MillionsOfIncrementsTakeFlatMemory) {
