@@ -20,7 +20,7 @@ struct Race {
 
 constexpr std::array kRaces = {Race{"triad", 1.0}, Race{"sum", 0.9},     Race{"flow", 0.9},
                                Race{"potts", 0.9}, Race{"options", 0.9}, Race{"mandelbrot", 0.9},
-                               Race{"chain", 6},   Race{"heat", 2},      Race{"matmul", 2}};
+                               Race{"chain", 6},   Race{"heat", 2},      Race{"matmul", 6}};
 
 std::optional<double> time_small_call() {
   constexpr double kCalls = 30'000;

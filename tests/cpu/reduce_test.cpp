@@ -39,6 +39,9 @@ std::vector<Scene> reductions() {
   return scenes;
 }
 
+// Long enough to go abreast, on processors that do.
+Scene long_rows() { return {shape({560'001, 2}), {{"r", shape({1, 2})}}}; }
+
 // The same reduction of a + 0 * x, which also stores each element. It has other strides to follow,
 // and its double makes the gang narrower.
 KernelPtr with_producer(const ir::Kernel& sum) {
@@ -88,7 +91,7 @@ TEST_F(Reduce, HasOneTreeForEachShape) {
   const auto many_threads = open_cpu(5);
   std::vector<Scene> scenes = reductions();
   scenes.push_back({shape({301, 1003})});
-  scenes.push_back({shape({560'001, 2}), {{"r", shape({1, 2})}}});  // long enough to go abreast
+  scenes.push_back(long_rows());
   for (Scene& scene : scenes) {
     scene.margin = 0;
     const Call expected(sum, scene);
@@ -104,6 +107,8 @@ TEST_F(Reduce, HasOneTreeForEachShape) {
     EXPECT_EQ(call.values("copy"), call.values("a"));
   }
 }
+
+TEST_F(Reduce, SumsLongRowsWithEveryInstructionSet) { expect_agreement(kFloatSum, {long_rows()}); }
 
 TEST_F(Reduce, TakesColumnsDownInAFewTiles) {
   using namespace backend::cpu;

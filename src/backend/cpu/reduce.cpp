@@ -147,7 +147,7 @@ class Reducer {
   template <class Job>
   void for_each_item(uint64_t items, const Job& job) {
     const uint64_t work = instances_ * executable_.blueprint.cost;
-    const uint64_t ahead = executable_.blueprint.reads_abreast ? 0 : leaf_;
+    const uint64_t ahead = executable_.blueprint.reads_abreast ? 0 : 2 * leaf_;
     team_.share(items, work, [&](Runner& runner, uint64_t first, uint64_t count) {
       runner.bind(executable_, step_, {.prefetches = true, .elements_ahead = ahead});
       for (uint64_t item = first; item < first + count; item++) job(runner, item);
@@ -227,7 +227,11 @@ class Reducer {
     const uint64_t room = std::max(leaves.rows * stage.inner, kResultsApart);
     std::byte* leaf =
         place_leaf(runner, (executable_.blueprint.box ? 2 : 1) * room * size_, first, 0);
-    for (uint64_t row = 0; row < rows; row += leaves.rows) {
+    const bool goes_down = rows > leaves.rows && runner.is_seamless() && !executable_.blueprint.box;
+    const uint64_t fillings = goes_down ? rows / leaves.rows : 0;
+    const uint64_t width = leaves.rows * stage.inner;
+    if (goes_down) runner.run_down(first, width, fillings, width, leaf);
+    for (uint64_t row = fillings * leaves.rows; row < rows; row += leaves.rows) {
       const uint64_t count = runs * std::min(leaves.rows, rows - row) * stage.inner;
       if (executable_.blueprint.box) {
         run_in_box(runner, first + row, count, leaf, row > 0);
