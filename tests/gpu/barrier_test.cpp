@@ -117,5 +117,24 @@ TEST_P(OnGpu, EachThreadKeepsItsOwnCountOfTripsAcrossABarrier) {
   expect_as_interpreted(Problem().add(compile(source), shape({1 << 14})), plan::LaunchKind::Group);
 }
 
+// PoCL keeps them on a stack, which it would overrun.
+TEST_P(OnGpu, ValuesThatOutliveABarrierCountAsLocalArraysOnPocl) {
+  const auto tight = open([](auto& limits) {
+    limits.is_pocl = true;
+    limits.private_bytes = 16 * sizeof(float);
+  });
+  const char* source = R"(
+    Attribute[GroupSize(16, 1, 1)]
+    kernel void k(uint a<>, out uint r<>) {
+      shared uint posted[16];
+      int id = instanceInGroup().x;
+      posted[id] = a;
+      syncGroup();
+      r = a + posted[id ^ 1];
+    })";
+  EXPECT_THROW(Problem().add(compile(source), shape({16})).run(*tight, plan::LaunchKind::Group),
+               backend::Error);
+}
+
 }  // namespace
 }  // namespace freshet::test

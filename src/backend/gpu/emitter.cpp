@@ -52,7 +52,7 @@ constexpr std::string_view kResumingLoop = R"(u32 reached = 0;
     reached = resume({}get_local_id(0), (uint3)(get_group_id(0), get_group_id(1), get_group_id(2)),
                      (uint3)(get_num_groups(0), get_num_groups(1), get_num_groups(2)), reached);
     {}
-  }} while (reached != 0);)";
+  }} while (reached != ~0u);)";
 
 // Clang, on which most OpenCL compilers are built, refuses over 256 nested brackets.
 constexpr uint32_t kMaxBraces = 200;
@@ -239,8 +239,8 @@ class Emitter {
     close();
   }
 
-  // See pocl.h. The function returns the number of the barrier that it has reached, or 0 at its
-  // end. PoCL would inline it, if it asked for its own place.
+  // See pocl.h. The function returns the number of the barrier that it has reached, or ~0 from its
+  // end on. PoCL inlines any function that calls `get_local_id` and the like, so those are passed.
   void define_resuming_entry(const std::vector<Use>& uses) {
     std::vector<Parameter> params = entry_parameters();
     std::string passed;
@@ -259,13 +259,13 @@ class Emitter {
     line("static __attribute__((noinline)) u32 resume");
     open_function(params);
     begin_function();
-    line("goto choose; begin:;");
+    line("goto choose; after0:;");
     statements(code_.body, nullptr);
-    line("return 0;");
+    line("return ~0u;");
     open("choose: switch (reached)");
-    for (uint32_t number = 1; number <= barriers_; number++)
+    for (uint32_t number = 0; number <= barriers_; number++)
       line("case {0}: goto after{0};", number);
-    line("default: goto begin;");
+    line("default: return ~0u;");
     close();
     close();
 
@@ -485,11 +485,10 @@ Source emit(const schedule::ThreadKernel& scheduled, Language language,
   const schedule::ThreadKernel& threads = rerolled ? *rerolled : scheduled;
   const uint64_t shared = shared_bytes_of(threads.code);
   const bool requests = shared > limits.shared_bytes && shared <= limits.shared_bytes_on_request;
-  const bool suits_pocl = limits.is_pocl && has_barrier(threads.code.body);
   // A kernel with a loop has little to gain, and its loads may lose by the early dialect.
   const bool starts_early = limits.starts_early && !threads.traits.instances_loop;
   const Dialect dialect = starts_early ? early_dialect(limits) : dialect_of(language, limits);
-  return {.text = suits_pocl
+  return {.text = must_resume(threads, limits)
                       ? Emitter(made_resumable(threads), resuming_dialect(limits), false).run()
                       : Emitter(threads, dialect, requests).run(),
           .entry = std::string(kEntry),

@@ -11,6 +11,12 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
+bool has_barrier(const ir::Block& block) {
+  bool found = false;
+  ir::walk(block, [&](const Instr& instr) { found = found || instr.op == Op::Barrier; });
+  return found;
+}
+
 // Finds the values that may be used beyond a barrier, by numbering the stretches between those.
 class Survivors {
  public:
@@ -119,10 +125,8 @@ class Keeper {
 
 }  // namespace
 
-bool has_barrier(const ir::Block& block) {
-  bool found = false;
-  ir::walk(block, [&](const Instr& instr) { found = found || instr.op == Op::Barrier; });
-  return found;
+bool must_resume(const schedule::ThreadKernel& threads, const schedule::Limits& limits) {
+  return limits.is_pocl && has_barrier(threads.code.body);
 }
 
 schedule::ThreadKernel made_resumable(schedule::ThreadKernel threads) {

@@ -4,11 +4,12 @@
 // call resumes there.
 #pragma once
 
+#include "backend/gpu/schedule/limits.h"
 #include "backend/gpu/schedule/thread_kernel.h"
 
 namespace freshet::backend::gpu {
 
-bool has_barrier(const ir::Block& block);
+bool must_resume(const schedule::ThreadKernel& threads, const schedule::Limits& limits);
 
 // The same computation, in which only arrays outlive a barrier.
 schedule::ThreadKernel made_resumable(schedule::ThreadKernel threads);

@@ -6,6 +6,7 @@
 
 #include "backend/gpu/atomics.h"
 #include "backend/gpu/emitter.h"
+#include "backend/gpu/pocl.h"
 #include "backend/gpu/schedule/batch.h"
 #include "backend/partly_run.h"
 
@@ -42,7 +43,10 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const schedule::Thr
                     driver.name()));
   }
   const uint64_t room = limits.private_bytes / threads.group_size;
-  if (const uint64_t needed = private_bytes_of(threads.code); room != 0 && needed > room) {
+  const uint64_t needed = must_resume(threads, limits)
+                              ? private_bytes_of(made_resumable(threads).code)
+                              : private_bytes_of(threads.code);
+  if (room != 0 && needed > room) {
     throw Error(fmt::format("{} has room for {} bytes of local arrays, and this kernel needs {}",
                             driver.name(), room, needed));
   }
