@@ -108,7 +108,16 @@ TEST_F(Reduce, HasOneTreeForEachShape) {
   }
 }
 
-TEST_F(Reduce, SumsLongRowsWithEveryInstructionSet) { expect_agreement(kFloatSum, {long_rows()}); }
+TEST_F(Reduce, HasOneTreeForEveryInstructionSet) {
+  const KernelPtr sum = simplified(kFloatSum);
+  const Call expected(sum, long_rows());
+  expected.run(cpu_device());
+  for (backend::Device* device : cpu_devices()) {
+    const Call call(sum, long_rows());
+    call.run(*device);
+    EXPECT_EQ(call.values("r"), expected.values("r"));
+  }
+}
 
 TEST_F(Reduce, TakesColumnsDownInAFewTiles) {
   using namespace backend::cpu;
