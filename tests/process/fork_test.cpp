@@ -24,8 +24,8 @@ namespace {
 thread_local const std::function<void()>* before_a_static_is_ready = nullptr;
 }
 
-// Takes the place of the C++ library's, for libbrook.so too.
-void __cxxabiv1::__cxa_guard_release(__guard* guard) noexcept {
+// Takes the place of the C++ library's, for libbrook.so too. ThreadSanitizer has its own.
+__attribute__((weak)) void __cxxabiv1::__cxa_guard_release(__guard* guard) noexcept {
   if (before_a_static_is_ready != nullptr) (*before_a_static_is_ready)();
   reinterpret_cast<void (*)(__guard*)>(dlsym(RTLD_NEXT, "__cxa_guard_release"))(guard);
 }

@@ -129,9 +129,14 @@ TEST_F(Signals, AHandlerThatReturnsSpoilsNothing) {
         raise_by(0, stream);
         stream.finish();
 
+        // One at a time: PoCL's LLVM takes the first, and leaves no handler until it puts ours
+        // back.
         std::jthread keyboard([](const std::stop_token& token) {
-          for (; !token.stop_requested(); std::this_thread::sleep_for(200us))
+          for (int pressed = 0; !token.stop_requested(); std::this_thread::sleep_for(200us)) {
+            if (pressed != handled) continue;
+            pressed++;
             kill(getpid(), SIGINT);
+          }
         });
         int turns = 0;
         for (; handled < 50; turns++) {

@@ -54,8 +54,8 @@ bool is_forked_child() { return has_been_forked; }
 void refuse_if_forked_child() {
   if (!has_been_forked) return;
   refuse_to_run(
-      "this process was forked after its parent had started to use streams or devices, so it "
-      "cannot use them; fork earlier, or exec a new program");
+      "this process was forked after its parent had started to use streams, tapes or devices, so "
+      "it cannot use them; fork earlier, or exec a new program");
 }
 
 void ForkSafeMutex::lock() {

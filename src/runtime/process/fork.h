@@ -1,6 +1,6 @@
 // A forked child has none of the threads of our own, of the drivers or of the compilers. If its
-// parent had looked for a device, using a stream there ends it with a message, and never hangs.
-// Any other child starts afresh.
+// parent had looked for a device or made a tape, using a stream there ends it with a message, and
+// never hangs. Any other child starts afresh.
 #pragma once
 
 #include <mutex>
