@@ -13,6 +13,7 @@
 #include "backend/gpu/pocl.h"
 #include "backend/gpu/rerolling.h"
 #include "backend/gpu/unrolling.h"
+#include "ir/analysis/operands.h"
 #include "ir/evaluate.h"
 #include "ir/uniformity.h"
 
@@ -76,12 +77,6 @@ bool is_finite(const Instr& constant) {
   return !is_float(type) || std::isfinite(ir::as_real(type, constant.bits));
 }
 
-bool has_operation(const ir::Block& block, Op op) {
-  bool found = false;
-  ir::walk(block, [&](const Instr& instr) { found = found || instr.op == op; });
-  return found;
-}
-
 class Emitter {
  public:
   Emitter(const schedule::ThreadKernel& threads, const Dialect& dialect, bool requests_shared)
@@ -97,7 +92,7 @@ class Emitter {
     text_ += arithmetic_functions(code_);
     if (uses_doubles(code_)) text_ += fmt::format("{}typedef double f64;\n", dialect_.doubles);
     if (uses_wide_atomics(code_)) text_ += dialect_.wide_atomics;
-    if (has_operation(code_.body, Op::ToHalf) || has_operation(code_.body, Op::FromHalf))
+    if (ir::contains(code_.body, Op::ToHalf) || ir::contains(code_.body, Op::FromHalf))
       text_ += dialect_.halves;
     const std::vector<Use> uses = array_uses();
     declare_tables(uses);

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "ir/analysis/operands.h"
+
 namespace freshet::backend::gpu {
 namespace {
 
@@ -10,12 +12,6 @@ using ir::Instr;
 using ir::Op;
 using ir::Value;
 using ir::Values;
-
-bool has_barrier(const ir::Block& block) {
-  bool found = false;
-  ir::walk(block, [&](const Instr& instr) { found = found || instr.op == Op::Barrier; });
-  return found;
-}
 
 // Finds the values that may be used beyond a barrier, by numbering the stretches between those.
 class Survivors {
@@ -33,7 +29,7 @@ class Survivors {
     for (const Instr& instr : block.instrs) {
       use(instr.args);
       // A loop's later trips come after its barriers.
-      if (instr.op == Op::Barrier || (instr.op == Op::Loop && has_barrier(instr.blocks[0])))
+      if (instr.op == Op::Barrier || (instr.op == Op::Loop && ir::contains(instr, Op::Barrier)))
         stretch_++;
       for (const ir::Block& inner : instr.blocks) visit(inner);
       define(instr.results);
@@ -126,7 +122,7 @@ class Keeper {
 }  // namespace
 
 bool must_resume(const schedule::ThreadKernel& threads, const schedule::Limits& limits) {
-  return limits.is_pocl && has_barrier(threads.code.body);
+  return limits.is_pocl && ir::contains(threads.code.body, Op::Barrier);
 }
 
 schedule::ThreadKernel made_resumable(schedule::ThreadKernel threads) {

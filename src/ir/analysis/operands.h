@@ -1,6 +1,7 @@
 // What an instruction uses, the instructions nested in it included.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -28,6 +29,10 @@ bool any_within(const Instr& outer, const Test& test) {
 
 inline bool contains(const Instr& outer, Op op) {
   return any_within(outer, [&](const Instr& instr) { return instr.op == op; });
+}
+
+inline bool contains(const Block& block, Op op) {
+  return std::ranges::any_of(block.instrs, [&](const Instr& instr) { return contains(instr, op); });
 }
 
 // All that those use or yield.
