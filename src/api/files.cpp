@@ -60,8 +60,8 @@ auto naming_file(brook::BRerror code, const std::string& path, Work work) {
 template <class Work>
 auto together(brook::BRerror code, const std::string& path, Work work) {
   return naming_file(code, path, [&] {
-    Crew crew(code == brook::BR_ERROR_READ ? "loads a file" : "saves a file");
-    return work(crew);
+    Party party(code == brook::BR_ERROR_READ ? "loads a file" : "saves a file");
+    return work(party);
   });
 }
 
@@ -91,9 +91,9 @@ files::Shape shape_of(const brook::stream& stream) {
 }
 
 // The elements that this rank's host handles.
-files::Slice slice_of(const brook::stream& stream, const Crew& crew) {
+files::Slice slice_of(const brook::stream& stream, const Party& party) {
   if (!runtime::has_shares(*stream.view())) return {0, stream.size()};
-  const split::Range share = runtime::share_of(*stream.view(), crew.rank());
+  const split::Range share = runtime::share_of(*stream.view(), party.rank());
   return {static_cast<uint64_t>(share.begin), static_cast<uint64_t>(share.count())};
 }
 
@@ -104,15 +104,15 @@ void upload_slice(const brook::stream& stream, const void* from) {
 
 // `read` gives the elements that the function which it is passed has chosen.
 template <class Read>
-brook::stream load_elements(Crew& crew, detail::MakeStream make, Read read) {
+brook::stream load_elements(Party& party, detail::MakeStream make, Read read) {
   brook::stream stream;
   files::Bytes data;
   const files::ChooseSlice choose = [&](const files::Shape& shape) {
     stream = new_stream(shape, make);
-    return slice_of(stream, crew);
+    return slice_of(stream, party);
   };
-  crew.each([&] { data = read(choose).data; });
-  crew.each([&] {
+  party.each([&] { data = read(choose).data; });
+  party.each([&] {
     upload_slice(stream, data.begin());
     require_sound(stream);
   });
@@ -135,14 +135,14 @@ void require_savable(const brook::stream& stream, uint64_t element_bytes, char k
 }
 
 // All of the stream, or only this rank's share.
-files::Bytes download(Crew& crew, const brook::stream& stream, bool is_share) {
+files::Bytes download(Party& party, const brook::stream& stream, bool is_share) {
   runtime::View& view = *stream.view();
   files::Bytes data;
-  crew.each([&] {
-    data = files::Bytes((is_share ? slice_of(stream, crew).count : stream.size()) *
+  party.each([&] {
+    data = files::Bytes((is_share ? slice_of(stream, party).count : stream.size()) *
                         view.stream->element_bytes);
   });
-  crew.each([&] {
+  party.each([&] {
     if (is_share && runtime::is_taping()) runtime::taping::note_leak(view, "was saved");
     is_share ? runtime::download_share(view, data.begin())
              : brook::detail::write(&view, data.begin(), nullptr);
@@ -160,16 +160,16 @@ files::Dtype in_real_parts(files::Dtype type) {
   return type;
 }
 
-void save_elements(Crew& crew, const std::string& path, const brook::stream& from,
+void save_elements(Party& party, const std::string& path, const brook::stream& from,
                    const files::Dtype& element, const files::Shape& shape) {
   const std::string header = files::npy_header_for(element, shape);
   const files::Dtype type = in_real_parts(element);
-  crew.each([&] { require_savable(from, type.bytes(), type.item.kind); });
-  const bool is_shared_out = !crew.is_alone() && runtime::has_shares(*from.view());
-  files::Bytes data = download(crew, from, is_shared_out);
-  crew.each([&] { data = files::as_saved(type, std::move(data)); });
-  if (is_shared_out) return JointFile::save_parts(crew, path, header, data);
-  JointFile::save_once(crew, path, [&](Draft& draft) {
+  party.each([&] { require_savable(from, type.bytes(), type.item.kind); });
+  const bool is_shared_out = !party.is_alone() && runtime::has_shares(*from.view());
+  files::Bytes data = download(party, from, is_shared_out);
+  party.each([&] { data = files::as_saved(type, std::move(data)); });
+  if (is_shared_out) return JointFile::save_parts(party, path, header, data);
+  JointFile::save_once(party, path, [&](Draft& draft) {
     draft.write(header);
     draft.write(data);
   });
@@ -177,10 +177,10 @@ void save_elements(Crew& crew, const std::string& path, const brook::stream& fro
 
 void save_image(const std::string& path, const brook::stream& from, files::Element pixel,
                 files::Palette palette) {
-  together(brook::BR_ERROR_WRITE, path, [&](Crew& crew) {
-    crew.each([&] { require_savable(from, pixel.bytes(), pixel.component.kind); });
-    files::Array image{pixel, shape_of(from), download(crew, from, false)};
-    JointFile::save_once(crew, path, [&](Draft& draft) {
+  together(brook::BR_ERROR_WRITE, path, [&](Party& party) {
+    party.each([&] { require_savable(from, pixel.bytes(), pixel.component.kind); });
+    files::Array image{pixel, shape_of(from), download(party, from, false)};
+    JointFile::save_once(party, path, [&](Draft& draft) {
       draft.write(files::encode_png(std::move(image), palette));
     });
   });
@@ -189,9 +189,9 @@ void save_image(const std::string& path, const brook::stream& from, files::Eleme
 }  // namespace
 
 brook::stream detail::load_npy(const std::string& path, const FileType& element, MakeStream make) {
-  return together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
-    const files::InputFile file = crew.open(path);
-    return load_elements(crew, make, [&](const files::ChooseSlice& choose) {
+  return together(brook::BR_ERROR_READ, path, [&](Party& party) {
+    const files::InputFile file = party.open(path);
+    return load_elements(party, make, [&](const files::ChooseSlice& choose) {
       return files::read_npy(file, dtype_of(element), choose);
     });
   });
@@ -200,9 +200,9 @@ brook::stream detail::load_npy(const std::string& path, const FileType& element,
 brook::stream detail::load_npz(const std::string& path, const std::string* name,
                                const FileType& element, MakeStream make) {
   const std::string subject = name != nullptr ? *name + "' from '" + path : path;
-  return together(brook::BR_ERROR_READ, subject, [&](Crew& crew) {
-    crew.open(path);
-    return load_elements(crew, make, [&](const files::ChooseSlice& choose) {
+  return together(brook::BR_ERROR_READ, subject, [&](Party& party) {
+    party.open(path);
+    return load_elements(party, make, [&](const files::ChooseSlice& choose) {
       const files::Bytes file =
           files::unpack_npz(path, name != nullptr ? std::optional(*name) : std::nullopt);
       return files::read_npy(file, dtype_of(element), choose);
@@ -216,12 +216,12 @@ std::vector<std::string> list_npz(const std::string& path) {
 }
 
 brook::stream detail::load_png(const std::string& path, const FileType& pixel, MakeStream make) {
-  return together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
-    const files::InputFile file = crew.open(path);
+  return together(brook::BR_ERROR_READ, path, [&](Party& party) {
+    const files::InputFile file = party.open(path);
     files::Array image{};
-    crew.each([&] { image = files::read_png(file, pixel_of(pixel)); });
+    party.each([&] { image = files::read_png(file, pixel_of(pixel)); });
     brook::stream stream = new_stream(image.shape, make);
-    crew.each([&] {
+    party.each([&] {
       brook::detail::read(stream.view(), image.data.begin(), nullptr);
       require_sound(stream);
     });
@@ -230,8 +230,9 @@ brook::stream detail::load_png(const std::string& path, const FileType& pixel, M
 }
 
 void detail::save_npy(const std::string& path, const brook::stream& from, const FileType& element) {
-  together(brook::BR_ERROR_WRITE, path,
-           [&](Crew& crew) { save_elements(crew, path, from, dtype_of(element), shape_of(from)); });
+  together(brook::BR_ERROR_WRITE, path, [&](Party& party) {
+    save_elements(party, path, from, dtype_of(element), shape_of(from));
+  });
 }
 
 void detail::save_png(const std::string& path, const brook::stream& from, const FileType& pixel) {
@@ -246,23 +247,23 @@ void save_png(const std::string& path, const brook::Stream<uchar>& from,
 void embedding::save_npy(const std::string& path, const brook::stream& from,
                          const detail::FileType& element, const std::vector<uint64_t>& shape) {
   together(brook::BR_ERROR_WRITE, path,
-           [&](Crew& crew) { save_elements(crew, path, from, dtype_of(element), shape); });
+           [&](Party& party) { save_elements(party, path, from, dtype_of(element), shape); });
 }
 
 int embedding::open_on_ranks(const std::string& path) {
   return together(brook::BR_ERROR_READ, path,
-                  [&](Crew& crew) { return crew.is_alone() ? -1 : crew.open(path).release(); });
+                  [&](Party& party) { return party.is_alone() ? -1 : party.open(path).release(); });
 }
 
 embedding::Share embedding::share_of(const brook::stream& stream) {
-  const auto [first, count] = slice_of(stream, Crew("loads a file"));
+  const auto [first, count] = slice_of(stream, Party("loads a file"));
   return {first, count};
 }
 
 void embedding::finish_load(const std::string& path, const std::string& failure,
                             const brook::stream* stream, const void* share) {
-  together(brook::BR_ERROR_READ, path, [&](Crew& crew) {
-    crew.agree(failure);
+  together(brook::BR_ERROR_READ, path, [&](Party& party) {
+    party.agree(failure);
     if (stream != nullptr) upload_slice(*stream, share);
   });
 }

@@ -65,21 +65,21 @@ int open_draft(const Invitation& invitation) {
 }  // namespace
 
 // A draft stays nameless if it can, so that it vanishes however the job ends.
-JointFile::JointFile(Crew& crew, const std::string& path, uint64_t bytes)
-    : crew_(crew), path_(path), roles_(crew.size(), Role::Undecided) {
-  for (uint32_t keeper = 0; keeper < crew.size(); keeper++) {
+JointFile::JointFile(Party& party, const std::string& path, uint64_t bytes)
+    : party_(party), path_(path), roles_(party.size(), Role::Undecided) {
+  for (uint32_t keeper = 0; keeper < party.size(); keeper++) {
     if (roles_[keeper] != Role::Undecided) continue;
     roles_[keeper] = Role::Keeper;
     as_keeper([&] {
-      if (crew.rank() != keeper) return;
+      if (party.rank() != keeper) return;
       draft_.emplace(path, DraftOptions{.survives_power_cut = true});
       // Beyond a file's end, an NFS client may write a whole page, with zeros for others' parts.
-      if (!crew.is_alone()) draft_->resize(bytes);
+      if (!party.is_alone()) draft_->resize(bytes);
     });
     if (!is_decided()) invite(keeper);
     if (is_decided()) break;
     as_keeper([&] {
-      if (crew.rank() == keeper) draft_->give_name();
+      if (party.rank() == keeper) draft_->give_name();
     });
     invite(keeper);
   }
@@ -88,48 +88,48 @@ JointFile::JointFile(Crew& crew, const std::string& path, uint64_t bytes)
 bool JointFile::is_decided() const { return std::ranges::count(roles_, Role::Undecided) == 0; }
 
 void JointFile::invite(uint32_t keeper) {
-  Invitation invitation = crew_.rank() == keeper ? invitation_to(*draft_, path_) : Invitation();
+  Invitation invitation = party_.rank() == keeper ? invitation_to(*draft_, path_) : Invitation();
   auto* const bytes = reinterpret_cast<std::byte*>(&invitation);
-  crew_.pass(keeper, [](uint32_t) { return true; }, sizeof invitation, bytes, bytes);
+  party_.pass(keeper, [](uint32_t) { return true; }, sizeof invitation, bytes, bytes);
   is_seekable_ &= !invitation.is_in_place;
-  Role own = roles_[crew_.rank()];
+  Role own = roles_[party_.rank()];
   if (own == Role::Undecided && invitation.target == hash_of_name(path_)) {
     if (const int opened = open_draft(invitation); opened >= 0) borrowed_.emplace(opened);
     if (borrowed_ || invitation.is_in_place) own = Role::Guest;
   }
-  roles_ = crew_.gather(own);
+  roles_ = party_.gather(own);
 }
 
 void JointFile::as_keeper(const std::function<void()>& work) {
-  crew_.each([&] {
+  party_.each([&] {
     try {
-      if (roles_[crew_.rank()] == Role::Keeper) work();
+      if (roles_[party_.rank()] == Role::Keeper) work();
     } catch (const std::system_error& error) {
       throw files::Error("{}", error.code().message());
     }
   });
 }
 
-void JointFile::save_once(Crew& crew, const std::string& path,
+void JointFile::save_once(Party& party, const std::string& path,
                           const std::function<void(Draft&)>& write) {
-  JointFile file(crew, path, 0);
+  JointFile file(party, path, 0);
   file.borrowed_.reset();
   file.as_keeper([&] { write(*file.draft_); });
   file.as_keeper([&] { file.draft_->commit(); });
 }
 
-void JointFile::save_parts(Crew& crew, const std::string& path, std::string_view header,
+void JointFile::save_parts(Party& party, const std::string& path, std::string_view header,
                            files::ByteSpan part) {
-  const std::vector<uint64_t> sizes = crew.gather(uint64_t{part.size()});
+  const std::vector<uint64_t> sizes = party.gather(uint64_t{part.size()});
   const auto start_of = [&](uint32_t rank) {
     return std::accumulate(sizes.begin(), sizes.begin() + rank, uint64_t{header.size()});
   };
-  JointFile file(crew, path, start_of(crew.size()));
+  JointFile file(party, path, start_of(party.size()));
   file.as_keeper([&] { file.draft_->write(header); });
   if (file.is_seekable_ && std::ranges::count(file.roles_, Role::Keeper) == 1) {
-    crew.each([&] {
+    party.each([&] {
       const int descriptor = file.draft_ ? file.draft_->descriptor() : file.borrowed_->number();
-      files::write_durably(descriptor, start_of(crew.rank()), part);
+      files::write_durably(descriptor, start_of(party.rank()), part);
       file.borrowed_.reset();
     });
   } else {
@@ -144,7 +144,7 @@ void JointFile::relay(std::span<const uint64_t> sizes, files::ByteSpan part) {
   as_keeper([&] { inbox = files::Bytes(std::ranges::max(sizes)); });
   const auto is_keeper = [&](uint32_t rank) { return roles_[rank] == Role::Keeper; };
   for (uint32_t sender = 0; sender < sizes.size(); sender++) {
-    crew_.pass(sender, is_keeper, sizes[sender], part.data(), inbox.begin());
+    party_.pass(sender, is_keeper, sizes[sender], part.data(), inbox.begin());
     as_keeper([&] { draft_->write(files::ByteSpan(inbox).first(sizes[sender])); });
   }
 }

@@ -1,4 +1,9 @@
 // Groups calls that could be spliced together, however many they are.
+//
+//   v1 = square(v0)
+//   v2 = heat(v1)          ->    {square heat sum}
+//   v3 = sum(v2)                 {divide}             which needs every instance of sum
+//   v4 = divide(v2, v3)
 #pragma once
 
 #include <span>

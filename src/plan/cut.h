@@ -1,4 +1,6 @@
 // Where to cut a cluster, so that the same few merged kernels recur however long a loop runs.
+//
+//   f g f g ... f g, nine times    ->    [f g]x8, and then [f g]
 #pragma once
 
 #include <span>

@@ -5,19 +5,19 @@
 namespace freshet::plan {
 namespace {
 
-uint32_t use_number(const Draft& draft, Site site) {
+uint32_t use_number(const Draft& draft, UseSite site) {
   return draft.calls[site.call].first_use + site.port;
 }
 
-const Port& port_at(const Draft& draft, Site site) {
+const Port& port_at(const Draft& draft, UseSite site) {
   return draft.calls[site.call].routine->ports[site.port];
 }
 
 Edge barred(uint32_t call, Obstacle obstacle) { return {call, Distance::Far, obstacle}; }
 
 // None if both sites use all of a value, as elements of one type.
-Obstacle misalignment(const Draft& draft, Site a, Site b) {
-  const auto is_whole = [&](Site site) {
+Obstacle misalignment(const Draft& draft, UseSite a, UseSite b) {
+  const auto is_whole = [&](UseSite site) {
     return !draft.graph().is_partial(draft.graph().uses[use_number(draft, site)]);
   };
   if (!is_whole(a) || !is_whole(b)) return Obstacle::Domain;
@@ -61,20 +61,20 @@ void Dependences::move_update(uint32_t call, uint32_t from, uint32_t to) {
 
 uint64_t Dependences::temporary_bytes(const Draft& draft, uint32_t number) const {
   if (number >= values_.size() || draft.fate(number) != Fate::Dead) return 0;
-  const Site producer = values_[number].producer;
+  const UseSite producer = values_[number].producer;
   if (!producer) return 0;
   const Call& call = draft.calls[producer.call];
   if (call.routine->reduces || is_batchable(call)) return 0;
   return call.space.count() * port_at(draft, producer).element_bytes;
 }
 
-void Dependences::connect(Draft& draft, Site site) {
+void Dependences::connect(Draft& draft, UseSite site) {
   const Use& use = draft.graph().uses[use_number(draft, site)];
   if (use.makes_value()) values_[use.writes].producer = site;
   if (use.reads == kNone) return;
 
   ValueFacts& value = values_[use.reads];
-  const auto edge_to = [&](Site earlier) {
+  const auto edge_to = [&](UseSite earlier) {
     return value.is_mutated ? barred(earlier.call, Obstacle::InPlace)
                             : edge_between(draft, earlier, site);
   };
@@ -83,7 +83,7 @@ void Dependences::connect(Draft& draft, Site site) {
 
   // An update may take the old value's storage, so it is ordered like a write.
   if (value.updater != kNone) add_edge(site.call, barred(value.updater, Obstacle::Order));
-  Site& last = last_reader_[use.reads];
+  UseSite& last = last_reader_[use.reads];
   if (use.is_update()) {
     for (; last; last = previous_reader_[use_number(draft, last)]) {
       add_edge(site.call, edge_to(last));
@@ -99,13 +99,13 @@ void Dependences::connect(Draft& draft, Site site) {
   last = site;
 }
 
-Edge Dependences::edge_between(Draft& draft, Site earlier, Site later) {
+Edge Dependences::edge_between(Draft& draft, UseSite earlier, UseSite later) {
   if (earlier.call == later.call) return {earlier.call};
   if (const Obstacle obstacle = misalignment(draft, earlier, later); obstacle != Obstacle::None) {
     return barred(earlier.call, obstacle);
   }
   Distance distance = Distance::None;
-  for (const Site site : {earlier, later}) {
+  for (const UseSite site : {earlier, later}) {
     const Port& port = port_at(draft, site);
     if (port.is_positional()) continue;
     const Call& call = draft.calls[site.call];

@@ -1,4 +1,9 @@
 // Which calls of a draft must follow which.
+//
+//   v1 = square(v0)
+//   v2 = scale(v1)             scale follows square at Distance::None
+//   v3 = heat(v2)        ->    heat follows scale at Distance::Near
+//   v4 = transpose(v3)         transpose follows heat at Distance::Far
 #pragma once
 
 #include <span>
@@ -24,7 +29,7 @@ struct Edge {
 };
 
 // One use of a value.
-struct Site {
+struct UseSite {
   uint32_t call = kNone;
   uint32_t port = 0;
 
@@ -32,7 +37,7 @@ struct Site {
 };
 
 struct ValueFacts {
-  Site producer;             // none if the value is older than the graph
+  UseSite producer;          // none if the value is older than the graph
   uint32_t readers = 0;      // uses
   uint32_t updater = kNone;  // the last call that starts a new value from it
 
@@ -72,10 +77,10 @@ class Dependences {
     uint32_t sibling = kNone;
   };
 
-  void connect(Draft& draft, Site site);
+  void connect(Draft& draft, UseSite site);
   void order_in_place(const Draft& draft, uint32_t call, const Use& use);
   void add_edge(uint32_t call, Edge edge);
-  Edge edge_between(Draft& draft, Site earlier, Site later);
+  Edge edge_between(Draft& draft, UseSite earlier, UseSite later);
 
   Forms& forms_;
   bool looks_ = false;
@@ -83,9 +88,9 @@ class Dependences {
   std::vector<CallFacts> calls_;
   std::vector<Edge> edges_;
 
-  std::vector<Site> last_reader_;      // by value
-  std::vector<Site> previous_reader_;  // by use
-  std::vector<uint32_t> hazards_of_;   // by value
+  std::vector<UseSite> last_reader_;      // by value
+  std::vector<UseSite> previous_reader_;  // by use
+  std::vector<uint32_t> hazards_of_;      // by value
   std::vector<Hazards> hazards_;
   size_t hazards_in_use_ = 0;
   std::vector<uint32_t> predecessors_;

@@ -1,4 +1,10 @@
 // A plan as its passes work on it: the calls that are still to be placed, in order.
+// It begins without those that nobody can observe.
+//
+//   v1 = f(v0)
+//   v2 = g(v1)          v1 = f(v0)
+//   v3 = h(v1)    ->    v3 = h(v1)
+//   wanted: v3
 #pragma once
 
 #include <span>

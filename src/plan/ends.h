@@ -1,4 +1,8 @@
 // The prelude of a sweep over a factored line whose ends it gets wrong (ir/passes/ends.h).
+//
+//                              t1 = heat(both ends of v0) over <2, 4 * width>
+//   v2 = [heat]x2(v0)    ->    t2 = heat(t1) over <2, 4 * width>
+//                              v2 = [heat]x2(v0, t2)
 #pragma once
 
 #include <map>

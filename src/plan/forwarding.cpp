@@ -23,7 +23,7 @@ uint32_t readers_in(const Draft& draft, std::span<const uint32_t> calls, uint32_
 uint32_t origin_of(const Draft& draft, const Dependences& dependences,
                    std::span<const uint32_t> sweep, uint32_t value, const graph::View& view) {
   for (;;) {
-    const Site producer = dependences.value(value).producer;
+    const UseSite producer = dependences.value(value).producer;
     if (!producer || !std::ranges::binary_search(sweep, producer.call)) return value;
     const graph::Node* write = before_lifting(draft, producer.call);
     if (write == nullptr) return kNone;

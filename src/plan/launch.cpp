@@ -21,7 +21,7 @@ bool Operand::is_contiguous() const { return reach(*this) == shape.count(); }
 
 Variant facts_of(const ir::Kernel& kernel, const Step& step) {
   Variant facts{.contiguous = true, .aligned = true, .rows_aligned = true};
-  while (facts.rank > 1 && step.space.extents[facts.rank - 1] == 1) facts.rank--;
+  facts.rank = step.space.spanned_rank();
   facts.narrow = step.space.count() < kNarrowLimit;
   for (const ir::Param& param : kernel.params) {
     if (param.role == ir::Role::Scalar) continue;

@@ -60,7 +60,7 @@ void Legs::begin(const Draft& draft, const Dependences& dependences) {
     const Call& call = draft.calls[number];
     for (const Use& use : draft.uses_of(call)) {
       if (use.reads == kNone || use.view == kNone) continue;
-      const Site producer = dependences.value(use.reads).producer;
+      const UseSite producer = dependences.value(use.reads).producer;
       if (producer && draft.calls[producer.call].space.count() > call.space.count())
         coarser_readers_.emplace(use.reads, number);
     }

@@ -1,5 +1,10 @@
 // Orders a plan's tasks. Large ones run in the order given, which bounds memory. Small ones wait
 // until a large one needs them, and then run as one batch for each level of their dependences.
+//
+//   v1 = f(v0)        small
+//   v3 = big(v2)      large          round 0: big
+//   v4 = g(v0)        small    ->    round 1: f and g, as a batch
+//   v5 = h(v1, v4)    small          round 2: h
 #pragma once
 
 #include <span>

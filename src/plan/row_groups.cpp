@@ -142,7 +142,7 @@ bool RowGroups::connect(RowGroup& group) {
     member.at_own_row = 0;
     for (uint32_t port = 0; port < call.routine->ports.size(); port++) {
       const Use use = draft_->uses_of(call)[port];
-      const Site site = use.reads != kNone ? dependences_->value(use.reads).producer : Site{};
+      const UseSite site = use.reads != kNone ? dependences_->value(use.reads).producer : UseSite{};
       const RowMember* maker = group.find(site.call);
       if (maker == nullptr) continue;
       const Port& made = draft_->calls[site.call].routine->ports[site.port];

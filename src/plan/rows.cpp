@@ -140,7 +140,7 @@ Call Rows::declare_rows(Draft& draft, const Dependences& dependences, const RowG
   uint64_t targets = 0;
   for (size_t port = 0; port < uses.size(); port++) {
     if (uses[port].writes == kNone) continue;
-    const Site site = dependences.value(uses[port].writes).producer;
+    const UseSite site = dependences.value(uses[port].writes).producer;
     if (!group.find(site.call)->is_per_row &&
         draft.calls[site.call].routine->ports[site.port].role != ir::Role::Target) {
       continue;

@@ -1,4 +1,8 @@
 // Chooses how many of a cluster's first calls share a launch, and in which form.
+//
+//   v1 = scale(v0)           sweep  v3 = [scale square heat](v0)    if the device prefers that
+//   v2 = square(v1)    ->
+//   v3 = heat(v2)            map    v2 = [scale square](v0)         if not; heat starts the next
 #pragma once
 
 #include <span>

@@ -17,10 +17,11 @@ Emitter::Emitter(Splitter& splitter, const graph::Graph& graph, std::span<const 
 
 RankGraph Emitter::run() {
   std::optional<uint32_t> packed;
-  for (const Stage& stage : schedule_.stages) {
-    open_stage(stage, packed);
-    packed = &stage != &schedule_.stages.back() ? send_early(stage, *(&stage + 1)) : std::nullopt;
-    for (uint32_t number = stage.first; number < stage.end; number++) add_call(number);
+  for (const Superstep& superstep : schedule_.supersteps) {
+    open_superstep(superstep, packed);
+    packed = &superstep != &schedule_.supersteps.back() ? send_early(superstep, *(&superstep + 1))
+                                                        : std::nullopt;
+    for (uint32_t number = superstep.first; number < superstep.end; number++) add_call(number);
   }
   return std::move(result_);
 }

@@ -30,21 +30,21 @@ class Emitter {
     Range positions;
     int64_t turn = 0;  // how far around the ring their rows are
   };
-  // The first and last rows of a stage's results, computed ahead of the rest.
+  // The first and last rows of a superstep's results, computed ahead of the rest.
   struct Strip {
     Range frame;
     Range valid;
     std::vector<Part> parts;
   };
 
-  // In stages.cpp.
-  void open_stage(const Stage& stage, std::optional<uint32_t> packed);
+  // In supersteps.cpp.
+  void open_superstep(const Superstep& superstep, std::optional<uint32_t> packed);
   std::array<Delivery, 2> deliveries_of(const Need& need) const;
   void add_far_operands(uint32_t number, uint32_t exchange);
   Range fetched_rows(const Call& call, const Operand& operand, int64_t rows, uint32_t rank) const;
-  std::optional<uint32_t> send_early(const Stage& stage, const Stage& next);
-  bool can_run_on_strips(const Stage& stage) const;
-  void run_on_strip(const Stage& stage, Strip& strip);
+  std::optional<uint32_t> send_early(const Superstep& superstep, const Superstep& next);
+  bool can_run_on_strips(const Superstep& superstep) const;
+  void run_on_strip(const Superstep& superstep, Strip& strip);
   void broadcast_outputs(uint32_t number);
 
   // In calls.cpp.
@@ -94,7 +94,7 @@ class Emitter {
   RankGraph result_;
   std::vector<bool> is_whole_;  // by value, at this point
   std::vector<bool> is_blank_;
-  std::vector<Part> fetched_;   // by port of the stage's first call
+  std::vector<Part> fetched_;   // by port of the superstep's first call
   std::optional<Range> strip_;  // the frame, while calls run on one
 };
 

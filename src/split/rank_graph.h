@@ -1,4 +1,8 @@
 // One rank's share of a graph: calls over its own values, with exchanges between them.
+//
+//   v1 = heat(v0)           exchange the rows of v0 that neighbours need
+//   v2 = square(v1)   ->    v1 = heat(v0) over this rank's rows
+//                           v2 = square(v1) over the same
 #pragma once
 
 #include <span>

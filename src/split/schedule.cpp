@@ -11,8 +11,8 @@ using graph::kNone;
 using graph::Node;
 using graph::Use;
 
-// A stage takes stencil steps by the eight. The first eight may have a halo of an eighth of a part,
-// and more only a thinner one.
+// A superstep takes stencil steps by the eight. The first eight may have a halo of an eighth of a
+// part, and more only a thinner one.
 constexpr uint32_t kStepsTogether = 8;
 constexpr std::array kHaloShares = {8.0, 16.0, 64.0};
 // A halo of so many elements costs less than one more message.
@@ -22,7 +22,7 @@ bool is_near(const Operand& operand) {
   return operand.route == Route::InStep || operand.route == Route::Near;
 }
 
-// What it takes to make a value from those that were there when its stage began.
+// What it takes to make a value from those that were there when its superstep began.
 struct Lineage {
   struct Side {
     uint32_t steps = 0;  // that look this way
@@ -34,9 +34,9 @@ struct Lineage {
   bool can_wrap = true;
 };
 
-class Stager {
+class SuperstepMaker {
  public:
-  Stager(const Chooser& chooser, std::vector<Array>& arrays, bool goes_deep)
+  SuperstepMaker(const Chooser& chooser, std::vector<Array>& arrays, bool goes_deep)
       : chooser_(chooser),
         graph_(chooser.graph),
         arrays_(arrays),
@@ -51,7 +51,7 @@ class Stager {
   // Nothing if a halo would go more than once around a ring.
   std::optional<Schedule> run(Margins& margins) {
     for (uint32_t number = 0; number < graph_.nodes.size(); number++) add(number, margins);
-    close_stage(graph_.nodes.size(), margins);
+    close_superstep(graph_.nodes.size(), margins);
     if (is_too_deep_) return std::nullopt;
     for (const Array& array : arrays_) schedule_.holdings.push_back(array.holding);
     return std::move(schedule_);
@@ -65,7 +65,7 @@ class Stager {
     const Call& call = schedule_.calls.emplace_back(chooser_.choose(node, operands));
     std::optional<Lineage> lineage = lineage_of(node, call);
     if (!lineage) {
-      close_stage(number, margins);
+      close_superstep(number, margins);
       lineage = lineage_of(node, call);
     }
     for (size_t port = 0; port < uses.size(); port++) {
@@ -95,11 +95,11 @@ class Stager {
            std::ranges::count(graph_.uses_of(node), use.writes, &Use::writes) == 1;
   }
 
-  bool is_made_in_stage(uint32_t value) const {
+  bool is_made_in_superstep(uint32_t value) const {
     return makers_[value] != kNone && makers_[value] >= first_;
   }
 
-  // Nothing if the call must begin a stage.
+  // Nothing if the call must begin a superstep.
   std::optional<Lineage> lineage_of(const Node& node, const Call& call) const {
     const bool is_first = &node == &graph_.nodes[first_];
     const std::span<const Use> uses = graph_.uses_of(node);
@@ -112,14 +112,14 @@ class Stager {
       const uint32_t value = uses[port].reads;
       if (!is_near(operand) || arrays_[value].holding.is_whole) continue;
       const Halo halo = chooser_.needed(call, operand, value, {});
-      Lineage source = is_made_in_stage(value) ? lineages_[value] : Lineage();
+      Lineage source = is_made_in_superstep(value) ? lineages_[value] : Lineage();
       const Grid grid = arrays_[value].grid();
       const std::array depths = {halo.above, halo.below};
       for (size_t side = 0; side < depths.size(); side++) {
         Lineage::Side& deeper = source.sides[side];
         deeper.steps += depths[side] > 0 ? 1 : 0;
         deeper.depth += static_cast<double>(depths[side]) / static_cast<double>(grid.rows);
-        if (depths[side] > 0 && is_made_in_stage(value) &&
+        if (depths[side] > 0 && is_made_in_superstep(value) &&
             !(source.can_extend && (source.can_wrap || !halo.wraps) && pays(deeper, grid))) {
           return std::nullopt;
         }
@@ -143,8 +143,8 @@ class Stager {
     return parts * kHaloShares[0] <= 1 || (parts <= 1 && elements * kRounding <= kCheapHalo);
   }
 
-  void close_stage(uint32_t end, Margins& margins) {
-    Stage& stage = schedule_.stages.emplace_back(Stage{first_, end});
+  void close_superstep(uint32_t end, Margins& margins) {
+    Superstep& superstep = schedule_.supersteps.emplace_back(Superstep{first_, end});
     wanted_.clear();
     for (uint32_t number = end; number-- > first_;) pass_needs_back(number);
     for (const uint32_t value : wanted_) {
@@ -154,10 +154,10 @@ class Stager {
       Halo& margin = margins[rows];
       margin = margin.hull(need);
       is_too_deep_ |= margin.wraps && margin.depth() > rows;
-      stage.depth = stage.depth.hull(need);
-      if (holding.is_whole || is_made_in_stage(value) || holding.halo.covers(need)) continue;
-      stage.halos.push_back({value, holding.halo, holding.halo.hull(need)});
-      holding.halo = stage.halos.back().halo;
+      superstep.depth = superstep.depth.hull(need);
+      if (holding.is_whole || is_made_in_superstep(value) || holding.halo.covers(need)) continue;
+      superstep.halos.push_back({value, holding.halo, holding.halo.hull(need)});
+      holding.halo = superstep.halos.back().halo;
     }
     for (uint32_t number = first_; number < end; number++) note_halos(number);
     first_ = end;
@@ -210,7 +210,7 @@ class Stager {
   bool goes_deep_;
   bool is_too_deep_ = false;
   Schedule schedule_;
-  uint32_t first_ = 0;  // of the open stage
+  uint32_t first_ = 0;  // of the open superstep
 
   // By value.
   std::vector<uint32_t> makers_;
@@ -226,7 +226,7 @@ Schedule Scheduler::schedule(const graph::Graph& graph, std::span<const Array> a
     std::vector<Array> changing(arrays.begin(), arrays.end());
     Margins margins = margins_;
     const Chooser chooser{team_, routines_, reaches_, graph, changing};
-    if (std::optional<Schedule> made = Stager(chooser, changing, goes_deep).run(margins)) {
+    if (std::optional<Schedule> made = SuperstepMaker(chooser, changing, goes_deep).run(margins)) {
       margins_ = std::move(margins);
       return std::move(*made);
     }

@@ -3,8 +3,8 @@
 // A schedule follows from the calls, their shapes and the number of ranks. It ignores the graph's
 // fates, since those depend on when handles were destroyed.
 //
-// Calls form stages. One exchange before a stage brings halos deep enough for all of it, and each
-// call also computes the rows that later ones will need:
+// Calls form supersteps. One exchange before a superstep brings halos deep enough for all of it,
+// and each call also computes the rows that later ones will need:
 //
 //   exchange v0 +3        v1 = heat(v0) +2        v2 = heat(v1) +1        v3 = heat(v2)
 #pragma once
@@ -88,7 +88,7 @@ struct Need {
 };
 
 // Only its first call has operands that are fetched or gathered.
-struct Stage {
+struct Superstep {
   uint32_t first;
   uint32_t end;
   std::vector<Need> halos;  // to be exchanged
@@ -96,13 +96,13 @@ struct Stage {
 };
 
 // The room around a rank's own rows, by the number of rows in all. It only grows, so the values
-// that meet in a call have the same frame, and stay where they are from one stage to the next.
+// that meet in a call have the same frame, and stay where they are from one superstep to the next.
 using Margins = std::map<int64_t, Halo>;
 
 struct Schedule {
   std::vector<Call> calls;        // by node
   std::vector<Operand> operands;  // by use
-  std::vector<Stage> stages;
+  std::vector<Superstep> supersteps;
   std::vector<Holding> holdings;  // afterwards, by value
 
   std::span<const Operand> operands_of(const graph::Node& node) const {

@@ -1,6 +1,9 @@
 // A device's tree of a reduction (docs/architecture.md), restated as passes over a line of partial
 // results. Each rank takes its own elements through the first passes, and all of them finish alike.
 // So the bits are those of one process, whatever the number of ranks.
+//
+//   rank 0: a b c d    near    rank 0: abcd    far
+//   rank 1: e f g h     ->     rank 1: efgh     ->    both: (abcd)(efgh)
 #pragma once
 
 #include <optional>

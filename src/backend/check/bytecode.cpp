@@ -26,7 +26,7 @@ class Flattener {
  public:
   explicit Flattener(Bytecode& bytecode) : registers_(bytecode.registers), unset_(bytecode.unset) {}
 
-  Routine routine(const ir::Block& block) {
+  Listing listing(const ir::Block& block) {
     add_block(block, nullptr);
     return {std::exchange(codes_, {}), registers_of(block.params), registers_of(block.yields)};
   }
@@ -140,8 +140,8 @@ Bytecode flatten(const ir::Kernel& kernel) {
   Bytecode bytecode;
   bytecode.registers.resize(kernel.value_count);
   Flattener flattener(bytecode);
-  bytecode.body = flattener.routine(kernel.body);
-  if (kernel.reduction) bytecode.combine = flattener.routine(kernel.reduction->combine);
+  bytecode.body = flattener.listing(kernel.body);
+  if (kernel.reduction) bytecode.combine = flattener.listing(kernel.reduction->combine);
   return bytecode;
 }
 

@@ -38,7 +38,7 @@ struct Code {
   std::span<const ir::Value> subscripts() const;
 };
 
-struct Routine {
+struct Listing {
   std::vector<Code> codes;
   std::vector<Register> params;
   std::vector<Register> yields;
@@ -51,8 +51,8 @@ struct Unset {
 };
 
 struct Bytecode {
-  Routine body;
-  Routine combine;
+  Listing body;
+  Listing combine;
   std::vector<uint64_t> registers;  // their first contents, which include the constants
   std::vector<Unset> unset;
 };

@@ -128,7 +128,7 @@ void Interpreter::reduce(const Position& result) {
 }
 
 void Interpreter::fold_last_two() {
-  const Routine& combine = bytecode_.combine;
+  const Listing& combine = bytecode_.combine;
   const size_t first = partials_.size() - combine.params.size();
   for (size_t i = 0; i < combine.params.size(); i++) {
     instances_[0].registers[combine.params[i]] = partials_[first + i];
@@ -137,24 +137,24 @@ void Interpreter::fold_last_two() {
   push_partial(combine);
 }
 
-void Interpreter::push_partial(const Routine& routine) {
+void Interpreter::push_partial(const Listing& listing) {
   if (observer_ != nullptr) observer_->start_group(instances_);
-  start(routine, instances_[0]);
-  if (observer_ != nullptr) observer_->yielded(routine, instances_[0]);
-  for (const Register field : routine.yields) partials_.push_back(instances_[0].registers[field]);
+  start(listing, instances_[0]);
+  if (observer_ != nullptr) observer_->yielded(listing, instances_[0]);
+  for (const Register field : listing.yields) partials_.push_back(instances_[0].registers[field]);
 }
 
-void Interpreter::start(const Routine& routine, Instance& instance) {
+void Interpreter::start(const Listing& listing, Instance& instance) {
   instance.next = 0;
-  resume(routine, instance);
+  resume(listing, instance);
 }
 
 // Until the end, or a Meet.
-void Interpreter::resume(const Routine& routine, Instance& instance) {
+void Interpreter::resume(const Listing& listing, Instance& instance) {
   uint64_t* const values = instance.registers.data();
   instance.waits_at = nullptr;
-  for (size_t next = instance.next; next < routine.codes.size();) {
-    const Code& code = routine.codes[next++];
+  for (size_t next = instance.next; next < listing.codes.size();) {
+    const Code& code = listing.codes[next++];
     if (observer_ != nullptr) observer_->before(code, instance);
     const uint64_t first = values[code.args[0].id];
     switch (code.kind) {

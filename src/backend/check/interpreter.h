@@ -29,10 +29,10 @@ class Interpreter {
   void run_group(std::span<Instance> group);
   void reduce(const Position& result);
   void fold_last_two();
-  void push_partial(const Routine& routine);
+  void push_partial(const Listing& listing);
 
-  void start(const Routine& routine, Instance& instance);
-  void resume(const Routine& routine, Instance& instance);
+  void start(const Listing& listing, Instance& instance);
+  void resume(const Listing& listing, Instance& instance);
   uint64_t access(const Code& code, Instance& instance);
   uint64_t& array_place(const Code& code, Instance& instance);
 

@@ -94,11 +94,11 @@ class NanFollower final : public Observer {
     }
   }
 
-  void yielded(const Routine& routine, const Instance& instance) override {
+  void yielded(const Listing& listing, const Instance& instance) override {
     const uint32_t target = kernel_.reduction->target();
     for (const uint32_t field : reals_[target].fields) {
       const ir::Type type = reals_[target].layout.fields[field].type;
-      leave({routine.yields[field], type}, target, {}, instance);
+      leave({listing.yields[field], type}, target, {}, instance);
     }
   }
 

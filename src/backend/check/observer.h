@@ -16,8 +16,8 @@ class Observer {
   virtual void before(const Code& code, const Instance& instance) = 0;
   // Those that wait at `meeting` are about to go on.
   virtual void met(const Code& meeting, std::span<const Instance> group) = 0;
-  // A reduction is about to take the routine's results.
-  virtual void yielded(const Routine& routine, const Instance& instance) = 0;
+  // A reduction is about to take the listing's results.
+  virtual void yielded(const Listing& listing, const Instance& instance) = 0;
 };
 
 }  // namespace freshet::backend::check

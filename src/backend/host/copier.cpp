@@ -31,7 +31,7 @@ void Copier::share(uint64_t items, uint64_t bytes, const Work& work) {
     }
   };
   const std::lock_guard lock(mutex_);
-  crew_.run(shares, std::cref(job));
+  workers_.run(shares, std::cref(job));
 }
 
 void Copier::copy(void* to, const void* from, uint64_t bytes) {

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "backend/device.h"
-#include "backend/host/crew.h"
+#include "backend/host/workers.h"
 
 namespace freshet::backend::host {
 
@@ -24,7 +24,7 @@ class Copier {
 
   uint32_t threads_;
   std::mutex mutex_;
-  Crew crew_;
+  Workers workers_;
 };
 
 }  // namespace freshet::backend::host

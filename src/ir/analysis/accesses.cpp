@@ -38,7 +38,7 @@ int64_t divisor_in(Op op, const Known& operand) {
 // Cuts the instances and trips that reach one gather into boxes in which an index is a line.
 class Accesses::Partition {
  public:
-  Partition(const Accesses& accesses, const Site& site, const CallFacts& call, Guards guards,
+  Partition(const Accesses& accesses, const GatherSite& site, const CallFacts& call, Guards guards,
             ScalarSet& rests_on)
       : accesses_(accesses),
         site_(site),
@@ -109,7 +109,7 @@ class Accesses::Partition {
   }
 
   const Accesses& accesses_;
-  const Site& site_;
+  const GatherSite& site_;
   const CallFacts& call_;
   ScalarSet& rests_on_;
   VariableBox all_;
@@ -118,11 +118,11 @@ class Accesses::Partition {
 };
 
 Accesses::Accesses(const Kernel& kernel) : kernel_(kernel), definitions_(definitions(kernel)) {
-  Site around;
+  GatherSite around;
   find_sites(kernel.body, around);
 }
 
-void Accesses::find_sites(const Block& block, Site& around) {
+void Accesses::find_sites(const Block& block, GatherSite& around) {
   for (const Instr& instr : block.instrs) {
     if (instr.op == Op::Gather) {
       sites_.emplace_back(around).gather = &instr;
@@ -146,7 +146,7 @@ void Accesses::find_sites(const Block& block, Site& around) {
 
 AccessMap Accesses::map_of(size_t number, const CallFacts& call, Guards guards,
                            ScalarSet& rests_on) const {
-  const Site& site = sites_[number];
+  const GatherSite& site = sites_[number];
   const Extents& operand = call.operands[kernel_.params[site.gather->slot].binding];
   AccessMap map = AccessMap::unknown(call.space, is_factored(call, operand) ? call.space : operand);
   Partition partition(*this, site, call, guards, rests_on);

@@ -54,7 +54,7 @@ class Accesses {
     Value condition;
     bool holds;
   };
-  struct Site {
+  struct GatherSite {
     const Instr* gather = nullptr;
     std::vector<Guard> guards;
     std::vector<const Instr*> loops;
@@ -62,11 +62,11 @@ class Accesses {
   };
   class Partition;
 
-  void find_sites(const Block& block, Site& around);
+  void find_sites(const Block& block, GatherSite& around);
 
   const Kernel& kernel_;
   std::vector<const Instr*> definitions_;
-  std::vector<Site> sites_;
+  std::vector<GatherSite> sites_;
 };
 
 }  // namespace freshet::ir

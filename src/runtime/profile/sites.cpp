@@ -40,7 +40,7 @@ const link_map* object_at(const void* address) {
   return object;
 }
 
-struct Frame {
+struct StackFrame {
   std::string function;
   std::string file;
   unsigned long line = 0;
@@ -48,7 +48,7 @@ struct Frame {
 
 // For each address, its function and then those that it was inlined into.
 void symbolise(const link_map& object, const std::set<void*>& addresses,
-               std::map<void*, std::vector<Frame>>& frames) {
+               std::map<void*, std::vector<StackFrame>>& frames) {
   const std::string path =
       *object.l_name != '\0' ? object.l_name : fmt::format("/proc/{}/exe", getpid());
   Command command = {"addr2line", "-a", "-f", "-i", "-C", "-e", path};
@@ -59,7 +59,7 @@ void symbolise(const link_map& object, const std::set<void*>& addresses,
   }
   std::istringstream output(printed_by(command, {.errors = Surroundings::kNothing}).text);
   auto next = addresses.begin();
-  std::vector<Frame>* chain = nullptr;
+  std::vector<StackFrame>* chain = nullptr;
   for (std::string function, place; getline(output, function);) {
     if (function.starts_with("0x") && next != addresses.end()) {
       chain = &frames[*next++];
@@ -93,10 +93,10 @@ std::string shortened(std::string path) {
 
 // The first frame that is not in our headers or in generated code. Those also have plain
 // functions, which are known by their file.
-std::string first_users_line(const Stack& stack, std::map<void*, std::vector<Frame>>& frames) {
+std::string first_users_line(const Stack& stack, std::map<void*, std::vector<StackFrame>>& frames) {
   std::set<std::string> our_files;
   for (void* address : stack) {
-    for (const Frame& frame : frames[address]) {
+    for (const StackFrame& frame : frames[address]) {
       if (is_ours(frame.function)) our_files.insert(frame.file);
       if (our_files.contains(frame.file)) continue;
       return frame.line != 0 ? fmt::format("{}:{}", shortened(frame.file), frame.line) : "";
@@ -148,7 +148,7 @@ std::map<Site, std::string> lines_of(std::span<const Site> sites) {
       addresses[object].insert(address);
     }
   }
-  std::map<void*, std::vector<Frame>> frames;
+  std::map<void*, std::vector<StackFrame>> frames;
   for (const auto& [object, its_addresses] : addresses) symbolise(*object, its_addresses, frames);
   std::map<Site, std::string> lines;
   for (const auto& [site, stack] : outer_frames) {

@@ -103,8 +103,8 @@ void Inspector::met(const Code& meeting, std::span<const Instance> group) {
   });
 }
 
-void Inspector::yielded(const Routine& routine, const Instance& instance) {
-  for (const Register field : routine.yields) suspects_.use(field, {}, instance);
+void Inspector::yielded(const Listing& listing, const Instance& instance) {
+  for (const Register field : listing.yields) suspects_.use(field, {}, instance);
 }
 
 }  // namespace freshet::backend::check::debug

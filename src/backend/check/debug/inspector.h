@@ -20,7 +20,7 @@ class Inspector final : public Observer {
   void start_group(std::span<const Instance> group) override;
   void before(const Code& code, const Instance& instance) override;
   void met(const Code& meeting, std::span<const Instance> group) override;
-  void yielded(const Routine& routine, const Instance& instance) override;
+  void yielded(const Listing& listing, const Instance& instance) override;
 
   void publish() const { findings_.publish(); }
 

@@ -11,13 +11,13 @@
 
 namespace freshet::backend::host {
 
-class Crew {
+class Workers {
  public:
   using Job = std::function<void(uint32_t member)>;
 
-  ~Crew();
+  ~Workers();
 
-  // Runs the job as member 0 on this thread, and as members up to `size` on the crew's. A thread
+  // Runs the job as member 0 on this thread, and as members up to `size` on the workers. A thread
   // that wakes after member 0 has finished is left out, so members must share out the work as they
   // go. Returns when all are done, and throws what any of them threw. One call at a time.
   void run(uint32_t size, const Job& job);

@@ -1,4 +1,4 @@
-#include "api/crew.h"
+#include "api/party.h"
 
 #include <fmt/format.h>
 
@@ -26,11 +26,11 @@ size_t first_dissenter(const std::vector<uint64_t>& words) {
 
 }  // namespace
 
-Crew::Crew(std::string_view deed) : deed_(deed), world_(runtime::World::current()) {
+Party::Party(std::string_view deed) : deed_(deed), world_(runtime::World::current()) {
   if (world_ != nullptr && world_->ranks() == 1) world_ = nullptr;
 }
 
-runtime::Lock Crew::meet() {
+runtime::Lock Party::meet() {
   runtime::Lock lock;
   for (runtime::Engine* engine : runtime::open_engines()) {
     if (engine->distributor != nullptr) lock = runtime::Lock(engine->mutex);
@@ -40,7 +40,7 @@ runtime::Lock Crew::meet() {
   return lock;
 }
 
-void Crew::each(const std::function<void()>& work) {
+void Party::each(const std::function<void()>& work) {
   if (is_alone()) return work();
   std::string failure;
   try {
@@ -53,7 +53,7 @@ void Crew::each(const std::function<void()>& work) {
   agree(failure);
 }
 
-void Crew::agree(std::string_view failure) {
+void Party::agree(std::string_view failure) {
   std::string first(failure);
   if (!is_alone()) {
     if (rank() > 0 && !failure.empty()) first = fmt::format("on rank {}, {}", rank(), failure);
@@ -63,7 +63,7 @@ void Crew::agree(std::string_view failure) {
   if (!first.empty()) throw files::Error("{}", first);
 }
 
-files::InputFile Crew::open(const std::string& path) {
+files::InputFile Party::open(const std::string& path) {
   if (is_alone()) return files::InputFile(path);
   meet();
   std::optional<files::InputFile> file;
@@ -73,7 +73,7 @@ files::InputFile Crew::open(const std::string& path) {
 }
 
 // A machine's own disk may hold an older file of that name. Only then is all of it read everywhere.
-void Crew::require_same(const std::string& path, const files::InputFile& file) {
+void Party::require_same(const std::string& path, const files::InputFile& file) {
   runtime::Hash identity;
   identity.add(path);
   identity.add(file.size());
@@ -85,8 +85,8 @@ void Crew::require_same(const std::string& path, const files::InputFile& file) {
     throw files::Error("rank {} finds other contents in its file than rank 0", other);
 }
 
-void Crew::pass(uint32_t sender, const std::function<bool(uint32_t rank)>& is_receiver,
-                uint64_t bytes, const std::byte* from, std::byte* to) {
+void Party::pass(uint32_t sender, const std::function<bool(uint32_t rank)>& is_receiver,
+                 uint64_t bytes, const std::byte* from, std::byte* to) {
   const split::Range all{0, static_cast<int64_t>(bytes)};
   const split::Delivery delivery{
       size(), [&](uint32_t each) { return each == sender ? all : split::Range(); },

@@ -1,4 +1,4 @@
-// The exchanges around a stage.
+// The exchanges around a superstep.
 #include "split/emitter.h"
 
 namespace freshet::split {
@@ -15,15 +15,15 @@ bool is_far(const Operand& operand) {
 
 }  // namespace
 
-// `packed` is an exchange that has the stage's sends already.
-void Emitter::open_stage(const Stage& stage, std::optional<uint32_t> packed) {
+// `packed` is an exchange that has the superstep's sends already.
+void Emitter::open_superstep(const Superstep& superstep, std::optional<uint32_t> packed) {
   const bool goes_far =
-      std::ranges::any_of(schedule_.operands_of(graph_.nodes[stage.first]), is_far);
-  if (!goes_far && stage.halos.empty()) return;
-  for (const Need& need : stage.halos) part_of(need.value);
+      std::ranges::any_of(schedule_.operands_of(graph_.nodes[superstep.first]), is_far);
+  if (!goes_far && superstep.halos.empty()) return;
+  for (const Need& need : superstep.halos) part_of(need.value);
   const uint32_t exchange = packed ? *packed : add_exchange(true);
-  if (goes_far) add_far_operands(stage.first, exchange);
-  for (const Need& need : stage.halos) {
+  if (goes_far) add_far_operands(superstep.first, exchange);
+  for (const Need& need : superstep.halos) {
     const Place place = place_of(need.value, result_.parts[need.value]);
     for (const Delivery& delivery : deliveries_of(need)) {
       if (!packed) add_sends(exchange, delivery, place);
@@ -85,32 +85,32 @@ Range Emitter::fetched_rows(const Call& call, const Operand& operand, int64_t ro
   return touched - ir::floor_quotient(touched.begin, rows) * rows;
 }
 
-// The stage first runs on two thin strips, which yields the rows that the neighbours need for the
-// next one. Those then travel while it runs on the whole part. No other rank can tell.
-std::optional<uint32_t> Emitter::send_early(const Stage& stage, const Stage& next) {
-  if (next.halos.empty() || !can_run_on_strips(stage) ||
+// The superstep first runs on two thin strips, which yields the rows that the neighbours need for
+// the next one. Those then travel while it runs on the whole part. No other rank can tell.
+std::optional<uint32_t> Emitter::send_early(const Superstep& superstep, const Superstep& next) {
+  if (next.halos.empty() || !can_run_on_strips(superstep) ||
       std::ranges::any_of(schedule_.operands_of(graph_.nodes[next.first]), is_far)) {
     return std::nullopt;
   }
-  const int64_t rows = schedule_.calls[stage.first].leader.rows;
+  const int64_t rows = schedule_.calls[superstep.first].leader.rows;
   const Range own = own_rows(rows, rank(), ranks());
   const Range frame = frame_of(rows);
   Halo sent;
   for (const Need& need : next.halos) sent = sent.hull(need.halo);
   std::vector<Strip> strips;
   if (sent.below > 0 && (sent.wraps || rank() > 0)) {
-    strips.push_back({{frame.begin, own.begin + sent.below + stage.depth.below},
+    strips.push_back({{frame.begin, own.begin + sent.below + superstep.depth.below},
                       {own.begin, own.begin + sent.below}});
   }
   if (sent.above > 0 && (sent.wraps || rank() + 1 < ranks())) {
-    strips.push_back(
-        {{own.end - sent.above - stage.depth.above, frame.end}, {own.end - sent.above, own.end}});
+    strips.push_back({{own.end - sent.above - superstep.depth.above, frame.end},
+                      {own.end - sent.above, own.end}});
   }
   int64_t repeated = 0;
   for (const Strip& strip : strips) repeated += strip.frame.count();
   if (ranks() == 1 || strips.empty() || repeated * kStripShare > own.count()) return std::nullopt;
 
-  for (Strip& strip : strips) run_on_strip(stage, strip);
+  for (Strip& strip : strips) run_on_strip(superstep, strip);
   const uint32_t exchange = add_exchange(true);
   for (const Need& need : next.halos) {
     for (const Delivery& delivery : deliveries_of(need)) {
@@ -129,12 +129,12 @@ std::optional<uint32_t> Emitter::send_early(const Stage& stage, const Stage& nex
   return exchange;
 }
 
-bool Emitter::can_run_on_strips(const Stage& stage) const {
+bool Emitter::can_run_on_strips(const Superstep& superstep) const {
   const auto is_at_hand = [](const Operand& operand) { return operand.route <= Route::InStep; };
-  for (uint32_t number = stage.first; number < stage.end; number++) {
+  for (uint32_t number = superstep.first; number < superstep.end; number++) {
     const Call& call = schedule_.calls[number];
     if (call.way != Way::Split || call.is_exact || call.leader.block != 1 ||
-        call.leader.rows != schedule_.calls[stage.first].leader.rows ||
+        call.leader.rows != schedule_.calls[superstep.first].leader.rows ||
         !std::ranges::all_of(schedule_.operands_of(graph_.nodes[number]), is_at_hand)) {
       return false;
     }
@@ -142,11 +142,11 @@ bool Emitter::can_run_on_strips(const Stage& stage) const {
   return true;
 }
 
-void Emitter::run_on_strip(const Stage& stage, Strip& strip) {
+void Emitter::run_on_strip(const Superstep& superstep, Strip& strip) {
   strip.parts.resize(result_.parts.size());
   std::vector<bool> is_met(result_.parts.size());
   std::vector<Exchange::Move> moves;
-  for (uint32_t number = stage.first; number < stage.end; number++) {
+  for (uint32_t number = superstep.first; number < superstep.end; number++) {
     const Operand* operand = schedule_.operands_of(graph_.nodes[number]).data();
     for (const Use& use : graph_.uses_of(graph_.nodes[number])) {
       if (use.writes != kNone) is_met[use.writes] = true;
@@ -164,7 +164,7 @@ void Emitter::run_on_strip(const Stage& stage, Strip& strip) {
 
   std::swap(result_.parts, strip.parts);
   strip_ = strip.frame;
-  for (uint32_t number = stage.first; number < stage.end; number++) add_call(number);
+  for (uint32_t number = superstep.first; number < superstep.end; number++) add_call(number);
   strip_.reset();
   std::swap(result_.parts, strip.parts);
 }

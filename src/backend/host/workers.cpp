@@ -1,11 +1,11 @@
-#include "backend/host/crew.h"
+#include "backend/host/workers.h"
 
 #include <system_error>
 #include <utility>
 
 namespace freshet::backend::host {
 
-Crew::~Crew() {
+Workers::~Workers() {
   {
     const std::lock_guard lock(mutex_);
     is_closing_ = true;
@@ -14,7 +14,7 @@ Crew::~Crew() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Crew::run(uint32_t size, const Job& job) {
+void Workers::run(uint32_t size, const Job& job) {
   if (size <= 1) return job(0);
 
   hire(size - 1);
@@ -33,15 +33,15 @@ void Crew::run(uint32_t size, const Job& job) {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-void Crew::hire(size_t helpers) {
+void Workers::hire(size_t helpers) {
   try {
-    while (threads_.size() < helpers) threads_.emplace_back(&Crew::serve, this);
+    while (threads_.size() < helpers) threads_.emplace_back(&Workers::serve, this);
   } catch (const std::system_error&) {
     // The process may have no more threads. Those that it has will do all the work.
   }
 }
 
-void Crew::serve() {
+void Workers::serve() {
   std::unique_lock lock(mutex_);
   while (true) {
     has_vacancy_.wait(lock, [&] { return vacancies_ > 0 || is_closing_; });
@@ -57,7 +57,7 @@ void Crew::serve() {
   }
 }
 
-void Crew::perform(const Job& job, uint32_t member) {
+void Workers::perform(const Job& job, uint32_t member) {
   try {
     job(member);
   } catch (...) {

@@ -1,5 +1,5 @@
 // The ranks that save or load a file together. All of them make the same calls here, and whatever
-// fails on one is the same files::Error on all. A program without ranks is a crew of one.
+// fails on one is the same files::Error on all. A program without ranks is a party of one.
 #pragma once
 
 #include <functional>
@@ -12,10 +12,10 @@
 
 namespace freshet {
 
-class Crew {
+class Party {
  public:
   // The deed must last, and continues "rank 1".
-  explicit Crew(std::string_view deed);
+  explicit Party(std::string_view deed);
 
   bool is_alone() const { return world_ == nullptr; }
   uint32_t rank() const { return is_alone() ? 0 : world_->rank(); }
@@ -30,7 +30,7 @@ class Crew {
   // must find the same contents, though perhaps in copies.
   files::InputFile open(const std::string& path);
 
-  // The last two are not for a crew of one.
+  // The last two are not for a party of one.
   template <class Item>
   std::vector<Item> gather(const Item& own) {
     const runtime::Lock lock = meet();
