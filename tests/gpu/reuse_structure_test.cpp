@@ -84,6 +84,28 @@ TEST(Reuse, AShortProductSharesItsComputeUnitAndANarrowOneStagesDeeply) {
   EXPECT_EQ(narrow->depth, 32);
 }
 
+TEST(Reuse, DeepChunksAreFetchedInRunsWhereRowsAreAligned) {
+  const auto wide_loads = [](std::string_view source, const plan::Shape& space) {
+    int loads = 0;
+    ir::walk(lower(source, space).code, [&](const ir::Instr& instr) {
+      loads += instr.op == Op::Load && instr.results.size() == 4;
+    });
+    return loads;
+  };
+  // Two runs of each operand, for the first chunk and the next.
+  EXPECT_EQ(wide_loads(kProduct, shape({64, 8192})), 8);
+  EXPECT_EQ(wide_loads(kProduct, shape({63, 8192})), 0);
+  EXPECT_EQ(wide_loads(kProduct, kSquare), 0);
+}
+
+TEST(Reuse, OnlyAShortProductFetchesAmongItsTrips) {
+  const auto fetch = [](int64_t trips) {
+    return reuse::blocking_of(choose(*compile(kProduct), kSquare, kHopper, trips))->fetch;
+  };
+  EXPECT_EQ(fetch(64), reuse::Fetch::Among);
+  EXPECT_EQ(fetch(4096), reuse::Fetch::Ahead);
+}
+
 TEST(Reuse, AProductsTripsOnlyReadSharedMemoryAndMultiply) {
   const auto threads = lower(kProduct, {{8, 8}, {16, 16}, {4, 4}, 8, 8});
   const ir::Block& trips = inner_loop(threads);

@@ -20,14 +20,16 @@ class Blocked : public OnGpu {
     if (device == nullptr) GTEST_SKIP() << "no such device";
   }
 
-  // `cells` are those of the last step's threads.
-  void expect_blocked(const KernelPointer& kernel, const Problem& problem, reuse::Pair cells) {
+  // `cells` and `fetch` are those of the last step's threads.
+  void expect_blocked(const KernelPointer& kernel, const Problem& problem, reuse::Pair cells,
+                      std::optional<reuse::Fetch> fetch = {}) {
     backend::Buffer buffer;
     const plan::Step step = problem.steps({&buffer}).back();
     const reuse::Blocking* blocking =
         reuse::blocking_of(device->choose({.kernels = {kernel}}, {&step, 1}));
     ASSERT_NE(blocking, nullptr);
     EXPECT_EQ(blocking->cells, cells);
+    EXPECT_EQ(blocking->fetch, fetch.value_or(blocking->fetch));
     expect_as_interpreted(problem);
   }
 
@@ -49,6 +51,31 @@ TEST_P(Blocked, MultipliesRaggedMatrices) {
     problem.add(kernel, space, {{shape({41, 123}), 2, 1}, {shape({249, 43})}, {space, 3}}, {trips});
   }
   expect_blocked(kernel, problem, {8, 16});
+}
+
+// Rows are aligned, but runs may start anywhere, or reach past an operand's end.
+TEST_P(Blocked, FetchesRuns) {
+  const auto kernel = compile(R"(
+    kernel void k(float a[][], float b[][], int first, int end, out float c<>) {
+      float sum = 0;
+      for (int k = first; k < end; k++) sum += a[instance().y][k] * b[k][instance().x];
+      c = sum;
+    })");
+  const plan::Shape space = shape({64, 64});
+  Problem problem;
+  for (const auto& [first, end] : {std::pair{0, 160}, {-8, 200}, {3, 166}}) {
+    problem.add(kernel, space, {{shape({166, 61}), 2}, {shape({58, 170}), 2}, {space}},
+                {first, end});
+  }
+  expect_blocked(kernel, problem, {4, 4}, reuse::Fetch::InRuns);
+}
+
+TEST_P(Blocked, MultipliesAlongAShortAxis) {
+  const auto kernel = compile(kProduct);
+  const plan::Shape space = shape({251, 125});
+  Problem problem;
+  problem.add(kernel, space, {{shape({41, 123})}, {shape({249, 43})}, {space}}, {45});
+  expect_blocked(kernel, problem, {8, 8}, reuse::Fetch::Among);
 }
 
 TEST_P(Blocked, MultipliesTransposedMatricesUnderAnEpilogue) {

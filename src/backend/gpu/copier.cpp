@@ -86,9 +86,9 @@ void Copier::copy_by_kernel(std::span<Piece> pieces) {
 }
 
 void Copier::copy_between_two_buffers(std::span<const Piece> pieces) {
-  if (!routine_) {
-    routine_ = Routine::load(workspace_, schedule::copy_threads(workspace_.driver.limits()),
-                             Effort::Compile);
+  if (!loaded_) {
+    loaded_ = LoadedKernel::load(workspace_, schedule::copy_threads(workspace_.driver.limits()),
+                                 Effort::Compile);
   }
   uint64_t groups = 0;
   for (const Piece& piece : pieces) groups += (piece.bytes + kBytesPerGroup - 1) / kBytesPerGroup;
@@ -106,11 +106,11 @@ void Copier::copy_between_two_buffers(std::span<const Piece> pieces) {
   const Address table = workspace_.tables.publish(order);
   const std::array<Buffer*, 2> operands = {pieces.front().to.buffer, pieces.front().from.buffer};
   size_t index = 0;
-  for (const schedule::Binding& binding : routine_->bindings()) {
+  for (const schedule::Binding& binding : loaded_->bindings()) {
     const bool is_table = binding.kind == schedule::Binding::Kind::Descriptors;
-    routine_->bind(index++, is_table ? table : Address{operands.at(binding.operand)});
+    loaded_->bind(index++, is_table ? table : Address{operands.at(binding.operand)});
   }
-  routine_->launch({}, {.groups = groups}, order);
+  loaded_->launch({}, {.groups = groups}, order);
 }
 
 }  // namespace freshet::backend::gpu

@@ -1,7 +1,7 @@
 // Device::copy_together: many small copies as one launch.
 #pragma once
 
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 
 namespace freshet::backend::gpu {
 
@@ -19,7 +19,7 @@ class Copier {
 
   Workspace& workspace_;
   Scratch bounce_;
-  std::unique_ptr<Routine> routine_;
+  std::unique_ptr<LoadedKernel> loaded_;
   // Kept only for their capacity.
   std::vector<Piece> pieces_;
   std::vector<Piece> crossings_;

@@ -243,9 +243,11 @@ class Emitter {
     for (size_t slot = 0; slot < code_.arrays.size(); slot++) {
       const ir::Array& array = code_.arrays[slot];
       if (uses[slot] == Use::None || array.space == ir::Space::Constant) continue;
-      params.push_back({element_type(array) + "* restrict", fmt::format("a{}", slot)});
-      // Plus a hidden zero. Or LLVM puts the address in the function, and all groups get one array.
       const bool is_shared = array.space == ir::Space::Shared;
+      // Or PoCL 3.1 vectorises the runs of kept values, into code on which its LLVM may abort.
+      params.push_back({element_type(array) + (is_shared ? "* restrict" : " volatile* restrict"),
+                        fmt::format("a{}", slot)});
+      // Plus a hidden zero. Or LLVM puts the address in the function, and all groups get one array.
       passed += fmt::format("a{}{}, ", slot, is_shared ? " + get_group_id(2)" : "");
     }
     params.insert(params.end(),

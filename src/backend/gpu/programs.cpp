@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "backend/gpu/emitter.h"
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 #include "backend/gpu/schedule/batch.h"
 #include "backend/gpu/schedule/chain.h"
 #include "backend/gpu/schedule/crews/choice.h"
@@ -42,10 +42,10 @@ class MapProgram final : public Program {
   }
 
   bool load(Effort effort) {
-    main_ = Routine::load(workspace_, with_shortcuts(main_threads(), limits_), effort);
+    main_ = LoadedKernel::load(workspace_, with_shortcuts(main_threads(), limits_), effort);
     if (!main_) return false;
     const auto closing = schedule::closing_threads(*kernel_, variant_, limits_);
-    if (closing) closing_ = Routine::load(workspace_, *closing, effort);
+    if (closing) closing_ = LoadedKernel::load(workspace_, *closing, effort);
     return !closing || closing_;
   }
 
@@ -94,21 +94,22 @@ class MapProgram final : public Program {
     return map_geometry(step, schedule::Strategy::of(variant_), limits_);
   }
 
-  void launch(Routine& routine, const Step& step, const schedule::Geometry& geometry, Order order) {
+  void launch(LoadedKernel& loaded, const Step& step, const schedule::Geometry& geometry,
+              Order order) {
     size_t index = 0;
     uint32_t tables = 0;
-    for (const Binding& binding : routine.bindings()) {
+    for (const Binding& binding : loaded.bindings()) {
       if (binding.kind != Binding::Kind::Operand) {
-        routine.bind(index++, fold_scratch(binding.kind, geometry));
+        loaded.bind(index++, fold_scratch(binding.kind, geometry));
         order = Order::After;
       } else if (binding.memory == Binding::Memory::Constant) {
-        routine.bind(index++, constant_copy(step, binding.operand, tables++));
+        loaded.bind(index++, constant_copy(step, binding.operand, tables++));
         order = Order::After;
       } else {
-        routine.bind(index++, step.operands[binding.operand].first);
+        loaded.bind(index++, step.operands[binding.operand].first);
       }
     }
-    routine.launch(step, geometry, order);
+    loaded.launch(step, geometry, order);
   }
 
   Address fold_scratch(Binding::Kind kind, const schedule::Geometry& geometry) {
@@ -136,21 +137,21 @@ class MapProgram final : public Program {
   plan::Variant variant_;
   const schedule::reuse::Blocking* blocking_;
   std::vector<uint32_t> element_bytes_;  // by operand
-  std::unique_ptr<Routine> main_;
-  std::unique_ptr<Routine> closing_;
+  std::unique_ptr<LoadedKernel> main_;
+  std::unique_ptr<LoadedKernel> closing_;
 };
 
 class BatchProgram final : public Program {
  public:
   BatchProgram(Workspace& workspace, const plan::Launch& launch, schedule::Batch batch,
-               std::unique_ptr<Routine> routine)
+               std::unique_ptr<LoadedKernel> loaded)
       : workspace_(workspace),
         limits_(workspace.driver.limits()),
         kind_(launch.kind),
         kernels_(launch.kernels),
         formats_(std::move(batch.formats)),
         descriptor_bytes_(batch.descriptor_bytes),
-        routine_(std::move(routine)) {
+        loaded_(std::move(loaded)) {
     for (const auto& kernel : kernels_) {
       storage_.resize(std::max<size_t>(storage_.size(), kernel->operand_count));
     }
@@ -191,14 +192,14 @@ class BatchProgram final : public Program {
     const Address table = workspace_.tables.publish(order);
 
     size_t index = 0;
-    for (const Binding& binding : routine_->bindings()) {
+    for (const Binding& binding : loaded_->bindings()) {
       Address address;
       if (binding.kind == Binding::Kind::Descriptors) address = table;
       if (binding.kind == Binding::Kind::Storage) address = {storage_[binding.operand]};
-      routine_->bind(index++, address);
+      loaded_->bind(index++, address);
     }
     const uint64_t groups = kind_ == LaunchKind::Batch ? steps.size() : 1;
-    routine_->launch({}, {.groups = groups, .tiles = steps.size()}, order);
+    loaded_->launch({}, {.groups = groups, .tiles = steps.size()}, order);
   }
 
   void describe(const Step& step, std::byte* to) {
@@ -226,7 +227,7 @@ class BatchProgram final : public Program {
   std::vector<std::shared_ptr<const ir::Kernel>> kernels_;
   std::vector<schedule::DescriptorFormat> formats_;
   uint32_t descriptor_bytes_;
-  std::unique_ptr<Routine> routine_;
+  std::unique_ptr<LoadedKernel> loaded_;
   std::vector<Buffer*> storage_;  // by operand
 };
 
@@ -240,9 +241,9 @@ std::unique_ptr<Program> build_program(Workspace& workspace, const plan::Launch&
     return program;
   }
   schedule::Batch batch = schedule::batch_threads(launch, variant, workspace.driver.limits());
-  std::unique_ptr<Routine> routine = Routine::load(workspace, batch.threads, effort);
-  if (!routine) return nullptr;
-  return std::make_unique<BatchProgram>(workspace, launch, std::move(batch), std::move(routine));
+  std::unique_ptr<LoadedKernel> loaded = LoadedKernel::load(workspace, batch.threads, effort);
+  if (!loaded) return nullptr;
+  return std::make_unique<BatchProgram>(workspace, launch, std::move(batch), std::move(loaded));
 }
 
 }  // namespace freshet::backend::gpu

@@ -1,6 +1,6 @@
 #include "backend/gpu/resident_program.h"
 
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 #include "backend/gpu/schedule/resident/threads.h"
 
 namespace freshet::backend::gpu {
@@ -12,26 +12,26 @@ using schedule::resident::Study;
 class ResidentProgram final : public Program {
  public:
   ResidentProgram(Study study, Residence residence, const schedule::Limits& limits,
-                  std::unique_ptr<Routine> routine)
+                  std::unique_ptr<LoadedKernel> loaded)
       : study_(std::move(study)),
         residence_(residence),
         limits_(limits),
-        routine_(std::move(routine)) {}
+        loaded_(std::move(loaded)) {}
 
   void run(plan::Steps steps, Order order) override {
     const plan::Step& step = steps.front();
     size_t index = 0;
-    for (const schedule::Binding& binding : routine_->bindings()) {
-      routine_->bind(index++, step.operands[binding.operand].first);
+    for (const schedule::Binding& binding : loaded_->bindings()) {
+      loaded_->bind(index++, step.operands[binding.operand].first);
     }
-    routine_->launch(step, study_.geometry(step, residence_, limits_), order);
+    loaded_->launch(step, study_.geometry(step, residence_, limits_), order);
   }
 
  private:
   Study study_;
   Residence residence_;
   const schedule::Limits& limits_;
-  std::unique_ptr<Routine> routine_;
+  std::unique_ptr<LoadedKernel> loaded_;
 };
 
 }  // namespace
@@ -40,11 +40,11 @@ std::unique_ptr<Program> build_resident(Workspace& workspace, const ir::Kernel& 
                                         const plan::Variant& variant, Effort effort) {
   const schedule::Limits& limits = workspace.driver.limits();
   Study study(kernel);
-  std::unique_ptr<Routine> routine =
-      Routine::load(workspace, resident_threads(study, variant, limits), effort);
-  if (!routine) return nullptr;
+  std::unique_ptr<LoadedKernel> loaded =
+      LoadedKernel::load(workspace, resident_threads(study, variant, limits), effort);
+  if (!loaded) return nullptr;
   return std::make_unique<ResidentProgram>(std::move(study), Residence::of(variant), limits,
-                                           std::move(routine));
+                                           std::move(loaded));
 }
 
 }  // namespace freshet::backend::gpu

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 #include "backend/gpu/schedule/rows/threads.h"
 #include "ir/passes/rows.h"
 
@@ -15,9 +15,9 @@ constexpr size_t kMaxKnownRowKernels = 64;
 
 class RowProgram final : public Program {
  public:
-  RowProgram(std::unique_ptr<Routine> routine, const ir::Kernel& kernel,
+  RowProgram(std::unique_ptr<LoadedKernel> loaded, const ir::Kernel& kernel,
              const schedule::Limits& limits)
-      : routine_(std::move(routine)),
+      : loaded_(std::move(loaded)),
         needs_(kernel),
         rows_operand_(ir::rows_operand(kernel)),
         limits_(limits) {}
@@ -25,15 +25,15 @@ class RowProgram final : public Program {
   void run(plan::Steps steps, Order order) override {
     const plan::Step& step = steps.front();
     size_t index = 0;
-    for (const schedule::Binding& binding : routine_->bindings()) {
-      routine_->bind(index++, step.operands[binding.operand].first);
+    for (const schedule::Binding& binding : loaded_->bindings()) {
+      loaded_->bind(index++, step.operands[binding.operand].first);
     }
-    routine_->launch(step, needs_.geometry(step.space, step.operands[rows_operand_].shape, limits_),
-                     order);
+    loaded_->launch(step, needs_.geometry(step.space, step.operands[rows_operand_].shape, limits_),
+                    order);
   }
 
  private:
-  std::unique_ptr<Routine> routine_;
+  std::unique_ptr<LoadedKernel> loaded_;
   schedule::rows::Needs needs_;
   uint32_t rows_operand_;
   const schedule::Limits& limits_;
@@ -65,10 +65,10 @@ std::unique_ptr<Program> build_rows(Workspace& workspace, const ir::Kernel& kern
   if (schedule::rows::Layout::of(variant).runs == 0) {
     throw Error(fmt::format("{} has no room to hold these rows", workspace.driver.name()));
   }
-  auto routine =
-      Routine::load(workspace, schedule::rows::threads_of(kernel, variant, limits), effort);
-  if (!routine) return nullptr;
-  return std::make_unique<RowProgram>(std::move(routine), kernel, limits);
+  auto loaded =
+      LoadedKernel::load(workspace, schedule::rows::threads_of(kernel, variant, limits), effort);
+  if (!loaded) return nullptr;
+  return std::make_unique<RowProgram>(std::move(loaded), kernel, limits);
 }
 
 }  // namespace freshet::backend::gpu

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 #include "backend/gpu/schedule/sweep/cost.h"
 #include "backend/gpu/schedule/sweep/threads.h"
 
@@ -17,22 +17,23 @@ constexpr size_t kMaxRemembered = 64;
 
 class SweepProgram final : public Program {
  public:
-  SweepProgram(std::unique_ptr<Routine> routine, const sweep::Cover& cover, uint32_t compute_units)
-      : routine_(std::move(routine)),
+  SweepProgram(std::unique_ptr<LoadedKernel> loaded, const sweep::Cover& cover,
+               uint32_t compute_units)
+      : loaded_(std::move(loaded)),
         cover_(cover),
-        places_(uint64_t{compute_units} * std::max(routine_->resident_groups(), 1U)) {}
+        places_(uint64_t{compute_units} * std::max(loaded_->resident_groups(), 1U)) {}
 
   void run(plan::Steps steps, Order order) override {
     const plan::Step& step = steps.front();
     size_t index = 0;
-    for (const schedule::Binding& binding : routine_->bindings()) {
-      routine_->bind(index++, step.operands[binding.operand].first);
+    for (const schedule::Binding& binding : loaded_->bindings()) {
+      loaded_->bind(index++, step.operands[binding.operand].first);
     }
-    routine_->launch(step, cover_.geometry(step.space, places_), order);
+    loaded_->launch(step, cover_.geometry(step.space, places_), order);
   }
 
  private:
-  std::unique_ptr<Routine> routine_;
+  std::unique_ptr<LoadedKernel> loaded_;
   sweep::Cover cover_;
   uint64_t places_;
 };
@@ -59,9 +60,9 @@ std::unique_ptr<Program> build_sweep(Workspace& workspace, const ir::Kernel& ker
     throw Error(
         fmt::format("{} has no group large enough for this sweep", workspace.driver.name()));
   }
-  auto routine = Routine::load(workspace, sweep::threads_of(kernel, variant, limits), effort);
-  if (!routine) return nullptr;
-  return std::make_unique<SweepProgram>(std::move(routine), cover, limits.compute_units);
+  auto loaded = LoadedKernel::load(workspace, sweep::threads_of(kernel, variant, limits), effort);
+  if (!loaded) return nullptr;
+  return std::make_unique<SweepProgram>(std::move(loaded), cover, limits.compute_units);
 }
 
 }  // namespace freshet::backend::gpu

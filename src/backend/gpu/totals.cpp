@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 #include "backend/gpu/schedule/shortcuts.h"
 #include "backend/gpu/schedule/total/threads.h"
 #include "backend/gpu/schedule/total/tree.h"
@@ -25,14 +25,14 @@ class TotalProgram final : public Program {
         kernel_(std::move(kernel)) {}
 
   bool load(const plan::Variant& variant, Effort effort) {
-    main_ = Routine::load(
+    main_ = LoadedKernel::load(
         workspace_, with_shortcuts(total::threads_of(*kernel_, variant, limits_), limits_), effort);
     if (!main_) return false;
     demand_ = {total::partial_words(*kernel_),
                total::looks_around(*kernel_) ? ir::HaloAnalysis(*kernel_).halo().span(1) : 0,
                uint64_t{limits_.compute_units} * std::max(main_->resident_groups(), 1U)};
     const auto closing = total::closing_threads_of(*kernel_, variant, limits_);
-    if (closing) closing_ = Routine::load(workspace_, *closing, effort);
+    if (closing) closing_ = LoadedKernel::load(workspace_, *closing, effort);
     return !closing || closing_;
   }
 
@@ -58,19 +58,19 @@ class TotalProgram final : public Program {
     return ++workspace_.stamp;
   }
 
-  void launch(Routine& routine, const plan::Step& step, const schedule::Geometry& geometry) {
+  void launch(LoadedKernel& loaded, const plan::Step& step, const schedule::Geometry& geometry) {
     using Kind = schedule::Binding::Kind;
     const uint64_t places =
         geometry.closing_trips * tiles_.group_size * total::closing_run_length(demand_.words);
     size_t index = 0;
-    for (const schedule::Binding& binding : routine.bindings()) {
+    for (const schedule::Binding& binding : loaded.bindings()) {
       Address address;
       if (binding.kind == Kind::Operand) address = step.operands[binding.operand].first;
       if (binding.kind == Kind::Posts)
         address = workspace_.posts.reserve(places * demand_.words * total::kPostedWordBytes);
-      routine.bind(index++, address);
+      loaded.bind(index++, address);
     }
-    routine.launch(step, geometry, Order::After);
+    loaded.launch(step, geometry, Order::After);
   }
 
   Workspace& workspace_;
@@ -78,8 +78,8 @@ class TotalProgram final : public Program {
   total::Tiles tiles_;
   std::shared_ptr<const ir::Kernel> kernel_;
   total::Demand demand_{};
-  std::unique_ptr<Routine> main_;
-  std::unique_ptr<Routine> closing_;
+  std::unique_ptr<LoadedKernel> main_;
+  std::unique_ptr<LoadedKernel> closing_;
 };
 
 }  // namespace

@@ -9,10 +9,10 @@ using ir::Updates;
 using ir::Value;
 using ir::Values;
 
-std::vector<Values> Expander::run(std::span<const Site> sites, uint32_t run_length) {
+std::vector<Values> Expander::run(std::span<const InstanceSite> sites, uint32_t run_length) {
   std::vector<Instance> instances;
   instances.reserve(sites.size());
-  for (const Site& site : sites) instances.emplace_back(frame_, analysis_, site);
+  for (const InstanceSite& site : sites) instances.emplace_back(frame_, analysis_, site);
   std::vector<Neighbours> runs;
   for (size_t i = 0; i < sites.size(); i += run_length) {
     runs.push_back({std::span(instances).subspan(i, run_length), sites[i]});

@@ -7,12 +7,12 @@ namespace freshet::backend::gpu::schedule {
 
 class Expander {
  public:
-  explicit Expander(Frame& frame) : frame_(frame), analysis_(frame) {}
+  explicit Expander(ThreadFrame& frame) : frame_(frame), analysis_(frame) {}
 
   // Runs an instance at each site, and returns what each yields. The sites come in runs of
   // `run_length` neighbours; the variant's alignment must hold for the start of each run.
-  std::vector<ir::Values> run(std::span<const Site> sites, uint32_t run_length = 1);
-  ir::Values run(const Site& site) { return run({&site, 1}).front(); }
+  std::vector<ir::Values> run(std::span<const InstanceSite> sites, uint32_t run_length = 1);
+  ir::Values run(const InstanceSite& site) { return run({&site, 1}).front(); }
 
   // One application of the reduction.
   ir::Values combine(const ir::Values& earlier, const ir::Values& later);
@@ -21,7 +21,7 @@ class Expander {
   // The instances of one run.
   struct Neighbours {
     std::span<Instance> instances;
-    Site first;
+    InstanceSite first;
   };
 
   void read(const Neighbours& run, bool guarded);
@@ -30,7 +30,7 @@ class Expander {
   void send_increments(const Neighbours& run, uint32_t param, const Run& memory);
   ir::Value differs(const Neighbours& run, uint32_t param);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Analysis analysis_;
 };
 

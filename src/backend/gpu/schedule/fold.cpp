@@ -40,7 +40,7 @@ Values after_front(const Values& values) { return {values.begin() + 1, values.en
 
 class Folder {
  public:
-  explicit Folder(Frame& frame)
+  explicit Folder(ThreadFrame& frame)
       : frame_(frame),
         expander_(frame),
         target_param_(frame.source().reduction->target()),
@@ -110,7 +110,7 @@ class Folder {
             .aligned = true};
   }
 
-  Site site_in_block(Value target, Value index) {
+  InstanceSite site_in_block(Value target, Value index) {
     if (frame_.strategy().tiling == Tiling::Flat) {
       const Value length = frame_.figure_value(&Geometry::block_length);
       return frame_.site_at(frame_.add(frame_.mul(target, length), index));
@@ -135,7 +135,7 @@ class Folder {
 
   Elements instances(Value target, Value begin, Value end) {
     const auto build = [this, target](const Values& indices) {
-      std::vector<Site> sites;
+      std::vector<InstanceSite> sites;
       for (Value index : indices) sites.push_back(site_in_block(target, index));
       return expander_.run(sites, frame_.strategy().packed && sites.size() > 1 ? run_length_ : 1);
     };
@@ -305,7 +305,7 @@ class Folder {
     }));
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Expander expander_;
   uint32_t target_param_;
   const ir::Layout& reduced_;
@@ -317,7 +317,7 @@ class Folder {
   std::optional<LargePartials> large_;
 };
 
-ThreadKernel finish_fold(Frame& frame) {
+ThreadKernel finish_fold(ThreadFrame& frame) {
   ThreadKernel threads = frame.finish();
   threads.traits.has_large_partials = has_large_partials(frame.source());
   return threads;
@@ -356,7 +356,7 @@ void when_last(Assembler& code, Value counter, Value groups, const std::function
 
 ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, LaunchKind kind,
                           const Limits& limits) {
-  Frame frame(kernel, variant, kind, limits);
+  ThreadFrame frame(kernel, variant, kind, limits);
   Folder folder(frame);
   if (frame.is_batched()) {
     const Value first = frame.index(0);
@@ -380,7 +380,7 @@ ThreadKernel fold_threads(const ir::Kernel& kernel, const Variant& variant, Laun
 std::optional<ThreadKernel> closing_threads(const ir::Kernel& kernel, const Variant& variant,
                                             const Limits& limits) {
   if (!Strategy::of(variant).split || limits.has_device_fence) return std::nullopt;
-  Frame frame(kernel, variant, LaunchKind::Map, limits);
+  ThreadFrame frame(kernel, variant, LaunchKind::Map, limits);
   Folder(frame).fold_parts(frame.group(frame.index_type()));
   return finish_fold(frame);
 }

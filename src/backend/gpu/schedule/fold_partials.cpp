@@ -36,7 +36,7 @@ bool has_large_partials(const ir::Kernel& reduction) {
   return reduced_layout(reduction).fields.size() > kMaxCarriedFields;
 }
 
-LargePartials::LargePartials(Frame& frame, Expander& expander)
+LargePartials::LargePartials(ThreadFrame& frame, Expander& expander)
     : frame_(frame),
       expander_(expander),
       layout_(reduced_layout(frame.source())),

@@ -14,7 +14,7 @@ bool has_large_partials(const ir::Kernel& reduction);
 // A thread's two partial results, each as the words that would hold it in memory.
 class LargePartials {
  public:
-  LargePartials(Frame& frame, Expander& expander);
+  LargePartials(ThreadFrame& frame, Expander& expander);
 
   ir::Values earlier() { return fields_in(earlier_); }
   void set_later(const ir::Values& fields) { put(fields, later_); }
@@ -33,7 +33,7 @@ class LargePartials {
   void copy(uint32_t from, uint32_t to);
   void for_each_word(const std::function<void(ir::Value)>& step);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Expander& expander_;
   const ir::Layout& layout_;
   uint32_t words_;

@@ -32,7 +32,7 @@ bool involves_others(const Instr& instr) {
 // through the code with their accesses turned off.
 class Adapter : public ir::Rewriter {
  public:
-  Adapter(const ir::Kernel& code, Frame& frame)
+  Adapter(const ir::Kernel& code, ThreadFrame& frame)
       : Rewriter(code, frame),
         frame_(frame),
         bounds_(code, true),
@@ -135,7 +135,7 @@ class Adapter : public ir::Rewriter {
     return ballot_by_memory(frame_, mapped(instr.args[0]), start, end);
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   ir::Bounds bounds_;
   ir::Uniformity uniformity_;
   Value thread_;
@@ -153,7 +153,7 @@ ir::Kernel unroll_for_groups(const ir::Kernel& kernel, const Limits& limits) {
 }
 
 ThreadKernel group_threads(const ir::Kernel& kernel, const Variant& variant, const Limits& limits) {
-  Frame frame(kernel, variant, LaunchKind::Group, limits);
+  ThreadFrame frame(kernel, variant, LaunchKind::Group, limits);
   const Type type = frame.index_type();
   const Value first = frame.with(Op::Mul, frame.group(type), frame.group_size());
   Expander(frame).run(frame.site_at(frame.add(first, frame.thread(type))));

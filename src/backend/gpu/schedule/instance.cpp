@@ -14,14 +14,14 @@ using ir::Value;
 using ir::Values;
 using Kind = Quantity::Kind;
 
-Analysis::Analysis(const Frame& frame)
+Analysis::Analysis(const ThreadFrame& frame)
     : bounds(frame.source(), frame.variant().narrow),
       updates(frame.source()),
       uniformity(frame.source()),
       definitions(ir::definitions(frame.source())),
       spans(find_spans(frame.source())) {}
 
-Instance::Instance(Frame& frame, const Analysis& analysis, const Site& site)
+Instance::Instance(ThreadFrame& frame, const Analysis& analysis, const InstanceSite& site)
     : Rewriter(frame.source(), frame), frame_(frame), analysis_(analysis), site_(site) {
   for (const ir::Param& param : source().params) reads.emplace_back(param.layout.fields.size());
   writes = reads;

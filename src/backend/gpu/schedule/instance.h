@@ -2,8 +2,8 @@
 // the Expander makes for several instances at once.
 #pragma once
 
-#include "backend/gpu/schedule/frame.h"
 #include "backend/gpu/schedule/spans.h"
+#include "backend/gpu/schedule/thread_frame.h"
 #include "ir/analysis/bounds.h"
 #include "ir/analysis/updates.h"
 #include "ir/rewriter.h"
@@ -13,7 +13,7 @@ namespace freshet::backend::gpu::schedule {
 
 // What all instances of a kernel have in common.
 struct Analysis {
-  explicit Analysis(const Frame& frame);
+  explicit Analysis(const ThreadFrame& frame);
 
   ir::Bounds bounds;
   ir::Updates updates;
@@ -24,7 +24,7 @@ struct Analysis {
 
 class Instance : public ir::Rewriter {
  public:
-  Instance(Frame& frame, const Analysis& analysis, const Site& site);
+  Instance(ThreadFrame& frame, const Analysis& analysis, const InstanceSite& site);
 
   // Copies the instructions of the body that are guarded, or those that are not.
   void copy_body(bool guarded);
@@ -35,7 +35,7 @@ class Instance : public ir::Rewriter {
 
  protected:
   ir::Values rewrite(const ir::Instr& instr) override;
-  void move_to(const Site& site) { site_ = site; }
+  void move_to(const InstanceSite& site) { site_ = site; }
   Run indexed_element(const ir::Instr& instr);
 
  private:
@@ -52,9 +52,9 @@ class Instance : public ir::Rewriter {
   ir::Value divide(const ir::Instr& instr);
   ir::Value call_library(const ir::Instr& instr);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Analysis& analysis_;
-  Site site_;
+  InstanceSite site_;
 };
 
 }  // namespace freshet::backend::gpu::schedule

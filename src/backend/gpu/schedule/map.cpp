@@ -15,11 +15,11 @@ struct Line {
   Value tile;
   Value lanes;
   Value lane;
-  std::function<Site(Value x)> site_at;
+  std::function<InstanceSite(Value x)> site_at;
 };
 
 // A thread at the ragged end takes what is left of its instances one by one.
-void run_line(Frame& frame, const Line& line) {
+void run_line(ThreadFrame& frame, const Line& line) {
   Expander expander(frame);
   const Strategy strategy = frame.strategy();
   const Value instances = frame.index(strategy.instances);
@@ -30,7 +30,7 @@ void run_line(Frame& frame, const Line& line) {
   const auto x_of = [&](uint32_t i) { return frame.add(first, frame.with(Op::Mul, step, i)); };
 
   const auto all_at_once = [&] {
-    std::vector<Site> sites;
+    std::vector<InstanceSite> sites;
     for (uint32_t i = 0; i < strategy.instances; i++) sites.push_back(line.site_at(x_of(i)));
     expander.run(sites, strategy.packed ? strategy.instances : 1);
     return ir::Values{};
@@ -44,7 +44,7 @@ void run_line(Frame& frame, const Line& line) {
   frame.branch(frame.less(x_of(strategy.instances - 1), line.length), all_at_once, one_by_one);
 }
 
-void run_flat(Frame& frame) {
+void run_flat(ThreadFrame& frame) {
   const ir::Type type = frame.index_type();
   run_line(frame, {.length = frame.argument(frame.instance_count()),
                    .tile = frame.group(type),
@@ -54,7 +54,7 @@ void run_flat(Frame& frame) {
 }
 
 // All axes but x count as rows.
-void run_tiled(Frame& frame) {
+void run_tiled(ThreadFrame& frame) {
   const ir::Type type = frame.index_type();
   const Division tile = frame.divide(frame.group(type), frame.figure(&Geometry::tiles));
   const Value lane_bits = frame.figure_value(&Geometry::lane_bits);
@@ -80,7 +80,7 @@ void run_tiled(Frame& frame) {
   });
 }
 
-void run_in_one_group(Frame& frame) {
+void run_in_one_group(ThreadFrame& frame) {
   Expander expander(frame);
   const Value thread = frame.thread(frame.index_type());
   const Value count = frame.argument(frame.instance_count());
@@ -92,7 +92,7 @@ void run_in_one_group(Frame& frame) {
 
 ThreadKernel map_threads(const ir::Kernel& kernel, const Variant& variant, LaunchKind kind,
                          const Limits& limits) {
-  Frame frame(kernel, variant, kind, limits);
+  ThreadFrame frame(kernel, variant, kind, limits);
   if (frame.is_batched()) {
     run_in_one_group(frame);
   } else if (frame.strategy().transposes()) {

@@ -48,7 +48,7 @@ uint32_t Transposer::Line::shared_words(const ir::Layout& layout) const {
   return words + lanes * gap_after(cells * element_words);
 }
 
-Transposer::Transposer(Frame& frame, const ir::Layout& layout, const Line& line, Value number,
+Transposer::Transposer(ThreadFrame& frame, const ir::Layout& layout, const Line& line, Value number,
                        Value lane)
     : frame_(frame),
       layout_(layout),

@@ -7,7 +7,7 @@
 //   used by   0  0  0  1  1  1  2  2  2  3  3  3
 #pragma once
 
-#include "backend/gpu/schedule/frame.h"
+#include "backend/gpu/schedule/thread_frame.h"
 
 namespace freshet::backend::gpu::schedule {
 
@@ -44,7 +44,7 @@ class Transposer {
   };
 
   // The thread is in the group's line `number`. Both that and its lane are U32.
-  Transposer(Frame& frame, const ir::Layout& layout, const Line& line, ir::Value number,
+  Transposer(ThreadFrame& frame, const ir::Layout& layout, const Line& line, ir::Value number,
              ir::Value lane);
 
   const Line& line() const { return line_; }
@@ -68,7 +68,7 @@ class Transposer {
   ir::Value slot_of_piece(uint32_t first, uint32_t n);
   ir::Value slot_of_cells();
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const ir::Layout& layout_;
   Line line_;
   ir::Value lane_;

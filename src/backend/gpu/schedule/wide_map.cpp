@@ -41,7 +41,7 @@ bool fits_in_group(const ir::Layout& layout, const Limits& limits) {
 
 class WideMap {
  public:
-  explicit WideMap(Frame& frame)
+  explicit WideMap(ThreadFrame& frame)
       : frame_(frame),
         kernel_(frame.source()),
         analysis_(frame),
@@ -113,7 +113,8 @@ class WideMap {
 
   // A tile is narrower than a line only if the space is. Spare threads repeat an instance, so as to
   // reach the barriers, and store nothing.
-  void settle(Value x, Value length, Value has_row, const std::function<Site(Value)>& site_at) {
+  void settle(Value x, Value length, Value has_row,
+              const std::function<InstanceSite(Value)>& site_at) {
     const Value start = frame_.sub(x, frame_.convert(x.type, lane_));
     const Value last = frame_.apply(Op::Or, {x, frame_.index(kLineLanes - 1)});
     site_ = site_at(below(x, length));
@@ -251,13 +252,13 @@ class WideMap {
                 [&] { store(frame_, frame_.run_at(param, site_, 1), {&own, 1}); });
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const ir::Kernel& kernel_;
   Analysis analysis_;
   std::vector<std::vector<bool>> written_;
   Value lane_;
-  Site site_;
-  Site line_start_;
+  InstanceSite site_;
+  InstanceSite line_start_;
   Value is_present_;
   Value is_in_full_line_;
   bool has_had_round_ = false;
@@ -288,6 +289,6 @@ std::vector<ir::Layout> densely_moved(const ir::Kernel& kernel) {
   return layouts;
 }
 
-void run_wide_map(Frame& frame) { WideMap(frame).run(); }
+void run_wide_map(ThreadFrame& frame) { WideMap(frame).run(); }
 
 }  // namespace freshet::backend::gpu::schedule

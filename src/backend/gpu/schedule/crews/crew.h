@@ -3,8 +3,7 @@
 // shared memory, a chunk at a time, and each instance's owner folds its own in order.
 //
 //   for (k = 0; k < n; k++)             for (each chunk of trips)
-//     sum += a[x][k] * v[k]       =>      helpers: terms[i][k] = a[first + i][k], with lanes along
-//     k
+//     sum += a[x][k] * v[k]       =>      helpers: terms[i][k] = a[first + i][k], lanes along k
 //                                         owners:  for (k in the chunk) sum += terms[me][k] * ...
 #pragma once
 

@@ -152,7 +152,7 @@ class DenseRelay {
   }
 
   Relay& relay_;
-  Frame& frame_;
+  ThreadFrame& frame_;
   uint32_t depth_;
   uint32_t pitch_;  // its padding puts neighbouring owners' quads in different banks
   std::array<Shelf, 2> shelves_;

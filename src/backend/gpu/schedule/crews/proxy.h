@@ -13,7 +13,7 @@ class Proxy : public Instance {
   // Gives the values that need not be built, and none for the others.
   using Known = std::function<ir::Value(ir::Value)>;
 
-  Proxy(Frame& frame, const Analysis& analysis, const Site& site, Known known = {})
+  Proxy(ThreadFrame& frame, const Analysis& analysis, const InstanceSite& site, Known known = {})
       : Instance(frame, analysis, site),
         frame_(frame),
         analysis_(analysis),
@@ -30,7 +30,7 @@ class Proxy : public Instance {
  private:
   ir::Value gather(const ir::Instr& instr);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Analysis& analysis_;
   Known known_;
   std::map<std::vector<uint32_t>, ir::Values> elements_;  // by parameter and indices

@@ -202,7 +202,7 @@ class RaggedRelay {
   }
 
   Relay& relay_;
-  Frame& frame_;
+  ThreadFrame& frame_;
   uint32_t owners_;
   uint32_t length_;
   uint32_t pitch_;  // of each word's plane

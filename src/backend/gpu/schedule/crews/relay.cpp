@@ -15,7 +15,7 @@ constexpr uint32_t kMaxBatchCost = 400;
 
 }  // namespace
 
-Relay::Relay(Frame& owner, const Analysis& facts, const Survey& surveyed, const Crew& chosen,
+Relay::Relay(ThreadFrame& owner, const Analysis& facts, const Survey& surveyed, const Crew& chosen,
              const SplitLoop& split, const Arrival& arrived)
     : frame(owner),
       analysis(facts),

@@ -24,10 +24,10 @@ struct Arrival {
 // Positions in shared memory, trips and threads are all counted in U32.
 class Relay {
  public:
-  Relay(Frame& owner, const Analysis& facts, const Survey& surveyed, const Crew& chosen,
+  Relay(ThreadFrame& owner, const Analysis& facts, const Survey& surveyed, const Crew& chosen,
         const SplitLoop& split, const Arrival& arrived);
 
-  Frame& frame;
+  ThreadFrame& frame;
   const Analysis& analysis;
   const Survey& survey;
   const Crew& crew;

@@ -24,8 +24,8 @@ constexpr uint32_t kLongTileFactor = 4;
 // barriers. Only an owner's goes round loops, and so has the right results.
 class Member : public Instance {
  public:
-  Member(Frame& frame, const Analysis& analysis, const Survey& survey, const Crew& crew,
-         const Site& site, Value owns, Value is_wanted)
+  Member(ThreadFrame& frame, const Analysis& analysis, const Survey& survey, const Crew& crew,
+         const InstanceSite& site, Value owns, Value is_wanted)
       : Instance(frame, analysis, site),
         frame_(frame),
         analysis_(analysis),
@@ -108,11 +108,11 @@ class Member : public Instance {
     const Values& values;
   };
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Analysis& analysis_;
   const Survey& survey_;
   const Crew& crew_;
-  Site site_;
+  InstanceSite site_;
   Value runs_;  // these two are as in Arrival
   Value is_wanted_;
   const Handed* handed_ = nullptr;  // while a trip of a fold is being built
@@ -120,7 +120,7 @@ class Member : public Instance {
 
 class CrewBuilder {
  public:
-  explicit CrewBuilder(Frame& frame)
+  explicit CrewBuilder(ThreadFrame& frame)
       : frame_(frame),
         crew_(Crew::of(frame.variant())),
         analysis_(frame),
@@ -201,7 +201,8 @@ class CrewBuilder {
     const Value exists = frame_.apply(Op::And, {frame_.with(Op::Lt, thread, crew_.owners),
                                                 frame_.apply(Op::Le, {wanted, last_})});
     const Value owns = frame_.apply(Op::And, {exists, is_own});
-    const Site site = frame_.site_at(instance_at(tile, frame_.with(Op::Rem, thread, crew_.owners)));
+    const InstanceSite site =
+        frame_.site_at(instance_at(tile, frame_.with(Op::Rem, thread, crew_.owners)));
     const ir::Kernel& kernel = frame_.source();
     const ir::Updates& updates = analysis_.updates;
 
@@ -220,7 +221,7 @@ class CrewBuilder {
     });
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Crew crew_;
   Analysis analysis_;
   Survey survey_;
@@ -230,7 +231,7 @@ class CrewBuilder {
 }  // namespace
 
 ThreadKernel crew_threads(const ir::Kernel& kernel, const Variant& variant, const Limits& limits) {
-  Frame frame(kernel, variant, LaunchKind::Map, limits);
+  ThreadFrame frame(kernel, variant, LaunchKind::Map, limits);
   CrewBuilder(frame).build();
   ThreadKernel threads = frame.finish();
   threads.group_size = Crew::of(variant).group_size();

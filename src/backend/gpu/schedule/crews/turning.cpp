@@ -33,7 +33,8 @@ Values turned_values(const ir::Kernel& kernel, uint32_t axis) {
 // An instance that is given the results of its turned gathers.
 class Recipient : public Instance {
  public:
-  Recipient(Frame& frame, const Analysis& analysis, const Site& site, const Values& turned)
+  Recipient(ThreadFrame& frame, const Analysis& analysis, const InstanceSite& site,
+            const Values& turned)
       : Instance(frame, analysis, site), turned_(turned) {}
 
   Values given;
@@ -51,7 +52,7 @@ class Recipient : public Instance {
 
 class Turner {
  public:
-  explicit Turner(Frame& frame)
+  explicit Turner(ThreadFrame& frame)
       : frame_(frame),
         analysis_(frame),
         axis_(frame.strategy().blocking),
@@ -112,7 +113,7 @@ class Turner {
   }
 
   // That of the nearest instance to this place in the tile.
-  Site site_at(Value across, Value down) {
+  InstanceSite site_at(Value across, Value down) {
     Coordinates position = origin_;
     position[0] = frame_.apply(Op::Min, {frame_.add(origin_[0], across), last(0)});
     position[axis_] = frame_.apply(Op::Min, {frame_.add(origin_[axis_], down), last(axis_)});
@@ -150,7 +151,7 @@ class Turner {
     });
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Analysis analysis_;
   uint32_t axis_;
   uint32_t side_;
@@ -184,7 +185,7 @@ std::optional<Turn> turn_of(const ir::Kernel& kernel, const Limits& limits) {
 
 ThreadKernel turned_threads(const ir::Kernel& kernel, const Variant& variant,
                             const Limits& limits) {
-  Frame frame(kernel, variant, LaunchKind::Map, limits);
+  ThreadFrame frame(kernel, variant, LaunchKind::Map, limits);
   Turner(frame).build();
   return frame.finish();
 }

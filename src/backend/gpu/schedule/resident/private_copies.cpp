@@ -22,12 +22,12 @@ Value place_of(ir::Builder& b, Room room, Value cell, Value copy) {
   return b.convert(Type::I32, b.add(b.mul(cell, number(room.copies())), own));
 }
 
-Value extent_of(Frame& frame, uint32_t slot, uint32_t axis) {
+Value extent_of(ThreadFrame& frame, uint32_t slot, uint32_t axis) {
   return frame.argument(
       {Quantity::Kind::Extent, Type::U32, frame.source().params[slot].binding, axis});
 }
 
-void for_each_below(Frame& frame, Value end, const std::function<void(Value)>& step) {
+void for_each_below(ThreadFrame& frame, Value end, const std::function<void(Value)>& step) {
   frame.count(frame.thread(Type::U32), end, frame.integer(Type::U32, frame.group_size()), step);
 }
 
@@ -63,7 +63,7 @@ PrivateCopies::PrivateCopies(const ir::Kernel& source, std::span<const ir::Tally
   });
 }
 
-void PrivateCopies::clear(Frame& frame) const {
+void PrivateCopies::clear(ThreadFrame& frame) const {
   for (const Column& column : columns_) {
     const ir::Array& array = kernel_.arrays[column.array];
     const Value identity = frame.constant(array.type, identity_of(column.kind, array.type));
@@ -73,7 +73,7 @@ void PrivateCopies::clear(Frame& frame) const {
   }
 }
 
-void PrivateCopies::fold_into_tallies(Frame& frame) const {
+void PrivateCopies::fold_into_tallies(ThreadFrame& frame) const {
   if (!columns_.empty()) frame.emit({.op = Op::Barrier});
   for (const Column& column : columns_) {
     Value cells = extent_of(frame, column.slot, 0);
@@ -84,7 +84,7 @@ void PrivateCopies::fold_into_tallies(Frame& frame) const {
 }
 
 // Each thread starts at another copy, and so at another bank.
-void PrivateCopies::fold_cell(Frame& frame, const Column& column, Value cell) const {
+void PrivateCopies::fold_cell(ThreadFrame& frame, const Column& column, Value cell) const {
   const ir::Param& param = kernel_.params[column.slot];
   const Type type = param.layout.fields[column.field].type;
   const Value identity = frame.constant(type, identity_of(column.kind, type));

@@ -6,8 +6,8 @@
 //                                    sum);
 #pragma once
 
-#include "backend/gpu/schedule/frame.h"
 #include "backend/gpu/schedule/resident/residence.h"
+#include "backend/gpu/schedule/thread_frame.h"
 #include "ir/analysis/tallies.h"
 
 namespace freshet::backend::gpu::schedule::resident {
@@ -31,11 +31,11 @@ class PrivateCopies {
 
   // Every thread must run these, one and a barrier before its first instance, and the other after
   // its last.
-  void clear(Frame& frame) const;
-  void fold_into_tallies(Frame& frame) const;
+  void clear(ThreadFrame& frame) const;
+  void fold_into_tallies(ThreadFrame& frame) const;
 
  private:
-  void fold_cell(Frame& frame, const Column& column, ir::Value cell) const;
+  void fold_cell(ThreadFrame& frame, const Column& column, ir::Value cell) const;
 
   ir::Kernel kernel_;
   std::vector<Column> columns_;

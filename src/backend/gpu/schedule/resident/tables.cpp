@@ -76,7 +76,7 @@ TableCopies::TableCopies(const ir::Kernel& source, std::span<const Table> tables
   TableReader(source, builder, tables).copy_block(source.body);
 }
 
-void TableCopies::fill(Frame& frame) const {
+void TableCopies::fill(ThreadFrame& frame) const {
   for (uint32_t i = 0; i < tables_.size(); i++) {
     const Table& table = tables_[i];
     const auto extent = [&](uint32_t axis) {

@@ -5,7 +5,7 @@
 //   for (k...) s += centres[k][3];     ->     for (k...) s += copy[min(k, rows - 1) * 16 + 3];
 #pragma once
 
-#include "backend/gpu/schedule/frame.h"
+#include "backend/gpu/schedule/thread_frame.h"
 
 namespace freshet::backend::gpu::schedule::resident {
 
@@ -25,7 +25,7 @@ class TableCopies {
   // One instance, which reads the copies.
   const ir::Kernel& kernel() const { return kernel_; }
   // Every thread must run this, and then a barrier.
-  void fill(Frame& frame) const;
+  void fill(ThreadFrame& frame) const;
 
  private:
   ir::Kernel kernel_;

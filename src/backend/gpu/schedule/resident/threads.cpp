@@ -18,7 +18,8 @@ using ir::Values;
 // Such instances are far apart in the line, and so may differ along both axes of a plane.
 class JammedInstance : public Instance {
  public:
-  JammedInstance(Frame& frame, const Analysis& analysis, const Site& site, uint32_t number)
+  JammedInstance(ThreadFrame& frame, const Analysis& analysis, const InstanceSite& site,
+                 uint32_t number)
       : Instance(frame, analysis, site), number_(number) {}
 
   std::array<uint32_t, 2> offset() const { return {number_, number_}; }
@@ -29,12 +30,12 @@ class JammedInstance : public Instance {
   uint32_t number_;
 };
 
-void run_jammed(Frame& frame, std::span<const Site> sites) {
+void run_jammed(ThreadFrame& frame, std::span<const InstanceSite> sites) {
   const Analysis analysis(frame);
   const size_t params = frame.source().params.size();
   std::deque<JammedInstance> storage;
   std::vector<JammedInstance*> instances;
-  for (const Site& site : sites) {
+  for (const InstanceSite& site : sites) {
     JammedInstance& instance = storage.emplace_back(frame, analysis, site, instances.size());
     instances.push_back(&instance);
     for (uint32_t param = 0; param < params; param++) {
@@ -54,7 +55,7 @@ void run_jammed(Frame& frame, std::span<const Site> sites) {
 
 // A warp takes a stretch of the line, in which its lanes take runs in turn. Then it strides past
 // those of all the other warps.
-void stride(Frame& frame, uint32_t instances, uint32_t run, bool jams) {
+void stride(ThreadFrame& frame, uint32_t instances, uint32_t run, bool jams) {
   Expander expander(frame);
   const ir::Type type = frame.index_type();
   const uint32_t warps = frame.group_size() / kWarpSize;
@@ -76,7 +77,7 @@ void stride(Frame& frame, uint32_t instances, uint32_t run, bool jams) {
           return frame.add(first, frame.add(runs, frame.with(Op::Rem, i, run)));
         };
         const auto all_at_once = [&] {
-          std::vector<Site> sites;
+          std::vector<InstanceSite> sites;
           for (uint32_t i = 0; i < instances; i++)
             sites.push_back(frame.site_at(place(frame.index(i))));
           jams ? run_jammed(frame, sites) : void(expander.run(sites, run));
@@ -105,7 +106,7 @@ ThreadKernel resident_threads(const Study& study, const Variant& variant, const 
   const PrivateCopies copies(tables.kernel(), study.tallies(), residence);
   Variant facts = variant;
   facts.strategy = Strategy{.covered = residence.covered}.bits();
-  Frame frame(copies.kernel(), facts, LaunchKind::Group, limits);
+  ThreadFrame frame(copies.kernel(), facts, LaunchKind::Group, limits);
   tables.fill(frame);
   copies.clear(frame);
   if (frame.kernel().arrays.size() > study.kernel().arrays.size()) frame.emit({.op = Op::Barrier});

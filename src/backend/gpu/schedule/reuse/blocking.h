@@ -15,6 +15,13 @@ inline constexpr ir::Axes kTileAxes = 0b11;
 
 using Pair = std::array<uint32_t, kTileRank>;
 
+// How a thread fetches the next chunk of staged operands.
+enum class Fetch : uint8_t {
+  Ahead,   // an element at a time, before the trips of this chunk
+  InRuns,  // 16 bytes at a time where it can, which pays in deep chunks
+  Among,   // wherever among those trips the compiler likes, which pays if the cache has them
+};
+
 // All but the cells and runs are powers of two.
 struct Blocking {
   Pair cells;       // instances of a thread
@@ -23,6 +30,7 @@ struct Blocking {
   uint32_t unroll;  // trips of a counted loop that are spelled out together
   uint32_t depth;   // the most trips whose operands are staged at once; 0 stages nothing
   uint32_t resident_groups = 0;  // as in Traits
+  Fetch fetch = Fetch::Ahead;
 
   uint32_t group_size() const { return lanes[0] * lanes[1]; }
   uint32_t tile(uint32_t axis) const { return cells[axis] * lanes[axis]; }

@@ -16,7 +16,7 @@ constexpr Blocking kPlain = {{1, 1}, {32, 8}, {1, 1}, 4, 0};
 
 // clang-format off
 constexpr Blocking kBlockings[] = {
-    // cells   lanes     run    unroll, depth, resident groups
+    // cells   lanes     run    unroll, depth, resident groups, fetch
     // Lines, for what all instances gather alike and for windows along x.
     {{1, 1}, {256, 1}, {1, 1}, 8, 256},
     {{1, 1}, {128, 1}, {1, 1}, 8, 256},
@@ -30,8 +30,9 @@ constexpr Blocking kBlockings[] = {
     {{1, 1}, {16, 16}, {1, 1}, 8, 32},
     {{2, 2}, {16, 16}, {2, 2}, 8, 32},
     {{4, 4}, {16, 16}, {4, 4}, 8, 16},
-    {{4, 4}, {16, 16}, {4, 4}, 16, 32, 1},
+    {{4, 4}, {16, 16}, {4, 4}, 16, 32, 1, Fetch::InRuns},
     {{4, 8}, {16, 16}, {2, 2}, 8, 16},
+    {{8, 8}, {16, 16}, {4, 4}, 8, 8, 2, Fetch::Among},
     {{8, 8}, {16, 16}, {4, 4}, 8, 8, 2},
     {{8, 8}, {16, 16}, {2, 2}, 8, 8, 1},
     {{8, 16}, {32, 8}, {4, 4}, 8, 8, 1},
@@ -169,16 +170,18 @@ Variant Options::improve(const Variant& plain, const Step& step, const Limits& l
   }
   const uint32_t plain_size = kPlain.group_size();
   double least = duration((step.space.count() - 1) / plain_size + 1, plain_size, 1, limits);
+  const bool is_short = has_trips_within(kMostShortTrips, step);
   const Option* best = nullptr;
   for (const Option& option : options) {
     const Blocking& blocking = kBlockings[option.number - 1];
+    if (blocking.fetch == Fetch::Among && !is_short) continue;
     // In a line, a lone cell's staged trips overlap one another.
     const bool is_line =
         option.stages && blocking.copies(kTileAxes) == 1 && step.space.extents[1] == 1;
     const uint64_t groups = blocking.geometry(step.space).groups;
     double time = option.time * duration(groups, blocking.group_size(),
                                          is_line ? blocking.unroll : option.overlap, limits);
-    if (blocking.resident_groups == 1 && has_trips_within(kMostShortTrips, step)) {
+    if (blocking.resident_groups == 1 && is_short) {
       time *= kLoneWhenShort;
     } else if (blocking.resident_groups == 1 && groups <= limits.compute_units) {
       time *= kLoneWhenIdle;
@@ -192,14 +195,16 @@ Variant Options::improve(const Variant& plain, const Step& step, const Limits& l
   const ir::Kernel& kernel = exposed_.kernel;
   const Variant facts = facts_of(kernel, step);
   const Strategy known = Strategy::of(choose_map(kernel, profile_, step, limits));
-  const uint32_t run = kBlockings[best->number - 1].run[0];
+  const Blocking& blocking = kBlockings[best->number - 1];
   // Constant memory is slow when each thread fetches another element.
-  const Strategy strategy{.packed = facts.aligned && has_aligned_runs(kernel, step, run),
-                          .covered = known.covered,
-                          .tables = known.tables && !best->stages,
-                          .blocking = best->number};
+  const Strategy strategy{
+      .packed = facts.aligned && has_aligned_runs(kernel, step, blocking.run[0]),
+      .covered = known.covered,
+      .tables = known.tables && !best->stages,
+      .blocking = best->number};
   return {.rank = facts.rank <= kTileRank ? kTileRank : ir::kMaxRank,
           .aligned = facts.aligned,
+          .rows_aligned = facts.rows_aligned && blocking.fetch == Fetch::InRuns,
           .narrow = true,
           .strategy = strategy.bits()};
 }

@@ -78,9 +78,24 @@ std::vector<Panel> Sharing::panels_of(const ir::CountedLoop& loop, const ir::Str
       const bool along_trips =
           trips[x].is_short() && !is_consecutive(x, 0) && !is_consecutive(x, 1);
       panels.push_back({{&instr}, varying, words_gathered(instr.slot), along_trips});
+      panels.back().is_dense = is_dense(panels.back(), loop);
     }
   }
   return panels;
+}
+
+bool Sharing::is_dense(const Panel& panel, const ir::CountedLoop& loop) const {
+  const ir::Values& indices = panel.gathers[0]->args;
+  const Value x = form(indices[0]).sole_value();
+  if (!x || indices[0].type == ir::Type::I64) return false;
+  const auto is_unmoved = [&](Value index) {
+    return panel.lies_along_trips ? loop.is_invariant(index) : axes(index) == 0;
+  };
+  if (!std::all_of(indices.begin() + 1, indices.end(), is_unmoved)) return false;
+  if (!panel.lies_along_trips)
+    return panel.axes != 0 && definition(x) != nullptr && definition(x)->op == Op::Position;
+  const ir::Induction* counter = loop.induction(x);
+  return counter != nullptr && ir::constant_of(counter->step, definitions_) == 1;
 }
 
 // Whether a Probe can build the value.

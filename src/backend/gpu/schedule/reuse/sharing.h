@@ -17,6 +17,8 @@ struct Panel {
   ir::Axes axes;                          // it varies along one at most
   uint32_t words;
   bool lies_along_trips;  // successive trips are close in memory, and neighbouring instances not
+  // For certain, x counts the trips, or else the places along its axis, and nothing else does.
+  bool is_dense = false;
 };
 
 // A counted loop that all instances of a tile go through in step.
@@ -56,6 +58,7 @@ class Sharing {
  private:
   void find_uniform_loops(const ir::Block& block);
   std::vector<Panel> panels_of(const ir::CountedLoop& loop, const ir::Strides& trips) const;
+  bool is_dense(const Panel& panel, const ir::CountedLoop& loop) const;
   bool can_probe(ir::Value value, const ir::CountedLoop& loop, uint32_t& budget) const;
 
   const ir::Kernel& kernel_;

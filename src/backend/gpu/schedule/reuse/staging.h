@@ -45,19 +45,25 @@ class Staging {
     Number place;
   };
   // A panel's part of the ring. This thread fetches the spots that lie these steps from its lane.
+  // They come in runs, which are neighbours in memory.
   struct Shelf {
     const Panel* panel;
     uint32_t start;
     uint32_t pitch;
+    uint32_t run;
     Spot<ir::Value> lane;
     std::vector<Spot<uint32_t>> steps;
   };
 
+  uint32_t run_length(const Panel& panel) const;
   void share_out(Shelf& shelf);
+  Probe probe_at(const Shelf& shelf, ir::Value chunk, Spot<uint32_t> step);
+  ir::Values fetch_singly(const Shelf& shelf, ir::Value chunk);
+  ir::Values fetch_in_runs(const Shelf& shelf, ir::Value chunk);
   ir::Value word_at(const Shelf& shelf, ir::Value row, ir::Value place);
 
   Tile& tile_;
-  Frame& frame_;
+  ThreadFrame& frame_;
   const ir::CountedLoop& loop_;
   const Cell& model_;
   ir::Value last_trip_;

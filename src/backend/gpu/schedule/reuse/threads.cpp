@@ -54,7 +54,7 @@ Parts parts_of(const ir::Kernel& kernel) {
 
 class Blocker {
  public:
-  Blocker(Frame& frame, const Blocking& blocking)
+  Blocker(ThreadFrame& frame, const Blocking& blocking)
       : frame_(frame),
         tile_(frame, blocking),
         jam_(tile_),
@@ -87,7 +87,7 @@ class Blocker {
 
  private:
   Values finish(const Cells& run, std::span<const Instr* const> instrs) {
-    const Site site = site_at(run.front()->position());
+    const InstanceSite site = site_at(run.front()->position());
     read(run, instrs, site);
     for (const Instr* instr : instrs) jam_.run(*instr, run);
     for (uint32_t param = 0; param < frame_.source().params.size(); param++) {
@@ -100,7 +100,7 @@ class Blocker {
   }
 
   // Loads the streams that these instructions read.
-  void read(const Cells& run, std::span<const Instr* const> instrs, const Site& site) {
+  void read(const Cells& run, std::span<const Instr* const> instrs, const InstanceSite& site) {
     std::map<uint32_t, std::vector<bool>> wanted;
     for (const Instr* outer : instrs) {
       walk_from(*outer, [&](const Instr& instr) {
@@ -115,13 +115,13 @@ class Blocker {
     }
   }
 
-  Site site_at(Coordinates position) {
+  InstanceSite site_at(Coordinates position) {
     for (Value& coordinate : position) coordinate = frame_.convert(Type::U32, coordinate);
     return frame_.site_at(position);
   }
 
   // The start of the nearest run that is inside the space.
-  Site site_near(const Cell& first) {
+  InstanceSite site_near(const Cell& first) {
     Coordinates position = first.position();
     for (uint32_t axis = 0; axis < kTileRank; axis++) {
       const Value last =
@@ -131,7 +131,7 @@ class Blocker {
     return site_at(position);
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Tile tile_;
   TileJam jam_;
   uint32_t run_length_;
@@ -144,7 +144,7 @@ class Blocker {
 ThreadKernel blocked_threads(const ir::Kernel& kernel, const Variant& variant,
                              const Blocking& blocking, const Limits& limits) {
   const Exposed exposed = expose(kernel);
-  Frame frame(exposed.kernel, variant, LaunchKind::Map, limits);
+  ThreadFrame frame(exposed.kernel, variant, LaunchKind::Map, limits);
   Blocker(frame, blocking).build();
   ThreadKernel threads = frame.finish();
   threads.group_size = blocking.group_size();

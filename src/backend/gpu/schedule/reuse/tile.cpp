@@ -9,7 +9,7 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
-Coordinates origin_of(Frame& frame, const Blocking& blocking) {
+Coordinates origin_of(ThreadFrame& frame, const Blocking& blocking) {
   const Type type = frame.index_type();
   const auto tiles_along = [&](uint32_t axis) {
     if (axis >= kTileRank) return frame.space_size(axis);
@@ -28,7 +28,7 @@ Coordinates origin_of(Frame& frame, const Blocking& blocking) {
 
 // Where runs are read from shared memory, pairs of threads lie across x. Each thread then has a
 // close neighbour in its row and another in its column, which halves the passes of a wide read.
-std::array<Value, kTileRank> start_of(Frame& frame, const Blocking& blocking) {
+std::array<Value, kTileRank> start_of(ThreadFrame& frame, const Blocking& blocking) {
   const uint32_t across =
       blocking.depth > 0 && blocking.run[0] > 1 && blocking.lanes[1] > 1 ? 2 : 1;
   const Value thread = frame.thread(Type::U32);
@@ -42,7 +42,7 @@ std::array<Value, kTileRank> start_of(Frame& frame, const Blocking& blocking) {
 
 }  // namespace
 
-Tile::Tile(Frame& owner, const Blocking& chosen)
+Tile::Tile(ThreadFrame& owner, const Blocking& chosen)
     : frame(owner),
       blocking(chosen),
       analysis(frame),
@@ -84,7 +84,7 @@ Values Cell::element(const Instr& gather) {
 }
 
 Value Cell::is_inside(ir::Axes axes) {
-  Frame& frame = tile_.frame;
+  ThreadFrame& frame = tile_.frame;
   Value inside = frame.boolean(true);
   for (uint32_t axis = 0; axis < kTileRank; axis++) {
     if ((axes >> axis & 1) == 0) continue;
@@ -114,6 +114,11 @@ Value Probe::evaluate(Value value) {
 Values Probe::element(const Instr& gather) {
   for (Value index : gather.args) evaluate(index);
   return cell_.element(gather);
+}
+
+Run Probe::place_of(const Instr& gather) {
+  for (Value index : gather.args) evaluate(index);
+  return cell_.indexed_element(gather);
 }
 
 }  // namespace freshet::backend::gpu::schedule::reuse

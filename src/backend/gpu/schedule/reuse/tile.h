@@ -10,13 +10,13 @@ namespace freshet::backend::gpu::schedule::reuse {
 // Positions are I32. A tile may reach past the space, and its instances there run like any other
 // but store nothing. So no clamp may rely on a position being in the space.
 struct Tile {
-  Tile(Frame& owner, const Blocking& chosen);
+  Tile(ThreadFrame& owner, const Blocking& chosen);
 
   // The position that lies this far from the tile's origin.
   Coordinates position_at(ir::Value x, ir::Value y);
   ir::Value space_extent(uint32_t axis);
 
-  Frame& frame;
+  ThreadFrame& frame;
   const Blocking& blocking;
   Analysis analysis;
   Sharing sharing;
@@ -43,6 +43,7 @@ class Cell : public Instance {
 
   // The gathered fields of the element that a Gather looks at; the others have no value.
   ir::Values element(const ir::Instr& gather);
+  using Instance::indexed_element;
 
   // Whether it lies within the space along these axes.
   ir::Value is_inside(ir::Axes axes);
@@ -65,6 +66,7 @@ class Probe {
 
   ir::Value evaluate(ir::Value value);
   ir::Values element(const ir::Instr& gather);
+  Run place_of(const ir::Instr& gather);
 
  private:
   Tile& tile_;

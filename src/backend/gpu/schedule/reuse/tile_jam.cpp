@@ -46,7 +46,11 @@ Values TileJam::run_staged(const UniformLoop& loop, const Cells& cells, const Va
       const Value row = staging.row_of(trip);
       const Value length = frame_.with(Op::Min, frame_.sub(count.end, trip), depth);
       const Count rows{row, frame_.add(row, length), count.stride};
-      Values after = run_unrolled(loop.counted.body(), cells, before, rows, &staging);
+      const ir::Block& body = loop.counted.body();
+      // A loop, even of one trip, keeps the compiler from moving the fetch down.
+      const bool is_straight = tile_.blocking.fetch == Fetch::Among && count.stride == depth;
+      Values after = is_straight ? run_trips(body, cells, before, rows, &staging)
+                                 : run_unrolled(body, cells, before, rows, &staging);
       staging.publish(next, words);
       return after;
     });
@@ -59,17 +63,23 @@ Values TileJam::run_staged(const UniformLoop& loop, const Cells& cells, const Va
 // With staging, the count is of its rows.
 Values TileJam::run_unrolled(const ir::Block& body, const Cells& cells, const Values& carried,
                              const Count& count, Staging* staging) {
-  return repeat(count, carried, [&](Value row, Values values) {
-    for (uint32_t later = 0; later < count.stride; later++) {
-      deal(cells, body.params, values);
-      for (const Instr& instr : body.instrs) {
-        if (staging != nullptr && staging->serve(instr, cells, row, later)) continue;
-        if (instr.op != Op::Exit) run(instr, cells);
-      }
-      values = collect(cells, body.yields, body.params);
-    }
-    return values;
+  return repeat(count, carried, [&](Value first, const Values& before) {
+    return run_trips(body, cells, before, {first, count.end, count.stride}, staging);
   });
+}
+
+// Those of the count's first stride.
+Values TileJam::run_trips(const ir::Block& body, const Cells& cells, Values carried,
+                          const Count& count, Staging* staging) {
+  for (uint32_t later = 0; later < count.stride; later++) {
+    deal(cells, body.params, carried);
+    for (const Instr& instr : body.instrs) {
+      if (staging != nullptr && staging->serve(instr, cells, count.first, later)) continue;
+      if (instr.op != Op::Exit) run(instr, cells);
+    }
+    carried = collect(cells, body.yields, body.params);
+  }
+  return carried;
 }
 
 Values TileJam::repeat(const Count& count, const Values& carried,

@@ -38,11 +38,13 @@ class TileJam final : public ir::Jam<Cell> {
                         const Count& count, uint32_t depth);
   ir::Values run_unrolled(const ir::Block& body, const Cells& cells, const ir::Values& carried,
                           const Count& count, Staging* staging);
+  ir::Values run_trips(const ir::Block& body, const Cells& cells, ir::Values carried,
+                       const Count& count, Staging* staging);
   ir::Values repeat(const Count& count, const ir::Values& carried,
                     const std::function<ir::Values(ir::Value, const ir::Values&)>& step);
 
   Tile& tile_;
-  Frame& frame_;
+  ThreadFrame& frame_;
 };
 
 }  // namespace freshet::backend::gpu::schedule::reuse

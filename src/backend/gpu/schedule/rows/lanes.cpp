@@ -17,7 +17,7 @@ constexpr uint32_t kMaxPosted = 8;
 
 }  // namespace
 
-Lanes::Lanes(Frame& frame, const Layout& layout)
+Lanes::Lanes(ThreadFrame& frame, const Layout& layout)
     : frame_(frame),
       layout_(layout),
       lane_shift_(layout.by_columns ? std::countr_zero(rows_in_group()) : 0) {

@@ -2,8 +2,8 @@
 // result.
 #pragma once
 
-#include "backend/gpu/schedule/frame.h"
 #include "backend/gpu/schedule/rows/layout.h"
+#include "backend/gpu/schedule/thread_frame.h"
 
 namespace freshet::backend::gpu::schedule::rows {
 
@@ -11,7 +11,7 @@ using Combine = std::function<ir::Values(const ir::Values& earlier, const ir::Va
 
 class Lanes {
  public:
-  Lanes(Frame& frame, const Layout& layout);
+  Lanes(ThreadFrame& frame, const Layout& layout);
 
   // These are U32. The row counts from the group's first.
   ir::Value lane() const { return lane_; }
@@ -31,7 +31,7 @@ class Lanes {
   ir::Values join(const ir::Values& earlier, const ir::Values& later, ir::Value later_lane,
                   ir::Value occupied, const Combine& combine);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Layout layout_;
   uint32_t lane_shift_;  // where the lane is in the bits of a thread's id
   ir::Value lane_;

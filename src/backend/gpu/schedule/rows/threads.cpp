@@ -23,7 +23,7 @@ constexpr uint32_t kBankBits = 5;
 // An instance that is copied a slice at a time.
 class Element : public Instance {
  public:
-  Element(Frame& frame, const Analysis& analysis, const Site& site)
+  Element(ThreadFrame& frame, const Analysis& analysis, const InstanceSite& site)
       : Instance(frame, analysis, site) {}
 
   using Instance::bind;
@@ -51,7 +51,7 @@ struct Place {
 
 class RowThreads {
  public:
-  RowThreads(Frame& frame, const Layout& layout)
+  RowThreads(ThreadFrame& frame, const Layout& layout)
       : frame_(frame),
         kernel_(frame.source()),
         layout_(layout),
@@ -198,7 +198,7 @@ class RowThreads {
     return places;
   }
 
-  Site site_at(Value index) {
+  InstanceSite site_at(Value index) {
     const auto rows_along = [&](uint32_t axis) { return frame_.operand_size(rows_param_, axis); };
     const auto length_along = [&](uint32_t axis) {
       return computed(Op::Div, frame_.index_type(), {frame_.space_size(axis), rows_along(axis)});
@@ -330,7 +330,8 @@ class RowThreads {
           staged.push_back(frame_.array_load(stage, spot(offset, word)));
         }
         const Values element = from_words(frame_, staged, ir::types_of(written.front()));
-        const Site site = frame_.site_at(frame_.add(frame_.mul(first_row_, length_), offset));
+        const InstanceSite site =
+            frame_.site_at(frame_.add(frame_.mul(first_row_, length_), offset));
         store(frame_, frame_.run_at(param, site, 1), {&element, 1});
       });
     }
@@ -417,7 +418,7 @@ class RowThreads {
         });
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const ir::Kernel& kernel_;
   Layout layout_;
   Analysis analysis_;
@@ -447,7 +448,7 @@ ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const 
   const Layout layout = Layout::of(variant);
   ir::Kernel grouped = kernel;
   grouped.group_size = group_size_of(LaunchKind::Rows, limits) * layout.parts();
-  Frame frame(grouped, facts, LaunchKind::Group, limits);
+  ThreadFrame frame(grouped, facts, LaunchKind::Group, limits);
   RowThreads(frame, layout).run();
   return frame.finish();
 }

@@ -44,7 +44,7 @@ bool shuffles_along_x(const Blocking& blocking, const Limits& limits) {
          blocking.group_size() % limits.shuffle_width == 0;
 }
 
-HaloExchange::HaloExchange(Frame& frame, const Cover& cover, Value thread)
+HaloExchange::HaloExchange(ThreadFrame& frame, const Cover& cover, Value thread)
     : frame_(frame),
       blocking_(cover.blocking),
       thread_(thread),

@@ -20,7 +20,7 @@ class HaloExchange {
     Spot threads;
   };
 
-  HaloExchange(Frame& frame, const Cover& cover, ir::Value thread);
+  HaloExchange(ThreadFrame& frame, const Cover& cover, ir::Value thread);
 
   bool can_shuffle(const Spot& threads) const { return shuffles_ && threads[1] == 0; }
   ir::Value shuffle(const Request& request);
@@ -45,7 +45,7 @@ class HaloExchange {
   uint32_t publish(const ir::Values& words);
   ir::Value slot(uint32_t plane, ir::Value thread);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Blocking& blocking_;
   ir::Value thread_;
   bool shuffles_;

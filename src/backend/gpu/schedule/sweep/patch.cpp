@@ -22,10 +22,10 @@ Quantity combined(Op op, Quantity a, Quantity b) {
   return computed(op, Type::U32, {std::move(a), std::move(b)});
 }
 
-Value both(Frame& frame, Value a, Value b) { return frame.apply(Op::And, {a, b}); }
+Value both(ThreadFrame& frame, Value a, Value b) { return frame.apply(Op::And, {a, b}); }
 
 // Whether `length` positions from `first` on are all in the space.
-Value lies_inside(Frame& frame, uint32_t axis, Value first, Value length) {
+Value lies_inside(ThreadFrame& frame, uint32_t axis, Value first, Value length) {
   const Value size = frame.argument(extent(axis));
   return both(frame, frame.less(first, size),
               frame.apply(Op::Le, {frame.add(first, length), size}));
@@ -33,7 +33,7 @@ Value lies_inside(Frame& frame, uint32_t axis, Value first, Value length) {
 
 }  // namespace
 
-Placement::Placement(Frame& frame, const Cover& cover)
+Placement::Placement(ThreadFrame& frame, const Cover& cover)
     : thread(frame.thread(Type::U32)),
       lane(frame.with(Op::Rem, thread, cover.blocking.threads[0])),
       line(frame.with(Op::Div, thread, cover.blocking.threads[0])),
@@ -81,7 +81,7 @@ Placement::Placement(Frame& frame, const Cover& cover)
                             frame.with(Op::Add, rows, cover.warm_up_rows() + beyond));
 }
 
-Patch::Patch(Frame& frame, const Cover& cover, const Placement& placement, bool is_interior)
+Patch::Patch(ThreadFrame& frame, const Cover& cover, const Placement& placement, bool is_interior)
     : frame_(frame), cover_(cover), placement_(placement), is_interior_(is_interior) {
   for (uint32_t axis = 0; axis < cover.rank; axis++) {
     const bool streams = is_streamed(axis);
@@ -152,8 +152,8 @@ Value Patch::position(const Spot& spot, uint32_t axis) {
   return wrapped(axis, origin_[axis], spot[axis]);
 }
 
-Site Patch::site(const Spot& spot) {
-  Site site;
+InstanceSite Patch::site(const Spot& spot) {
+  InstanceSite site;
   site.position.fill(frame_.integer(Type::U32, 0));
   for (uint32_t axis = 0; axis < cover_.rank; axis++) site.position[axis] = position(spot, axis);
   return site;

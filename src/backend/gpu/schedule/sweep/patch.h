@@ -3,8 +3,8 @@
 
 #include <compare>
 
-#include "backend/gpu/schedule/frame.h"
 #include "backend/gpu/schedule/sweep/blocking.h"
+#include "backend/gpu/schedule/thread_frame.h"
 
 namespace freshet::backend::gpu::schedule::sweep {
 
@@ -14,7 +14,7 @@ using Spot = std::array<int32_t, ir::kMaxStencilRank>;
 
 // Where a thread is. All positions are U32, and those before the space wrap like any U32.
 struct Placement {
-  Placement(Frame& frame, const Cover& cover);
+  Placement(ThreadFrame& frame, const Cover& cover);
 
   ir::Value thread;
   std::array<ir::Value, ir::kMaxStencilRank> first;  // its first cell, and its first row
@@ -28,7 +28,7 @@ struct Placement {
 
 class Patch {
  public:
-  Patch(Frame& frame, const Cover& cover, const Placement& placement, bool is_interior);
+  Patch(ThreadFrame& frame, const Cover& cover, const Placement& placement, bool is_interior);
 
   // The thread's own cells in one row, x fastest.
   std::vector<Spot> cells(int32_t row) const;
@@ -42,7 +42,7 @@ class Patch {
   ir::Values advanced(uint32_t rows);
   ir::Value is_finished(const ir::Values& progress);
 
-  Site site(const Spot& spot);
+  InstanceSite site(const Spot& spot);
   // Whether that step is sure to end in the space, if it ends among the cells that the group
   // covers.
   bool is_clear_of_edge(const Spot& from, uint32_t axis, int32_t step) const;
@@ -85,7 +85,7 @@ class Patch {
                 std::span<const ir::Values> elements);
   Run run_at(uint32_t param, std::span<const ir::Value> position, uint32_t length);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Cover& cover_;
   const Placement& placement_;
   bool is_interior_;

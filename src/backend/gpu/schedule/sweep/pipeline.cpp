@@ -10,7 +10,7 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-Values Pipeline::Cell::run(const Entry& entry, const Values& inputs, const Site& site) {
+Values Pipeline::Cell::run(const Entry& entry, const Values& inputs, const InstanceSite& site) {
   move_to(site);
   bind(entry.inputs, inputs);
   return rewrite(*entry.instr);
@@ -281,7 +281,7 @@ Values Pipeline::compute(const Entry& entry, const Spot& spot) {
     const int32_t y = cover_.spread_axes() > 1 ? spot[1] : 0;
     Cell& cell = cells_[y * cover_.blocking.cells[0] + spot[0]];
     const bool needs_site = instr.args.empty() || !instr.blocks.empty();
-    results = cell.run(entry, inputs, needs_site ? patch_.site(spot) : Site{});
+    results = cell.run(entry, inputs, needs_site ? patch_.site(spot) : InstanceSite{});
   }
   for (size_t i = 0; i < results.size(); i++) {
     values_[key_at(instr.results[i], spot, row_of(spot))] = results[i];

@@ -13,7 +13,7 @@ class Pipeline {
  public:
   // What the paths of one kernel have in common.
   struct Setting {
-    Frame& frame;
+    ThreadFrame& frame;
     const Analysis& analysis;
     const Schedule& schedule;
     const Cover& cover;
@@ -28,8 +28,8 @@ class Pipeline {
   // Copies single instructions for one cell, which has private arrays of its own.
   class Cell : public Instance {
    public:
-    Cell(Frame& frame, const Analysis& analysis) : Instance(frame, analysis, {}) {}
-    ir::Values run(const Entry& entry, const ir::Values& inputs, const Site& site);
+    Cell(ThreadFrame& frame, const Analysis& analysis) : Instance(frame, analysis, {}) {}
+    ir::Values run(const Entry& entry, const ir::Values& inputs, const InstanceSite& site);
 
    private:
     ir::Values rewrite(const ir::Instr& instr) override;
@@ -79,7 +79,7 @@ class Pipeline {
   ir::Value at(ir::Value value, const Spot& spot);
   void exchange_ghosts();
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Schedule& schedule_;
   const Cover& cover_;
   Patch patch_;

@@ -18,7 +18,7 @@ Value SpacedOperand::extent(uint32_t axis) {
 }
 
 std::vector<Values> SpacedOperand::load(std::span<const Spot> spots, bool is_unbroken,
-                                        const std::function<Site(const Spot&)>& site_of,
+                                        const std::function<InstanceSite(const Spot&)>& site_of,
                                         const std::vector<bool>& wanted) {
   std::map<Spot, Values> loaded;
   std::vector<Values> elements;
@@ -28,7 +28,7 @@ std::vector<Values> SpacedOperand::load(std::span<const Spot> spots, bool is_unb
     }
     Values& fields = loaded[spot];
     if (fields.empty()) {
-      const Site site = site_of(spot);
+      const InstanceSite site = site_of(spot);
       Values indices;
       for (uint32_t axis = 0; axis < cover_.rank; axis++) {
         const Value block = frame_.with(Op::Div, site.position[axis], spacing_.steps[axis]);

@@ -8,7 +8,7 @@ namespace freshet::backend::gpu::schedule::sweep {
 
 class SpacedOperand {
  public:
-  SpacedOperand(Frame& frame, const Cover& cover, uint32_t param)
+  SpacedOperand(ThreadFrame& frame, const Cover& cover, uint32_t param)
       : frame_(frame),
         cover_(cover),
         param_(param),
@@ -18,7 +18,7 @@ class SpacedOperand {
 
   // For each of the spots. If they are `unbroken`, those in one block share a load.
   std::vector<ir::Values> load(std::span<const Spot> spots, bool is_unbroken,
-                               const std::function<Site(const Spot&)>& site_of,
+                               const std::function<InstanceSite(const Spot&)>& site_of,
                                const std::vector<bool>& wanted);
   // Of cells along x from `first`, which is at this position.
   void store(Spot first, ir::Values position, ir::Value owns, std::span<const ir::Values> elements);
@@ -28,7 +28,7 @@ class SpacedOperand {
   bool has_whole_blocks(uint32_t axis) const;
   ir::Value extent(uint32_t axis);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Cover& cover_;
   uint32_t param_;
   ir::Spacing spacing_;

@@ -11,7 +11,7 @@ ThreadKernel threads_of(const ir::Kernel& kernel, const Variant& variant, const 
   const ir::Kernel source = with_idle_work_skipped(with_early_widening(kernel));
   Variant facts = variant;
   facts.strategy = Strategy{}.bits();
-  Frame frame(source, facts, LaunchKind::Sweep, limits);
+  ThreadFrame frame(source, facts, LaunchKind::Sweep, limits);
 
   const Analysis analysis(frame);
   const Schedule schedule(source,

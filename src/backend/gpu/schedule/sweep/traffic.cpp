@@ -9,7 +9,7 @@ namespace freshet::backend::gpu::schedule::sweep {
 using ir::Op;
 using ir::Values;
 
-Traffic::Traffic(Frame& frame, const Cover& cover, const Placement& placement, Patch& patch,
+Traffic::Traffic(ThreadFrame& frame, const Cover& cover, const Placement& placement, Patch& patch,
                  HaloExchange& exchange)
     : frame_(frame), cover_(cover), placement_(placement), patch_(patch), exchange_(exchange) {
   for (const ir::Instr& instr : frame.source().body.instrs) {

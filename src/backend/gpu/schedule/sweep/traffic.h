@@ -10,7 +10,7 @@ namespace freshet::backend::gpu::schedule::sweep {
 
 class Traffic {
  public:
-  Traffic(Frame& frame, const Cover& cover, const Placement& placement, Patch& patch,
+  Traffic(ThreadFrame& frame, const Cover& cover, const Placement& placement, Patch& patch,
           HaloExchange& exchange);
 
   // How many rows before its first use a strip must `load` a row of this stream. One that is
@@ -37,7 +37,7 @@ class Traffic {
   bool can_transpose(uint32_t param) const;
   Transposer transposer_of(uint32_t param);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const Cover& cover_;
   const Placement& placement_;
   Patch& patch_;

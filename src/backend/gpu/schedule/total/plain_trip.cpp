@@ -13,7 +13,7 @@ using ir::Values;
 
 class PlainTrip final : public Trip {
  public:
-  PlainTrip(Frame& frame, Expander& expander, Tree& tree, const Tiles& tiles)
+  PlainTrip(ThreadFrame& frame, Expander& expander, Tree& tree, const Tiles& tiles)
       : frame_(frame), expander_(expander), tree_(tree), tiles_(tiles) {
     ir::walk(frame.source().body,
              [&](const ir::Instr& instr) { has_loop_ |= instr.op == Op::Loop; });
@@ -60,14 +60,14 @@ class PlainTrip final : public Trip {
     return exists(moved(start, frame_.index(tiles_.run_length - 1)));
   }
 
-  Site site_at(const Coordinates& position) {
+  InstanceSite site_at(const Coordinates& position) {
     return tiles_.is_line ? frame_.site_at(position[0]) : frame_.site_at(position);
   }
 
   // These two return several partial results end to end.
 
   Values run_together(const std::vector<Coordinates>& starts) {
-    std::vector<Site> sites;
+    std::vector<InstanceSite> sites;
     for (const Coordinates& start : starts) {
       for (uint32_t i = 0; i < tiles_.run_length; i++)
         sites.push_back(site_at(moved(start, frame_.index(i))));
@@ -125,7 +125,7 @@ class PlainTrip final : public Trip {
     });
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Expander& expander_;
   Tree& tree_;
   const Tiles& tiles_;
@@ -134,7 +134,8 @@ class PlainTrip final : public Trip {
 
 }  // namespace
 
-std::unique_ptr<Trip> plain_trip(Frame& frame, Expander& expander, Tree& tree, const Tiles& tiles) {
+std::unique_ptr<Trip> plain_trip(ThreadFrame& frame, Expander& expander, Tree& tree,
+                                 const Tiles& tiles) {
   return std::make_unique<PlainTrip>(frame, expander, tree, tiles);
 }
 

@@ -6,7 +6,7 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-Spots::Spots(Frame& frame, const Tiles& tiles)
+Spots::Spots(ThreadFrame& frame, const Tiles& tiles)
     : frame_(frame), grain_(tiles.is_packed ? static_cast<int32_t>(tiles.run_length) : 1) {
   for (const ir::Instr& instr : frame.source().body.instrs) {
     const ir::Offset offset = ir::Offset::of(instr);
@@ -56,8 +56,8 @@ Value Spots::position(uint32_t axis, int32_t distance) {
   return known = frame_.with(Op::Max, place, 0);
 }
 
-Site Spots::site(const Spot& spot) {
-  Site site;
+InstanceSite Spots::site(const Spot& spot) {
+  InstanceSite site;
   site.position.back() = frame_.convert(Type::U32, first_.back());
   for (uint32_t axis = 0; axis < ir::kMaxStencilRank; axis++) {
     site.position[axis] = frame_.convert(Type::U32, position(axis, spot[axis]));

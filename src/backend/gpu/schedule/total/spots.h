@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "backend/gpu/schedule/frame.h"
+#include "backend/gpu/schedule/thread_frame.h"
 #include "backend/gpu/schedule/total/tiles.h"
 #include "ir/neighbour.h"
 
@@ -17,7 +17,7 @@ using Spot = std::array<int32_t, ir::kMaxStencilRank>;
 // that a wrapping Neighbour would see, if the kernel has any along that axis.
 class Spots {
  public:
-  Spots(Frame& frame, const Tiles& tiles);
+  Spots(ThreadFrame& frame, const Tiles& tiles);
 
   void move_to(const Coordinates& first);
 
@@ -25,7 +25,7 @@ class Spots {
   int32_t grain() const { return grain_; }
   // Of a spot that is not before the first.
   ir::Value exists(const Spot& spot);
-  Site site(const Spot& spot);
+  InstanceSite site(const Spot& spot);
 
   // What a Neighbour at `from` sees, given what `fetch` finds at any spot. `is_pointwise` says that
   // this owes nothing to other Neighbours.
@@ -37,7 +37,7 @@ class Spots {
   ir::Value is_inside(ir::Value position, uint32_t axis);
   ir::Value position(uint32_t axis, int32_t distance);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   int32_t grain_;
   std::array<bool, ir::kMaxStencilRank> wraps_ = {};
   Coordinates first_;  // I32

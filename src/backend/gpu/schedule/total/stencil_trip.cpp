@@ -30,9 +30,9 @@ constexpr int32_t kWindowRows = 4;    // shorter trips would load too many rows 
 // Copies single instructions, in any order.
 class NodeCopier : public Instance {
  public:
-  NodeCopier(Frame& frame, const Analysis& analysis) : Instance(frame, analysis, {}) {}
+  NodeCopier(ThreadFrame& frame, const Analysis& analysis) : Instance(frame, analysis, {}) {}
 
-  Values run(const Node& node, const Values& inputs, const Site& site) {
+  Values run(const Node& node, const Values& inputs, const InstanceSite& site) {
     move_to(site);
     bind(node.inputs, inputs);
     return rewrite(*node.instr);
@@ -50,7 +50,7 @@ class NodeCopier : public Instance {
 
 class StencilTrip final : public Trip {
  public:
-  StencilTrip(Frame& frame, Tree& tree, const Tiles& tiles)
+  StencilTrip(ThreadFrame& frame, Tree& tree, const Tiles& tiles)
       : frame_(frame),
         source_(frame.source()),
         tree_(tree),
@@ -275,14 +275,15 @@ class StencilTrip final : public Trip {
     Values inputs;
     for (const Value input : node.inputs) inputs.push_back(at(input, spot));
     const bool needs_site = instr.args.empty() || !instr.blocks.empty();
-    const Values results = copier_.run(node, inputs, needs_site ? spots_.site(spot) : Site{});
+    const Values results =
+        copier_.run(node, inputs, needs_site ? spots_.site(spot) : InstanceSite{});
     for (size_t i = 0; i < results.size(); i++) {
       values_.try_emplace({instr.results[i].id, instr.results[i].type, spot}, results[i]);
     }
     return values_.at(key);
   }
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   const ir::Kernel& source_;
   Tree& tree_;
   const Tiles& tiles_;
@@ -303,7 +304,7 @@ class StencilTrip final : public Trip {
 
 }  // namespace
 
-bool suits_stencil_trip(const Frame& frame, const Tiles& tiles) {
+bool suits_stencil_trip(const ThreadFrame& frame, const Tiles& tiles) {
   if (looks_around(frame.source())) return true;
   bool suits = !tiles.is_line && frame.variant().narrow && tiles.runs >= tiles.runs_across();
   ir::walk(frame.source().body, [&](const Instr& instr) {
@@ -313,7 +314,7 @@ bool suits_stencil_trip(const Frame& frame, const Tiles& tiles) {
   return suits;
 }
 
-std::unique_ptr<Trip> stencil_trip(Frame& frame, Tree& tree, const Tiles& tiles) {
+std::unique_ptr<Trip> stencil_trip(ThreadFrame& frame, Tree& tree, const Tiles& tiles) {
   return std::make_unique<StencilTrip>(frame, tree, tiles);
 }
 

@@ -239,7 +239,7 @@ class Totaller {
     });
   }
 
-  Frame frame_;
+  ThreadFrame frame_;
   Tiles tiles_;
   Expander expander_;
   Tree tree_;

@@ -18,7 +18,7 @@ uint32_t partial_words(const ir::Kernel& kernel) {
   return words;
 }
 
-Tree::Tree(Frame& frame, Expander& expander, const Tiles& tiles)
+Tree::Tree(ThreadFrame& frame, Expander& expander, const Tiles& tiles)
     : frame_(frame),
       expander_(expander),
       monoid_(ir::monoid_of(frame.source())),

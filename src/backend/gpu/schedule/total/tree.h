@@ -14,7 +14,7 @@ uint32_t partial_words(const ir::Kernel& kernel);
 // that, it has one more field.
 class Tree {
  public:
-  Tree(Frame& frame, Expander& expander, const Tiles& tiles);
+  Tree(ThreadFrame& frame, Expander& expander, const Tiles& tiles);
 
   // Whether the order makes no difference.
   bool is_exact() const { return monoid_ && monoid_->is_exact; }
@@ -40,7 +40,7 @@ class Tree {
   ir::Values exchange(const ir::Values& values, ir::Value mask, bool shuffles);
   ir::Values meet(const ir::Values& own, const ir::Values& other, ir::Value mask);
 
-  Frame& frame_;
+  ThreadFrame& frame_;
   Expander& expander_;
   std::optional<ir::Monoid> monoid_;
   uint32_t lanes_;

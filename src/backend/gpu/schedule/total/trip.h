@@ -25,10 +25,11 @@ class Trip {
 
 // True of any kernel with Neighbours, and of others that lose nothing by it. It needs no slow path
 // for the last strip.
-bool suits_stencil_trip(const Frame& frame, const Tiles& tiles);
+bool suits_stencil_trip(const ThreadFrame& frame, const Tiles& tiles);
 
 // All must outlive these.
-std::unique_ptr<Trip> plain_trip(Frame& frame, Expander& expander, Tree& tree, const Tiles& tiles);
-std::unique_ptr<Trip> stencil_trip(Frame& frame, Tree& tree, const Tiles& tiles);
+std::unique_ptr<Trip> plain_trip(ThreadFrame& frame, Expander& expander, Tree& tree,
+                                 const Tiles& tiles);
+std::unique_ptr<Trip> stencil_trip(ThreadFrame& frame, Tree& tree, const Tiles& tiles);
 
 }  // namespace freshet::backend::gpu::schedule::total

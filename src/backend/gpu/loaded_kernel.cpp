@@ -1,4 +1,4 @@
-#include "backend/gpu/routine.h"
+#include "backend/gpu/loaded_kernel.h"
 
 #include <fmt/format.h>
 
@@ -26,8 +26,9 @@ uint64_t private_bytes_of(const ir::Kernel& code) {
 
 uint32_t buffer_parameter_bytes(Language language) { return language == Language::Cuda ? 8 : 16; }
 
-std::unique_ptr<Routine> Routine::load(Workspace& workspace, const schedule::ThreadKernel& threads,
-                                       Effort effort) {
+std::unique_ptr<LoadedKernel> LoadedKernel::load(Workspace& workspace,
+                                                 const schedule::ThreadKernel& threads,
+                                                 Effort effort) {
   Driver& driver = workspace.driver;
   const schedule::Limits& limits = driver.limits();
   if (!limits.has_doubles && uses_doubles(threads.code)) {
@@ -63,19 +64,19 @@ std::unique_ptr<Routine> Routine::load(Workspace& workspace, const schedule::Thr
                             threads.bindings.size()));
   }
 
-  auto routine = std::make_unique<Routine>(workspace, threads);
-  routine->function_ = driver.load(emit(chosen, driver.language(), limits), effort);
-  if (!routine->function_) return nullptr;
-  if (routine->function_->max_group_size() < threads.group_size) {
+  auto loaded = std::make_unique<LoadedKernel>(workspace, threads);
+  loaded->function_ = driver.load(emit(chosen, driver.language(), limits), effort);
+  if (!loaded->function_) return nullptr;
+  if (loaded->function_->max_group_size() < threads.group_size) {
     throw Error(fmt::format("{} cannot run this kernel in groups of {}", driver.name(),
                             threads.group_size));
   }
-  routine->arguments_in_memory_ = spilled.has_value();
-  routine->buffers_.resize(chosen.bindings.size());
-  return routine;
+  loaded->arguments_in_memory_ = spilled.has_value();
+  loaded->buffers_.resize(chosen.bindings.size());
+  return loaded;
 }
 
-Routine::Routine(Workspace& workspace, const schedule::ThreadKernel& threads)
+LoadedKernel::LoadedKernel(Workspace& workspace, const schedule::ThreadKernel& threads)
     : workspace_(workspace),
       bindings_(threads.bindings),
       arguments_(threads.arguments),
@@ -87,7 +88,7 @@ Routine::Routine(Workspace& workspace, const schedule::ThreadKernel& threads)
     transients_ = std::make_shared<uint32_t>();
 }
 
-void Routine::launch(const plan::Step& step, schedule::Geometry geometry, Order order) {
+void LoadedKernel::launch(const plan::Step& step, schedule::Geometry geometry, Order order) {
   Dispatch dispatch{.group_size = group_size_, .buffers = buffers_, .order = order};
   if (geometry.groups >= compute_units_) workspace_.transients.note_launch(buffers_, transients_);
   if (transients_ != nullptr) geometry.transients = *transients_;

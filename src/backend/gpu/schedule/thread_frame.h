@@ -11,7 +11,7 @@ namespace freshet::backend::gpu::schedule {
 using Coordinates = std::array<ir::Value, ir::kMaxRank>;
 
 // Where an instance is, in two ways. Whichever goes unused is never computed.
-struct Site {
+struct InstanceSite {
   ir::Value linear;
   Coordinates position;
 };
@@ -21,9 +21,10 @@ struct Division {
   ir::Value remainder;
 };
 
-class Frame : public Assembler {
+class ThreadFrame : public Assembler {
  public:
-  Frame(const ir::Kernel& source, const Variant& variant, LaunchKind kind, const Limits& limits);
+  ThreadFrame(const ir::Kernel& source, const Variant& variant, LaunchKind kind,
+              const Limits& limits);
 
   const ir::Kernel& source() const { return source_; }
   const Variant& variant() const { return variant_; }
@@ -50,12 +51,12 @@ class Frame : public Assembler {
   // The row-major coordinates of an index in a box, from `first_axis` on; the rest are zero.
   Coordinates unravel(ir::Value linear, const std::function<Quantity(uint32_t axis)>& size,
                       uint32_t first_axis = 0);
-  Site site_at(ir::Value linear);
-  Site site_at(const Coordinates& position);
+  InstanceSite site_at(ir::Value linear);
+  InstanceSite site_at(const Coordinates& position);
 
   // One element of a parameter, and `length` neighbours of an Input or Output.
   Run element_at(uint32_t param, std::span<const ir::Value> coordinates);
-  Run run_at(uint32_t param, const Site& first, uint32_t length);
+  Run run_at(uint32_t param, const InstanceSite& first, uint32_t length);
 
  private:
   Run run_from(uint32_t param, ir::Value element);

@@ -6,13 +6,13 @@
 
 namespace freshet::backend::gpu {
 
-class Routine {
+class LoadedKernel {
  public:
   // Null if the effort does not suffice. Thread-safe.
-  static std::unique_ptr<Routine> load(Workspace& workspace, const schedule::ThreadKernel& threads,
-                                       Effort effort);
+  static std::unique_ptr<LoadedKernel> load(Workspace& workspace,
+                                            const schedule::ThreadKernel& threads, Effort effort);
 
-  Routine(Workspace& workspace, const schedule::ThreadKernel& threads);
+  LoadedKernel(Workspace& workspace, const schedule::ThreadKernel& threads);
 
   const std::vector<schedule::Binding>& bindings() const { return bindings_; }
   void bind(size_t index, Address address) {

@@ -1,4 +1,4 @@
-#include "backend/gpu/schedule/frame.h"
+#include "backend/gpu/schedule/thread_frame.h"
 
 #include <algorithm>
 
@@ -9,8 +9,8 @@ using ir::Type;
 using ir::Value;
 using Kind = Quantity::Kind;
 
-Frame::Frame(const ir::Kernel& source, const Variant& variant, LaunchKind kind,
-             const Limits& limits)
+ThreadFrame::ThreadFrame(const ir::Kernel& source, const Variant& variant, LaunchKind kind,
+                         const Limits& limits)
     : Assembler(source.float_mode,
                 kind == LaunchKind::Group ? source.group_size : group_size_of(kind, limits)),
       source_(source),
@@ -23,21 +23,21 @@ Frame::Frame(const ir::Kernel& source, const Variant& variant, LaunchKind kind,
   if (strategy().tables) tables_ = profile_of(source).tables;
 }
 
-Quantity Frame::instance_count() const { return {.kind = Kind::Count, .type = index_type()}; }
+Quantity ThreadFrame::instance_count() const { return {.kind = Kind::Count, .type = index_type()}; }
 
-Quantity Frame::space_size(uint32_t axis) const {
+Quantity ThreadFrame::space_size(uint32_t axis) const {
   return {.kind = Kind::SpaceExtent, .type = index_type(), .axis = axis};
 }
 
-Quantity Frame::operand_size(uint32_t param, uint32_t axis) const {
+Quantity ThreadFrame::operand_size(uint32_t param, uint32_t axis) const {
   return {Kind::Extent, index_type(), source_.params[param].binding, axis};
 }
 
-Quantity Frame::figure(uint64_t Geometry::* member) const {
+Quantity ThreadFrame::figure(uint64_t Geometry::* member) const {
   return {.kind = Kind::Figure, .type = index_type(), .figure = member};
 }
 
-Division Frame::divide(Value dividend, const Quantity& divisor, bool is_small) {
+Division ThreadFrame::divide(Value dividend, const Quantity& divisor, bool is_small) {
   const Value by = argument(divisor);
   const auto derived = [&](Kind kind) {
     return argument({.kind = kind, .type = Type::U32, .operands = {divisor}});
@@ -56,8 +56,8 @@ Division Frame::divide(Value dividend, const Quantity& divisor, bool is_small) {
   return {quotient, sub(dividend, mul(quotient, by))};
 }
 
-Coordinates Frame::unravel(Value linear, const std::function<Quantity(uint32_t)>& size,
-                           uint32_t first_axis) {
+Coordinates ThreadFrame::unravel(Value linear, const std::function<Quantity(uint32_t)>& size,
+                                 uint32_t first_axis) {
   Coordinates coordinates;
   coordinates.fill(index(0));
   uint32_t axis = first_axis;
@@ -70,11 +70,11 @@ Coordinates Frame::unravel(Value linear, const std::function<Quantity(uint32_t)>
   return coordinates;
 }
 
-Site Frame::site_at(Value linear) {
+InstanceSite ThreadFrame::site_at(Value linear) {
   return {linear, unravel(linear, [&](uint32_t axis) { return space_size(axis); })};
 }
 
-Site Frame::site_at(const Coordinates& position) {
+InstanceSite ThreadFrame::site_at(const Coordinates& position) {
   Value linear = index(0);
   for (uint32_t axis = variant_.rank; axis-- > 0;) {
     linear = add(mul(linear, argument(space_size(axis))), position[axis]);
@@ -82,7 +82,7 @@ Site Frame::site_at(const Coordinates& position) {
   return {linear, position};
 }
 
-Run Frame::element_at(uint32_t param, std::span<const Value> coordinates) {
+Run ThreadFrame::element_at(uint32_t param, std::span<const Value> coordinates) {
   const Type type = offset_type();
   Value element = convert(type, coordinates[0]);
   for (uint32_t axis = 1; axis < coordinates.size(); axis++) {
@@ -92,13 +92,13 @@ Run Frame::element_at(uint32_t param, std::span<const Value> coordinates) {
   return run_from(param, element);
 }
 
-Run Frame::run_at(uint32_t param, const Site& first, uint32_t length) {
+Run ThreadFrame::run_at(uint32_t param, const InstanceSite& first, uint32_t length) {
   Run run = variant_.contiguous ? run_from(param, first.linear) : element_at(param, first.position);
   run.length = length;
   return run;
 }
 
-Run Frame::run_from(uint32_t param, Value element) {
+Run ThreadFrame::run_from(uint32_t param, Value element) {
   const ir::Param& accessed = source_.params[param];
   Binding binding{Binding::Kind::Operand, accessed.binding};
   // An Input is not Fixed, because it may be the memory of an Output.
