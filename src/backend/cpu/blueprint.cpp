@@ -96,6 +96,8 @@ Blueprint::Blueprint(const ir::Kernel& kernel, const InstructionSet& instruction
   if (height == 1) rows = rows_walked(kernel);
   if (height == 1 && ((profile.is_light && rows == WalkedRows::None) || ir::holds_rows(kernel)))
     lanes *= 2;
+  // Rows of a round length meet in one set of the cache, and a second vector of them floods it.
+  if (rows == WalkedRows::Even && profile.is_light) lanes = instructions.vector_bytes / 4;
   if (rows == WalkedRows::Ragged) {
     lanes = 1;
     reaches_memory = false;  // one element is too little to prefetch, or to store past the cache

@@ -26,7 +26,7 @@ constexpr uint64_t kFoldWorkPerElement = 24;
 constexpr uint64_t kMaxKeptBytes = 16 << 20;
 
 // Elements [outer][length][inner], to be folded along their length.
-struct Stage {
+struct Tier {
   uint64_t outer = 1;
   uint64_t length = 1;
   uint64_t inner = 1;
@@ -35,32 +35,32 @@ struct Stage {
 };
 
 // Folding along x, then y, z and w keeps row-major order. Folded runs that no kept axis parts are
-// one stage.
-struct Stages {
-  std::array<Stage, ir::kMaxRank> list;
+// one tier.
+struct Tiers {
+  std::array<Tier, ir::kMaxRank> list;
   size_t count = 0;
 
-  // The last stage's runs are slabs of the space that have nothing to do with each other.
+  // The last tier's runs are slabs of the space that have nothing to do with each other.
   uint64_t slabs() const { return list[count - 1].outer; }
 };
 
-// How a stage's runs go into leaves. An item is what one leaf takes.
+// How a tier's runs go into leaves. An item is what one leaf takes.
 struct Leaves {
-  Stage stage;
+  Tier tier;
   uint64_t rows;   // of a leaf
   uint64_t span;   // rows of a part
   uint64_t parts;  // of a run
   uint64_t runs;   // in a leaf
 };
 
-Stages stages_of(const plan::Shape& space, const plan::Shape& target) {
-  Stages stages;
+Tiers tiers_of(const plan::Shape& space, const plan::Shape& target) {
+  Tiers tiers;
   uint64_t elements = space.count();
-  Stage open;
+  Tier open;
   const auto close = [&] {
     elements /= open.length;
     open.outer = elements / open.inner;
-    stages.list[stages.count++] = open;
+    tiers.list[tiers.count++] = open;
     open.length = 1;
   };
   for (size_t axis = 0; axis < ir::kMaxRank; axis++) {
@@ -69,8 +69,8 @@ Stages stages_of(const plan::Shape& space, const plan::Shape& target) {
     if (kept > 1 && open.length > 1) close();
     open.inner *= kept;
   }
-  if (open.length > 1 || stages.count == 0) close();
-  return stages;
+  if (open.length > 1 || tiers.count == 0) close();
+  return tiers;
 }
 
 ir::Box counted_box(const Blueprint& blueprint, const plan::Step& step) {
@@ -90,13 +90,13 @@ uint64_t leaf_length(const Blueprint& blueprint, const plan::Step& step) {
                          step.operands[blueprint.target->binding].shape.count() == 1);
 }
 
-Leaves leaves_of(const Stage& stage, const Blueprint& blueprint, uint64_t leaf) {
+Leaves leaves_of(const Tier& tier, const Blueprint& blueprint, uint64_t leaf) {
   const uint64_t capacity =
-      ir::leaf_capacity(leaf, stage.length * stage.inner, blueprint.is_commutative);
-  const uint64_t rows = std::max(kFanIn, capacity / stage.inner);
+      ir::leaf_capacity(leaf, tier.length * tier.inner, blueprint.is_commutative);
+  const uint64_t rows = std::max(kFanIn, capacity / tier.inner);
   const uint64_t span = rows * (blueprint.is_commutative ? kDepth : 1);
-  return {stage, rows, span, divide_up(stage.length, span),
-          std::max<uint64_t>(1, rows / stage.length)};
+  return {tier, rows, span, divide_up(tier.length, span),
+          std::max<uint64_t>(1, rows / tier.length)};
 }
 
 // Room for this many partial results and their fold, which leaves at most half of them.
@@ -114,21 +114,21 @@ class Reducer {
         size_(element_bytes(executable.blueprint)),
         leaf_(leaf_length(executable.blueprint, step)) {}
 
-  void run(Stages stages, uint64_t first_slab, uint64_t slab_count) {
-    const uint64_t slabs = stages.slabs();
-    for (Stage& stage : std::span(stages.list).first(stages.count)) {
-      stage.outer = stage.outer / slabs * slab_count;
+  void run(Tiers tiers, uint64_t first_slab, uint64_t slab_count) {
+    const uint64_t slabs = tiers.slabs();
+    for (Tier& tier : std::span(tiers.list).first(tiers.count)) {
+      tier.outer = tier.outer / slabs * slab_count;
     }
-    Stage& first = stages.list[0];
+    Tier& first = tiers.list[0];
     instances_ = first.count();
     first_instance_ = instances_ / slab_count * first_slab;
     first.length = first.inner >= kManyColumns ? accumulate_columns(first) : fold_leaves(first);
-    const uint64_t results_per_slab = stages.list[stages.count - 1].inner;
+    const uint64_t results_per_slab = tiers.list[tiers.count - 1].inner;
     std::byte* room = partials_;
     for (size_t target = 0; target < targets_.size(); target++) {
       const uint64_t size = targets_[target].element_size;
       Partials partials{target, size, room, room + partial_count_ * size};
-      for (size_t i = 0; i < stages.count; i++) fold_partials(stages.list[i], partials);
+      for (size_t i = 0; i < tiers.count; i++) fold_partials(tiers.list[i], partials);
       deliver(partials, first_slab * results_per_slab, slab_count * results_per_slab);
       room += partial_bytes(partial_count_, size);
     }
@@ -174,18 +174,18 @@ class Reducer {
   }
 
   // Each row is folded into the one before, a strip at a time. Returns the length that is left.
-  uint64_t accumulate_columns(const Stage& stage) {
-    const uint64_t groups = divide_up(stage.length, kDepth);
-    const uint64_t strips = divide_up(stage.inner, leaf_);
-    reserve_partials(stage.outer * groups * stage.inner);
-    for_each_item(stage.outer * groups * strips, [&](Runner& runner, uint64_t item) {
+  uint64_t accumulate_columns(const Tier& tier) {
+    const uint64_t groups = divide_up(tier.length, kDepth);
+    const uint64_t strips = divide_up(tier.inner, leaf_);
+    reserve_partials(tier.outer * groups * tier.inner);
+    for_each_item(tier.outer * groups * strips, [&](Runner& runner, uint64_t item) {
       const uint64_t group = item / strips;
       const uint64_t column = item % strips * leaf_;
       const uint64_t top = group % groups * kDepth;
-      const uint64_t first = (group / groups * stage.length + top) * stage.inner + column;
-      runner.run_down(first_instance_ + first, std::min(leaf_, stage.inner - column),
-                      std::min(kDepth, stage.length - top), stage.inner,
-                      partials_ + (group * stage.inner + column) * size_);
+      const uint64_t first = (group / groups * tier.length + top) * tier.inner + column;
+      runner.run_down(first_instance_ + first, std::min(leaf_, tier.inner - column),
+                      std::min(kDepth, tier.length - top), tier.inner,
+                      partials_ + (group * tier.inner + column) * size_);
     });
     return groups;
   }
@@ -193,20 +193,20 @@ class Reducer {
   // A leaf is filled with consecutive elements and then folded. It holds several short runs, or
   // part of a long one; if order is free, many parts are accumulated in it first. Returns the
   // length that is left.
-  uint64_t fold_leaves(const Stage& stage) {
-    const Leaves leaves = leaves_of(stage, executable_.blueprint, leaf_);
+  uint64_t fold_leaves(const Tier& tier) {
+    const Leaves leaves = leaves_of(tier, executable_.blueprint, leaf_);
     const uint64_t parts = leaves.parts;
-    const uint64_t items = divide_up(stage.outer, leaves.runs) * parts;
+    const uint64_t items = divide_up(tier.outer, leaves.runs) * parts;
     const bool may_go_abreast =
-        executable_.blueprint.reads_abreast && parts >= kManyParts && stage.inner == 1 &&
+        executable_.blueprint.reads_abreast && parts >= kManyParts && tier.inner == 1 &&
         leaves.rows % kTurn == 0 && targets_.size() == 1 && !executable_.blueprint.box &&
         leaves.rows * size_ <= kLeafBytes && executable_.blueprint.streams.size() == 1;
     const uint64_t at_once = may_go_abreast ? kAbreast : 1;
 
-    reserve_partials(stage.outer * parts * stage.inner);
+    reserve_partials(tier.outer * parts * tier.inner);
     for_each_item(divide_up(items, at_once), [&](Runner& runner, uint64_t index) {
       const uint64_t first = index * at_once;
-      const bool are_whole = (first % parts + at_once) * leaves.span <= stage.length;
+      const bool are_whole = (first % parts + at_once) * leaves.span <= tier.length;
       if (may_go_abreast && are_whole && runner.is_seamless())
         return run_abreast(runner, leaves, first);
       for (uint64_t item = first; item < std::min(first + at_once, items); item++) {
@@ -217,29 +217,28 @@ class Reducer {
   }
 
   void run_item(Runner& runner, const Leaves& leaves, uint64_t item) const {
-    const Stage& stage = leaves.stage;
+    const Tier& tier = leaves.tier;
     const uint64_t run = item / leaves.parts * leaves.runs;
-    const uint64_t runs = std::min(leaves.runs, stage.outer - run);
+    const uint64_t runs = std::min(leaves.runs, tier.outer - run);
     const uint64_t part = item % leaves.parts;
-    const uint64_t rows = std::min(leaves.span, stage.length - part * leaves.span);
-    const uint64_t first =
-        first_instance_ + (run * stage.length + part * leaves.span) * stage.inner;
-    const uint64_t room = std::max(leaves.rows * stage.inner, kResultsApart);
+    const uint64_t rows = std::min(leaves.span, tier.length - part * leaves.span);
+    const uint64_t first = first_instance_ + (run * tier.length + part * leaves.span) * tier.inner;
+    const uint64_t room = std::max(leaves.rows * tier.inner, kResultsApart);
     std::byte* leaf =
         place_leaf(runner, (executable_.blueprint.box ? 2 : 1) * room * size_, first, 0);
     const bool goes_down = rows > leaves.rows && runner.is_seamless() && !executable_.blueprint.box;
     const uint64_t fillings = goes_down ? rows / leaves.rows : 0;
-    const uint64_t width = leaves.rows * stage.inner;
+    const uint64_t width = leaves.rows * tier.inner;
     if (goes_down) runner.run_down(first, width, fillings, width, leaf);
     for (uint64_t row = fillings * leaves.rows; row < rows; row += leaves.rows) {
-      const uint64_t count = runs * std::min(leaves.rows, rows - row) * stage.inner;
+      const uint64_t count = runs * std::min(leaves.rows, rows - row) * tier.inner;
       if (executable_.blueprint.box) {
         run_in_box(runner, first + row, count, leaf, row > 0);
       } else {
-        runner.run(first + row * stage.inner, count, leaf, row > 0);
+        runner.run(first + row * tier.inner, count, leaf, row > 0);
       }
     }
-    fold_leaf(runner, leaf, {runs, std::min(leaves.rows, rows), stage.inner},
+    fold_leaf(runner, leaf, {runs, std::min(leaves.rows, rows), tier.inner},
               run * leaves.parts + part);
   }
 
@@ -275,7 +274,7 @@ class Reducer {
   // by turns. Each leaf still gets the same elements in the same order.
   void run_abreast(Runner& runner, const Leaves& leaves, uint64_t item) const {
     const Abreast abreast{kAbreast, leaves.span, leaves.rows * size_};
-    const uint64_t first = first_instance_ + item / leaves.parts * leaves.stage.length +
+    const uint64_t first = first_instance_ + item / leaves.parts * leaves.tier.length +
                            item % leaves.parts * leaves.span;
     std::byte* leaf = place_leaf(runner, kAbreast * abreast.pitch, first, kPage / 4);
     for (uint64_t done = 0; done < leaves.span; done += kTurn) {
@@ -287,7 +286,7 @@ class Reducer {
     }
   }
 
-  void fold_leaf(Runner& runner, std::byte* leaf, Stage filled, uint64_t partial) const {
+  void fold_leaf(Runner& runner, std::byte* leaf, Tier filled, uint64_t partial) const {
     std::byte* room = partials_;
     for (size_t target = 0; target < targets_.size(); target++) {
       const uint64_t size = targets_[target].element_size;
@@ -302,26 +301,26 @@ class Reducer {
     }
   }
 
-  void fold_partials(Stage stage, Partials& partials) {
-    const uint64_t row_bytes = stage.inner * partials.size;
-    while (stage.length > 1) {
-      const uint64_t groups = divide_up(stage.length, kFanIn);
-      const bool by_groups = stage.outer == 1;
+  void fold_partials(Tier tier, Partials& partials) {
+    const uint64_t row_bytes = tier.inner * partials.size;
+    while (tier.length > 1) {
+      const uint64_t groups = divide_up(tier.length, kFanIn);
+      const bool by_groups = tier.outer == 1;
       const auto fold = [&](Runner& runner, uint64_t first, uint64_t count) {
         runner.bind(executable_, step_);
         if (by_groups) {
           runner.fold(partials.now + first * kFanIn * row_bytes, partials.spare + first * row_bytes,
-                      1, std::min(count * kFanIn, stage.length - first * kFanIn), stage.inner,
+                      1, std::min(count * kFanIn, tier.length - first * kFanIn), tier.inner,
                       partials.target);
         } else {
-          runner.fold(partials.now + first * stage.length * row_bytes,
-                      partials.spare + first * groups * row_bytes, count, stage.length, stage.inner,
+          runner.fold(partials.now + first * tier.length * row_bytes,
+                      partials.spare + first * groups * row_bytes, count, tier.length, tier.inner,
                       partials.target);
         }
       };
-      team_.share(by_groups ? groups : stage.outer, stage.count() * kFoldWorkPerElement, fold);
+      team_.share(by_groups ? groups : tier.outer, tier.count() * kFoldWorkPerElement, fold);
       std::swap(partials.now, partials.spare);
-      stage.length = groups;
+      tier.length = groups;
     }
   }
 
@@ -360,9 +359,9 @@ uint64_t large_partials(const Executable& executable, const plan::Step& step) {
   const Blueprint& blueprint = executable.blueprint;
   const uint64_t size = element_bytes(blueprint);
   if (partial_bytes(step.space.count(), size) <= kMaxKeptBytes) return 0;
-  const Stages stages = stages_of(step.space, step.operands[blueprint.target->binding].shape);
-  if (stages.slabs() >= kManySlabs) return 0;
-  const Stage& first = stages.list[0];
+  const Tiers tiers = tiers_of(step.space, step.operands[blueprint.target->binding].shape);
+  if (tiers.slabs() >= kManySlabs) return 0;
+  const Tier& first = tiers.list[0];
   const uint64_t left = first.inner >= kManyColumns
                             ? divide_up(first.length, kDepth)
                             : leaves_of(first, blueprint, leaf_length(blueprint, step)).parts;
@@ -374,17 +373,17 @@ void run_reduction(const Executable& executable, const plan::Step& step, const T
   if (is_row_reduction(executable.blueprint, step))
     return run_row_reduction(executable, step, team);
   const plan::Operand& target = step.operands[executable.blueprint.target->binding];
-  const Stages stages = stages_of(counted_box(executable.blueprint, step).shape, target.shape);
-  const uint64_t slabs = stages.slabs();
-  if (slabs < kManySlabs) return Reducer(executable, step, team).run(stages, 0, slabs);
+  const Tiers tiers = tiers_of(counted_box(executable.blueprint, step).shape, target.shape);
+  const uint64_t slabs = tiers.slabs();
+  if (slabs < kManySlabs) return Reducer(executable, step, team).run(tiers, 0, slabs);
 
-  // Taking a few slabs through all the stages at a time keeps their partial results in the cache.
+  // Taking a few slabs through all the tiers at a time keeps their partial results in the cache.
   const uint64_t instances = step.space.count();
   const uint64_t at_once = divide_up(kInstancesAtOnce, instances / slabs);
   const auto reduce_slabs = [&](Runner& runner, uint64_t first, uint64_t count) {
     const Team alone(runner);
     for (uint64_t done = 0; done < count; done += at_once) {
-      Reducer(executable, step, alone).run(stages, first + done, std::min(at_once, count - done));
+      Reducer(executable, step, alone).run(tiers, first + done, std::min(at_once, count - done));
     }
   };
   team.share(slabs, instances * executable.blueprint.cost, reduce_slabs);

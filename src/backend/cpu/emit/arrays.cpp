@@ -12,7 +12,7 @@ Form cell_form(const ir::Array& array) {
 
 }  // namespace
 
-Arrays::Arrays(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+Arrays::Arrays(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                const Blueprint& blueprint)
     : gang_(gang), arrays_(kernel.arrays) {
   Assembler& code = gang.code;
@@ -22,7 +22,7 @@ Arrays::Arrays(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
       bases_.push_back(
           code.constant_table(fmt::format("table{}", slot), cell_form(array), array.contents));
     } else if (const std::optional<uint64_t> offset = blueprint.array_offsets[slot]) {
-      bases_.push_back(code.advance(frame.arrays(), *offset));
+      bases_.push_back(code.advance(tile.arrays(), *offset));
     } else {
       bases_.push_back(code.stack_memory(gang_bytes(array, gang.lanes)));
     }

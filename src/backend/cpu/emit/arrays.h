@@ -10,7 +10,7 @@ namespace freshet::backend::cpu {
 
 class Arrays {
  public:
-  Arrays(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+  Arrays(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
          const Blueprint& blueprint);
 
   Reg load(uint32_t slot, const Lanes& index) const;

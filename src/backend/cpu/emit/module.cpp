@@ -51,10 +51,10 @@ class Partial {
 };
 
 // Takes a row in runs of gangs. With `splits`, those in its interior get code of their own.
-void emit_row(const Gang& gang, const Frame& frame, Vectorizer& vectorizer, const Reg& row,
+void emit_row(const Gang& gang, const TileReader& tile, Vectorizer& vectorizer, const Reg& row,
               bool splits, const std::function<void(const Reg& column, Zone zone)>& emit_gang) {
   Assembler& code = gang.code;
-  const Reg width = frame.width();
+  const Reg width = tile.width();
   const Reg last = code.op("sub", width, gang.lanes);
   const Reg starts_end = code.op("add", last, 1);
   const Variable reached = code.variable(long_constant(0));
@@ -83,10 +83,10 @@ void emit_row(const Gang& gang, const Frame& frame, Vectorizer& vectorizer, cons
 }
 
 // Each target has partial results of its own.
-void emit_accumulation(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+void emit_accumulation(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                        Vectorizer& vectorizer, const std::vector<Reg>& element) {
   const Partial partial(gang, element);
-  gang.code.when(frame.accumulates(), [&] {
+  gang.code.when(tile.accumulates(), [&] {
     std::vector<Reg> earlier;
     for (const uint32_t target : kernel.reduction->targets) {
       const Reg place = vectorizer.stream_elements(target);
@@ -106,53 +106,52 @@ void emit_accumulation(const Gang& gang, const Frame& frame, const ir::Kernel& k
 
 // There is at least one row from `first` to `end`. Rows that jamming leaves over are too few to
 // split.
-void emit_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+void emit_rows(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                const Blueprint& blueprint, const Reg& first, const Reg& end) {
   Assembler& code = gang.code;
-  Vectorizer vectorizer(gang, frame, kernel, blueprint);
+  Vectorizer vectorizer(gang, tile, kernel, blueprint);
   code.repeat(first, end, 1, [&](const Reg& row) {
-    emit_row(gang, frame, vectorizer, row, blueprint.height == 1,
-             [&](const Reg& column, Zone zone) {
-               const std::vector<Reg> element = vectorizer.emit_body(column, row, zone);
-               if (kernel.reduction) emit_accumulation(gang, frame, kernel, vectorizer, element);
-             });
+    emit_row(gang, tile, vectorizer, row, blueprint.height == 1, [&](const Reg& column, Zone zone) {
+      const std::vector<Reg> element = vectorizer.emit_body(column, row, zone);
+      if (kernel.reduction) emit_accumulation(gang, tile, kernel, vectorizer, element);
+    });
   });
 }
 
 // The same for a multiple of the blueprint's height.
-void emit_jammed_rows(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+void emit_jammed_rows(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                       const Blueprint& blueprint, const Reg& end) {
   ir::Kernel jammed = ir::jam_rows(kernel, blueprint.height);
   // That shows the rows of a transpose to be neighbours.
   if (!blueprint.has_loops) jammed = ir::simplify(jammed);
-  Vectorizer vectorizer(gang, frame, jammed, blueprint, blueprint.height);
+  Vectorizer vectorizer(gang, tile, jammed, blueprint, blueprint.height);
   gang.code.repeat(long_constant(0), end, blueprint.height, [&](const Reg& row) {
-    emit_row(gang, frame, vectorizer, row, true,
+    emit_row(gang, tile, vectorizer, row, true,
              [&](const Reg& column, Zone zone) { vectorizer.emit_body(column, row, zone); });
   });
 }
 
 void emit_run(const Gang& gang, const ir::Kernel& kernel, const Blueprint& blueprint) {
   Assembler& code = gang.code;
-  const Frame frame(code);
+  const TileReader tile(code);
   const Reg top = long_constant(0);
-  const Reg rows = frame.rows();
+  const Reg rows = tile.rows();
   if (kernel.reduction && has_large_partials(kernel)) {
     code.branch(
-        frame.accumulates(),
-        [&] { emit_rows(gang, frame, folding_into_partials(kernel), blueprint, top, rows); },
-        [&] { emit_rows(gang, frame, starting_partials(kernel), blueprint, top, rows); });
+        tile.accumulates(),
+        [&] { emit_rows(gang, tile, folding_into_partials(kernel), blueprint, top, rows); },
+        [&] { emit_rows(gang, tile, starting_partials(kernel), blueprint, top, rows); });
   } else if (blueprint.height == 1) {
-    emit_rows(gang, frame, kernel, blueprint, top, rows);
+    emit_rows(gang, tile, kernel, blueprint, top, rows);
   } else {
     const Reg rest = code.op("sub", rows, code.op("urem", rows, blueprint.height));
     code.when(code.compare("ne", rest, top),
-              [&] { emit_jammed_rows(gang, frame, kernel, blueprint, rest); });
+              [&] { emit_jammed_rows(gang, tile, kernel, blueprint, rest); });
     code.when(code.compare("ne", rest, rows),
-              [&] { emit_rows(gang, frame, kernel, blueprint, rest, rows); });
+              [&] { emit_rows(gang, tile, kernel, blueprint, rest, rows); });
   }
   // Stores that bypass the cache are not otherwise ordered before the news that the tile is done.
-  code.when(frame.streams_stores(), [&] { code.fence("seq_cst"); });
+  code.when(tile.streams_stores(), [&] { code.fence("seq_cst"); });
 }
 
 // Elements that are folded into one: kFanIn of them, or as many as are left.
@@ -163,11 +162,11 @@ struct Column {
   Reg result;
 };
 
-void fold_in_registers(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+void fold_in_registers(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                        const Blueprint& blueprint, const Column& column) {
   Assembler& code = gang.code;
   const ir::Layout& layout = kernel.params[kernel.reduction->target()].layout;
-  Vectorizer vectorizer(gang, frame, kernel, blueprint);
+  Vectorizer vectorizer(gang, tile, kernel, blueprint);
   Reg element = column.first;
   const Partial partial(gang, load_all(gang, layout, element));
   const Label done = code.label();
@@ -185,7 +184,7 @@ void fold_in_registers(const Gang& gang, const Frame& frame, const ir::Kernel& k
 }
 
 // The result may be in the place of the first element, but of no later one.
-void fold_in_memory(const Gang& single, const Frame& frame, const ir::Kernel& kernel,
+void fold_in_memory(const Gang& single, const TileReader& tile, const ir::Kernel& kernel,
                     const Blueprint& blueprint, const Column& column) {
   Assembler& code = single.code;
   const uint32_t target = kernel.reduction->target();
@@ -196,7 +195,7 @@ void fold_in_memory(const Gang& single, const Frame& frame, const ir::Kernel& ke
   code.when(code.compare("ugt", rows, long_constant(1)), [&] {
     code.repeat(long_constant(1), rows, 1, [&](const Reg& row) {
       const Reg element = code.advance(column.first, code.op("mul", row, column.pitch));
-      Vectorizer(single, frame, step, blueprint)
+      Vectorizer(single, tile, step, blueprint)
           .emit_body_at({{target, column.result}, {later, element}});
     });
   });
@@ -206,7 +205,7 @@ void fold_in_memory(const Gang& single, const Frame& frame, const ir::Kernel& ke
 // them.
 void emit_fold(const Gang& single, const ir::Kernel& kernel, const Blueprint& blueprint) {
   Assembler& code = single.code;
-  const Frame frame(code);
+  const TileReader tile(code);
   const Reg from = code.parameter(kPointer);
   const Variable to = code.variable(code.parameter(kPointer));
   const Reg outer = code.parameter(kLong);
@@ -222,9 +221,9 @@ void emit_fold(const Gang& single, const ir::Kernel& kernel, const Blueprint& bl
     const Reg first = code.op("freeze", code.element_at(from, index, layout.size));
     const Column group{first, pitch, rows_left, code.get(to)};
     if (has_large_partials(kernel)) {
-      fold_in_memory(gang, frame, kernel, blueprint, group);
+      fold_in_memory(gang, tile, kernel, blueprint, group);
     } else {
-      fold_in_registers(gang, frame, kernel, blueprint, group);
+      fold_in_registers(gang, tile, kernel, blueprint, group);
     }
     code.set(to, code.advance(group.result, uint64_t{layout.size} * gang.lanes));
   };

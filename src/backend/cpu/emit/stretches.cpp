@@ -27,9 +27,9 @@ uint32_t longest_stretch(uint32_t element_size) {
   return kPieceBytes % element_size == 0 ? std::min(kMaxStretch, kCacheLine / element_size) : 1;
 }
 
-Stretches::Stretches(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+Stretches::Stretches(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                      const ir::Strides& strides)
-    : gang_(gang), frame_(frame), kernel_(kernel) {
+    : gang_(gang), tile_(tile), kernel_(kernel) {
   if (gang.lanes == 1) return;
   std::optional<ir::AffineForms> forms;
   const std::function<void(const ir::Block&)> search = [&](const ir::Block& block) {
@@ -81,7 +81,7 @@ void Stretches::cut(const Row& row) {
 void Stretches::fetch(Stretch& stretch, std::vector<Lanes> indices) {
   Assembler& code = gang_.code;
   const ir::Instr& gather = *stretch.first;
-  const TableView table = table_view(frame_, kernel_.params[gather.slot]);
+  const TableView table = table_view(tile_, kernel_.params[gather.slot]);
   const uint32_t size = table.layout.size;
   const ir::Type type = gather.args[0].type;
   const Gang::Spilled starts =

@@ -17,7 +17,7 @@ uint32_t longest_stretch(uint32_t element_size);
 class Stretches {
  public:
   // The strides are along x.
-  Stretches(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+  Stretches(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
             const ir::Strides& strides);
 
   bool has(const ir::Instr& gather) const { return members_.contains(&gather); }
@@ -40,7 +40,7 @@ class Stretches {
   void fetch(Stretch& stretch, std::vector<Lanes> indices);
 
   const Gang& gang_;
-  const Frame& frame_;
+  const TileReader& tile_;
   const ir::Kernel& kernel_;
   std::vector<Stretch> stretches_;
   std::map<const ir::Instr*, Member> members_;

@@ -42,11 +42,11 @@ Reg nameable(const Gang& gang, const Reg& extent, ir::Type index) {
   return gang.code.intrinsic("umin", {extent, int_constant(INT32_MIN)});
 }
 
-TableView table_view(const Frame& frame, const ir::Param& param) {
-  TableView table{param.layout, frame.first(param)};
+TableView table_view(const TileReader& tile, const ir::Param& param) {
+  TableView table{param.layout, tile.first(param)};
   for (uint32_t axis = 0; axis < param.rank; axis++) {
-    table.extents.push_back(frame.extent(param, axis));
-    table.pitches.push_back(frame.pitch(param, axis));
+    table.extents.push_back(tile.extent(param, axis));
+    table.pitches.push_back(tile.pitch(param, axis));
   }
   return table;
 }

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "backend/cpu/emit/elements.h"
-#include "backend/cpu/emit/frame.h"
 #include "backend/cpu/emit/lanes.h"
+#include "backend/cpu/emit/tile_reader.h"
 
 namespace freshet::backend::cpu {
 
@@ -27,7 +27,7 @@ struct TableView {
   std::vector<Reg> pitches;  // in bytes
 };
 
-TableView table_view(const Frame& frame, const ir::Param& param);
+TableView table_view(const TileReader& tile, const ir::Param& param);
 
 // The elements of a table that a gang's indices name.
 class Selection {

@@ -32,11 +32,11 @@ bool is_worth_skipping(const ir::Block& arm) {
 
 }  // namespace
 
-Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+Vectorizer::Vectorizer(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
                        const Blueprint& blueprint, uint32_t height)
     : gang_(gang),
       code_(gang.code),
-      frame_(frame),
+      tile_(tile),
       kernel_(kernel),
       blueprint_(blueprint),
       params_per_row_(kernel.params.size() / height),
@@ -45,8 +45,8 @@ Vectorizer::Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& k
       strides_(ir::Strides::along(kernel, 0)),
       updates_(kernel),
       definitions_(ir::definitions(kernel)),
-      arrays_(gang, frame, kernel, blueprint),
-      stretches_(gang, frame, kernel, strides_),
+      arrays_(gang, tile, kernel, blueprint),
+      stretches_(gang, tile, kernel, strides_),
       copies_(runs_singly() ? Copies() : Copies(kernel)),
       guards_(gang, kernel, [this](ir::Value value) { return reg(value); }),
       active_(constant(kInt.with_lanes(gang.lanes), -1)),
@@ -67,13 +67,13 @@ std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
   for (const ir::Instr* gather : interior.gathers) {
     const std::optional<Ramp>& ramp = values_[gather->args[0].id].ramp;
     if (!ramp) continue;
-    const Reg extent = frame_.extent(kernel_.params[gather->slot], 0);
+    const Reg extent = tile_.extent(kernel_.params[gather->slot], 0);
     limit_to(length_below(gang_, ramp->first, nameable(gang_, extent, gather->args[0].type)));
     if (ramp->length) limit_to(*ramp->length);
     interior_shifts_[gather] = code_.op("sub", code_.resize(ramp->first, kLong, false), column);
   }
   if (!least) return std::nullopt;
-  const Reg is_full = code_.compare("eq", frame_.active_lanes(), int_constant(gang_.lanes));
+  const Reg is_full = code_.compare("eq", tile_.active_lanes(), int_constant(gang_.lanes));
   return code_.resize(code_.select(is_full, *least, int_constant(0)), kLong, false);
 }
 
@@ -83,8 +83,7 @@ std::vector<Reg> Vectorizer::emit_body(const Reg& column, const Reg& row, Zone z
   zone_ = zone;
   active_ = constant(active_.form, -1);
   if (kernel_.group_size == 0 && zone != Zone::Interior) {
-    active_ =
-        gang_.boolean(code_.compare("slt", lane_numbers(active_.form), frame_.active_lanes()));
+    active_ = gang_.boolean(code_.compare("slt", lane_numbers(active_.form), tile_.active_lanes()));
   }
   if (blueprint_.reaches_memory) prefetch_streams();
   emit_instances();
@@ -117,8 +116,8 @@ Reg Vectorizer::stream_elements(uint32_t slot) const {
   if (!given_elements_.empty()) return given_elements_.at(slot);
   const ir::Param& param = kernel_.params[slot];
   const Reg row = code_.op("add", row_, slot / params_per_row_);
-  const Reg offset = code_.op("mul", row, frame_.pitch(param, 1));
-  return code_.element_at(code_.advance(frame_.first(param), offset), column_, param.layout.size);
+  const Reg offset = code_.op("mul", row, tile_.pitch(param, 1));
+  return code_.element_at(code_.advance(tile_.first(param), offset), column_, param.layout.size);
 }
 
 // The processor looks only a few gangs ahead of a long body, which is too few to keep memory busy.
@@ -130,7 +129,7 @@ void Vectorizer::prefetch_streams() const {
         !stream->is_loaded) {
       continue;
     }
-    const Reg ahead = code_.advance(stream_elements(slot), frame_.lookahead(param));
+    const Reg ahead = code_.advance(stream_elements(slot), tile_.lookahead(param));
     const uint32_t bytes = std::min(gang_.lanes * param.layout.size, kMaxPrefetchedBytes);
     for (uint32_t line = 0; line < bytes; line += kCacheLine) {
       code_.prefetch(code_.advance(ahead, line));
@@ -296,9 +295,9 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
   switch (instr.op) {
     case Op::Position:
     case Op::InputPosition: return emit_position(instr.field);
-    case Op::SpaceExtent: return {{frame_.space(instr.field)}};
-    case Op::Extent: return {{frame_.extent(param(), instr.field)}};
-    case Op::Scalar: return {{frame_.scalar(param(), instr.field)}};
+    case Op::SpaceExtent: return {{tile_.space(instr.field)}};
+    case Op::Extent: return {{tile_.extent(param(), instr.field)}};
+    case Op::Scalar: return {{tile_.scalar(param(), instr.field)}};
     case Op::Read:
       return {{load_field(gang_, param().layout, instr.field, stream_elements(instr.slot))}};
     case Op::Neighbour: return {{load_neighbour(instr)}};
@@ -322,11 +321,11 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
 }
 
 Selection Vectorizer::select(uint32_t slot, const ir::Values& indices) const {
-  return {gang_, table_view(frame_, kernel_.params[slot]), indices, lanes_of(indices)};
+  return {gang_, table_view(tile_, kernel_.params[slot]), indices, lanes_of(indices)};
 }
 
 Lanes Vectorizer::emit_position(uint32_t axis) const {
-  Reg position = frame_.origin(axis);
+  Reg position = tile_.origin(axis);
   if (axis <= 1) {
     position = code_.op("add", position, code_.resize(axis == 0 ? column_ : row_, kInt, false));
   }
@@ -342,7 +341,7 @@ Reg Vectorizer::load_neighbour(const ir::Instr& instr) const {
   Reg place = stream_elements(read.slot);
   for (uint32_t axis = ir::kMaxStencilRank; axis-- > 0;) {
     const int64_t steps = offset.steps[axis];
-    if (steps != 0) place = code_.advance(place, code_.op("mul", frame_.pitch(param, axis), steps));
+    if (steps != 0) place = code_.advance(place, code_.op("mul", tile_.pitch(param, axis), steps));
   }
   return load_field(gang_, param.layout, read.field, place);
 }
@@ -392,7 +391,7 @@ Cells Vectorizer::cells_of(const ir::Instr& access) const {
   const ir::Param& param = kernel_.params[access.slot];
   const auto offset = [&param](uint32_t field) { return param.layout.fields[field].offset; };
   if (access.op == Op::Scalar)
-    return {[first = frame_.place_of_scalar(param)](const Reg&) { return first; }, offset};
+    return {[first = tile_.place_of_scalar(param)](const Reg&) { return first; }, offset};
   if (access.op == Op::Read || access.op == Op::Write) {
     return {[this, &param, first = stream_elements(access.slot)](const Reg& lane) {
               return code_.element_at(first, lane, param.layout.size);
@@ -415,7 +414,7 @@ void Vectorizer::store_output(uint32_t slot, const ir::Values& written) {
   if (param.role == ir::Role::Target) return store_fields(gang_, param.layout, fields, place);
   if (!std::ranges::find(blueprint_.streams, param.binding, &Stream::binding)->is_loaded) {
     store_fields(gang_, param.layout, fields, place,
-                 blueprint_.reaches_memory ? std::optional(frame_.streams_stores()) : std::nullopt);
+                 blueprint_.reaches_memory ? std::optional(tile_.streams_stores()) : std::nullopt);
     return;
   }
   if (!updates_.is_conditional(slot)) {

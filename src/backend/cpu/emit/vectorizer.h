@@ -24,7 +24,7 @@ enum class Zone : uint8_t { Anywhere, Interior };
 class Vectorizer {
  public:
   // With a height, the kernel is one that ir::jam_rows made.
-  Vectorizer(const Gang& gang, const Frame& frame, const ir::Kernel& kernel,
+  Vectorizer(const Gang& gang, const TileReader& tile, const ir::Kernel& kernel,
              const Blueprint& blueprint, uint32_t height = 1);
 
   // How many of the columns from this one on start a gang in the row's interior, where all lanes
@@ -87,7 +87,7 @@ class Vectorizer {
 
   const Gang& gang_;
   Assembler& code_;
-  const Frame& frame_;
+  const TileReader& tile_;
   const ir::Kernel& kernel_;
   const Blueprint& blueprint_;
   uint32_t params_per_row_;

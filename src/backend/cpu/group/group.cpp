@@ -23,11 +23,10 @@ uint32_t lanes_for(const InstructionSet& instructions) {
 
 plan::Variant group_variant(const ir::Kernel& kernel, const plan::Shape& space,
                             const InstructionSet& instructions) {
-  uint32_t rank = ir::kMaxRank;
-  while (rank > 1 && space.extents[rank - 1] == 1) rank--;
   const bool is_aligned = (kernel.group_size | space.extents[0]) % lanes_for(instructions) == 0;
   const bool is_long = std::ranges::max(space.extents) > INT32_MAX;
-  return {.rank = rank, .strategy = (is_aligned ? kAligned : 0) | (is_long ? kLongAxis : 0)};
+  return {.rank = space.spanned_rank(),
+          .strategy = (is_aligned ? kAligned : 0) | (is_long ? kLongAxis : 0)};
 }
 
 ir::Kernel gang_kernel(const ir::Kernel& kernel, const plan::Variant& variant,

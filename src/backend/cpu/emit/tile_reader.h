@@ -8,10 +8,10 @@
 
 namespace freshet::backend::cpu {
 
-class Frame {
+class TileReader {
  public:
   // Declares the function's first parameter.
-  explicit Frame(Assembler& code) : code_(code), tile_(code.parameter(kPointer)) {}
+  explicit TileReader(Assembler& code) : code_(code), tile_(code.parameter(kPointer)) {}
 
   Reg width() const { return member(kLong, offsetof(Tile, width)); }
   Reg rows() const { return member(kLong, offsetof(Tile, rows)); }
