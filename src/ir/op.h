@@ -86,8 +86,9 @@ enum class Op : uint8_t {
 // clang-format on
 
 // The `bits` of an atomic operation, whose result is the old value, or absent if that is not
-// wanted. All take 32- and 64-bit integers, and Add, Min and Max take floats too. They take one
-// value, but for CompareExchange, which takes (expected, desired).
+// wanted. All take 32- and 64-bit integers, and Add, Min and Max take floats too. Those up to Xor
+// also take a scatter's narrower integers. They take one value, but for CompareExchange, which
+// takes (expected, desired).
 enum class Atomic : uint8_t { Add, Min, Max, And, Or, Xor, Exchange, CompareExchange };
 
 constexpr uint32_t value_count(Atomic kind) { return kind == Atomic::CompareExchange ? 2 : 1; }

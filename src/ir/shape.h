@@ -16,6 +16,12 @@ struct Shape {
   uint32_t rank = 1;
 
   uint64_t count() const { return uint64_t{extents[0]} * extents[1] * extents[2] * extents[3]; }
+  // Its rank without the slowest axes of extent 1.
+  uint32_t spanned_rank() const {
+    uint32_t axes = kMaxRank;
+    while (axes > 1 && extents[axes - 1] == 1) axes--;
+    return axes;
+  }
   // Spelled out, since comparing the arrays calls memcmp and this is on every call's path.
   bool is_congruent(const Shape& other) const {
     return extents[0] == other.extents[0] && extents[1] == other.extents[1] &&

@@ -207,6 +207,44 @@ TEST(PlainUpdates, MayTakeSeveralStepsAWiderTypeOrARowOfTheirOwn) {
   EXPECT_TRUE(holds(sums, {0.5F * kWidth, 0.5F * kWidth}));
 }
 
+TEST(PlainUpdates, AreAllMadeWhereThePositionGivesSeveralInstancesOneElement) {
+  constexpr int kWidth = 200;
+  for (const int height : {1, 500}) {
+    const auto rows = blank<int>(height);
+    const auto columns = blank<int>(kWidth);
+    const auto blocks = blank<int>(2);
+    const auto ends = blank<int>(kWidth + 1);
+    count_by_place(upload(std::vector(height * kWidth, 3), height, kWidth), rows, columns, blocks,
+                   ends);
+    EXPECT_TRUE(holds(rows, std::vector(height, 3 * kWidth)));
+    EXPECT_TRUE(holds(columns, std::vector(kWidth, 3 * height)));
+    EXPECT_TRUE(holds(blocks, {100 * height, 100 * height}));
+    std::vector expected(kWidth + 1, height);
+    expected.front() = 2 * height;
+    expected.back() = -height;
+    EXPECT_TRUE(holds(ends, expected));
+  }
+}
+
+TEST(PlainUpdates, OfAnInstancesOwnElementStayFused) {
+  const auto own = upload<float>({-1});
+  add_product(upload<float>({1 + 0x1p-12F}), own);
+  EXPECT_TRUE(holds(own, {0x1p-11F + 0x1p-24F}));
+}
+
+TEST(PlainUpdates, OfNarrowIntegersAreAllMade) {
+  constexpr int kEach = 1001;
+  const auto counts = blank<ushort>(10);
+  const auto steps = blank<char>(10);
+  const auto bits = blank<uchar>(3);
+  const auto least = blank<short>(2);
+  count_narrowly(digits(10 * kEach), counts, steps, bits, least);
+  EXPECT_TRUE(holds(counts, std::vector<ushort>(10, kEach)));
+  EXPECT_TRUE(holds(steps, tabulate<char>(10, [](int key) { return -key * kEach; })));
+  EXPECT_TRUE(holds(bits, {255, 3, 0}));
+  EXPECT_TRUE(holds(least, {-4000, -3999}));
+}
+
 TEST(PlainUpdates, KeepTheOrderOfALoop) {
   const auto sums = upload(std::vector<float>(64, 0x1p24F));
   add_each(upload(counting(64)), upload(std::vector<float>(4096, 1)), sums);

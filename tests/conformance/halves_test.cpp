@@ -128,5 +128,12 @@ TEST(Halves, AreNotTakenForShortsByAModule) {
                "kernel 'fill': argument 'y' holds short, but the kernel wants half\n");
 }
 
+TEST(Halves, AreNotSummedWhereInstancesMayMeet) {
+  const Module module("kernel void add(int key<>, out half sums[]) { sums[key] += 0.5; }");
+  const auto sums = blank<half>(10);
+  module.kernel("add")(blank<int>(100), sums);
+  EXPECT_NE(std::string(sums.errorLog()).find("the update of 'sums' at"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -166,8 +166,9 @@ INSTANTIATE_TEST_SUITE_P(
                     "s[i] = v; s[i] = sin(v); s[i + 12] = v", "s[(int)(3 * v + 4)] += v * v",
                     "atomicAdd(s[i / 5], v); atomicAdd(s[i / 3], -v * v)", "s[i] *= v; s[i] += v",
                     "s[2 * i] = s[2 * i + 1] * s[2 * i + 3] * v",
-                    "for (int k = 0; k < 2 + v; k++) s[3 * i + k] += v * k",
-                    "atomicMax(s[i / 4], v)", "atomicMin(s[i % 3], v * v - 0.5)"));
+                    "for (int k = 0; k < 2 + v; k++) s[3 * i + k] += v * k", "s[i / 4] += v * v",
+                    "s[i] += v; s[i + 1] -= v * v", "atomicMax(s[i / 4], v)",
+                    "atomicMin(s[i % 3], v * v - 0.5)"));
 
 TEST_P(StoresUpdatesAndAtomics, HaveDerivatives) {
   const std::string& body = GetParam();

@@ -66,6 +66,35 @@ class Speller {
             "}"};
   }
 
+  // For an integer of 8 or 16 bits, by way of the word around it.
+  std::vector<std::string> as_loop_on_word(Atomic kind) const {
+    const std::string_view type = name_of(type_);
+    const char sign = kind == Atomic::And   ? '&'
+                      : kind == Atomic::Or  ? '|'
+                      : kind == Atomic::Xor ? '^'
+                                            : '+';
+    const std::string next =
+        kind == Atomic::Min || kind == Atomic::Max
+            ? fmt::format("old {0} {1} ? old : {1}", kind == Atomic::Min ? '<' : '>', value_)
+            : fmt::format("(u32)old {} (u32){}", sign, value_);
+    return {
+        "{",
+        fmt::format("  const u32 skew = (u32)(u64)({}) & 3, shift = 8 * skew;", address_),
+        fmt::format("  {0}u32* const word = ({0}u32*)(({0}u8*)({1}) - skew);", space(), address_),
+        fmt::format("  for (u32 seen = *(volatile {}u32*)word;;) {{", space()),
+        fmt::format("    const {0} old = ({0})(seen >> shift);", type),
+        fmt::format("    const u32 flips = ((u32)old ^ (u32)({})) & {}u;", next,
+                    (1U << 8 * size_of(type_)) - 1),
+        fmt::format("    const u32 found = {}{}(word, seen, seen ^ (flips << shift));",
+                    dialect_.atomic_prefix[0],
+                    dialect_.atomics[static_cast<size_t>(Atomic::CompareExchange)]),
+        fmt::format("    {}old;", assignment_),
+        "    if (found == seen) break;",
+        "    seen = found;",
+        "  }",
+        "}"};
+  }
+
  private:
   std::string_view space() const {
     return instr_.op == Op::Atomic ? dialect_.global : dialect_.shared_pointer;
@@ -97,6 +126,7 @@ std::vector<std::string> spell_atomic(const Dialect& dialect, const ir::Instr& i
   const Speller speller(dialect, instr, address);
   const auto kind = static_cast<Atomic>(instr.bits);
   const bool is_real = is_float(instr.args[1].type);
+  if (size_of(instr.args[1].type) < 4) return speller.as_loop_on_word(kind);
   if (dialect.is_nvidia && instr.op == Op::Atomic) {
     // A volatile access is atomic here, and does not queue behind others at the same address.
     const bool keeps = values_are_zero && (kind == Atomic::Or || kind == Atomic::Add) && !is_real;

@@ -46,7 +46,8 @@ class TallyFinder {
     Tally& tally = tallies_[update.slot];
     const auto kind = static_cast<Atomic>(update.bits);
     if (tally.kinds.empty() || !update.results.empty() || kind >= Atomic::Exchange ||
-        (update.bits & kInOrder) != 0 || tally.kinds[update.field].value_or(kind) != kind) {
+        size_of(update.args[0].type) < 4 || (update.bits & kInOrder) != 0 ||
+        tally.kinds[update.field].value_or(kind) != kind) {
       return tally.kinds.clear();
     }
     tally.kinds[update.field] = kind;

@@ -7,85 +7,23 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <tuple>
 
 #include "ir/analysis/operands.h"
 #include "ir/builder.h"
 #include "ir/implied.h"
+#include "ir/lower/subscripts.h"
 #include "ir/simplify.h"
 
 namespace freshet::ir::lowering {
 namespace {
 
-// What each value is computed from.
-class Origins {
- public:
-  explicit Origins(const Kernel& kernel) : origins_(kernel.value_count) {
-    while (spread(kernel.body)) {
-    }
-  }
-
-  // Whether these follow from the position, and no data have a say.
-  bool follow_position(std::span<const Value> values) const {
-    uint8_t all = 0;
-    for (const Value value : values) all |= origins_[value.id];
-    return all == kPosition;
-  }
-
- private:
-  static constexpr uint8_t kPosition = 1;
-  static constexpr uint8_t kData = 2;
-
-  bool add(Value to, uint8_t origins) {
-    const bool is_new = (origins & ~origins_[to.id]) != 0;
-    origins_[to.id] |= origins;
-    return is_new;
-  }
-
-  bool add(const Values& to, std::span<const Value> from) {
-    bool has_changed = false;
-    for (size_t i = 0; i < to.size(); i++) has_changed |= add(to[i], origins_[from[i].id]);
-    return has_changed;
-  }
-
-  bool spread(const Block& block) {
-    bool has_changed = false;
-    for (const Instr& instr : block.instrs) {
-      for (const Block& nested : instr.blocks) {
-        has_changed |= spread(nested);
-        if (instr.op == Op::If) has_changed |= add(instr.results, nested.yields);
-        if (instr.op != Op::Loop) continue;
-        has_changed |= add(nested.params, instr.args);
-        has_changed |= add(nested.params, nested.yields);
-        for (const Instr& exit : nested.instrs) {
-          if (exit.op == Op::Exit)
-            has_changed |= add(instr.results, std::span(exit.args).subspan(1));
-        }
-      }
-      if (!instr.blocks.empty() || instr.results.empty()) continue;
-      const bool is_data = instr.op == Op::Read || instr.op == Op::Gather || !is_pure(instr.op);
-      uint8_t origins = is_data ? kData : 0;
-      if (instr.op == Op::Position || instr.op == Op::InputPosition) origins = kPosition;
-      for (const Value arg : instr.args) origins |= origins_[arg.id];
-      has_changed |= add(instr.result(), origins);
-    }
-    return has_changed;
-  }
-
-  std::vector<uint8_t> origins_;
-};
+bool is_conversion(const Instr* instr) { return instr != nullptr && instr->op == Op::Convert; }
 
 std::optional<Atomic> atomic_for(const Instr& instr) {
-  const Type type = instr.results.size() == 1 ? instr.result().type : Type::Bool;
-  if (size_of(type) < 4) return std::nullopt;
   switch (instr.op) {
     case Op::Add:
     case Op::Sub:
     case Op::Fma: return Atomic::Add;
-    case Op::Convert:
-      return size_of(instr.args[0].type) >= 4 && is_float(type) == is_float(instr.args[0].type)
-                 ? std::optional(Atomic::Add)
-                 : std::nullopt;
     case Op::Min: return Atomic::Min;
     case Op::Max: return Atomic::Max;
     case Op::And: return Atomic::And;
@@ -93,6 +31,13 @@ std::optional<Atomic> atomic_for(const Instr& instr) {
     case Op::Xor: return Atomic::Xor;
     default: return std::nullopt;
   }
+}
+
+// Whether an update of a field gives the same, but for rounding, if it is computed in this type.
+bool may_compute_in(Type type, Type field, Atomic kind) {
+  if (field == Type::Bool || is_float(type) != is_float(field)) return false;
+  if (kind != Atomic::Min && kind != Atomic::Max) return size_of(type) >= size_of(field);
+  return type == field || (type == Type::I32 && size_of(field) < size_of(type));
 }
 
 // An operation, and which of its operands stems from what the element held.
@@ -110,7 +55,8 @@ struct Update {
 
 class Collisions {
  public:
-  explicit Collisions(const Kernel& kernel) : origins_(kernel), definitions_(definitions(kernel)) {
+  Collisions(const Kernel& kernel, uint32_t rank)
+      : subscripts_(kernel), definitions_(definitions(kernel)), rank_(rank) {
     walk(kernel, [&](const Instr& instr) {
       if (instr.op == Op::ScatterRead) reads_.push_back(&instr);
       if (instr.op == Op::ScatterAtomic) updated_.emplace(instr.slot, instr.field);
@@ -119,7 +65,7 @@ class Collisions {
   }
 
   bool is_empty() const { return updates_.empty(); }
-  // A store of an update by an operator that cannot be made atomic, if there is one.
+  // A store of a marked update that cannot be made atomic, if there is one.
   const Instr* racing_store() const { return racing_store_; }
 
   // Reads and operations move down to their store, and keep their results.
@@ -140,24 +86,12 @@ class Collisions {
  private:
   static constexpr int kMaxDepth = 8;
 
-  bool are_equal(std::span<const Value> as, std::span<const Value> bs, int depth = 0) const {
-    return std::ranges::equal(as, bs, [&](Value a, Value b) {
-      const Instr* x = definitions_[a.id];
-      const Instr* y = definitions_[b.id];
-      return a == b || (x != nullptr && y != nullptr && depth < kMaxDepth && is_pure(x->op) &&
-                        a.type == b.type &&
-                        std::tie(x->op, x->slot, x->field, x->bits) ==
-                            std::tie(y->op, y->slot, y->field, y->bits) &&
-                        are_equal(x->args, y->args, depth + 1));
-    });
-  }
-
   void find(const Block& block, bool is_in_loop) {
     for (const Instr& instr : block.instrs) {
       for (const Block& nested : instr.blocks) find(nested, is_in_loop || instr.op == Op::Loop);
-      if (instr.op != Op::Scatter || origins_.follow_position(indices_of(instr))) continue;
+      if (instr.op != Op::Scatter || subscripts_.tell_apart(instr, rank_)) continue;
       std::optional<Update> update = update_by(instr, {block.instrs.data(), &instr});
-      if (!update && instr.bits == kByOperator && may_lose_updates(instr)) racing_store_ = &instr;
+      if (!update && must_be_atomic(instr) && may_lose_updates(instr)) racing_store_ = &instr;
       if (!update) continue;
       update->may_repeat = is_in_loop || !updated_.emplace(instr.slot, instr.field).second;
       for (const Link& link : update->links) moved_.insert(link.instr);
@@ -168,7 +102,12 @@ class Collisions {
 
   bool reads_element_of(const Instr& store, const Instr& instr) const {
     return instr.op == Op::ScatterRead && instr.slot == store.slot && instr.field == store.field &&
-           are_equal(instr.args, indices_of(store));
+           subscripts_.are_equal(instr.args, indices_of(store));
+  }
+
+  // Others are more likely to belong to instances that never meet.
+  bool must_be_atomic(const Instr& store) const {
+    return store.bits == kAccumulates && subscripts_.may_follow_data(store);
   }
 
   bool may_lose_updates(const Instr& store) const {
@@ -176,8 +115,13 @@ class Collisions {
     if (value != nullptr && (value->op == Op::Const || reads_element_of(store, *value)))
       return false;
     return std::ranges::any_of(reads_, [&](const Instr* read) {
-      return read->slot == store.slot && are_equal(read->args, indices_of(store));
+      return read->slot == store.slot && subscripts_.are_equal(read->args, indices_of(store));
     });
+  }
+
+  bool fits(Value value, Type type) const {
+    const Instr* made = definitions_[value.id];
+    return value.type == type || (is_conversion(made) && made->args[0].type == type);
   }
 
   // Appends the operations of one kind that lead from a read of the store's element to the value.
@@ -185,9 +129,12 @@ class Collisions {
     const Instr* instr = definitions_[value.id];
     if (instr == nullptr || depth == kMaxDepth) return false;
     if (reads_element_of(store, *instr)) return true;
-    if (atomic_for(*instr) != update.kind) return false;
+    if (!is_conversion(instr) && atomic_for(*instr) != update.kind) return false;
+    if (!may_compute_in(value.type, store.args[0].type, update.kind)) return false;
     const size_t end = instr->op == Op::Sub ? 1 : instr->args.size();
     for (size_t i = instr->op == Op::Fma ? 2 : 0; i < end; i++) {
+      const bool is_extreme = instr->op == Op::Min || instr->op == Op::Max;
+      if (is_extreme && !fits(instr->args[1 - i], store.args[0].type)) continue;
       if (!trace(store, instr->args[i], update, depth + 1)) continue;
       update.links.push_back({instr, i});
       return true;
@@ -197,6 +144,7 @@ class Collisions {
 
   std::optional<Update> update_by(const Instr& store, std::span<const Instr> before) const {
     const Instr* last = definitions_[store.args[0].id];
+    while (is_conversion(last)) last = definitions_[last->args[0].id];
     const std::optional<Atomic> kind = last != nullptr ? atomic_for(*last) : std::nullopt;
     if (!kind) return std::nullopt;
     Update update{*kind, {}, {}};
@@ -232,7 +180,7 @@ class Collisions {
   }
 
   // What the links add to the element, or combine with it.
-  static Value change_of(const Update& update, Type type, Builder& b) {
+  static Value change_of(const Update& update, Builder& b) {
     Value change;
     for (const auto [instr, earlier] : update.links) {
       const Values& args = instr->args;
@@ -246,7 +194,7 @@ class Collisions {
         change = instr->op == Op::Sub ? b.apply(Op::Neg, {args[1]}) : args[1 - earlier];
       }
     }
-    return change ? change : b.constant(type, 0);
+    return change;
   }
 
   static void append_atomic(const Instr& store, const Update& update, Builder& b, Block& block) {
@@ -257,7 +205,7 @@ class Collisions {
       atomic.op = Op::ScatterAtomic;
       atomic.bits =
           static_cast<uint64_t>(update.kind) | (update.may_repeat && is_float(type) ? kInOrder : 0);
-      atomic.args[0] = change_of(update, type, b);
+      atomic.args[0] = change_of(update, b);
       const Value old = b.emit(std::move(atomic), type);
       for (const Instr* read : update.reads) {
         const Value always = b.boolean(true);
@@ -268,8 +216,9 @@ class Collisions {
     for (const Link& link : update.links) block.instrs.push_back(*link.instr);
   }
 
-  Origins origins_;
+  Subscripts subscripts_;
   std::vector<const Instr*> definitions_;
+  uint32_t rank_;
   std::map<const Instr*, Update> updates_;  // by store
   std::set<const Instr*> moved_;
   std::vector<const Instr*> reads_;  // of scatters
@@ -278,8 +227,8 @@ class Collisions {
 };
 
 // Returns a store that still races.
-std::optional<Instr> convert_updates(Kernel& kernel) {
-  const Collisions collisions(kernel);
+std::optional<Instr> convert_updates(Kernel& kernel, uint32_t rank) {
+  const Collisions collisions(kernel, rank);
   std::optional<Instr> racing;
   if (collisions.racing_store() != nullptr) racing = *collisions.racing_store();
   if (!collisions.is_empty()) {
@@ -287,6 +236,11 @@ std::optional<Instr> convert_updates(Kernel& kernel) {
     kernel.body = collisions.rewritten(kernel.body, builder);
   }
   return racing;
+}
+
+bool is_left_alone(const Kernel& kernel) {
+  return kernel.group_size != 0 ||
+         std::ranges::count(kernel.params, Role::Scatter, &Param::role) == 0;
 }
 
 }  // namespace
@@ -300,26 +254,31 @@ bool is_accumulating_operator(const lang::Function& function) {
 std::optional<lang::Diagnostic> make_colliding_updates_atomic(Kernel& kernel,
                                                               const lang::Module& module,
                                                               const lang::Function& function) {
-  if (kernel.group_size != 0 || std::ranges::count(kernel.params, Role::Scatter, &Param::role) == 0)
-    return std::nullopt;
-  if (!convert_updates(kernel)) return std::nullopt;
+  if (is_left_alone(kernel) || !convert_updates(kernel, 1)) return std::nullopt;
   kernel = simplify(kernel);  // which unrolls a loop over an array's elements
-  const std::optional<Instr> store = convert_updates(kernel);
+  const std::optional<Instr> store = convert_updates(kernel, 1);
   if (!store) return std::nullopt;
   return diagnose(
       module.sources, "bad-atomic", function.location,
-      fmt::format("the operator that updates '{}' at {}:{} cannot be made atomic, so instances "
+      fmt::format("the update of '{}' at {}:{} cannot be made atomic, so instances "
                   "that meet in one element would lose updates",
                   kernel.params[store->slot].name, kernel.files[store->location.file],
                   store->location.line),
-      "give each member its own sum, min, max or bit operation in 32 or 64 bits, with no "
+      "give each integer, float or double its own sum, min, max or bit operation, with no "
       "condition; if instances never meet, compute the new element in a variable first");
 }
 
-void drop_operator_marks(Block& block) {
+std::optional<Kernel> with_updates_for_rank(const Kernel& lowered, uint32_t rank) {
+  if (is_left_alone(lowered) || Collisions(lowered, rank).is_empty()) return std::nullopt;
+  Kernel kernel = lowered;
+  convert_updates(kernel, rank);
+  return kernel;
+}
+
+void drop_update_marks(Block& block) {
   for (Instr& instr : block.instrs) {
-    if (instr.op == Op::Scatter && instr.bits == kByOperator) instr.bits = 0;
-    for (Block& nested : instr.blocks) drop_operator_marks(nested);
+    if (instr.op == Op::Scatter && instr.bits == kAccumulates) instr.bits = 0;
+    for (Block& nested : instr.blocks) drop_update_marks(nested);
   }
 }
 

@@ -50,6 +50,14 @@ bool accumulates(const lang::Expr& value, const lang::Variable* target) {
                              [&](const lang::Expr* each) { return accumulates(*each, target); });
 }
 
+// Whether this is what `+=`, `-=`, `++` or `--` assigns.
+bool adds_to_current(const lang::Expr& value) {
+  if (value.kind == Kind::Current) return true;
+  const bool adds =
+      value.kind == Kind::Binary && (value.op == Operator::Add || value.op == Operator::Subtract);
+  return (adds || value.kind == Kind::Convert) && adds_to_current(*value.operands[0]);
+}
+
 }  // namespace
 
 Values Frame::evaluate(const lang::Expr& expr) {
@@ -203,8 +211,10 @@ Values Frame::conditional(const lang::Expr& expr) {
 Values Frame::assign(const lang::Expr& expr) {
   Place target = place_of(*expr.operands[0]);
   const lang::Expr& value = *expr.operands[1];
-  if (value.kind == Kind::Call && accumulates(value, root_of(*expr.operands[0])))
-    target.mark_scatters(kByOperator);
+  if ((value.kind == Kind::Call && accumulates(value, root_of(*expr.operands[0]))) ||
+      (target.type()->packed && adds_to_current(value))) {
+    target.mark_scatters(kAccumulates);
+  }
   const Values earlier = expr.kind == Kind::Postfix ? target.load(emit_) : Values();
   // A Current is the first thing that its value evaluates, so no other assignment comes between.
   assigned_ = &target;

@@ -56,7 +56,7 @@ Kernel lower(const lang::Module& module, std::string_view kernel_name, FloatMode
     if (const auto fault = lowering::make_colliding_updates_atomic(kernel, home, *function))
       throw lang::CompileError(render(*fault));
   }
-  lowering::drop_operator_marks(kernel.body);
+  lowering::drop_update_marks(kernel.body);
   return kernel;
 }
 

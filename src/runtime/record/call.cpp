@@ -100,10 +100,11 @@ bool tape_counting_call(Engine& engine, Kernel& kernel, Arguments arguments,
 __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
                                                 brook::detail::Kernel& declared,
                                                 Arguments arguments, const Region* given) {
-  Kernel& kernel = Kernel::of(declared);
+  Kernel& written = Kernel::of(declared);
   try {
-    const plan::Shape space = check_arguments(kernel, arguments, engine);
+    const plan::Shape space = check_arguments(written, arguments, engine);
     if (space.count() == 0) return;
+    Kernel& kernel = written.over(space);
     if (std::ranges::any_of(arguments, is_scalar_handle)) {
       engine.ledger.stats.calls--;  // it comes back without them
       lock.unlock();
@@ -127,7 +128,7 @@ __attribute__((noinline)) void check_and_record(Engine& engine, Lock& lock,
     printing.finish(number);
   } catch (const BadCall& fault) {
     if (lock.owns_lock()) lock.unlock();
-    if (!bring_roamers(arguments)) return mark_outputs(kernel, arguments, fault);
+    if (!bring_roamers(arguments)) return mark_outputs(written, arguments, fault);
     lock.lock();
     engine.ledger.stats.calls--;  // it comes back
     lock.unlock();

@@ -9,6 +9,7 @@
 #include "grad/code.h"
 #include "grad/counters.h"
 #include "ir/confine.h"
+#include "ir/lower/collisions.h"
 #include "ir/lower/lower.h"
 #include "ir/passes/scatter_guard.h"
 #include "ir/verify.h"
@@ -74,6 +75,9 @@ void Kernel::list_routines(std::vector<const graph::Routine*>& all) const {
   if (interpreted_) all.push_back(&*interpreted_);
   for (const auto& [resizes, routine] : resized_) all.push_back(&routine);
   for (const auto& [unguarded, routine] : guarded_) all.push_back(&routine);
+  for (const auto& [rank, kernel] : by_rank_) {
+    if (kernel) kernel->list_routines(all);
+  }
   for (const auto& [resizes, kernel] : confined_) kernel->list_routines(all);
   for (const auto& [terms, kernel] : computing_) kernel->list_routines(all);
   if (logging_) logging_->list_routines(all);
@@ -173,6 +177,23 @@ const graph::Routine& Kernel::guarded(const graph::Routine& routine) {
     return guarded;
   };
   return guarded_.emplace(&routine, with_large_stack(compile)).first->second;
+}
+
+Kernel& Kernel::over(const ir::Shape& space) {
+  if (guarded_slots_ == 0 || space.spanned_rank() == 1) return *this;
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = by_rank_.try_emplace(space.spanned_rank());
+  std::unique_ptr<Kernel>& kernel = entry->second;
+  if (is_new) {
+    run_with_large_stack([&] {
+      auto code = ir::lowering::with_updates_for_rank(lowered_, space.spanned_rank());
+      if (!code) return;
+      kernel = std::make_unique<Kernel>(std::move(*code), *this);
+      kernel->name_ = name_;
+      kernel->prepare_logging();
+    });
+  }
+  return kernel ? *kernel : *this;
 }
 
 Kernel& Kernel::confined(const std::vector<ir::Resize>& resizes) {

@@ -74,6 +74,8 @@ class Kernel {
   // for that (ir/passes/scatter_guard.h).
   bool needs_guard() const { return has_checks_ || guarded_slots_ > 0; }
   const graph::Routine& guarded(const graph::Routine& routine);
+  // The form for this space, in which more of its updates may be atomic (ir/lower/collisions.h).
+  Kernel& over(const ir::Shape& space);
   // With these inputs resized, for running over a box of its space (ir/confine.h).
   Kernel& confined(const std::vector<ir::Resize>& resizes);
   // With some scalars computed from Scalars.
@@ -128,6 +130,7 @@ class Kernel {
   std::map<std::vector<ir::Resize>, graph::Routine> resized_;
   std::optional<graph::Routine> interpreted_;
   std::map<const graph::Routine*, graph::Routine> guarded_;
+  std::map<uint32_t, std::unique_ptr<Kernel>> by_rank_;  // null where it is this one
   std::map<std::vector<ir::Resize>, std::unique_ptr<Kernel>> confined_;
   std::map<std::vector<ir::Term>, std::unique_ptr<Kernel>, ByTerms> computing_;
   std::map<std::vector<ir::Resize>, std::shared_ptr<grad::Code>> differentiable_;

@@ -11,6 +11,7 @@
 #include "backend/cpu/group/group.h"
 #include "backend/cpu/plugin.h"
 #include "backend/cuda/compiler.h"
+#include "ir/lower/collisions.h"
 #include "ir/lower/lower.h"
 #include "ir/message_log.h"
 #include "ir/passes/scatter_guard.h"
@@ -258,6 +259,10 @@ void explain_entry(const lang::Module& module, const lang::KernelSignature& sign
   }
   ir::Kernel lowered = ir::lower(module, entry + std::string(pass.suffix),
                                  kFloatModes[static_cast<size_t>(float_mode)]);
+  if (!is_old(lang::dialect_of(module))) {
+    const auto rank = static_cast<uint32_t>(std::max<size_t>(inquiry.shape.size(), 1));
+    lowered = ir::lowering::with_updates_for_rank(lowered, rank).value_or(lowered);
+  }
   lowered.name = title_of(entry) + std::string(pass.title);
   if (inquiry.show.empty()) name_vouts(lowered, signature);
   ir::Kernel code = lowered.messages.empty() ? lowered : ir::with_message_log(lowered);
