@@ -173,10 +173,42 @@ TEST(Folds, TermsMeanWhatTheySayInAnyGrouping) {
   }
 }
 
+TEST(Folds, MayBeAssociativeButForRoundingOrHaveMarkers) {
+  const std::vector<FoldCase> cases = {
+      {"float", "float", "t = 10 * log10(pow(10.f, t / 10) + pow(10.f, x * 0.1f));"},
+      {"float", "float", "t = pow(t * t * t + x * x * x, 1 / 3.f);"},
+      {"float", "float", "t = ((1 + t / 100) * (1 + x * 0.01f) - 1) * 100;"},
+      {"float", "float", "t = 1 / (1 / t + 1 / x);"},
+      {"double", "double", "t = max(t, x) + log1p(exp(-abs(t - x)));"},
+      {"double", "double", "t = pow(t * t * t + x * x * x, 1.0 / 3);"},
+      {"float", "float", "t = t + x - floor(t + x);"},
+      {"float", "float", "if (t == -999) t = x; else if (x != -999) t += x;"},
+      {"float", "float", "if (isnan(t)) t = x; else if (!isnan(x)) t += x;"},
+      {"int", "int", "if (t == -1 || (x != -1 && x < t)) t = x;"},
+      {"int", "int", "if (t == 0) t = x;"},
+      {"int", "int", "if (t != x) t = -1;"},
+      {"uint", "uint", "for (uint y = x, r; y != 0; t = y, y = r) r = t % y;"},
+  };
+  for (const FoldCase& fold : cases) EXPECT_NO_THROW(lower_source(source_of(fold))) << fold.body;
+}
+
 TEST(Folds, OtherBodiesAreRefused) {
   const std::vector<FoldCase> cases = {
       {"float", "float", "t = t * 0.5 + x;"},
       {"double", "double", "t = t * 0.999 + x;"},
+      {"double", "double", "t = t * 0.9999999999 + x;"},
+      {"float", "float", "t = t * 0.999999 + x;"},
+      {"float", "float", "t += 1e-5 * (x - t);"},
+      {"float2", "float2", "t += 1e-5 * (x - t);"},
+      {"int", "int", "if (x == '(') t++; else if (x == ')' && t > 0) t--;"},
+      {"int", "int", "if (x == 34) t = !t;"},
+      {"float", "float", "if (x == -999) t = 0; else t += x;"},
+      {"int", "int", "if (x == 32) t = 0; else t += x;"},
+      {"float", "float", "if (x < -5) t = 0; else t += x;"},
+      {"float", "float", "if (abs(x) < 1e-3) t = 0; else t += x;"},
+      {"float", "float", "if (isnan(x)) t = 0; else t += x;"},
+      {"float", "float", "t = round(t + x);"},
+      {"float", "float", "t = (int)(t + x);"},
       {"float", "float", "t = x - t;"},
       {"int", "int", "t = (t + x) / 2;"},
       {"uint", "uint", "t = t * 31 + x;"},

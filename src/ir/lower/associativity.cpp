@@ -9,7 +9,9 @@
 #include <set>
 #include <span>
 
+#include "ir/analysis/operands.h"
 #include "ir/evaluate.h"
+#include "ir/simplify.h"
 
 namespace freshet::ir::lowering {
 namespace {
@@ -20,7 +22,10 @@ using Outcomes = std::set<std::pair<uint32_t, bool>>;  // of conditions, by id
 constexpr int kTrials = 64;
 // One or two may be rounding, beside a pole or a tie.
 constexpr int kFailuresToRefuse = 3;
-constexpr double kTolerance = 1e-5;       // of the largest float in a trial
+constexpr double kTolerance = 1e-5;  // of the largest float in a trial
+// A slow decay is slightly off in most trials, and rounding only in some.
+constexpr double kUsualInFloats = 2e-7;
+constexpr double kUsualInDoubles = 1e-13;
 constexpr int64_t kStepBudget = 100'000;  // for each kind of element
 
 struct SampleKind {
@@ -31,11 +36,13 @@ struct SampleKind {
   Order order = Order::Any;
   bool has_negatives = false;
   bool has_larger_constants = false;  // as a modulus is
+  std::span<const double> markers;    // half of the elements are among these
 };
 
+constexpr SampleKind kFractions{15, 0.0625};
 constexpr std::array kSampleKinds = {
     SampleKind{9},
-    SampleKind{15, 0.0625},
+    kFractions,
     SampleKind{5000},
     SampleKind{.largest = 4, .has_larger_constants = true},
     SampleKind{9, 1, SampleKind::Order::Rising},
@@ -43,6 +50,16 @@ constexpr std::array kSampleKinds = {
     SampleKind{9, 1, SampleKind::Order::Equal},
 };
 constexpr SampleKind kSignedSamples{.largest = 9, .has_negatives = true};
+
+double as_number(Type type, uint64_t bits) {
+  return is_float(type) ? as_real(type, bits) : static_cast<double>(as_integer(type, bits));
+}
+
+bool rounds(const Instr& instr) {
+  return (instr.op >= Op::Floor && instr.op <= Op::Round) ||
+         (instr.op == Op::Convert && is_float(instr.args[0].type) &&
+          !is_float(instr.result().type));
+}
 
 // Runs a reduction's two blocks on made-up arguments.
 class Sampler {
@@ -55,7 +72,7 @@ class Sampler {
 
   bool is_spent() const { return steps_ > kStepBudget; }
   const Outcomes& outcomes() const { return outcomes_; }
-  // The outcomes, and which side each minimum and maximum took.
+  // The outcomes, and which side each minimum and maximum took, and whether each rounding mattered.
   Outcomes choices() const {
     Outcomes all = choices_;
     all.insert(outcomes_.begin(), outcomes_.end());
@@ -95,9 +112,16 @@ class Sampler {
         const bool may_be_negative = kind_.has_negatives && role == Role::Input &&
                                      (is_float(fields[i].type) || fields.size() == 1);
         const int64_t sign = may_be_negative && random_() % 2 == 0 ? -1 : 1;
-        fields_[slot].push_back(number(fields[i].type, sign * counts[i]));
+        const bool is_marker = role == Role::Input && !kind_.markers.empty() && random_() % 2 == 0;
+        fields_[slot].push_back(is_marker ? draw_marker(fields[i].type)
+                                          : number(fields[i].type, sign * counts[i]));
       }
     }
+  }
+
+  uint64_t draw_marker(Type type) {
+    const double marker = kind_.markers[random_() % kind_.markers.size()];
+    return evaluate(Op::Convert, type, Type::F64, real_bits(Type::F64, marker), 0, 0);
   }
 
   Words get(std::span<const Value> values) const {
@@ -160,6 +184,9 @@ class Sampler {
     }
     if ((instr.op == Op::Min || instr.op == Op::Max) && arg(0) != arg(1))
       choices_.emplace(instr.result().id, result == arg(0));
+    if (rounds(instr))
+      choices_.emplace(instr.result().id, as_number(instr.result().type, result) ==
+                                              as_number(instr.args[0].type, arg(0)));
     values_[instr.result().id] = result;
   }
 
@@ -174,27 +201,28 @@ class Sampler {
   int64_t steps_ = 0;
 };
 
-std::string spell_result(std::span<const Field> fields, const Words& words) {
+std::string spell_result(std::span<const Field> fields, const Words& words, int digits = 6) {
   constexpr size_t kMaxShown = 8;
   std::string text;
   for (size_t i = 0; i < std::min(fields.size(), kMaxShown); ++i) {
     const Type type = fields[i].type;
     if (i > 0) text += ", ";
-    text += is_float(type) ? fmt::format("{:g}", as_real(type, words[i]))
+    text += is_float(type) ? fmt::format("{:.{}g}", as_real(type, words[i]), digits)
                            : std::to_string(as_integer(type, words[i]));
   }
   if (fields.size() == 1) return text;
   return fmt::format("({}{})", text, fields.size() > kMaxShown ? ", ..." : "");
 }
 
-// Infinite if any is not finite.
-double largest_float(std::span<const Field> fields, std::initializer_list<const Words*> results) {
+// A NaN counts as `nan`.
+double largest_float(std::span<const Field> fields, std::initializer_list<const Words*> results,
+                     double nan) {
   double largest = 0;
   for (const Words* words : results) {
     for (size_t i = 0; i < fields.size(); ++i) {
       if (!is_float(fields[i].type)) continue;
       const double size = std::abs(as_real(fields[i].type, (*words)[i]));
-      largest = std::isnan(size) ? HUGE_VAL : std::max(largest, size);
+      largest = std::max(largest, std::isnan(size) ? nan : size);
     }
   }
   return largest;
@@ -217,11 +245,22 @@ struct Finding {
   Outcomes choices;
 };
 
+bool computes_in_doubles(const Kernel& kernel) {
+  bool has_floats = false;
+  walk(kernel.reduction->combine, [&](const Instr& instr) {
+    has_floats |= std::ranges::count(instr.results, Type::F32, &Value::type) > 0;
+  });
+  return !has_floats;
+}
+
 Finding try_samples(const Kernel& kernel, const SampleKind& kind) {
   const std::vector<Field>& fields = kernel.params[kernel.reduction->target()].layout.fields;
   Sampler sampler(kernel, kind);
+  const bool is_wide = computes_in_doubles(kernel);
   std::optional<Counterexample> first;
+  std::optional<Counterexample> first_slight;
   int failures = 0;
+  int slight_failures = 0;
   std::set<Words> changed_results;
   for (int trial = 0; trial < kTrials; ++trial) {
     sampler.draw_constants();
@@ -231,19 +270,54 @@ Finding try_samples(const Kernel& kernel, const SampleKind& kind) {
     const Words left = sampler.combine(sampler.combine(a, b), c);
     const Words right = sampler.combine(a, sampler.combine(b, c));
     if (sampler.is_spent()) break;
-    const double scale = largest_float(fields, {&a, &b, &c, &left, &right});
+    const double scale = std::max(largest_float(fields, {&a, &b, &c}, 0),
+                                  largest_float(fields, {&left, &right}, HUGE_VAL));
     if (std::isinf(scale)) continue;
     if (left != a) changed_results.insert(left);
+    const auto example = [&](int digits) {
+      return Counterexample{fmt::format("{}, {} and {}", spell_result(fields, a),
+                                        spell_result(fields, b), spell_result(fields, c)),
+                            spell_result(fields, left, digits),
+                            spell_result(fields, right, digits)};
+    };
+    if (results_agree(fields, left, right, (is_wide ? kUsualInDoubles : kUsualInFloats) * scale))
+      continue;
+    if (!first_slight) first_slight = example(is_wide ? 15 : 8);
+    if (++slight_failures > kTrials / 2)
+      return {first_slight, false, sampler.outcomes(), sampler.choices()};
     if (results_agree(fields, left, right, kTolerance * scale)) continue;
-    if (!first) {
-      first = {fmt::format("{}, {} and {}", spell_result(fields, a), spell_result(fields, b),
-                           spell_result(fields, c)),
-               spell_result(fields, left), spell_result(fields, right)};
-    }
+    if (!first) first = example(6);
     if (++failures == kFailuresToRefuse)
       return {first, false, sampler.outcomes(), sampler.choices()};
   }
   return {std::nullopt, changed_results.size() > 1, sampler.outcomes(), sampler.choices()};
+}
+
+// Elements that the body looks out for, and that small positive samples may miss.
+std::vector<double> markers_of(const Kernel& kernel) {
+  const std::vector<const Instr*> defined = definitions(kernel);
+  std::vector<double> markers;
+  walk(kernel.reduction->combine, [&](const Instr& instr) {
+    if (instr.op < Op::Eq || instr.op > Op::Le) return;
+    if (instr.args[0] == instr.args[1]) markers.push_back(NAN);
+    for (const Value operand : instr.args) {
+      const Instr* made = defined[operand.id];
+      if (made == nullptr || made->op != Op::Const) continue;
+      const double number = as_number(operand.type, made->bits);
+      if (instr.op == Op::Eq || instr.op == Op::Ne) {
+        markers.push_back(number);
+      } else if (number != 0 && number < 1) {
+        markers.push_back(number < 0 ? 2 * number : 0);
+      }
+    }
+  });
+  return markers;
+}
+
+std::optional<Counterexample> try_markers(const Kernel& kernel, SampleKind kind) {
+  const std::vector<double> markers = markers_of(simplify(kernel));
+  kind.markers = markers;
+  return markers.empty() ? std::nullopt : try_samples(kernel, kind).counterexample;
 }
 
 // Elements that suit may never reach a threshold of the body, or fall below zero. So others are
@@ -254,9 +328,7 @@ std::optional<Counterexample> try_other_choices(const Kernel& kernel, Outcomes m
   std::set<int32_t> thresholds;
   walk(kernel.reduction->combine, [&](const Instr& instr) {
     if (instr.op != Op::Const) return;
-    const Type type = instr.result().type;
-    const double number = is_float(type) ? as_real(type, instr.bits)
-                                         : static_cast<double>(as_integer(type, instr.bits));
+    const double number = as_number(instr.result().type, instr.bits);
     if (number >= kLeastThreshold && number <= kMostThreshold)
       thresholds.insert(static_cast<int32_t>(number));
   });
@@ -265,6 +337,12 @@ std::optional<Counterexample> try_other_choices(const Kernel& kernel, Outcomes m
     if (finding.counterexample && !std::ranges::includes(made, finding.choices))
       return finding.counterexample;
     made.merge(finding.choices);
+  }
+  const auto has_rounding = [](const Instr& instr) { return any_within(instr, rounds); };
+  if (std::ranges::any_of(kernel.reduction->combine.instrs, has_rounding)) {
+    const Finding finding = try_samples(kernel, kFractions);
+    if (finding.counterexample && !std::ranges::includes(made, finding.choices))
+      return finding.counterexample;
   }
   // A body that has a use for some choice without negative numbers, as `saturate` has, need not be
   // meant for them.
@@ -293,17 +371,23 @@ std::optional<Counterexample> find_counterexample(const Kernel& reduction, const
         (!is_one_number || std::ranges::includes(finding.outcomes, failed.outcomes))) {
       if (auto other = is_one_number ? try_other_choices(reduction, finding.choices) : std::nullopt)
         return other;
+      if (auto other = is_one_number ? try_markers(reduction, kind) : std::nullopt) return other;
       return tangle.expects_negatives ? try_samples(reduction, kSignedSamples).counterexample
                                       : std::nullopt;
     }
     if (!failed.counterexample && finding.counterexample) failed = std::move(finding);
   }
-  return failed.counterexample;
+  return failed.counterexample || !is_one_number ? failed.counterexample
+                                                 : try_markers(reduction, kSampleKinds[0]);
 }
 
 bool fails_below_zero(const Kernel& reduction, const Tangle& tangle) {
-  return !tangle.looks_up_results && reduction.body.yields.size() == 1 &&
-         try_samples(reduction, kSignedSamples).counterexample;
+  if (tangle.looks_up_results || reduction.body.yields.size() != 1) return false;
+  SampleKind signed_fractions = kFractions;
+  signed_fractions.has_negatives = true;
+  return try_samples(reduction, kSignedSamples).counterexample ||
+         (try_samples(reduction, signed_fractions).counterexample &&
+          !try_samples(reduction, kFractions).counterexample);
 }
 
 }  // namespace freshet::ir::lowering
