@@ -102,7 +102,7 @@ void assign(View* to, View* from) {
 
 bool finish(View* view) {
   if (runtime::is_taping() && view != nullptr && view->stream->is_shared)
-    runtime::taping::note_loan(*view, true);
+    runtime::taping::note_loan(*view, true, runtime::taping::Owner::Other);
   const bool is_sound = view != nullptr && runtime::finish(*view);
   runtime::throw_if_wanted(view);
   return is_sound;

@@ -145,7 +145,9 @@ void Home::hand_over(const brook::stream& handle, bool updates, CUstream_st* que
   Stream& stream = *handle.view()->stream;
   Engine& engine = state_->engine;
   Value& home = state_->value;
-  if (runtime::is_taping()) runtime::taping::note_loan(stream, updates);
+  using runtime::taping::Owner;
+  if (runtime::is_taping())
+    runtime::taping::note_loan(stream, updates, home.is_exported ? Owner::Freshet : Owner::Other);
   sharing(stream, [&](Lock& lock) {
     if (updates) engine.make_whole(*stream.value);
     if (updates) engine.queue.demand(stream.value->contents());

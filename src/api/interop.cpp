@@ -179,7 +179,8 @@ View* wrap(void* memory, size_t element_bytes, unsigned rank, const long long* e
 }
 
 Lent* lend(View* view, bool may_change, CUstream_st* queue) {
-  if (runtime::is_taping() && view != nullptr) runtime::taping::note_loan(*view, may_change);
+  if (runtime::is_taping() && view != nullptr)
+    runtime::taping::note_loan(*view, may_change, runtime::taping::Owner::Freshet);
   Lent* lent = view != nullptr ? runtime::begin_loan(*view, may_change, queue) : nullptr;
   try {
     runtime::throw_if_wanted(view);

@@ -102,7 +102,8 @@ void with_rule(const Quantities& inputs, const std::function<Quantities()>& call
 }
 
 void detail::note_mirror(const brook::stream& mirrored) {
-  if (runtime::is_taping()) runtime::taping::note_loan(*mirrored.view(), true);
+  if (runtime::is_taping())
+    runtime::taping::note_loan(*mirrored.view(), true, runtime::taping::Owner::Other);
 }
 
 }  // namespace freshet

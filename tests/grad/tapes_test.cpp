@@ -352,6 +352,15 @@ TEST_F(Tapes, AChangeByAnotherLibraryIsRefused) {
   EXPECT_TRUE(is_refused(total(y), "another library"));
 }
 
+TEST_F(Tapes, SoIsWhatAnotherLibraryMakesOfASourceThatNoKernelHasRead) {
+  if (std::string(backend_name()) == "opencl") GTEST_SKIP();
+  {
+    const Loan<const double> source(x);
+    const Loan<double> result(y);
+  }
+  EXPECT_TRUE(is_refused(total(y), "another library"));
+}
+
 TEST_F(Tapes, BadQuestionsAreRefused) {
   run("square", x, y);
   const Scalar<double> loss = total(y);

@@ -166,10 +166,10 @@ void taping::note_leak(View& view, std::string_view how, bool is_cell) {
   }
 }
 
-void taping::note_loan(View& view, bool may_change) {
+void taping::note_loan(View& view, bool may_change, Owner owner) {
   if (view.shape.count() == 0) return;
   const auto note = [&](Recording& tape) {
-    if (!tape.knows(*view.stream)) return tape.note_loan(*view.stream);
+    if (owner == Owner::Other && !tape.knows(*view.stream)) return tape.note_loan(*view.stream);
     tape.note_leak(*view.stream, "was handed to another library");
     if (may_change) tape.note_loan(*view.stream);
   };

@@ -40,8 +40,10 @@ void note_cell(Stream& cell);
 // `how` continues "a value...". Tapes that have stopped hear of Scalars too, since a target may yet
 // be made from them.
 void note_leak(View& view, std::string_view how, bool is_cell = false);
+// Of a stream's memory. What another library owns is a source as it stands when it is first used.
+enum class Owner : bool { Freshet, Other };
 // Another library may read it from now on, and perhaps change it.
-void note_loan(View& view, bool may_change);
+void note_loan(View& view, bool may_change, Owner owner);
 
 // This one does the deed itself.
 using Upload = void(View& view, const void* from);
