@@ -6,7 +6,6 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/memory/nodes.h"
 #include "runtime/process/settings.h"
 #include "support/numbers.h"
 
@@ -53,15 +52,6 @@ Pool::Pool(backend::Device& device, backend::Place place, Timeline& timeline, Le
 uint64_t Pool::block_size(uint64_t bytes) {
   const uint64_t step = step_below(bytes);
   return (bytes + step - 1) & -step;
-}
-
-void Pool::prefetch_next(const std::byte* block, uint64_t bytes) {
-  constexpr uint64_t kMaxPrefetched = 1024;  // the processor foresees the rest
-  const std::byte* const next = block + block_size(bytes);
-  for (uint64_t line = 0; line < std::min(bytes, kMaxPrefetched); line += kCacheLine) {
-    __builtin_prefetch(next + line);
-    asm volatile("");  // GCC drops a function that only prefetches
-  }
 }
 
 Ring<Block>& Pool::free_list(uint64_t size) {

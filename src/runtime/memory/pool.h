@@ -32,9 +32,6 @@ class Pool {
 
   // The size of the block that holds this many bytes.
   static uint64_t block_size(uint64_t bytes);
-  // For a transfer of a small block in host memory. Blocks of one size are handed out side by side,
-  // and mostly used in that order, but there are too many sizes for the processor to follow.
-  static void prefetch_next(const std::byte* block, uint64_t bytes);
 
   // For the device's queue, which is ordered after the block's last use. Throws OutOfMemory.
   Address take(uint64_t bytes);

@@ -97,7 +97,6 @@ void Downloads::copy_to_host(Lock& lock, const Job& job) {
     engine_.wait_for_result(lock, value);
     if (is_too_late(job)) return;
     const Address from = is_unified ? value.device : value.host;
-    Pool::prefetch_next(from.buffer->host + from.offset, value.bytes);
     std::memcpy(job.to, from.buffer->host + from.offset, value.bytes);
   } else {
     const backend::Ticket ready = engine_.timeline.ticket(value.written);

@@ -36,7 +36,6 @@ bool refill(Stream& stream, const void* from) {
   value.renew();
   value.doubt = 0;
   value.is_worth_storing = stream.was_downloaded = false;
-  Pool::prefetch_next(to.buffer->host + to.offset, value.bytes);
   std::memcpy(to.buffer->host + to.offset, from, value.bytes);
   engine.timer.note_activity();
   return true;
