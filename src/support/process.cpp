@@ -96,6 +96,15 @@ Ending wait_for_process(pid_t child) {
   return {WEXITSTATUS(status), 0};
 }
 
+int start_orphan(const std::function<void()>& work) {
+  const pid_t child = fork();
+  if (child < 0) return errno;
+  if (child > 0) return wait_for_process(child).status;
+  if (const pid_t orphan = fork(); orphan != 0) _exit(orphan < 0 ? errno : 0);
+  work();
+  _exit(0);
+}
+
 Printed printed_by(const Command& command, Surroundings surroundings) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};

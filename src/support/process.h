@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,10 @@ struct Ending {
 
 pid_t start_process(const Command& command, const Surroundings& surroundings = {});
 Ending wait_for_process(pid_t child);
+
+// Runs `work` in a copy of this process, which must have one thread. The copy is not its child, so
+// nobody need wait for it. Returns 0, or the errno of a fork that failed.
+[[nodiscard]] int start_orphan(const std::function<void()>& work);
 
 struct Printed {
   std::string text;

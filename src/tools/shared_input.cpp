@@ -92,18 +92,13 @@ std::vector<std::string> share_input(unsigned readers) {
     write_ends.push_back(ends[1]);
     paths.push_back(fmt::format("/proc/{}/fd/{}", getpid(), ends[0]));
   }
-  const pid_t child = fork();
-  if (child < 0) fail_with_errno(kFailure);
-  if (child == 0) {
-    // A launcher must have no children but its own.
-    if (const pid_t copier = fork(); copier != 0) _exit(copier < 0 ? errno : 0);
+  // A launcher must have no children but its own.
+  errno = start_orphan([&] {
     std::ranges::for_each(read_ends, close);
     for (const int output : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, output);
     std::signal(SIGPIPE, SIG_IGN);
     Copier(write_ends).run();
-    _exit(0);
-  }
-  errno = wait_for_process(child).status;
+  });
   if (errno != 0) fail_with_errno(kFailure);
   std::ranges::for_each(write_ends, close);
   dup2(nothing, STDIN_FILENO);
