@@ -1,5 +1,8 @@
 // Derivatives of a recorded program, from graph to graph. They are ordinary calls on the machine,
 // which are fused, swept and split like any others.
+//
+//   v1 = f(v0)    pull_back    d1 = g_adjoint(v1, d2)
+//   v2 = g(v1)       ->        d0 = f_adjoint(v0, d1)
 #pragma once
 
 #include "grad/checkpoints.h"

@@ -1,4 +1,6 @@
 // Running a kernel over one box of its space, with instances that keep their positions.
+//
+//   b = a + instance().x    ->    b = a + (instance().x + origin.x)
 #pragma once
 
 #include <array>

@@ -1,3 +1,6 @@
+// Dead code elimination.
+//
+//   t = a * a;  u = a + b;  write u    ->    u = a + b;  write u
 #pragma once
 
 #include "ir/kernel.h"

@@ -1,5 +1,9 @@
 // printf and assert, without any help from a back end: a kernel appends its messages to a log,
 // which is an ordinary scatter array, and the host formats them afterwards.
+//
+//   printf("%u", n)    ->    at = header + atomicAdd(used, 3)
+//                            if (it fits) log[at...] = {message, instance, n}
+//                            else atomicAdd(dropped, 1)
 #pragma once
 
 #include <span>

@@ -1,4 +1,6 @@
 // Implicit resize, made explicit so that no back end has to know of it.
+//
+//   b = a    ->    b = a[x * width(a) / width(b)]      where a is Scaled
 #pragma once
 
 #include <array>

@@ -1,3 +1,9 @@
+// The general clean-up of a kernel, which other passes leave to it.
+//
+//   s = a;
+//   for (k = 0; k < 2; k++) s *= a;    ->    write (c ? b : a * a * a)
+//   if (c) s = b;
+//   write s
 #pragma once
 
 #include "ir/kernel.h"

@@ -1,5 +1,8 @@
 // Joins kernels that run over one space into a single kernel, in which what one writes and the
 // next reads is just an SSA value.
+//
+//   t = read a;  write b, t * t          t = read a
+//   u = read b;  write c, u + 1    ->    write c, t * t + 1      where no tap stores b
 #pragma once
 
 #include <span>

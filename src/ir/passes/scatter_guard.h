@@ -1,5 +1,8 @@
 // Refusing writes outside a scatter, without any help from a back end: each write is tested, and
 // one that fails leaves a report in an array instead. So does a Check that fails.
+//
+//   s[i] = v    ->    if (0 <= i && i < width(s)) s[i] = v;
+//                     else reports[call] = {OutsideScatter, s, axis 0, i};
 #pragma once
 
 #include <optional>
