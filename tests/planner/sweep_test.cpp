@@ -62,6 +62,23 @@ TEST_F(Sweep, AnyOtherModulusRunsPlainly) {
                     })));
 }
 
+TEST(PointSource, MayMoveDuringASweep) {
+  constexpr int kWidth = 512;
+  auto a = upload(std::vector<float>(kWidth * kWidth), kWidth, kWidth);
+  auto b = blank<float>(kWidth, kWidth);
+  const Counters counters;
+  for (int step = 0; step < 4; step++) {
+    drift(a, b);
+    set_to(16, b.domain(int2(30, 9 + step), int2(31, 10 + step)));
+    streamSwap(a, b);
+  }
+  const std::vector<float> cells = download(a);
+  EXPECT_EQ(counters.grown(&Stats::launches), 1);
+  EXPECT_EQ(cells[12 * kWidth + 30], 16);
+  EXPECT_EQ(cells[11 * kWidth + 31], 8);
+  EXPECT_EQ(cells[9 * kWidth + 33], 2);
+}
+
 TEST(MergedScalars, AreSharedOnlyIfTheyHaveOneType) {
   const auto a = upload(std::vector<int>(12800, 1));
   const auto b = blank<int>(12800);

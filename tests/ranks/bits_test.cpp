@@ -101,8 +101,8 @@ TEST_P(Applications, KeepTheirBits) {
   const std::vector<std::string> names = application_names();
   ASSERT_GE(names.size(), 12U);
   const std::string& name = GetParam();
-  const size_t turn = std::ranges::find(names, name) - names.begin() + 1;
-  const std::vector counts = {kRankCounts[turn % kRankCounts.size()]};
+  const size_t turn = std::ranges::find(names, name) - names.begin();
+  const std::vector counts = {kRankCounts[1 + turn % (kRankCounts.size() - 1)]};  // never just 1
   Job job{
       {built("bench/bin/" + name), "test"}, 0, {{"FRESHET_PLAN", long_run() ? "always" : "off"}}};
   if (name != "kmeans") return expect_same(job, counts);
