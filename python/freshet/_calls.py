@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _dlpack, _dtypes, _interchange, _overlaps, _scalar, _stream, _turns
+from . import _core, _dlpack, _dtypes, _interchange, _lossless, _overlaps, _scalar, _stream, _turns
 from ._core import Role
 from ._dtypes import DType
 from ._errors import CompileError
@@ -237,6 +237,11 @@ class _Call:
         ) > 1 or any(_needs_copy(*pair) or pair[0].name == RESULT for pair in pairs)
         self.results: list[Callable[[], Stream]] = []
         self._copies: list[tuple[Stream, Stream]] = []
+        # An array that is only read leaves its stream the turn, or a tape would see a loan.
+        self._kept: list[Stream] = []
+        if _scalar.tapes:
+            written = {id(one) for each, one in pairs if each.role in WRITTEN}
+            self._kept = [s for s in self.streams if id(s) not in written and s._is_in_use()]
 
     def fit(self, parameter: Parameter, argument: Any) -> object:
         dtype = parameter.dtype
@@ -265,7 +270,7 @@ class _Call:
 
     def hand_over(self, given: Sequence[object]) -> None:
         for stream in self.streams:
-            if not any(stream is each for each in given):
+            if not any(stream is each for each in (*given, *self._kept)):
                 stream._hand_over()
 
     def _new_result(self, dtype: DType) -> Stream:
@@ -382,11 +387,13 @@ def _as_operand(parameter: Parameter, argument: Any) -> object:
         return argument
     writes = parameter.role in WRITTEN
     if isinstance(argument, list | tuple) and not writes:
-        return _stream.stream(argument, parameter.dtype)
+        dtype = parameter.dtype
+        items = argument if dtype is None else _lossless.from_list(argument, dtype)
+        return _stream.stream(items, dtype)
     if not hasattr(argument, "__dlpack__"):
         hint = "; leave it out to get a Scalar" if parameter.role == Role.TARGET else ""
         raise TypeError(f"it must be a stream, not a {type(argument).__name__}{hint}")
-    if not writes and not _dlpack.is_on_gpu(argument):
+    if not writes and not _interchange.must_share(argument):
         _overlaps.bring_up_to_date(_dlpack.tensor_of(argument))
         return _stream.stream(argument)
     if writes and not _dlpack.tensor_of(argument).is_writable:

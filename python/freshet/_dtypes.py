@@ -112,13 +112,28 @@ def converted(data: Any, dtype: DType) -> Array:
     if is_records and dtype.base.names and data.dtype != dtype.base:
         result = np.zeros(data.shape, dtype.base)
         for name in dtype.base.names:
-            if name not in data.dtype.names:
-                raise TypeError(f"the array has no field {name!r}")
-            result[name] = converted(data[name], dtype.base[name])
+            member = dtype.base[name]
+            result[name] = converted(field_of(data, name, member), member)
         return result
-    if not is_records and dtype.base.names == ("row",) and dtype.base[0].ndim == 2:
+    if not is_records and is_matrix(dtype.base):
         return _as_matrices(np.asarray(data, dtype.base[0].base), dtype.base)
     return np.asarray(data, dtype.base, order="C")
+
+
+def field_of(records: Any, name: str, member: DType) -> Any:
+    """NumPy would broadcast one of another shape, perhaps from other records."""
+    if name not in records.dtype.names:
+        raise TypeError(f"the array has no field {name!r}")
+    given = records.dtype[name]
+    takes_two_axes = is_matrix(member.base) and not given.base.names
+    wanted = member.shape + (member.base[0].shape if takes_two_axes else ())
+    if given.shape != wanted:
+        raise ValueError(f"the field {name!r} has the shape {given.shape}, not {wanted}")
+    return records[name]
+
+
+def is_matrix(dtype: DType) -> bool:
+    return dtype.names == ("row",) and dtype[0].ndim == 2
 
 
 def _as_matrices(numbers: Array, matrix: DType) -> Array:

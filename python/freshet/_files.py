@@ -9,15 +9,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _core, _dtypes, _joint_files
+from . import _core, _dtypes, _joint_files, _lossless
 from ._dtypes import Array, DType
 from ._errors import FileError
 from ._module import PathLike
-from ._stream import Stream, require_stream, stream
+from ._stream import Shape, Stream, require_stream, shape_without_components, stream
 
 
 def load_npy(path: PathLike, dtype: DTypeLike | None = None) -> Stream:
-    """A new stream from a .npy file, converted as by `stream`."""
+    """A new stream from a .npy file, whose floats may be rounded to the `dtype`.
+
+    FileError names an element that would overflow, or lose a fraction or an imaginary part.
+    """
     return _load(path, None, dtype)
 
 
@@ -27,17 +30,31 @@ def load_npz(path: PathLike, name: str | None = None, dtype: DTypeLike | None = 
 
 
 def _load(path: PathLike, name: str | None, dtype: DTypeLike | None) -> Stream:
+    element = None if dtype is None else _dtypes.canonical(dtype)
     if (descriptor := _core.open_on_ranks(_encoded(path))) >= 0:
-        read = functools.partial(_read, name=name, mmap_mode="r")
-        return _joint_files.load(_encoded(path), descriptor, read, dtype)
+        read = functools.partial(_read, name=name, element=element, mmap_mode="r")
+        return _joint_files.load(_encoded(path), descriptor, read)
     try:
-        loaded = _read(path, name)
+        array, element, _ = _read(path, name, element)
+        array = _lossless.from_array(array, element)
     except Exception as error:  # a damaged file can raise nearly anything
         raise FileError(f"cannot load '{os.fspath(path)}': {error}") from error
-    return stream(loaded, dtype)
+    return stream(array, element)
 
 
-def _read(path: PathLike, name: str | None, mmap_mode: Literal["r"] | None = None) -> Array:
+def _read(
+    path: PathLike, name: str | None, element: DType | None, mmap_mode: Literal["r"] | None = None
+) -> tuple[Array, DType, Shape]:
+    """The array, and the type and shape of its stream."""
+    array = _array_in(path, name, mmap_mode)
+    element = _dtypes.canonical(array.dtype) if element is None else element
+    array = _lossless.split_complex(array, element)
+    takes_two_axes = _dtypes.is_matrix(element.base) and not array.dtype.names
+    shape = array.shape[:-2] if takes_two_axes else array.shape
+    return array, element, shape_without_components(shape, element)
+
+
+def _array_in(path: PathLike, name: str | None, mmap_mode: Literal["r"] | None) -> Array:
     loaded = np.load(path, mmap_mode)
     if isinstance(loaded, np.ndarray):
         return loaded

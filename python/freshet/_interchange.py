@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _core, _devices, _dlpack, _dtypes, _overlaps, _sharing, _stream, _turns
+from . import _core, _devices, _dlpack, _dtypes, _overlaps, _scalar, _sharing, _stream, _turns
 from ._dlpack import HOST, Tensor
 from ._dtypes import Array, DType
 
@@ -54,6 +54,18 @@ def share(array: object, dtype: DTypeLike | None, must_share_memory: bool = Fals
         if tensor.is_writable:
             _remember(key, stream, stream._link)
     return stream
+
+
+def must_share(array: object) -> bool:
+    """Whether an array that is only read needs a stream, because a copy by the host will not do.
+
+    A tape would take that copy for a constant, although the array may be a source's.
+    """
+    if not hasattr(array, "__dlpack__") or isinstance(array, _core.Stream):
+        return False
+    if _dlpack.is_on_gpu(array):
+        return True
+    return bool(_scalar.tapes) and _overlaps.is_claimed(_dlpack.tensor_of(array))
 
 
 def _gpu_of(tensor: Tensor) -> int:
@@ -137,6 +149,7 @@ def _lend(stream: Stream, queue: int) -> Tensor:
     with _turns.lock:
         _overlaps.reclaim(root._link)
         root._link.hand_over(queue)
+        root._link.note_exposure()
     offset = sum(at * stride for at, stride in zip(box.origin, whole, strict=True))
     tensor = Tensor(home.native.address + offset, device, element.base, shape, strides, True, home)
     _remember(_key(tensor, element, stream._device), stream, root._link)

@@ -89,7 +89,13 @@ def reclaim(link: Sharing) -> None:
         if link.is_handed_over:
             for rival in rivals_of(link):
                 rival.hand_over()
+                rival.note_exposure()
             link.reclaim()
+
+
+def is_claimed(tensor: Tensor) -> bool:
+    with _turns.lock:
+        return bool(_claims.touching(tensor))
 
 
 def bring_up_to_date(tensor: Tensor) -> None:

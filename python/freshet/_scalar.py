@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from . import _core, _dtypes
 from ._dtypes import Array, DType
+from ._element import as_number
 
 _OPERATIONS = {getattr(np, name): each for name, each in _core.Operation.__members__.items()}
 _MIRRORED = {np.greater: np.less, np.greater_equal: np.less_equal}
@@ -43,8 +44,9 @@ def _arithmetic(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., An
 class Scalar(_core.Scalar):
     """The result of a reduction: a number, vector or struct that the device may still be computing.
 
-    Pass it to a kernel as any constant. ``+ - * /``, ``abs``, comparisons and NumPy's elementary
-    functions give other Scalars, with NumPy's types, and do not wait. Everything else does.
+    Pass it to a kernel as any constant. ``+ - * /``, ``abs``, comparisons and NumPy's commonest
+    functions give other Scalars, with NumPy's types, and do not wait; docs/python.md lists them.
+    Everything else waits, and gives what NumPy does.
     """
 
     __slots__ = ()
@@ -79,6 +81,13 @@ class Scalar(_core.Scalar):
         if wanted.kind == "b":
             return self != 0  # type: ignore[no-any-return]
         return Scalar(self._value.converted(_dtypes.component(wanted)), wanted)
+
+    def clip(self, min: object = None, max: object = None, **options: Any) -> Any:
+        """As NumPy's, whose `clip` calls this."""
+        if any(each is not None for each in options.values()) or self._dtype.kind != "f":
+            return self.numpy().clip(_fetched(min), _fetched(max), **options)
+        raised = self if min is None else _apply(np.maximum, (self, min))
+        return raised if max is None else _apply(np.minimum, (raised, max))
 
     def __getitem__(self, key: str | int) -> Scalar:
         """A struct's member or a vector's component."""
@@ -133,6 +142,9 @@ class Scalar(_core.Scalar):
 
     def __ceil__(self) -> Any:
         return math.ceil(self._to_round().tolist())
+
+    def __trunc__(self) -> Any:
+        return math.trunc(self._to_round().tolist())
 
     def __format__(self, specification: str) -> str:
         return format(self._to_round(), specification) if specification else str(self)
@@ -236,19 +248,59 @@ def _extreme(ignoring_nans: np.ufunc, a: Any, b: Any) -> Any:
     return result + np.sqrt(-has_nan)  # which is -0.0 or NaN
 
 
+def _sign(x: Scalar) -> Any:
+    has_nan = (x != x).astype(x.dtype)
+    return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype) + np.sqrt(-has_nan)
+
+
 _COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
     np.square: lambda x: x * x,
     np.reciprocal: lambda x: 1 / x,
     np.maximum: functools.partial(_extreme, np.fmax),
     np.minimum: functools.partial(_extreme, np.fmin),
+    np.sign: _sign,
+    np.fabs: abs,
+    np.isnan: lambda x: x != x,
+    np.isinf: lambda x: abs(x) == math.inf,
+    np.isfinite: lambda x: abs(x) < math.inf,
 }
+_FLOORED = (np.mod, np.floor_divide, np.divmod)
+
+
+def _is_plain_division(a: object, b: Any) -> bool:
+    """Whether it needs no care for infinities, zeros or the divisor's sign."""
+    types = _lazy_types(np.add, _operand_type(a), _operand_type(b))
+    if types is None or isinstance(b, Scalar):
+        return False
+    limits = np.finfo(types[0]) if types[0].kind == "f" else np.iinfo(types[0])
+    return bool(float(getattr(limits, "tiny", 1)) <= np.asarray(b).item() <= int(limits.max))
+
+
+def _floored(ufunc: np.ufunc, a: Scalar, b: Any) -> Any:
+    """Python's division, from C's."""
+    dtype = _dtypes.canonical(np.result_type(a.dtype, b))
+    dividend, divisor = _value_as(a, dtype), _value_as(b, dtype)
+    rest = Scalar(dividend.apply(_OPERATIONS[np.fmod], divisor), dtype)
+    borrow = (rest < 0).astype(dtype)
+    remainder = rest + borrow * dtype.type(b)
+    if ufunc is np.mod:
+        return remainder
+    if dtype.kind == "f":
+        nearly = (Scalar(dividend, dtype) - rest) / dtype.type(b) - borrow
+        quotient = np.floor(nearly) + (nearly - np.floor(nearly) > 0.5).astype(dtype)
+    else:
+        quotient = Scalar(dividend.apply(_OPERATIONS[np.divide], divisor), dtype) - borrow
+    return quotient if ufunc is np.floor_divide else (quotient, remainder)
 
 
 def _apply(ufunc: Any, operands: tuple[Any, ...]) -> Any:
+    operands = tuple(map(as_number, operands))
     if ufunc in _MIRRORED:
         ufunc, operands = _MIRRORED[ufunc], operands[::-1]
     if ufunc in _COMPOSED and all(map(_is_real, operands)):
         return _COMPOSED[ufunc](*operands)
+    if ufunc in _FLOORED and _is_plain_division(*operands):
+        return _floored(ufunc, *operands)
     types = _lazy_types(ufunc, *map(_operand_type, operands))
     if types is None:
         return ufunc(*map(_fetched, operands))

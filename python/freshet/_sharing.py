@@ -11,7 +11,7 @@ import sys
 import weakref
 from typing import TYPE_CHECKING
 
-from . import _builtin, _core, _dtypes, _turns
+from . import _builtin, _core, _dtypes, _scalar, _turns
 from ._dlpack import HOST, Tensor
 
 if TYPE_CHECKING:
@@ -56,6 +56,12 @@ class Sharing(_core.Link):
                 self.is_handed_over = False
                 raise
             self.is_written = False
+
+    def note_exposure(self) -> None:
+        """Tells tapes that its elements are about to be read through the array."""
+        if _scalar.tapes:
+            self.stream.copy()  # a tape ignores an imported array that it has not met
+            _core.note_mirror(self.stream._handle)
 
     def home(self) -> Home | None:
         """The memory that the stream's contents are handed over in, if others may write to it."""
@@ -164,7 +170,7 @@ class Mirrored(Sharing):
             return
         _core.note_mirror(self.stream._handle)  # a tape may have begun since it was handed over
         if self._tensor.device == HOST:
-            self.stream.assign(self._tensor.numpy())
+            self.stream._upload(self._tensor.numpy())
         else:
             self._move_strided(writes=False)
 

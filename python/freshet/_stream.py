@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, cast
 
@@ -25,6 +26,7 @@ from . import (
     _turns,
 )
 from ._dtypes import Array, DType
+from ._element import Element
 
 if TYPE_CHECKING:
     from ._devices import Device
@@ -46,28 +48,11 @@ class Box(NamedTuple):
     axes: Shape  # those that NumPy would keep
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Stream, object], Any]:
-    """Python's default would call an element unequal to its own value."""
-
-    def method(self: Stream, other: object) -> Any:
-        if other is self and compare is operator.eq:  # which is how a weak set finds it
-            return True
-        if not isinstance(other, int | float | complex | list | tuple) and not hasattr(
-            other, "__array__"
-        ):
-            return NotImplemented
-        if self.ndim > 0 or (isinstance(other, Stream) and other.ndim > 0):
-            raise TypeError("only single elements of streams compare; use a kernel, or numpy()")
-        return compare(self.scalar(), other.scalar() if isinstance(other, Stream) else other)
-
-    return method
-
-
-class Stream(_core.Stream):
+class Stream(Element):
     """An array that stays on its device. Make one with `stream`, `zeros` or `from_dlpack`.
 
     A slice is a writable view. Only `numpy`, `finish` and conversions to other arrays wait. A
-    single element, such as ``s[3]``, also converts and compares as a number, and can be a constant.
+    single element, such as ``s[3]``, also acts as a `Scalar` does, and can be a constant.
     """
 
     __slots__ = ("_box", "_device", "_shape")
@@ -126,24 +111,11 @@ class Stream(_core.Stream):
         """Overwrites the elements by broadcasting an array, or a stream from any device."""
         if isinstance(source, _core.Scalar):
             source = Stream(source._value.stream(), source._dtype, (), self._device)
-        elif _dlpack.is_on_gpu(source) and not isinstance(source, Stream):
-            source = borrowed(source)
+        elif _interchange.must_share(source):
+            with _reading(source) as shared:
+                return self.assign(shared)
         if not isinstance(source, Stream):
-            given = _dtypes.converted(_dlpack.on_host(source), self._dtype)
-            is_one_value = given.ndim <= self._dtype.ndim
-            if is_one_value and _dtypes.numbers_in(self._dtype)[1] and self._root().size > 1:
-                value = (
-                    given.item()
-                    if not self._dtype.shape
-                    else tuple(np.broadcast_to(given, self._dtype.shape).tolist())
-                )
-                return _builtin.fill(value, self)
-            whole = self._shape + self._dtype.shape
-            dense = np.ascontiguousarray(
-                np.broadcast_to(given.reshape(_aligned(given.shape, whole)), whole)
-            )
-            with _turns.keeping(self):
-                return self._use(writes=True).upload(_dtypes.address_of(dense))
+            return self._upload(source)
         if source._dtype is not self._dtype:
             source = source.astype(self._dtype)
         if source.ndim == 0 and self.size > 1:
@@ -158,6 +130,23 @@ class Stream(_core.Stream):
         with _turns.keeping(self, source):
             handle = source._use()
             self._use(writes=True).assign(handle)
+
+    def _upload(self, source: object) -> None:
+        given = _dtypes.converted(_dlpack.on_host(source), self._dtype)
+        is_one_value = given.ndim <= self._dtype.ndim
+        if is_one_value and _dtypes.numbers_in(self._dtype)[1] and self._root().size > 1:
+            value = (
+                given.item()
+                if not self._dtype.shape
+                else tuple(np.broadcast_to(given, self._dtype.shape).tolist())
+            )
+            return _builtin.fill(value, self)
+        whole = self._shape + self._dtype.shape
+        dense = np.ascontiguousarray(
+            np.broadcast_to(given.reshape(_aligned(given.shape, whole)), whole)
+        )
+        with _turns.keeping(self):
+            return self._use(writes=True).upload(_dtypes.address_of(dense))
 
     def copy(self) -> Stream:
         """A new stream with the same elements. For a whole stream, no data moves."""
@@ -237,26 +226,6 @@ class Stream(_core.Stream):
     def __iter__(self) -> Iterator[Stream]:
         return map(self.__getitem__, range(len(self)))
 
-    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
-    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
-    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
-    __hash__ = object.__hash__
-
-    def __format__(self, specification: str) -> str:
-        return format(self.scalar(), specification) if specification else str(self)
-
-    def __complex__(self) -> complex:
-        return complex(self.scalar())
-
-    def __bool__(self) -> bool:
-        return bool(self.scalar())
-
-    def __float__(self) -> float:
-        return float(self.scalar())
-
-    def __int__(self) -> int:
-        return int(self.scalar())
-
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is not False:
             return np.asarray(self.numpy(), dtype)
@@ -321,6 +290,11 @@ class Stream(_core.Stream):
             link.is_written |= writes
         return self._handle
 
+    def _is_in_use(self) -> bool:
+        """Whether it shares an array, and has the turn."""
+        link = self._sharing()
+        return link is not None and not link.is_handed_over
+
     def _hand_over(self) -> None:
         if link := self._sharing():
             link.hand_over()
@@ -349,8 +323,9 @@ def stream(data: object, dtype: DTypeLike | None = None) -> Stream:
     """
     if isinstance(data, _core.Scalar):
         data = Stream(data._value.stream(), data._dtype, (), _core.current_device())
-    elif _dlpack.is_on_gpu(data) and not isinstance(data, Stream):
-        data = borrowed(data)
+    elif _interchange.must_share(data):
+        with _reading(data) as shared:
+            return stream(shared, dtype)
     source = data if isinstance(data, Stream) else _dlpack.on_host(data)
     if not isinstance(source, Stream):
         source = np.asarray(source) if dtype is None else _dtypes.converted(source, np.dtype(dtype))
@@ -390,6 +365,18 @@ def borrowed(array: object, dtype: DTypeLike | None = None, copy: bool | None = 
     if copy:
         return borrowed(array, dtype).copy()
     return _interchange.share(array, dtype, must_share_memory=copy is False)
+
+
+@contextlib.contextmanager
+def _reading(array: object) -> Iterator[Stream]:
+    """Its stream, for a moment. If it was the array's turn, it is so again afterwards."""
+    shared = borrowed(array)
+    was_in_use = shared._is_in_use()
+    try:
+        yield shared
+    finally:
+        if not was_in_use:
+            shared._hand_over()
 
 
 def resampled(source: Stream) -> Stream:

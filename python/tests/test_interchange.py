@@ -277,3 +277,11 @@ def test_a_negated_view_does_not_lose_its_sign():
     with pytest.raises(BufferError, match="resolve_neg"):
         fr.stream(negated)
     assert same(fr.stream(negated.resolve_neg()), [-2])
+
+
+def test_an_exported_copy_does_not_follow_the_stream(library):
+    stream = fr.stream(ramp(4096))
+    array = library.module.from_dlpack(stream.copy())
+    m.fill(1, stream)
+    fr.finish()
+    assert same(library.numpy(array), ramp(4096))

@@ -276,3 +276,46 @@ def test_refusals_name_the_line_of_the_call():
         tape.vjp(b, a, 1)
     with pytest.raises(fr.Error, match=rf"test_tape\.py:{line + 2}: .* reverse mode only"):
         tape.jvp(ruled, a, 1)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("passed", ["x", "fr.from_dlpack(x)", "fr.stream(x)", "assigned(x)"])
+def test_a_shared_array_counts_as_its_stream(passed, step):
+    def assigned(array):
+        copy = fr.zeros(3, np.float64)
+        copy[...] = array
+        return copy
+
+    x = np.repeat([1.0, 2.0, 3.0], step)[::step]
+    a = fr.from_dlpack(x)
+    with fr.Tape() as tape:
+        loss = m.energy(a) + m.energy(eval(passed)) + m.energy(x.copy())
+    assert same(tape.gradient(loss, a), [4, 8, 12])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_gradient_through_an_overlap_is_refused(order):
+    x = np.array([1.0, 2.0, 3.0])
+    a = fr.from_dlpack(x)
+    with fr.Tape() as tape:
+        loss = sum(m.energy(each) for each in (a, x[1:])[::order])
+    assert float(loss) == 27
+    with pytest.raises(fr.Error, match="another library"):
+        tape.gradient(loss, a)
+
+
+def test_a_copy_of_a_shared_array_leaves_it_its_turn():
+    x = np.ones(4096)
+    a = fr.from_dlpack(x)
+    with fr.Tape():
+        copy, energy = fr.stream(x), m.energy(x)
+        x[...] = 2
+    assert same(copy, 1) and float(energy) == 4096 and same(a, 2)
+
+
+def test_a_gradient_through_an_export_is_refused(on_host):
+    a = fr.stream(np.ones(3))
+    with fr.Tape() as tape:
+        loss = m.energy(2 * np.from_dlpack(a)) + m.energy(a)
+    with pytest.raises(fr.Error, match="another library"):
+        tape.gradient(loss, a)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import kinds, library, matrices, operators
+from .effects import Effects, Part
 from .kinds import Buffer, List, Number, Struct, Untranslatable
 from .overloads import Overloads
 from .program import Program, quoted
@@ -39,6 +40,9 @@ _PURE_BUILTINS = (
     sum,
     tuple,
 )
+# An iterator is lazy and can be used once. That does not show if one of these takes it at once.
+_ITERATORS = (enumerate, reversed, zip)
+_CONSUMERS = (all, any, enumerate, list, max, min, sum, tuple, zip)
 _WORDS = {
     "Dict": "a dict", "DictComp": "a dict", "Set": "a set", "SetComp": "a set", "NamedExpr": ":=",
     "JoinedStr": "a string outside print()", "Starred": "* here", "FunctionDef": "a def inside it",
@@ -49,11 +53,15 @@ _WORDS = {
 class Expressions:
     """A subclass keeps the variables, and translates the helpers that are called."""
 
-    def __init__(self, program: Program, source: Source) -> None:
+    def __init__(self, program: Program, source: Source, aliases: frozenset[str]) -> None:
         self.program = program
         self.source = source
         self.overloads = Overloads(program, self.call_helper)
         self._bound: dict[str, Value] = {}  # by the comprehensions around this point
+        self._aliased_parameters = aliases
+        self.effects = Effects(aliases)
+        self._node: ast.AST = source.tree  # that is being translated
+        self._consumed: set[ast.AST] = set()  # which may be iterators
 
     def variable(self, name: str) -> Value | None:
         raise NotImplementedError
@@ -66,10 +74,13 @@ class Expressions:
 
     @contextlib.contextmanager
     def at(self, node: ast.AST) -> Iterator[None]:
+        outer, self._node = self._node, node
         try:
             yield
         except Untranslatable as fault:
             raise self.source.error_at(node, fault) from None
+        finally:
+            self._node = outer
 
     def dispatch(self, node: ast.AST) -> Any:
         name = type(node).__name__
@@ -82,13 +93,28 @@ class Expressions:
 
     def value(self, node: ast.expr) -> Value:
         value: Value = self.dispatch(node)
+        if isinstance(value, Code) and value.variable and not isinstance(value.kind, Buffer):
+            return self.effects.read(node, value)
         return value
+
+    def iterable(self, node: ast.expr) -> Value:
+        """Where its items are taken at once, and only once."""
+        self._consumed.add(node)
+        return self.value(node)
+
+    def _require_consumed(self, node: ast.expr) -> None:
+        if node not in self._consumed:
+            raise Untranslatable("a kernel cannot keep an iterator; put list() around it")
+
+    def _require_steady(self, operands: list[Value]) -> None:
+        for at, operand in enumerate(operands):
+            self.effects.require_steady(operand, operands[at + 1 :])
 
     def values(self, nodes: list[ast.expr]) -> list[Value]:
         result: list[Value] = []
         for node in nodes:
             result += (
-                self.program.items_of(self.value(node.value))
+                self.program.items_of(self.iterable(node.value))
                 if isinstance(node, ast.Starred)
                 else [self.value(node)]
             )
@@ -114,16 +140,19 @@ class Expressions:
     def on_List(self, node: ast.List) -> Value:
         return Items(tuple(self.values(node.elts)), is_list=True)
 
-    def on_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+    def on_ListComp(self, node: ast.ListComp) -> Value:
         return Items(tuple(self._unrolled(node.elt, node.generators)), is_list=True)
 
-    on_GeneratorExp = on_ListComp
+    def on_GeneratorExp(self, node: ast.GeneratorExp) -> Value:
+        self._require_consumed(node)
+        items = tuple(self._unrolled(node.elt, node.generators))
+        return Items(items, is_list=True, is_generator=True)
 
     def _unrolled(self, element: ast.expr, loops: list[ast.comprehension]) -> list[Value]:
         if not loops:
             return [self.value(element)]
         results, outer = [], self._bound
-        for item in self.program.items_of(self.value(loops[0].iter)):
+        for item in self.program.items_of(self.iterable(loops[0].iter)):
             self._bound = outer | dict(self._unpacked(loops[0].target, item))
             tests = [self.test(each) for each in loops[0].ifs]
             if not all(isinstance(each, Known) for each in tests):
@@ -139,7 +168,7 @@ class Expressions:
         if isinstance(target, ast.Name):
             if isinstance(value, Code):
                 self.program.repeatable(value)
-            yield target.id, value
+            yield target.id, self.effects.deferred(value) or value
         else:
             for pair in self.paired(target, value):
                 yield from self._unpacked(*pair)
@@ -158,6 +187,7 @@ class Expressions:
 
     def on_BinOp(self, node: ast.BinOp) -> Value:
         left, right = self.value(node.left), self.value(node.right)
+        self._require_steady([left, right])
         return self.overloads.binary(operators.symbol_of(node.op), left, right)
 
     def on_BoolOp(self, node: ast.BoolOp) -> Value:
@@ -178,7 +208,10 @@ class Expressions:
         return operators.choice(self.program, test, self.value(node.body), self.value(node.orelse))
 
     def on_Compare(self, node: ast.Compare) -> Value:
+        if isinstance(node.ops[-1], ast.In | ast.NotIn):
+            self._consumed.add(node.comparators[-1])
         operands = [self.value(each) for each in (node.left, *node.comparators)]
+        self._require_steady(operands)
         for middle in operands[1:-1]:
             if isinstance(middle, Code):
                 self.program.repeatable(middle)
@@ -305,6 +338,10 @@ class Expressions:
                 raise Untranslatable("this is not a function")
             if callee.object is print:
                 return self._print(node)
+            if any(callee.object is each for each in _ITERATORS):
+                self._require_consumed(node)
+            if any(callee.object is each for each in _CONSUMERS):
+                self._consumed.update(node.args)
         values = self.values(node.args)
         named = {str(each.arg): self.value(each.value) for each in node.keywords}
         if (
@@ -328,12 +365,15 @@ class Expressions:
         if owner.kind != kinds.RANDOM:
             return library.method(self.program, owner, name, values)
         self.note_change(owner)
-        return library.draw(self.program, owner, name, *values, *named.values())
+        drawn = library.draw(self.program, owner, name, *values, *named.values())
+        state = Part(Part.of(owner).variable, (*Part.of(owner).path, ".state"))
+        return self.effects.effect(self._node, self.program.code(drawn), [state])
 
     def _call(self, function: Any, values: list[Value], named: dict[str, Value]) -> Value:
         if isinstance(function, types.MethodType):
             return self._call(function.__func__, [Known(function.__self__), *values], named)
         if isinstance(function, type) and hasattr(function, "dtype"):
+            self._require_steady([*values, *named.values()])
             return library.construct(self.program, function, values, named)
         name = getattr(function, "__name__", repr(function))
         module = (
@@ -350,12 +390,30 @@ class Expressions:
             return result
         if isinstance(function, Hashable) and (translation := library.FUNCTIONS.get(function)):
             library.check_call(name, translation, [self.program, *values], named)
-            return translation(self.program, *values, **named)
+            return self._call_library(function, translation, values, named)
         if function is range:
             raise Untranslatable("only a `for` statement takes a range that is not constant")
         if not inspect.isfunction(inspect.unwrap(function)) or module.startswith("numpy"):
             raise Untranslatable(f"a kernel cannot call '{name}'")
         return self.call_helper(function, values, named)
+
+    def _call_library(
+        self,
+        function: object,
+        translation: library.Translation,
+        values: list[Value],
+        named: dict[str, Value],
+    ) -> Value:
+        operands = [*values, *named.values()]
+        self._require_steady(operands)
+        result = translation(self.program, *values, **named)
+        if function not in library.ATOMIC_FUNCTIONS:
+            return result
+        scatter = next(
+            each for each in operands if isinstance(each, Code) and isinstance(each.kind, Buffer)
+        )
+        written = Part(Part.of(scatter).variable, ("@",))
+        return self.effects.effect(self._node, self.program.code(result), [written])
 
     def _print(self, node: ast.Call) -> Value:
         options = {"sep": " ", "end": "\n"}
@@ -368,7 +426,9 @@ class Expressions:
         operands: list[str] = []
         separator, end = (each.replace("%", "%%") for each in options.values())
         text = separator.join(self._formatted(each, "", operands) for each in node.args) + end
-        return Code(f"printf({', '.join([quoted(text), *operands])})", kinds.NOTHING)
+        self.effects.prints = True
+        call = Code(f"printf({', '.join([quoted(text), *operands])})", kinds.NOTHING)
+        return self.effects.effect(node, call)
 
     def _formatted(self, node: ast.expr, specification: str, operands: list[str]) -> str:
         if isinstance(node, ast.JoinedStr):

@@ -8,19 +8,22 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from . import helpers, kinds, library, operators
-from .kinds import NOTHING, List, Number, Untranslatable
+from . import effects, helpers, kinds, library, operators
+from .effects import Effects, Part
+from .kinds import NOTHING, Buffer, List, Number, Untranslatable
 from .program import quoted
+from .sequences import Iterable, Sequences
 from .values import Code, Items, Known, Value, tuple_from
-from .variables import RESULT, Variables, Widened
+from .variables import RESULT, Widened
 
 
-class Function(Variables):
+class Function(Sequences):
     """A kernel or a helper, whose `body` is its text."""
 
     def body(self) -> str:
         while True:
             self._aliases, self._lines, self._bound = {}, [], {}
+            self.effects = Effects(self._aliased_parameters)
             try:
                 self._translate_body()
                 break
@@ -32,7 +35,10 @@ class Function(Variables):
                 f"{self.program.declare(kinds.firm(kind), self._text_of(name))};"
                 for name, kind in local.items()
             ]
-        return "\n".join(["{", *declarations, *self._lines, "}"])
+        text = "\n".join(["{", *declarations, *self._lines, "}"])
+        if fault := self.effects.first_fault(text):
+            raise self.source.error_at(fault[0], Untranslatable(fault[1]))
+        return effects.unmarked(text)
 
     def _translate_body(self) -> None:
         tree = self.source.tree
@@ -61,11 +67,17 @@ class Function(Variables):
         pass
 
     def on_Expr(self, node: ast.Expr) -> None:
-        if isinstance(value := self.value(node.value), Code):
+        self._discard(self.value(node.value))
+
+    def _discard(self, value: Value) -> None:
+        if isinstance(value, Code):
             self._emit(f"{value.text};")
+        for each in value.values if isinstance(value, Items) else ():
+            self._discard(each)
 
     def on_Assign(self, node: ast.Assign) -> None:
-        value = self.value(node.value)
+        is_unpacked = len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple | ast.List)
+        value = (self.iterable if is_unpacked else self.value)(node.value)
         if len(node.targets) > 1:
             value = self._settled(value)
         for target in node.targets:
@@ -92,8 +104,10 @@ class Function(Variables):
             symbol, old, self._parameters.get(old.variable or "")
         ):
             self.note_change(old)
+            self.effects.writes.append(Part.of(old))
             if not isinstance(old.kind, Number):
-                update = self.overloads.accumulate(symbol, old, self._as_argument(operand))
+                with self.effects.elsewhere():
+                    update = self.overloads.accumulate(symbol, old, self._as_argument(operand))
                 return self._emit(update)
             if symbol == "-":
                 operand = Code(f"(-{program.convert(operand, old.kind)})", old.kind)
@@ -102,7 +116,11 @@ class Function(Variables):
             )
         if isinstance(old, Code):
             program.repeatable(old)
-        return self._assign(node.target, self.overloads.in_place(symbol, old, operand))
+        self._require_steady([old, operand])
+        new = self.overloads.in_place(symbol, old, operand)
+        if isinstance(node.target, ast.Name):
+            return self._assign_name(node.target.id, new)
+        return self._assign_part(node.target, old, new)
 
     def on_Return(self, node: ast.Return) -> bool:
         value = Known(None) if node.value is None else self.value(node.value)
@@ -141,6 +159,7 @@ class Function(Variables):
             if not isinstance(remark, Known):
                 raise Untranslatable("an assertion's message must be a constant")
             test = self.program.convert(self.test(node.test), kinds.BOOL)
+            self.effects.asserts = True
             self._emit(f"assert({test} && {quoted(str(remark.object))});")
 
     def on_Break(self, node: ast.Break) -> bool:
@@ -159,8 +178,9 @@ class Function(Variables):
 
     def on_For(self, node: ast.For) -> None:
         program = self.program
+        used: list[Iterable] = []
         with self.at(node.iter):
-            (start, stop, step), item = self._sequence(node.iter)
+            (start, stop, step), item = self._sequence(node.iter, used)
             kind = operators.common_kind(program, start, stop, step)
             if kind.is_real or kind.width > 1 or (isinstance(step, Known) and step.object == 0):
                 raise Untranslatable("range takes integers, and a step that is not zero")
@@ -175,36 +195,11 @@ class Function(Variables):
             goes_on = f"{stride} > 0 ? {rises} : {stride} < 0 && {falls}"
         declaration = program.declare(kind, counter.text)
         head = f"for ({declaration} = {first}; {goes_on}; {counter.text} += {stride})"
+        earlier = len(self.effects.writes)
         self._loop(node, head, lambda: self._assign(node.target, item(counter)))
-
-    def _sequence(self, node: ast.expr) -> tuple[list[Value], Callable[[Value], Value]]:
-        """The range of a counter, and the item for each count."""
-        program = self.program
-        if isinstance(node, ast.Call) and isinstance(callee := self.value(node.func), Known):
-            if callee.object is range and 1 <= len(node.args) <= 3:
-                bounds = [self._settled(each) for each in self.values(node.args)]
-                return [*([Known(0)] if len(bounds) == 1 else []), *bounds, Known(1)][
-                    :3
-                ], lambda count: count
-            if callee.object is reversed and len(node.args) == 1:
-                (start, stop, step), item = self._sequence(node.args[0])
-                if isinstance(step, Known) and step.object == 1:
-                    last, before = (
-                        operators.binary(program, "+", each, Known(-1)) for each in (stop, start)
-                    )
-                    return [last, before, Known(-1)], item
-        items = self.value(node)
-        if isinstance(items, Known) and isinstance(items.object, range):
-            return [
-                Known(getattr(items.object, each)) for each in ("start", "stop", "step")
-            ], lambda count: count
-        if not isinstance(items, Code) or items.variable is None:
-            items = self._settled(items)
-        return [
-            Known(0),
-            library.FUNCTIONS[len](program, items),
-            Known(1),
-        ], lambda count: self.item(items, count)
+        for iterable in used:
+            with self.at(iterable.node):
+                self._check_iterable(iterable, self.effects.writes[earlier:])
 
     def _loop(self, node: ast.For | ast.While, head: str, begin: Callable[[], None]) -> None:
         if node.orelse:
@@ -225,7 +220,10 @@ class Function(Variables):
         except TypeError as error:
             raise Untranslatable(f"'{function.__name__}' cannot be called so: {error}") from None
         bound.apply_defaults()
-        arguments = {name: self._as_argument(each) for name, each in bound.arguments.items()}
+        given = [(name, self._as_argument(each)) for name, each in bound.arguments.items()]
+        arguments = self.effects.with_references_last(
+            dict(effects.as_written(given, lambda pair: pair[1]))
+        )
         parameters = {
             name: each if isinstance(each, Known) else kinds.firm(each.kind)
             for name, each in arguments.items()
@@ -234,8 +232,45 @@ class Function(Variables):
         made = helpers.translated(program, function, source, parameters, Function)
         for name in made.changed:
             self.note_change(program.code(arguments[name]))
-        texts = [each.text for each in arguments.values() if isinstance(each, Code)]
-        return Code(f"{made.name}({', '.join(texts)})", made.result)
+        codes = {name: each for name, each in arguments.items() if isinstance(each, Code)}
+        writes = [(each.variable, _in_caller(each, codes[each.variable])) for each in made.writes]
+        if aliases := self._aliases_among(codes, made.changed, writes):
+            made = helpers.translated(program, function, source, parameters, Function, aliases)
+        call = Code(f"{made.name}({', '.join(each.text for each in codes.values())})", made.result)
+        self.effects.prints |= made.prints
+        self.effects.asserts |= made.asserts
+        if made.changed or made.writes or made.prints:
+            return self.effects.effect(self._node, call, [part for _, part in writes])
+        return self.effects.assertion(self._node, call) if made.asserts else call
+
+    def _aliases_among(
+        self, arguments: dict[str, Code], changed: frozenset[str], writes: list[tuple[str, Part]]
+    ) -> frozenset[str]:
+        """The lists that the helper changes through one another. Brook copies all else."""
+        aliases: set[str] = set()
+        for at, (name, argument) in enumerate(arguments.items()):
+            is_element = isinstance(self._parameters.get(argument.variable or ""), Buffer)
+            if is_element or not effects.is_reference(argument):
+                continue
+            later = list(arguments.values())[at + 1 :]
+            others = [(other, part) for other, part in writes if other != name]
+            writers = {
+                other for other, part in others if self.effects.changes_inside([part], argument)
+            }
+            group = writers and writers | {name}
+            if not all(isinstance(arguments[each].kind, List) for each in group):
+                cause = f"the call changes '{min(writers)}', which may overlap '{name}'"
+                raise Untranslatable(f"{cause}; {effects.ADVICE}")
+            aliases |= group
+            if not isinstance(argument.kind, List):
+                self.effects.require_steady(argument, later)
+                if name not in changed:
+                    continue
+            parts = [part for _, part in others]
+            parts += [part for each in later for part in self.effects.writes_in(each)]
+            if any(part.path and part.holds(Part.of(argument)) for part in parts):
+                raise Untranslatable(f"the call may replace its own argument '{name}'; pass a copy")
+        return frozenset(aliases)
 
     def _as_argument(self, given: object) -> Known | Code:
         """Constants stay known, so a helper is translated for each of them, as for each type."""
@@ -246,3 +281,8 @@ class Function(Variables):
         if isinstance(given, Items):
             return self.as_array(given) if given.is_list else self.program.code(given)
         return given if isinstance(given, Known | Code) else Known(given)
+
+
+def _in_caller(written: Part, argument: Code) -> Part:
+    outer = Part.of(argument)
+    return Part(outer.variable, outer.path + written.path)

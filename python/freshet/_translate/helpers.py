@@ -6,6 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from .._core import Role
+from .effects import Part
 from .kinds import Buffer, Kind, List, Untranslatable
 from .program import Program, identifier
 from .source import Source
@@ -20,6 +21,9 @@ class Helper:
     name: str
     result: Kind
     changed: frozenset[str]  # parameters
+    writes: frozenset[Part]  # to those, and to Scatters
+    prints: bool
+    asserts: bool
 
 
 def translated(
@@ -28,10 +32,16 @@ def translated(
     source: Source | None,
     parameters: dict[str, Known | Kind],
     translator: type[Function],
+    aliases: frozenset[str] = frozenset(),
 ) -> Helper:
-    """Only a kernel that is called as a helper comes with its `source`."""
+    """Only a kernel that is called as a helper comes with its `source`.
+
+    The `aliases` are lists among the parameters that may be parts of one another.
+    """
     key = (
         function,
+        aliases,
+        *parameters,
         *(
             _identity(each.object) if isinstance(each, Known) else each
             for each in parameters.values()
@@ -47,25 +57,29 @@ def translated(
     outputs = {name for name, role in roles.items() if role in (Role.OUTPUT, Role.TARGET)}
     if any(isinstance(parameters[name], Known) for name in outputs):
         raise Untranslatable("an output needs a variable; annotate one, as in `total: float = 0`")
-    inner = translator(program, source or Source(function), parameters, outputs)
+    inner = translator(program, source or Source(function), parameters, outputs, aliases=aliases)
     body = inner.body()
+    changed = frozenset(inner.changed | outputs)
+    scatters = {
+        name for name, kind in parameters.items() if isinstance(kind, Buffer) and kind.is_writable
+    }
+    writes = {each for each in inner.effects.writes if each.variable in changed}
     made = Helper(
-        program.new_name(function.__name__), inner.result, frozenset(inner.changed | outputs)
+        program.new_name(function.__name__),
+        inner.result,
+        changed,
+        frozenset(writes | {Part(name, ("@",)) for name in scatters}),
+        inner.effects.prints,
+        inner.effects.asserts,
     )
     declarations = [
-        "out " * (name in made.changed) + _by_reference(program, kind, identifier(name))
+        "out " * (name in changed) + _by_reference(program, kind, identifier(name))
         for name, kind in parameters.items()
         if not isinstance(kind, Known)
     ]
     program.add(
         f"kernel {program.spell(made.result)} {made.name}({', '.join(declarations)}) {body}"
     )
-    if (
-        made.changed
-        or "printf(" in body
-        or any(isinstance(each, Buffer) and each.is_writable for each in parameters.values())
-    ):
-        program.changers.add(made.name)
     program.helpers[key] = (made, parameters)  # which keeps their ids in use
     return made
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _intrinsics, _language, _matrix, _tape
-from . import kinds, matrices, operators
+from . import effects, kinds, matrices, operators
 from .kinds import BOOL, INT, UINT, Buffer, Kind, Number, Struct, Untranslatable
 from .operators import binary, call, call_own, common_kind, number_kind, real_kind
 from .program import Program
@@ -22,6 +22,7 @@ from .values import Code, Items, Known, Value, tuple_from
 Translation = Callable[..., Value]  # of the program, and then the call's arguments
 
 FUNCTIONS: dict[object, Translation] = dict(matrices.FUNCTIONS)
+ATOMIC_FUNCTIONS: set[object] = set()
 
 
 def _translates(*functions: object) -> Callable[[Translation], Translation]:
@@ -90,9 +91,9 @@ def _register_intrinsics() -> None:
         FUNCTIONS[getattr(math, name)] = functools.partial(_rounded, _intrinsic(name, 1, real_kind))
     for name in ("add", "min", "max", "exchange", "compare_exchange"):
         brook_name = "atomic" + name.title().replace("_", "")
-        FUNCTIONS[getattr(_intrinsics, f"atomic_{name}")] = functools.partial(
-            _atomic_at, brook_name
-        )
+        function = getattr(_intrinsics, f"atomic_{name}")
+        FUNCTIONS[function] = functools.partial(_atomic_at, brook_name)
+        ATOMIC_FUNCTIONS.add(function)
 
 
 def _complex_kind(program: Program, *values: Value) -> Number:
@@ -176,6 +177,8 @@ def _int(program: Program, x: Value) -> Value:
 def _complex(program: Program, real: Value, imag: Value = Known(0)) -> Value:
     kind = _complex_kind(program, real, imag)
     if number_kind(program, real).is_complex:
+        if not isinstance(imag, Known) or imag.object != 0:
+            raise Untranslatable("in a kernel, the two parts of a complex number must be real")
         return real
     return call(program, program.spell(kind), kind.component, real, imag, result=kind)
 
@@ -183,9 +186,14 @@ def _complex(program: Program, real: Value, imag: Value = Known(0)) -> Value:
 _translates(bool)(operators.truth)
 _translates(pow, np.power)(lambda program, a, b: binary(program, "**", a, b))
 _translates(np.mod)(lambda program, a, b: binary(program, "%", a, b))
-_translates(np.where)(operators.choice)
 _translates(tuple)(lambda program, items: tuple_from(program.items_of(items)))
 _translates(list)(lambda program, items: Items(tuple(program.items_of(items)), is_list=True))
+
+
+@_translates(np.where)
+def _where(program: Program, test: Value, yes: Value, no: Value) -> Value:
+    effects.require_none([yes, no])
+    return operators.choice(program, test, yes, no)
 
 
 def _rounded(rounding: Translation, program: Program, x: Value) -> Value:
@@ -292,6 +300,8 @@ def _sum(program: Program, items: Value, start: Value | None = None) -> Value:
 
 
 def _all_or_any(is_all: bool, program: Program, items: Value) -> Value:
+    if not (isinstance(items, Items) and items.is_generator):
+        effects.require_none(program.items_of(items)[1:])
     result: Value = Known(is_all)
     for each in program.items_of(items):
         result = operators.logical(program, is_all, result, operators.truth(program, each))

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from . import kinds
+from . import effects, kinds
 from .kinds import BOOL, Number, Struct, Untranslatable
 from .program import Program
 from .values import Code, Items, Known, Value
@@ -221,6 +221,7 @@ def _on_sequences(program: Program, symbol: str, a: Value, b: Value) -> Value | 
         return Items((*left, *right))
     if symbol not in ("==", "!=") or len(left) != len(right):
         return None
+    effects.require_none([*left[1:], *right[1:]])
     tests = [binary(program, symbol, x, y) for x, y in zip(left, right, strict=True)]
     return functools.reduce(functools.partial(logical, program, symbol == "=="), tests)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dtypes
-from . import kinds
+from . import effects, kinds
 from .kinds import Buffer, Kind, List, Number, Struct, Untranslatable
 from .source import Watch
 from .values import Code, Items, Known, Value
@@ -52,7 +52,6 @@ class Program:
         self.uses_index = False
         self.watch = Watch()
         self.helpers: dict[tuple[object, ...], Any] = {}
-        self.changers = {"random_", "atomic"}  # calls that must not be repeated start with these
         self._includes: dict[str, None] = {}
         self._definitions: list[str] = []
         self._names: dict[Hashable, str] = {}
@@ -66,7 +65,7 @@ class Program:
         self._includes[name] = None
 
     def add(self, definition: str) -> None:
-        self._definitions.append(definition)
+        self._definitions.append(effects.unmarked(definition))
 
     def new_name(self, stem: str) -> str:
         self._count += 1
@@ -136,10 +135,8 @@ class Program:
 
     def repeatable(self, value: Code) -> str:
         """Its text, for use in several places."""
-        if re.search(rf"\b({'|'.join(self.changers)})\w*\(", value.text):
-            raise Untranslatable(
-                "this has an effect and is needed twice; assign it to a variable first"
-            )
+        if effects.has_effect(value):
+            raise Untranslatable(effects.REPEATED)
         return value.text
 
     def items_of(self, value: Value) -> list[Value]:
@@ -243,6 +240,7 @@ class Program:
             for (name, _), part in zip(kind.members, parts, strict=True)
             for leaf in self.leaves(f".{identifier(name)}", *part)
         ]
+        leaves = effects.as_written(leaves, lambda leaf: leaf[1])
         parameters = ", ".join(
             self.declare(kinds.loaded(each), f"a{i}") for i, (_, _, each) in enumerate(leaves)
         )

@@ -30,6 +30,7 @@ class Items:
 
     values: tuple[Value, ...]
     is_list: bool = False
+    is_generator: bool = False
 
 
 Value: TypeAlias = Known | Code | Items

@@ -13,6 +13,7 @@ import functools
 import numpy as np
 
 from . import kinds
+from .effects import Part
 from .expressions import Expressions
 from .kinds import NOTHING, Buffer, Kind, List, Number, Untranslatable
 from .program import Program, identifier
@@ -23,7 +24,7 @@ RESULT = "return"
 
 
 class Widened(Exception):
-    """The translation so far used a type that has changed."""
+    """The translation so far used a type, or took something for granted, that has changed."""
 
 
 class Variables(Expressions):
@@ -36,8 +37,10 @@ class Variables(Expressions):
         parameters: dict[str, Known | Kind],
         outputs: set[str],
         result: Kind | None = None,
+        aliases: frozenset[str] = frozenset(),
     ) -> None:
-        super().__init__(program, source)
+        super().__init__(program, source, aliases)
+        self._copied_iterables: set[ast.expr] = set()  # that their loops replace
         self._parameters = parameters
         self._outputs = outputs
         self._kinds: dict[str, Kind] = {RESULT: result} if result else {}
@@ -108,6 +111,7 @@ class Variables(Expressions):
         return self._kinds[name]
 
     def _assign_name(self, name: str, value: Value) -> None:
+        self.effects.writes.append(Part(name))
         if name in self._outputs:
             return self._store(self.program.code(self._parameter(name)), value)
         is_alias = isinstance(value, Known) or (
@@ -149,6 +153,8 @@ class Variables(Expressions):
             return value
         if isinstance(value.kind, List):
             return self._settled(Items(tuple(self.program.items_of(value)), is_list=True))
+        if value.kind == NOTHING:
+            raise Untranslatable("this has no value")
         name = self.program.new_name("t")
         self._emit(f"{self.program.declare(kinds.firm(value.kind), name)} = {value.text};")
         return Code(name, value.kind)
@@ -160,17 +166,19 @@ class Variables(Expressions):
             for pair in self.paired(target, self._settled(value)):
                 self._assign(*pair)
             return None
-        place = self._place(target)
-        self._widen_elements(target, self.program.kind_of(value))
-        return self._store(place, value)
+        place = self.value(target)
+        if not self.effects.commute(place, value):  # Brook would evaluate the place first
+            value = self._settled(value)
+        return self._assign_part(target, place, value)
 
-    def _place(self, target: ast.expr) -> Code:
+    def _assign_part(self, target: ast.expr, place: Value, value: Value) -> None:
         with self.at(target):
-            place = self.value(target)
             if not isinstance(place, Code):
                 raise Untranslatable("a constant cannot be changed; copy it first, as with list()")
             self.note_change(place)
-        return place
+        self.effects.writes.append(Part.of(place))
+        self._widen_elements(target, self.program.kind_of(value))
+        self._store(place, value)
 
     def _widen_elements(self, target: ast.expr, kind: Kind) -> None:
         """`sums = [0] * 3` is a list of floats if it is later given one."""
