@@ -34,9 +34,9 @@ struct Program {
 };
 
 constexpr std::array kPrograms = {
-    Program{"heat", "../python/heat.br", 4, {4096, 32}, {8192, 240}, 6.03},
-    Program{"cg", "cg.br", 4, {1024, 200}, {2048, 200}, 14.1},
-    Program{"lbm", "lbm.br", 36, {512, 50}, {2048, 200}, 9.93}};
+    Program{"heat", "../python/heat.br", 4, {4096, 32}, {8192, 240}, 6.01},
+    Program{"cg", "cg.br", 4, {1024, 200}, {2048, 200}, 11.1},
+    Program{"lbm", "lbm.br", 36, {512, 50}, {2048, 200}, 8.13}};
 
 constexpr double kAllowedRatio = 1.3;
 constexpr int kTurns = 3;
