@@ -117,6 +117,15 @@ TEST_F(Code, HasNoTestInTheInteriorOfARow) {
   EXPECT_TRUE(is_straight(code.find("vsqrtps")) || is_straight(code.rfind("vsqrtps"))) << code;
 }
 
+TEST_F(Code, ComparesNoColumnsInTheInteriorOfARow) {
+  const std::string code = assembly(R"(kernel void k(float a<>, int n, out float b<>) {
+      b = instance().x < n ? sqrt(a) : a;
+    })");
+  // Each copy of the body takes two vectors, and only that for the ends blends them.
+  EXPECT_EQ(count(code, "vsqrtps"), 4) << code;
+  EXPECT_EQ(count(code, "vblendvps"), 2) << code;
+}
+
 TEST_F(Code, LoadsTogetherByAFlatIndex) {
   const std::string code = assembly(R"(kernel void k(float a[], int n, out float b<>) {
       int y = instance().x / n, x = instance().x % n;

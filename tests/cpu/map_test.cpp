@@ -147,6 +147,24 @@ TEST_F(Map, FindsTheInteriorOfEachRow) {
   }
 }
 
+TEST_F(Map, AnswersTestsOfTheColumnOnceForARun) {
+  std::vector<Scene> scenes;
+  for (const int n : {150, 64, 17, 0, -20, INT32_MAX - 70})
+    scenes.push_back({.space = shape({150, 2}), .contents = {{"n", every(n)}}});
+  for (const char* test : {"x > y && x < n - 1", "x == n || n <= x - 40", "(uint)x - 50u < (uint)n",
+                           "x + n < 100", "min(x + n, x - 9) != 60"}) {
+    expect_agreement(fmt::format(R"(kernel void k(float a<>, int n, out float b<>) {{
+        int x = instance().x, y = instance().y;
+        for (int i = 0; i < a; i++) {{
+          if ({}) break;
+          b = sqrt(b * b + i);
+        }}
+      }})",
+                                 test),
+                     scenes);
+  }
+}
+
 TEST_F(Map, GathersElementsOfEverySize) {
   expect_agreement(
       with_structs(R"(kernel void k(int i<>, uchar b[], uchar3 c[], double2 d[], Mixed m[],

@@ -56,7 +56,7 @@ std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
   if (runs_singly()) return std::nullopt;
   column_ = column;
   row_ = row;
-  const InteriorGathers interior = interior_gathers(kernel_, uniformity_);
+  const Interior interior = interior_of(kernel_, uniformity_);
   for (const ir::Instr* instr : interior.slice) {
     values_[instr->result().id] = emit_value(*instr, active_);
   }
@@ -71,6 +71,17 @@ std::optional<Reg> Vectorizer::emit_probe(const Reg& column, const Reg& row) {
     limit_to(length_below(gang_, ramp->first, nameable(gang_, extent, gather->args[0].type)));
     if (ramp->length) limit_to(*ramp->length);
     interior_shifts_[gather] = code_.op("sub", code_.resize(ramp->first, kLong, false), column);
+  }
+  for (const ir::Instr* test : interior.tests) {
+    const std::vector<Lanes> sides = lanes_of(test->args);
+    const size_t moving = sides[1].ramp ? 1 : 0;
+    const std::optional<Ramp>& ramp = sides[moving].ramp;
+    if (!ramp) continue;
+    limit_to(length_alike(gang_, test->args[0].type, ramp->first, sides[1 - moving].value));
+    if (ramp->length) limit_to(*ramp->length);
+    std::vector<Argument> firsts(sides.begin(), sides.end());
+    firsts[moving] = {ramp->first};
+    interior_answers_[test] = emit_arithmetic(gang_, *test, firsts);
   }
   if (!least) return std::nullopt;
   const Reg is_full = code_.compare("eq", tile_.active_lanes(), int_constant(gang_.lanes));
@@ -281,6 +292,8 @@ void Vectorizer::emit_update(const ir::Instr& instr, const Reg& mask) {
 
 Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
   if (const ir::Value same = bounds_.idle_result(instr)) return values_[same.id];
+  if (zone_ == Zone::Interior && interior_answers_.contains(&instr))
+    return {{interior_answers_[&instr]}};
   const ir::Effect effect = ir::info(instr.op).effect;
   if (effect <= ir::Effect::Library) {
     const std::vector<Lanes> lanes = lanes_of(instr.args);

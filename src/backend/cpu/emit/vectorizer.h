@@ -28,8 +28,8 @@ class Vectorizer {
              const Blueprint& blueprint, uint32_t height = 1);
 
   // How many of the columns from this one on start a gang in the row's interior, where all lanes
-  // are active and gathers that follow x neither clamp nor wrap. An i64; nothing if no gather would
-  // gain.
+  // are active, gathers that follow x neither clamp nor wrap, and tests of x keep their answers. An
+  // i64; nothing if there is no gain.
   std::optional<Reg> emit_probe(const Reg& column, const Reg& row);
   // Runs the body for the gang at this place in the tile (both are i64), stores its outputs, and
   // returns its yields. An interior is the one that the latest probe found.
@@ -108,6 +108,7 @@ class Vectorizer {
   Zone zone_ = Zone::Anywhere;
   // For each gather that needs no test in the interior: its first lane's index, less the column.
   std::map<const ir::Instr*, Reg> interior_shifts_;
+  std::map<const ir::Instr*, Reg> interior_answers_;  // of tests
   std::vector<Lanes> values_;
   std::deque<KnownSelection> selections_;  // those of the gathers that dominate the current point
   std::vector<std::pair<const ir::Instr*, const Selection*>> begun_gathers_;
