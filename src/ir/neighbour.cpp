@@ -10,6 +10,7 @@ namespace {
 
 class EdgeExpander : public Rewriter {
  public:
+  using Rewriter::detached_copy;
   using Rewriter::Rewriter;
 
  protected:
@@ -48,7 +49,10 @@ Value stays_inside(Builder& builder, uint32_t axis, int step) {
 Kernel with_wrapping_neighbours(const Kernel& kernel) {
   Kernel expanded = without_code(kernel);
   Builder builder(expanded);
-  EdgeExpander(kernel, builder).copy_block(kernel.body);
+  EdgeExpander expander(kernel, builder);
+  expanded.body.yields = expander.copy_block(kernel.body);
+  if (const auto& reduction = kernel.reduction)
+    expanded.reduction = reduction->with(expander.detached_copy(reduction->combine));
   return simplify(expanded);
 }
 

@@ -4,8 +4,7 @@
 //
 //   v2 = relax(v0, v1[1:63, 1:63])
 //   v3 = difference(v2[1:63, 1:63], v0[1:63, 1:63])
-//   v4 = highest(v3)                  ->     v4 = [difference highest](v2[1:63, 1:63], v0[1:63,
-//   1:63])
+//   v4 = highest(v3)        ->    v4 = [difference highest](v2[1:63, 1:63], v0[1:63, 1:63])
 #pragma once
 
 #include <functional>

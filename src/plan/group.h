@@ -24,6 +24,7 @@ struct Stage {
   uint32_t double_cost = 0;    // the part of that in double precision
   uint32_t test_cost = 0;      // the part of it in tests of the position alone
   bool has_loop = false;
+  bool needs_tree = false;        // it is a reduction whose order of folding shows
   bool looks_diagonally = false;  // at a field that it also sees elsewhere
 
   uint32_t read_bytes() const { return stencil_bytes + private_bytes + gathered_bytes; }

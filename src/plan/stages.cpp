@@ -5,6 +5,8 @@
 #include <map>
 #include <ranges>
 
+#include "ir/analysis/monoid.h"
+
 namespace freshet::plan {
 namespace {
 
@@ -61,6 +63,7 @@ Stage stage_of(const graph::Routine& routine) {
     if (port.role == ir::Role::Target) stage.reduced_bytes += port.element_bytes;
   }
   if (routine.is_copy()) return stage;
+  stage.needs_tree = ir::needs_tree(*routine.code());
   std::map<uint32_t, std::vector<const ir::Instr*>> looks;  // by the field that they see
   uint32_t read_bytes = 0;
   std::vector<bool> ignores_data(routine.code()->value_count);

@@ -48,7 +48,7 @@ size_t length_with_reductions(const Draft& draft, std::span<const uint32_t> call
     boxes_differ |= box != first_box;
     has_box |= code.reduction->box.has_value();
     if (has_box && boxes_differ) return i;
-    if (const auto monoid = ir::monoid_of(code); monoid && monoid->is_exact) continue;
+    if (!ir::needs_tree(code)) continue;
     if (commutes && commutes != code.reduction->commutative) return i;
     commutes = code.reduction->commutative;
   }

@@ -1,10 +1,11 @@
 // That a sweep gives the bits of its steps run one by one on the interpreter, however it is tiled.
-#include "backend/cpu/sweep/tiling.h"
+#include "backend/cpu/sweep/tiles.h"
 
 #include <fmt/format.h>
 
 #include <random>
 #include <set>
+#include <utility>
 
 #include "cpu/harness.h"
 #include "ir/print.h"
@@ -23,14 +24,15 @@ using Sweeps = CpuTest;
 constexpr std::string_view kNext = "next_";
 
 // Kernels that take turns. An output called next_a is what the following steps get as a, and each
-// step has scalars of its own.
+// step has scalars and targets of its own.
 class Chain {
  public:
   Chain(const std::vector<std::string>& sources, size_t length) {
     for (size_t i = 0; i < length; i++) {
       ir::Kernel step = *simplified(sources[i % sources.size()]);
       for (ir::Param& param : step.params) {
-        if (param.role == ir::Role::Scalar) param.name += std::to_string(i);
+        if (param.role == ir::Role::Scalar || param.role == ir::Role::Target)
+          param.name += std::to_string(i);
       }
       steps_.push_back(std::make_shared<ir::Kernel>(std::move(step)));
     }
@@ -41,7 +43,7 @@ class Chain {
     for (const KernelPtr& step : steps_) {
       plan::Extents space = {1, 1, 1, 1};
       std::fill_n(space.begin(), step->params.front().rank, 99);
-      stencils.push_back(stencil_form(*step, space, UINT64_MAX, nullptr));
+      stencils.push_back(step->reduction ? *step : stencil_form(*step, space, UINT64_MAX, nullptr));
     }
     std::vector<const ir::Kernel*> stages;
     std::vector<ir::Tap> taps;
@@ -67,13 +69,14 @@ class Chain {
     return std::make_shared<ir::Kernel>(ir::simplify(ir::splice(stages, taps)));
   }
 
-  // The bits of each output's last contents.
+  // The bits of each output's last contents, and of each total by the tree that it has alone.
   std::map<std::string, std::vector<uint64_t>> stepped(Scene scene) const {
     std::map<std::string, std::vector<uint64_t>> outputs;
     for (const KernelPtr& step : steps_) {
       const Call call(step, scene);
-      call.run(check_device());
+      call.run(step->reduction ? cpu_device() : check_device());
       for (const ir::Param& param : step->params) {
+        if (param.role == ir::Role::Target) outputs[param.name] = call.bits(param.name);
         if (param.role != ir::Role::Output) continue;
         outputs[param.name] = call.bits(param.name);
         scene.contents[param.name.substr(kNext.size())] =
@@ -222,6 +225,34 @@ TEST_F(Sweeps, TakeVolumes) {
   expect_agreement(Chain({step}, 3), {shape({1, 1, 1}), shape({3, 2, 2}), shape({70, 13, 14})});
 }
 
+const std::string kSquares = "reduce void k(float a<>, reduce float sum<>) { sum += a * a; }";
+
+TEST_F(Sweeps, EndInTotalsWhoseOrderIsFree) {
+  const std::string most = "reduce void k(float a<>, reduce float most<>) { most = max(most, a); }";
+  const std::string count = "reduce void k(float a<>, reduce int n<>) { if (a > 0) n++; }";
+  expect_agreement(Chain({kHeat, most, count}, 6), {shape({17, 9}), shape({331, 37})});
+}
+
+TEST_F(Sweeps, KeepTheTreeOfASumInBands) {
+  const std::string mixed_edges =
+      kernel("float a[][], out float next_a<>",
+             "next_a = 0.3f * (a[y - 1][(x + 1) % w] + a[y + 1][x - 1]);");
+  for (const std::string& step : {kHeat, mixed_edges})
+    expect_agreement(Chain({step, kSquares}, 4), {shape({70, 31}), shape({331, 260})});
+  const std::string volume = kernel("float a[][][], out float next_a<>",
+                                    "next_a = 0.3f * (a[z - 1][y][x] + a[z + 1][y - 1][x + 1]);");
+  expect_agreement(Chain({volume, kSquares}, 2), {shape({67, 40, 30})});
+}
+
+TEST_F(Sweeps, KeepTheOrderOfATotalAlongALine) {
+  const std::string step =
+      kernel("uint2 a[], out uint2 next_a<>", "next_a = a[(x + 1) % w] * a[(x + w - 1) % w] | 1;");
+  const std::string composed =
+      "reduce void k(uint2 a<>, reduce uint2 all<>) { all = uint2(all.x * a.x, all.y * a.x + a.y); "
+      "}";
+  expect_agreement(Chain({step, composed}, 4), {shape({2100}), shape({100'001})});
+}
+
 // Three fields of two sizes, of which each step changes some.
 std::string random_step(std::mt19937& random, const std::array<bool, 2>& wraps) {
   const auto pick = [&](int count) { return static_cast<int>(random() % count); };
@@ -292,6 +323,41 @@ TEST_F(Sweeps, GiveStepsOneCodeAndOneStorage) {
   EXPECT_EQ(step_codes(pipeline), 1);
   EXPECT_EQ(pipeline.bytes_per_instance, sizeof(float));
   EXPECT_EQ(pipeline.phases.front().halo, (ir::Halo{{12, 12}, {12, 12}}));
+}
+
+TEST_F(Sweeps, NeedNoMoreStorageForMoreTotals) {
+  for (const int totals : {2, 8}) {
+    const Pipeline pipeline = split_into_phases(*Chain({kHeat, kSquares}, 2 * totals).joined());
+    EXPECT_EQ(std::ranges::count_if(pipeline.phases, &Phase::folds), totals);
+    EXPECT_EQ(pipeline.bytes_per_instance, 3 * sizeof(float));  // the state and the last two terms
+  }
+}
+
+TEST(Bands, CoverASpaceOnceAndHoldWholePartsOfAnyBox) {
+  const plan::Shape space = shape({100, 90});
+  const TotalParts parts{.leaf = 64, .length = 512};
+  const Load load{.needs_bands = true};
+  for (const ir::Box& box : {ir::Box{.shape = space}, ir::Box{{1, 1}, shape({98, 88})},
+                             ir::Box{{5, 50}, shape({20, 33})}}) {
+    const TileSet tiles({{100, 7, 1}, {1, 13, 1}}, load, space, box, parts);
+    uint64_t stored = 0;
+    uint64_t folded = 0;
+    for (uint64_t tile = 0; tile < tiles.tiling().count(); tile++) {
+      const TileWork work = tiles[tile];
+      EXPECT_EQ(work.computed.first[1] * 100 + work.stored.first, stored);
+      EXPECT_LE(work.computed.extent(1), tiles.tiling().size[1]);
+      const uint64_t start = std::exchange(stored, stored + work.stored.count);
+      if (work.folded.count == 0) continue;
+      EXPECT_EQ(work.first_partial * parts.length, folded);
+      EXPECT_EQ((work.counted.first[1] - box.origin[1]) * box.shape.extents[0] + work.folded.first,
+                folded);
+      EXPECT_GE(number_in_space(folded, box, space), start);
+      folded += work.folded.count;
+      EXPECT_LT(number_in_space(folded - 1, box, space), stored);
+    }
+    EXPECT_EQ(stored, space.count());
+    EXPECT_EQ(folded, box.shape.count());
+  }
 }
 
 constexpr Resources kLaptop{

@@ -1,4 +1,6 @@
 // A host loop over a stencil runs several steps in each launch.
+#include <freshet/scalar.h>
+
 #include <algorithm>
 
 #include "planner.h"
@@ -77,6 +79,29 @@ TEST(PointSource, MayMoveDuringASweep) {
   EXPECT_EQ(cells[12 * kWidth + 30], 16);
   EXPECT_EQ(cells[11 * kWidth + 31], 8);
   EXPECT_EQ(cells[9 * kWidth + 33], 2);
+}
+
+TEST(Totals, OfEachStepsInteriorShareItsSweepAndKeepTheirBits) {
+  constexpr int kWidth = 400;
+  const std::vector<float> start =
+      tabulate<float>(kWidth * kWidth, [](int i) { return 0.1F * (i % 97); });
+  const auto sums_of_steps = [&](bool waits) {
+    auto a = upload(start, kWidth, kWidth);
+    auto b = blank<float>(kWidth, kWidth);
+    std::vector<Scalar<float>> sums(4);
+    for (Scalar<float>& sum : sums) {
+      drift(a, b);
+      if (waits) b.finish();
+      float_sum(b.domain(int2(1, 1), int2(kWidth - 1, kWidth - 1)), sum);
+      streamSwap(a, b);
+    }
+    return std::vector<float>(sums.begin(), sums.end());
+  };
+  const std::vector<float> apart = sums_of_steps(true);
+  const Counters counters;
+  EXPECT_EQ(sums_of_steps(false), apart);
+  if (std::string_view(backend_name()) != "cpu") return;  // a GPU has its own estimate
+  EXPECT_EQ(counters.grown(&Stats::calls_swept), 8);
 }
 
 TEST(MergedScalars, AreSharedOnlyIfTheyHaveOneType) {

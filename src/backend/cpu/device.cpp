@@ -253,9 +253,6 @@ class CpuDevice final : public host::HostDevice {
   double estimate(const plan::Group& group) const override {
     if (group.folds != nullptr && !can_hold_rows(group, resources_))
       return std::numeric_limits<double>::infinity();
-    // A total costs a map next to nothing, and would tie a sweep's tiles to its tree.
-    if (group.is_sweep && std::ranges::any_of(group.stages, &plan::Stage::reduced_bytes))
-      return std::numeric_limits<double>::infinity();
     return cpu::estimate(group, resources_) - (group.is_link ? kSecondsSavedByLink : 0);
   }
 

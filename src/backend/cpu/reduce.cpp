@@ -99,11 +99,6 @@ Leaves leaves_of(const Tier& tier, const Blueprint& blueprint, uint64_t leaf) {
           std::max<uint64_t>(1, rows / tier.length)};
 }
 
-// Room for this many partial results and their fold, which leaves at most half of them.
-uint64_t partial_bytes(uint64_t count, uint64_t size) {
-  return round_up((count + count / 2) * size, kCacheLine);
-}
-
 class Reducer {
  public:
   Reducer(const Executable& executable, const plan::Step& step, const Team& team)
@@ -133,6 +128,21 @@ class Reducer {
       room += partial_bytes(partial_count_, size);
     }
     team_.leader().partials.release_if_above(kMaxKeptBytes);
+  }
+
+  void fold_parts(const TotalParts& parts, const InstanceRun& run, std::byte* partials) {
+    const Leaves leaves{
+        {.length = run.count}, parts.leaf, parts.length, divide_up(run.count, parts.length), 1};
+    first_instance_ = run.first;
+    partials_ = partials;
+    team_.leader().bind(executable_, step_);
+    for (uint64_t part = 0; part < leaves.parts; part++) run_item(team_.leader(), leaves, part);
+  }
+
+  void finish_total(std::byte* room, uint64_t count) {
+    Partials partials{0, size_, room, room + count * size_};
+    fold_partials({.length = count}, partials);
+    deliver(partials, 0, 1);
   }
 
  private:
@@ -248,12 +258,7 @@ class Reducer {
                   bool accumulates) const {
     const ir::Box box = counted_box(executable_.blueprint, step_);
     const auto in_space = [&](uint64_t number) {
-      if (number == box.shape.count()) return step_.space.count();
-      const plan::Extents position = position_of(number, box.shape.extents);
-      uint64_t place = 0;
-      for (size_t axis = ir::kMaxRank; axis-- > 0;)
-        place = place * step_.space.extents[axis] + box.origin[axis] + position[axis];
-      return place;
+      return number_in_space(number, box, step_.space);
     };
     const auto run_outside = [&](uint64_t begin, uint64_t end) {
       for (; begin < end; begin += leaf_)
@@ -355,6 +360,11 @@ class Reducer {
 
 }  // namespace
 
+// A fold leaves at most half of them.
+uint64_t partial_bytes(uint64_t count, uint64_t size) {
+  return round_up((count + count / 2) * size, kCacheLine);
+}
+
 uint64_t large_partials(const Executable& executable, const plan::Step& step) {
   const Blueprint& blueprint = executable.blueprint;
   const uint64_t size = element_bytes(blueprint);
@@ -387,6 +397,22 @@ void run_reduction(const Executable& executable, const plan::Step& step, const T
     }
   };
   team.share(slabs, instances * executable.blueprint.cost, reduce_slabs);
+}
+
+TotalParts parts_of_total(const Blueprint& blueprint, uint64_t instances) {
+  const Leaves leaves =
+      leaves_of({.length = instances}, blueprint, ir::leaf_length(element_bytes(blueprint), true));
+  return {leaves.rows, leaves.span};
+}
+
+void fold_parts(const Executable& executable, const plan::Step& step, Runner& runner,
+                const TotalParts& parts, const InstanceRun& run, std::byte* partials) {
+  Reducer(executable, step, Team(runner)).fold_parts(parts, run, partials);
+}
+
+void finish_total(const Executable& executable, const plan::Step& step, Runner& runner,
+                  std::byte* partials, uint64_t count) {
+  Reducer(executable, step, Team(runner)).finish_total(partials, count);
 }
 
 }  // namespace freshet::backend::cpu

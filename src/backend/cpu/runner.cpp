@@ -25,6 +25,15 @@ plan::Extents position_of(uint64_t instance, const plan::Extents& space) {
   return position;
 }
 
+uint64_t number_in_space(uint64_t instance, const ir::Box& box, const plan::Shape& space) {
+  if (instance == box.shape.count()) return space.count();
+  const plan::Extents position = position_of(instance, box.shape.extents);
+  uint64_t number = 0;
+  for (size_t axis = ir::kMaxRank; axis-- > 0;)
+    number = number * space.extents[axis] + box.origin[axis] + position[axis];
+  return number;
+}
+
 View view_of(const plan::Operand& table, uint64_t element_size) {
   View view{.first = host::pointer_to(table.first), .extents = table.shape.extents};
   for (uint32_t axis = 1; axis < ir::kMaxRank; axis++) {

@@ -10,6 +10,15 @@ namespace freshet::backend::cpu {
 
 plan::Extents position_of(uint64_t instance, const plan::Extents& space);
 
+// Of the instance with this number in the box. The end of the box is the end of the space.
+uint64_t number_in_space(uint64_t instance, const ir::Box& box, const plan::Shape& space);
+
+// Of instances in row-major order.
+struct InstanceRun {
+  uint64_t first;
+  uint64_t count;
+};
+
 View view_of(const plan::Operand& table, uint64_t element_size);
 
 // Memory that is kept between steps, so that the steady state allocates nothing.

@@ -58,4 +58,10 @@ std::optional<Monoid> monoid_of(const Kernel& kernel) {
   return monoid;
 }
 
+bool needs_tree(const Kernel& kernel) {
+  if (!kernel.reduction) return false;
+  const std::optional<Monoid> monoid = monoid_of(kernel);
+  return !monoid || !monoid->is_exact;
+}
+
 }  // namespace freshet::ir

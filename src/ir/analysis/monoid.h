@@ -17,4 +17,7 @@ struct Monoid {
 // Of a simplified kernel with a reduction.
 std::optional<Monoid> monoid_of(const Kernel& kernel);
 
+// Whether it has a reduction whose bits depend on the order of folding.
+bool needs_tree(const Kernel& kernel);
+
 }  // namespace freshet::ir

@@ -9,14 +9,15 @@
 namespace freshet::backend::cpu {
 
 // A depth counts phases back from the last, which has the Writes; the first has the Reads. All else
-// runs where the fewest values must wait in planes.
+// runs where the fewest values must wait in planes. A Write to a target gives a total its term,
+// which is folded as soon as it is made and so never waits.
 class Depths {
  public:
   // The kernel must outlive this.
   explicit Depths(const ir::Kernel& kernel);
 
   uint32_t deepest() const { return deepest_; }
-  // None if no output depends on it.
+  // None if no output depends on it, or it writes a term.
   std::optional<uint32_t> of(const ir::Instr& instr) const;
 
   const ir::Instr& definition(ir::Value value) const {
@@ -30,6 +31,9 @@ class Depths {
   }
 
  private:
+  bool writes_term(const ir::Instr& instr) const;
+
+  const ir::Kernel& kernel_;
   ir::HaloAnalysis halos_;
   // For a value made from the position and the call alone, what that costs each instance.
   std::vector<std::optional<uint32_t>> repeat_costs_;

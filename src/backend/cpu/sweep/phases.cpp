@@ -6,6 +6,7 @@
 #include "backend/cpu/sweep/storage.h"
 #include "backend/cpu/sweep/strands.h"
 #include "ir/rewriter.h"
+#include "ir/splice.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -57,6 +58,14 @@ class PhaseWriter : private ir::Rewriter {
     }
   }
 
+  // For a source that is only the combination of one target.
+  void write_fold(std::span<const ir::Value> terms, bool commutes) {
+    ir::Kernel& kernel = phase_.kernel;
+    const ir::Reduction& own = *source().reduction;
+    for (const ir::Value term : terms) kernel.body.yields.push_back(look_at(term, {}));
+    kernel.reduction = {{param_slot(own.target())}, detached_copy(own.combine), commutes};
+  }
+
  private:
   ir::Values rewrite(const ir::Instr& instr) override {
     switch (instr.op) {
@@ -65,12 +74,12 @@ class PhaseWriter : private ir::Rewriter {
       case Op::InputPosition: return {position(instr.field)};
       case Op::Write:
         phase_.moves_streams = true;
-        builder().write(param_slot(instr), instr.field, look_at(instr.args[0], {}));
+        builder().write(param_slot(instr.slot), instr.field, look_at(instr.args[0], {}));
         return {};
       case Op::Read: phase_.moves_streams = true; [[fallthrough]];
       case Op::Scalar:
       case Op::Extent:
-      case Op::Gather: return copy(instr, param_slot(instr));
+      case Op::Gather: return copy(instr, param_slot(instr.slot));
       case Op::ArrayLoad:
       case Op::ArrayStore: return copy(instr, array_slot(instr.slot));
       default: return copy(instr, instr.slot);
@@ -142,10 +151,10 @@ class PhaseWriter : private ir::Rewriter {
     return phase_.kernel.add_param({.name = "plane", .role = role, .layout = ir::Layout::of(type)});
   }
 
-  uint32_t param_slot(const ir::Instr& instr) {
-    const auto [entry, is_new] = params_.emplace(instr.slot, phase_.kernel.params.size());
+  uint32_t param_slot(uint32_t slot) {
+    const auto [entry, is_new] = params_.emplace(slot, phase_.kernel.params.size());
     if (!is_new) return entry->second;
-    const ir::Param& param = source().params[instr.slot];
+    const ir::Param& param = source().params[slot];
     if (param.role == ir::Role::Scalar) {
       phase_.scalars.push_back({param.binding, phase_.kernel.scalar_bytes, param.layout.size});
     } else {
@@ -181,6 +190,46 @@ std::array<bool, kSweepRank> axes_that(bool wrap, const ir::Kernel& sweep) {
   return axes;
 }
 
+// So that what the terms need is found as it is for outputs.
+ir::Kernel with_terms_written(ir::Kernel sweep) {
+  if (!sweep.reduction) return sweep;
+  auto term = sweep.body.yields.begin();
+  for (const uint32_t target : sweep.reduction->targets) {
+    for (uint32_t field = 0; field < sweep.params[target].layout.fields.size(); field++)
+      sweep.body.instrs.push_back(
+          {.op = Op::Write, .slot = target, .field = field, .args = {*term++}});
+  }
+  return sweep;
+}
+
+Phase empty_phase(const ir::Kernel& sweep) {
+  return {.kernel = {.name = sweep.name, .float_mode = sweep.float_mode, .files = sweep.files}};
+}
+
+std::vector<Phase> folds_of(const ir::Kernel& sweep, const Depths& depths, Demands& demands) {
+  std::vector<Phase> folds;
+  for (std::span terms(sweep.body.yields); !terms.empty();) {
+    const ir::Kernel combination = ir::combination_for(sweep, folds.size());
+    const size_t fields = combination.reduction->combine.yields.size();
+    Phase& phase = folds.emplace_back(empty_phase(sweep));
+    ir::Builder builder(phase.kernel);
+    PhaseWriter(combination, depths, demands, phase, builder, false)
+        .write_fold(terms.first(fields), sweep.reduction->commutative);
+    terms = terms.subspan(fields);
+  }
+  return folds;
+}
+
+void insert_fold(Phase fold, std::vector<Phase>& phases) {
+  const auto makes_term = [&](const Phase& phase) {
+    return std::ranges::any_of(fold.operands, [&](Phase::Operand operand) {
+      return operand.is_plane && std::ranges::count(phase.made, operand.index) > 0;
+    });
+  };
+  const auto maker = std::find_if(phases.rbegin(), phases.rend(), makes_term);
+  phases.insert(maker.base(), std::move(fold));
+}
+
 }  // namespace
 
 Pipeline split_into_phases(const ir::Kernel& sweep) {
@@ -193,18 +242,22 @@ Pipeline split_into_phases(const ir::Kernel& sweep) {
     }
   }
 
-  const Depths depths(sweep);
+  const ir::Kernel writing = with_terms_written(sweep);
+  const Depths depths(writing);
   Demands demands;
+  std::vector<Phase> folds = folds_of(sweep, depths, demands);
   for (uint32_t depth = 0; depth <= depths.deepest(); depth++) {
-    for (const Strand& strand : strands_at(depth, sweep, depths)) {
-      Phase phase{.kernel = {.name = sweep.name, .float_mode = sweep.float_mode}};
-      phase.kernel.files = sweep.files;
+    for (const Strand& strand : strands_at(depth, writing, depths)) {
+      Phase phase = empty_phase(sweep);
       ir::Builder builder(phase.kernel);
-      PhaseWriter(sweep, depths, demands, phase, builder, pipeline.wraps[0]).write(strand);
+      PhaseWriter(writing, depths, demands, phase, builder, pipeline.wraps[0]).write(strand);
       if (!phase.operands.empty()) pipeline.phases.push_back(std::move(phase));
     }
   }
   std::ranges::reverse(pipeline.phases);
+  for (Phase& fold : folds) insert_fold(std::move(fold), pipeline.phases);
+  if (sweep.reduction && sweep.reduction->box)
+    pipeline.box = sweep.params[*sweep.reduction->box].binding;
   pipeline.planes = std::move(demands.planes);
   assign_storage(pipeline);
   return pipeline;

@@ -9,9 +9,12 @@
 //   b = a + neighbour(a, -1)       =>    2. plane B = A + A[-1]   over the tile and a halo of 1
 //   write b + neighbour(b, -1)           3. plane C = B + B[-1]   over the tile
 //                                        4. write C
+//
+// Each total has a phase that folds its terms, straight after the one that makes their planes.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "ir/analysis/halo.h"
@@ -50,7 +53,8 @@ struct Phase {
   ir::Halo halo;               // how far beyond the tile later phases need them
   bool moves_streams = false;
 
-  bool packs() const { return made.empty(); }
+  bool folds() const { return kernel.reduction.has_value(); }
+  bool packs() const { return moves_streams && made.empty(); }
 };
 
 struct Pipeline {
@@ -59,6 +63,7 @@ struct Pipeline {
   // Otherwise, all Neighbours stop at that axis's edges.
   std::array<bool, kSweepRank> wraps = {};
   uint32_t bytes_per_instance = 0;  // of all the planes' storage
+  std::optional<uint32_t> box;      // where the scalars have that of the totals
 };
 
 Pipeline split_into_phases(const ir::Kernel& sweep);

@@ -18,6 +18,11 @@ struct Box {
   Point end;
 
   uint64_t extent(uint32_t axis) const { return end[axis] - first[axis]; }
+  plan::Shape shape() const {
+    plan::Shape shape{.rank = kSweepRank};
+    for (uint32_t axis = 0; axis < kSweepRank; axis++) shape.extents[axis] = extent(axis);
+    return shape;
+  }
 };
 
 // All planes have one shape: the tile, its halo, and room for the Neighbours of that. Along x there

@@ -1,6 +1,8 @@
 #include "backend/cpu/sweep/sweep.h"
 
 #include "backend/cpu/sweep/tile_runner.h"
+#include "ir/analysis/monoid.h"
+#include "ir/totals.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -27,11 +29,12 @@ std::optional<Sweep> Sweep::obtain(const ir::Kernel& kernel, Library& library, E
     if (!executable) return std::nullopt;
     executables.push_back(std::move(*executable));
   }
-  return Sweep(std::move(pipeline), std::move(executables));
+  return Sweep(std::move(pipeline), std::move(executables), ir::needs_tree(kernel));
 }
 
-Sweep::Sweep(Pipeline pipeline, std::vector<Executable> executables)
+Sweep::Sweep(Pipeline pipeline, std::vector<Executable> executables, bool needs_tree)
     : pipeline_(std::move(pipeline)), executables_(std::move(executables)) {
+  load_.needs_bands = needs_tree;
   load_.bytes_per_instance = pipeline_.bytes_per_instance;
   for (size_t i = 0; i < executables_.size(); i++) {
     const Phase& phase = pipeline_.phases[i];
@@ -58,14 +61,39 @@ uint32_t Sweep::widest_gang() const {
   return lanes;
 }
 
+uint64_t Sweep::partials_offset(size_t phase, uint64_t count) const {
+  uint64_t bytes = 0;
+  for (const Executable& earlier : std::span(executables_).first(phase)) {
+    if (earlier.blueprint.target)
+      bytes += partial_bytes(count, earlier.blueprint.target->element_size);
+  }
+  return bytes;
+}
+
+// Totals that share a sweep share their parts too.
+TileSet Sweep::tiles_of(const plan::Step& step, const Resources& resources) const {
+  const ir::Box counted = pipeline_.box ? ir::box_in(step.space, step.scalars + *pipeline_.box)
+                                        : ir::Box{.shape = step.space};
+  const auto fold = std::ranges::find_if(pipeline_.phases, &Phase::folds);
+  const TotalParts parts =
+      fold == pipeline_.phases.end()
+          ? TotalParts{}
+          : parts_of_total(executables_[fold - pipeline_.phases.begin()].blueprint,
+                           counted.shape.count());
+  return {choose_tiling(load_, step.space, resources), load_, step.space, counted, parts};
+}
+
 void Sweep::run(const plan::Step& step, const Team& team, const Resources& resources) const {
-  const Tiling tiling = choose_tiling(load_, step.space, resources);
+  const TileSet tiles = tiles_of(step, resources);
+  const uint64_t bytes = partials_offset(executables_.size(), tiles.partial_count());
+  std::byte* const partials = team.leader().partials.reserve(bytes);
   const bool is_large = step.space.count() * load_.stream_bytes > resources.shared_cache_bytes;
-  team.share(tiling.count(), step.space.count() * (load_.work + load_.stream_bytes),
+  team.share(tiles.tiling().count(), step.space.count() * (load_.work + load_.stream_bytes),
              [&](Runner& runner, uint64_t first, uint64_t count) {
-               TileRunner tiles(*this, step, tiling, runner, is_large);
-               for (uint64_t tile = first; tile < first + count; tile++) tiles.run(tile);
+               TileRunner each(*this, step, tiles, runner, partials, is_large);
+               for (uint64_t tile = first; tile < first + count; tile++) each.run(tile);
              });
+  if (bytes > 0) TileRunner(*this, step, tiles, team.leader(), partials, is_large).finish_totals();
 }
 
 }  // namespace freshet::backend::cpu

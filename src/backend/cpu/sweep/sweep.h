@@ -1,7 +1,7 @@
 // A sweep in machine code, run tile by tile.
 #pragma once
 
-#include "backend/cpu/sweep/tiling.h"
+#include "backend/cpu/sweep/tiles.h"
 #include "backend/cpu/team.h"
 
 namespace freshet::backend::cpu {
@@ -16,11 +16,14 @@ class Sweep {
   const Load& load() const { return load_; }
   bool has_loops() const;
   uint32_t widest_gang() const;
+  // Where the partial results of this phase's total start, after so many for each earlier total.
+  uint64_t partials_offset(size_t phase, uint64_t count) const;
 
   void run(const plan::Step& step, const Team& team, const Resources& resources) const;
 
  private:
-  Sweep(Pipeline pipeline, std::vector<Executable> executables);
+  Sweep(Pipeline pipeline, std::vector<Executable> executables, bool needs_tree);
+  TileSet tiles_of(const plan::Step& step, const Resources& resources) const;
 
   Pipeline pipeline_;
   std::vector<Executable> executables_;

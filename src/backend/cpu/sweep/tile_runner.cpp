@@ -13,15 +13,16 @@ constexpr int64_t kAlignedRun = 8;
 
 }  // namespace
 
-TileRunner::TileRunner(const Sweep& sweep, const plan::Step& step, const Tiling& tiling,
-                       Runner& runner, bool is_large)
+TileRunner::TileRunner(const Sweep& sweep, const plan::Step& step, const TileSet& tiles,
+                       Runner& runner, std::byte* partials, bool is_large)
     : sweep_(sweep),
       pipeline_(sweep.pipeline()),
       step_(step),
-      tiling_(tiling),
+      tiles_(tiles),
       runner_(runner),
+      partials_(partials),
       is_large_(is_large),
-      planes_(pipeline_, tiling, step.space.extents, sweep.widest_gang()) {
+      planes_(pipeline_, tiles.tiling(), step.space.extents, sweep.widest_gang()) {
   uint64_t array_bytes = 0;
   uint32_t scalar_bytes = 0;
   uint32_t operands = 0;
@@ -40,23 +41,28 @@ TileRunner::TileRunner(const Sweep& sweep, const plan::Step& step, const Tiling&
 }
 
 void TileRunner::run(uint64_t tile) {
-  Box whole{};
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-    whole.first[axis] = static_cast<int64_t>(tile % tiling_.counts[axis] * tiling_.size[axis]);
-    whole.end[axis] =
-        std::min<int64_t>(whole.first[axis] + tiling_.size[axis], step_.space.extents[axis]);
-    tile /= tiling_.counts[axis];
-  }
-  planes_.move_to(whole);
+  work_ = tiles_[tile];
+  if (work_.stored.count == 0) return;
+  planes_.move_to(work_.computed);
   for (size_t i = 0; i < pipeline_.phases.size(); i++) {
     const Phase& phase = pipeline_.phases[i];
     const Box box = planes_.around_tile(phase.halo);
     if (phase.moves_streams) {
       move_streams(i, box);
+    } else if (phase.folds()) {
+      fold(i);
     } else {
       compute(i, box);
     }
     for (const uint32_t made : phase.made) planes_.pad(memory_.host, pipeline_.planes[made], box);
+  }
+}
+
+void TileRunner::finish_totals() {
+  for (size_t i = 0; i < pipeline_.phases.size(); i++) {
+    if (!pipeline_.phases[i].folds()) continue;
+    finish_total(sweep_.executable(i), folding_step(i, {.end = {1, 1, 1}}), runner_, partials_of(i),
+                 tiles_.partial_count());
   }
 }
 
@@ -80,21 +86,18 @@ void TileRunner::move_streams(size_t phase, const Box& box) {
 // Streams have no room for whole gangs, so this is an ordinary step over a box of each operand.
 void TileRunner::move_piece(size_t phase, const Box& piece) {
   const Executable& executable = sweep_.executable(phase);
-  plan::Shape shape{.rank = kSweepRank};
-  for (uint32_t axis = 0; axis < kSweepRank; axis++) shape.extents[axis] = piece.extent(axis);
+  const plan::Shape shape = piece.shape();
   for (const Stream& stream : executable.blueprint.streams) {
     const auto [is_plane, index] = pipeline_.phases[phase].operands[stream.binding];
     plan::Operand& operand = operands_[stream.binding];
     if (is_plane) {
-      operand.first = {&memory_, planes_.offset_of(pipeline_.planes[index], piece.first)};
-      operand.enclosing = {static_cast<uint32_t>(planes_.stride(1)),
-                           static_cast<uint32_t>(planes_.stride(2) / planes_.stride(1)), 1};
-    } else {
-      operand = step_.operands[index];
-      for (uint32_t axis = 0; axis < kSweepRank; axis++) {
-        const int64_t position = wrapped(piece.first[axis], step_.space.extents[axis]);
-        operand.first.offset += position * operand.stride(axis) * stream.element_size;
-      }
+      operand = operand_of(pipeline_.planes[index], piece);
+      continue;
+    }
+    operand = step_.operands[index];
+    for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+      const int64_t position = wrapped(piece.first[axis], step_.space.extents[axis]);
+      operand.first.offset += position * operand.stride(axis) * stream.element_size;
     }
     operand.shape = shape;
   }
@@ -104,15 +107,46 @@ void TileRunner::move_piece(size_t phase, const Box& piece) {
   const bool is_far = !spaced.stretch(runner_.spaced, operands_);
   runner_.bind(executable, step,
                {.prefetches = is_far && !packs, .streams_stores = is_far && is_large_ && packs});
-  runner_.run(0, shape.count());
+  const InstanceRun run = packs ? work_.stored : InstanceRun{0, shape.count()};
+  runner_.run(run.first, run.count);
   spaced.thin(operands_);
+}
+
+plan::Operand TileRunner::operand_of(const Plane& plane, const Box& box) {
+  return {{&memory_, planes_.offset_of(plane, box.first)},
+          box.shape(),
+          {static_cast<uint32_t>(planes_.stride(1)),
+           static_cast<uint32_t>(planes_.stride(2) / planes_.stride(1)), 1}};
+}
+
+void TileRunner::copy_scalars(size_t phase) {
+  for (const auto [from, to, bytes] : pipeline_.phases[phase].scalars) {
+    std::memcpy(scalars_ + to, step_.scalars + from, bytes);
+  }
+}
+
+plan::Step TileRunner::folding_step(size_t phase, const Box& box) {
+  copy_scalars(phase);
+  plan::Operand* operand = operands_;
+  for (const auto [is_plane, index] : pipeline_.phases[phase].operands)
+    *operand++ = is_plane ? operand_of(pipeline_.planes[index], box) : step_.operands[index];
+  return {.space = box.shape(), .operands = operands_, .scalars = scalars_};
+}
+
+std::byte* TileRunner::partials_of(size_t phase) const {
+  return partials_ + sweep_.partials_offset(phase, tiles_.partial_count());
+}
+
+void TileRunner::fold(size_t phase) {
+  if (work_.folded.count == 0) return;
+  const Executable& executable = sweep_.executable(phase);
+  fold_parts(executable, folding_step(phase, work_.counted), runner_, work_.parts, work_.folded,
+             partials_of(phase) + work_.first_partial * executable.blueprint.target->element_size);
 }
 
 // Gangs run in the order of their addresses, since they store over what earlier ones loaded.
 void TileRunner::compute(size_t phase, const Box& box) {
-  for (const auto [from, to, bytes] : pipeline_.phases[phase].scalars) {
-    std::memcpy(scalars_ + to, step_.scalars + from, bytes);
-  }
+  copy_scalars(phase);
   for (const Table& table : sweep_.executable(phase).blueprint.tables) {
     const uint32_t binding = pipeline_.phases[phase].operands[table.binding].index;
     views_[table.binding] = view_of(step_.operands[binding], table.element_size);

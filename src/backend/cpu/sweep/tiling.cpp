@@ -6,6 +6,7 @@
 
 #include "backend/cpu/team.h"
 #include "backend/host/device.h"
+#include "ir/totals.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -18,6 +19,7 @@ constexpr double kRow = 150;             // starting one in a phase, and padding
 constexpr double kRowFromMemory = 4000;  // until the processor prefetches it
 constexpr double kRowOfMap = 1500;       // the gangs at its ends gather lane by lane
 constexpr double kShuffledGather = 5;    // of one field
+constexpr uint32_t kFoldedWord = 6;
 constexpr uint32_t kShuffledWord = 5;
 constexpr uint32_t kWidestPlainElement = 16;  // up to which that hides behind the memory
 constexpr double kByteInOwnCache = 0.5;
@@ -32,6 +34,7 @@ constexpr double kShareOfSharedCache = 0.25;
 constexpr double kAmplePlaneBytes = 1.5 * (1 << 20);
 // With this many tiles for each thread, smaller ones would even out little more.
 constexpr uint64_t kEnoughTilesPerThread = 8;
+constexpr double kLeastBand = ir::kTotalLeaf * ir::kLeafDepth;  // one part of a total
 
 double cost_per_byte(double bytes, const Resources& resources) {
   if (bytes <= resources.own_cache_bytes) return kByteInOwnCache;
@@ -49,6 +52,7 @@ class Tiler {
   Tiler(const Load& load, const plan::Shape& space, const Resources& resources)
       : load_(load),
         space_(space.extents),
+        band_axis_(band_axis(space)),
         resources_(resources),
         byte_cost_(cost_per_byte(1.0 * space.count() * load.stream_bytes, resources)) {}
 
@@ -66,6 +70,7 @@ class Tiler {
       if (!finer) break;
       tiling = *finer;
     }
+    if (load_.needs_bands && !best) tiling.time = HUGE_VAL;
     return best.value_or(tiling);
   }
 
@@ -75,6 +80,7 @@ class Tiler {
     std::optional<Tiling> cheapest;
     double least = 0;
     for (uint32_t axis = 0; axis < kSweepRank; axis++) {
+      if (load_.needs_bands && axis != band_axis_) continue;
       const uint32_t unit = axis == 0 ? kTileAlignment : 1;
       const uint64_t units = divide_up(tiling.size[axis], unit);
       // A tile that is narrower than its halo saves little room and wastes much work.
@@ -84,6 +90,7 @@ class Tiler {
       size[axis] = std::min(divide_up(space_[axis], count * unit), units - 1) * unit;
       if (size[axis] + halo_along(axis) > space_[axis]) continue;
       const Tiling finer = tiles_of(size);
+      if (load_.needs_bands && 1.0 * size[0] * size[1] * size[2] < kLeastBand) continue;
       const double price =
           std::log(total(finer) / total(tiling)) / std::log(1.0 * tiling.size[axis] / size[axis]);
       if (!cheapest || price < least) {
@@ -136,6 +143,7 @@ class Tiler {
 
   const Load& load_;
   plan::Extents space_;
+  uint32_t band_axis_;
   const Resources& resources_;
   double byte_cost_;
 };
@@ -147,6 +155,10 @@ uint64_t arithmetic_of(const plan::Stage& stage) {
 // As a phase, whose loads and stores are all plain.
 uint64_t work_of(const plan::Stage& stage) {
   return arithmetic_of(stage) + stage.neighbours + (stage.read_bytes() + stage.written_bytes) / 4;
+}
+
+uint64_t folding_of(const plan::Stage& stage) {
+  return divide_up(stage.reduced_bytes, 4U) * uint64_t{kFoldedWord};
 }
 
 // Of taking its elements apart and putting them together.
@@ -164,9 +176,11 @@ double time_as_map(std::span<const plan::Stage> stages, const plan::Shape& space
   // Each gather tests for an edge, and elements with several fields are shuffled apart.
   const bool has_fields = first.stencil_bytes > sizeof(double);
   double work = work_of(first) + first.neighbours * (has_fields ? kShuffledGather : 1);
-  work += static_cast<double>(shuffling_of(first));
+  work += static_cast<double>(shuffling_of(first) + folding_of(first));
   for (const plan::Stage& stage : stages.subspan(1)) work += arithmetic_of(stage);
-  const double computing = instances * (work + row_ends / space.extents[0]) + bytes / 2;
+  uint64_t row = space.extents[0];
+  if (first.reduced_bytes > 0) row = std::min(row, ir::kTotalLeaf);  // each leaf starts one
+  const double computing = instances * (work + row_ends / row) + bytes / 2;
   const double alone = std::max(computing, bytes * cost_per_byte(bytes, resources));
   return std::min(alone, alone / resources.threads + kHandover);
 }
@@ -176,6 +190,7 @@ Load load_of(std::span<const plan::Stage> stages) {
   Load load{};
   load.work = shuffling_of(stages.front());
   uint32_t written_bytes = 0;
+  uint32_t term_bytes = 0;
   for (const plan::Stage& stage : stages) {
     // Kernels that take turns each step a part of the state, and all of it is stored.
     if (stage.neighbours > 0 && &*std::ranges::find(stages, stage) == &stage) {
@@ -186,15 +201,25 @@ Load load_of(std::span<const plan::Stage> stages) {
     const bool is_phase = stage.neighbours > 0 || load.steps == 0;
     load.halo = load.halo + stage.halo;
     load.stream_bytes = std::max(load.stream_bytes, stage.read_bytes() + stored);
-    load.bytes_per_instance =
-        std::max({load.bytes_per_instance, stage.read_bytes(), stage.written_bytes});
+    // A total's term is made beside the state, and its operands need no planes of their own.
+    const uint32_t held =
+        stage.reduced_bytes > 0 ? 0 : std::max(stage.read_bytes(), stage.written_bytes);
+    load.bytes_per_instance = std::max(load.bytes_per_instance, held);
     load.work += is_phase ? work_of(stage) : arithmetic_of(stage);
-    load.steps += is_phase ? 1 : 0;
+    load.work += folding_of(stage);
+    load.steps += (is_phase ? 1 : 0) + (stage.reduced_bytes > 0 ? 1 : 0);
+    load.needs_bands |= stage.needs_tree;
+    term_bytes = std::max(term_bytes, stage.reduced_bytes);
   }
+  load.bytes_per_instance += term_bytes;
   return load;
 }
 
 }  // namespace
+
+uint32_t band_axis(const plan::Shape& space) {
+  return space.extents[2] > 1 ? 2 : space.extents[1] > 1 ? 1 : 0;
+}
 
 Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources) {
   return Tiler(load, space, resources).choose();

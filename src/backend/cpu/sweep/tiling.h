@@ -18,6 +18,7 @@ struct Load {
   uint32_t stream_bytes;        // of each instance, unpacked and packed
   uint64_t work;                // of each instance, in all the steps
   uint32_t steps;
+  bool needs_bands = false;  // for the tree of a total (tiles.h)
 };
 
 struct Tiling {
@@ -27,6 +28,9 @@ struct Tiling {
 
   uint64_t count() const { return uint64_t{counts[0]} * counts[1] * counts[2]; }
 };
+
+// The only one along which bands are cut: the slowest.
+uint32_t band_axis(const plan::Shape& space);
 
 // Along an axis that is cut, a tile with its halo is no longer than the space.
 Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources);
