@@ -19,6 +19,7 @@ struct Lanes : Argument {
   // It mostly holds, so a test for it is worth its cost.
   ir::Stride stride = {ir::Stride::Kind::Irregular};
   bool may_be_negative = true;  // in an active lane
+  bool follows_loop = false;    // it is computed anew in each trip, from what a loop carries
 };
 
 // For how long all lanes of a ramp from `first` lie below `limit`, taking both as unsigned.

@@ -83,8 +83,11 @@ Reg Selection::clamped(const Index& index) const {
     }
     return code.intrinsic("umin", {low, code.resize(last, value.form, false)});
   };
-  if (gang_.lanes > 1 || value.form != kInt) return code.resize(clamp(), kInt, false);
-  // A lone instance has more loads in flight behind a branch that is always taken.
+  // A branch that is always taken costs a loop less than a clamp at both ends, and gives a lone
+  // instance more loads in flight.
+  const bool is_costly = index.lanes.follows_loop && index.lanes.may_be_negative;
+  if (value.form != kInt || (gang_.lanes > 1 && !is_costly))
+    return code.resize(clamp(), kInt, false);
   const Variable inside = code.variable(value);
   code.branch(
       code.compare("ult", value, nameable(gang_, table_.extents[index.axis], index.type)), [] {},

@@ -224,6 +224,8 @@ void Vectorizer::emit_loop(const ir::Instr& instr, const Reg& mask) {
   code_.jump(top);
   code_.place(top);
   bind(body.params, carried);
+  for (const ir::Value param : body.params)
+    values_[param.id].follows_loop = !ir::is_float(param.type);
   emit_block(body, loop.running ? code_.get(*loop.running) : mask, &loop);
   for (size_t i = 0; i < carried.size(); i++) code_.set(carried[i], reg(body.yields[i]));
   code_.jump(top);
@@ -302,6 +304,7 @@ Lanes Vectorizer::emit_value(const ir::Instr& instr, const Reg& mask) {
     Lanes result{{emit_arithmetic(gang_, instr, args)}};
     if (instr.op == Op::Const) result.constant = instr.bits;
     result.ramp = ramp_of(gang_, instr, lanes);
+    result.follows_loop = std::ranges::any_of(lanes, &Lanes::follows_loop);
     return result;
   }
   const auto param = [&]() -> const ir::Param& { return kernel_.params[instr.slot]; };
