@@ -127,6 +127,12 @@ kernel void keep(float a<>, vout float r<>) { r = a; if (a > 0) push(r); })";
   EXPECT_TRUE(explain(source, {"-k", "same<double>"}).starts_with("same<double>, called over"));
 }
 
+TEST_F(Explain, ShowsAnUpdateAsAtomicOnlyIfTheCallHasSeveralRows) {
+  const std::string source = "kernel void k(int a<>, out int s[]) { s[instance().x] += a; }";
+  EXPECT_EQ(occurrences(explain(source, {"--show", "ir", "--shape", "1,100"}), "atomic"), 0);
+  EXPECT_EQ(occurrences(explain(source, {"--show", "ir", "--shape", "4,100"}), "atomic"), 1);
+}
+
 TEST_F(Explain, ShowsCode) {
   EXPECT_TRUE(says(explain(kScale, {"--show", "ir"}), "mul "));
   EXPECT_TRUE(says(explain(kScale, {"--show", "cuda"}), "__global__ void"));

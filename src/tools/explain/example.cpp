@@ -42,17 +42,18 @@ uint32_t likely_rank(const ir::Kernel& kernel) {
   return std::bit_width((looked_along & kLastAxis) == 0 ? looked_along : subscripted);
 }
 
-plan::Shape default_space(const ir::Kernel& kernel) {
+}  // namespace
+
+plan::Shape example_space(const ir::Kernel& kernel, const Inquiry& inquiry) {
+  if (!inquiry.shape.empty()) return shape_of(inquiry.shape);
   const uint32_t rank = likely_rank(kernel);
   return shape_of(std::vector<uint32_t>(rank, 1U << (kLogOfInstances / rank)));
 }
 
-}  // namespace
-
 Example::Example(const ir::Kernel& lowered, const lang::KernelSignature& signature,
                  const Inquiry& inquiry)
     : routine_(graph::Routine::compiled(lowered)) {
-  step_.space = inquiry.shape.empty() ? default_space(kernel()) : shape_of(inquiry.shape);
+  step_.space = example_space(kernel(), inquiry);
   for (const ir::Param& param : kernel().params) {
     if (param.role == ir::Role::Scalar) continue;
     const auto declared =

@@ -12,8 +12,11 @@
 
 namespace freshet::tools {
 
-// By default the space has 2^24 instances and as many axes as the kernel looks along. Streams have
-// its shape, and a constant that decides where a gather looks is taken to be its width.
+// By default it has 2^24 instances and as many axes as the kernel looks along.
+plan::Shape example_space(const ir::Kernel& kernel, const Inquiry& inquiry);
+
+// Streams have the shape of its space, and a constant that decides where a gather looks is taken to
+// be the width.
 class Example {
  public:
   // Throws Error if a setting is not a number.

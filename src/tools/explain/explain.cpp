@@ -260,7 +260,7 @@ void explain_entry(const lang::Module& module, const lang::KernelSignature& sign
   ir::Kernel lowered = ir::lower(module, entry + std::string(pass.suffix),
                                  kFloatModes[static_cast<size_t>(float_mode)]);
   if (!is_old(lang::dialect_of(module))) {
-    const auto rank = static_cast<uint32_t>(std::max<size_t>(inquiry.shape.size(), 1));
+    const uint32_t rank = example_space(lowered, inquiry).spanned_rank();
     lowered = ir::lowering::with_updates_for_rank(lowered, rank).value_or(lowered);
   }
   lowered.name = title_of(entry) + std::string(pass.title);
