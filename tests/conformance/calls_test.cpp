@@ -245,6 +245,28 @@ TEST(PlainUpdates, OfNarrowIntegersAreAllMade) {
   EXPECT_TRUE(holds(least, {-4000, -3999}));
 }
 
+TEST(PlainUpdates, MayBeWrittenWithACondition) {
+  const auto counts = blank<int>(10);
+  const auto most = blank<int>(10);
+  const auto least = blank<float>(10);
+  const auto highest = blank<short>(10);
+  count_and_bound_if(digits(20'000), counts, most, least, highest);
+  const auto largest = [](int key) { return 4990 + key * 7 % 10; };
+  EXPECT_TRUE(holds(counts, std::vector(10, 1000)));
+  EXPECT_TRUE(holds(most, tabulate<int>(10, largest)));
+  EXPECT_TRUE(holds(least, tabulate<float>(10, [](int key) { return key * 7 % 10 - 4000; })));
+  EXPECT_TRUE(holds(highest, tabulate<short>(10, largest)));
+}
+
+TEST(PlainUpdates, WithAConditionStillOverwriteAndStoreANan) {
+  const auto last = blank<float>(2);
+  const auto kept = blank<float>(2);
+  overwrite_if(upload<int>({1, 0}), upload<float>({3, NAN}), last, kept);
+  EXPECT_TRUE(holds(last, {9, 3}));
+  EXPECT_TRUE(std::isnan(download(kept)[0]));
+  EXPECT_EQ(download(kept)[1], 3);
+}
+
 TEST(PlainUpdates, KeepTheOrderOfALoop) {
   const auto sums = upload(std::vector<float>(64, 0x1p24F));
   add_each(upload(counting(64)), upload(std::vector<float>(4096, 1)), sums);

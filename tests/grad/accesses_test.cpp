@@ -168,6 +168,7 @@ INSTANTIATE_TEST_SUITE_P(
                     "s[2 * i] = s[2 * i + 1] * s[2 * i + 3] * v",
                     "for (int k = 0; k < 2 + v; k++) s[3 * i + k] += v * k", "s[i / 4] += v * v",
                     "s[i] += v; s[i + 1] -= v * v", "atomicMax(s[i / 4], v)",
+                    "if (v > s[i / 4]) s[i / 4] = v", "s[i % 3] = s[i % 3] < v ? s[i % 3] : v",
                     "atomicMin(s[i % 3], v * v - 0.5)"));
 
 TEST_P(StoresUpdatesAndAtomics, HaveDerivatives) {

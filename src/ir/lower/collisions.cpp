@@ -11,6 +11,7 @@
 #include "ir/analysis/operands.h"
 #include "ir/builder.h"
 #include "ir/implied.h"
+#include "ir/lower/conditional_updates.h"
 #include "ir/lower/subscripts.h"
 #include "ir/simplify.h"
 
@@ -254,7 +255,9 @@ bool is_accumulating_operator(const lang::Function& function) {
 std::optional<lang::Diagnostic> make_colliding_updates_atomic(Kernel& kernel,
                                                               const lang::Module& module,
                                                               const lang::Function& function) {
-  if (is_left_alone(kernel) || !convert_updates(kernel, 1)) return std::nullopt;
+  if (is_left_alone(kernel)) return std::nullopt;
+  restate_conditional_updates(kernel, 1);
+  if (!convert_updates(kernel, 1)) return std::nullopt;
   kernel = simplify(kernel);  // which unrolls a loop over an array's elements
   const std::optional<Instr> store = convert_updates(kernel, 1);
   if (!store) return std::nullopt;
@@ -269,8 +272,10 @@ std::optional<lang::Diagnostic> make_colliding_updates_atomic(Kernel& kernel,
 }
 
 std::optional<Kernel> with_updates_for_rank(const Kernel& lowered, uint32_t rank) {
-  if (is_left_alone(lowered) || Collisions(lowered, rank).is_empty()) return std::nullopt;
+  if (is_left_alone(lowered)) return std::nullopt;
   Kernel kernel = lowered;
+  restate_conditional_updates(kernel, rank);
+  if (Collisions(kernel, rank).is_empty()) return std::nullopt;
   convert_updates(kernel, rank);
   return kernel;
 }
