@@ -18,18 +18,24 @@ bool needs_no_memory(const ir::Instr& instr) {
          instr.op != Op::Neighbour && !ir::is_float(instr.result().type);
 }
 
-// A remainder may start again within every gang, and then a test of it would leave no interior.
-bool keeps_count(Op op) {
+// A remainder or a clamp may break the ramp in every gang, and a test of it would then leave the
+// row no interior.
+bool keeps_ramp(const ir::Instr& instr, const ir::Uniformity& uniformity) {
+  const Op op = instr.op;
+  if (op == Op::Min || op == Op::Max)
+    return uniformity.varies_along(instr.args[0], 0) && uniformity.varies_along(instr.args[1], 0);
   return op == Op::Position || op == Op::InputPosition || op == Op::Add || op == Op::Sub ||
-         op == Op::Min || op == Op::Max || op == Op::Convert || op == Op::Bitcast;
+         op == Op::Convert || op == Op::Bitcast;
 }
+
+bool is_comparison(Op op) { return op == Op::Eq || op == Op::Ne || op == Op::Lt || op == Op::Le; }
 
 }  // namespace
 
 Interior interior_of(const ir::Kernel& kernel, const ir::Uniformity& uniformity) {
   const auto varies = [&](ir::Value value) { return uniformity.varies_along(value, 0); };
   std::vector<bool> is_known(kernel.value_count);
-  std::vector<bool> counts_columns(kernel.value_count);
+  std::vector<bool> is_ramp(kernel.value_count);
   std::vector<bool> is_needed(kernel.value_count);
   std::vector<const ir::Instr*> known;
   Interior found;
@@ -41,10 +47,9 @@ Interior interior_of(const ir::Kernel& kernel, const ir::Uniformity& uniformity)
       is_known[instr.result().id] = true;
       known.push_back(&instr);
       const bool follows = std::ranges::all_of(
-          instr.args, [&](ir::Value arg) { return counts_columns[arg.id] || !varies(arg); });
-      counts_columns[instr.result().id] = follows && keeps_count(instr.op);
-      if (follows && instr.op >= Op::Eq && instr.op <= Op::Le &&
-          varies(instr.args[0]) != varies(instr.args[1])) {
+          instr.args, [&](ir::Value arg) { return is_ramp[arg.id] || !varies(arg); });
+      is_ramp[instr.result().id] = follows && keeps_ramp(instr, uniformity);
+      if (follows && is_comparison(instr.op) && varies(instr.args[0]) != varies(instr.args[1])) {
         is_needed[instr.args[0].id] = is_needed[instr.args[1].id] = true;
         found.tests.push_back(&instr);
       }

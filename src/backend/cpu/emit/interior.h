@@ -10,8 +10,8 @@
 
 namespace freshet::backend::cpu {
 
-// All follows from the position and the scalars alone, so it can be found before the body runs.
-// Empty if it is a small part of that.
+// Their columns follow from the position and the scalars alone, so they can be found before the
+// body runs. Empty if they are a small part of the body.
 struct Interior {
   std::vector<const ir::Instr*> gathers;  // that stay in one row of their table
   std::vector<const ir::Instr*> tests;    // of the column, against what is the same along the row

@@ -25,7 +25,7 @@ struct Lanes : Argument {
 // For how long all lanes of a ramp from `first` lie below `limit`, taking both as unsigned.
 Reg length_below(const Gang& gang, const Reg& first, const Reg& limit);
 
-// For how long all lanes of a ramp from `first` compare with `bound` as that does.
+// For how long all lanes of a ramp from `first` compare with `bound` as `first` does.
 Reg length_alike(const Gang& gang, ir::Type type, const Reg& first, const Reg& bound);
 
 // That of an arithmetic instruction's result, if its arguments give it one.
