@@ -13,7 +13,9 @@ using ir::kLeafBytes;
 using ir::kManyColumns;
 
 constexpr uint64_t kDepth = ir::kLeafDepth;
-static_assert(ir::kTotalLeaf <= kResultsApart);
+static_assert(2 * ir::kTotalLeaf <= kResultsApart);
+// In rows up to this length, copying the tails aside costs more than a second pass over a leaf.
+constexpr uint64_t kLongestCostlyRow = 512;
 constexpr uint64_t kPage = 4096;
 // With this many slabs, threads need not share one.
 constexpr uint64_t kManySlabs = 128;
@@ -244,12 +246,32 @@ class Reducer {
       const uint64_t count = runs * std::min(leaves.rows, rows - row) * tier.inner;
       if (executable_.blueprint.box) {
         run_in_box(runner, first + row, count, leaf, row > 0);
+      } else if (row > 0 && count == width && 2 * width <= kResultsApart &&
+                 has_costly_tails(runner)) {
+        runner.run(first + row * tier.inner, count, leaf, false, width);
+        fold_into_leaves(runner, leaf, width);
       } else {
         runner.run(first + row * tier.inner, count, leaf, row > 0);
       }
     }
     fold_leaf(runner, leaf, {runs, std::min(leaves.rows, rows), tier.inner},
               run * leaves.parts + part);
+  }
+
+  // A row's last gang can overlap the one before it only if it accumulates nothing.
+  bool has_costly_tails(const Runner& runner) const {
+    const uint64_t row = step_.space.extents[0];
+    const uint64_t lanes = executable_.blueprint.lanes;
+    return !runner.is_seamless() && row > lanes && row <= kLongestCostlyRow && row % lanes != 0 &&
+           size_ <= kMaxWideFoldBytes;
+  }
+
+  // Folds into each target's leaf the elements that lie straight after it.
+  void fold_into_leaves(Runner& runner, std::byte* leaf, uint64_t width) const {
+    for (size_t target = 0; target < targets_.size(); target++) {
+      runner.fold(leaf, leaf, 1, 2, width, target);
+      leaf += kResultsApart * targets_[target].element_size;
+    }
   }
 
   // Takes instances by their numbers in the box. Those outside it run with the row before them, and

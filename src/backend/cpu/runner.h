@@ -46,7 +46,7 @@ struct Traffic {
 };
 
 // In elements. Leaves so far apart do not lie at one place in their pages.
-inline constexpr uint64_t kResultsApart = 1536;
+inline constexpr uint64_t kResultsApart = 2560;
 
 struct Abreast {
   uint64_t runs;

@@ -109,7 +109,7 @@ void TileRunner::move_piece(size_t phase, const Box& piece) {
                {.prefetches = is_far && !packs, .streams_stores = is_far && is_large_ && packs});
   const InstanceRun run = packs ? work_.stored : InstanceRun{0, shape.count()};
   runner_.run(run.first, run.count);
-  spaced.thin(operands_);
+  spaced.thin(operands_);  // the whole piece, since no sweep with totals has a spaced operand
 }
 
 plan::Operand TileRunner::operand_of(const Plane& plane, const Box& box) {

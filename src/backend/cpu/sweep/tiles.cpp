@@ -16,6 +16,7 @@ TileSet::TileSet(const Tiling& tiling, const Load& load, const plan::Shape& spac
   for (uint64_t tile = 0; tile < tiling_.count(); tile++)
     size = std::max<uint32_t>(size, band(tile).computed.extent(axis_));
   if (size + load.halo.span(axis_) <= space.extents[axis_]) return;
+  // The longest band no longer fits the space with its halo, as choose_tiling promised.
   tiling_.counts[axis_] = 1;
   size = spacing_ = space.extents[axis_];
 }
@@ -24,7 +25,7 @@ uint64_t TileSet::partial_count() const {
   return are_bands_ ? divide_up(counted_.shape.count(), parts_.length) : tiling_.count();
 }
 
-// The order of its totals is free, so it is one part of them.
+// Totals that need no tree have no box either, so the whole tile is one part of them.
 TileWork TileSet::block(uint64_t tile) const {
   Box box{};
   for (uint64_t axis = 0, rest = tile; axis < kSweepRank; rest /= tiling_.counts[axis++]) {

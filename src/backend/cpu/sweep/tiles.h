@@ -1,8 +1,8 @@
 // What each tile of a sweep computes, stores and folds.
 //
-// A total that rounds must fold whole parts of its tree (reduce.h), which run in row-major order.
-// So its tiles are bands across the space, each from the start of one part to the start of another.
-// Two bands compute the row in which they meet, and each stores and folds its own end of that:
+// A total whose tree matters is folded in whole parts (reduce.h), which run in row-major order. So
+// its tiles are bands across the space, each from the start of one part to the start of another.
+// Two bands both compute the row in which they meet, and each stores and folds its own end of it:
 //
 //   0 0 0 0 0 0
 //   0 0 0 0 1 1
@@ -17,9 +17,9 @@ namespace freshet::backend::cpu {
 // A band may have nothing to do, or no terms.
 struct TileWork {
   Box computed;
-  InstanceRun stored;  // of that box
-  Box counted;
-  InstanceRun folded;  // of that one
+  InstanceRun stored;  // numbered within `computed`
+  Box counted;         // as much of the totals' box as holds its terms
+  InstanceRun folded;  // numbered within `counted`
   TotalParts parts;
   uint64_t first_partial;
 };
@@ -36,7 +36,7 @@ class TileSet {
   TileWork operator[](uint64_t tile) const { return are_bands_ ? band(tile) : block(tile); }
 
  private:
-  // How many of each come before it.
+  // The start of a band, by the instances of the space and the terms that come before it.
   struct Seam {
     uint64_t instances;
     uint64_t terms;

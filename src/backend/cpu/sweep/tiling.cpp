@@ -227,6 +227,11 @@ Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources
 
 double estimate(const plan::Group& group, const Resources& resources) {
   constexpr double kWorkPerSecond = 1e6 * kWorkPerMicrosecond;
+  // One stencil cannot repay the planes, since a map takes totals along as well.
+  if (group.is_sweep && std::ranges::any_of(group.stages, &plan::Stage::reduced_bytes) &&
+      std::ranges::count_if(group.stages, &plan::Stage::neighbours) < 2) {
+    return HUGE_VAL;
+  }
   const double work = group.is_sweep
                           ? choose_tiling(load_of(group.stages), group.space, resources).time
                           : time_as_map(group.stages, group.space, resources);

@@ -32,7 +32,8 @@ struct Tiling {
 // The only one along which bands are cut: the slowest.
 uint32_t band_axis(const plan::Shape& space);
 
-// Along an axis that is cut, a tile with its halo is no longer than the space.
+// Along an axis that is cut, a tile with its halo is no longer than the space. The time is infinite
+// if bands are needed and none fits the cache.
 Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources);
 
 // As Device::estimate.
