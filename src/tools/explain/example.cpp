@@ -102,7 +102,7 @@ void Example::find_stencil() {
   plan_.graph.scalars.assign(routine_.scalar_words, 0);
   auto* scalars = reinterpret_cast<std::byte*>(plan_.graph.scalars.data());
   for (const ir::Param& param : kernel().params) {
-    if (!constants_.contains(param.name)) continue;
+    if (param.role != ir::Role::Scalar || !constants_.contains(param.name)) continue;
     for (const auto [type, offset] : param.layout.fields) {
       const uint64_t bits = ir::real_bits(type, constants_[param.name]);
       std::memcpy(scalars + param.binding + offset, &bits, ir::size_of(type));
