@@ -74,6 +74,12 @@ TEST_F(Jamming, PacksWhatIsNoPlainColumn) {
         for (float k = 0; k < n; k += 1) c += a[float2(k, p.y)] * b[float2(p.x + 0.5f, k)];
       })",
        1},
+      {R"(kernel void k(float a[][], float b[][], float n, out float c<>) {
+        float2 p = indexof(c).xy;
+        for (float k = -3, half_k = 0; k < 2 * n; k += 2, half_k += 0.5f)
+          c += a[p.y][(int)k] * b[float2(p.x + 0.5f, half_k)];
+      })",
+       1},
       {R"(kernel void k(int a[][], short2 b[][], int n, out int c<>) {
         int x = instance().x, y = instance().y;
         for (int k = n; k > 0; k -= 2) c += a[y][k] * b[k / 3][x * 7 % 11].x + b[k][x + k].y;

@@ -1,6 +1,7 @@
 #include "backend/cpu/packing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "ir/analysis/counted_loop.h"
@@ -18,11 +19,50 @@ using ir::Value;
 constexpr uint64_t kLeastPackedColumns = 64;
 constexpr uint64_t kLeastPackedTrips = 16;
 
+// With no more than these, a float counts exactly through as many trips as panels can hold.
+constexpr double kLargestCountedFirst = 1 << 20;
+constexpr double kLargestCountedStep = 2;
+
+// A conversion in the loop that gives `first + trip * step`.
+struct FloatSubscript {
+  size_t place;
+  int32_t first;
+  int32_t step;
+};
+
 // Gathers of one loop of the body, by their places in it.
 struct PackedGathers {
   size_t loop = 0;
   std::vector<size_t> gathers;
+  std::vector<FloatSubscript> subscripts;
 };
+
+// Recognises `(int)k` and `(int)floor(k + 0.25f)`, where the float k counts in whole numbers.
+std::optional<FloatSubscript> float_subscript(const ir::CountedLoop& loop, size_t place) {
+  const Instr& conversion = loop.body().instrs[place];
+  if (conversion.op != Op::Convert || conversion.result().type != Type::I32) return std::nullopt;
+  const auto constant = [&](Value value) {
+    return ir::constant_of(value, loop.definitions()).value_or(NAN);
+  };
+  Value counter = conversion.args[0];
+  if (const Instr* rounding = loop.definitions()[counter.id];
+      rounding != nullptr && rounding->op == Op::Floor) {
+    counter = rounding->args[0];
+    const Instr* sum = loop.definitions()[counter.id];
+    if (sum != nullptr && sum->op == Op::Add && constant(sum->args[1]) == 0.25)
+      counter = sum->args[0];
+  }
+  const ir::Induction* induction = ir::is_float(counter.type) ? loop.induction(counter) : nullptr;
+  if (induction == nullptr) return std::nullopt;
+  const double first = constant(induction->first);
+  const double step = constant(induction->step);
+  const auto is_whole = [](double number, double most) {
+    return std::abs(number) <= most && number == std::floor(number);
+  };
+  if (!is_whole(first, kLargestCountedFirst) || !is_whole(step, kLargestCountedStep))
+    return std::nullopt;
+  return FloatSubscript{place, static_cast<int32_t>(first), static_cast<int32_t>(step)};
+}
 
 PackedGathers find_packed_gathers(const ir::Kernel& kernel) {
   const ir::Uniformity uniformity(kernel);
@@ -38,19 +78,21 @@ PackedGathers find_packed_gathers(const ir::Kernel& kernel) {
           !loop->is_invariant(inner.result())) {
         found.gathers.push_back(i);
       }
+      if (const auto subscript = float_subscript(*loop, i)) found.subscripts.push_back(*subscript);
     }
     if (!found.gathers.empty()) break;
+    found.subscripts.clear();
   }
   return found;
 }
 
 // Returns the counter, which also becomes the loop's last result.
-Value count_trips(ir::Builder& builder, Instr& loop) {
+Value count_trips(ir::Builder& builder, Instr& loop, int32_t first = 0, int32_t step = 1) {
   ir::Block& body = loop.blocks[0];
   const Value trip = body.params.emplace_back(builder.kernel().new_value(Type::I32));
-  loop.args.push_back(builder.integer(Type::I32, 0));
-  builder.inside(body,
-                 [&] { body.yields.push_back(builder.add(trip, builder.integer(Type::I32, 1))); });
+  loop.args.push_back(builder.integer(Type::I32, first));
+  builder.inside(
+      body, [&] { body.yields.push_back(builder.add(trip, builder.integer(Type::I32, step))); });
   std::ranges::find(body.instrs, Op::Exit, &Instr::op)->args.push_back(trip);
   loop.results.push_back(builder.kernel().new_value(Type::I32));
   return trip;
@@ -66,6 +108,11 @@ ir::Kernel with_panels(ir::Kernel kernel, const PackedGathers& packed, ir::Role 
   const Value trip = count_trips(builder, loop);
   const Value last_trip = loop.results.back();
   std::vector<Instr>& inner = loop.blocks[0].instrs;
+  for (const auto [place, first, step] : packed.subscripts) {
+    const Value counter = first == 0 && step == 1 ? trip : count_trips(builder, loop, first, step);
+    inner[place].op = Op::Or;  // which keeps its result, and simplifies to the counter
+    inner[place].args = {counter, counter};
+  }
   size_t inserted = 0;
   for (const size_t place : packed.gathers) {
     const auto gather = inner.begin() + static_cast<ptrdiff_t>(place + inserted);
