@@ -75,11 +75,6 @@ Tiers tiers_of(const plan::Shape& space, const plan::Shape& target) {
   return tiers;
 }
 
-ir::Box counted_box(const Blueprint& blueprint, const plan::Step& step) {
-  return blueprint.box ? ir::box_in(step.space, step.scalars + *blueprint.box)
-                       : ir::Box{.shape = step.space};
-}
-
 // Of all the targets together.
 uint64_t element_bytes(const Blueprint& blueprint) {
   uint64_t bytes = 0;
@@ -278,7 +273,7 @@ class Reducer {
   // their elements go to a second leaf that is never read.
   void run_in_box(Runner& runner, uint64_t first, uint64_t count, std::byte* leaf,
                   bool accumulates) const {
-    const ir::Box box = counted_box(executable_.blueprint, step_);
+    const ir::Box box = counted_box(executable_.blueprint.box, step_);
     const auto in_space = [&](uint64_t number) {
       return number_in_space(number, box, step_.space);
     };
@@ -382,6 +377,10 @@ class Reducer {
 
 }  // namespace
 
+ir::Box counted_box(std::optional<uint32_t> box, const plan::Step& step) {
+  return box ? ir::box_in(step.space, step.scalars + *box) : ir::Box{.shape = step.space};
+}
+
 // A fold leaves at most half of them.
 uint64_t partial_bytes(uint64_t count, uint64_t size) {
   return round_up((count + count / 2) * size, kCacheLine);
@@ -405,7 +404,7 @@ void run_reduction(const Executable& executable, const plan::Step& step, const T
   if (is_row_reduction(executable.blueprint, step))
     return run_row_reduction(executable, step, team);
   const plan::Operand& target = step.operands[executable.blueprint.target->binding];
-  const Tiers tiers = tiers_of(counted_box(executable.blueprint, step).shape, target.shape);
+  const Tiers tiers = tiers_of(counted_box(executable.blueprint.box, step).shape, target.shape);
   const uint64_t slabs = tiers.slabs();
   if (slabs < kManySlabs) return Reducer(executable, step, team).run(tiers, 0, slabs);
 

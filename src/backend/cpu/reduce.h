@@ -10,6 +10,9 @@
 
 namespace freshet::backend::cpu {
 
+// The instances that count. `box` is where the scalars have them, unless all do.
+ir::Box counted_box(std::optional<uint32_t> box, const plan::Step& step);
+
 // The bytes of partial results that the team's leader will need, if that is more than it keeps
 // between steps; otherwise 0.
 uint64_t large_partials(const Executable& executable, const plan::Step& step);

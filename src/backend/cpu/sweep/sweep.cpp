@@ -2,7 +2,6 @@
 
 #include "backend/cpu/sweep/tile_runner.h"
 #include "ir/analysis/monoid.h"
-#include "ir/totals.h"
 
 namespace freshet::backend::cpu {
 namespace {
@@ -72,8 +71,7 @@ uint64_t Sweep::partials_offset(size_t phase, uint64_t count) const {
 
 // Totals that share a sweep share their parts too.
 TileSet Sweep::tiles_of(const plan::Step& step, const Resources& resources) const {
-  const ir::Box counted = pipeline_.box ? ir::box_in(step.space, step.scalars + *pipeline_.box)
-                                        : ir::Box{.shape = step.space};
+  const ir::Box counted = counted_box(pipeline_.box, step);
   const auto fold = std::ranges::find_if(pipeline_.phases, &Phase::folds);
   const TotalParts parts =
       fold == pipeline_.phases.end()

@@ -217,10 +217,6 @@ Load load_of(std::span<const plan::Stage> stages) {
 
 }  // namespace
 
-uint32_t band_axis(const plan::Shape& space) {
-  return space.extents[2] > 1 ? 2 : space.extents[1] > 1 ? 1 : 0;
-}
-
 Tiling choose_tiling(const Load& load, const plan::Shape& space, const Resources& resources) {
   return Tiler(load, space, resources).choose();
 }

@@ -30,7 +30,7 @@ struct Tiling {
 };
 
 // The only one along which bands are cut: the slowest.
-uint32_t band_axis(const plan::Shape& space);
+inline uint32_t band_axis(const plan::Shape& space) { return space.spanned_rank() - 1; }
 
 // Along an axis that is cut, a tile with its halo is no longer than the space. The time is infinite
 // if bands are needed and none fits the cache.
